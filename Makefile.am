@@ -1,0 +1,48 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir) $(CODEC_CFLAGS) $(ISAL_CFLAGS) \
+	$(CUDA_CPPFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat=2 -Wvla
+if WERROR
+AM_CFLAGS += -Werror
+endif
+
+# libengine filters pixels in memory; libfiles adds codecs and the pipeline.
+noinst_LTLIBRARIES = libengine.la libfiles.la
+libengine_la_SOURCES = \
+	src/buffer.c src/buffer.h src/common.h src/diagnostics.c src/diagnostics.h \
+	src/gpufilter.h src/image.c src/image.h
+nodist_libengine_la_SOURCES =
+libengine_la_LIBADD =
+libfiles_la_SOURCES =
+libfiles_la_LIBADD = libengine.la $(CODEC_LIBS) $(ISAL_LIBS)
+
+bin_PROGRAMS =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = tests/cli/conftest.py tests/cli/program.py
+
+# Tests: C programs under tests/unit and pytest files under tests/cli, all speaking TAP.
+check_LTLIBRARIES = libtap.la
+libtap_la_SOURCES = tests/unit/tap.c tests/unit/tap.h
+LDADD = libtap.la libfiles.la
+UNIT_TESTS =
+CLI_TESTS =
+check_PROGRAMS = $(UNIT_TESTS)
+TESTS = $(UNIT_TESTS) $(CLI_TESTS)
+EXTRA_DIST += $(CLI_TESTS) tests/run-pytest
+TEST_EXTENSIONS = .py
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh --comments
+PY_LOG_DRIVER = $(LOG_DRIVER)
+PY_LOG_COMPILER = $(srcdir)/tests/run-pytest $(PYTHON)
+AM_TESTS_ENVIRONMENT = export GPUFILTER='$(abs_builddir)/gpufilter';
+
+include src/filter/local.mk
+include src/cpu/local.mk
+include src/engine/local.mk
+include src/codec/local.mk
+include src/codec/png/local.mk
+include src/pipeline/local.mk
+include src/cli/local.mk

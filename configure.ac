@@ -1,0 +1,55 @@
+AC_PREREQ([2.69])
+AC_INIT([gpufilter], [0.1.0])
+AC_CONFIG_SRCDIR([src/gpufilter.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AC_PROG_AWK
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_SEARCH_LIBS([sqrt], [m])
+
+PKG_CHECK_MODULES([CODEC], [libpng >= 1.6 libjpeg zlib])
+
+AC_ARG_WITH([isal],
+  [AS_HELP_STRING([--without-isal], [use zlib alone for PNG, which is slower])],
+  [], [with_isal=check])
+have_isal=no
+AS_IF([test "$with_isal" != no], [
+  PKG_CHECK_MODULES([ISAL], [libisal],
+    [have_isal=yes; AC_DEFINE([HAVE_ISAL], [1], [Define to deflate and inflate with ISA-L.])],
+    [AS_IF([test "$with_isal" = yes], [AC_MSG_ERROR([--with-isal was given, but it is missing])])])])
+AM_CONDITIONAL([HAVE_ISAL], [test $have_isal = yes])
+
+AS_IF([test "$host_cpu" = x86_64],
+  [AC_DEFINE([HAVE_X86_SIMD], [1], [Define to build the AVX2 and AVX-512 code.])])
+AM_CONDITIONAL([HAVE_X86_SIMD], [test "$host_cpu" = x86_64])
+
+GPUFILTER_CUDA
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
+
+AC_ARG_VAR([PYTHON], [Python with pytest, numpy and Pillow, for make check])
+AC_CACHE_CHECK([for a Python that can run the tests], [ac_cv_path_PYTHON],
+  [AC_PATH_PROGS_FEATURE_CHECK([PYTHON], [python3],
+    [AS_IF(["$ac_path_PYTHON" -c 'import numpy, PIL, pytest' 2>/dev/null],
+      [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
+    [ac_cv_path_PYTHON=no])])
+PYTHON=$ac_cv_path_PYTHON
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AS_IF([test $have_cuda = yes],
+  [AC_MSG_NOTICE([building for the CPU, and for GPUs of compute capability $with_cuda_arch])],
+  [test "$with_cuda" = no],
+  [AC_MSG_NOTICE([building for the CPU alone, as asked])],
+  [AC_MSG_NOTICE([found no working CUDA Toolkit (nvcc 12.0 or later): building for the CPU alone])])

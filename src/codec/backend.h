@@ -1,0 +1,44 @@
+/* What each format provides to the table behind codec.h, whose contracts these functions keep. */
+#ifndef CODEC_BACKEND_H
+#define CODEC_BACKEND_H
+
+#include "codec/codec.h"
+
+/* A format's reader or writer begins with one of these. */
+struct reader {
+    const struct reader_methods *methods;
+    struct picture picture; /* reader_free() frees its metadata */
+};
+
+struct writer {
+    const struct writer_methods *methods;
+    int strip_rows;
+};
+
+struct reader_methods {
+    bool (*read)(struct reader *reader, const struct image *rows, struct gpufilter_error *error);
+    bool (*finish)(struct reader *reader, struct gpufilter_error *error);
+    void (*free)(struct reader *reader);
+};
+
+struct writer_methods {
+    /* NULL where all the work is in `put`. */
+    bool (*encode)(const struct writer *writer, struct strip *strip, struct buffer *scratch,
+                   struct gpufilter_error *error);
+    bool (*put)(struct writer *writer, const struct strip *strip, struct gpufilter_error *error);
+    bool (*finish)(struct writer *writer, const struct metadata *late,
+                   struct gpufilter_error *error);
+    void (*free)(struct writer *writer);
+};
+
+/* A reader calls this as soon as it knows the size. */
+bool check_picture_size(int64_t width, int64_t height, const struct read_options *options,
+                        struct gpufilter_error *error);
+
+/* The source still holds the file's signature. */
+struct reader *png_reader_open(struct source *source, const struct read_options *options,
+                               struct gpufilter_error *error);
+struct writer *png_writer_open(struct sink sink, const struct picture *picture,
+                               const struct write_options *options, struct gpufilter_error *error);
+
+#endif

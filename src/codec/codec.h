@@ -1,0 +1,124 @@
+/* Reading and writing pictures a few rows at a time. Errors and warnings do not name the file. */
+#ifndef CODEC_CODEC_H
+#define CODEC_CODEC_H
+
+#include "codec/metadata.h"
+#include "codec/stream.h"
+
+enum format {
+    FORMAT_NONE,
+    FORMAT_PNG,
+    FORMAT_JPEG,
+    FORMAT_PNM, /* PGM, PPM or PAM, whichever holds the layout */
+    FORMAT_PGM,
+    FORMAT_PPM,
+    FORMAT_PAM,
+    FORMAT_RAW,
+};
+
+/* From the text of --format, or a file name's extension without its dot, in any case.
+ * FORMAT_NONE if unknown. */
+enum format format_from_name(const char *name);
+enum format format_from_extension(const char *extension);
+const char *format_extension(enum format format);
+
+/* Whether pictures may follow one another in a file, and whether it can record an orientation. */
+bool format_holds_frames(enum format format);
+bool format_holds_orientation(enum format format);
+
+/* The layout in which `format` stores pixels of `layout`. Fails for colour to PGM. */
+bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufilter_layout *stored,
+                   struct gpufilter_error *error);
+
+/* How a JPEG was compressed, so that its output can be compressed alike. */
+struct jpeg_coding {
+    int component_count; /* 0 if the picture was no JPEG */
+    int colour_space;    /* libjpeg's J_COLOR_SPACE */
+    struct jpeg_component_coding {
+        int horizontal_sampling, vertical_sampling;
+        uint16_t quantisation[64];
+    } components[MAX_CHANNELS];
+};
+
+struct picture {
+    enum format format;
+    int width, height;
+    enum gpufilter_layout layout;
+    struct metadata metadata;
+    struct jpeg_coding jpeg;
+    /* What the file holds that no output will, such as "16-bit samples are rounded to 8 bits";
+     * else NULL. A static string, which may be set as late as reader_finish(). */
+    const char *loss;
+    size_t reader_bytes; /* memory that the reader holds, where it must keep the whole picture */
+};
+
+struct read_options {
+    int64_t max_pixels;
+    int raw_width, raw_height; /* if not 0, the input is headerless frames */
+    enum gpufilter_layout raw_layout;
+    struct warnings warnings;
+};
+
+/* A reader or writer is used by one thread at a time, though not always the same one. */
+struct reader;
+
+/* Recognises the format, reads the header and checks the limits. Memory for pixels is not taken
+ * until the first reader_read(). */
+struct reader *reader_open(struct source *source, const struct read_options *options,
+                           struct gpufilter_error *error);
+
+/* The reader's own. Metadata that follows the pixels may be added by reader_finish(). */
+struct picture *reader_picture(struct reader *reader);
+
+/* Fills `rows` with the next rows, from the top. */
+bool reader_read(struct reader *reader, const struct image *rows, struct gpufilter_error *error);
+
+/* After the last row: checks the rest of this picture, and waits for no byte of a next frame. */
+bool reader_finish(struct reader *reader, struct gpufilter_error *error);
+void reader_free(struct reader *reader);
+
+/* After a finished picture of `format`: waits to learn whether another frame follows. */
+bool source_has_frame(struct source *source, enum format format, bool *has_frame,
+                      struct gpufilter_error *error);
+
+struct write_options {
+    enum format format;
+    int quality;     /* 1 to 100, or 0 for the default */
+    int compression; /* 0 to 9, or -1 for the fast encoder */
+    struct warnings warnings;
+};
+
+/* Rows on their way out. Zeroed at first, and may be used again, with any writer. */
+struct strip {
+    struct image rows;
+    int top;
+    struct buffer encoded; /* this and the rest belong to the writer */
+    size_t encoded_size;
+    uint32_t checksum;
+};
+
+struct writer;
+
+/* `picture` describes the output, in a layout from format_layout(), and is not kept. */
+struct writer *writer_open(struct sink sink, const struct picture *picture,
+                           const struct write_options *options, struct gpufilter_error *error);
+
+/* Every strip but the last is a multiple of this high. The bytes written depend on the picture and
+ * options alone, not on which multiples are used. */
+int writer_strip_rows(const struct writer *writer);
+
+/* The part of encoding that any number of threads may do at once, beside writer_put(). `scratch`
+ * is the calling thread's. */
+bool writer_encode(const struct writer *writer, struct strip *strip, struct buffer *scratch,
+                   struct gpufilter_error *error);
+
+/* Takes encoded strips in order, their rows still in place. */
+bool writer_put(struct writer *writer, const struct strip *strip, struct gpufilter_error *error);
+
+/* Hands the last bytes to the sink. `late` is metadata found after the input's pixels; it is
+ * written where the format still can. */
+bool writer_finish(struct writer *writer, const struct metadata *late,
+                   struct gpufilter_error *error);
+void writer_free(struct writer *writer);
+
+#endif

@@ -1,0 +1,56 @@
+/* What a picture carries beside its pixels, in a form that belongs to no one format. Only these
+ * kinds are ever carried, and a reader removes previews before it stores them here. */
+#ifndef CODEC_METADATA_H
+#define CODEC_METADATA_H
+
+#include "image.h"
+
+enum { MAX_METADATA_BYTES = 64 << 20 };
+
+enum metadata_kind {
+    METADATA_ICC,        /* the profile itself */
+    METADATA_PNG_COLOUR, /* gAMA, cHRM, sRGB, cICP and the like: the chunk's data, under its name */
+    METADATA_EXIF,       /* from the TIFF header on */
+    METADATA_XMP,        /* the packet */
+    METADATA_IPTC,       /* the IIM records */
+    METADATA_TEXT,       /* under its keyword; a JPEG comment's is "Comment" */
+};
+
+struct metadata_item {
+    enum metadata_kind kind;
+    char name[80];
+    uint8_t *data;
+    size_t size;
+};
+
+enum resolution_unit { RESOLUTION_NONE, RESOLUTION_ASPECT, RESOLUTION_PER_METRE };
+
+/* Zeroed, it is empty. */
+struct metadata {
+    int count;
+    struct metadata_item *items;
+    size_t total_size;
+    int orientation; /* EXIF's tag, or 0 */
+    enum resolution_unit resolution_unit;
+    double resolution_x, resolution_y;
+};
+
+/* Stores a copy, cleaned of previews, or nothing if the data is too damaged to clean. EXIF also
+ * sets `orientation`. `name` may be NULL. Fails past MAX_METADATA_BYTES. */
+bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char *name,
+                  const void *data, size_t size, struct gpufilter_error *error);
+
+/* The first item of a kind, or NULL. */
+const struct metadata_item *metadata_find(const struct metadata *metadata, enum metadata_kind kind);
+
+/* --strip: keeps only colour information and orientation. */
+bool metadata_strip(struct metadata *metadata, struct gpufilter_error *error);
+
+/* Drops what no longer holds once the pixels go from one layout to another, such as an RGB profile
+ * on a grey picture. */
+void metadata_change_layout(struct metadata *metadata, enum gpufilter_layout from,
+                            enum gpufilter_layout to);
+
+void metadata_free(struct metadata *metadata);
+
+#endif

@@ -1,0 +1,41 @@
+/* Bytes in and out of the codecs, from files and pipes alike. */
+#ifndef CODEC_STREAM_H
+#define CODEC_STREAM_H
+
+#include "diagnostics.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Buffered reading of a descriptor, which it does not own. It waits only for bytes that were asked
+ * for, so a frame on an open pipe is not held up by the next. */
+struct source;
+
+struct source *source_new(int descriptor, struct gpufilter_error *error);
+void source_free(struct source *source);
+
+struct bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+enum { SOURCE_MAX_PEEK = 1 << 16 };
+
+/* Shows all that is buffered, consuming none: at least `wanted` bytes, unless the input ends first.
+ * The bytes stay valid until the next peek or read. */
+bool source_peek(struct source *source, size_t wanted, struct bytes *bytes,
+                 struct gpufilter_error *error);
+
+/* Consumes bytes that the last peek showed. */
+void source_consume(struct source *source, size_t size);
+
+/* Reads exactly `size` bytes; an early end is the error that the file is truncated. */
+bool source_read(struct source *source, void *data, size_t size, struct gpufilter_error *error);
+
+/* Where a writer's bytes go. */
+struct sink {
+    bool (*write)(void *context, const void *data, size_t size, struct gpufilter_error *error);
+    void *context;
+};
+
+#endif

@@ -1,0 +1,13 @@
+/* The CPU variants. Each takes every plan, any alignment and stride, and runs on the calling
+ * thread; `scratch` is that thread's. They touch no byte outside the images' rows. */
+#ifndef CPU_CPU_H
+#define CPU_CPU_H
+
+#include "filter/plan.h"
+
+bool scalar_run(struct buffer *scratch, const struct task *task, struct gpufilter_error *error);
+
+/* --gray, between images of one size. */
+void cpu_reduce_to_gray(const struct image *destination, const struct image *source);
+
+#endif

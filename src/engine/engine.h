@@ -1,0 +1,84 @@
+/* Runs chains on bands of rows, on whichever device and variant is asked for or is quickest. */
+#ifndef ENGINE_ENGINE_H
+#define ENGINE_ENGINE_H
+
+#include "engine/chain.h"
+
+enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU };
+
+struct variant;
+
+/* Zeroed, everything is chosen automatically. */
+struct engine_options {
+    enum device_kind device;
+    int gpu_index;
+    const struct variant *variant; /* if set, it decides `device` */
+};
+
+/* These take the text of --device and --variant, and fail with GPUFILTER_INVALID. */
+bool engine_options_set_device(struct engine_options *options, const char *text,
+                               struct gpufilter_error *error);
+bool engine_options_set_variant(struct engine_options *options, const char *text,
+                                struct gpufilter_error *error);
+
+/* The text of --list-variants, for the caller to free; NULL without memory. Starts CUDA. */
+char *engine_describe_variants(int gpu_index);
+
+/* Shared by all threads. */
+struct engine;
+
+/* Fails with GPUFILTER_UNAVAILABLE if a device or variant that was asked for cannot run here.
+ * `warnings` may be called from any thread, until the engine is freed. */
+struct engine *engine_new(struct engine_options options, struct warnings warnings,
+                          struct gpufilter_error *error);
+void engine_free(struct engine *engine);
+
+/* The work around one picture, by which `auto` judges whether a GPU would end the job sooner. */
+struct workload {
+    int threads;
+    double pictures_left;    /* like this one, and counting it; for a stream, those seen so far */
+    double codec_seconds;    /* processor time to decode and encode this picture */
+    double unshared_seconds; /* the longest part of that which a single thread must do */
+};
+
+/* Where a picture's bands go. */
+struct route {
+    bool wants_gpu; /* under `auto`, bands run on the CPU while CUDA starts or if the GPU fails */
+    int band_rows;  /* the least height at which a band is worth its halo and overheads */
+    char reason[160];
+};
+
+/* Call once for each picture. Fails with GPUFILTER_UNAVAILABLE if a forced variant does not take
+ * the chain. */
+bool engine_route(struct engine *engine, const struct chain *chain, struct workload workload,
+                  struct route *route, struct gpufilter_error *error);
+
+/* Whole rows of a picture, in host memory; the tops are row numbers in the picture. `source` holds
+ * at least the rows within the chain's halo_y of `destination`, or all rows if the chain wraps. */
+struct band {
+    struct image source, destination;
+    int source_top, destination_top;
+};
+
+/* One thread's scratch memory and GPU stream. Free it before its engine. */
+struct engine_worker;
+
+struct engine_worker *engine_worker_new(struct engine *engine, struct gpufilter_error *error);
+void engine_worker_free(struct engine_worker *worker);
+
+/* A bit for each row of the variant table. */
+typedef unsigned variant_set;
+
+/* Returns when the band is done, and adds the variants that really ran to `ran`. */
+bool engine_filter_band(struct engine_worker *worker, const struct chain *chain,
+                        const struct route *route, const struct band *band, variant_set *ran,
+                        struct gpufilter_error *error);
+
+struct variant_names {
+    char text[64];
+};
+
+/* Joined by '+'. */
+struct variant_names variant_set_names(variant_set set);
+
+#endif

@@ -1,0 +1,43 @@
+"""The program under test, named by $GPUFILTER, and pictures to give it."""
+
+import io
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+SOURCE_ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("GPUFILTER", SOURCE_ROOT / "build/gpufilter")).resolve()
+
+
+def gpufilter(*arguments, status=0, **options):
+    """Runs the program and checks its exit status; `options` go to subprocess.run."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120, **options}
+    result = subprocess.run([PROGRAM, *map(str, arguments)], check=False, **options)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def random_pixels(width, height, channels, seed=0):
+    return np.random.default_rng(seed).integers(256, size=(height, width, channels), dtype=np.uint8)
+
+
+def file_bytes(pixels, format="PNG", **options):
+    """Encodes a (height, width, channels) array with Pillow."""
+    stream = io.BytesIO()
+    plane_or_pixels = pixels[:, :, 0] if pixels.shape[2] == 1 else pixels
+    Image.fromarray(plane_or_pixels).save(stream, format, **options)
+    return stream.getvalue()
+
+
+def pixels_of(file):
+    """Decodes a path or bytes to a (height, width, channels) array with Pillow."""
+    with Image.open(io.BytesIO(file) if isinstance(file, bytes) else file) as image:
+        return np.array(image).reshape(image.height, image.width, -1)
+
+
+def apply(pixels, *arguments):
+    """The pixels after a run through pipes."""
+    return pixels_of(gpufilter(*arguments, "-", "-", input=file_bytes(pixels)).stdout)
