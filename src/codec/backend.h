@@ -17,12 +17,12 @@ struct writer {
 
 struct reader_methods {
     bool (*read)(struct reader *reader, const struct image *rows, struct gpufilter_error *error);
-    bool (*finish)(struct reader *reader, struct gpufilter_error *error);
+    bool (*finish)(struct reader *reader, struct gpufilter_error *error); /* may be NULL */
     void (*free)(struct reader *reader);
 };
 
 struct writer_methods {
-    /* NULL where all the work is in `put`. */
+    /* `encode` and `finish` are NULL where all the work is in `put`. */
     bool (*encode)(const struct writer *writer, struct strip *strip, struct buffer *scratch,
                    struct gpufilter_error *error);
     bool (*put)(struct writer *writer, const struct strip *strip, struct gpufilter_error *error);
@@ -40,5 +40,20 @@ struct reader *png_reader_open(struct source *source, const struct read_options 
                                struct gpufilter_error *error);
 struct writer *png_writer_open(struct sink sink, const struct picture *picture,
                                const struct write_options *options, struct gpufilter_error *error);
+
+struct reader *pnm_reader_open(struct source *source, const struct read_options *options,
+                               struct gpufilter_error *error);
+struct reader *raw_reader_open(struct source *source, const struct read_options *options,
+                               struct gpufilter_error *error);
+
+/* Writes raw frames too, which are PNM without a header. */
+struct writer *pnm_writer_open(struct sink sink, const struct picture *picture,
+                               const struct write_options *options, struct gpufilter_error *error);
+
+/* Skips what may lie between frames, and fails if anything but a frame or the end follows. */
+bool pnm_seek_frame(struct source *source, struct gpufilter_error *error);
+
+/* Tells the format by content, consuming nothing. Names the common formats that are not read. */
+bool recognise_format(struct source *source, enum format *format, struct gpufilter_error *error);
 
 #endif

@@ -11,13 +11,16 @@
  * for, so a frame on an open pipe is not held up by the next. */
 struct source;
 
-struct source *source_new(int descriptor, struct gpufilter_error *error);
-void source_free(struct source *source);
-
 struct bytes {
     const uint8_t *data;
     size_t size;
 };
+
+struct source *source_new(int descriptor, struct gpufilter_error *error);
+
+/* Reads a file that is in memory, and that outlives the source. */
+struct source *source_from_memory(struct bytes file, struct gpufilter_error *error);
+void source_free(struct source *source);
 
 enum { SOURCE_MAX_PEEK = 1 << 16 };
 
@@ -32,10 +35,18 @@ void source_consume(struct source *source, size_t size);
 /* Reads exactly `size` bytes; an early end is the error that the file is truncated. */
 bool source_read(struct source *source, void *data, size_t size, struct gpufilter_error *error);
 
+#define FAIL_TRUNCATED(error) FAIL(error, GPUFILTER_FAILED, "the file is truncated")
+
 /* Where a writer's bytes go. */
 struct sink {
     bool (*write)(void *context, const void *data, size_t size, struct gpufilter_error *error);
     void *context;
 };
+
+static inline bool sink_write(struct sink sink, const void *data, size_t size,
+                              struct gpufilter_error *error)
+{
+    return sink.write(sink.context, data, size, error);
+}
 
 #endif

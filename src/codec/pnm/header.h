@@ -1,0 +1,33 @@
+/* The text in a PNM file: headers, and the samples of the plain formats. */
+#ifndef CODEC_PNM_HEADER_H
+#define CODEC_PNM_HEADER_H
+
+#include "codec/codec.h"
+
+enum pnm_encoding {
+    PNM_BINARY,      /* one byte a sample, or two where maxval is over 255 */
+    PNM_BINARY_BITS, /* 1 is black */
+    PNM_PLAIN,
+    PNM_PLAIN_BITS,
+};
+
+struct pnm_header {
+    enum format format;
+    enum pnm_encoding encoding;
+    enum gpufilter_layout layout;
+    int64_t width, height, maxval;
+};
+
+/* Leaves the source at the first sample. The size is not yet checked. */
+bool pnm_read_header(struct source *source, struct pnm_header *header,
+                     struct gpufilter_error *error);
+
+/* The next decimal number of up to `max_digits` digits, after white space and comments. Looks at
+ * the byte behind it only if more digits could follow. `what` names it in messages. */
+bool pnm_read_number(struct source *source, const char *what, int max_digits, int64_t *number,
+                     struct gpufilter_error *error);
+
+/* PAM's TUPLTYPE for a layout. */
+const char *pnm_tuple_type(enum gpufilter_layout layout);
+
+#endif

@@ -1,0 +1,149 @@
+/* The pixels of PNM files and raw frames. */
+#include "codec/backend.h"
+#include "codec/pnm/header.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+struct pnm_reader {
+    struct reader base;
+    struct source *source;
+    struct pnm_header header;
+    uint8_t levels[]; /* each sample up to maxval, scaled to 0..255 */
+};
+
+static bool store_sample(const struct pnm_reader *reader, int64_t sample, uint8_t *level,
+                         struct gpufilter_error *error)
+{
+    if (sample > reader->header.maxval)
+        return FAIL(error, GPUFILTER_FAILED, "corrupt PNM: a sample is above the maxval of %d",
+                    (int)reader->header.maxval);
+    *level = reader->levels[sample];
+    return true;
+}
+
+static bool read_plain(struct pnm_reader *reader, uint8_t *samples, size_t count,
+                       struct gpufilter_error *error)
+{
+    int max_digits = reader->header.encoding == PNM_PLAIN_BITS ? 1 : INT_MAX;
+    for (size_t i = 0; i < count; i++) {
+        int64_t sample;
+        if (!pnm_read_number(reader->source, "a sample", max_digits, &sample, error) ||
+            !store_sample(reader, sample, &samples[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_scaled(struct pnm_reader *reader, uint8_t *samples, size_t count,
+                        struct gpufilter_error *error)
+{
+    size_t width = reader->header.maxval > UINT8_MAX ? 2 : 1;
+    while (count > 0) {
+        struct bytes bytes;
+        if (!source_peek(reader->source, width, &bytes, error))
+            return false;
+        size_t ready = MIN(count, bytes.size / width);
+        if (ready == 0)
+            return FAIL_TRUNCATED(error);
+        for (size_t i = 0; i < ready; i++) {
+            int sample =
+                width == 2 ? bytes.data[2 * i] << 8 | bytes.data[2 * i + 1] : bytes.data[i];
+            if (!store_sample(reader, sample, samples++, error))
+                return false;
+        }
+        source_consume(reader->source, ready * width);
+        count -= ready;
+    }
+    return true;
+}
+
+/* One row, unpacked from its end so that it can be done in place. */
+static bool read_bits(struct pnm_reader *reader, uint8_t *row, size_t width,
+                      struct gpufilter_error *error)
+{
+    if (!source_read(reader->source, row, DIVIDE_UP(width, 8), error))
+        return false;
+    for (size_t x = width; x-- > 0;)
+        row[x] = reader->levels[row[x / 8] >> (7 - x % 8) & 1];
+    return true;
+}
+
+static bool read_samples(struct pnm_reader *reader, uint8_t *samples, size_t count,
+                         struct gpufilter_error *error)
+{
+    if (reader->header.encoding == PNM_BINARY_BITS)
+        return read_bits(reader, samples, count, error);
+    if (reader->header.encoding != PNM_BINARY)
+        return read_plain(reader, samples, count, error);
+    if (reader->header.maxval != UINT8_MAX)
+        return read_scaled(reader, samples, count, error);
+    return source_read(reader->source, samples, count, error);
+}
+
+static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
+{
+    struct pnm_reader *reader = (struct pnm_reader *)base;
+    size_t row_bytes = image_row_bytes(rows);
+    bool at_once = rows->stride == (ptrdiff_t)row_bytes && reader->header.encoding == PNM_BINARY;
+    int step = at_once ? rows->height : 1;
+    for (int y = 0; y < rows->height; y += step)
+        if (!read_samples(reader, image_row(rows, y), row_bytes * step, error))
+            return false;
+    return true;
+}
+
+static void free_reader(struct reader *reader)
+{
+    free(reader);
+}
+
+static struct reader *open_samples(struct source *source, const struct pnm_header *header,
+                                   const struct read_options *options,
+                                   struct gpufilter_error *error)
+{
+    static const struct reader_methods methods = {.read = read_rows, .free = free_reader};
+    if (!check_picture_size(header->width, header->height, options, error))
+        return NULL;
+    int maxval = header->maxval;
+    struct pnm_reader *reader = malloc(sizeof *reader + maxval + 1);
+    if (!reader) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    *reader = (struct pnm_reader){.base.methods = &methods, .source = source, .header = *header};
+    reader->base.picture = (struct picture){
+        .format = header->format,
+        .width = header->width,
+        .height = header->height,
+        .layout = header->layout,
+        .loss = maxval > UINT8_MAX ? "samples of more than 8 bits are rounded to 8" : NULL,
+    };
+    bool one_is_black = header->encoding == PNM_BINARY_BITS || header->encoding == PNM_PLAIN_BITS;
+    for (int sample = 0; sample <= maxval; sample++)
+        reader->levels[one_is_black ? 1 - sample : sample] = (sample * 255 + maxval / 2) / maxval;
+    return &reader->base;
+}
+
+struct reader *pnm_reader_open(struct source *source, const struct read_options *options,
+                               struct gpufilter_error *error)
+{
+    struct pnm_header header;
+    if (!pnm_read_header(source, &header, error))
+        return NULL;
+    return open_samples(source, &header, options, error);
+}
+
+struct reader *raw_reader_open(struct source *source, const struct read_options *options,
+                               struct gpufilter_error *error)
+{
+    struct pnm_header header = {
+        .format = FORMAT_RAW,
+        .encoding = PNM_BINARY,
+        .layout = options->raw_layout,
+        .width = options->raw_width,
+        .height = options->raw_height,
+        .maxval = UINT8_MAX,
+    };
+    return open_samples(source, &header, options, error);
+}

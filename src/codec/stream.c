@@ -1,0 +1,106 @@
+#include "codec/stream.h"
+
+#include "common.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { STORAGE_BYTES = 2 * SOURCE_MAX_PEEK };
+
+struct source {
+    int descriptor;
+    bool ended;
+    struct bytes unread; /* in `storage`, or the rest of a file in memory */
+    uint8_t storage[];
+};
+
+static struct source *allocate(size_t storage_bytes, struct gpufilter_error *error)
+{
+    struct source *source = malloc(sizeof *source + storage_bytes);
+    if (!source)
+        (void)FAIL_NO_MEMORY(error);
+    return source;
+}
+
+struct source *source_new(int descriptor, struct gpufilter_error *error)
+{
+    struct source *source = allocate(STORAGE_BYTES, error);
+    if (source)
+        *source = (struct source){.descriptor = descriptor, .unread.data = source->storage};
+    return source;
+}
+
+struct source *source_from_memory(struct bytes file, struct gpufilter_error *error)
+{
+    struct source *source = allocate(0, error);
+    if (source)
+        *source = (struct source){.descriptor = -1, .ended = true, .unread = file};
+    return source;
+}
+
+void source_free(struct source *source)
+{
+    free(source);
+}
+
+/* One read of up to `size` bytes, whose count is added to `total`. */
+static bool read_some(struct source *source, uint8_t *data, size_t size, size_t *total,
+                      struct gpufilter_error *error)
+{
+    ssize_t count;
+    do
+        count = read(source->descriptor, data, size);
+    while (count < 0 && errno == EINTR);
+    if (count < 0 && errno == EISDIR)
+        return FAIL(error, GPUFILTER_FAILED, "is a directory; -r filters the images below it");
+    if (count < 0)
+        return FAIL(error, GPUFILTER_FAILED, "cannot read: %s", strerror(errno));
+    source->ended = count == 0;
+    *total += count;
+    return true;
+}
+
+bool source_peek(struct source *source, size_t wanted, struct bytes *bytes,
+                 struct gpufilter_error *error)
+{
+    struct bytes *unread = &source->unread;
+    if (unread->size < wanted && !source->ended)
+        unread->data = memmove(source->storage, unread->data, unread->size);
+    while (unread->size < wanted && !source->ended)
+        if (!read_some(source, source->storage + unread->size, STORAGE_BYTES - unread->size,
+                       &unread->size, error))
+            return false;
+    *bytes = *unread;
+    return true;
+}
+
+void source_consume(struct source *source, size_t size)
+{
+    source->unread.data += size;
+    source->unread.size -= size;
+}
+
+bool source_read(struct source *source, void *data, size_t size, struct gpufilter_error *error)
+{
+    uint8_t *destination = data;
+    for (size_t done = 0; done < size;) {
+        size_t missing = size - done;
+        if (source->unread.size == 0 && source->ended)
+            return FAIL_TRUNCATED(error);
+        if (source->unread.size == 0 && missing >= SOURCE_MAX_PEEK / 4) {
+            if (!read_some(source, destination + done, missing, &done, error))
+                return false;
+            continue;
+        }
+        struct bytes bytes;
+        if (!source_peek(source, 1, &bytes, error))
+            return false;
+        size_t count = MIN(bytes.size, missing);
+        memcpy(destination + done, bytes.data, count);
+        source_consume(source, count);
+        done += count;
+    }
+    return true;
+}
