@@ -74,6 +74,12 @@ bool engine_filter_band(struct engine_worker *worker, const struct chain *chain,
                         const struct route *route, const struct band *band, variant_set *ran,
                         struct gpufilter_error *error);
 
+/* Likewise for a band in the GPU's memory, on an engine whose device is a GPU. Queues the work on
+ * the cudaStream_t `stream`, and waits for the device only if the worker's scratch must grow. */
+bool engine_filter_on_device(struct engine_worker *worker, const struct chain *chain,
+                             const struct band *band, void *stream, variant_set *ran,
+                             struct gpufilter_error *error);
+
 struct variant_names {
     char text[64];
 };

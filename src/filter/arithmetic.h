@@ -34,7 +34,7 @@ struct pixel_rule {
     bool linear;        /* colour is filtered in linear light */
     bool copies_alpha;
     enum combine combine;
-    int sum_bits;   /* fractional bits of a sum: FINE_BITS + 1 to 22 */
+    int sum_bits;   /* fractional bits of a sum: 8 to 22, and over 20 for a blur */
     int value_bits; /* of a combined value: sum_bits, but for COMBINE_UNSHARP */
     int32_t sign;   /* 0 leaves a value as it is; 1 or -1 multiplies its magnitude */
     int32_t bias;   /* in value_bits */

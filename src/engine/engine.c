@@ -1,0 +1,237 @@
+/* Decides between the CPU and the GPU, starts the GPU, and falls back when it fails. */
+#include "engine/engine.h"
+
+#include "engine/cost.h"
+#include "engine/runner.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum gpu_state { GPU_UNTRIED, GPU_STARTING, GPU_READY, GPU_UNUSABLE };
+
+struct engine {
+    struct engine_options options;
+    struct warnings warnings;
+    _Atomic enum gpu_state gpu_state;
+    struct gpu_device gpu; /* set before the state becomes GPU_READY */
+    pthread_t starter;
+    bool has_starter;
+};
+
+struct engine_worker {
+    struct engine *engine;
+    struct runner on_cpu, on_gpu;
+};
+
+static bool parse_gpu_index(const char *text, int *index)
+{
+    char *end;
+    long number = strtol(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || number > INT16_MAX)
+        return false;
+    *index = (int)number;
+    return true;
+}
+
+bool engine_options_set_device(struct engine_options *options, const char *text,
+                               struct gpufilter_error *error)
+{
+    int index = 0;
+    if (strcasecmp(text, "auto") == 0)
+        options->device = DEVICE_AUTO;
+    else if (strcasecmp(text, "cpu") == 0)
+        options->device = DEVICE_CPU;
+    else if (strcasecmp(text, "gpu") == 0 ||
+             (strncasecmp(text, "gpu:", 4) == 0 && parse_gpu_index(text + 4, &index)))
+        options->device = DEVICE_GPU;
+    else
+        return FAIL(error, GPUFILTER_INVALID,
+                    "unknown device '%s'; choose from auto, cpu, gpu, gpu:N", text);
+    options->gpu_index = index;
+    return true;
+}
+
+static bool open_requested_device(struct engine *engine, struct gpufilter_error *error)
+{
+    struct engine_options *options = &engine->options;
+    if (options->variant)
+        options->device = options->variant->gpu ? DEVICE_GPU : DEVICE_CPU;
+    if (options->device == DEVICE_GPU) {
+        if (!gpu_open(&engine->gpu, options->gpu_index, error))
+            return false;
+        engine->gpu_state = GPU_READY;
+    }
+    const char *why_not =
+        options->variant ? variant_unusable(options->variant, &engine->gpu) : NULL;
+    if (why_not)
+        return FAIL(error, GPUFILTER_UNAVAILABLE, "variant %s cannot run here: %s",
+                    options->variant->name, why_not);
+    return true;
+}
+
+struct engine *engine_new(struct engine_options options, struct warnings warnings,
+                          struct gpufilter_error *error)
+{
+    struct engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    engine->options = options;
+    engine->warnings = warnings;
+    if (open_requested_device(engine, error))
+        return engine;
+    free(engine);
+    return NULL;
+}
+
+void engine_free(struct engine *engine)
+{
+    if (engine && engine->has_starter)
+        pthread_join(engine->starter, NULL);
+    free(engine);
+}
+
+static void give_up_gpu(struct engine *engine, const struct gpufilter_error *cause)
+{
+    if (atomic_exchange(&engine->gpu_state, GPU_UNUSABLE) != GPU_UNUSABLE && engine->gpu.is_present)
+        warnings_add(&engine->warnings, "%s; going on with the CPU", cause->message);
+}
+
+static void *start_gpu(void *argument)
+{
+    struct engine *engine = argument;
+    struct gpufilter_error error;
+    if (gpu_open(&engine->gpu, engine->options.gpu_index, &error))
+        engine->gpu_state = GPU_READY;
+    else
+        give_up_gpu(engine, &error);
+    return NULL;
+}
+
+static void start_gpu_in_background(struct engine *engine)
+{
+    enum gpu_state untried = GPU_UNTRIED;
+    if (!atomic_compare_exchange_strong(&engine->gpu_state, &untried, GPU_STARTING))
+        return;
+    engine->has_starter = pthread_create(&engine->starter, NULL, start_gpu, engine) == 0;
+    if (!engine->has_starter)
+        start_gpu(engine);
+}
+
+static void route_by_forecast(struct engine *engine, const struct chain *chain,
+                              struct workload workload, struct route *route)
+{
+    enum gpu_state state = engine->gpu_state;
+    struct forecast forecast = forecast_job(chain, workload, state != GPU_UNTRIED);
+    route->wants_gpu = state != GPU_UNUSABLE && forecast.on_gpu < forecast.on_cpu;
+    if (state == GPU_UNUSABLE)
+        snprintf(route->reason, sizeof route->reason, "no GPU is usable");
+    else
+        snprintf(route->reason, sizeof route->reason,
+                 "about %.0f ms on the CPU, against %.0f ms with a GPU%s", forecast.on_cpu * 1e3,
+                 forecast.on_gpu * 1e3, state == GPU_UNTRIED ? " and CUDA's start" : "");
+    if (route->wants_gpu)
+        start_gpu_in_background(engine);
+}
+
+bool engine_route(struct engine *engine, const struct chain *chain, struct workload workload,
+                  struct route *route, struct gpufilter_error *error)
+{
+    const struct variant *forced = engine->options.variant;
+    for (int i = 0; forced && i < chain->plan_count; i++)
+        if (!variant_takes(forced, &chain->plans[i]))
+            return FAIL(error, GPUFILTER_UNAVAILABLE,
+                        "variant %s cannot run step %d on %s pixels: it takes %s", forced->name,
+                        i + 1, layout_name(chain->output_layout), forced->limits);
+
+    route->band_rows = band_rows_for(chain, workload.threads);
+    route->wants_gpu = engine->options.device == DEVICE_GPU;
+    if (engine->options.device == DEVICE_AUTO)
+        route_by_forecast(engine, chain, workload, route);
+    else if (forced)
+        snprintf(route->reason, sizeof route->reason, "as asked");
+    else
+        snprintf(route->reason, sizeof route->reason, "the quickest on the %s, as asked",
+                 route->wants_gpu ? "GPU" : "CPU");
+    return true;
+}
+
+struct engine_worker *engine_worker_new(struct engine *engine, struct gpufilter_error *error)
+{
+    struct engine_worker *worker = calloc(1, sizeof *worker);
+    if (!worker) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    worker->engine = engine;
+    return worker;
+}
+
+void engine_worker_free(struct engine_worker *worker)
+{
+    if (!worker)
+        return;
+    runner_free(&worker->on_cpu);
+    runner_free(&worker->on_gpu);
+    free(worker);
+}
+
+static bool filter_with(struct runner *runner, const struct engine *engine,
+                        const struct chain *chain, const struct band *band, variant_set *ran,
+                        struct gpufilter_error *error)
+{
+    runner->forced = engine->options.variant;
+    runner->ran = 0;
+    if (!runner_filter_band(runner, chain, band, error))
+        return false;
+    *ran |= runner->ran;
+    return true;
+}
+
+/* `stream` is as for gpu_enter(), and is given exactly when the band is on the device. */
+static bool filter_on_gpu(struct engine_worker *worker, const struct chain *chain,
+                          const struct band *band, void *const *stream, variant_set *ran,
+                          struct gpufilter_error *error)
+{
+    struct runner *runner = &worker->on_gpu;
+    runner->device = &worker->engine->gpu;
+    runner->band_is_on_device = stream != NULL;
+    if (!runner->gpu)
+        runner->gpu = gpu_context_new(runner->device, error);
+    if (!runner->gpu || !gpu_enter(runner->gpu, stream, error))
+        return false;
+    bool done = filter_with(runner, worker->engine, chain, band, ran, error);
+    gpu_leave(runner->gpu);
+    return done;
+}
+
+bool engine_filter_band(struct engine_worker *worker, const struct chain *chain,
+                        const struct route *route, const struct band *band, variant_set *ran,
+                        struct gpufilter_error *error)
+{
+    struct engine *engine = worker->engine;
+    if (engine->options.device == DEVICE_GPU)
+        return filter_on_gpu(worker, chain, band, NULL, ran, error);
+    if (route->wants_gpu && engine->gpu_state == GPU_READY) {
+        struct gpufilter_error cause;
+        if (filter_on_gpu(worker, chain, band, NULL, ran, &cause))
+            return true;
+        give_up_gpu(engine, &cause);
+    }
+    return filter_with(&worker->on_cpu, engine, chain, band, ran, error);
+}
+
+bool engine_filter_on_device(struct engine_worker *worker, const struct chain *chain,
+                             const struct band *band, void *stream, variant_set *ran,
+                             struct gpufilter_error *error)
+{
+    if (worker->engine->options.device != DEVICE_GPU)
+        return FAIL(error, GPUFILTER_INVALID, "pixels in device memory need the device 'gpu'");
+    return filter_on_gpu(worker, chain, band, &stream, ran, error);
+}
