@@ -9,9 +9,13 @@
 
 enum { STORAGE_BYTES = 2 * SOURCE_MAX_PEEK };
 
+/* Looking ahead mostly hops from one short header to the next. */
+enum { LOOK_AHEAD_BYTES = 256 };
+
 struct source {
     int descriptor;
-    bool ended;
+    bool ended, looks_ahead;
+    off_t offset;        /* of the next read, when looking ahead */
     struct bytes unread; /* in `storage`, or the rest of a file in memory */
     uint8_t storage[];
 };
@@ -40,6 +44,29 @@ struct source *source_from_memory(struct bytes file, struct gpufilter_error *err
     return source;
 }
 
+bool source_look_ahead(const struct source *source, struct source **ahead,
+                       struct gpufilter_error *error)
+{
+    *ahead = NULL;
+    off_t offset = source->ended ? 0 : lseek(source->descriptor, 0, SEEK_CUR);
+    if (offset < 0)
+        return true;
+    *ahead = allocate(STORAGE_BYTES, error);
+    if (!*ahead)
+        return false;
+    **ahead = *source;
+    (*ahead)->looks_ahead = true;
+    (*ahead)->offset = offset;
+    return true;
+}
+
+void source_skip(struct source *ahead, size_t size)
+{
+    size_t buffered = MIN(size, ahead->unread.size);
+    source_consume(ahead, buffered);
+    ahead->offset += (off_t)(size - buffered);
+}
+
 void source_free(struct source *source)
 {
     free(source);
@@ -51,13 +78,15 @@ static bool read_some(struct source *source, uint8_t *data, size_t size, size_t 
 {
     ssize_t count;
     do
-        count = read(source->descriptor, data, size);
+        count = source->looks_ahead ? pread(source->descriptor, data, size, source->offset)
+                                    : read(source->descriptor, data, size);
     while (count < 0 && errno == EINTR);
     if (count < 0 && errno == EISDIR)
         return FAIL(error, GPUFILTER_FAILED, "is a directory; -r filters the images below it");
     if (count < 0)
         return FAIL(error, GPUFILTER_FAILED, "cannot read: %s", strerror(errno));
     source->ended = count == 0;
+    source->offset += count;
     *total += count;
     return true;
 }
@@ -68,9 +97,10 @@ bool source_peek(struct source *source, size_t wanted, struct bytes *bytes,
     struct bytes *unread = &source->unread;
     if (unread->size < wanted && !source->ended)
         unread->data = memmove(source->storage, unread->data, unread->size);
+    size_t room = source->looks_ahead ? MAX(wanted, LOOK_AHEAD_BYTES) : STORAGE_BYTES;
     while (unread->size < wanted && !source->ended)
-        if (!read_some(source, source->storage + unread->size, STORAGE_BYTES - unread->size,
-                       &unread->size, error))
+        if (!read_some(source, source->storage + unread->size, room - unread->size, &unread->size,
+                       error))
             return false;
     *bytes = *unread;
     return true;

@@ -20,6 +20,15 @@ struct source *source_new(int descriptor, struct gpufilter_error *error);
 
 /* Reads a file that is in memory, and that outlives the source. */
 struct source *source_from_memory(struct bytes file, struct gpufilter_error *error);
+
+/* Makes a second source that reads on from the same place and does not move the first, which must
+ * rest until the second is freed. Gives NULL for an input that cannot seek. */
+bool source_look_ahead(const struct source *source, struct source **ahead,
+                       struct gpufilter_error *error);
+
+/* Moves a source from source_look_ahead() on, without reading. */
+void source_skip(struct source *ahead, size_t size);
+
 void source_free(struct source *source);
 
 enum { SOURCE_MAX_PEEK = 1 << 16 };
