@@ -1,0 +1,13 @@
+libfiles_la_SOURCES += \
+	src/codec/png/ancillary.h src/codec/png/ancillary_read.c src/codec/png/ancillary_write.c \
+	src/codec/png/checksum.h src/codec/png/chunk.c src/codec/png/chunk.h \
+	src/codec/png/decoder.h src/codec/png/decoder_libpng.c src/codec/png/decoder_plain.c \
+	src/codec/png/header.c src/codec/png/header.h \
+	src/codec/png/inflater.c src/codec/png/inflater.h \
+	src/codec/png/piece.c src/codec/png/piece.h \
+	src/codec/png/predict.c src/codec/png/predict.h \
+	src/codec/png/raw_profile.c src/codec/png/raw_profile.h \
+	src/codec/png/reader.c src/codec/png/writer.c
+if HAVE_X86_SIMD
+libfiles_la_SOURCES += src/codec/png/predict_avx2.c
+endif

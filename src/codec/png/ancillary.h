@@ -1,0 +1,41 @@
+/* Between ancillary chunks and struct metadata. */
+#ifndef CODEC_PNG_ANCILLARY_H
+#define CODEC_PNG_ANCILLARY_H
+
+#include "codec/metadata.h"
+#include "codec/png/chunk.h"
+
+#define XMP_KEYWORD "XML:com.adobe.xmp"
+
+enum { MAX_KEYWORD = 79, RESOLUTION_CHUNK_SIZE = 9 };
+
+/* Zeroed, but for the first two. */
+struct ancillary_reader {
+    struct metadata *metadata;
+    struct warnings warnings;
+    bool after_pixels; /* where colour and resolution no longer count */
+    bool warned;
+    size_t spent;          /* of MAX_METADATA_BYTES, on what was kept or not */
+    unsigned kinds_seen;   /* a bit for each metadata_kind */
+    unsigned colours_seen; /* a bit for each colour chunk */
+};
+
+/* Reads any chunk to its end, and stores it if it is of a kind that is carried. One that is damaged
+ * is dropped. */
+bool ancillary_read(struct ancillary_reader *reader, struct chunk *chunk,
+                    struct gpufilter_error *error);
+
+/* Warns that the chunk is dropped, once for a file. */
+void ancillary_warn_of_damage(struct ancillary_reader *reader, const struct chunk *chunk);
+
+/* Zeroed, but for the sink. */
+struct ancillary_writer {
+    struct sink sink;
+    bool after_pixels; /* where colour and resolution have no place */
+    bool wrote_exif;
+};
+
+bool ancillary_write(struct ancillary_writer *writer, const struct metadata *metadata,
+                     struct gpufilter_error *error);
+
+#endif

@@ -1,0 +1,282 @@
+#include "codec/png/ancillary.h"
+#include "codec/png/raw_profile.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <zlib.h>
+
+/* What a chunk counts against the limit beyond its data. It covers the bookkeeping, and keeps the
+ * number of chunks, and with it the time, in bounds. */
+enum { CHUNK_COST = 256 };
+
+enum outcome { OUTCOME_DONE, OUTCOME_DAMAGED, OUTCOME_FAILED };
+
+/* A chunk's data, or what remains to be parsed of it. */
+struct span {
+    uint8_t *data;
+    size_t size;
+};
+
+/* The chunks that say what the samples mean, which filtering does not change. */
+static const struct colour_chunk {
+    char name[5];
+    size_t size;
+} colour_chunks[] = {{"gAMA", 4},  {"cHRM", 32}, {"sRGB", 1},  {"cICP", 4},
+                     {"mDCV", 24}, {"cLLI", 8},  {"mDCv", 24}, {"cLLi", 8}};
+
+static bool spend(struct ancillary_reader *reader, size_t size, struct gpufilter_error *error)
+{
+    if (size > MAX_METADATA_BYTES - reader->spent)
+        return FAIL(error, GPUFILTER_FAILED, "the metadata is past the limit of 64 MiB");
+    reader->spent += size;
+    return true;
+}
+
+static void advance(struct span *span, size_t size)
+{
+    span->data += size;
+    span->size -= size;
+}
+
+static bool skip_prefix(struct span *span, const char *prefix, size_t size)
+{
+    if (span->size < size || memcmp(span->data, prefix, size) != 0)
+        return false;
+    advance(span, size);
+    return true;
+}
+
+/* NULL if it has no end. */
+static const char *take_string(struct span *span)
+{
+    const uint8_t *start = span->data, *end = memchr(start, '\0', span->size);
+    if (!end)
+        return NULL;
+    advance(span, end + 1 - start);
+    return (const char *)start;
+}
+
+static bool begins_with(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Of every kind but text and colour chunks, only the first counts. */
+static enum outcome store(struct ancillary_reader *reader, enum metadata_kind kind,
+                          const char *name, struct span value, struct gpufilter_error *error)
+{
+    bool repeats = kind == METADATA_TEXT || kind == METADATA_PNG_COLOUR;
+    if (!repeats && (reader->kinds_seen & 1U << kind))
+        return OUTCOME_DONE;
+    reader->kinds_seen |= 1U << kind;
+    return metadata_add(reader->metadata, kind, name, value.data, value.size, error)
+               ? OUTCOME_DONE
+               : OUTCOME_FAILED;
+}
+
+static enum outcome store_profile(struct ancillary_reader *reader, const char *name,
+                                  struct span profile, struct gpufilter_error *error)
+{
+    enum { ICC_HEADER_SIZE = 128, ICC_SIGNATURE_OFFSET = 36 };
+    if (profile.size < ICC_HEADER_SIZE ||
+        memcmp(profile.data + ICC_SIGNATURE_OFFSET, "acsp", 4) != 0)
+        return OUTCOME_DAMAGED;
+    return store(reader, METADATA_ICC, name, profile, error);
+}
+
+/* EXIF or XMP, to which some writers leave the heading of a JPEG segment attached. */
+static enum outcome store_app1(struct ancillary_reader *reader, struct span value,
+                               struct gpufilter_error *error)
+{
+    static const char xmp_heading[] = "http://ns.adobe.com/xap/1.0/";
+    if (skip_prefix(&value, xmp_heading, sizeof xmp_heading))
+        return store(reader, METADATA_XMP, NULL, value, error);
+    skip_prefix(&value, "Exif\0\0", 6);
+    return store(reader, METADATA_EXIF, NULL, value, error);
+}
+
+static enum outcome store_raw_profile(struct ancillary_reader *reader, const char *type,
+                                      struct span value, struct gpufilter_error *error)
+{
+    if (!raw_profile_decode(value.data, &value.size))
+        return OUTCOME_DAMAGED;
+    if (strcasecmp(type, "exif") == 0 || strcasecmp(type, "app1") == 0)
+        return store_app1(reader, value, error);
+    if (strcasecmp(type, "xmp") == 0)
+        return store(reader, METADATA_XMP, NULL, value, error);
+    if (strcasecmp(type, "icc") == 0 || strcasecmp(type, "icm") == 0)
+        return store_profile(reader, NULL, value, error);
+    if (strcasecmp(type, "iptc") != 0 && strcasecmp(type, "8bim") != 0)
+        return OUTCOME_DONE; /* an unknown type could hold anything */
+    enum { IPTC_RECORD_MARK = 0x1c };
+    if (value.data[0] == IPTC_RECORD_MARK)
+        return store(reader, METADATA_IPTC, NULL, value, error);
+    return OUTCOME_DONE;
+}
+
+static enum outcome store_text(struct ancillary_reader *reader, const char *keyword,
+                               struct span text, struct gpufilter_error *error)
+{
+    /* ImageMagick copies EXIF and XMP properties to text chunks, even those that are previews. */
+    static const char *const previews[] = {
+        "exif:MakerNote", "exif:thumbnail:", "xmpGImg:", "xapGImg:", "GImage:", "GDepth:"};
+    for (int i = 0; i < COUNT_OF(previews); i++)
+        if (begins_with(keyword, previews[i]))
+            return OUTCOME_DONE;
+    if (begins_with(keyword, RAW_PROFILE_KEYWORD))
+        return store_raw_profile(reader, keyword + strlen(RAW_PROFILE_KEYWORD), text, error);
+    if (strcasecmp(keyword, XMP_KEYWORD) == 0)
+        return store(reader, METADATA_XMP, NULL, text, error);
+    return store(reader, METADATA_TEXT, keyword, text, error);
+}
+
+/* Inflates into `result`, which the caller frees, and stops once that is longer than `most`. */
+static int inflate_up_to(struct span packed, size_t most, struct span *result)
+{
+    z_stream stream = {.next_in = packed.data, .avail_in = packed.size};
+    int status = inflateInit2(&stream, MAX_WBITS);
+    while (status == Z_OK && result->size <= most) {
+        size_t capacity = MIN(4 * (result->size + packed.size) + 1, most + 1);
+        uint8_t *larger = realloc(result->data, capacity);
+        if (!larger) {
+            status = Z_MEM_ERROR;
+            break;
+        }
+        result->data = larger;
+        stream.next_out = larger + result->size;
+        stream.avail_out = capacity - result->size;
+        status = inflate(&stream, Z_NO_FLUSH);
+        result->size = stream.total_out;
+    }
+    inflateEnd(&stream);
+    return status;
+}
+
+typedef enum outcome store_function(struct ancillary_reader *reader, const char *keyword,
+                                    struct span value, struct gpufilter_error *error);
+
+static enum outcome store_inflated(struct ancillary_reader *reader, store_function *store_value,
+                                   const char *keyword, struct span packed,
+                                   struct gpufilter_error *error)
+{
+    struct span value = {0};
+    int status = inflate_up_to(packed, MAX_METADATA_BYTES - reader->spent + packed.size, &value);
+    enum outcome outcome = OUTCOME_FAILED;
+    if (status == Z_MEM_ERROR)
+        (void)FAIL_NO_MEMORY(error);
+    else if (spend(reader, value.size - MIN(value.size, packed.size), error))
+        outcome =
+            status == Z_STREAM_END ? store_value(reader, keyword, value, error) : OUTCOME_DAMAGED;
+    free(value.data);
+    return outcome;
+}
+
+/* iCCP, tEXt, zTXt or iTXt. */
+static enum outcome parse_keyed(struct ancillary_reader *reader, const struct chunk *chunk,
+                                struct span rest, struct gpufilter_error *error)
+{
+    const char *keyword = take_string(&rest);
+    if (!keyword || strlen(keyword) > MAX_KEYWORD)
+        return OUTCOME_DAMAGED;
+    bool compressed = !chunk_is(chunk, "tEXt");
+    if (chunk_is(chunk, "iTXt")) {
+        if (rest.size < 2)
+            return OUTCOME_DAMAGED;
+        compressed = rest.data[0];
+        advance(&rest, 2);
+        const char *language = take_string(&rest), *translated_keyword = take_string(&rest);
+        if (!language || !translated_keyword)
+            return OUTCOME_DAMAGED;
+    } else if (compressed && !skip_prefix(&rest, "\0", 1)) { /* the only method */
+        return OUTCOME_DAMAGED;
+    }
+    store_function *store_value = chunk_is(chunk, "iCCP") ? store_profile : store_text;
+    return compressed ? store_inflated(reader, store_value, keyword, rest, error)
+                      : store_value(reader, keyword, rest, error);
+}
+
+static enum outcome parse_resolution(struct metadata *metadata, struct span value)
+{
+    if (value.size != RESOLUTION_CHUNK_SIZE || value.data[8] > 1)
+        return OUTCOME_DAMAGED;
+    uint32_t x = load_be32(value.data), y = load_be32(value.data + 4);
+    if (metadata->resolution_unit == RESOLUTION_NONE && x > 0 && y > 0) {
+        metadata->resolution_unit = value.data[8] ? RESOLUTION_PER_METRE : RESOLUTION_ASPECT;
+        metadata->resolution_x = x;
+        metadata->resolution_y = y;
+    }
+    return OUTCOME_DONE;
+}
+
+/* -1 for another kind. */
+static int colour_index(const struct chunk *chunk)
+{
+    for (int i = 0; i < COUNT_OF(colour_chunks); i++)
+        if (chunk_is(chunk, colour_chunks[i].name))
+            return i;
+    return -1;
+}
+
+static enum outcome parse_colour(struct ancillary_reader *reader, const struct chunk *chunk,
+                                 struct span value, struct gpufilter_error *error)
+{
+    enum { RENDERING_INTENTS = 4 };
+    int index = colour_index(chunk);
+    if (reader->colours_seen & 1U << index)
+        return OUTCOME_DONE;
+    if (value.size != colour_chunks[index].size ||
+        (chunk_is(chunk, "gAMA") && load_be32(value.data) == 0) ||
+        (chunk_is(chunk, "sRGB") && value.data[0] >= RENDERING_INTENTS))
+        return OUTCOME_DAMAGED;
+    reader->colours_seen |= 1U << index;
+    return store(reader, METADATA_PNG_COLOUR, chunk->name, value, error);
+}
+
+static bool is_carried(const struct ancillary_reader *reader, const struct chunk *chunk)
+{
+    if (colour_index(chunk) >= 0 || chunk_is(chunk, "iCCP") || chunk_is(chunk, "pHYs"))
+        return !reader->after_pixels;
+    return chunk_is(chunk, "eXIf") || chunk_is(chunk, "tEXt") || chunk_is(chunk, "zTXt") ||
+           chunk_is(chunk, "iTXt");
+}
+
+static enum outcome read_and_parse(struct ancillary_reader *reader, struct chunk *chunk,
+                                   struct span value, struct gpufilter_error *error)
+{
+    bool intact;
+    if (!chunk_read(chunk, value.data, value.size, error) || !chunk_end(chunk, &intact, error))
+        return OUTCOME_FAILED;
+    if (!intact)
+        return OUTCOME_DAMAGED;
+    if (colour_index(chunk) >= 0)
+        return parse_colour(reader, chunk, value, error);
+    if (chunk_is(chunk, "pHYs"))
+        return parse_resolution(reader->metadata, value);
+    if (chunk_is(chunk, "eXIf"))
+        return store_app1(reader, value, error);
+    return parse_keyed(reader, chunk, value, error);
+}
+
+bool ancillary_read(struct ancillary_reader *reader, struct chunk *chunk,
+                    struct gpufilter_error *error)
+{
+    if (!is_carried(reader, chunk))
+        return chunk_end(chunk, NULL, error);
+    if (!spend(reader, (size_t)chunk->unread + CHUNK_COST, error))
+        return false;
+    struct span value = {malloc(chunk->unread + 1), chunk->unread};
+    if (!value.data)
+        return FAIL_NO_MEMORY(error);
+    enum outcome outcome = read_and_parse(reader, chunk, value, error);
+    free(value.data);
+    if (outcome == OUTCOME_DAMAGED)
+        ancillary_warn_of_damage(reader, chunk);
+    return outcome != OUTCOME_FAILED;
+}
+
+void ancillary_warn_of_damage(struct ancillary_reader *reader, const struct chunk *chunk)
+{
+    if (!reader->warned)
+        warnings_add(&reader->warnings, "a damaged %s chunk is ignored", chunk->name);
+    reader->warned = true;
+}

@@ -1,0 +1,31 @@
+/* Filters and deflates some rows, without sight of those around them. */
+#ifndef CODEC_PNG_PIECE_H
+#define CODEC_PNG_PIECE_H
+
+#include "image.h"
+
+struct piece {
+    struct image rows;
+    int level; /* zlib's, or -1 for the fast encoder */
+    bool is_last;
+    uint8_t *output; /* has room for deflated_bound(), and is moved past what is written */
+    uint32_t adler;  /* is set, to that of the filtered rows */
+};
+
+/* How high a piece should be. */
+int piece_rows(int row_bytes, int level);
+
+static inline size_t filtered_size(const struct image *rows)
+{
+    return (size_t)rows->height * (1 + image_row_bytes(rows));
+}
+
+/* No code is longer than 15 bits, and the rest is room for block headers and wide stores. */
+static inline size_t deflated_bound(size_t size)
+{
+    return 2 * size + 1024;
+}
+
+bool piece_compress(struct piece *piece, struct buffer *scratch, struct gpufilter_error *error);
+
+#endif

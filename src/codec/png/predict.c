@@ -1,0 +1,71 @@
+#include "codec/png/predict.h"
+
+#include <stdlib.h>
+
+static inline int paeth(int left, int above, int corner)
+{
+    int from_left = abs(above - corner), from_above = abs(left - corner);
+    int from_corner = abs(left + above - 2 * corner);
+    int other = from_above <= from_corner ? above : corner;
+    return from_left <= MIN(from_above, from_corner) ? left : other;
+}
+
+/* The guess for byte `x` of the row. */
+static inline int predict(const struct row_pair *pair, int x, enum predictor predictor)
+{
+    bool first_pixel = x < pair->channels;
+    int left = first_pixel ? 0 : pair->row[x - pair->channels];
+    switch (predictor) {
+    case PREDICT_SUB:
+        return left;
+    case PREDICT_UP:
+        return pair->above[x];
+    case PREDICT_AVERAGE:
+        return (left + pair->above[x]) / 2;
+    case PREDICT_PAETH:
+        return paeth(left, pair->above[x], first_pixel ? 0 : pair->above[x - pair->channels]);
+    default:
+        return 0;
+    }
+}
+
+static void unfilter(const struct image *rows, const uint8_t *filtered)
+{
+    for (int y = 0; y < rows->height; y++) {
+        uint8_t *row = image_row(rows, y);
+        const struct row_pair pair = {row, image_row(rows, y - 1), image_row_bytes(rows),
+                                      layout_channels(rows->layout)};
+        enum predictor predictor = *filtered++;
+        for (int x = 0; x < pair.size; x++)
+            row[x] = *filtered++ + predict(&pair, x, predictor);
+    }
+}
+
+static void filter(uint8_t *filtered, const struct row_pair *pair, enum predictor predictor)
+{
+    const struct row_pair local = *pair; /* which the stores cannot alias */
+    for (int x = 0; x < local.size; x++)
+        filtered[x] = local.row[x] - predict(&local, x, predictor);
+}
+
+static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int first, int step)
+{
+    for (int predictor = 0; predictor < PREDICTOR_COUNT; predictor++) {
+        uint32_t sum = 0;
+        for (int block = first; block + COST_BLOCK <= pair->size; block += step)
+            for (int x = block; x < block + COST_BLOCK; x++)
+                sum += abs((int8_t)(pair->row[x] - predict(pair, x, predictor)));
+        costs[predictor] = sum;
+    }
+}
+
+const struct predictors plain_predictors = {unfilter, filter, cost};
+
+const struct predictors *fastest_predictors(void)
+{
+#ifdef HAVE_X86_SIMD
+    if (__builtin_cpu_supports("avx2"))
+        return &avx2_predictors;
+#endif
+    return &plain_predictors;
+}

@@ -1,0 +1,50 @@
+/* PNG's row filters, here called predictors: a byte is stored as its difference from a guess made
+ * from the same channel of the pixels to the left, above, and above left. */
+#ifndef CODEC_PNG_PREDICT_H
+#define CODEC_PNG_PREDICT_H
+
+#include "image.h"
+
+enum predictor {
+    PREDICT_NONE,
+    PREDICT_SUB,
+    PREDICT_UP,
+    PREDICT_AVERAGE,
+    PREDICT_PAETH,
+    PREDICTOR_COUNT
+};
+
+/* The rows that are unfiltered at once, and the bytes that this may touch beside them: the last
+ * row lags 31 pixels of 4 bytes, and a vector adds 32. */
+enum { UNFILTER_ROWS = 32, UNFILTER_MARGIN = 192 };
+
+/* Restores up to UNFILTER_ROWS rows from `filtered`, where each follows its valid predictor byte.
+ * Row -1 of `rows` is the row above. `filtered` as a whole, and each of `rows`, needs a margin on
+ * both sides. */
+typedef void unfilter_function(const struct image *rows, const uint8_t *filtered);
+
+/* A row that is being written. */
+struct row_pair {
+    const uint8_t *row, *above;
+    int size, channels;
+};
+
+/* Costs are sampled in blocks of this many bytes. */
+enum { COST_BLOCK = 32 };
+
+/* Every implementation gives the same results. */
+struct predictors {
+    unfilter_function *unfilter;
+    /* Stores the row's `size` differences. */
+    void (*filter)(uint8_t *filtered, const struct row_pair *pair, enum predictor predictor);
+    /* Sums each predictor's absolute differences over the whole blocks that start at `first`, which
+     * is past the first pixel, and every `step` bytes from there. */
+    void (*cost)(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int first, int step);
+};
+
+extern const struct predictors plain_predictors;
+extern const struct predictors avx2_predictors; /* under HAVE_X86_SIMD */
+
+const struct predictors *fastest_predictors(void);
+
+#endif

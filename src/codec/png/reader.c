@@ -1,0 +1,187 @@
+/* Walks a PNG file's chunks, and hands them to a decoder or to the metadata. */
+#include "codec/backend.h"
+#include "codec/png/ancillary.h"
+#include "codec/png/decoder.h"
+
+#include <stdlib.h>
+
+struct png_reader {
+    struct reader base;
+    struct chunk chunk;
+    struct pixel_format format;
+    struct ancillary_reader ancillary;
+    struct decoder *decoder;
+    bool looked_ahead; /* so that the metadata after the pixels is already known */
+    bool animated;
+};
+
+static void update_loss(struct png_reader *reader)
+{
+    static const char *const losses[2][2] = {
+        {NULL, "only the default image of an animated PNG is kept"},
+        {"16-bit samples are rounded to 8 bits",
+         "only the default image of an animated PNG is kept, and its 16-bit samples are rounded to "
+         "8 bits"},
+    };
+    reader->base.picture.loss = losses[reader->format.header.bit_depth == 16][reader->animated];
+}
+
+static bool read_palette(struct png_reader *reader, struct gpufilter_error *error)
+{
+    struct pixel_format *format = &reader->format;
+    struct chunk *chunk = &reader->chunk;
+    if (!(format->header.colour_type & COLOUR_TYPE_PALETTE))
+        return chunk_end(chunk, NULL, error); /* only a suggestion */
+    if (format->palette_size > 0)
+        return FAIL_CORRUPT(error, "it has two palettes");
+    if (chunk->unread == 0 || chunk->unread > sizeof format->palette || chunk->unread % 3 != 0)
+        return FAIL_CORRUPT(error, "its palette has an invalid length");
+    format->palette_size = chunk->unread;
+    return chunk_read(chunk, format->palette, chunk->unread, error) &&
+           chunk_end(chunk, NULL, error);
+}
+
+static bool read_transparency(struct png_reader *reader, struct gpufilter_error *error)
+{
+    struct pixel_format *format = &reader->format;
+    struct chunk *chunk = &reader->chunk;
+    if (format->transparency_size > 0 || (format->header.colour_type & COLOUR_TYPE_ALPHA))
+        return chunk_end(chunk, NULL, error);
+    size_t size = MIN(chunk->unread, sizeof format->transparency);
+    bool intact;
+    if (!chunk_read(chunk, format->transparency, size, error) || !chunk_end(chunk, &intact, error))
+        return false;
+    if (intact)
+        format->transparency_size = size;
+    else
+        ancillary_warn_of_damage(&reader->ancillary, chunk);
+    return true;
+}
+
+/* Reads a chunk that has no bearing on the pixels. */
+static bool read_other(struct png_reader *reader, struct chunk *chunk,
+                       struct gpufilter_error *error)
+{
+    if (chunk_is_critical(chunk) && !chunk_is(chunk, "IDAT") && !chunk_is(chunk, "PLTE"))
+        return FAIL_CORRUPT(error, "it has an unknown or misplaced critical chunk, %s",
+                            chunk->name);
+    /* An animation that is more than its default image has frames after that. */
+    reader->animated |= chunk_is(chunk, "fdAT");
+    if (reader->looked_ahead)
+        return chunk_end(chunk, NULL, error);
+    return ancillary_read(&reader->ancillary, chunk, error);
+}
+
+/* Stops at the first IDAT. */
+static bool read_leading_chunks(struct png_reader *reader, struct gpufilter_error *error)
+{
+    struct chunk *chunk = &reader->chunk;
+    while (chunk_begin(chunk, error)) {
+        if (chunk_is(chunk, "IDAT"))
+            return !(reader->format.header.colour_type & COLOUR_TYPE_PALETTE) ||
+                   reader->format.palette_size > 0 || FAIL_CORRUPT(error, "its palette is missing");
+        if (chunk_is(chunk, "IEND"))
+            return FAIL_CORRUPT(error, "it has no image data");
+        bool ok = chunk_is(chunk, "PLTE")   ? read_palette(reader, error)
+                  : chunk_is(chunk, "tRNS") ? read_transparency(reader, error)
+                                            : read_other(reader, chunk, error);
+        if (!ok)
+            return false;
+    }
+    return false;
+}
+
+/* From the current chunk to IEND. Looking ahead, it hops over the pixels. */
+static bool read_trailing_chunks(struct png_reader *reader, struct chunk *chunk,
+                                 struct gpufilter_error *error)
+{
+    bool ahead = chunk != &reader->chunk;
+    while (!chunk_is(chunk, "IEND")) {
+        if (ahead && chunk_is(chunk, "IDAT"))
+            source_skip(chunk->source, (size_t)chunk->unread + CHUNK_CRC_SIZE);
+        else if (!read_other(reader, chunk, error))
+            return false;
+        if (!chunk_begin(chunk, error))
+            return false;
+    }
+    update_loss(reader);
+    return chunk_end(chunk, NULL, error);
+}
+
+/* ImageMagick puts the orientation after the pixels, which is too late for filtering, and JPEG has
+ * no place for late metadata. So the end of a file is read first, where that is possible. */
+static bool look_ahead(struct png_reader *reader, struct gpufilter_error *error)
+{
+    struct chunk chunk = reader->chunk;
+    if (!source_look_ahead(reader->chunk.source, &chunk.source, error))
+        return false;
+    if (!chunk.source)
+        return true;
+    reader->looked_ahead = read_trailing_chunks(reader, &chunk, error);
+    source_free(chunk.source);
+    return reader->looked_ahead;
+}
+
+static bool start(struct png_reader *reader, const struct read_options *options,
+                  struct gpufilter_error *error)
+{
+    struct pixel_format *format = &reader->format;
+    if (!header_read(&format->header, &reader->chunk, options, error) ||
+        !read_leading_chunks(reader, error))
+        return false;
+    reader->ancillary.after_pixels = true;
+    if (!look_ahead(reader, error))
+        return false;
+    reader->decoder = plain_decoder_takes(format)
+                          ? plain_decoder_new(format, &reader->chunk, error)
+                          : libpng_decoder_new(format, &reader->chunk, error);
+    if (!reader->decoder)
+        return false;
+    struct picture *picture = &reader->base.picture;
+    picture->format = FORMAT_PNG;
+    picture->width = format->header.width;
+    picture->height = format->header.height;
+    picture->layout = reader->decoder->layout;
+    picture->reader_bytes = reader->decoder->held_bytes;
+    update_loss(reader);
+    return true;
+}
+
+static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
+{
+    struct decoder *decoder = ((struct png_reader *)base)->decoder;
+    return decoder->read(decoder, rows, error);
+}
+
+static bool finish(struct reader *base, struct gpufilter_error *error)
+{
+    struct png_reader *reader = (struct png_reader *)base;
+    return read_trailing_chunks(reader, &reader->chunk, error);
+}
+
+static void free_reader(struct reader *base)
+{
+    struct png_reader *reader = (struct png_reader *)base;
+    if (reader->decoder)
+        reader->decoder->free(reader->decoder);
+    free(reader);
+}
+
+struct reader *png_reader_open(struct source *source, const struct read_options *options,
+                               struct gpufilter_error *error)
+{
+    static const struct reader_methods methods = {read_rows, finish, free_reader};
+    struct png_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    reader->base.methods = &methods;
+    reader->chunk.source = source;
+    reader->ancillary.metadata = &reader->base.picture.metadata;
+    reader->ancillary.warnings = options->warnings;
+    if (start(reader, options, error))
+        return &reader->base;
+    reader_free(&reader->base);
+    return NULL;
+}

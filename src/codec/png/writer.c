@@ -1,0 +1,139 @@
+/* The picture is cut into pieces of strip_rows rows. Each is filtered and deflated without regard
+ * to the others, ends on a byte, and is one IDAT chunk; joined, they are an ordinary zlib stream.
+ */
+#include "codec/backend.h"
+#include "codec/png/ancillary.h"
+#include "codec/png/checksum.h"
+#include "codec/png/header.h"
+#include "codec/png/piece.h"
+
+#include <stdlib.h>
+#include <zlib.h>
+
+enum { ZLIB_HEADER_SIZE = 2, ADLER_SIZE = 4 };
+
+struct png_writer {
+    struct writer base;
+    struct sink sink;
+    struct ancillary_writer ancillary;
+    int height, level;
+    uint32_t adler;
+};
+
+/* Then the checksum is known in time to share the only IDAT chunk. */
+static bool is_one_piece(const struct png_writer *writer)
+{
+    return writer->height <= writer->base.strip_rows;
+}
+
+/* Appends the chunk for a strip's rows from `first` on. */
+static bool encode_piece(const struct png_writer *writer, struct strip *strip, int first,
+                         struct buffer *scratch, struct gpufilter_error *error)
+{
+    int count = MIN(writer->base.strip_rows, strip->rows.height - first);
+    uint8_t *chunk = (uint8_t *)strip->encoded.data + strip->encoded_size;
+    uint8_t *data = chunk + CHUNK_HEAD_SIZE;
+    struct piece piece = {
+        .rows = image_rows(&strip->rows, first, count),
+        .level = writer->level,
+        .is_last = strip->top + first + count == writer->height,
+        .output = data,
+    };
+    if (strip->top + first == 0) {
+        /* Deflate with a window of 32 KiB. The second byte only hints at the level. */
+        *piece.output++ = 0x78;
+        *piece.output++ = writer->level < 2 ? 0x01 : 0x9c;
+    }
+    if (!piece_compress(&piece, scratch, error))
+        return false;
+    strip->checksum =
+        adler32_combine(strip->checksum, piece.adler, (z_off_t)filtered_size(&piece.rows));
+    if (is_one_piece(writer)) {
+        store_be32(piece.output, piece.adler);
+        piece.output += ADLER_SIZE;
+    }
+    strip->encoded_size += chunk_frame(chunk, "IDAT", piece.output - data) - chunk;
+    return true;
+}
+
+static bool encode(const struct writer *base, struct strip *strip, struct buffer *scratch,
+                   struct gpufilter_error *error)
+{
+    struct image tallest = image_rows(&strip->rows, 0, MIN(base->strip_rows, strip->rows.height));
+    size_t chunk_bound =
+        CHUNK_OVERHEAD + ZLIB_HEADER_SIZE + deflated_bound(filtered_size(&tallest)) + ADLER_SIZE;
+    if (!buffer_reserve(&strip->encoded,
+                        DIVIDE_UP(strip->rows.height, base->strip_rows) * chunk_bound, error))
+        return false;
+    strip->encoded_size = 0;
+    strip->checksum = ADLER_START;
+    for (int first = 0; first < strip->rows.height; first += base->strip_rows)
+        if (!encode_piece((const struct png_writer *)base, strip, first, scratch, error))
+            return false;
+    return true;
+}
+
+static bool put(struct writer *base, const struct strip *strip, struct gpufilter_error *error)
+{
+    struct png_writer *writer = (struct png_writer *)base;
+    writer->adler =
+        adler32_combine(writer->adler, strip->checksum, (z_off_t)filtered_size(&strip->rows));
+    return sink_write(writer->sink, strip->encoded.data, strip->encoded_size, error);
+}
+
+static bool finish(struct writer *base, const struct metadata *late, struct gpufilter_error *error)
+{
+    struct png_writer *writer = (struct png_writer *)base;
+    const struct bytes none = {0};
+    uint8_t adler[ADLER_SIZE];
+    store_be32(adler, writer->adler);
+    writer->ancillary.after_pixels = true;
+    return (is_one_piece(writer) ||
+            chunk_write(writer->sink, "IDAT", none, (struct bytes){adler, sizeof adler}, error)) &&
+           (!late || ancillary_write(&writer->ancillary, late, error)) &&
+           chunk_write(writer->sink, "IEND", none, none, error);
+}
+
+static void free_writer(struct writer *base)
+{
+    free(base);
+}
+
+static bool write_header(struct sink sink, const struct picture *picture,
+                         struct gpufilter_error *error)
+{
+    const struct header header = {
+        .width = picture->width,
+        .height = picture->height,
+        .bit_depth = 8,
+        .colour_type = layout_colour_type(picture->layout),
+    };
+    uint8_t start[FILE_SIGNATURE_SIZE + CHUNK_OVERHEAD + HEADER_SIZE] = FILE_SIGNATURE;
+    header_frame(start + FILE_SIGNATURE_SIZE, &header);
+    return sink_write(sink, start, sizeof start, error);
+}
+
+struct writer *png_writer_open(struct sink sink, const struct picture *picture,
+                               const struct write_options *options, struct gpufilter_error *error)
+{
+    static const struct writer_methods methods = {encode, put, finish, free_writer};
+    struct png_writer *writer = malloc(sizeof *writer);
+    if (!writer) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    int row_bytes = picture->width * layout_channels(picture->layout);
+    *writer = (struct png_writer){
+        .base = {.methods = &methods, .strip_rows = piece_rows(row_bytes, options->compression)},
+        .sink = sink,
+        .ancillary.sink = sink,
+        .height = picture->height,
+        .level = options->compression,
+        .adler = ADLER_START,
+    };
+    if (write_header(sink, picture, error) &&
+        ancillary_write(&writer->ancillary, &picture->metadata, error))
+        return &writer->base;
+    free(writer);
+    return NULL;
+}
