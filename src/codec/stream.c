@@ -3,6 +3,7 @@
 #include "common.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@ enum { LOOK_AHEAD_BYTES = 256 };
 
 struct source {
     int descriptor;
+    int stop; /* see source_stop_on(), or -1 */
     bool ended, looks_ahead;
     off_t offset;        /* of the next read, when looking ahead */
     struct bytes unread; /* in `storage`, or the rest of a file in memory */
@@ -32,7 +34,8 @@ struct source *source_new(int descriptor, struct gpufilter_error *error)
 {
     struct source *source = allocate(STORAGE_BYTES, error);
     if (source)
-        *source = (struct source){.descriptor = descriptor, .unread.data = source->storage};
+        *source =
+            (struct source){.descriptor = descriptor, .stop = -1, .unread.data = source->storage};
     return source;
 }
 
@@ -72,6 +75,23 @@ void source_free(struct source *source)
     free(source);
 }
 
+void source_stop_on(struct source *source, int descriptor)
+{
+    source->stop = descriptor;
+}
+
+/* As read(), but failing with ECANCELED once the source is stopped. */
+static ssize_t read_unless_stopped(const struct source *source, uint8_t *data, size_t size)
+{
+    struct pollfd events[] = {{source->descriptor, POLLIN, 0}, {source->stop, POLLIN, 0}};
+    if (source->stop >= 0 && poll(events, 2, -1) < 0)
+        return -1;
+    if (events[1].revents == 0)
+        return read(source->descriptor, data, size);
+    errno = ECANCELED;
+    return -1;
+}
+
 /* One read of up to `size` bytes, whose count is added to `total`. */
 static bool read_some(struct source *source, uint8_t *data, size_t size, size_t *total,
                       struct gpufilter_error *error)
@@ -79,8 +99,8 @@ static bool read_some(struct source *source, uint8_t *data, size_t size, size_t 
     ssize_t count;
     do
         count = source->looks_ahead ? pread(source->descriptor, data, size, source->offset)
-                                    : read(source->descriptor, data, size);
-    while (count < 0 && errno == EINTR);
+                                    : read_unless_stopped(source, data, size);
+    while (count < 0 && (errno == EINTR || errno == EAGAIN));
     if (count < 0 && errno == EISDIR)
         return FAIL(error, GPUFILTER_FAILED, "is a directory; -r filters the images below it");
     if (count < 0)

@@ -31,6 +31,9 @@ void source_skip(struct source *ahead, size_t size);
 
 void source_free(struct source *source);
 
+/* Makes reads fail, rather than go on waiting for a pipe, once `descriptor` is readable. */
+void source_stop_on(struct source *source, int descriptor);
+
 enum { SOURCE_MAX_PEEK = 1 << 16 };
 
 /* Shows all that is buffered, consuming none: at least `wanted` bytes, unless the input ends first.
