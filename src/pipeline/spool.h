@@ -1,0 +1,19 @@
+/* Gathers a writer's small writes into large ones, and can hold them all back. */
+#ifndef PIPELINE_SPOOL_H
+#define PIPELINE_SPOOL_H
+
+#include "codec/stream.h"
+#include "pipeline/output.h"
+
+/* Starts zeroed. While `output` is NULL, everything is kept for later. */
+struct spool {
+    struct output *output;
+    uint8_t *data;
+    size_t size, capacity;
+};
+
+struct sink spool_sink(struct spool *spool);
+bool spool_flush(struct spool *spool, struct gpufilter_error *error);
+void spool_free(struct spool *spool);
+
+#endif

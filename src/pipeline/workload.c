@@ -1,0 +1,40 @@
+#include "pipeline/workload.h"
+
+/* Nanoseconds of one processor for a sample of a photograph, as --verbose reports them with -j1.
+ * Uncompressed formats cost the system's copy. */
+static const double copy_cost = 0.3;
+static const double png_decode_cost = 2.5, jpeg_decode_cost = 1.5;
+static const double png_fast_encode_cost = 2.5, jpeg_encode_cost = 1.2;
+static const double png_encode_cost_by_level[10] = {1, 15, 18, 28, 30, 55, 130, 190, 400, 600};
+
+static double decode_cost(enum format format)
+{
+    return format == FORMAT_PNG    ? png_decode_cost
+           : format == FORMAT_JPEG ? jpeg_decode_cost
+                                   : copy_cost;
+}
+
+static double encode_cost(enum format format, int compression)
+{
+    if (format == FORMAT_PNG)
+        return compression < 0 ? png_fast_encode_cost : png_encode_cost_by_level[compression];
+    return format == FORMAT_JPEG ? jpeg_encode_cost : copy_cost;
+}
+
+static double seconds_at(double cost, const struct picture *picture)
+{
+    return cost * 1e-9 * picture->width * picture->height * layout_channels(picture->layout);
+}
+
+struct workload estimate_workload(const struct pipeline_options *options,
+                                  const struct picture *input, const struct picture *output,
+                                  double pictures_left)
+{
+    double decoding = seconds_at(decode_cost(input->format), input);
+    double encoding = seconds_at(encode_cost(output->format, options->compression), output);
+    double serial_encoding = output->format == FORMAT_PNG ? 0 : encoding;
+    return (struct workload){.threads = options->threads,
+                             .pictures_left = pictures_left,
+                             .codec_seconds = decoding + encoding,
+                             .unshared_seconds = MAX(decoding, serial_encoding)};
+}
