@@ -31,6 +31,8 @@ struct writer_methods {
     void (*free)(struct writer *writer);
 };
 
+#define DEEP_SAMPLES_LOSS "samples of more than 8 bits are rounded to 8"
+
 /* A reader calls this as soon as it knows the size. */
 bool check_picture_size(int64_t width, int64_t height, const struct read_options *options,
                         struct gpufilter_error *error);
@@ -40,6 +42,11 @@ struct reader *png_reader_open(struct source *source, const struct read_options 
                                struct gpufilter_error *error);
 struct writer *png_writer_open(struct sink sink, const struct picture *picture,
                                const struct write_options *options, struct gpufilter_error *error);
+
+struct reader *jpeg_reader_open(struct source *source, const struct read_options *options,
+                                struct gpufilter_error *error);
+struct writer *jpeg_writer_open(struct sink sink, const struct picture *picture,
+                                const struct write_options *options, struct gpufilter_error *error);
 
 struct reader *pnm_reader_open(struct source *source, const struct read_options *options,
                                struct gpufilter_error *error);

@@ -14,7 +14,10 @@ static const struct format_entry {
 } formats[] = {
     [FORMAT_PNG] =
         {{"png"}, png_reader_open, png_writer_open, .holds_orientation = true, .holds_alpha = true},
-    [FORMAT_JPEG] = {{"jpg", "jpeg", "jpe", "jfif"}, NULL, NULL, .holds_orientation = true},
+    [FORMAT_JPEG] = {{"jpg", "jpeg", "jpe", "jfif"},
+                     jpeg_reader_open,
+                     jpeg_writer_open,
+                     .holds_orientation = true},
     [FORMAT_PNM] =
         {{"pnm"}, pnm_reader_open, pnm_writer_open, .holds_frames = true, .holds_alpha = true},
     [FORMAT_PGM] = {{"pgm"}, pnm_reader_open, pnm_writer_open, .holds_frames = true},

@@ -32,11 +32,12 @@ bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufil
 
 /* How a JPEG was compressed, so that its output can be compressed alike. */
 struct jpeg_coding {
-    int component_count; /* 0 if the picture was no JPEG */
+    int component_count; /* 0 unless the picture was a lossy 8-bit JPEG */
     int colour_space;    /* libjpeg's J_COLOR_SPACE */
     struct jpeg_component_coding {
         int horizontal_sampling, vertical_sampling;
-        uint16_t quantisation[64];
+        int table_slot;            /* 0 to 3; components that share one have equal tables */
+        uint16_t quantisation[64]; /* row by row, not in zigzag order */
     } components[MAX_CHANNELS];
 };
 

@@ -1,25 +1,68 @@
 #include "codec/metadata.h"
 
+#include "codec/metadata/kinds.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char *name,
-                  const void *data, size_t size, struct gpufilter_error *error)
+/* What an item counts for against the limit, so that a flood of empty ones is refused too. */
+static size_t footprint(size_t size)
 {
-    if (size > MAX_METADATA_BYTES - metadata->total_size)
-        return FAIL(error, GPUFILTER_FAILED, "the metadata is past the limit of 64 MiB");
-    struct metadata_item *items = realloc(metadata->items, (metadata->count + 1) * sizeof *items);
+    return sizeof(struct metadata_item) + size;
+}
+
+static size_t copy_whole(struct bytes bytes, uint8_t *copy)
+{
+    memcpy(copy, bytes.data, bytes.size);
+    return bytes.size;
+}
+
+static const struct {
+    size_t (*clean)(struct bytes bytes, uint8_t *clean);
+    bool repeats;
+} kinds[] = {
+    [METADATA_ICC] = {copy_whole, false},  [METADATA_PNG_COLOUR] = {copy_whole, true},
+    [METADATA_EXIF] = {exif_clean, false}, [METADATA_XMP] = {xmp_clean, false},
+    [METADATA_IPTC] = {iptc_clean, false}, [METADATA_TEXT] = {copy_whole, true},
+};
+
+/* The array doubles whenever the count is a power of two. */
+static bool make_room(struct metadata *metadata, struct gpufilter_error *error)
+{
+    int count = metadata->count;
+    if (count & (count - 1))
+        return true;
+    struct metadata_item *items = realloc(metadata->items, MAX(2 * count, 1) * sizeof *items);
     if (!items)
         return FAIL_NO_MEMORY(error);
     metadata->items = items;
-    struct metadata_item item = {.kind = kind, .data = malloc(size + 1), .size = size};
+    return true;
+}
+
+bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char *name,
+                  const void *data, size_t size, struct gpufilter_error *error)
+{
+    if (size > MAX_METADATA_BYTES || metadata->total_size + footprint(size) > MAX_METADATA_BYTES)
+        return FAIL_TOO_MUCH_METADATA(error);
+    if (!kinds[kind].repeats && (size == 0 || metadata->kinds_held & 1U << kind))
+        return true;
+    if (!make_room(metadata, error))
+        return false;
+    struct metadata_item item = {.kind = kind, .data = calloc(1, size + CLEANING_SLACK)};
     if (!item.data)
         return FAIL_NO_MEMORY(error);
-    memcpy(item.data, data, size);
+    item.size = size ? kinds[kind].clean((struct bytes){data, size}, item.data) : 0;
+    if (item.size == 0 && !kinds[kind].repeats) {
+        free(item.data);
+        return true;
+    }
     snprintf(item.name, sizeof item.name, "%s", name ? name : "");
-    items[metadata->count++] = item;
-    metadata->total_size += size;
+    if (kind == METADATA_EXIF)
+        metadata->orientation = exif_orientation((struct bytes){item.data, item.size});
+    metadata->items[metadata->count++] = item;
+    metadata->total_size += footprint(item.size);
+    metadata->kinds_held |= 1U << kind;
     return true;
 }
 
@@ -31,41 +74,49 @@ const struct metadata_item *metadata_find(const struct metadata *metadata, enum 
     return NULL;
 }
 
-static void keep_kinds(struct metadata *metadata, enum metadata_kind first, enum metadata_kind last)
+/* `unwanted` has a bit for each kind. */
+static void remove_kinds(struct metadata *metadata, unsigned unwanted)
 {
     int kept = 0;
     for (int i = 0; i < metadata->count; i++) {
         struct metadata_item item = metadata->items[i];
-        if (item.kind >= first && item.kind <= last) {
-            metadata->items[kept++] = item;
-        } else {
-            metadata->total_size -= item.size;
+        if (unwanted & 1U << item.kind) {
+            metadata->total_size -= footprint(item.size);
             free(item.data);
+        } else {
+            metadata->items[kept++] = item;
         }
     }
     metadata->count = kept;
+    metadata->kinds_held &= ~unwanted;
 }
 
 bool metadata_strip(struct metadata *metadata, struct gpufilter_error *error)
 {
-    (void)error;
-    keep_kinds(metadata, METADATA_ICC, METADATA_PNG_COLOUR);
+    remove_kinds(metadata, ~(1U << METADATA_ICC | 1U << METADATA_PNG_COLOUR));
     metadata->resolution_unit = RESOLUTION_NONE;
-    return true;
+    if (metadata->orientation <= 1)
+        return true;
+    uint8_t exif[MINIMAL_EXIF_BYTES];
+    exif_make_minimal(metadata->orientation, exif);
+    return metadata_add(metadata, METADATA_EXIF, NULL, exif, sizeof exif, error);
+}
+
+static int colour_channels(enum gpufilter_layout layout)
+{
+    return layout_channels(layout) - layout_has_alpha(layout);
 }
 
 void metadata_change_layout(struct metadata *metadata, enum gpufilter_layout from,
                             enum gpufilter_layout to)
 {
-    if (layout_channels(from) - layout_has_alpha(from) !=
-        layout_channels(to) - layout_has_alpha(to))
-        keep_kinds(metadata, METADATA_PNG_COLOUR, METADATA_TEXT);
+    if (colour_channels(from) != colour_channels(to))
+        remove_kinds(metadata, 1U << METADATA_ICC);
 }
 
 void metadata_free(struct metadata *metadata)
 {
-    for (int i = 0; i < metadata->count; i++)
-        free(metadata->items[i].data);
+    remove_kinds(metadata, ~0U);
     free(metadata->items);
     *metadata = (struct metadata){0};
 }

@@ -30,13 +30,19 @@ struct metadata {
     int count;
     struct metadata_item *items;
     size_t total_size;
-    int orientation; /* EXIF's tag, or 0 */
+    unsigned kinds_held; /* a bit for each kind among the items */
+    int orientation;     /* EXIF's tag, or 0 */
     enum resolution_unit resolution_unit;
     double resolution_x, resolution_y;
 };
 
-/* Stores a copy, cleaned of previews, or nothing if the data is too damaged to clean. EXIF also
- * sets `orientation`. `name` may be NULL. Fails past MAX_METADATA_BYTES. */
+#define FAIL_TOO_MUCH_METADATA(error)                                                              \
+    FAIL(error, GPUFILTER_FAILED, "the metadata is past the limit of %d MiB",                      \
+         MAX_METADATA_BYTES >> 20)
+
+/* Stores a copy, cleaned of previews, or nothing if the data is too damaged to clean or is a second
+ * profile, EXIF, XMP or IPTC. EXIF may keep its "Exif" prefix, and also sets `orientation`; IPTC
+ * may be inside Photoshop resources. `name` may be NULL. Fails past MAX_METADATA_BYTES. */
 bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char *name,
                   const void *data, size_t size, struct gpufilter_error *error);
 

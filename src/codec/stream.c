@@ -126,6 +126,17 @@ bool source_peek(struct source *source, size_t wanted, struct bytes *bytes,
     return true;
 }
 
+bool source_require(struct source *source, size_t size, struct bytes *bytes,
+                    struct gpufilter_error *error)
+{
+    if (!source_peek(source, size, bytes, error))
+        return false;
+    if (bytes->size < size)
+        return FAIL_TRUNCATED(error);
+    bytes->size = size;
+    return true;
+}
+
 void source_consume(struct source *source, size_t size)
 {
     source->unread.data += size;

@@ -2,19 +2,11 @@
 #ifndef CODEC_STREAM_H
 #define CODEC_STREAM_H
 
-#include "diagnostics.h"
-
-#include <stddef.h>
-#include <stdint.h>
+#include "codec/bytes.h"
 
 /* Buffered reading of a descriptor, which it does not own. It waits only for bytes that were asked
  * for, so a frame on an open pipe is not held up by the next. */
 struct source;
-
-struct bytes {
-    const uint8_t *data;
-    size_t size;
-};
 
 struct source *source_new(int descriptor, struct gpufilter_error *error);
 
@@ -40,6 +32,10 @@ enum { SOURCE_MAX_PEEK = 1 << 16 };
  * The bytes stay valid until the next peek or read. */
 bool source_peek(struct source *source, size_t wanted, struct bytes *bytes,
                  struct gpufilter_error *error);
+
+/* Shows exactly `size` bytes; an early end is the error that the file is truncated. */
+bool source_require(struct source *source, size_t size, struct bytes *bytes,
+                    struct gpufilter_error *error);
 
 /* Consumes bytes that the last peek showed. */
 void source_consume(struct source *source, size_t size);

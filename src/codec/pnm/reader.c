@@ -117,7 +117,7 @@ static struct reader *open_samples(struct source *source, const struct pnm_heade
         .width = header->width,
         .height = header->height,
         .layout = header->layout,
-        .loss = maxval > UINT8_MAX ? "samples of more than 8 bits are rounded to 8" : NULL,
+        .loss = maxval > UINT8_MAX ? DEEP_SAMPLES_LOSS : NULL,
     };
     bool one_is_black = header->encoding == PNM_BINARY_BITS || header->encoding == PNM_PLAIN_BITS;
     for (int sample = 0; sample <= maxval; sample++)

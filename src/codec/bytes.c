@@ -1,0 +1,61 @@
+#include "codec/bytes.h"
+
+#include "common.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct bytes bytes_after(struct bytes bytes, size_t count)
+{
+    count = MIN(count, bytes.size);
+    return (struct bytes){bytes.data + count, bytes.size - count};
+}
+
+bool bytes_begin_with(struct bytes bytes, struct bytes prefix)
+{
+    return bytes.size >= prefix.size && memcmp(bytes.data, prefix.data, prefix.size) == 0;
+}
+
+bool bytes_contain(struct bytes bytes, struct bytes part)
+{
+    return memmem(bytes.data, bytes.size, part.data, part.size) != NULL;
+}
+
+bool bytes_take_prefix(struct bytes *bytes, struct bytes prefix)
+{
+    if (!bytes_begin_with(*bytes, prefix))
+        return false;
+    *bytes = bytes_after(*bytes, prefix.size);
+    return true;
+}
+
+uint32_t big_endian_get(const uint8_t *data, int size)
+{
+    uint32_t value = 0;
+    for (int i = 0; i < size; i++)
+        value = value << 8 | data[i];
+    return value;
+}
+
+void big_endian_set(uint8_t *data, int size, uint32_t value)
+{
+    for (int i = size - 1; i >= 0; i--, value >>= 8)
+        data[i] = value;
+}
+
+bool byte_list_append(struct byte_list *list, struct bytes bytes, struct gpufilter_error *error)
+{
+    if (bytes.size == 0)
+        return true;
+    if (bytes.size > list->capacity - list->size) {
+        size_t capacity = MAX(2 * list->capacity, list->size + bytes.size);
+        uint8_t *data = realloc(list->data, capacity);
+        if (!data)
+            return FAIL_NO_MEMORY(error);
+        list->data = data;
+        list->capacity = capacity;
+    }
+    memcpy(list->data + list->size, bytes.data, bytes.size);
+    list->size += bytes.size;
+    return true;
+}

@@ -1,0 +1,224 @@
+/* Reads JPEG through libjpeg. A file of one scan streams; one of several is surveyed first, and
+ * then decoded from a copy. */
+#include "codec/backend.h"
+#include "codec/jpeg/attachments.h"
+#include "codec/jpeg/input.h"
+#include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/rows.h"
+#include "codec/jpeg/scans.h"
+#include "codec/jpeg/segments.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct jpeg_reader {
+    struct reader base;
+    struct read_options options;
+    struct source *file;
+    struct jpeg_decompress_struct codec;
+    struct guard guard;
+    struct input input;
+    struct collector collector;
+    struct metadata late; /* from behind the first scan, set aside until the end */
+    struct byte_list scans;
+    struct source *scans_source; /* NULL if there is only one */
+    bool started;
+    const struct image *rows; /* during a read */
+    struct buffer scratch;
+};
+
+static boolean collect_segment(j_decompress_ptr codec)
+{
+    struct jpeg_reader *reader = codec->client_data;
+    struct gpufilter_error *error = reader->guard.error;
+    struct metadata *metadata =
+        codec->input_scan_number ? &reader->late : &reader->base.picture.metadata;
+    struct bytes content;
+    if (!segment_read(input_release(&reader->input), &content, error) ||
+        !collector_add(&reader->collector, codec->unread_marker, content, metadata, error))
+        guard_escape((j_common_ptr)codec);
+    return TRUE;
+}
+
+/* JFIF's, or else EXIF's. */
+static void read_resolution(const struct jpeg_decompress_struct *codec, struct metadata *metadata)
+{
+    const struct metadata_item *exif = metadata_find(metadata, METADATA_EXIF);
+    double x = codec->X_density, y = codec->Y_density;
+    bool stated = codec->saw_JFIF_marker && x > 0 && y > 0;
+    if (stated &&
+        (codec->density_unit == JFIF_PER_INCH || codec->density_unit == JFIF_PER_CENTIMETRE)) {
+        double metres = codec->density_unit == JFIF_PER_INCH ? METRES_PER_INCH : 0.01;
+        metadata->resolution_unit = RESOLUTION_PER_METRE;
+        x /= metres;
+        y /= metres;
+    } else if (stated && x != y) {
+        metadata->resolution_unit = RESOLUTION_ASPECT;
+    } else if (exif && exif_resolution((struct bytes){exif->data, exif->size}, &x, &y)) {
+        metadata->resolution_unit = RESOLUTION_PER_METRE;
+    }
+    metadata->resolution_x = x;
+    metadata->resolution_y = y;
+}
+
+/* Lossless files have no tables, and those for 12 bits are on another scale. */
+static void read_coding(const struct jpeg_decompress_struct *codec, struct jpeg_coding *coding)
+{
+    *coding = (struct jpeg_coding){.colour_space = codec->jpeg_color_space};
+    for (int c = 0; c < codec->num_components; c++) {
+        const jpeg_component_info *info = &codec->comp_info[c];
+        struct jpeg_component_coding *component = &coding->components[c];
+        component->horizontal_sampling = info->h_samp_factor;
+        component->vertical_sampling = info->v_samp_factor;
+        component->table_slot = info->quant_tbl_no % NUM_QUANT_TBLS;
+        const JQUANT_TBL *table = codec->quant_tbl_ptrs[component->table_slot];
+        if (table && codec->data_precision == 8) {
+            memcpy(component->quantisation, table->quantval, sizeof component->quantisation);
+            coding->component_count = codec->num_components;
+        }
+    }
+}
+
+static bool describe_picture(struct jpeg_reader *reader, struct gpufilter_error *error)
+{
+    const struct jpeg_decompress_struct *codec = &reader->codec;
+    struct picture *picture = &reader->base.picture;
+    if (codec->out_color_space == JCS_UNKNOWN)
+        return FAIL(error, GPUFILTER_FAILED, "JPEG with %d components cannot be read",
+                    codec->num_components);
+    if (!check_picture_size(codec->image_width, codec->image_height, &reader->options, error))
+        return false;
+    picture->format = FORMAT_JPEG;
+    picture->width = codec->image_width;
+    picture->height = codec->image_height;
+    picture->layout = codec->num_components == 1   ? GPUFILTER_GRAY
+                      : codec->num_components == 3 ? GPUFILTER_RGB
+                                                   : GPUFILTER_CMYK;
+    picture->loss = codec->data_precision > 8 ? DEEP_SAMPLES_LOSS
+                                              : attachment_loss(reader->collector.attachment);
+    read_coding(codec, &picture->jpeg);
+    read_resolution(codec, &picture->metadata);
+    return collector_finish(&reader->collector, &picture->metadata, &reader->options.warnings,
+                            error);
+}
+
+static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error)
+{
+    struct picture *picture = &reader->base.picture;
+    struct byte_list *scans = &reader->scans;
+    if (!survey_scans(input_release(&reader->input), &reader->codec, &picture->jpeg, scans, error))
+        return false;
+    picture->reader_bytes = coefficient_bytes(&reader->codec) + scans->size;
+    reader->scans_source = source_from_memory((struct bytes){scans->data, scans->size}, error);
+    reader->input.source = reader->scans_source;
+    return reader->scans_source != NULL;
+}
+
+static bool read_header(void *context, struct gpufilter_error *error)
+{
+    struct jpeg_reader *reader = context;
+    j_decompress_ptr codec = &reader->codec;
+    jpeg_create_decompress(codec);
+    codec->src = input_init(&reader->input, reader->file);
+    /* libjpeg needs JFIF's and Adobe's segments itself, to tell the colour space. */
+    jpeg_set_marker_processor(codec, MARKER_COM, collect_segment);
+    for (int marker = MARKER_APP1; marker <= MARKER_APP15; marker++)
+        if (marker != MARKER_APP14)
+            jpeg_set_marker_processor(codec, marker, collect_segment);
+    jpeg_read_header(codec, TRUE);
+    return describe_picture(reader, error) &&
+           (!jpeg_has_multiple_scans(codec) || copy_scans(reader, error));
+}
+
+static bool decode(void *context, struct gpufilter_error *error)
+{
+    struct jpeg_reader *reader = context;
+    if (!reader->started)
+        reader->started = jpeg_start_decompress(&reader->codec);
+    return decompress_rows(&reader->codec, reader->rows, &reader->scratch, error);
+}
+
+static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
+{
+    struct jpeg_reader *reader = (struct jpeg_reader *)base;
+    reader->rows = rows;
+    return guard_run(&reader->guard, decode, reader, error);
+}
+
+static bool read_trailer(struct jpeg_reader *reader, struct gpufilter_error *error)
+{
+    struct picture *picture = &reader->base.picture;
+    const struct collector *collector = &reader->collector;
+    enum attachment found;
+    input_release(&reader->input);
+    if (!trailer_attachment(reader->file, collector->has_picture_index ? NULL : picture, &found,
+                            error))
+        return false;
+    if (!picture->loss)
+        picture->loss = attachment_loss(MAX(found, collector->attachment));
+    return true;
+}
+
+/* Other programs look for nothing but comments behind the first scan. */
+static bool add_late_comments(struct jpeg_reader *reader, struct gpufilter_error *error)
+{
+    for (int i = 0; i < reader->late.count; i++) {
+        const struct metadata_item *item = &reader->late.items[i];
+        if (item->kind == METADATA_TEXT && !metadata_add(&reader->base.picture.metadata, item->kind,
+                                                         item->name, item->data, item->size, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_to_end(void *context, struct gpufilter_error *error)
+{
+    struct jpeg_reader *reader = context;
+    jpeg_finish_decompress(&reader->codec);
+    return add_late_comments(reader, error) && read_trailer(reader, error);
+}
+
+static bool finish(struct reader *base, struct gpufilter_error *error)
+{
+    return guard_run(&((struct jpeg_reader *)base)->guard, read_to_end, base, error);
+}
+
+bool jpeg_reader_skip_pixels(struct reader *reader, struct gpufilter_error *error)
+{
+    struct jpeg_reader *jpeg = (struct jpeg_reader *)reader;
+    return (jpeg->scans_source || survey_scans(input_release(&jpeg->input), &jpeg->codec,
+                                               &reader->picture.jpeg, NULL, error)) &&
+           read_trailer(jpeg, error);
+}
+
+static void free_reader(struct reader *base)
+{
+    struct jpeg_reader *reader = (struct jpeg_reader *)base;
+    jpeg_destroy_decompress(&reader->codec);
+    collector_free(&reader->collector);
+    metadata_free(&reader->late);
+    source_free(reader->scans_source);
+    free(reader->scans.data);
+    buffer_free(&reader->scratch);
+    free(reader);
+}
+
+struct reader *jpeg_reader_open(struct source *source, const struct read_options *options,
+                                struct gpufilter_error *error)
+{
+    static const struct reader_methods methods = {read_rows, finish, free_reader};
+    struct jpeg_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    reader->base.methods = &methods;
+    reader->options = *options;
+    reader->file = source;
+    reader->codec.err = guard_init(&reader->guard, input_warning_is_harmless);
+    reader->codec.client_data = reader;
+    if (guard_run(&reader->guard, read_header, reader, error))
+        return &reader->base;
+    reader_free(&reader->base);
+    return NULL;
+}

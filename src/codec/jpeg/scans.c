@@ -1,0 +1,173 @@
+#include "codec/jpeg/scans.h"
+
+#include "codec/jpeg/segments.h"
+
+#include <string.h>
+
+/* A scan of a few bytes can cost a pass over the whole picture. Encoders write about 10; one for
+ * each coefficient of four components would be 256. */
+enum { MAX_SCANS = 500, MAX_IDLE_SCANS = 8 };
+
+enum { NOT_SENT = 16 };
+
+struct survey {
+    struct source *source;
+    const struct jpeg_decompress_struct *header;
+    struct jpeg_coding *coding;
+    struct byte_list *copy;
+    int scans, idle_scans;
+    uint8_t missing_bits[MAX_CHANNELS][DCTSIZE2]; /* of each coefficient, or NOT_SENT */
+};
+
+struct scan {
+    unsigned components; /* a bit for each */
+    int first, last, missing_bits;
+};
+
+size_t coefficient_bytes(const struct jpeg_decompress_struct *header)
+{
+    size_t blocks = 0;
+    for (int c = 0; c < header->num_components; c++)
+        blocks +=
+            (size_t)header->comp_info[c].width_in_blocks * header->comp_info[c].height_in_blocks;
+    return blocks * sizeof(JBLOCK);
+}
+
+static bool count_scan(struct survey *survey, struct scan scan, struct gpufilter_error *error)
+{
+    if (!survey->header->progressive_mode)
+        scan = (struct scan){scan.components, .last = DCTSIZE2 - 1};
+    bool idle = true;
+    for (int c = 0; c < MAX_CHANNELS; c++)
+        for (int k = scan.first; scan.components & 1U << c && k <= scan.last && k < DCTSIZE2; k++)
+            if (scan.missing_bits < survey->missing_bits[c][k]) {
+                survey->missing_bits[c][k] = scan.missing_bits;
+                idle = false;
+            }
+    survey->idle_scans += idle;
+    if (++survey->scans > MAX_SCANS || survey->idle_scans > MAX_IDLE_SCANS)
+        return FAIL(error, GPUFILTER_FAILED,
+                    "too many scans: the limit for a JPEG is %d, of which %d may add nothing",
+                    MAX_SCANS, MAX_IDLE_SCANS);
+    return true;
+}
+
+/* A count, an identifier and tables for each component, the band of coefficients, and the bits. */
+static bool read_scan_header(struct survey *survey, struct bytes content,
+                             struct gpufilter_error *error)
+{
+    if (content.size == 0 || content.size != 4 + 2 * (size_t)content.data[0])
+        return FAIL(error, GPUFILTER_FAILED, "corrupt JPEG: a scan header has the wrong length");
+    const uint8_t *band = content.data + content.size - 3;
+    struct scan scan = {.first = band[0], .last = band[1], .missing_bits = band[2] & 15};
+    for (const uint8_t *id = content.data + 1; id < band; id += 2)
+        for (int c = 0; c < survey->header->num_components; c++)
+            if (survey->header->comp_info[c].component_id == *id && !(scan.components & 1U << c)) {
+                scan.components |= 1U << c;
+                break;
+            }
+    return count_scan(survey, scan, error);
+}
+
+/* The file has a table's values along its antidiagonals, upward and downward in turn. */
+static void read_table(const uint8_t *values, int width, uint16_t table[DCTSIZE2])
+{
+    for (int diagonal = 0; diagonal < 2 * DCTSIZE - 1; diagonal++)
+        for (int i = MAX(0, diagonal - DCTSIZE + 1); i <= MIN(diagonal, DCTSIZE - 1); i++) {
+            int row = diagonal % 2 ? i : diagonal - i;
+            table[row * DCTSIZE + diagonal - row] = big_endian_get(values, width);
+            values += width;
+        }
+}
+
+/* A component keeps the table that its slot holds at its first scan. */
+static void read_tables(struct survey *survey, struct bytes content)
+{
+    while (content.size > 0) {
+        int slot = content.data[0] & 15, width = content.data[0] >> 4 ? 2 : 1;
+        size_t size = 1 + width * DCTSIZE2;
+        for (int c = 0; c < survey->coding->component_count && size <= content.size; c++)
+            if (survey->header->comp_info[c].quant_tbl_no == slot &&
+                survey->missing_bits[c][0] == NOT_SENT)
+                read_table(content.data + 1, width, survey->coding->components[c].quantisation);
+        content = bytes_after(content, size);
+    }
+}
+
+static bool copy_out(struct survey *survey, struct bytes bytes, struct gpufilter_error *error)
+{
+    if (!survey->copy)
+        return true;
+    /* A 16-bit coefficient takes at most 27 bits, and the rest can only be metadata. */
+    if (survey->copy->size > 2 * coefficient_bytes(survey->header) + MAX_METADATA_BYTES)
+        return FAIL_TOO_MUCH_METADATA(error);
+    return byte_list_append(survey->copy, bytes, error);
+}
+
+static bool ends_scan(int marker)
+{
+    return marker > MARKER_TEM && marker != 0xff && (marker < MARKER_RST0 || marker > MARKER_RST7);
+}
+
+/* Passes over compressed data, and the next marker that is not part of it. */
+static bool find_marker(struct survey *survey, int *marker, struct gpufilter_error *error)
+{
+    for (*marker = 0; !*marker;) {
+        struct bytes bytes;
+        if (!source_peek(survey->source, 2, &bytes, error))
+            return false;
+        if (bytes.size < 2)
+            return FAIL_TRUNCATED(error);
+        const uint8_t *at = bytes.data, *last = bytes.data + bytes.size - 1;
+        while ((at = memchr(at, 0xff, last - at)) && !ends_scan(at[1]))
+            at++;
+        *marker = at ? at[1] : 0;
+        bytes.size = (at ? at + 2 : last) - bytes.data;
+        source_consume(survey->source, bytes.size);
+        if (!copy_out(survey, bytes, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_segment(struct survey *survey, int marker, struct gpufilter_error *error)
+{
+    struct bytes content;
+    if (marker == MARKER_SOI)
+        return FAIL(error, GPUFILTER_FAILED, "truncated JPEG: another begins before it ends");
+    if (!segment_read(survey->source, &content, error) ||
+        !copy_out(survey, (struct bytes){content.data - 2, content.size + 2}, error))
+        return false;
+    if (marker == MARKER_DQT)
+        read_tables(survey, content);
+    return marker != MARKER_SOS || read_scan_header(survey, content, error);
+}
+
+static bool check_complete(const struct survey *survey, struct gpufilter_error *error)
+{
+    for (int c = 0; c < survey->header->num_components; c++)
+        for (int k = 0; k < DCTSIZE2; k++)
+            if (survey->missing_bits[c][k])
+                return FAIL(error, GPUFILTER_FAILED,
+                            "truncated JPEG: some of its scans are missing");
+    return true;
+}
+
+bool survey_scans(struct source *source, const struct jpeg_decompress_struct *header,
+                  struct jpeg_coding *coding, struct byte_list *copy, struct gpufilter_error *error)
+{
+    struct survey survey = {.source = source, .header = header, .coding = coding, .copy = copy};
+    memset(survey.missing_bits, NOT_SENT, sizeof survey.missing_bits);
+    struct scan first = {.first = header->Ss, .last = header->Se, .missing_bits = header->Al};
+    for (int i = 0; i < header->comps_in_scan; i++)
+        first.components |= 1U << header->cur_comp_info[i]->component_index;
+    if (!count_scan(&survey, first, error))
+        return false;
+    for (int marker; find_marker(&survey, &marker, error);) {
+        if (marker == MARKER_EOI)
+            return check_complete(&survey, error);
+        if (!read_segment(&survey, marker, error))
+            break;
+    }
+    return false;
+}

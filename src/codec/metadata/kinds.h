@@ -1,0 +1,50 @@
+/* What is known about the insides of EXIF, XMP and IPTC. */
+#ifndef CODEC_METADATA_KINDS_H
+#define CODEC_METADATA_KINDS_H
+
+#include "codec/bytes.h"
+
+/* What stands before each kind in a JPEG segment. */
+#define EXIF_PREFIX "Exif\0\0"
+#define XMP_PREFIX "http://ns.adobe.com/xap/1.0/\0"
+#define PHOTOSHOP_PREFIX "Photoshop 3.0\0"
+
+/* A cleaner writes its input, less previews and claims that filtering makes false, to `clean`:
+ * zeroed memory, CLEANING_SLACK longer than the input. It returns the size, or 0 if nothing can be
+ * kept. */
+enum { CLEANING_SLACK = 4 };
+size_t exif_clean(struct bytes exif, uint8_t *clean);
+size_t xmp_clean(struct bytes xmp, uint8_t *clean);
+size_t iptc_clean(struct bytes iptc, uint8_t *clean);
+
+/* 1 to 8, or 0 if there is none. */
+int exif_orientation(struct bytes exif);
+
+#define METRES_PER_INCH 0.0254
+
+/* In pixels a metre. False if there is none. */
+bool exif_resolution(struct bytes exif, double *x, double *y);
+
+/* EXIF that holds an orientation and nothing else. */
+enum { MINIMAL_EXIF_BYTES = 26 };
+void exif_make_minimal(int orientation, uint8_t exif[MINIMAL_EXIF_BYTES]);
+
+/* What a photo may have beside its picture, other than previews. */
+enum attachment {
+    ATTACHMENT_NONE,
+    ATTACHMENT_PICTURE,
+    ATTACHMENT_SOUND,
+    ATTACHMENT_DEPTH_MAP,
+    ATTACHMENT_GAIN_MAP,
+    ATTACHMENT_VIDEO,
+};
+
+/* The last in that order that the packet announces. */
+enum attachment xmp_attachment(struct bytes xmp);
+
+/* What precedes IPTC records of `size` bytes as a Photoshop resource, which is padded to be even.
+ */
+enum { IPTC_RESOURCE_HEADER_BYTES = 12 };
+void iptc_make_resource_header(size_t size, uint8_t header[IPTC_RESOURCE_HEADER_BYTES]);
+
+#endif
