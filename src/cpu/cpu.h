@@ -6,6 +6,12 @@
 #include "filter/plan.h"
 
 bool scalar_run(struct buffer *scratch, const struct task *task, struct gpufilter_error *error);
+bool avx2_run(struct buffer *scratch, const struct task *task, struct gpufilter_error *error);
+bool avx512_run(struct buffer *scratch, const struct task *task, struct gpufilter_error *error);
+
+/* NULL if this processor can run the variant, else why not. */
+const char *avx2_unusable(void);
+const char *avx512_unusable(void);
 
 /* --gray, between images of one size. */
 void cpu_reduce_to_gray(const struct image *destination, const struct image *source);

@@ -15,6 +15,8 @@ const struct variant variants[] = {
      fused_cost, .gpu = &fused_variant},
     {"tensor", "filters of one or two separable terms", tensor_cost, .gpu = &tensor_variant},
     {"scalar", "every filter", scalar_cost, .cpu_run = scalar_run},
+    {"avx2", "every filter", avx2_cost, .cpu_unusable = avx2_unusable, .cpu_run = avx2_run},
+    {"avx512", "every filter", avx512_cost, .cpu_unusable = avx512_unusable, .cpu_run = avx512_run},
 };
 
 const int variant_count = COUNT_OF(variants);

@@ -1,0 +1,168 @@
+#include "cpu/simd_strip.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum {
+    CACHED_BYTES = 512 << 10, /* a common second-level cache; batches of rows soften a smaller */
+    MIN_STRIP_SAMPLES = 256,  /* below which the work for each line outweighs cache misses */
+};
+
+struct extent plan_extent(const struct plan *plan)
+{
+    struct extent extent = {INT_MAX, INT_MIN, INT_MAX, INT_MIN};
+    for (int t = 0; t < plan->term_count; t++) {
+        const struct term *term = &plan->terms[t];
+        extent.left = MIN(extent.left, term->row.first);
+        extent.right = MAX(extent.right, term->row.first + term->row.count - 1);
+        extent.top = MIN(extent.top, term->column.first);
+        extent.bottom = MAX(extent.bottom, term->column.first + term->column.count - 1);
+    }
+    return extent;
+}
+
+struct strip strip_first(const struct task *task, struct extent extent, int rows)
+{
+    int samples = MAX(CACHED_BYTES / (int)sizeof(sample_pair) / rows, MIN_STRIP_SAMPLES);
+    int count = DIVIDE_UP(image_row_bytes(&task->source), samples);
+    int share = ROUND_UP(DIVIDE_UP(task->source.width, count), SIMD_BLOCK);
+    return (struct strip){.task = task,
+                          .width = MIN(share, task->source.width),
+                          .left = extent.left,
+                          .spread = extent.right - extent.left};
+}
+
+bool strip_next(struct strip *strip)
+{
+    strip->x += strip->width;
+    strip->width = MIN(strip->width, strip->task->source.width - strip->x);
+    return strip->width > 0;
+}
+
+int strip_samples(const struct strip *strip)
+{
+    return strip->width * strip->task->plan->rule.channels;
+}
+
+/* Pixels `from` to `to` - 1, all beyond the border. `row` is NULL for the constant. */
+static uint8_t *copy_border(const struct task *task, const uint8_t *row, int from, int to,
+                            uint8_t *line)
+{
+    const struct plan *plan = task->plan;
+    int channels = plan->rule.channels;
+    for (int x = from; x < to; x++) {
+        int index = row ? border_index(plan->border, x, task->source.width) : -1;
+        const uint8_t *pixel = index < 0 ? plan->outside : row + index * channels;
+        for (int c = 0; c < channels; c++)
+            *line++ = pixel[c];
+    }
+    return line;
+}
+
+const uint8_t *strip_line(const struct strip *strip, int y, int overread, uint8_t *spare)
+{
+    const struct task *task = strip->task;
+    int channels = task->plan->rule.channels;
+    int from = strip->x + strip->left;
+    int to = from + strip->width + strip->spread;
+    int index = border_index(task->plan->border, y, task->source.height);
+    const uint8_t *row = index < 0 ? NULL : image_row(&task->source, index);
+    if (row && from >= 0 && (task->source.width - to) * channels >= overread)
+        return row + from * channels;
+
+    uint8_t *end = spare;
+    int inside_from = MAX(from, 0);
+    int inside_to = MIN(to, task->source.width);
+    if (row && inside_from < inside_to) {
+        size_t size = (size_t)(inside_to - inside_from) * channels;
+        end = copy_border(task, row, from, inside_from, end);
+        memcpy(end, row + inside_from * channels, size);
+        end += size;
+        from = inside_to;
+    }
+    copy_border(task, row, from, to, end);
+    return spare;
+}
+
+const uint8_t *strip_nearest_row(const struct strip *strip, int y)
+{
+    const struct task *task = strip->task;
+    return image_row(&task->source, clamp_to(y, task->source.height - 1)) +
+           strip->x * task->plan->rule.channels;
+}
+
+struct target strip_target(const struct strip *strip, int y, int rows)
+{
+    const struct task *task = strip->task;
+    return (struct target){
+        .plan = task->plan,
+        .source = strip_nearest_row(strip, task->first_row + y),
+        .destination = image_row(&task->destination, y) + strip->x * task->plan->rule.channels,
+        .source_stride = task->source.stride,
+        .destination_stride = task->destination.stride,
+        .samples = strip_samples(strip),
+        .rows = rows,
+    };
+}
+
+void *arena_take(struct arena *arena, size_t count, size_t size)
+{
+    void *part = arena->memory ? arena->memory + arena->used : NULL;
+    arena->used += ROUND_UP(count * size, BUFFER_ALIGNMENT);
+    return part;
+}
+
+struct pairer pairer_place(const struct simd_kernels *kernels, const struct strip *strip,
+                           struct arena *arena)
+{
+    int samples = (strip->width + strip->spread) * strip->task->plan->rule.channels;
+    struct pairer pairer = {kernels, .capacity = ROUND_UP(samples, SIMD_BLOCK) + SIMD_SLACK};
+    pairer.bytes = arena_take(arena, pairer.capacity, sizeof *pairer.bytes);
+    pairer.words = arena_take(arena, pairer.capacity, sizeof *pairer.words);
+    if (arena->memory)
+        memset(pairer.bytes, 0, pairer.capacity);
+    return pairer;
+}
+
+/* In three parts, so that only the two near the image's edges need copying first. Each begins a
+ * whole number of blocks into the line, and overwrites what the last left beyond its end. */
+void pairer_load(const struct pairer *pairer, const struct strip *strip, int y, sample_pair *line)
+{
+    const struct task *task = strip->task;
+    int channels = task->plan->rule.channels;
+    int start = strip->x + strip->left, length = strip->width + strip->spread;
+    int inside_from = ROUND_UP(MAX(-start, 0), SIMD_BLOCK);
+    int inside_to = (task->source.width - start - 1 - SIMD_SLACK / channels) & -SIMD_BLOCK;
+    const int ends[] = {inside_from, inside_to, length};
+    for (int i = 0, at = 0; at < length; i++) {
+        int end = MIN(ends[i], length);
+        if (end <= at)
+            continue;
+        struct strip part = {task, .x = start + at, .width = end - at, .spread = 1};
+        const uint8_t *bytes = strip_line(&part, y, SIMD_SLACK - channels, pairer->bytes);
+        pairer->kernels->pair_samples(task->plan, bytes, strip_samples(&part), pairer->words,
+                                      line + at * channels);
+        at = end;
+    }
+    /* The last block's spare lanes must hold samples too, or their sums could overflow. */
+    memset(line + length * channels, 0, SIMD_BLOCK * sizeof *line);
+}
+
+sample_pair tap_pair(const struct taps *taps, int offset)
+{
+    uint32_t low = (uint16_t)taps_at(taps, offset), high = (uint16_t)taps_at(taps, offset + 1);
+    return (sample_pair)(low | high << 16);
+}
+
+struct row_taps row_taps_place(const struct taps *taps, const struct strip *strip,
+                               struct arena *arena)
+{
+    struct row_taps row = {
+        .count = DIVIDE_UP(taps->count, 2),
+        .offset = (taps->first - strip->left) * strip->task->plan->rule.channels,
+    };
+    row.pairs = arena_take(arena, row.count, sizeof *row.pairs);
+    for (int i = 0; arena->memory && i < row.count; i++)
+        row.pairs[i] = tap_pair(taps, taps->first + 2 * i);
+    return row;
+}
