@@ -1,0 +1,141 @@
+#include "filter/suggest.h"
+
+#include "filter/fixed.h"
+#include "filter/named.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { LONGEST_NAME = 24 };
+
+/* What other tools call our filters. */
+static const struct {
+    const char *theirs, *ours;
+} synonyms[] = {
+    {"blur", "gauss"},          {"gaussian", "gauss"}, {"gaussblur", "gauss"},
+    {"gaussian-blur", "gauss"}, {"smooth", "gauss"},   {"mean", "box"},
+    {"average", "box"},         {"boxblur", "box"},    {"edge", "sobel"},
+    {"laplace", "laplacian"},   {"usm", "unsharp"},    {"unsharp-mask", "unsharp"},
+    {"convolve", "matrix"},     {"conv", "matrix"},    {"separable", "sep"},
+    {"col", "column"},          {"none", "identity"},  {"copy", "identity"},
+};
+
+PRINTF_LIKE(1) static struct phrase say(const char *format, ...)
+{
+    struct phrase phrase;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
+    va_end(arguments);
+    return phrase;
+}
+
+/* The fewest insertions, deletions, changes and swaps of neighbours that turn one into the other.
+ */
+static int edit_distance(const char *typed, const char *known)
+{
+    int typed_length = (int)strnlen(typed, LONGEST_NAME);
+    int known_length = (int)strnlen(known, LONGEST_NAME);
+    int cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
+    for (int t = 0; t <= typed_length; t++) {
+        for (int k = 0; k <= known_length; k++) {
+            if (t == 0 || k == 0) {
+                cost[t][k] = t + k;
+                continue;
+            }
+            int letter = tolower((unsigned char)typed[t - 1]);
+            int best = MIN(cost[t - 1][k], cost[t][k - 1]) + 1;
+            best = MIN(best, cost[t - 1][k - 1] + (letter != known[k - 1]));
+            if (t > 1 && k > 1 && letter == known[k - 2] &&
+                tolower((unsigned char)typed[t - 2]) == known[k - 1])
+                best = MIN(best, cost[t - 2][k - 2] + 1);
+            cost[t][k] = best;
+        }
+    }
+    return cost[typed_length][known_length];
+}
+
+/* The computed filters come first, to win a tie: "gausss" is as near to gauss3 as to gauss. */
+static const char *name_at(int index)
+{
+    return index < computed_filter_count ? computed_filters[index].name
+                                         : fixed_filters[index - computed_filter_count].name;
+}
+
+/* NULL if half of the letters would have to change. */
+static const char *nearest_name(const char *typed)
+{
+    int name_count = computed_filter_count + fixed_filter_count;
+    const char *nearest = NULL;
+    int least = (int)(strnlen(typed, LONGEST_NAME) + 1) / 2;
+    for (int i = 0; i < name_count + COUNT_OF(synonyms); i++) {
+        bool is_ours = i < name_count;
+        int distance = edit_distance(typed, is_ours ? name_at(i) : synonyms[i - name_count].theirs);
+        if (distance < least) {
+            least = distance;
+            nearest = is_ours ? name_at(i) : synonyms[i - name_count].ours;
+        }
+    }
+    return nearest;
+}
+
+struct phrase suggest_colon(const char *text)
+{
+    const char *name = "";
+    for (int i = 0; i < computed_filter_count + fixed_filter_count; i++) {
+        size_t length = strlen(name_at(i));
+        bool takes_numbers = i < computed_filter_count && computed_filters[i].most_numbers > 0;
+        if (length <= strlen(name) || strncasecmp(text, name_at(i), length) != 0)
+            continue;
+        if (strspn(text + length, ",= ") > 0 ||
+            (takes_numbers && isdigit((unsigned char)text[length])))
+            name = name_at(i);
+    }
+    const char *arguments = text + strlen(name);
+    arguments += strspn(arguments, ",= ");
+    bool has_extension = strchr(arguments, '.') && !isdigit((unsigned char)strrchr(text, '.')[1]);
+    if (!*name || !*arguments || has_extension)
+        return (struct phrase){""};
+    bool counts_taps = same_word(name, "gauss") && !arguments[strspn(arguments, DIGITS)];
+    return say("; did you mean %s:%s%s?", name, excerpt(arguments).text,
+               counts_taps ? " (that is sigma, not taps)" : "");
+}
+
+struct phrase suggest_filter(const char *name)
+{
+    if (access(name, F_OK) == 0)
+        return say("for the kernel file of that name, write @%s", excerpt(name).text);
+    struct phrase colon = suggest_colon(name);
+    if (*colon.text)
+        return say("%s", colon.text + strlen("; "));
+    const char *nearest = nearest_name(name);
+    return nearest ? say("did you mean %s?", nearest) : say("--list shows them all");
+}
+
+const char *suggest_adjustable(const char *name)
+{
+    if (strncmp(name, "gauss", strlen("gauss")) == 0)
+        return "; gauss:SIGMA does";
+    if (strncmp(name, "box", strlen("box")) == 0)
+        return "; box:W,H does";
+    return strcmp(name, "sharpen") == 0 ? "; unsharp:SIGMA,AMOUNT does" : "";
+}
+
+struct phrase suggest_for_geometry(const char *name, const char *arguments)
+{
+    char first[16], second[16];
+    if (sscanf(arguments, "%15[0-9.]%*1[xX]%15[0-9.]", first, second) == 2) {
+        if (same_word(name, "box"))
+            return say("the sides take a comma; write box:%s,%s", first, second);
+        if (same_word(name, "gauss"))
+            return say("that is ImageMagick's RADIUSxSIGMA; write gauss:%s", second);
+        if (same_word(name, "unsharp") || same_word(name, "sharpen"))
+            return say("that is ImageMagick's RADIUSxSIGMA; write unsharp:%s, or unsharp:%s,AMOUNT",
+                       second, second);
+    }
+    return (struct phrase){""};
+}

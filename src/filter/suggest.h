@@ -1,0 +1,21 @@
+/* Advice for a FILTER that is not quite right. */
+#ifndef FILTER_SUGGEST_H
+#define FILTER_SUGGEST_H
+
+#include "filter/text.h"
+
+/* What to do about an unknown name. */
+struct phrase suggest_filter(const char *name);
+
+/* These are empty where there is no advice. */
+
+/* Ends a message with "; ..." if `text` is a built-in name and arguments, without the colon. */
+struct phrase suggest_colon(const char *text);
+
+/* Ends a message with "; ..." if a fixed filter has a relative that takes numbers. */
+const char *suggest_adjustable(const char *name);
+
+/* A whole message, if the arguments begin with AxB, as ImageMagick's do. */
+struct phrase suggest_for_geometry(const char *name, const char *arguments);
+
+#endif
