@@ -5,6 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct bytes text_bytes(const char *text)
+{
+    return (struct bytes){(const uint8_t *)text, strlen(text)};
+}
+
 struct bytes bytes_after(struct bytes bytes, size_t count)
 {
     count = MIN(count, bytes.size);
@@ -14,6 +19,11 @@ struct bytes bytes_after(struct bytes bytes, size_t count)
 bool bytes_begin_with(struct bytes bytes, struct bytes prefix)
 {
     return bytes.size >= prefix.size && memcmp(bytes.data, prefix.data, prefix.size) == 0;
+}
+
+bool bytes_equal(struct bytes a, struct bytes b)
+{
+    return a.size == b.size && bytes_begin_with(a, b);
 }
 
 bool bytes_contain(struct bytes bytes, struct bytes part)

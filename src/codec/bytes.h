@@ -15,9 +15,12 @@ struct bytes {
 /* A string literal, which may hold zeros, without its terminator. */
 #define LITERAL_BYTES(text) ((struct bytes){(const uint8_t *)(text), sizeof(text) - 1})
 
+struct bytes text_bytes(const char *text);
+
 /* What follows the first `count` bytes, if anything. */
 struct bytes bytes_after(struct bytes bytes, size_t count);
 bool bytes_begin_with(struct bytes bytes, struct bytes prefix);
+bool bytes_equal(struct bytes a, struct bytes b);
 bool bytes_contain(struct bytes bytes, struct bytes part);
 
 /* Removes `prefix` if `bytes` begin with it, and says whether they did. */
@@ -34,5 +37,10 @@ struct byte_list {
 };
 
 bool byte_list_append(struct byte_list *list, struct bytes bytes, struct gpufilter_error *error);
+
+static inline struct bytes byte_list_view(const struct byte_list *list)
+{
+    return (struct bytes){list->data, list->size};
+}
 
 #endif

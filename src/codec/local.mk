@@ -13,3 +13,6 @@ libfiles_la_SOURCES += \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \
 	src/codec/pnm/header.c src/codec/pnm/header.h src/codec/pnm/reader.c \
 	src/codec/pnm/writer.c
+
+UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
+EXTRA_DIST += tests/unit/memory_file.h tests/fuzz/jpeg.c tests/fuzz/metadata.c tests/fuzz/pnm.c

@@ -59,7 +59,7 @@ bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char
     }
     snprintf(item.name, sizeof item.name, "%s", name ? name : "");
     if (kind == METADATA_EXIF)
-        metadata->orientation = exif_orientation((struct bytes){item.data, item.size});
+        metadata->orientation = exif_orientation(metadata_item_bytes(&item));
     metadata->items[metadata->count++] = item;
     metadata->total_size += footprint(item.size);
     metadata->kinds_held |= 1U << kind;

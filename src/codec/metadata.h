@@ -3,6 +3,7 @@
 #ifndef CODEC_METADATA_H
 #define CODEC_METADATA_H
 
+#include "codec/bytes.h"
 #include "image.h"
 
 enum { MAX_METADATA_BYTES = 64 << 20 };
@@ -22,6 +23,11 @@ struct metadata_item {
     uint8_t *data;
     size_t size;
 };
+
+static inline struct bytes metadata_item_bytes(const struct metadata_item *item)
+{
+    return (struct bytes){item->data, item->size};
+}
 
 enum resolution_unit { RESOLUTION_NONE, RESOLUTION_ASPECT, RESOLUTION_PER_METRE };
 

@@ -151,8 +151,7 @@ static void add_comments(struct segments *out, const struct metadata *metadata)
         char label[sizeof item->name + 2] = "";
         if (strcasecmp(item->name, "Comment") != 0)
             snprintf(label, sizeof label, "%s: ", item->name);
-        add_if_it_fits(out, "a text", MARKER_COM, (struct bytes){(uint8_t *)label, strlen(label)},
-                       (struct bytes){item->data, item->size});
+        add_if_it_fits(out, "a text", MARKER_COM, text_bytes(label), metadata_item_bytes(item));
     }
 }
 
@@ -191,7 +190,7 @@ bool jpeg_write_preamble(struct sink sink, const struct metadata *metadata,
     for (int i = 0; i < COUNT_OF(header_kinds); i++) {
         const struct metadata_item *item = metadata_find(metadata, header_kinds[i].kind);
         if (item)
-            header_kinds[i].add(&out, (struct bytes){item->data, item->size});
+            header_kinds[i].add(&out, metadata_item_bytes(item));
     }
     add_comments(&out, metadata);
     if (!jfif_colours)

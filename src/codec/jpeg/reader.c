@@ -54,7 +54,7 @@ static void read_resolution(const struct jpeg_decompress_struct *codec, struct m
         y /= metres;
     } else if (stated && x != y) {
         metadata->resolution_unit = RESOLUTION_ASPECT;
-    } else if (exif && exif_resolution((struct bytes){exif->data, exif->size}, &x, &y)) {
+    } else if (exif && exif_resolution(metadata_item_bytes(exif), &x, &y)) {
         metadata->resolution_unit = RESOLUTION_PER_METRE;
     }
     metadata->resolution_x = x;
@@ -109,7 +109,7 @@ static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error
     if (!survey_scans(input_release(&reader->input), &reader->codec, &picture->jpeg, scans, error))
         return false;
     picture->reader_bytes = coefficient_bytes(&reader->codec) + scans->size;
-    reader->scans_source = source_from_memory((struct bytes){scans->data, scans->size}, error);
+    reader->scans_source = source_from_memory(byte_list_view(scans), error);
     reader->input.source = reader->scans_source;
     return reader->scans_source != NULL;
 }

@@ -48,16 +48,6 @@ struct cleaner {
     } bindings[MAX_BINDINGS + COUNT_OF(rules)];
 };
 
-static struct bytes text_bytes(const char *text)
-{
-    return (struct bytes){(const uint8_t *)text, strlen(text)};
-}
-
-static bool equal(struct bytes a, struct bytes b)
-{
-    return a.size == b.size && bytes_begin_with(a, b);
-}
-
 static void keep(struct cleaner *cleaner, const uint8_t *start, const uint8_t *end)
 {
     if (cleaner->clean)
@@ -68,7 +58,7 @@ static void keep(struct cleaner *cleaner, const uint8_t *start, const uint8_t *e
 static bool bind_prefix(struct cleaner *cleaner, struct bytes prefix, const struct rule *rule)
 {
     for (int i = 0; i < cleaner->binding_count; i++)
-        if (cleaner->bindings[i].rule == rule && equal(cleaner->bindings[i].prefix, prefix))
+        if (cleaner->bindings[i].rule == rule && bytes_equal(cleaner->bindings[i].prefix, prefix))
             return true;
     if (cleaner->binding_count == COUNT_OF(cleaner->bindings))
         return false;
@@ -110,7 +100,8 @@ static bool is_picture(struct bytes value)
 static void note_attachment(struct cleaner *cleaner, const struct rule *rule, struct bytes name,
                             struct bytes value)
 {
-    if (!*rule->name || (equal(name, text_bytes(rule->name)) && !equal(value, LITERAL_BYTES("0"))))
+    if (!*rule->name ||
+        (bytes_equal(name, text_bytes(rule->name)) && !bytes_equal(value, LITERAL_BYTES("0"))))
         cleaner->attachment = MAX(cleaner->attachment, rule->attachment);
 }
 
@@ -121,7 +112,7 @@ static bool must_go(struct cleaner *cleaner, struct bytes qualified_name, struct
     struct bytes name = bytes_after(qualified_name, colon ? prefix.size + 1 : 0);
     for (int i = 0; i < cleaner->binding_count; i++) {
         const struct rule *rule = cleaner->bindings[i].rule;
-        if (equal(prefix, cleaner->bindings[i].prefix) &&
+        if (bytes_equal(prefix, cleaner->bindings[i].prefix) &&
             bytes_begin_with(name, text_bytes(rule->name))) {
             note_attachment(cleaner, rule, name, value);
             return true;
@@ -153,6 +144,21 @@ static void keep_tag(struct cleaner *cleaner, const struct xml_token *tag)
     keep(cleaner, start, tag->whole.data + tag->whole.size);
 }
 
+/* A container's directory gives the purpose of each file that is appended to the picture. */
+static void note_container(struct cleaner *cleaner, struct bytes directory)
+{
+    static const struct {
+        const char *semantic;
+        enum attachment attachment;
+    } items[] = {{"Original", ATTACHMENT_PICTURE},
+                 {"Depth", ATTACHMENT_DEPTH_MAP},
+                 {"GainMap", ATTACHMENT_GAIN_MAP},
+                 {"MotionPhoto", ATTACHMENT_VIDEO}};
+    for (int i = 0; i < COUNT_OF(items); i++)
+        if (bytes_contain(directory, text_bytes(items[i].semantic)))
+            cleaner->attachment = MAX(cleaner->attachment, items[i].attachment);
+}
+
 /* From behind a start tag to behind its end tag. */
 static bool skip_element(struct bytes *rest)
 {
@@ -173,9 +179,14 @@ static bool clean_element(struct cleaner *cleaner, const struct xml_token *tag, 
     struct xml_token first;
     if (tag->kind == XML_START_TAG && xml_take_token(&inside, &first) && first.kind == XML_TEXT)
         value = first.content;
-    if (must_go(cleaner, tag->name, value))
-        return tag->kind == XML_EMPTY_TAG || skip_element(rest);
-    keep_tag(cleaner, tag);
+    if (!must_go(cleaner, tag->name, value)) {
+        keep_tag(cleaner, tag);
+        return true;
+    }
+    if (tag->kind == XML_START_TAG && !skip_element(rest))
+        return false;
+    if (bytes_contain(tag->name, LITERAL_BYTES("Directory")))
+        note_container(cleaner, (struct bytes){tag->whole.data, rest->data - tag->whole.data});
     return true;
 }
 

@@ -1,0 +1,153 @@
+/* Joining strips, and the parts of JPEG that are used without libjpeg's pixels. */
+#include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/guard.h"
+#include "memory_file.h"
+#include "tap.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct gpufilter_error error;
+
+static struct loaded random_picture(int width, int height, enum gpufilter_layout layout)
+{
+    struct loaded loaded = {.picture = {.width = width, .height = height, .layout = layout}};
+    if (!loaded_place(&loaded, &error))
+        abort();
+    random_bytes(loaded.image.pixels, loaded.image.stride * height);
+    return loaded;
+}
+
+static void save(const struct loaded *loaded, int quality, int multiple, struct byte_list *file)
+{
+    struct write_options options = {.format = FORMAT_JPEG, .quality = quality};
+    if (!save_file(loaded, options, multiple, file, &error))
+        abort();
+}
+
+/* The same job in one pass through libjpeg; free() the data. */
+static struct byte_list compress_plainly(const struct image *image, int quality, bool progressive)
+{
+    struct jpeg_error_mgr manager;
+    struct jpeg_compress_struct codec = {.err = jpeg_std_error(&manager)};
+    uint8_t *data = NULL;
+    unsigned long size = 0;
+    jpeg_create_compress(&codec);
+    jpeg_mem_dest(&codec, &data, &size);
+    codec.image_width = image->width;
+    codec.image_height = image->height;
+    codec.input_components = 3;
+    codec.in_color_space = JCS_RGB;
+    jpeg_set_defaults(&codec);
+    jpeg_set_quality(&codec, quality, TRUE);
+    codec.restart_in_rows = 1;
+    if (progressive)
+        jpeg_simple_progression(&codec);
+    jpeg_start_compress(&codec, TRUE);
+    for (int y = 0; y < image->height; y++)
+        jpeg_write_scanlines(&codec, &(JSAMPROW){image_row(image, y)}, 1);
+    jpeg_finish_compress(&codec);
+    jpeg_destroy_compress(&codec);
+    return (struct byte_list){data, size, size};
+}
+
+static void joined_strips_are_the_bytes_of_one_pass(void)
+{
+    for (int round = 0; round < 40; round++) {
+        struct loaded loaded =
+            random_picture(random_between(1, 70), random_between(1, 400), GPUFILTER_RGB);
+        int quality = random_between(1, 89), multiple = random_between(1, 11);
+        struct byte_list joined = {0}, plain = compress_plainly(&loaded.image, quality, false);
+        save(&loaded, quality, multiple, &joined);
+        EXPECT(bytes_equal(byte_list_view(&joined), byte_list_view(&plain)),
+               "%dx%d in strips of %d", loaded.image.width, loaded.image.height, multiple);
+        free(joined.data);
+        free(plain.data);
+        loaded_free(&loaded);
+    }
+}
+
+static void strip_height_does_not_matter_with_any_sampling(void)
+{
+    static const enum gpufilter_layout layouts[] = {GPUFILTER_GRAY, GPUFILTER_RGB, GPUFILTER_CMYK};
+    for (int round = 0; round < 90; round++) {
+        struct loaded loaded =
+            random_picture(random_between(1, 70), random_between(1, 300), layouts[round % 3]);
+        struct jpeg_coding coding;
+        EXPECT(jpeg_choose_coding(&loaded.picture, 100, &coding, &error), "%s", error.message);
+        struct jpeg_component_coding *one = &coding.components[round / 3 % coding.component_count];
+        one->horizontal_sampling = random_between(1, 4);
+        one->vertical_sampling = random_between(1, 4);
+        loaded.picture.jpeg = coding;
+        struct byte_list thin = {0}, whole = {0};
+        save(&loaded, 0, random_between(1, 3), &thin);
+        save(&loaded, 0, 1000, &whole);
+        EXPECT(bytes_equal(byte_list_view(&thin), byte_list_view(&whole)), "round %d", round);
+        EXPECT(load_file(byte_list_view(&thin), &loaded, &error), "%s", error.message);
+        free(thin.data);
+        free(whole.data);
+        loaded_free(&loaded);
+    }
+}
+
+static bool is_complete(struct bytes file, const char **loss)
+{
+    struct source *source = source_from_memory(file, &error);
+    struct reader *reader = reader_open(source, &(struct read_options){.max_pixels = 9999}, &error);
+    bool ok = reader && jpeg_reader_skip_pixels(reader, &error);
+    *loss = ok ? reader_picture(reader)->loss : NULL;
+    reader_free(reader);
+    source_free(source);
+    return ok;
+}
+
+static void every_cut_is_noticed_with_or_without_decoding(void)
+{
+    for (int progressive = 0; progressive < 2; progressive++) {
+        struct loaded loaded = random_picture(24, 20, GPUFILTER_RGB);
+        struct byte_list file = compress_plainly(&loaded.image, 50, progressive);
+        const char *loss;
+        for (size_t size = 1; size <= file.size; size++) {
+            struct bytes part = {file.data, size};
+            bool whole = size == file.size;
+            EXPECT(load_file(part, &loaded, &error) == whole, "decoding %zu bytes", size);
+            EXPECT(whole || strstr(error.message, "truncated"), "%s", error.message);
+            EXPECT(is_complete(part, &loss) == whole && !loss, "skipping %zu bytes", size);
+        }
+        EXPECT(byte_list_append(&file, LITERAL_BYTES("\0\0\0\030ftypmp42"), &error) &&
+                   is_complete(byte_list_view(&file), &loss) && loss && strstr(loss, "video"),
+               "the video is missed");
+        free(file.data);
+        loaded_free(&loaded);
+    }
+}
+
+static void a_preamble_splices_onto_another_encoders_file(void)
+{
+    struct loaded loaded = random_picture(33, 17, GPUFILTER_RGB);
+    struct byte_list own = {0}, spliced = {0}, other = compress_plainly(&loaded.image, 70, false);
+    struct jpeg_coding coding;
+    EXPECT(metadata_add(&loaded.picture.metadata, METADATA_TEXT, "Title", "T", 1, &error) &&
+               jpeg_choose_coding(&loaded.picture, 70, &coding, &error) &&
+               jpeg_write_preamble((struct sink){append_to_list, &spliced},
+                                   &loaded.picture.metadata, &coding, &(struct warnings){0},
+                                   &error) &&
+               byte_list_append(&spliced, jpeg_after_preamble(byte_list_view(&other)), &error),
+           "%s", error.message);
+    save(&loaded, 70, 1, &own);
+    EXPECT(bytes_equal(byte_list_view(&spliced), byte_list_view(&own)), "the files differ");
+    EXPECT(bytes_contain(byte_list_view(&spliced), LITERAL_BYTES("Title: T")), "no comment");
+    free(own.data);
+    free(spliced.data);
+    free(other.data);
+    loaded_free(&loaded);
+}
+
+int main(void)
+{
+    RUN(joined_strips_are_the_bytes_of_one_pass);
+    RUN(strip_height_does_not_matter_with_any_sampling);
+    RUN(every_cut_is_noticed_with_or_without_decoding);
+    RUN(a_preamble_splices_onto_another_encoders_file);
+    return tap_finish();
+}

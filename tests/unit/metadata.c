@@ -1,0 +1,152 @@
+/* What cleaning leaves of EXIF, XMP and IPTC. */
+#include "codec/metadata.h"
+#include "codec/metadata/kinds.h"
+#include "tap.h"
+
+#include <string.h>
+
+static void expect_cleaned(enum metadata_kind kind, struct bytes input, struct bytes expected)
+{
+    struct gpufilter_error error;
+    struct metadata metadata = {0};
+    EXPECT(metadata_add(&metadata, kind, NULL, input.data, input.size, &error), "%s",
+           error.message);
+    const struct metadata_item *item = metadata_find(&metadata, kind);
+    struct bytes found = item ? metadata_item_bytes(item) : LITERAL_BYTES("");
+    EXPECT(bytes_equal(found, expected), "%zu bytes, not %zu: %.*s", found.size, expected.size,
+           (int)found.size, found.data);
+    metadata_free(&metadata);
+}
+
+#define CLEANS(kind, input, expected)                                                              \
+    expect_cleaned(METADATA_##kind, LITERAL_BYTES(input), LITERAL_BYTES(expected))
+
+/* Big-endian EXIF, with counts and offsets of one byte. */
+#define TIFF "MM\0*\0\0\0\10"
+#define ENTRY(tag, type, count, offset) tag "\0" type "\0\0\0" count "\0\0\0" offset
+#define TURNED "\1\22\0\3\0\0\0\1\0\6\0\0"
+#define LAST "\0\0\0\0"
+#define ONLY_TURNED TIFF "\0\1" TURNED LAST
+
+static void exif_loses_the_thumbnail_directory_and_unclaimed_bytes(void)
+{
+    CLEANS(EXIF, TIFF "\0\1" TURNED "\0\0\0\32\0\1" ENTRY("\2\1", "\4", "\1", "\54") LAST "JPEG",
+           ONLY_TURNED);
+    CLEANS(EXIF, TIFF "\0\1" ENTRY("\1\17", "\2", "\6", "\36") LAST "JPEGMaker\0",
+           TIFF "\0\1" ENTRY("\1\17", "\2", "\6", "\36") LAST "\0\0\0\0Maker\0");
+}
+
+static void exif_loses_maker_notes_and_sub_images(void)
+{
+    CLEANS(EXIF, TIFF "\0\2" ENTRY("\x92\x7c", "\7", "\6", "\46") TURNED LAST "secret",
+           ONLY_TURNED);
+    CLEANS(EXIF, TIFF "\0\2" ENTRY("\1\x4a", "\4", "\1", "\46") TURNED LAST "\0\1" TURNED LAST,
+           ONLY_TURNED);
+}
+
+static void exif_with_loops_and_bad_offsets_keeps_the_rest(void)
+{
+    CLEANS(EXIF, TIFF "\0\1" TURNED "\0\0\0\10", ONLY_TURNED);
+    CLEANS(EXIF, TIFF "\0\2" TURNED ENTRY("\x87\x69", "\4", "\1", "\10") LAST, ONLY_TURNED);
+    CLEANS(EXIF, TIFF "\0\2" TURNED ENTRY("\x87\x69", "\4", "\1", "\xf0") LAST, ONLY_TURNED);
+    CLEANS(EXIF, TIFF "\0\2" TURNED ENTRY("\1\17", "\2", "\xf0", "\10") LAST, ONLY_TURNED);
+    CLEANS(EXIF, TIFF "\xff\xff" TURNED, ONLY_TURNED);
+    CLEANS(EXIF, "MM\0*\xff\xff\xff\xff", "");
+    CLEANS(EXIF, "not EXIF at all", "");
+}
+
+static void orientation_is_read_in_both_byte_orders(void)
+{
+    EXPECT(exif_orientation(LITERAL_BYTES(ONLY_TURNED)) == 6, "big-endian");
+    EXPECT(exif_orientation(LITERAL_BYTES("II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0\7\0\0\0")) == 7,
+           "little-endian");
+    EXPECT(exif_orientation(LITERAL_BYTES(TIFF "\0\1" ENTRY("\1\22", "\4", "\1", "\5"))) == 5,
+           "as a long");
+    EXPECT(exif_orientation(LITERAL_BYTES(TIFF "\0\1" ENTRY("\1\22", "\4", "\1", "\11"))) == 0,
+           "out of range");
+}
+
+static void xmp_loses_previews_under_any_prefix(void)
+{
+    CLEANS(XMP, "<d><xmp:Thumbnails><a><a/>x</a></xmp:Thumbnails><b>y</b></d>", "<d><b>y</b></d>");
+    CLEANS(XMP, "<d g:Data='x' a='>' xmlns:g='http://ns.google.com/photos/1.0/image/'/>",
+           "<d a='>'/>");
+    CLEANS(XMP, "<d><Thumbnails xmlns='http://ns.adobe.com/xap/1.0/'>x</Thumbnails></d>",
+           "<d></d>");
+    CLEANS(XMP, "<d p=\"/9j/4A\"><q>\n iVBORw0KGg</q><r> <![CDATA[/9j/4A]]></r><!--x--></d>",
+           "<d></d>");
+    CLEANS(XMP, "<d/><?xpacket end='w'?>trailer", "<d/><?xpacket end='w'?>");
+}
+
+static void xmp_that_cannot_be_parsed_is_dropped(void)
+{
+    CLEANS(XMP, "<d><xmp:Thumbnails>x", "");
+    CLEANS(XMP, "<d a=b>x</d>", "");
+    CLEANS(XMP, "<!DOCTYPE d [<!ENTITY e 'x'>]><d/>", "");
+    CLEANS(XMP, "<\0d\0/\0>\0", "");
+    CLEANS(XMP, "\xff\xfe<\0d\0/\0>\0", "");
+}
+
+static void xmp_claims_are_reported_and_removed(void)
+{
+    const struct {
+        struct bytes packet;
+        enum attachment attachment;
+    } cases[] = {
+        {LITERAL_BYTES("<d hdrgm:Version='1.0'></d>"), ATTACHMENT_GAIN_MAP},
+        {LITERAL_BYTES("<d GDepth:Near='1'></d>"), ATTACHMENT_DEPTH_MAP},
+        {LITERAL_BYTES("<d><GCamera:MicroVideo>1</GCamera:MicroVideo></d>"), ATTACHMENT_VIDEO},
+        {LITERAL_BYTES("<d GCamera:MotionPhoto='0' GCamera:MotionPhotoVersion='1'></d>"),
+         ATTACHMENT_NONE},
+        {LITERAL_BYTES("<d xmpNote:HasExtendedXMP='18AC'></d>"), ATTACHMENT_NONE},
+        {LITERAL_BYTES(
+             "<d><Container:Directory><i Item:Semantic='Primary'/></Container:Directory></d>"),
+         ATTACHMENT_NONE},
+        {LITERAL_BYTES(
+             "<d><Container:Directory><i Item:Semantic='Depth'/></Container:Directory></d>"),
+         ATTACHMENT_DEPTH_MAP},
+        {LITERAL_BYTES("<d><Container:Directory><Item:Semantic>GainMap</Item:Semantic></"
+                       "Container:Directory></d>"),
+         ATTACHMENT_GAIN_MAP},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        EXPECT(xmp_attachment(cases[i].packet) == cases[i].attachment, "case %d", i);
+        expect_cleaned(METADATA_XMP, cases[i].packet, LITERAL_BYTES("<d></d>"));
+    }
+}
+
+#define CAPTION "\34\2x\0\2hi"
+
+static void iptc_loses_previews_and_other_resources(void)
+{
+    CLEANS(IPTC, "\34\2\312\x80\1\4JPEG" CAPTION "\34\10\12\0\1x\0", CAPTION);
+    CLEANS(IPTC,
+           "8BIM\4\14\2ab\0\0\0\0\3JPG\0"
+           "8BIM\4\4\0\0\0\0\0\7" CAPTION,
+           CAPTION);
+    CLEANS(IPTC, CAPTION "\34\2x\x7f\xff cut", CAPTION);
+}
+
+static void a_flood_of_empty_items_meets_the_limit(void)
+{
+    struct gpufilter_error error = {0};
+    struct metadata metadata = {0};
+    while (metadata.count < 1000000 && metadata_add(&metadata, METADATA_TEXT, "k", "", 0, &error))
+        continue;
+    EXPECT(strstr(error.message, "64 MiB"), "%d items were stored", metadata.count);
+    metadata_free(&metadata);
+}
+
+int main(void)
+{
+    RUN(exif_loses_the_thumbnail_directory_and_unclaimed_bytes);
+    RUN(exif_loses_maker_notes_and_sub_images);
+    RUN(exif_with_loops_and_bad_offsets_keeps_the_rest);
+    RUN(orientation_is_read_in_both_byte_orders);
+    RUN(xmp_loses_previews_under_any_prefix);
+    RUN(xmp_that_cannot_be_parsed_is_dropped);
+    RUN(xmp_claims_are_reported_and_removed);
+    RUN(iptc_loses_previews_and_other_resources);
+    RUN(a_flood_of_empty_items_meets_the_limit);
+    return tap_finish();
+}
