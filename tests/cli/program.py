@@ -41,3 +41,36 @@ def pixels_of(file):
 def apply(pixels, *arguments):
     """The pixels after a run through pipes."""
     return pixels_of(gpufilter(*arguments, "-", "-", input=file_bytes(pixels)).stdout)
+
+
+def write_images(*names):
+    """Writes a different small picture to each name, making folders; returns their pixels."""
+    images = {name: random_pixels(12, 9, 3, seed) for seed, name in enumerate(names)}
+    for name, pixels in images.items():
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        format = {".jpg": "JPEG", ".jpeg": "JPEG", ".ppm": "PPM"}.get(path.suffix.lower(), "PNG")
+        path.write_bytes(file_bytes(pixels, format))
+    return images
+
+
+def files_below(folder="."):
+    """The bytes of every file, hidden ones too, by its path from `folder`."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def refusal(*arguments, **options):
+    """The one line with which a run is refused as bad usage, having changed no file."""
+    before = files_below(), sorted(Path().rglob("*"))
+    result = gpufilter(*arguments, status=2, **options)
+    assert (files_below(), sorted(Path().rglob("*"))) == before
+    assert not result.stdout
+    [line] = result.stderr.decode().splitlines()
+    assert line.startswith("gpufilter: ")
+    return line
+
+
+def environment(**changes):
+    """This process's variables, with some changed, or removed by None."""
+    return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}

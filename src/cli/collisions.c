@@ -1,0 +1,215 @@
+#include "cli/collisions.h"
+
+#include "cli/identity.h"
+#include "cli/path.h"
+#include "cli/usage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* In the order in which the uses of one file are sorted. */
+enum role { ROLE_REPORT, ROLE_OUTPUT, ROLE_INPUT, ROLE_LIST, ROLE_KERNEL, ROLE_COUNT };
+
+/* One of the names that the run would read or write. */
+struct use {
+    enum role role;
+    const char *name;
+    struct identity identity;
+    const struct use *input; /* of an output */
+    bool *needless;          /* of an input or output: its job's flag */
+};
+
+struct uses {
+    struct use *items;
+    struct use **sorted;
+    size_t count;
+    struct resolver resolvers[ROLE_COUNT];
+};
+
+static bool add_use(struct uses *uses, struct use use, struct gpufilter_error *error)
+{
+    const char *stream = use.role <= ROLE_OUTPUT ? "/dev/stdout" : "/dev/stdin";
+    const char *name = path_is_standard_stream(use.name) ? stream : use.name;
+    if (!identity_find(&uses->resolvers[use.role], name, &use.identity, error))
+        return false;
+    uses->items[uses->count] = use;
+    uses->sorted[uses->count] = &uses->items[uses->count];
+    uses->count++;
+    return true;
+}
+
+/* NULL for the name of a built-in filter. */
+static const char *filter_file_name(const char *filter)
+{
+    return *filter == '@' ? filter + 1 : strpbrk(filter, "./") ? filter : NULL;
+}
+
+static bool gather_uses(struct uses *uses, const struct command *command, const struct job *jobs,
+                        size_t count, bool *needless, struct gpufilter_error *error)
+{
+    size_t most = 2 * count + command->lists.count + command->kernels.count + 1;
+    uses->items = calloc(most, sizeof *uses->items);
+    uses->sorted = calloc(most, sizeof(struct use *));
+    if (!uses->items || !uses->sorted)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
+        struct use input = {ROLE_INPUT, jobs[i].input, .needless = &needless[i]};
+        struct use output = {ROLE_OUTPUT, jobs[i].output, .input = &uses->items[uses->count],
+                             .needless = &needless[i]};
+        if (!add_use(uses, input, error) || !add_use(uses, output, error))
+            return false;
+    }
+    for (int i = 0; i < command->lists.count; i++)
+        if (!add_use(uses, (struct use){ROLE_LIST, .name = command->lists.items[i]}, error))
+            return false;
+    for (int i = 0; i < command->kernels.count; i++) {
+        const char *file = filter_file_name(command->kernels.items[i]);
+        if (file && !add_use(uses, (struct use){ROLE_KERNEL, .name = file}, error))
+            return false;
+    }
+    return !command->report ||
+           add_use(uses, (struct use){ROLE_REPORT, .name = command->report}, error);
+}
+
+/* Equal for outputs whose jobs are the same, however they are spelt. */
+static int compare_jobs(const struct use *a, const struct use *b)
+{
+    int order = strcmp(a->identity.path, b->identity.path);
+    return order ? order : strcmp(a->input->identity.path, b->input->identity.path);
+}
+
+static int compare_uses(const void *first, const void *second)
+{
+    const struct use *a = *(struct use *const *)first, *b = *(struct use *const *)second;
+    int order = identity_compare(&a->identity, &b->identity);
+    if (order || a->role != b->role)
+        return order ? order : (int)a->role - (int)b->role;
+    if (a->role != ROLE_OUTPUT)
+        return strcmp(a->name, b->name);
+    order = compare_jobs(a, b);
+    return order ? order : strcmp(a->input->name, b->input->name);
+}
+
+/* The sorted uses of one file. */
+struct group {
+    struct use **items;
+    size_t count;
+};
+
+static struct group group_at(const struct uses *uses, size_t first)
+{
+    struct group group = {&uses->sorted[first], 1};
+    while (first + group.count < uses->count &&
+           identity_compare(&group.items[0]->identity, &group.items[group.count]->identity) == 0)
+        group.count++;
+    return group;
+}
+
+static void mark_repeats(struct group group)
+{
+    for (size_t i = 1; i < group.count; i++) {
+        const struct use *previous = group.items[i - 1], *use = group.items[i];
+        if (previous->role == ROLE_OUTPUT && use->role == ROLE_OUTPUT &&
+            compare_jobs(previous, use) == 0)
+            *use->needless = true;
+    }
+}
+
+static bool replaces_own_input(const struct use *output)
+{
+    return identity_compare(&output->identity, &output->input->identity) == 0;
+}
+
+/* When a batch is resumed, its glob or folder also holds what the first run wrote. */
+static void mark_earlier_results(struct group group)
+{
+    const struct use *output = NULL;
+    for (size_t i = 0; i < group.count; i++) {
+        const struct use *use = group.items[i];
+        if (use->role == ROLE_OUTPUT && use->identity.exists && !replaces_own_input(use))
+            output = use;
+        if (use->role == ROLE_INPUT && output &&
+            strcmp(path_base(use->name), path_base(output->name)) == 0)
+            *use->needless = true;
+    }
+}
+
+static bool refuse(const struct command *command, const struct use *written,
+                   const struct use *other, struct gpufilter_error *error)
+{
+    static const char *const roles[] = {[ROLE_OUTPUT] = "output",
+                                        [ROLE_INPUT] = "input",
+                                        [ROLE_LIST] = "list",
+                                        [ROLE_KERNEL] = "kernel file"};
+    if (written->role == ROLE_REPORT)
+        return FAIL(error, GPUFILTER_INVALID,
+                    "%s: the report would go to the same place as the %s %s; give --report "
+                    "another name",
+                    written->name, roles[other->role], other->name);
+    if (other->role == ROLE_OUTPUT) {
+        const char *first = written->input->name, *second = other->input->name;
+        bool parents_helps = !command->parents && strcmp(path_base(first), path_base(second)) == 0;
+        return FAIL(error, GPUFILTER_INVALID, "%s: both %s and %s would be written here; %s",
+                    written->name, first, second,
+                    parents_helps ? "add --parents to keep their folders apart"
+                                  : "rename one, or write it elsewhere");
+    }
+    if (replaces_own_input(written))
+        return FAIL(error, GPUFILTER_INVALID,
+                    "%s: would replace its own input %s; write elsewhere, or use --in-place",
+                    written->name, written->input->name);
+    return FAIL(error, GPUFILTER_INVALID,
+                "%s: the output for %s would replace the %s %s; write elsewhere, or add -n if "
+                "that is the result of an earlier run",
+                written->name, written->input->name, roles[other->role], other->name);
+}
+
+static bool check_group(struct group group, const struct command *command,
+                        struct gpufilter_error *error)
+{
+    /* Hard links to one file are each replaced by a new one, so they do not collide in place. */
+    bool may_replace_inputs = command->in_place || !usage_is_batch(command);
+    const struct use *first = NULL;
+    for (size_t i = 0; i < group.count; i++) {
+        const struct use *use = group.items[i];
+        if (use->identity.is_device || (use->needless && *use->needless))
+            continue;
+        if (!first)
+            first = use;
+        else if (first->role == ROLE_REPORT || (first->role == ROLE_OUTPUT && !may_replace_inputs))
+            return refuse(command, first, use, error);
+    }
+    return true;
+}
+
+static bool check_uses(const struct uses *uses, const struct command *command,
+                       struct gpufilter_error *error)
+{
+    qsort(uses->sorted, uses->count, sizeof(struct use *), compare_uses);
+    struct group group;
+    for (size_t first = 0; first < uses->count; first += group.count) {
+        group = group_at(uses, first);
+        mark_repeats(group);
+        if (command->no_clobber)
+            mark_earlier_results(group);
+    }
+    for (size_t first = 0; first < uses->count; first += group.count) {
+        group = group_at(uses, first);
+        if (!check_group(group, command, error))
+            return false;
+    }
+    return true;
+}
+
+bool collisions_check(const struct command *command, const struct job *jobs, size_t count,
+                      bool *needless, struct gpufilter_error *error)
+{
+    struct uses uses = {0};
+    bool ok = gather_uses(&uses, command, jobs, count, needless, error) &&
+              check_uses(&uses, command, error);
+    for (size_t i = 0; i < uses.count; i++)
+        free(uses.items[i].identity.path);
+    free(uses.items);
+    free(uses.sorted);
+    return ok;
+}

@@ -1,0 +1,240 @@
+#include "cli/command.h"
+
+#include "common.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct option_row {
+    const char *name;
+    char letter;
+    const char *value; /* what --help calls it; NULL for a flag */
+    size_t field;      /* a bool for a flag, a struct texts if it repeats, else a string */
+    const char *help;
+    bool repeats;
+    const char *heading; /* in --help, above this row */
+};
+
+#define FIELD(name) .field = offsetof(struct command, name)
+
+static const struct option_row rows[] = {
+    {"kernel", 'k', "FILTER", FIELD(kernels), "add a step; steps run in order", .repeats = true,
+     .heading = "Filtering"},
+    {"border", 'b', "MODE", FIELD(border),
+     "replicate (default), reflect, reflect101, wrap,\nconstant[:LEVEL] or transparent"},
+    {"alpha", 0, "MODE", FIELD(alpha), "weighted (default), keep or straight"},
+    {"linear", 0, NULL, FIELD(linear), "filter colour in linear light"},
+    {"gray", 0, NULL, FIELD(gray), "first reduce colour to luma"},
+    {"region", 0, "WxH+X+Y", FIELD(regions), "change only this rectangle; may be repeated",
+     .repeats = true},
+
+    {"output", 'o', "FILE", FIELD(output), "write the one input to FILE", .heading = "Files"},
+    {"format", 'f', "FORMAT", FIELD(format), "png, jpeg or pnm, whatever the output's name"},
+    {"quality", 'q', "N", FIELD(quality), "of JPEG, 1 to 100 (default: as the input, else 90)"},
+    {"compression", 'z', "N", FIELD(compression), "of PNG, 0 to 9 (default: the fast encoder)"},
+    {"background", 0, "#RRGGBB", FIELD(background),
+     "behind alpha, in a format without it (default white)"},
+    {"strip", 0, NULL, FIELD(strip), "keep no metadata but colour and orientation"},
+    {"force", 0, NULL, FIELD(force), "replace an input even if depth or frames are lost"},
+    {"no-clobber", 'n', NULL, FIELD(no_clobber), "skip inputs whose output exists"},
+    {"raw", 0, "WxH:LAYOUT", FIELD(raw), "read headerless frames of gray, rgb or rgba"},
+    {"max-pixels", 0, "N", FIELD(max_pixels), "refuse larger images (default 1073741824)"},
+
+    {"output-dir", 'd', "DIR", FIELD(output_dir), "write each input under its own name in DIR",
+     .heading = "Batches"},
+    {"parents", 0, NULL, FIELD(parents), "with -d, keep each input's path below DIR"},
+    {"suffix", 0, "TEXT", FIELD(suffix), "add TEXT to each name, before the extension"},
+    {"in-place", 0, NULL, FIELD(in_place), "replace each input"},
+    {"recursive", 'r', NULL, FIELD(recursive), "take the images in and below each folder"},
+    {"files-from", 0, "FILE", FIELD(lists), "read input names from FILE, one a line",
+     .repeats = true},
+    {"null", '0', NULL, FIELD(null), "those names are separated by NUL bytes"},
+    {"shard", 0, "K/N", FIELD(shard), "do only the K-th of N shares of the inputs"},
+    {"dry-run", 0, NULL, FIELD(dry_run), "print what would be written, and write nothing"},
+
+    {"device", 0, "DEVICE", FIELD(device),
+     "auto, cpu, gpu or gpu:N (default: GPUFILTER_DEVICE,\nelse auto, whichever ends sooner)",
+     .heading = "Devices"},
+    {"variant", 0, "NAME", FIELD(variant), "force a variant, and with it its device"},
+    {"looped", 0, NULL, FIELD(looped), "the same as --variant=looped"},
+    {"unrolled", 0, NULL, FIELD(unrolled), "the same as --variant=unrolled"},
+    {"codec", 0, "CODEC", FIELD(codec), "cpu (default), or gpu for JPEG through nvJPEG"},
+    {"jobs", 'j', "N", FIELD(jobs), "use N threads (default: one for each usable CPU)"},
+
+    {"verbose", 'v', NULL, FIELD(verbose), "tell each image's size, variant and times",
+     .heading = "Messages"},
+    {"quiet", 0, NULL, FIELD(quiet), "print no warnings"},
+    {"progress", 0, "WHEN", FIELD(progress), "auto (default), always or never"},
+    {"report", 0, "FILE", FIELD(report), "write a line of JSON for each image"},
+
+    {"list", 0, NULL, FIELD(list), "describe every filter", .heading = "Information"},
+    {"list-variants", 0, NULL, FIELD(list_variants), "describe the variants, and which run here"},
+    {"show", 0, "FILTER", FIELD(show), "print a filter's weights"},
+    {"help", 'h', NULL, FIELD(help), "print this text"},
+    {"version", 'V', NULL, FIELD(version), "print the version"},
+};
+
+enum { ROW_COUNT = COUNT_OF(rows) };
+
+static const char help_introduction[] =
+    "Usage: gpufilter -k FILTER... [OPTION]... INPUT OUTPUT\n"
+    "   or: gpufilter -k FILTER... [OPTION]... -d DIR [INPUT]...\n"
+    "   or: gpufilter -k FILTER... [OPTION]... {--suffix=TEXT | --in-place} [INPUT]...\n"
+    "Blur, sharpen or convolve PNG, JPEG and PNM images, on a GPU or the CPU.\n"
+    "'-' is standard input or output. OUTPUT is overwritten, so use -d with globs.\n"
+    "\n"
+    "Some filters (--list has them all):\n"
+    "  gauss5          a slight blur, 5 taps wide; also gauss3, gauss7 and gauss9\n"
+    "  gauss:5         a far stronger blur, of sigma 5 pixels; any sigma will do\n"
+    "  box:9           the mean of 9 x 9 pixels\n"
+    "  unsharp:2,0.8   sharpen, with sigma 2 and amount 0.8\n"
+    "  sobel           the strength of edges\n"
+    "  @FILE           your own weights, from a text file or a spreadsheet's CSV\n";
+
+static const char help_conclusion[] =
+    "\n"
+    "Examples:\n"
+    "  gpufilter -k gauss:2 in.png out.png\n"
+    "  gpufilter -k unsharp -d sharp *.jpg\n"
+    "\n"
+    "Exit status: 0 all done; 1 an image failed; 2 bad usage, and nothing written;\n"
+    "3 the device or variant asked for cannot run the job. See also 'man gpufilter'.\n";
+
+static void print_row(FILE *stream, const struct option_row *row)
+{
+    enum { HELP_COLUMN = 28 };
+    if (row->heading)
+        fprintf(stream, "\n%s:\n", row->heading);
+    int column = row->letter ? fprintf(stream, "  -%c, --%s", row->letter, row->name)
+                             : fprintf(stream, "      --%s", row->name);
+    if (row->value)
+        column += fprintf(stream, "=%s", row->value);
+    for (const char *line = row->help; *line; column = 0) {
+        int length = (int)strcspn(line, "\n");
+        fprintf(stream, "%*s%.*s\n", HELP_COLUMN - column, "", length, line);
+        line += length + (line[length] != '\0');
+    }
+}
+
+void command_print_help(FILE *stream)
+{
+    fputs(help_introduction, stream);
+    for (int i = 0; i < ROW_COUNT; i++)
+        print_row(stream, &rows[i]);
+    fputs(help_conclusion, stream);
+}
+
+/* What getopt_long returns for a row. */
+static int row_code(int index)
+{
+    return rows[index].letter ? rows[index].letter : UCHAR_MAX + 1 + index;
+}
+
+static const struct option_row *row_with_code(int code)
+{
+    for (int i = 0; i < ROW_COUNT; i++)
+        if (row_code(i) == code)
+            return &rows[i];
+    return NULL;
+}
+
+/* `word` is a long option that is no row's name, and starts either none or several. */
+static bool refuse_long_option(const char *word, struct gpufilter_error *error)
+{
+    int length = (int)strcspn(word, "=");
+    char matches[sizeof error->message] = "";
+    for (int i = 0; i < ROW_COUNT; i++) {
+        size_t used = strlen(matches);
+        if (length > 2 && strncmp(rows[i].name, word + 2, length - 2) == 0)
+            snprintf(matches + used, sizeof matches - used, "%s--%s", used ? " or " : "",
+                     rows[i].name);
+    }
+    if (*matches)
+        return FAIL(error, GPUFILTER_INVALID, "%.*s is ambiguous: write %s", length, word, matches);
+    return FAIL(error, GPUFILTER_INVALID, "unknown option %.*s; see --help", length, word);
+}
+
+/* Explains why getopt_long has just returned '?' or ':'. */
+static bool refuse_option(int code, char **argv, struct gpufilter_error *error)
+{
+    const struct option_row *row = row_with_code(optopt);
+    if (row && code == ':')
+        return FAIL(error, GPUFILTER_INVALID, "%s needs a value: write --%s=%s", argv[optind - 1],
+                    row->name, row->value);
+    if (row)
+        return FAIL(error, GPUFILTER_INVALID, "--%s takes no value", row->name);
+    if (optopt)
+        return FAIL(error, GPUFILTER_INVALID,
+                    "unknown option -%c; see --help, or put -- before a file name that begins "
+                    "with a dash",
+                    optopt);
+    return refuse_long_option(argv[optind - 1], error);
+}
+
+static bool texts_add(struct texts *texts, const char *text, int most,
+                      struct gpufilter_error *error)
+{
+    if (!texts->items)
+        texts->items = calloc(most, sizeof *texts->items);
+    if (!texts->items)
+        return FAIL_NO_MEMORY(error);
+    texts->items[texts->count++] = text;
+    return true;
+}
+
+static bool store(struct command *command, const struct option_row *row, int argc,
+                  struct gpufilter_error *error)
+{
+    void *field = (char *)command + row->field;
+    if (!row->value)
+        *(bool *)field = true;
+    else if (!*optarg)
+        return FAIL(error, GPUFILTER_INVALID, "--%s is empty: write --%s=%s", row->name, row->name,
+                    row->value);
+    else if (row->repeats)
+        return texts_add(field, optarg, argc, error);
+    else
+        *(const char **)field = optarg;
+    return true;
+}
+
+bool command_parse(struct command *command, int argc, char **argv, struct gpufilter_error *error)
+{
+    struct option long_options[ROW_COUNT + 1] = {0};
+    char letters[2 * ROW_COUNT + 2] = ":"; /* which keeps getopt_long from printing */
+    char *end = letters + 1;
+    for (int i = 0; i < ROW_COUNT; i++) {
+        int has_value = rows[i].value ? required_argument : no_argument;
+        long_options[i] = (struct option){rows[i].name, has_value, NULL, row_code(i)};
+        if (rows[i].letter)
+            *end++ = rows[i].letter;
+        if (rows[i].letter && rows[i].value)
+            *end++ = ':';
+    }
+
+    for (int code; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
+        const struct option_row *row = row_with_code(code);
+        if (!row)
+            return refuse_option(code, argv, error);
+        if (!store(command, row, argc, error))
+            return false;
+    }
+    for (int i = optind; i < argc; i++) {
+        if (!*argv[i])
+            return FAIL(error, GPUFILTER_INVALID, "a file name is empty");
+        if (!texts_add(&command->operands, argv[i], argc, error))
+            return false;
+    }
+    return true;
+}
+
+void command_free(struct command *command)
+{
+    free(command->operands.items);
+    free(command->kernels.items);
+    free(command->regions.items);
+    free(command->lists.items);
+}

@@ -1,0 +1,97 @@
+#include "cli/identity.h"
+
+#include "cli/path.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_LINKS = 40 }; /* as many as Linux follows */
+
+static void leave_folder(char *resolved)
+{
+    char *slash = strrchr(resolved, '/');
+    if (slash)
+        *slash = '\0';
+}
+
+/* Follows `name` from the folder `resolved`, in which the root is "". Unlike realpath(), takes what
+ * is missing as a folder to come. Fails for a name that loops or grows too long. */
+static bool follow(char resolved[PATH_MAX], const char *name)
+{
+    char pending[PATH_MAX], target[PATH_MAX], *rest = pending;
+    if (snprintf(pending, PATH_MAX, "%s", name) >= PATH_MAX)
+        return false;
+    for (int links = 0; rest;) {
+        const char *part = strsep(&rest, "/");
+        if (strcmp(part, "..") == 0)
+            leave_folder(resolved);
+        if (!*part || strcmp(part, ".") == 0 || strcmp(part, "..") == 0)
+            continue;
+        int used = (int)strlen(resolved);
+        if (snprintf(resolved + used, PATH_MAX - used, "/%s", part) >= PATH_MAX - used)
+            return false;
+
+        int size = (int)readlink(resolved, target, PATH_MAX - 1);
+        if (size <= 0)
+            continue;
+        if (++links > MAX_LINKS ||
+            snprintf(target + size, PATH_MAX - size, "/%s", rest ? rest : "") >= PATH_MAX - size)
+            return false;
+        resolved[*target == '/' ? 0 : used] = '\0';
+        rest = memcpy(pending, target, strlen(target) + 1);
+    }
+    return true;
+}
+
+static bool enter_folder_of(struct resolver *resolver, const char *name)
+{
+    int length = (int)(path_base(name) - name);
+    if (length >= PATH_MAX)
+        return false;
+    if (resolver->has_folder && !resolver->folder[length] &&
+        strncmp(resolver->folder, name, length) == 0)
+        return true;
+    resolver->has_folder = false;
+    snprintf(resolver->folder, PATH_MAX, "%.*s", length, name);
+    if (*name != '/' && !getcwd(resolver->resolved, PATH_MAX))
+        return false;
+    if (*name == '/' || strcmp(resolver->resolved, "/") == 0)
+        *resolver->resolved = '\0';
+    resolver->has_folder = follow(resolver->resolved, resolver->folder);
+    return resolver->has_folder;
+}
+
+bool identity_find(struct resolver *resolver, const char *name, struct identity *identity,
+                   struct gpufilter_error *error)
+{
+    char resolved[PATH_MAX];
+    bool followed = enter_folder_of(resolver, name) &&
+                    follow(memcpy(resolved, resolver->resolved, strlen(resolver->resolved) + 1),
+                           path_base(name));
+    /* A name that cannot be followed stands for itself. */
+    *identity = (struct identity){.path = strdup(followed ? resolved : name)};
+    if (!identity->path)
+        return FAIL_NO_MEMORY(error);
+    struct stat status;
+    if (stat(identity->path, &status) == 0 || stat(name, &status) == 0) {
+        identity->exists = true;
+        identity->is_device = S_ISCHR(status.st_mode);
+        identity->device = status.st_dev;
+        identity->inode = status.st_ino;
+    }
+    return true;
+}
+
+int identity_compare(const struct identity *a, const struct identity *b)
+{
+    if (a->exists != b->exists)
+        return a->exists ? -1 : 1;
+    if (!a->exists)
+        return strcmp(a->path, b->path);
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}

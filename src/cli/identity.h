@@ -1,0 +1,30 @@
+/* Which file a name stands for, even through folders that do not exist yet. */
+#ifndef CLI_IDENTITY_H
+#define CLI_IDENTITY_H
+
+#include "diagnostics.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+struct identity {
+    char *path; /* absolute, and without links, "." or ".."; the caller frees it */
+    bool exists;
+    bool is_device; /* such as /dev/null or a terminal, which has no contents to lose */
+    dev_t device;
+    ino_t inode;
+};
+
+/* Remembers the last folder, since a batch's names come in runs. Starts zeroed. */
+struct resolver {
+    bool has_folder;
+    char folder[PATH_MAX], resolved[PATH_MAX];
+};
+
+bool identity_find(struct resolver *resolver, const char *name, struct identity *identity,
+                   struct gpufilter_error *error);
+
+/* An order in which the names of one file, hard links among them, are equal. */
+int identity_compare(const struct identity *a, const struct identity *b);
+
+#endif

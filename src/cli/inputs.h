@@ -1,0 +1,24 @@
+/* Finds a batch's inputs, in operands, lists and folders. */
+#ifndef CLI_INPUTS_H
+#define CLI_INPUTS_H
+
+#include "cli/command.h"
+
+struct input {
+    char *path;
+    size_t own_name; /* where the part of `path` that -d keeps begins */
+    int failure;     /* errno, if it is a folder that cannot be used */
+};
+
+struct inputs {
+    struct input *items;
+    size_t count, capacity;
+};
+
+/* Adds to zeroed inputs, which need freeing even after a failure. Operands come first, then lists;
+ * each folder's files are sorted by name. */
+bool inputs_gather(struct inputs *inputs, const struct command *command,
+                   const struct warnings *warnings, struct gpufilter_error *error);
+void inputs_free(struct inputs *inputs);
+
+#endif

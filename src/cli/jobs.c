@@ -1,0 +1,169 @@
+#include "cli/jobs.h"
+
+#include "cli/collisions.h"
+#include "cli/path.h"
+#include "cli/usage.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* FORMAT_NONE follows the input. */
+static enum format output_format(const struct settings *settings, const char *output)
+{
+    if (settings->command->in_place)
+        return FORMAT_NONE; /* a PNG that is misnamed .jpg must not lose its alpha */
+    return settings->format != FORMAT_NONE ? settings->format : path_format(output);
+}
+
+static bool check_single_names(const struct settings *settings, const char *input,
+                               const char *output, struct gpufilter_error *error)
+{
+    const struct command *command = settings->command;
+    if (!path_is_standard_stream(input) && path_is_folder(input))
+        return FAIL(error, GPUFILTER_INVALID,
+                    "%s: is a folder; to filter the images in it, use -r -d DIR", input);
+    if (path_is_standard_stream(output)) {
+        if (command->report && path_is_standard_stream(command->report))
+            return FAIL(error, GPUFILTER_INVALID,
+                        "the image and --report cannot share standard output: name a file");
+        return command->dry_run || !isatty(STDOUT_FILENO) ||
+               FAIL(error, GPUFILTER_INVALID,
+                    "standard output is a terminal: redirect it, or name an output file");
+    }
+    if (!*path_base(output) || path_is_folder(output))
+        return FAIL(error, GPUFILTER_INVALID, "%s: is a folder; to write in it, put -d before it",
+                    output);
+    if (output_format(settings, output) == FORMAT_NONE && *path_extension(output) && !command->raw)
+        return FAIL(error, GPUFILTER_INVALID,
+                    "%s: cannot write this kind of file: end the name in .png, .jpg, .pnm, .ppm, "
+                    ".pgm or .pam, or give --format",
+                    output);
+    return true;
+}
+
+/* Takes `output`, which is NULL for want of memory. */
+static bool add_job(struct job_list *list, const struct settings *settings, const char *input,
+                    char *output, struct gpufilter_error *error)
+{
+    if (!output)
+        return FAIL_NO_MEMORY(error);
+    list->jobs[list->count++] =
+        (struct job){(char *)input, output, output_format(settings, output)};
+    return true;
+}
+
+static bool add_single_job(struct job_list *list, const struct settings *settings,
+                           struct gpufilter_error *error)
+{
+    const struct command *command = settings->command;
+    const char *input = command->operands.items[0];
+    const char *output = command->output ? command->output : command->operands.items[1];
+    if (!check_single_names(settings, input, output, error))
+        return false;
+    list->jobs = malloc(sizeof *list->jobs);
+    if (!list->jobs)
+        return FAIL_NO_MEMORY(error);
+    bool needless = false;
+    return add_job(list, settings, input, strdup(output), error) &&
+           (!command->report || collisions_check(command, list->jobs, 1, &needless, error));
+}
+
+/* NULL without memory. */
+static char *name_output(const struct settings *settings, const struct input *input)
+{
+    const struct command *command = settings->command;
+    const char *folder = command->output_dir ? command->output_dir : "";
+    char *name = strdup(input->path + (*folder && !command->parents ? input->own_name : 0));
+    if (!name)
+        return NULL;
+    if (*folder)
+        path_confine(name);
+    const char *extension = path_extension(name);
+    bool converts = settings->format != FORMAT_NONE && settings->format != path_format(name);
+    char *output;
+    int length =
+        asprintf(&output, "%s%s%.*s%s%s%s", folder, *path_base(folder) ? "/" : "",
+                 (int)(extension - name), name, command->suffix ? command->suffix : "",
+                 converts ? "." : "", converts ? format_extension(settings->format) : extension);
+    free(name);
+    return length < 0 ? NULL : output;
+}
+
+static void remove_jobs(struct job_list *list, const bool *unwanted)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (unwanted[i])
+            free(list->jobs[i].output);
+        else
+            list->jobs[kept++] = list->jobs[i];
+    }
+    list->count = kept;
+}
+
+static int compare_jobs(const void *first, const void *second)
+{
+    const struct job *a = first, *b = second;
+    int order = strcmp(a->input, b->input);
+    return order ? order : strcmp(a->output, b->output);
+}
+
+/* Deals the jobs out in the order of their names, so shares differ by one job at most. */
+static void keep_shard(struct job_list *list, const struct settings *settings, bool *unwanted)
+{
+    qsort(list->jobs, list->count, sizeof *list->jobs, compare_jobs);
+    for (size_t i = 0; i < list->count; i++)
+        unwanted[i] = (int)(i % settings->shard_count) != settings->shard_index;
+    remove_jobs(list, unwanted);
+}
+
+static bool select_jobs(struct job_list *list, const struct settings *settings,
+                        struct gpufilter_error *error)
+{
+    bool *unwanted = calloc(list->count + 1, sizeof *unwanted);
+    if (!unwanted)
+        return FAIL_NO_MEMORY(error);
+    bool ok = collisions_check(settings->command, list->jobs, list->count, unwanted, error);
+    if (ok)
+        remove_jobs(list, unwanted);
+    if (ok && settings->shard_count > 1)
+        keep_shard(list, settings, unwanted);
+    free(unwanted);
+    return ok;
+}
+
+static bool add_batch(struct job_list *list, const struct settings *settings,
+                      const struct warnings *warnings, struct gpufilter_error *error)
+{
+    if (!inputs_gather(&list->inputs, settings->command, warnings, error))
+        return false;
+    list->jobs = calloc(list->inputs.count + 1, sizeof *list->jobs);
+    if (!list->jobs)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < list->inputs.count; i++) {
+        const struct input *input = &list->inputs.items[i];
+        if (!input->failure &&
+            !add_job(list, settings, input->path, name_output(settings, input), error))
+            return false;
+    }
+    if (list->inputs.count == 0)
+        warnings_add(warnings, "found no images to filter");
+    return select_jobs(list, settings, error);
+}
+
+bool job_list_init(struct job_list *list, const struct settings *settings,
+                   const struct warnings *warnings, struct gpufilter_error *error)
+{
+    return usage_is_batch(settings->command) ? add_batch(list, settings, warnings, error)
+                                             : add_single_job(list, settings, error);
+}
+
+void job_list_free(struct job_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->jobs[i].output);
+    free(list->jobs);
+    inputs_free(&list->inputs);
+}

@@ -1,0 +1,51 @@
+#include "cli/path.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+bool path_is_standard_stream(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+const char *path_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_extension(const char *path)
+{
+    const char *base = path_base(path), *dot = strrchr(base, '.');
+    return dot && dot != base ? dot : base + strlen(base);
+}
+
+enum format path_format(const char *path)
+{
+    const char *extension = path_extension(path);
+    return *extension ? format_from_extension(extension + 1) : FORMAT_NONE;
+}
+
+void path_confine(char *path)
+{
+    char *end = path, *rest;
+    for (char *part = strtok_r(path, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
+        if (strcmp(part, "..") == 0) {
+            while (end > path && *--end != '/')
+                continue;
+        } else if (strcmp(part, ".") != 0) {
+            size_t length = strlen(part);
+            if (end > path)
+                *end++ = '/';
+            memmove(end, part, length);
+            end += length;
+        }
+    }
+    *end = '\0';
+}
+
+bool path_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}

@@ -1,0 +1,11 @@
+/* What the process inherits and must put in order: descriptors, signals and the environment. */
+#ifndef CLI_PROCESS_H
+#define CLI_PROCESS_H
+
+#include "diagnostics.h"
+
+/* Call before any file is opened or thread started. Afterwards a signal that ends the process
+ * leaves no temporary file. */
+bool process_set_up(struct gpufilter_error *error);
+
+#endif

@@ -1,0 +1,161 @@
+#include "cli/run.h"
+
+#include "cli/messages.h"
+#include "cli/path.h"
+#include "cli/report.h"
+#include "cli/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+struct run {
+    const struct command *command;
+    struct progress progress;
+    struct report report;
+    enum gpufilter_status status; /* the highest so far */
+};
+
+static void fail_run(struct run *run, const struct gpufilter_error *error)
+{
+    message(NULL, "%s", error->message);
+    run->status = MAX(run->status, error->status);
+}
+
+static const char *input_label(const char *name)
+{
+    return name && path_is_standard_stream(name) ? "standard input" : name;
+}
+
+static const char *output_label(const char *name)
+{
+    return path_is_standard_stream(name) ? "standard output" : name;
+}
+
+static void describe_success(const struct job *job, const struct job_result *result)
+{
+    const struct shape *shape = &result->shape;
+    bool turned = shape->orientation.transposed;
+    char frames[40] = "";
+    if (result->frames > 1)
+        snprintf(frames, sizeof frames, ", %" PRId64 " frames", result->frames);
+    message(input_label(job->input),
+            "%dx%d %s%s, variant=%s (%s), decode %.1f ms, filter %.1f ms, encode %.1f ms, "
+            "total %.1f ms",
+            turned ? shape->height : shape->width, turned ? shape->width : shape->height,
+            layout_name(shape->layout), frames, variant_set_names(result->variants).text,
+            result->route.reason, result->decode_ms, result->filter_ms, result->encode_ms,
+            result->total_ms);
+}
+
+static void record(struct run *run, const struct job *job, const struct job_result *result)
+{
+    bool failed = result->status == JOB_FAILED, verbose = run->command->verbose;
+    if (failed || verbose || run->report.stream == stdout)
+        progress_hide(&run->progress);
+    if (failed) {
+        bool about_output = job->output && result->error_file == job->output;
+        message(about_output ? output_label(job->output) : input_label(job->input), "%s",
+                result->error.message);
+        /* Never GPUFILTER_INVALID, which promises that nothing was written. */
+        bool unavailable = result->error.status == GPUFILTER_UNAVAILABLE;
+        run->status = MAX(run->status, unavailable ? GPUFILTER_UNAVAILABLE : GPUFILTER_FAILED);
+    } else if (verbose && result->status == JOB_SKIPPED) {
+        message(input_label(job->input), "skipped, since %s exists", job->output);
+    } else if (verbose) {
+        describe_success(job, result);
+    }
+    report_add(&run->report, job, result);
+}
+
+/* For an input that never reaches the pipeline. */
+static void record_unusable(struct run *run, char *input, int failure)
+{
+    struct job_result result = {.status = JOB_FAILED};
+    error_set(&result.error, GPUFILTER_FAILED, "%s",
+              failure == EISDIR ? "is a folder; add -r to filter the images in it"
+                                : strerror(failure));
+    record(run, &(struct job){.input = input}, &result);
+}
+
+static void on_warning(void *context, const char *file, const char *text)
+{
+    struct run *run = context;
+    if (run->command->quiet)
+        return;
+    progress_hide(&run->progress);
+    message(input_label(file), "warning: %s", text);
+    progress_update(&run->progress);
+}
+
+static void on_advance(void *context, double jobs_done, int64_t frames_done)
+{
+    struct run *run = context;
+    run->progress.jobs_done = jobs_done;
+    run->progress.frames = frames_done;
+    progress_update(&run->progress);
+}
+
+static void on_finish(void *context, const struct job *job, const struct job_result *result)
+{
+    struct run *run = context;
+    record(run, job, result);
+    run->progress.finished++;
+    run->progress.skipped += result->status == JOB_SKIPPED;
+    progress_update(&run->progress);
+}
+
+static void print_job(struct run *run, const struct job *job)
+{
+    if (run->command->no_clobber && !path_is_standard_stream(job->output) &&
+        access(job->output, F_OK) == 0) {
+        record(run, job, &(struct job_result){.status = JOB_SKIPPED});
+    } else if (!path_is_standard_stream(job->input) && access(job->input, R_OK) != 0) {
+        record_unusable(run, job->input, errno);
+    } else {
+        text_write_visible(stdout, job->input);
+        fputs(" -> ", stdout);
+        text_write_visible(stdout, job->output);
+        fputc('\n', stdout);
+    }
+}
+
+static void run_pipeline(struct run *run, const struct job_list *list,
+                         const struct settings *settings)
+{
+    struct observer observer = {on_warning, on_advance, on_finish, run};
+    struct gpufilter_error error;
+    run->progress = progress_start(settings->progress, list->count);
+    if (pipeline_run(&settings->pipeline, list->jobs, list->count, &observer, &error)) {
+        progress_finish(&run->progress);
+    } else {
+        progress_hide(&run->progress);
+        fail_run(run, &error);
+    }
+}
+
+enum gpufilter_status run_jobs(const struct job_list *list, const struct settings *settings)
+{
+    const struct command *command = settings->command;
+    struct run run = {.command = command};
+    struct gpufilter_error error;
+    if (command->report && !command->dry_run &&
+        !report_open(&run.report, command->report, command->output_dir != NULL, &error)) {
+        fail_run(&run, &error);
+        return run.status;
+    }
+
+    for (size_t i = 0; i < list->inputs.count; i++)
+        if (list->inputs.items[i].failure)
+            record_unusable(&run, list->inputs.items[i].path, list->inputs.items[i].failure);
+    if (command->dry_run)
+        for (size_t i = 0; i < list->count; i++)
+            print_job(&run, &list->jobs[i]);
+    else if (list->count > 0)
+        run_pipeline(&run, list, settings);
+
+    if (!report_close(&run.report, &error))
+        fail_run(&run, &error);
+    return run.status;
+}

@@ -1,0 +1,16 @@
+/* Writes users' text, which is taken as UTF-8 in every locale. */
+#ifndef CLI_TEXT_H
+#define CLI_TEXT_H
+
+#include <stdio.h>
+
+/* Call once, before the rest and before any thread starts. */
+void text_set_up(void);
+
+/* Control characters and bytes that are not UTF-8 become \n, \t, \r or \xHH. */
+void text_write_visible(FILE *stream, const char *text);
+
+/* As a JSON string, or null for NULL. A byte that is not UTF-8 becomes U+FFFD. */
+void text_write_json(FILE *stream, const char *text);
+
+#endif
