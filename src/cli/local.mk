@@ -21,7 +21,13 @@ gpufilter_LDADD = libfiles.la
 dist_man_MANS += man/gpufilter.1
 EXTRA_DIST += docs/batches.md
 
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = completion/gpufilter
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = completion/_gpufilter
+
 UNIT_TESTS += tests/unit/processors
 tests_unit_processors_SOURCES = tests/unit/processors.c src/cli/processors.c
-CLI_TESTS += tests/cli/test_batch.py tests/cli/test_collisions.py tests/cli/test_messages.py \
-	tests/cli/test_process.py tests/cli/test_usage.py
+CLI_TESTS += tests/cli/test_batch.py tests/cli/test_collisions.py tests/cli/test_completion.py \
+	tests/cli/test_manual.py tests/cli/test_messages.py tests/cli/test_process.py \
+	tests/cli/test_usage.py

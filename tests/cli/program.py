@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -74,3 +75,11 @@ def refusal(*arguments, **options):
 def environment(**changes):
     """This process's variables, with some changed, or removed by None."""
     return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+
+
+def declared_options():
+    """Each long option in the program's table, with its letter or an empty string."""
+    table = (SOURCE_ROOT / "src/cli/command.c").read_text()
+    options = dict(re.findall(r"""^    \{"([a-z-]+)", (?:'(.)'|0),""", table, re.MULTILINE))
+    assert len(options) == table.count("FIELD(") - 1
+    return options

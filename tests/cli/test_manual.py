@@ -1,0 +1,143 @@
+"""The documents name every option and filter, and their examples work."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from program import (
+    PROGRAM,
+    SOURCE_ROOT,
+    declared_options,
+    environment,
+    file_bytes,
+    files_below,
+    gpufilter,
+    random_pixels,
+)
+
+MANUAL_PATH = SOURCE_ROOT / "man/gpufilter.1"
+MANUAL = MANUAL_PATH.read_text().replace(r"\-", "-").replace(r"\(aq", "'").replace(r"\e", "\\")
+TOOLS = "ffmpeg", "jq", "parallel"
+
+
+def code_blocks(name, language=r"\w*"):
+    path = SOURCE_ROOT / name
+    text = path.read_text() if path.exists() else ""
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    return [block for tag, block in blocks if re.fullmatch(language, tag)]
+
+
+def readme_examples():
+    """Each command that runs the program, with the lines that continue it."""
+    command = r"^(?:build/)?(gpufilter (?:.*[\\|]\n)*.*)"
+    return re.findall(command, "".join(code_blocks("README.md")), re.MULTILINE)
+
+
+EXAMPLES = {
+    "manual": re.findall(r"^\.Dl (.*)", MANUAL, re.MULTILINE)
+    + re.findall(r"^\.Bd -literal.*?\n(.*?)^\.Ed", MANUAL, re.MULTILINE | re.DOTALL),
+    "batches": code_blocks("docs/batches.md", "sh"),
+    "readme": readme_examples(),
+}
+
+
+def require(tool):
+    if not shutil.which(tool):
+        pytest.skip(f"needs {tool}")
+
+
+def has_gpu():
+    return re.search(rb"^\S+ +gpu +yes", gpufilter("--list-variants").stdout, re.MULTILINE)
+
+
+def make_files_for(script):
+    """Whatever the examples take for granted."""
+    photos = [f"photos/{name}" for name in ("a.jpg", "b.png", "2024/c.jpg", "2024/d e.jpg")]
+    for seed, name in enumerate(["in.png", "in.jpg", "photo.jpg", "logo.png", *photos]):
+        pixels = random_pixels(320, 240, 4 if name == "logo.png" else 3, seed) // 64 * 64
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(file_bytes(pixels, "PNG" if name.endswith("png") else "JPEG"))
+    Path("photos.txt").write_text("\n".join(photos))
+    for folder in "test-images", "filters":
+        if f"{folder}/" in script:
+            shutil.copytree(SOURCE_ROOT / folder, folder, copy_function=shutil.copyfile)
+    if "in.mp4" in script:
+        sources = "-f lavfi -i testsrc=size=64x48:duration=0.2 -f lavfi -i sine=duration=0.2"
+        subprocess.run(["ffmpeg", "-v", "error", *sources.split(), "in.mp4"], check=True)
+
+
+def run_example(script):
+    """Returns the new files and the standard output. The parallel recipes run on the CPU."""
+    script = script.replace("--device=gpu:{}", "--device=cpu")
+    for tool in TOOLS:
+        if re.search(rf"\b{tool} ", script):
+            require(tool)
+    if re.search(r"--looped|--unrolled|=gpu|=fused|=tensor", script) and not has_gpu():
+        pytest.skip("needs a GPU")
+    make_files_for(script)
+    before = files_below()
+    env = environment(
+        PATH=f"{PROGRAM.parent}:{os.environ['PATH']}",
+        PARALLEL_HOME=os.getcwd(),
+        SLURM_ARRAY_TASK_ID="1",
+    )
+    shell = ["bash", "-e", "-o", "pipefail", "-c", script]
+    result = subprocess.run(shell, env=env, input=b"", capture_output=True, timeout=120)
+    assert result.returncode == 0, result.stderr
+    assert b"gpufilter: " not in result.stderr or re.search(r" -v|--verbose|--progress", script)
+    return {name for name, data in files_below().items() if before.get(name) != data}, result.stdout
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param(script, id=f"{document}-{number}")
+        for document, scripts in EXAMPLES.items()
+        for number, script in enumerate(scripts, 1)
+    ],
+)
+def test_example(script):
+    written, printed = run_example(script)
+    assert written or printed
+    if "--shard={#}" in script:
+        assert set(files_below("blurred")) == set(files_below("photos"))
+    for video in (name for name in written if name.endswith(".mp4")):
+        count = "ffprobe -v error -select_streams v -show_entries stream=nb_frames -of csv=p=0"
+        assert int(subprocess.check_output([*count.split(), video])) == 5
+
+
+def test_the_table_of_output_names_is_true():
+    text = (SOURCE_ROOT / "docs/batches.md").read_text()
+    rows = re.findall(r"^\| `(-.*)` \| `(.*)` \|$", text, re.MULTILINE)
+    assert rows
+    Path("photos/2024").mkdir(parents=True)
+    Path("photos/2024/a.jpg").touch()
+    for arguments, output in rows:
+        result = gpufilter("-kbox3", "--dry-run", *arguments.replace("*", "a").split())
+        assert result.stdout.decode() == f"photos/2024/a.jpg -> {output}\n"
+
+
+def test_help_and_manual_have_every_option():
+    help_text = gpufilter("--help").stdout.decode()
+    items = " ".join(re.findall(r"^\.It (Fl .*)", MANUAL, re.MULTILINE))
+    assert set(re.findall(r"(?:Fl|,) -([a-z-]+)", items)) == set(declared_options())
+    for name, letter in declared_options().items():
+        assert re.search(rf"^  {f'-{letter},' if letter else '   '} --{name}[= ]", help_text, re.M)
+        assert not letter or re.search(rf"Fl {letter} (Ar \w+ )?, (Fl )?-{name}\b", items)
+    assert max(map(len, help_text.splitlines())) <= 80
+
+
+def test_the_manual_has_every_filter_and_variant():
+    items = " ".join(re.findall(r"^\.It (Cm .*)", MANUAL, re.MULTILINE)).split()
+    for query in "--list", "--list-variants":
+        names = re.findall(r"^[\w-]+", gpufilter(query).stdout.decode(), re.MULTILINE)
+        assert names and set(names) <= set(items)
+
+
+def test_the_manual_is_well_formed():
+    require("mandoc")
+    result = subprocess.run(["mandoc", "-Tlint", MANUAL_PATH], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (0, "")
