@@ -34,9 +34,7 @@ PRINTF_LIKE(1) static struct phrase say(const char *format, ...)
     return phrase;
 }
 
-/* The fewest insertions, deletions, changes and swaps of neighbours that turn one into the other.
- */
-static int edit_distance(const char *typed, const char *known)
+int edit_distance(const char *typed, const char *known)
 {
     int typed_length = (int)strnlen(typed, LONGEST_NAME);
     int known_length = (int)strnlen(known, LONGEST_NAME);

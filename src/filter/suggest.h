@@ -4,6 +4,10 @@
 
 #include "filter/text.h"
 
+/* The fewest insertions, deletions, changes and swaps of neighbours that turn one into the other.
+ * `known` is in lower case. */
+int edit_distance(const char *typed, const char *known);
+
 /* What to do about an unknown name. */
 struct phrase suggest_filter(const char *name);
 
