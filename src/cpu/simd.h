@@ -90,9 +90,9 @@ struct word_finish {
 struct narrow_pass {
     struct byte_sum sums[2]; /* the second is for COMBINE_MAGNITUDE */
     int top, line_count;     /* the lines of one result: the first's offset, and how many */
-    /* If set, sums[0] is only a row pass, and the 3 or 5 lines take these symmetric weights. */
-    bool separable;
-    int column[NARROW_RADIUS];
+    /* If set, sums[0] is only a row pass, the 3 or 5 lines take binomial weights, and the finish is
+     * unsigned and takes no magnitude. */
+    bool binomial;
     /* If set, the sums are finished in 32 bits, and not by `finish`. */
     bool widened;
     struct word_finish finish;

@@ -8,7 +8,7 @@
 enum {
     MAX_BYTE_WEIGHT = 64, /* pmaddubsw saturates, but 2 * 64 * 255 fits int16 */
     TILE_WIDTH = 4096,    /* bounds the lines that stand for a constant border */
-    TILE_ROWS = 32,       /* a separable kernel repeats up to 4 row passes for each tile */
+    TILE_ROWS = 12,       /* more save repeated row passes of a binomial, but outrun prefetching */
     TILE_LINES = TILE_ROWS + NARROW_TAPS,
 };
 
@@ -64,26 +64,21 @@ static bool finishes_in_words(const struct pixel_rule *rule, const struct narrow
         lowest = MIN(rule->sign * largest, 0);
         highest = MAX(rule->sign * largest, 0);
     }
-    bool is_signed = lowest + offset >= INT16_MIN && highest + offset <= INT16_MAX;
-    *finish = (struct word_finish){(uint16_t)offset, shift, is_signed};
     /* The pack that clamps is signed, so an unsigned value must lose its top bit first. */
-    return is_signed || (shift > 0 && lowest + offset >= 0 && highest + offset <= UINT16_MAX);
+    bool is_unsigned = shift > 0 && lowest + offset >= 0 && highest + offset <= UINT16_MAX;
+    *finish = (struct word_finish){(uint16_t)offset, shift, !is_unsigned};
+    return is_unsigned || (lowest + offset >= INT16_MIN && highest + offset <= INT16_MAX);
 }
 
-/* The kernels unroll 3 by 3 and 5 by 5, where a direct sum would take 5 or 13 pairs. */
-static bool prepare_separable(struct narrow_pass *pass, const struct narrow_term *term)
+/* As many row taps as lines, under a column of 1 2 1 or 1 4 6 4 1. */
+static bool is_binomial(const struct narrow_term *term, int line_count)
 {
-    int radius = pass->line_count / 2, row_taps = 0;
-    for (int i = 0; i < NARROW_TAPS; i++) {
-        if (term->column[i] != term->column[NARROW_TAPS - 1 - i])
-            return false;
+    static const int three[NARROW_TAPS] = {0, 0, 1, 2, 1}, five[NARROW_TAPS] = {0, 1, 4, 6, 4, 1};
+    int row_taps = 0;
+    for (int i = 0; i < NARROW_TAPS; i++)
         row_taps += term->row[i] != 0;
-    }
-    if (radius < 1 || radius > 2 || row_taps != pass->line_count)
-        return false;
-    for (int i = 0; i <= radius; i++)
-        pass->column[i] = term->column[NARROW_RADIUS - radius + i];
-    return true;
+    return row_taps == line_count &&
+           memcmp(term->column, line_count == 3 ? three : five, sizeof term->column) == 0;
 }
 
 bool simd_prepare_narrow(const struct plan *plan, struct narrow_pass *pass)
@@ -98,9 +93,9 @@ bool simd_prepare_narrow(const struct plan *plan, struct narrow_pass *pass)
                                  .lowest = narrow.lowest};
     pass->widened = !finishes_in_words(&plan->rule, &narrow, &pass->finish);
     int channels = plan->rule.channels;
-    pass->separable =
-        !pass->widened && narrow.term_count == 1 && prepare_separable(pass, &narrow.terms[0]);
-    if (pass->separable)
+    pass->binomial = !pass->widened && !pass->finish.is_signed && !plan->rule.sign &&
+                     narrow.term_count == 1 && is_binomial(&narrow.terms[0], pass->line_count);
+    if (pass->binomial)
         return pair_weights(&pass->sums[0], narrow.terms[0].row, 1, channels);
 
     struct stencil stencils[COUNT_OF(pass->sums)] = {0};

@@ -80,41 +80,40 @@ INLINE void finish_words(const struct word_output *output, struct word_sums sums
     store_result(target, x, y, bytes);
 }
 
-/* Goes down the tile at each x. A row pass adds its share to each result that it is part of, and
- * the `side` - 1 unfinished results stay in registers. */
-INLINE void filter_separable(int side, const struct narrow_pass *pass, const uint8_t *const *lines,
-                             const struct target *target)
+/* Goes down the tile at each x. Adding each row to the one before, `side` - 1 times over, gives the
+ * binomial weights, and the rows before stay in registers. */
+INLINE void filter_binomial(int side, const struct narrow_pass *pass, const uint8_t *const *lines,
+                            const struct target *target)
 {
     enum { MAX_SIDE = 5 };
-    const struct word_output output = prepare_words(pass, target);
+    struct word_output output = prepare_words(pass, target);
+    output.sign = 0; /* as these are anyway; now the compiler knows */
+    output.finish.is_signed = false;
     struct byte_pair pairs[MAX_SIDE / 2 + 1];
-    u16v column[MAX_SIDE / 2 + 1];
     UNROLLED
-    for (int k = 0; k <= side / 2; k++) {
+    for (int k = 0; k <= side / 2; k++)
         pairs[k] = pass->sums[0].pairs[k];
-        column[k] = (u16v){0} + (uint16_t)pass->column[k];
-    }
     for (int x = 0; x < output.target.samples; x += VECTOR_BYTES) {
-        struct word_sums results[MAX_SIDE] = {0};
+        struct word_sums before[MAX_SIDE - 1] = {0};
         for (int y = 1 - side; y < output.target.rows; y++) {
             const uint8_t *line = lines[y + side - 1] + x;
             prefetch_ahead(line);
-            struct word_sums row = {{0}, {0}};
+            struct word_sums sums = {{0}, {0}};
             UNROLLED
             for (int k = 0; k <= side / 2; k++) {
                 const uint8_t *first = line + pairs[k].offsets[0];
                 const uint8_t *second = k < side / 2 ? line + pairs[k].offsets[1] : first;
-                row = add_pair(row, first, second, splat(pairs[k].weights));
+                sums = add_pair(sums, first, second, splat(pairs[k].weights));
             }
             UNROLLED
-            for (int k = 0; k < side; k++) {
-                struct word_sums earlier = k + 1 < side ? results[k + 1] : (struct word_sums){0};
-                u16v weight = column[MIN(k, side - 1 - k)];
-                results[k].low = earlier.low + row.low * weight;
-                results[k].high = earlier.high + row.high * weight;
+            for (int k = 0; k < side - 1; k++) {
+                struct word_sums earlier = before[k];
+                before[k] = sums;
+                sums.low += earlier.low;
+                sums.high += earlier.high;
             }
             if (y >= 0)
-                finish_words(&output, results[0], x, y);
+                finish_words(&output, sums, x, y);
         }
     }
 }
@@ -180,10 +179,10 @@ KERNEL void filter_narrow(const struct narrow_pass *pass, const uint8_t *const *
         filter_widened(3, 3, pass, lines, *target);
     else if (pass->widened)
         filter_widened(count, second_count, pass, lines, *target);
-    else if (pass->separable && pass->line_count == 3)
-        filter_separable(3, pass, lines, target);
-    else if (pass->separable)
-        filter_separable(5, pass, lines, target);
+    else if (pass->binomial && pass->line_count == 3)
+        filter_binomial(3, pass, lines, target);
+    else if (pass->binomial)
+        filter_binomial(5, pass, lines, target);
     else if (count == 3)
         filter_direct(3, pass, lines, target);
     else if (count == 4)

@@ -44,19 +44,35 @@ int strip_samples(const struct strip *strip)
     return strip->width * strip->task->plan->rule.channels;
 }
 
-/* Pixels `from` to `to` - 1, all beyond the border. `row` is NULL for the constant. */
+/* Repeats the `period` bytes before `end` until they are followed by `size` more. */
+static uint8_t *repeat_bytes(uint8_t *end, size_t period, size_t size)
+{
+    const uint8_t *start = end - period;
+    while (size > 0) {
+        size_t step = MIN(size, (size_t)(end - start));
+        memcpy(end, start, step);
+        end += step;
+        size -= step;
+    }
+    return end;
+}
+
+/* Pixels `from` to `to` - 1, all beyond one edge. `row` is NULL for the constant. */
 static uint8_t *copy_border(const struct task *task, const uint8_t *row, int from, int to,
                             uint8_t *line)
 {
+    enum { FEW_PIXELS = 8 }; /* which are quicker to copy one by one */
     const struct plan *plan = task->plan;
     int channels = plan->rule.channels;
-    for (int x = from; x < to; x++) {
+    bool is_flat = !row || plan->border == BORDER_REPLICATE || plan->border == BORDER_CONSTANT;
+    int count = is_flat ? MIN(to - from, FEW_PIXELS) : to - from;
+    for (int x = from; x < from + count; x++) {
         int index = row ? border_index(plan->border, x, task->source.width) : -1;
         const uint8_t *pixel = index < 0 ? plan->outside : row + index * channels;
         for (int c = 0; c < channels; c++)
             *line++ = pixel[c];
     }
-    return line;
+    return repeat_bytes(line, (size_t)count * channels, (size_t)(to - from - count) * channels);
 }
 
 const uint8_t *strip_line(const struct strip *strip, int y, int overread, uint8_t *spare)
