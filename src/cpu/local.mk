@@ -6,3 +6,5 @@ libengine_la_SOURCES += \
 	src/cpu/simd_narrow_kernels.h src/cpu/simd_paired_kernels.h src/cpu/simd_separable.c \
 	src/cpu/simd_strip.c src/cpu/simd_strip.h src/cpu/simd_vectors.h
 endif
+
+UNIT_TESTS += tests/unit/simd
