@@ -13,3 +13,16 @@ libfiles_la_SOURCES += \
 	src/pipeline/target.c src/pipeline/target.h \
 	src/pipeline/temporary.c src/pipeline/temporary.h \
 	src/pipeline/workload.c src/pipeline/workload.h
+
+CLI_TESTS += \
+	tests/cli/test_faults.py tests/cli/test_pipeline.py tests/cli/test_safe_output.py \
+	tests/cli/test_streams.py
+EXTRA_DIST += tests/cli/faults.py tests/faults/inject.c
+
+# Built without CFLAGS: a sanitizer must not instrument what runs before it has started, and an
+# optimiser would turn this calloc() into a call to itself.
+check_DATA = tests/inject.so
+CLEANFILES += tests/inject.so
+tests/inject.so: tests/faults/inject.c
+	$(AM_V_CCLD)$(MKDIR_P) tests && \
+	$(CC) -D_GNU_SOURCE $(AM_CFLAGS) -shared -fPIC -o $@ $(srcdir)/tests/faults/inject.c -ldl

@@ -52,7 +52,7 @@ static bool open_directly(struct output *output, const char *path, struct gpufil
     if (output->descriptor < 0 || fstat(output->descriptor, &output->old) < 0)
         return fail_to("write", error);
     if (isatty(output->descriptor))
-        return FAIL(error, GPUFILTER_INVALID,
+        return FAIL(error, GPUFILTER_FAILED,
                     "will not write an image to a terminal; redirect it, or name a file");
     enlarge_pipe(output->descriptor);
     return true;

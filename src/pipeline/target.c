@@ -1,5 +1,10 @@
 #include "pipeline/target.h"
 
+static bool is_turned(struct orientation orientation)
+{
+    return orientation.transposed || orientation.mirror_x || orientation.mirror_y;
+}
+
 /* Leaves the size behind, so that the limit on metadata still counts all of it. */
 static bool take_metadata(const struct target *target, const struct pipeline_options *options,
                           struct picture *input, struct metadata *metadata,
@@ -40,10 +45,8 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
     if (!chain_init(&chain, options->filter, shape, error))
         return false;
 
-    struct orientation turn = shape.orientation;
-    bool turns =
-        !format_holds_orientation(format) && (turn.transposed || turn.mirror_x || turn.mirror_y);
-    bool swaps = turns && turn.transposed;
+    bool turns = !format_holds_orientation(format) && is_turned(shape.orientation);
+    bool swaps = turns && shape.orientation.transposed;
     *target = (struct target){
         .chain = chain,
         .picture = {.format = format,
@@ -65,6 +68,11 @@ bool target_take_late_metadata(const struct target *target, struct job_state *jo
                                struct picture *input, struct metadata *late,
                                struct gpufilter_error *error)
 {
+    if (is_turned(orientation_from_exif(input->metadata.orientation)) &&
+        !is_turned(target->chain.shape.orientation))
+        report_warning(job->reporter, job->job->input,
+                       "the orientation follows the pixels, too late on a pipe, so the picture was "
+                       "filtered as stored; name a file instead");
     return take_metadata(target, job->options, input, late, error);
 }
 

@@ -32,9 +32,9 @@ struct workload estimate_workload(const struct pipeline_options *options,
 {
     double decoding = seconds_at(decode_cost(input->format), input);
     double encoding = seconds_at(encode_cost(output->format, options->compression), output);
-    double serial_encoding = output->format == FORMAT_PNG ? 0 : encoding;
+    double writing = seconds_at(copy_cost, output); /* strips are encoded in parallel */
     return (struct workload){.threads = options->threads,
                              .pictures_left = pictures_left,
                              .codec_seconds = decoding + encoding,
-                             .unshared_seconds = MAX(decoding, serial_encoding)};
+                             .unshared_seconds = MAX(decoding, writing)};
 }

@@ -1,0 +1,165 @@
+"""Frames that follow one another, and pipes that stay open."""
+
+import contextlib
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from program import PROGRAM, apply, file_bytes, gpufilter, random_pixels
+
+BLUR = ["-k", "gauss5"]
+THREADS = pytest.mark.parametrize("threads", ["-j1", "-j2", "-j5"])
+
+
+@contextlib.contextmanager
+def running(*arguments, **options):
+    """The program between pipes. It is killed if it hangs, so that the test fails instead."""
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([PROGRAM, *BLUR, *arguments], **{**pipes, **options}) as process:
+        watchdog = threading.Timer(30, process.kill)
+        watchdog.start()
+        try:
+            yield process
+        finally:
+            watchdog.cancel()
+            process.kill()
+
+
+def send(process, data):
+    process.stdin.write(data)
+    process.stdin.flush()
+
+
+def exchange(process, data, size):
+    sender = threading.Thread(target=send, args=(process, data))
+    sender.start()
+    answer = process.stdout.read(size)
+    sender.join()
+    return answer
+
+
+def alone(data, *arguments):
+    return gpufilter(*BLUR, *arguments, "-", "-", input=data).stdout
+
+
+def pnm_frames():
+    sizes = [(500, 700, 3), (1, 1, 1), (9, 5, 3), (1100, 600, 1), (2, 3, 3)]
+    return [file_bytes(random_pixels(*size), "PPM") for size in sizes]
+
+
+@THREADS
+@pytest.mark.parametrize("border", ["--border=reflect", "--border=wrap"])
+def test_frames_of_different_shapes_stay_in_order(threads, border):
+    frames = pnm_frames()
+    expected = b"".join(alone(frame, border) for frame in frames) * 3
+    assert alone(b"".join(frames) * 3, threads, border) == expected
+    Path("in.pnm").write_bytes(b"".join(frames) * 3)
+    gpufilter(*BLUR, threads, border, "in.pnm", "out.pnm")
+    assert Path("out.pnm").read_bytes() == expected
+
+
+@THREADS
+def test_many_tiny_frames_stay_in_order(threads):
+    levels = np.repeat(np.arange(5000) % 251, 6).astype(np.uint8).tobytes()
+    assert alone(levels, threads, "--raw=3x2:gray") == levels
+
+
+@THREADS
+def test_a_pnm_frame_does_not_wait_for_the_next(threads):
+    with running(threads, "-", "-") as process:
+        for frame in pnm_frames():
+            expected = alone(frame)
+            assert exchange(process, frame, len(expected)) == expected
+        process.stdin.close()
+        assert process.wait() == 0
+
+
+@THREADS
+@pytest.mark.parametrize("size", [(7, 5), (640, 480)])
+def test_a_raw_frame_does_not_wait_for_the_rest_of_the_next(threads, size):
+    frame = random_pixels(*size, 4)
+    data, expected = frame.tobytes(), apply(frame, *BLUR).tobytes()
+    with running(threads, f"--raw={size[0]}x{size[1]}:rgba", "-", "-") as process:
+        send(process, data[:10])
+        for _ in range(3):
+            assert exchange(process, data[10:] + data[:10], len(data)) == expected
+
+
+@THREADS
+def test_a_partial_frame_fails_after_the_whole_ones(threads):
+    frame = random_pixels(640, 480, 3)
+    data = frame.tobytes() * 3 + bytes(1000)
+    done = gpufilter(*BLUR, threads, "--raw=640x480:rgb", "-", "-", input=data, status=1)
+    assert done.stdout == apply(frame, *BLUR).tobytes() * 3
+    assert len(done.stderr.splitlines()) == 1
+
+
+def test_a_partial_frame_leaves_no_file():
+    gpufilter(*BLUR, "-", "out.pnm", input=b"".join(pnm_frames())[:-1], status=1)
+    assert not os.listdir()
+
+
+@pytest.mark.parametrize("output", ["out.png", "out.jpg"])
+def test_several_frames_do_not_go_to_one_picture(output):
+    done = gpufilter(*BLUR, "-", output, input=b"".join(pnm_frames()[1:3]), status=1)
+    assert b"several frames" in done.stderr
+    assert not os.listdir()
+
+
+@THREADS
+def test_a_failed_write_does_not_wait_for_more_input(threads):
+    def forbid_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
+
+    with running(threads, "--raw=50x50:gray", "-", "out", preexec_fn=forbid_files) as process:
+        send(process, bytes(2500 + 7))
+        assert process.wait() == 1
+        assert b"File too large" in process.stderr.read()
+
+
+@THREADS
+def test_a_closed_pipe_ends_it_quietly(threads):
+    with running(threads, "--raw=50x50:gray", "-", "-") as process:
+        process.stdout.close()
+        send(process, bytes(2500))
+        assert process.wait() == -signal.SIGPIPE
+        assert process.stderr.read() == b""
+
+
+def test_non_blocking_pipes_are_waited_for():
+    def stop_blocking():
+        os.set_blocking(0, False)
+        os.set_blocking(1, False)
+
+    frame = bytes(range(256)) * 20000
+    with running("--raw=2560x2000:gray", "-", "-", preexec_fn=stop_blocking) as process:
+        assert process.communicate(frame) == (alone(frame, "--raw=2560x2000:gray"), b"")
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+@pytest.mark.parametrize(
+    ("container", "details", "options"),
+    [
+        ("-f rawvideo -pix_fmt rgb24", "-s 320x300", ["--raw=320x300:rgb"]),
+        ("-f image2pipe -c:v ppm", "", []),
+    ],
+    ids=["raw", "ppm"],
+)
+def test_between_two_ffmpeg_processes(container, details, options):
+    make = "ffmpeg -nostdin -v error -f lavfi -i testsrc=s=320x300 -frames:v 6"
+    take = f"ffmpeg -v error {container} {details} -i - -f rawvideo -pix_fmt rgb24 -"
+    with (
+        subprocess.Popen(f"{make} {container} -".split(), stdout=subprocess.PIPE) as source,
+        running(*options, "-", "-", stdin=source.stdout) as process,
+    ):
+        result = subprocess.check_output(take.split(), stdin=process.stdout)
+        assert process.wait() == 0
+    video = subprocess.check_output(f"{make} -f rawvideo -pix_fmt rgb24 -".split())
+    frames = np.frombuffer(video, np.uint8).reshape(6, 300, 320, 3)
+    assert result == b"".join(apply(frame, *BLUR).tobytes() for frame in frames)

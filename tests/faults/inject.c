@@ -1,0 +1,205 @@
+/* Loaded with LD_PRELOAD to make calls fail, those of libpng and libjpeg included.
+ *
+ *   FAULT_KIND      which calls count: "allocation", "thread", "write", "sync" or "file"
+ *   FAULT_FIRST     the first of them to fail, counting from 1
+ *   FAULT_LAST      the last
+ *   FAULT_LOG       a file that is given "CALLS BLOCKS" at exit: the calls counted, and the blocks
+ *                   of memory still allocated
+ *   FAULT_NO_TMPFILE  if set, O_TMPFILE is refused, as on NFS
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The definition that this one hides. It is looked up once, since dlsym() is slow. */
+#define NEXT(function)                                                                             \
+    ({                                                                                             \
+        static void *_Atomic next;                                                                 \
+        if (!next)                                                                                 \
+            next = dlsym(RTLD_NEXT, #function);                                                    \
+        (__typeof__(&(function)))next;                                                             \
+    })
+
+static const char *fault_kind; /* NULL while the C library and any sanitizer start */
+static long first_fault, last_fault;
+static atomic_long calls, blocks;
+
+static long number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+__attribute__((constructor)) static void arm(void)
+{
+    first_fault = number_in("FAULT_FIRST");
+    last_fault = number_in("FAULT_LAST");
+    fault_kind = getenv("FAULT_KIND");
+}
+
+/* glibc first lets go of its caches. A sanitizer hides some blocks, and finds leaks itself. */
+static long count_unfreed_blocks(void)
+{
+    void (*free_caches)(void) = dlsym(RTLD_DEFAULT, "__libc_freeres");
+    if (!free_caches || dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path"))
+        return 0;
+    free_caches();
+    return blocks;
+}
+
+__attribute__((destructor)) static void write_log(void)
+{
+    fault_kind = NULL;
+    const char *path = getenv("FAULT_LOG");
+    int log = path ? creat(path, 0666) : -1;
+    if (log >= 0)
+        dprintf(log, "%ld %ld\n", (long)calls, count_unfreed_blocks());
+}
+
+static bool fails(const char *kind, int cause)
+{
+    if (!fault_kind || strcmp(kind, fault_kind) != 0)
+        return false;
+    long call = ++calls;
+    if (call < first_fault || call > last_fault)
+        return false;
+    errno = cause;
+    return true;
+}
+
+static void *counted(void *block)
+{
+    blocks += block != NULL;
+    return block;
+}
+
+/* The C library's headers name these parameters with underscores. */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+void *malloc(size_t size)
+{
+    return fails("allocation", ENOMEM) ? NULL : counted(NEXT(malloc)(size));
+}
+
+/* Through malloc(), since an older dlsym() calls this. */
+void *calloc(size_t count, size_t size)
+{
+    size_t total;
+    void *block = __builtin_mul_overflow(count, size, &total) ? NULL : malloc(total);
+    return block ? memset(block, 0, total) : NULL;
+}
+
+void *realloc(void *block, size_t size)
+{
+    if (!block)
+        return malloc(size);
+    return fails("allocation", ENOMEM) ? NULL : NEXT(realloc)(block, size);
+}
+
+void *aligned_alloc(size_t alignment, size_t size)
+{
+    return fails("allocation", ENOMEM) ? NULL : counted(NEXT(aligned_alloc)(alignment, size));
+}
+
+void free(void *block)
+{
+    if (!block)
+        return;
+    blocks--;
+    NEXT(free)(block);
+}
+
+/* These two are spared, since glibc loses track of its own blocks if an allocation fails there. */
+char *setlocale(int category, const char *name)
+{
+    const char *kind = fault_kind;
+    fault_kind = NULL;
+    char *result = NEXT(setlocale)(category, name);
+    fault_kind = kind;
+    return result;
+}
+
+int setenv(const char *name, const char *value, int replace)
+{
+    const char *kind = fault_kind;
+    fault_kind = NULL;
+    int result = NEXT(setenv)(name, value, replace);
+    fault_kind = kind;
+    return result;
+}
+
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+                   void *argument)
+{
+    return fails("thread", EAGAIN) ? EAGAIN
+                                   : NEXT(pthread_create)(thread, attributes, start, argument);
+}
+
+/* Takes half of a large block, as a write may. */
+ssize_t write(int descriptor, const void *data, size_t size)
+{
+    size_t taken = size > 1 << 16 ? size / 2 : size;
+    return fails("write", ENOSPC) ? -1 : NEXT(write)(descriptor, data, taken);
+}
+
+int fsync(int descriptor)
+{
+    return fails("sync", EIO) ? -1 : NEXT(fsync)(descriptor);
+}
+
+int openat(int folder, const char *path, int flags, ...)
+{
+    bool unnamed = (flags & O_TMPFILE) == O_TMPFILE;
+    va_list arguments;
+    va_start(arguments, flags);
+    mode_t mode = unnamed || flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    if (unnamed && getenv("FAULT_NO_TMPFILE")) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
+    return fails("file", EIO) ? -1 : NEXT(openat)(folder, path, flags, mode);
+}
+
+ssize_t read(int descriptor, void *data, size_t size)
+{
+    return fails("file", EIO) ? -1 : NEXT(read)(descriptor, data, size);
+}
+
+int close(int descriptor)
+{
+    int result = NEXT(close)(descriptor);
+    return fails("file", EIO) ? -1 : result;
+}
+
+int mkdir(const char *path, mode_t mode)
+{
+    return fails("file", EIO) ? -1 : NEXT(mkdir)(path, mode);
+}
+
+int fchmod(int descriptor, mode_t mode)
+{
+    return fails("file", EIO) ? -1 : NEXT(fchmod)(descriptor, mode);
+}
+
+int linkat(int folder, const char *path, int new_folder, const char *new_path, int flags)
+{
+    return fails("file", EIO) ? -1 : NEXT(linkat)(folder, path, new_folder, new_path, flags);
+}
+
+int renameat(int folder, const char *path, int new_folder, const char *new_path)
+{
+    return fails("file", EIO) ? -1 : NEXT(renameat)(folder, path, new_folder, new_path);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
