@@ -15,4 +15,6 @@ libfiles_la_SOURCES += \
 	src/codec/pnm/writer.c
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
-EXTRA_DIST += tests/unit/memory_file.h tests/fuzz/jpeg.c tests/fuzz/metadata.c tests/fuzz/pnm.c
+CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
+EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/memory_file.h \
+	tests/fuzz/jpeg.c tests/fuzz/metadata.c tests/fuzz/pnm.c

@@ -1,0 +1,252 @@
+"""JPEG in and out: every coding, damage, limits, and what an output inherits."""
+
+import io
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from jpeg_files import (
+    APP1,
+    APP2,
+    COM,
+    DQT,
+    EOI,
+    SOF0,
+    XMP_PREFIX,
+    convert,
+    jpeg,
+    scene,
+    segment,
+    segments,
+    tool,
+    with_segments,
+)
+from PIL import Image
+from program import file_bytes, gpufilter, pixels_of, random_pixels
+
+SCAN = b"\xff\xda"
+
+
+def cjpeg(options):
+    Path("apart").write_text("0;1;2;")
+    return tool("cjpeg", *options.split(), input=file_bytes(scene(), "PPM"))
+
+
+def decoded(file):
+    return pixels_of(convert(file, "-f", "pnm").stdout)
+
+
+def opened(file):
+    return Image.open(io.BytesIO(file))
+
+
+def sampling(file):
+    return ",".join(f"{across}x{down}" for _, across, down, _ in opened(file).layer)
+
+
+def distance(a, b):
+    return np.abs(a.astype(int) - b).mean()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-progressive",
+        "-arithmetic",
+        "-arithmetic -progressive",
+        "-restart 3B",
+        "-rgb",
+        "-grayscale -sample 2x2",
+        "-sample 4x1",
+        "-sample 3x2",
+        "-sample 1x1,2x2,1x2",
+        "-scans apart -qslots 0,1,1",
+        "-quality 3",
+    ],
+)
+def test_coding_is_read_and_inherited(options):
+    file = cjpeg(options)
+    assert np.array_equal(decoded(file), pixels_of(tool("djpeg", input=file)))
+    output = convert(file).stdout
+    assert distance(pixels_of(output), decoded(file)) < 3
+    assert sampling(output) == ("1x1" if "gray" in options else sampling(file))
+    assert (
+        opened(output).quantization
+        == opened(cjpeg(options.replace("-scans apart", ""))).quantization
+    )
+
+
+def test_sampling_that_no_single_scan_holds_becomes_full():
+    file = cjpeg("-scans apart -sample 4x4")
+    assert sampling(convert(file).stdout) == "1x1,1x1,1x1"
+
+
+@pytest.mark.parametrize("quality, expected", [(None, "1x1"), (90, "1x1"), (89, "2x2")])
+def test_other_input_gets_standard_tables(quality, expected):
+    output = convert(file_bytes(scene()), "-f", "jpeg", *[f"-q{quality}"] * bool(quality)).stdout
+    assert opened(output).quantization == opened(jpeg(quality=quality or 90)).quantization
+    assert sampling(output) == f"{expected},1x1,1x1"
+
+
+def test_quality_replaces_the_tables_but_not_the_sampling():
+    output = convert(jpeg(quality=40, subsampling=1), "-q", "97").stdout
+    assert opened(output).quantization == opened(jpeg(quality=97)).quantization
+    assert sampling(output) == "2x1,1x1,1x1"
+
+
+def test_gray_keeps_the_luma_table():
+    file = jpeg(quality=61)
+    output = convert(file, "--gray").stdout
+    assert opened(output).quantization == {0: opened(file).quantization[0]}
+    assert sampling(output) == "1x1"
+
+
+@pytest.mark.parametrize("step", [0, 8192, 65535])
+def test_extreme_steps_do_not_break_the_encoder(step):
+    file = jpeg(scene(channels=1))
+    table = segment(DQT, b"\x10" + struct.pack(">H", step) * 64)
+    output = convert(file.replace(SCAN, table + SCAN)).stdout
+    assert pixels_of(output).shape == (61, 83, 1)
+
+
+@pytest.mark.parametrize("transform", [0, 2], ids=["cmyk", "ycck"])
+def test_ink_keeps_its_meaning_and_colour_space(transform):
+    stream = io.BytesIO()
+    Image.frombytes("CMYK", (83, 61), (scene(channels=4) // 2 + 64).tobytes()).save(
+        stream, "JPEG", quality=95
+    )
+    adobe = b"Adobe\0\x64\0\0\0\0"
+    file = stream.getvalue().replace(adobe + b"\0", adobe + bytes([transform]))
+    output = convert(file).stdout
+    assert adobe + bytes([transform]) in output
+    assert distance(pixels_of(output), pixels_of(file)) < 2
+    paper = 1 - pixels_of(file) / 255
+    assert distance(decoded(file), 255 * paper[..., :3] * paper[..., 3:]) < 0.5
+
+
+def test_bytes_do_not_depend_on_threads():
+    file = jpeg(scene(1500, 1100))
+    assert convert(file, "-j1").stdout == convert(file, "-j5").stdout
+
+
+def damaged_files():
+    plain, progressive = jpeg(random_pixels(96, 96, 3)), jpeg(progressive=True)
+    middle = len(plain) // 2
+    shorter = plain.replace(struct.pack(">BHH", 8, 96, 96), struct.pack(">BHH", 8, 80, 96))
+    restarts = convert(plain).stdout
+    return {
+        "no end marker": plain[:-2],
+        "cut and closed": plain[:middle] + EOI,
+        "cut and followed by another": plain[:middle] + plain,
+        "a hole": plain[:middle] + plain[middle + 900 :],
+        "data left over": shorter,
+        "a wrong restart": restarts.replace(b"\xff\xd2", b"\xff\xd5"),
+        "cut between scans and closed": progressive[: progressive.rindex(SCAN)] + EOI,
+        "cut inside the last scan and closed": progressive[:-40] + EOI,
+    }
+
+
+def test_damage_fails_and_leaves_no_output():
+    for name, file in damaged_files().items():
+        message = gpufilter("-k", "gauss5", "-", "out.jpg", input=file, status=1).stderr
+        assert b"truncated" in message or b"corrupt" in message, name
+        assert not list(Path().iterdir())
+
+
+def test_a_component_without_a_scan_fails():
+    file = cjpeg("-scans apart")
+    assert b"scans are missing" in convert(file[: file.rindex(SCAN)] + EOI, status=1).stderr
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_harmless_oddities_change_nothing(progressive):
+    file = jpeg(progressive=progressive)
+    for odd in [
+        file.replace(b"\xff\xdb", bytes(range(255)) + b"\xff\xdb", 1),
+        file.replace(SCAN, b"\xff\xff" + SCAN),
+        file[:-2] + bytes(200000) + EOI,
+        file[:-2] + b"stray text " * 9 + EOI,
+        file[:-2] + bytes(range(200, 208)) + EOI,
+        file.replace(b"JFIF\0\1", b"JFIF\0\7"),
+        file.replace(b"\x03\x11\0\x3f\0", b"\x03\x11\0\0\0"),
+        with_segments(
+            file, b"\xff\xe1\0\0", segment(APP1, b"Exif\0\0junk"), segment(APP2, b"MPF\0")
+        ),
+        file + bytes(999),
+    ]:
+        result = convert(odd, "-f", "pnm")
+        assert np.array_equal(pixels_of(result.stdout), pixels_of(file)) and not result.stderr
+
+
+def test_a_comment_after_the_scan_is_carried():
+    output = convert(jpeg()[:-2] + segment(COM, b"late") + EOI).stdout
+    assert output.endswith(segment(COM, b"late") + EOI)
+
+
+def resized(file, width, height):
+    return file.replace(struct.pack(">BHH", 8, 61, 83), struct.pack(">BHH", 8, height, width))
+
+
+def test_limits_are_named():
+    progressive = jpeg(progressive=True)
+    large = resized(progressive, 30000, 30000)
+    filler = segment(APP2, bytes(65533))
+    for file, cause in [
+        (resized(jpeg(), 65501, 8), b"65500"),
+        (resized(progressive, 65500, 65500), b"--max-pixels"),
+        (large[:-2] + large[large.rindex(SCAN) : -2] * 2000 + EOI, b"too many scans"),
+        (large[:-9], b"truncated"),
+        (with_segments(jpeg(), filler * 1025), b"64 MiB"),
+        (with_segments(jpeg(), segment(COM, b"") * 1000000), b"64 MiB"),
+    ]:
+        assert cause in convert(file, status=1).stderr
+
+
+def test_too_wide_an_output_names_the_limit():
+    assert b"65500" in convert(b"P5 65501 1 255\n" + bytes(65501), "-f", "jpeg", status=1).stderr
+
+
+def test_unreadable_kinds_are_named():
+    file = jpeg()
+    frame = segment(SOF0, segments(file, SOF0)[0])
+    for kind, marker in {b"hierarchical": 0xC5, b"JPEG-LS": 0xF7}.items():
+        assert kind in convert(file.replace(frame, segment(marker, frame[4:])), status=1).stderr
+    assert b"DNL" in convert(resized(file, 83, 0), status=1).stderr
+
+
+def picture_index(kind):
+    entries = struct.pack(">IIIHH", 0x30000, 0, 0, 0, 0) + struct.pack(">IIIHH", kind, 0, 0, 0, 0)
+    directory = struct.pack(">HHHIII", 1, 0xB002, 7, len(entries), 26, 0)
+    return segment(APP2, b"MPF\0MM\0*\0\0\0\x08" + directory + entries)
+
+
+SMALL = jpeg(scene(16, 12))
+VIDEO = b"\0\0\0\x18ftypmp42" + bytes(99)
+ATTACHMENTS = {
+    "indexed gain map": (picture_index(0x50000), SMALL, b"gain map"),
+    "indexed unknown picture": (picture_index(0), SMALL, b"further pictures"),
+    "gain map in XMP": (
+        segment(APP1, XMP_PREFIX + b"<d hdrgm:Version='1.0'/>"),
+        SMALL,
+        b"gain map",
+    ),
+    "depth map in XMP": (segment(APP1, XMP_PREFIX + b"<d GDepth:Data='AAAA'/>"), b"", b"depth map"),
+    "video": (b"", VIDEO, b"video"),
+    "video far behind": (b"", bytes(300000) + VIDEO, b"video"),
+    "second frame": (b"", jpeg(), b"further pictures"),
+    "indexed preview": (picture_index(0x10002), jpeg(), None),
+    "trailing preview": (b"", SMALL, None),
+}
+
+
+@pytest.mark.parametrize("name", ATTACHMENTS)
+def test_only_more_than_a_preview_guards_the_input(name):
+    header, trailer, loss = ATTACHMENTS[name]
+    file = with_segments(jpeg(), header) + trailer
+    result = convert(file)
+    assert loss in result.stderr if loss else not result.stderr
+    assert result.stdout.count(EOI) == 1 and result.stdout.endswith(EOI)
+    Path("a.jpg").write_bytes(file)
+    gpufilter("-k", "gauss5", "--in-place", "a.jpg", status=1 if loss else 0)
+    assert (Path("a.jpg").read_bytes() == file) == bool(loss)

@@ -1,0 +1,181 @@
+"""Metadata between JPEG and PNG, with no preview left in it."""
+
+import base64
+import io
+import json
+import struct
+from pathlib import Path
+
+import pytest
+from jpeg_files import (
+    APP0,
+    APP1,
+    APP2,
+    APP13,
+    COM,
+    XMP_PREFIX,
+    convert,
+    jpeg,
+    scene,
+    segment,
+    segments,
+    tool,
+    with_segments,
+)
+from PIL import Image, PngImagePlugin
+from program import file_bytes, random_pixels
+
+ORIENTATION, DESCRIPTION = 0x112, 0x10E
+PREVIEW = jpeg(random_pixels(16, 16, 3))
+PROFILE = bytes(16) + b"RGB " + bytes(16) + b"acsp" + random_pixels(500, 300, 1).tobytes()
+TAGS = {
+    "IFD0:Artist": "Ann",
+    "IFD0:Orientation": 6,
+    "ExifIFD:LensModel": "A lens",
+    "ExifIFD:UserComment": "long " * 40 + "comment",
+    "InteropIFD:InteropIndex": "R03",
+    "GPS:GPSLatitude": 12.5,
+    "XMP-dc:Title": "Größe",
+    "IPTC:City": "Oslo",
+}
+formats = pytest.mark.parametrize("format", ["jpeg", "png"])
+
+
+def opened(file):
+    image = Image.open(io.BytesIO(file))
+    image.load()
+    return image
+
+
+def tags_of(file):
+    return json.loads(tool("exiftool", "-j", "-n", "-G1", "-a", "-", input=file))[0]
+
+
+def tagged(byte_order):
+    Path("preview.jpg").write_bytes(PREVIEW)
+    settings = [f"-{name}={value}" for name, value in TAGS.items()]
+    previews = [
+        f"-{name}<=preview.jpg"
+        for name in [
+            "IFD1:ThumbnailImage",
+            "XMP-xmp:ThumbnailImage",
+            "Photoshop:PhotoshopThumbnail",
+            "IPTC:ObjectPreviewData",
+        ]
+    ]
+    options = ["-n", "-m", f"-ExifByteOrder={byte_order}", *settings, *previews, "-"]
+    return tool("exiftool", *options, input=jpeg())
+
+
+def shows_preview(file):
+    return PREVIEW[-99:-9] in file or base64.b64encode(PREVIEW)[:20] in file
+
+
+@pytest.mark.parametrize("byte_order", ["II", "MM"])
+def test_tags_survive_jpeg_png_jpeg_and_previews_do_not(byte_order):
+    file = tagged(byte_order)
+    assert file.count(PREVIEW) >= 2 and base64.b64encode(PREVIEW)[:20] in file
+    for format in "jpeg", "png", "jpeg":
+        file = convert(file, "-f", format).stdout
+        tags = tags_of(file)
+        assert {name: tags.get(name) for name in TAGS} == TAGS
+        assert not [name for name in tags if "Thumbnail" in name or "Preview" in name]
+        assert "ExifTool:Warning" not in tags and not shows_preview(file)
+
+
+@formats
+def test_segments_of_unknown_kinds_are_left_behind(format):
+    extended_xmp = b"http://ns.adobe.com/xmp/extension/\0" + bytes(40) + base64.b64encode(PREVIEW)
+    file = with_segments(
+        jpeg(),
+        segment(APP0, b"JFXX\0\x10" + PREVIEW),
+        segment(APP1, extended_xmp),
+        segment(
+            APP13, b"Photoshop 3.0\x008BIM\4\x0c\0\0" + struct.pack(">I", len(PREVIEW)) + PREVIEW
+        ),
+        *(segment(marker, b"Maker\0" + PREVIEW) for marker in range(0xE0, 0xF0)),
+    )
+    assert convert(file + PREVIEW, "-f", format).stdout == convert(jpeg(), "-f", format).stdout
+
+
+@formats
+def test_a_preview_under_an_unknown_exif_tag_is_removed(format):
+    exif = Image.Exif()
+    exif.update({ORIENTATION: 3, 0xC000: PREVIEW, 0xC001: bytes(range(200)), 0xC002: b"short"})
+    output = convert(jpeg(exif=exif.tobytes()), "-f", format).stdout
+    assert dict(opened(output).getexif()) == {ORIENTATION: 3, 0xC002: b"short"}
+    assert not shows_preview(output)
+
+
+@formats
+def test_a_profile_is_joined_from_parts_in_any_order(format):
+    parts = segments(jpeg(icc_profile=PROFILE), APP2)
+    file = with_segments(jpeg(), *(segment(APP2, part) for part in reversed(parts)))
+    assert len(parts) == 3
+    assert opened(convert(file, "-f", format).stdout).info["icc_profile"] == PROFILE
+
+
+def test_a_profile_with_a_part_missing_is_dropped_with_a_warning():
+    parts = segments(jpeg(icc_profile=PROFILE), APP2)
+    result = convert(with_segments(jpeg(), segment(APP2, parts[0]), segment(APP2, parts[2])))
+    assert b"warning" in result.stderr and not segments(result.stdout, APP2)
+
+
+def test_gray_drops_a_colour_profile():
+    assert not segments(convert(jpeg(icc_profile=PROFILE), "--gray").stdout, APP2)
+
+
+@formats
+def test_strip_keeps_only_profile_and_orientation(format):
+    exif = Image.Exif()
+    exif.update({ORIENTATION: 8, DESCRIPTION: "private"})
+    file = jpeg(exif=exif.tobytes(), icc_profile=PROFILE, dpi=(300, 300))
+    file = with_segments(file, segment(COM, b"private"), segment(APP1, XMP_PREFIX + b"<private/>"))
+    output = convert(file, "--strip", "-f", format).stdout
+    assert b"private" not in output and opened(output).info.get("dpi", (72,))[0] == 72
+    assert opened(output).info["icc_profile"] == PROFILE
+    assert dict(opened(output).getexif()) == {ORIENTATION: 8}
+
+
+@pytest.mark.parametrize(
+    "density", [(1, 72, 72), (1, 300, 150), (1, 127, 127), (2, 118, 118), (0, 2, 1)]
+)
+def test_resolution_survives_jpeg_png_jpeg(density):
+    header = b"JFIF\0\1\1" + struct.pack(">BHH", *density)
+    file = jpeg().replace(b"JFIF\0\1\1\0\0\1\0\1", header)
+    for format in "jpeg", "png", "jpeg":
+        file = convert(file, "-f", format).stdout
+    assert header in file
+
+
+def test_text_becomes_comments_and_back():
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Title", "A title")
+    text.add_itxt("Comment", "Größe €")
+    output = convert(file_bytes(scene(), pnginfo=text), "-f", "jpeg").stdout
+    assert segments(output, COM) == [b"Title: A title", "Größe €".encode()]
+    assert opened(convert(output, "-f", "png").stdout).text["Comment"] == "Größe €"
+
+
+def test_what_no_segment_holds_is_dropped_but_orientation_stays():
+    exif, text = Image.Exif(), PngImagePlugin.PngInfo()
+    exif.update({ORIENTATION: 5, DESCRIPTION: "x" * 70000})
+    text.add_text("Comment", "x" * 65534)
+    text.add_text("Comment", "y" * 65533)
+    text.add_itxt("XML:com.adobe.xmp", "<a>" + "x" * 70000 + "</a>")
+    result = convert(file_bytes(scene(), exif=exif.tobytes(), pnginfo=text), "-f", "jpeg")
+    assert result.stderr.count(b"warning") == 3
+    assert dict(opened(result.stdout).getexif()) == {ORIENTATION: 5}
+    assert segments(result.stdout, COM) == [b"y" * 65533]
+
+
+def test_long_iptc_runs_through_several_segments():
+    records = (b"\x1c\x02\x19\x00\x40" + b"k" * 64) * 1001
+    resource = b"8BIM\4\4\0\0" + struct.pack(">I", len(records)) + records + b"\0"
+    prefix = b"Photoshop 3.0\0"
+    file = with_segments(
+        jpeg(), *(segment(APP13, prefix + part) for part in (resource[:40000], resource[40000:]))
+    )
+    assert (
+        b"".join(part[len(prefix) :] for part in segments(convert(file).stdout, APP13)) == resource
+    )
