@@ -102,7 +102,7 @@ static bool read_some(struct source *source, uint8_t *data, size_t size, size_t 
                                     : read_unless_stopped(source, data, size);
     while (count < 0 && (errno == EINTR || errno == EAGAIN));
     if (count < 0 && errno == EISDIR)
-        return FAIL(error, GPUFILTER_FAILED, "is a directory; -r filters the images below it");
+        return FAIL(error, GPUFILTER_FAILED, "is a folder, not an image");
     if (count < 0)
         return FAIL(error, GPUFILTER_FAILED, "cannot read: %s", strerror(errno));
     source->ended = count == 0;

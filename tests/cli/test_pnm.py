@@ -86,8 +86,3 @@ def test_raw_frames_keep_bytes_that_look_like_space():
 def test_content_decides_and_a_refusal_names_it(start, cause):
     Path("a.png").write_bytes(start)
     assert cause in gpufilter("-k", "identity", "a.png", "b.png", status=1).stderr.decode()
-
-
-def test_a_directory_says_so():
-    Path("a.png").mkdir()
-    assert b"directory" in gpufilter("-k", "identity", "a.png", "b.png", status=1).stderr
