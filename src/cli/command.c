@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "common.h"
+#include "filter/suggest.h"
 
 #include <getopt.h>
 #include <limits.h>
@@ -10,71 +11,71 @@
 
 struct option_row {
     const char *name;
-    char letter;
     const char *value; /* what --help calls it; NULL for a flag */
-    size_t field;      /* a bool for a flag, a struct texts if it repeats, else a string */
-    const char *help;
+    char letter;
     bool repeats;
+    size_t field; /* a bool for a flag, a struct texts if it repeats, else a string */
+    const char *help;
     const char *heading; /* in --help, above this row */
 };
 
 #define FIELD(name) .field = offsetof(struct command, name)
 
 static const struct option_row rows[] = {
-    {"kernel", 'k', "FILTER", FIELD(kernels), "add a step; steps run in order", .repeats = true,
+    {"kernel", "FILTER", 'k', FIELD(kernels), "add a step; steps run in order", .repeats = true,
      .heading = "Filtering"},
-    {"border", 'b', "MODE", FIELD(border),
+    {"border", "MODE", 'b', FIELD(border),
      "replicate (default), reflect, reflect101, wrap,\nconstant[:LEVEL] or transparent"},
-    {"alpha", 0, "MODE", FIELD(alpha), "weighted (default), keep or straight"},
-    {"linear", 0, NULL, FIELD(linear), "filter colour in linear light"},
-    {"gray", 0, NULL, FIELD(gray), "first reduce colour to luma"},
-    {"region", 0, "WxH+X+Y", FIELD(regions), "change only this rectangle; may be repeated",
+    {"alpha", "MODE", 0, FIELD(alpha), "weighted (default), keep or straight"},
+    {"linear", NULL, 0, FIELD(linear), "filter colour in linear light"},
+    {"gray", NULL, 0, FIELD(gray), "first reduce colour to luma"},
+    {"region", "WxH+X+Y", 0, FIELD(regions), "change only this rectangle; may be repeated",
      .repeats = true},
 
-    {"output", 'o', "FILE", FIELD(output), "write the one input to FILE", .heading = "Files"},
-    {"format", 'f', "FORMAT", FIELD(format), "png, jpeg or pnm, whatever the output's name"},
-    {"quality", 'q', "N", FIELD(quality), "of JPEG, 1 to 100 (default: as the input, else 90)"},
-    {"compression", 'z', "N", FIELD(compression), "of PNG, 0 to 9 (default: the fast encoder)"},
-    {"background", 0, "#RRGGBB", FIELD(background),
+    {"output", "FILE", 'o', FIELD(output), "write the one input to FILE", .heading = "Files"},
+    {"format", "FORMAT", 'f', FIELD(format), "png, jpeg or pnm, whatever the output's name"},
+    {"quality", "N", 'q', FIELD(quality), "of JPEG, 1 to 100 (default: as the input, else 90)"},
+    {"compression", "N", 'z', FIELD(compression), "of PNG, 0 to 9 (default: the fast encoder)"},
+    {"background", "#RRGGBB", 0, FIELD(background),
      "behind alpha, in a format without it (default white)"},
-    {"strip", 0, NULL, FIELD(strip), "keep no metadata but colour and orientation"},
-    {"force", 0, NULL, FIELD(force), "replace an input even if depth or frames are lost"},
-    {"no-clobber", 'n', NULL, FIELD(no_clobber), "skip inputs whose output exists"},
-    {"raw", 0, "WxH:LAYOUT", FIELD(raw), "read headerless frames of gray, rgb or rgba"},
-    {"max-pixels", 0, "N", FIELD(max_pixels), "refuse larger images (default 1073741824)"},
+    {"strip", NULL, 0, FIELD(strip), "keep no metadata but colour and orientation"},
+    {"force", NULL, 0, FIELD(force), "replace an input even if depth or frames are lost"},
+    {"no-clobber", NULL, 'n', FIELD(no_clobber), "skip inputs whose output exists"},
+    {"raw", "WxH:LAYOUT", 0, FIELD(raw), "read headerless frames of gray, rgb or rgba"},
+    {"max-pixels", "N", 0, FIELD(max_pixels), "refuse larger images (default 1073741824)"},
 
-    {"output-dir", 'd', "DIR", FIELD(output_dir), "write each input under its own name in DIR",
+    {"output-dir", "DIR", 'd', FIELD(output_dir), "write each input under its own name in DIR",
      .heading = "Batches"},
-    {"parents", 0, NULL, FIELD(parents), "with -d, keep each input's path below DIR"},
-    {"suffix", 0, "TEXT", FIELD(suffix), "add TEXT to each name, before the extension"},
-    {"in-place", 0, NULL, FIELD(in_place), "replace each input"},
-    {"recursive", 'r', NULL, FIELD(recursive), "take the images in and below each folder"},
-    {"files-from", 0, "FILE", FIELD(lists), "read input names from FILE, one a line",
+    {"parents", NULL, 0, FIELD(parents), "with -d, keep each input's path below DIR"},
+    {"suffix", "TEXT", 0, FIELD(suffix), "add TEXT to each name, before the extension"},
+    {"in-place", NULL, 0, FIELD(in_place), "replace each input"},
+    {"recursive", NULL, 'r', FIELD(recursive), "take the images in and below each folder"},
+    {"files-from", "FILE", 0, FIELD(lists), "read input names from FILE, one a line",
      .repeats = true},
-    {"null", '0', NULL, FIELD(null), "those names are separated by NUL bytes"},
-    {"shard", 0, "K/N", FIELD(shard), "do only the K-th of N shares of the inputs"},
-    {"dry-run", 0, NULL, FIELD(dry_run), "print what would be written, and write nothing"},
+    {"null", NULL, '0', FIELD(null), "those names are separated by NUL bytes"},
+    {"shard", "K/N", 0, FIELD(shard), "do only the K-th of N shares of the inputs"},
+    {"dry-run", NULL, 0, FIELD(dry_run), "print what would be written, and write nothing"},
 
-    {"device", 0, "DEVICE", FIELD(device),
+    {"device", "DEVICE", 0, FIELD(device),
      "auto, cpu, gpu or gpu:N (default: GPUFILTER_DEVICE,\nelse auto, whichever ends sooner)",
      .heading = "Devices"},
-    {"variant", 0, "NAME", FIELD(variant), "force a variant, and with it its device"},
-    {"looped", 0, NULL, FIELD(looped), "the same as --variant=looped"},
-    {"unrolled", 0, NULL, FIELD(unrolled), "the same as --variant=unrolled"},
-    {"codec", 0, "CODEC", FIELD(codec), "cpu (default), or gpu for JPEG through nvJPEG"},
-    {"jobs", 'j', "N", FIELD(jobs), "use N threads (default: one for each usable CPU)"},
+    {"variant", "NAME", 0, FIELD(variant), "force a variant, and with it its device"},
+    {"looped", NULL, 0, FIELD(looped), "the same as --variant=looped"},
+    {"unrolled", NULL, 0, FIELD(unrolled), "the same as --variant=unrolled"},
+    {"codec", "CODEC", 0, FIELD(codec), "cpu (default), or gpu for JPEG through nvJPEG"},
+    {"jobs", "N", 'j', FIELD(jobs), "use N threads (default: one for each usable CPU)"},
 
-    {"verbose", 'v', NULL, FIELD(verbose), "tell each image's size, variant and times",
+    {"verbose", NULL, 'v', FIELD(verbose), "tell each image's size, variant and times",
      .heading = "Messages"},
-    {"quiet", 0, NULL, FIELD(quiet), "print no warnings"},
-    {"progress", 0, "WHEN", FIELD(progress), "auto (default), always or never"},
-    {"report", 0, "FILE", FIELD(report), "write a line of JSON for each image"},
+    {"quiet", NULL, 0, FIELD(quiet), "print no warnings"},
+    {"progress", "WHEN", 0, FIELD(progress), "auto (default), always or never"},
+    {"report", "FILE", 0, FIELD(report), "write a line of JSON for each image"},
 
-    {"list", 0, NULL, FIELD(list), "describe every filter", .heading = "Information"},
-    {"list-variants", 0, NULL, FIELD(list_variants), "describe the variants, and which run here"},
-    {"show", 0, "FILTER", FIELD(show), "print a filter's weights"},
-    {"help", 'h', NULL, FIELD(help), "print this text"},
-    {"version", 'V', NULL, FIELD(version), "print the version"},
+    {"list", NULL, 0, FIELD(list), "describe every filter", .heading = "Information"},
+    {"list-variants", NULL, 0, FIELD(list_variants), "describe the variants, and which run here"},
+    {"show", "FILTER", 0, FIELD(show), "print a filter's weights"},
+    {"help", NULL, 'h', FIELD(help), "print this text"},
+    {"version", NULL, 'V', FIELD(version), "print the version"},
 };
 
 enum { ROW_COUNT = COUNT_OF(rows) };
@@ -82,7 +83,7 @@ enum { ROW_COUNT = COUNT_OF(rows) };
 static const char help_introduction[] =
     "Usage: gpufilter -k FILTER... [OPTION]... INPUT OUTPUT\n"
     "   or: gpufilter -k FILTER... [OPTION]... -d DIR [INPUT]...\n"
-    "   or: gpufilter -k FILTER... [OPTION]... {--suffix=TEXT | --in-place} [INPUT]...\n"
+    "   or: gpufilter -k FILTER... [OPTION]... --suffix=TEXT|--in-place [INPUT]...\n"
     "Blur, sharpen or convolve PNG, JPEG and PNM images, on a GPU or the CPU.\n"
     "'-' is standard input or output. OUTPUT is overwritten, so use -d with globs.\n"
     "\n"
@@ -141,6 +142,23 @@ static const struct option_row *row_with_code(int code)
     return NULL;
 }
 
+/* NULL if over a third of the letters would have to change. */
+static const char *nearest_option(const char *word, int length)
+{
+    char typed[32];
+    snprintf(typed, sizeof typed, "%.*s", length - 2, word + 2);
+    const char *nearest = NULL;
+    int least = (int)strlen(typed) / 3 + 1;
+    for (int i = 0; i < ROW_COUNT; i++) {
+        int distance = edit_distance(typed, rows[i].name);
+        if (distance < least) {
+            least = distance;
+            nearest = rows[i].name;
+        }
+    }
+    return nearest;
+}
+
 /* `word` is a long option that is no row's name, and starts either none or several. */
 static bool refuse_long_option(const char *word, struct gpufilter_error *error)
 {
@@ -154,6 +172,10 @@ static bool refuse_long_option(const char *word, struct gpufilter_error *error)
     }
     if (*matches)
         return FAIL(error, GPUFILTER_INVALID, "%.*s is ambiguous: write %s", length, word, matches);
+    const char *nearest = nearest_option(word, length);
+    if (nearest)
+        return FAIL(error, GPUFILTER_INVALID, "unknown option %.*s; did you mean --%s?", length,
+                    word, nearest);
     return FAIL(error, GPUFILTER_INVALID, "unknown option %.*s; see --help", length, word);
 }
 

@@ -1,21 +1,40 @@
 #include "cli/report.h"
 
-#include "cli/path.h"
 #include "cli/text.h"
 #include "pipeline/location.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
+
+/* A stream that the process already has, such as /dev/stderr, is added to and not emptied. */
+static FILE *open_stream(const char *path, const struct location *location)
+{
+    if (location->descriptor < 0)
+        return fopen(path, "we");
+    int copy = fcntl(location->descriptor, F_DUPFD_CLOEXEC, 0);
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!stream && copy >= 0)
+        close(copy);
+    return stream;
+}
 
 bool report_open(struct report *report, const char *path, bool make_folders,
                  struct gpufilter_error *error)
 {
-    if (make_folders && !make_folders_above(path, error))
+    struct location location;
+    if ((make_folders && !make_folders_above(path, error)) ||
+        !location_find(&location, path, error))
         return FAIL(error, GPUFILTER_INVALID, "%s: %s", path, error->message);
-    report->path = path;
-    report->stream = path_is_standard_stream(path) ? stdout : fopen(path, "we");
-    return report->stream ||
-           FAIL(error, GPUFILTER_INVALID, "%s: cannot write the report: %s", path, strerror(errno));
+    if (location.folder >= 0)
+        close(location.folder);
+    *report = (struct report){.path = path, .stream = open_stream(path, &location)};
+    if (!report->stream)
+        return FAIL(error, GPUFILTER_INVALID, "%s: cannot write the report: %s", path,
+                    strerror(errno));
+    report->on_terminal = isatty(fileno(report->stream));
+    return true;
 }
 
 static void write_member(FILE *stream, const char *name, const char *value)
@@ -46,8 +65,7 @@ void report_add(struct report *report, const struct job *job, const struct job_r
 
 bool report_close(struct report *report, struct gpufilter_error *error)
 {
-    if (report->stream && report->stream != stdout && fclose(report->stream) != 0 &&
-        !report->write_error)
+    if (report->stream && fclose(report->stream) != 0 && !report->write_error)
         report->write_error = errno;
     report->stream = NULL;
     return !report->write_error || FAIL(error, GPUFILTER_FAILED, "%s: cannot write the report: %s",

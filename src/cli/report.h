@@ -10,6 +10,7 @@
 struct report {
     const char *path;
     FILE *stream;
+    bool on_terminal;
     int write_error; /* errno of the first line that was lost */
 };
 

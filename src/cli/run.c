@@ -52,7 +52,7 @@ static void describe_success(const struct job *job, const struct job_result *res
 static void record(struct run *run, const struct job *job, const struct job_result *result)
 {
     bool failed = result->status == JOB_FAILED, verbose = run->command->verbose;
-    if (failed || verbose || run->report.stream == stdout)
+    if (failed || verbose || run->report.on_terminal)
         progress_hide(&run->progress);
     if (failed) {
         bool about_output = job->output && result->error_file == job->output;

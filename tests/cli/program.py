@@ -80,6 +80,6 @@ def environment(**changes):
 def declared_options():
     """Each long option in the program's table, with its letter or an empty string."""
     table = (SOURCE_ROOT / "src/cli/command.c").read_text()
-    options = dict(re.findall(r"""^    \{"([a-z-]+)", (?:'(.)'|0),""", table, re.MULTILINE))
+    options = dict(re.findall(r"""^    \{"([a-z-]+)", \S+, (?:'(.)'|0),""", table, re.MULTILINE))
     assert len(options) == table.count("FIELD(") - 1
     return options

@@ -108,6 +108,14 @@ def test_the_report_may_go_in_a_new_output_folder_or_down_a_pipe():
     assert json.loads(gpufilter(*BLUR, "--report=-", "a.png", "o.png").stdout)["output"] == "o.png"
 
 
+def test_a_report_to_a_standard_stream_adds_to_its_log():
+    Path("log").write_text("earlier\n")
+    with open("log", "ab") as log:
+        gpufilter(*BLUR, "--report=/dev/stderr", "absent.png", "o.png", stderr=log, status=1)
+    earlier, message, row = Path("log").read_text().splitlines()
+    assert earlier == "earlier" and message.endswith(json.loads(row)["error"])
+
+
 def test_a_report_line_does_not_wait_for_the_next():
     write_images("a.png")
     os.mkfifo("slow.pgm")

@@ -59,6 +59,10 @@ def test_a_command_without_a_job_is_refused(command, words):
         ("a.png new/", "new/ -d"),
         ("folder o.png", "folder -r"),
         ("--bogus=1 a.png b.png", "--bogus --help"),
+        ("--grey a.png b.png", "--grey --gray"),
+        ("--inplace a.png", "--in-place"),
+        ("--max_pixels=9 a.png b.png", "--max-pixels"),
+        ("--=x a.png b.png", "--help"),
         ("-dash.png -x", "-x --"),
         ("--re a.png b.png", "--region --recursive --report"),
         ("--strip=yes a.png b.png", "--strip value"),
@@ -274,7 +278,7 @@ QUERIES = {
     "-V": "gpufilter ",
     "--list": "unsharp",
     "--list-variants": "scalar",
-    "--show=gauss5": "0.375",
+    "--show=gauss5": "1 4 6 4 1",
     "-kbox3 --dry-run a.png o.png": "a.png -> o.png",
 }
 
