@@ -29,3 +29,8 @@ EXTRA_DIST += tools/embed-kernels.awk
 fixed_filters.c: tools/embed-kernels.awk $(FIXED_FILTERS) src/filter/local.mk
 	$(AM_V_GEN)(cd $(srcdir) && $(AWK) -f tools/embed-kernels.awk $(FIXED_FILTERS)) >$@.tmp
 	$(AM_V_at)mv $@.tmp $@
+
+UNIT_TESTS += tests/unit/filter_text tests/unit/kernel_file
+tests_unit_filter_text_SOURCES = tests/unit/filter_text.c tests/unit/steps.c tests/unit/steps.h
+tests_unit_kernel_file_SOURCES = tests/unit/kernel_file.c tests/unit/steps.c tests/unit/steps.h
+EXTRA_DIST += tests/fuzz/filter_text.c tests/fuzz/kernel_file.c

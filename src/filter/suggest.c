@@ -46,7 +46,8 @@ int edit_distance(const char *typed, const char *known)
                 continue;
             }
             int letter = tolower((unsigned char)typed[t - 1]);
-            int best = MIN(cost[t - 1][k], cost[t][k - 1]) + 1;
+            int left_out = known[k - 1] != '-'; /* "sobelx" means sobel-x, not sobel */
+            int best = MIN(cost[t - 1][k] + 1, cost[t][k - 1] + left_out);
             best = MIN(best, cost[t - 1][k - 1] + (letter != known[k - 1]));
             if (t > 1 && k > 1 && letter == known[k - 2] &&
                 tolower((unsigned char)typed[t - 2]) == known[k - 1])

@@ -1,0 +1,33 @@
+/* The text of -k, --border, --alpha and --region. Link with tests/unit/steps.c. */
+#include "tests/unit/steps.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = strndup((const char *)data, size);
+    if (!text)
+        return 0;
+    struct filter filter = {0};
+    struct gpufilter_error error;
+    filter_set_border(&filter, text, &error);
+    filter_set_alpha(&filter, text, &error);
+    filter_add_region(&filter, text, &error);
+
+    /* A path could name any file or device on this machine. */
+    bool is_path = text[0] == '@' || strcspn(text, "./") < strcspn(text, ":");
+    if (!is_path && filter_add_step(&filter, text, &(struct warnings){0}, &error)) {
+        const char *broken = step_broken_promise(filter.steps);
+        if (broken) {
+            fprintf(stderr, "not true: %s\n", broken);
+            abort();
+        }
+    }
+    filter_free(&filter);
+    free(text);
+    return 0;
+}

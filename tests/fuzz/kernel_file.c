@@ -1,0 +1,24 @@
+/* Kernel files; filters/ holds seeds. Link with tests/unit/steps.c. */
+#include "filter/draft.h"
+#include "tests/unit/steps.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct step step;
+    struct gpufilter_error error;
+    int line;
+    if (!step_from_kernel_file(&step, (const char *)data, size, &line, &error))
+        return 0;
+    const char *broken = step_broken_promise(&step);
+    if (broken) {
+        fprintf(stderr, "not true: %s\n", broken);
+        abort();
+    }
+    step_free(&step);
+    return 0;
+}

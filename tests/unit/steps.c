@@ -1,0 +1,82 @@
+#include "steps.h"
+
+#include "filter/kernel_file.h"
+#include "filter/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool step_from_kernel_file(struct step *step, const char *bytes, size_t size, int *line,
+                           struct gpufilter_error *error)
+{
+    struct draft draft = {0};
+    bool parsed = kernel_file_parse(&draft, bytes, size, line, error) &&
+                  draft_finish(&draft, &(struct warnings){0}, error);
+    if (!parsed)
+        step_free(&draft.step);
+    *step = draft.step;
+    return parsed;
+}
+
+double kernel_weight(const struct kernel *kernel, int x, int y)
+{
+    return kernel->matrix ? kernel->matrix[y * kernel->width + x]
+                          : kernel->column[y] * kernel->row[x];
+}
+
+static bool same_values(const double *a, const double *b, int count)
+{
+    if (!a || !b)
+        return a == b;
+    for (int i = 0; i < count; i++)
+        if (a[i] != b[i])
+            return false;
+    return true;
+}
+
+static bool same_step(const struct step *a, const struct step *b)
+{
+    const struct kernel *j = a->kernels, *k = b->kernels;
+    return a->absolute == b->absolute && a->scale == b->scale && a->bias == b->bias &&
+           j->width == k->width && j->height == k->height &&
+           same_values(j->row, k->row, j->width) && same_values(j->column, k->column, j->height) &&
+           same_values(j->matrix, k->matrix, j->width * j->height);
+}
+
+static const char *check_description(const struct step *step)
+{
+    char *text = step_describe(step);
+    if (!text)
+        return "it has a description";
+    struct step shown;
+    struct gpufilter_error error;
+    int line;
+    size_t size = strlen(text);
+    bool is_file = step_from_kernel_file(&shown, text, size, &line, &error);
+    bool is_same = is_file && size <= MAX_KERNEL_FILE_BYTES && same_step(step, &shown);
+    step_free(&shown);
+    free(text);
+    if (step->combine == COMBINE_SUM && step->kernel_count == 1)
+        return is_same ? NULL : "its description is a kernel file of the same doubles";
+    return is_file ? "its description cannot pass for a kernel file" : NULL;
+}
+
+const char *step_broken_promise(const struct step *step)
+{
+    for (int k = 0; k < step->kernel_count; k++) {
+        const struct kernel *kernel = &step->kernels[k];
+        if (MIN(kernel->width, kernel->height) < 1 ||
+            MAX(kernel->width, kernel->height) > (kernel->matrix ? MAX_MATRIX_SIDE : MAX_TAPS))
+            return "its size is within the limits";
+    }
+    if (!(step_gain(step) < MAX_GAIN + 0.001) || !isfinite(step->bias))
+        return "its numbers are finite and its gain is within the limit";
+
+    static const struct filter defaults;
+    struct plan plan;
+    struct gpufilter_error error;
+    if (!plan_init(&plan, &defaults, step, GPUFILTER_RGBA, (struct orientation){0}, &error))
+        return "it can be planned";
+    plan_free(&plan);
+    return check_description(step);
+}

@@ -1,0 +1,17 @@
+/* Steps made from text, and what must hold for every one. For the parsers' tests and fuzzers. */
+#ifndef TESTS_STEPS_H
+#define TESTS_STEPS_H
+
+#include "filter/filter.h"
+
+/* As filter_add_step does for a file with these bytes. After a failure there is nothing to free. */
+bool step_from_kernel_file(struct step *step, const char *bytes, size_t size, int *line,
+                           struct gpufilter_error *error);
+
+double kernel_weight(const struct kernel *kernel, int x, int y);
+
+/* NULL if the step keeps the promises of filter.h, can be planned, and comes back bit for bit from
+ * its description; or else the promise that it breaks. */
+const char *step_broken_promise(const struct step *step);
+
+#endif
