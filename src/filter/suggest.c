@@ -74,6 +74,7 @@ static const char *nearest_name(const char *typed)
     for (int i = 0; i < name_count + COUNT_OF(synonyms); i++) {
         bool is_ours = i < name_count;
         int distance = edit_distance(typed, is_ours ? name_at(i) : synonyms[i - name_count].theirs);
+        distance += !is_ours; /* or "median" would pass for "mean" */
         if (distance < least) {
             least = distance;
             nearest = is_ours ? name_at(i) : synonyms[i - name_count].ours;
