@@ -34,3 +34,7 @@ UNIT_TESTS += tests/unit/filter_text tests/unit/kernel_file
 tests_unit_filter_text_SOURCES = tests/unit/filter_text.c tests/unit/steps.c tests/unit/steps.h
 tests_unit_kernel_file_SOURCES = tests/unit/kernel_file.c tests/unit/steps.c tests/unit/steps.h
 EXTRA_DIST += tests/fuzz/filter_text.c tests/fuzz/kernel_file.c
+CLI_TESTS += tests/cli/test_filters.py tests/cli/test_kernel_files.py
+EXTRA_DIST += tests/cli/model.py test-images/generate.py test-images/chart.png test-images/logo.png
+
+dist_man_MANS += man/gpufilter-kernel.5
