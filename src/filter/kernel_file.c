@@ -62,9 +62,27 @@ static bool names_an_axis(const char *text)
            strncasecmp(text, "column", strlen("column")) == 0;
 }
 
+/* A cell like #DIV/0! or #N/A would pass for a comment, and take its row away unnoticed. */
+static bool cut_comment(char *line, struct gpufilter_error *error)
+{
+    char *comment = strchr(line, '#');
+    if (!comment)
+        return true;
+    int length = (int)strcspn(comment, CELL_PADDING);
+    int capitals = (int)strspn(comment + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    bool is_exclaimed = capitals > 0 && capitals + 2 == length && strchr("!?", comment[length - 1]);
+    if (is_exclaimed || strncmp(comment, "#N/A", strlen("#N/A")) == 0) {
+        comment[length] = '\0';
+        return REFUSE(error, "'%s' is a spreadsheet's error, not a number", excerpt(comment).text);
+    }
+    *comment = '\0';
+    return true;
+}
+
 static bool parse_line(struct parser *parser, char *line, struct gpufilter_error *error)
 {
-    line[strcspn(line, "#")] = '\0';
+    if (!cut_comment(line, error))
+        return false;
     char *start = line + strspn(line, CELL_PADDING);
     bool parsed;
     if (printed_array_takes(&parser->array, line) && !names_an_axis(start))

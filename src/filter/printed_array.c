@@ -12,9 +12,9 @@ bool printed_array_takes(const struct printed_array *array, const char *line)
     return array->depth > 0 || array->in_call || strpbrk(line, OPENING CLOSING);
 }
 
-static bool ends_with(const char *text, const char *end)
+static bool ends_a_call(const char *text)
 {
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+    return strcmp(text + strcspn(text, ")*/+-"), ")") == 0;
 }
 
 /* Allows "kernel = np.array(" and ", dtype=float32)", but nothing that changes the weights. */
@@ -32,7 +32,7 @@ static bool skip_surroundings(struct printed_array *array, char *text, bool befo
                 return array->in_call = true;
         if (!*call)
             return true;
-    } else if (array->in_call && ends_with(text, ")") && strchr(text, ')')[1] == '\0') {
+    } else if (array->in_call && ends_a_call(text)) {
         array->in_call = false;
         return true;
     }
