@@ -2,13 +2,14 @@
 """Draws the pictures in this folder. They use no font and no random numbers, so never change."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-Plane = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+Plane: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
 Colour = tuple[int, ...]
 
 OVERSAMPLING = 4

@@ -1,9 +1,12 @@
 """Every filter and pixel option against the float64 model, and the promises on accuracy."""
 
+import io
+
 import model
 import numpy as np
 import pytest
 from model import Blur, Picture, Weights, rows_of
+from PIL import Image, ImageOps
 from program import SOURCE_ROOT, apply, file_bytes, gpufilter, pixels_of, random_pixels
 
 
@@ -246,3 +249,17 @@ def test_regions_show_the_whole_result_and_leave_the_rest(border):
 def test_a_region_that_misses_fails_the_image():
     arguments = "-k", "gauss5", "--region=5x5+0+0", f"--region=5x5+{PHOTO.shape[1]}+0", "-", "-"
     assert b"region" in gpufilter(*arguments, input=file_bytes(PHOTO), status=1).stderr
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_directions_and_regions_follow_the_displayed_picture(orientation):
+    def displayed(file):
+        return np.array(ImageOps.exif_transpose(Image.open(io.BytesIO(file))))
+
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    source = file_bytes(random_pixels(30, 20, 3), exif=exif)
+    # Exact filters, since the order of the passes follows the stored layout.
+    steps = "-k", "matrix:1,0,0,2;0,-3,1,0", "-k", "row:1,3", "--region=9x7+2+10"
+    result = gpufilter(*steps, "-", "-", input=source).stdout
+    assert np.array_equal(displayed(result), apply(displayed(source), *steps))
