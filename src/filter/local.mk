@@ -38,3 +38,4 @@ CLI_TESTS += tests/cli/test_filters.py tests/cli/test_kernel_files.py
 EXTRA_DIST += tests/cli/model.py test-images/generate.py test-images/chart.png test-images/logo.png
 
 dist_man_MANS += man/gpufilter-kernel.5
+EXTRA_DIST += docs/filters.md docs/gallery

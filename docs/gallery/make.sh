@@ -1,0 +1,48 @@
+#!/bin/sh
+# Makes the pictures in this folder with the program itself; netpbm only crops and joins them.
+# Usage: docs/gallery/make.sh [PROGRAM]
+set -eu
+gallery=$(dirname "$0")
+program=${1:-$gallery/../../build/gpufilter}
+chart=$gallery/../../test-images/chart.png
+logo=$gallery/../../test-images/logo.png
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+
+# piece NAME WIDTH OPTION...: the top left of the filtered chart.
+piece() {
+    name=$1 width=$2
+    shift 2
+    "$program" "$@" "$chart" "$scratch/whole.ppm"
+    pamcut -width "$width" -height 256 "$scratch/whole.ppm" >"$scratch/$name.ppm"
+}
+
+tile() {
+    tile=$1
+    shift
+    piece tile 320 "$@"
+    "$program" -k identity -q 90 "$scratch/tile.ppm" "$gallery/$tile.jpg"
+}
+
+tile identity -k identity
+tile gauss5 -k gauss5
+tile gauss -k gauss:4
+tile linear -k gauss:4 --linear
+tile box -k box:21,1
+tile region -k gauss:8 --region=280x48+8+10
+tile unsharp -k unsharp:4,1.5
+tile emboss -k emboss
+tile dog -k dog:1,3,scale=3,bias=128
+tile sobel-x -k sobel-x:scale=1/4,bias=128
+tile sobel -k sobel:scale=1/2
+tile sketch --gray -k gauss:0.8 -k sobel:scale=-1,bias=255
+
+for alpha in weighted straight; do
+    "$program" -k gauss:5 --alpha=$alpha -z 9 "$logo" "$gallery/logo-$alpha.png"
+done
+
+piece before 320 -k identity
+piece blurred 320 -k gauss:3
+piece edges 320 -k sobel:scale=1/2
+pamcat -leftright "$scratch/before.ppm" "$scratch/blurred.ppm" "$scratch/edges.ppm" |
+    "$program" -k identity -z 9 - "$gallery/before-after.png"
