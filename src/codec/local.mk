@@ -8,6 +8,7 @@ libfiles_la_SOURCES += \
 	src/codec/jpeg/reader.c src/codec/jpeg/rows.c src/codec/jpeg/rows.h src/codec/jpeg/scans.c \
 	src/codec/jpeg/scans.h src/codec/jpeg/segments.c src/codec/jpeg/segments.h \
 	src/codec/jpeg/writer.c \
+	src/codec/jpeg/stray.c src/codec/jpeg/stray.h \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
 	src/codec/metadata/tiff.c src/codec/metadata/tiff.h src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \

@@ -1,6 +1,7 @@
 """JPEG in and out: every coding, damage, limits, and what an output inherits."""
 
 import io
+import re
 import struct
 from pathlib import Path
 
@@ -177,6 +178,32 @@ def test_harmless_oddities_change_nothing(progressive):
     ]:
         result = convert(odd, "-f", "pnm")
         assert np.array_equal(pixels_of(result.stdout), pixels_of(file)) and not result.stderr
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_few_units_left_over_are_damage(restarts):
+    flat = np.full((8, 800, 1), 128, np.uint8) + (np.arange(800) // 8 % 2 * 99)[:, None].astype(
+        np.uint8
+    )
+    file = jpeg(np.vstack([flat] * 2 if restarts else [flat]), quality=100)
+    if restarts:
+        file = tool("jpegtran", "-restart", "96B", input=file)
+        file = file.replace(b"\xff\xdd\0\4\0\x60", b"\xff\xdd\0\4\0\x58")
+    else:
+        file = file.replace(struct.pack(">BHH", 8, 8, 800), struct.pack(">BHH", 8, 8, 736))
+    assert b"left over" in convert(file, status=1).stderr
+
+
+def test_padding_before_restart_markers_is_harmless():
+    file = convert(jpeg(scene(200, 900))).stdout
+    random = np.random.default_rng(0)
+    padded = re.sub(rb"\xff[\xd0-\xd7]", lambda marker: bytes(random.integers(4)) + marker[0], file)
+    assert np.array_equal(decoded(padded), decoded(file))
+
+
+def test_binary_padding_after_a_sequential_scan_is_harmless():
+    file = jpeg()
+    assert np.array_equal(decoded(file[:-2] + bytes(range(254, 99, -1)) + EOI), decoded(file))
 
 
 def test_a_comment_after_the_scan_is_carried():

@@ -1,0 +1,137 @@
+/* The end of a sequential Huffman scan is told from padding by parsing it: it is whole units (MCUs)
+ * that stop exactly at the marker. For other codings, how the bytes look has to do. */
+#include "codec/jpeg/stray.h"
+
+#include "codec/jpeg/segments.h"
+
+/* libjpeg does not count the bytes in its 64-bit buffer. Two more allow for stuffed zeros. */
+enum { READ_AHEAD_BYTES = 10 };
+
+/* Padding that looks compressed is never this long, so the time for parsing is saved. */
+enum { MAX_PARSED_BYTES = 1024 };
+
+struct bit_reader {
+    struct bytes rest;
+    int used; /* bits of the first byte */
+};
+
+/* -1 at the end. */
+static int take_bit(struct bit_reader *bits)
+{
+    if (bits->rest.size == 0)
+        return -1;
+    int byte = bits->rest.data[0], bit = byte >> (7 - bits->used) & 1;
+    if (++bits->used == 8)
+        *bits = (struct bit_reader){bytes_after(bits->rest, byte == 0xff ? 2 : 1), 0};
+    return bit;
+}
+
+/* A Huffman code, and the value whose length its low 4 bits give. -1 if they are not there. */
+static int take_symbol(struct bit_reader *bits, const JHUFF_TBL *table)
+{
+    int code = 0, index = 0; /* both count from the first code of this length */
+    for (int length = 1, bit; length <= 16 && (bit = take_bit(bits)) >= 0; length++) {
+        code = 2 * code + bit;
+        if (code < table->bits[length]) {
+            int symbol = table->huffval[index + code];
+            for (int i = 0; i < (symbol & 15); i++)
+                if (take_bit(bits) < 0)
+                    return -1;
+            return symbol;
+        }
+        code -= table->bits[length];
+        index += table->bits[length];
+    }
+    return -1;
+}
+
+static bool take_block(struct bit_reader *bits, const JHUFF_TBL *dc, const JHUFF_TBL *ac)
+{
+    enum { END_OF_BLOCK = 0 };
+    if (!dc || !ac || take_symbol(bits, dc) < 0)
+        return false;
+    for (int k = 1; k < DCTSIZE2;) {
+        int symbol = take_symbol(bits, ac);
+        if (symbol <= END_OF_BLOCK)
+            return symbol == END_OF_BLOCK;
+        k += (symbol >> 4) + 1;
+    }
+    return true;
+}
+
+/* A scan's last byte is filled up with ones. */
+static bool at_end(struct bit_reader bits)
+{
+    if (bits.used == 0)
+        return bits.rest.size == 0;
+    while (bits.used > 0)
+        if (take_bit(&bits) != 1)
+            return false;
+    return bits.rest.size == 0;
+}
+
+/* 0 unless whole units reach exactly to the end. */
+static unsigned count_units(const struct jpeg_decompress_struct *codec, struct bit_reader bits)
+{
+    unsigned units = 0;
+    for (; !at_end(bits); units++)
+        for (int i = 0; i < codec->blocks_in_MCU; i++) {
+            const jpeg_component_info *component = codec->cur_comp_info[codec->MCU_membership[i]];
+            if (!take_block(&bits, codec->dc_huff_tbl_ptrs[component->dc_tbl_no % NUM_HUFF_TBLS],
+                            codec->ac_huff_tbl_ptrs[component->ac_tbl_no % NUM_HUFF_TBLS]))
+                return 0;
+        }
+    return units;
+}
+
+static struct bytes last_bytes(struct bytes bytes, size_t count)
+{
+    return bytes_after(bytes, bytes.size - MIN(count, bytes.size));
+}
+
+/* Half the bytes of compressed data have their top bit set. Zeros, text and runs have none that
+ * differs from the byte before. */
+static size_t count_high_bytes(struct bytes bytes)
+{
+    size_t count = 0;
+    for (size_t i = 1; i < bytes.size; i++)
+        count += bytes.data[i] >= 0x80 && bytes.data[i] != bytes.data[i - 1];
+    return count;
+}
+
+/* What follows the last marker, if that is a restart. */
+static bool find_interval(struct bytes history, struct bytes *interval)
+{
+    for (size_t end = history.size; end >= 2; end--) {
+        int marker = history.data[end - 1];
+        if (history.data[end - 2] == 0xff && marker != 0 && marker != 0xff) {
+            *interval = bytes_after(history, end);
+            return marker >= MARKER_RST0 && marker <= MARKER_RST7;
+        }
+    }
+    return false;
+}
+
+bool stray_bytes_show_damage(const struct jpeg_decompress_struct *codec, struct bytes history,
+                             size_t count)
+{
+    enum { ENOUGH_HIGH_BYTES = 8 }; /* fewer prove nothing */
+    history = last_bytes(history, STRAY_HISTORY_BYTES);
+    while (history.size > 0 && history.data[history.size - 1] == 0xff)
+        history.size--;
+    struct bytes stray = last_bytes(history, count), interval;
+    size_t high = count_high_bytes(stray);
+    if (codec->input_scan_number == 0 || high == 0)
+        return false;
+    bool can_parse = !codec->progressive_mode && !codec->arith_code;
+    /* Here `count` may include the padding of earlier intervals, but the start is known. */
+    if (can_parse && codec->restart_interval && find_interval(history, &interval))
+        return count_units(codec, (struct bit_reader){interval, 0}) > codec->restart_interval;
+    if (!can_parse || count > MAX_PARSED_BYTES)
+        return high >= ENOUGH_HIGH_BYTES && high >= stray.size / 4;
+    for (size_t back = 0; back <= READ_AHEAD_BYTES; back++)
+        for (int used = 0; used < 8; used++)
+            if (count_units(codec, (struct bit_reader){last_bytes(history, count + back), used}))
+                return true;
+    return false;
+}
