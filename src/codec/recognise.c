@@ -88,7 +88,7 @@ static bool explain_refusal(struct bytes start, struct gpufilter_error *error)
                         foreign_formats[i].name);
     if (start.size == 0)
         return FAIL(error, GPUFILTER_FAILED, "the file is empty");
-    if (start.size < SHORT_SIGNATURE && memchr("P\x89\xff", start.data[0], 3))
+    if (start.size < SHORT_SIGNATURE && start.data[0] && strchr("P\x89\xff", start.data[0]))
         return FAIL_TRUNCATED(error);
     if (matches(start, "????????????IHDR"))
         return FAIL(error, GPUFILTER_FAILED, "corrupt PNG: its signature is damaged");
