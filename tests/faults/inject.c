@@ -33,6 +33,7 @@
 static const char *fault_kind; /* NULL while the C library and any sanitizer start */
 static long first_fault, last_fault;
 static atomic_long calls, blocks;
+static _Thread_local bool spared;
 
 static long number_in(const char *variable)
 {
@@ -68,7 +69,7 @@ __attribute__((destructor)) static void write_log(void)
 
 static bool fails(const char *kind, int cause)
 {
-    if (!fault_kind || strcmp(kind, fault_kind) != 0)
+    if (!fault_kind || spared || strcmp(kind, fault_kind) != 0)
         return false;
     long call = ++calls;
     if (call < first_fault || call > last_fault)
@@ -77,8 +78,14 @@ static bool fails(const char *kind, int cause)
     return true;
 }
 
+static void release(void *block)
+{
+    NEXT(free)(block);
+}
+
 static void *counted(void *block)
 {
+    release(NULL); /* looks free() up now, since dlsym() may be the first to need it */
     blocks += block != NULL;
     return block;
 }
@@ -116,25 +123,32 @@ void free(void *block)
     if (!block)
         return;
     blocks--;
-    NEXT(free)(block);
+    release(block);
 }
 
-/* These two are spared, since glibc loses track of its own blocks if an allocation fails there. */
+/* If an allocation fails in the first two, glibc loses track of its own blocks; in the third, a
+ * sanitizer gives up. */
 char *setlocale(int category, const char *name)
 {
-    const char *kind = fault_kind;
-    fault_kind = NULL;
+    spared = true;
     char *result = NEXT(setlocale)(category, name);
-    fault_kind = kind;
+    spared = false;
     return result;
 }
 
 int setenv(const char *name, const char *value, int replace)
 {
-    const char *kind = fault_kind;
-    fault_kind = NULL;
+    spared = true;
     int result = NEXT(setenv)(name, value, replace);
-    fault_kind = kind;
+    spared = false;
+    return result;
+}
+
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    spared = true;
+    int result = NEXT(pthread_getattr_np)(thread, attributes);
+    spared = false;
     return result;
 }
 
