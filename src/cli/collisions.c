@@ -176,7 +176,9 @@ static bool check_group(struct group group, const struct command *command,
             continue;
         if (!first)
             first = use;
-        else if (first->role == ROLE_REPORT || (first->role == ROLE_OUTPUT && !may_replace_inputs))
+        else if ((first->role == ROLE_REPORT ||
+                  (first->role == ROLE_OUTPUT && !may_replace_inputs)) &&
+                 identity_confirm(&first->identity, &use->identity))
             return refuse(command, first, use, error);
     }
     return true;

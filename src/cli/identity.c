@@ -95,3 +95,11 @@ int identity_compare(const struct identity *a, const struct identity *b)
         return a->device < b->device ? -1 : 1;
     return (a->inode > b->inode) - (a->inode < b->inode);
 }
+
+bool identity_confirm(const struct identity *a, const struct identity *b)
+{
+    struct stat first, second;
+    if (strcmp(a->path, b->path) == 0 || stat(a->path, &first) != 0 || stat(b->path, &second) != 0)
+        return true;
+    return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

@@ -27,4 +27,8 @@ bool identity_find(struct resolver *resolver, const char *name, struct identity 
 /* An order in which the names of one file, hard links among them, are equal. */
 int identity_compare(const struct identity *a, const struct identity *b);
 
+/* Looks again at two that compared equal. While another shard replaces files, one file's inode
+ * number may have passed to another between the two looks. */
+bool identity_confirm(const struct identity *a, const struct identity *b);
+
 #endif

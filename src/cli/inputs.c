@@ -2,8 +2,8 @@
 
 #include "cli/path.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fts.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,8 +12,6 @@ struct search {
     struct inputs *inputs;
     const struct command *command;
     const struct warnings *warnings;
-    bool output_dir_exists;
-    struct stat output_dir;
 };
 
 static bool add_input(struct inputs *inputs, const char *path, size_t own_name, int failure,
@@ -34,69 +32,71 @@ static bool add_input(struct inputs *inputs, const char *path, size_t own_name, 
     return true;
 }
 
-static bool is_output_dir(const struct search *search, const struct stat *folder)
+/* Looks afresh each time, since another shard may have created it just now. */
+static bool is_output_dir(const struct command *command, const struct stat *folder)
 {
-    return search->output_dir_exists && folder->st_dev == search->output_dir.st_dev &&
-           folder->st_ino == search->output_dir.st_ino;
+    struct stat output;
+    return command->output_dir && stat(command->output_dir, &output) == 0 &&
+           folder->st_dev == output.st_dev && folder->st_ino == output.st_ino;
 }
 
-/* Where the part of an entry's path below the walk's root begins. */
-static size_t start_below_root(const FTSENT *entry)
+static int compare_entries(const struct dirent **a, const struct dirent **b)
 {
-    while (entry->fts_level > FTS_ROOTLEVEL + 1)
-        entry = entry->fts_parent;
-    return entry->fts_pathlen - entry->fts_namelen;
+    return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool visit(const struct search *search, FTS *walk, FTSENT *entry,
-                  struct gpufilter_error *error)
+static int is_below(const struct dirent *entry)
 {
-    switch (entry->fts_info) {
-    case FTS_D:
-        if (entry->fts_level > FTS_ROOTLEVEL && is_output_dir(search, entry->fts_statp))
-            fts_set(walk, entry, FTS_SKIP);
-        return true;
-    case FTS_DNR:
-    case FTS_ERR:
-    case FTS_NS:
-        return add_input(search->inputs, entry->fts_path, 0, entry->fts_errno, error);
-    case FTS_SL:
-        if (path_is_folder(entry->fts_path)) {
-            warnings_add(search->warnings,
-                         "%s: -r does not follow a link to a folder; to include it, name it as an "
-                         "input",
-                         entry->fts_path);
-            return true;
-        }
-        break;
-    case FTS_F:
-        break;
-    default: /* among them FIFOs, which would wait for ever */
-        return true;
-    }
-    return path_format(entry->fts_name) == FORMAT_NONE ||
-           add_input(search->inputs, entry->fts_path, start_below_root(entry), 0, error);
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
-static int compare_entries(const FTSENT **a, const FTSENT **b)
+/* A FIFO is passed over, since it would wait for ever. */
+static bool add_file(const struct search *search, const char *path, mode_t mode, size_t own_name,
+                     struct gpufilter_error *error)
 {
-    return strcmp((*a)->fts_name, (*b)->fts_name);
+    if (S_ISLNK(mode) && path_is_folder(path))
+        warnings_add(
+            search->warnings,
+            "%s: -r does not follow a link to a folder; to include it, name it as an input", path);
+    else if ((S_ISREG(mode) || S_ISLNK(mode)) && path_format(path) != FORMAT_NONE)
+        return add_input(search->inputs, path, own_name, 0, error);
+    return true;
 }
 
-static bool add_folder(const struct search *search, const char *folder,
+/* `own_name` is 0 at the top of the walk. Not fts_read(), which in glibc takes a read error for the
+ * end of a folder, and crashes without memory. */
+// NOLINTNEXTLINE(misc-no-recursion): PATH_MAX bounds the depth
+static bool add_folder(const struct search *search, const char *folder, size_t own_name,
                        struct gpufilter_error *error)
 {
-    char *roots[] = {(char *)folder, NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_entries);
-    if (!walk)
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_below, compare_entries);
+    if (count < 0)
         return add_input(search->inputs, folder, 0, errno, error);
+    const char *slash = *path_base(folder) ? "/" : "";
+    if (own_name == 0)
+        own_name = strlen(folder) + strlen(slash);
+
     bool ok = true;
-    for (FTSENT *entry; ok && (entry = fts_read(walk));)
-        ok = visit(search, walk, entry, error);
-    /* fts_read() clears errno at the end of a whole walk. */
-    if (ok && errno)
-        ok = add_input(search->inputs, folder, 0, errno, error);
-    fts_close(walk);
+    for (int i = 0; ok && i < count; i++) {
+        char *path;
+        struct stat status;
+        if (asprintf(&path, "%s%s%s", folder, slash, entries[i]->d_name) < 0) {
+            ok = FAIL_NO_MEMORY(error);
+            break;
+        }
+        /* What has gone meanwhile may be the temporary file of another shard. */
+        if (lstat(path, &status) != 0)
+            ok = errno == ENOENT || add_input(search->inputs, path, 0, errno, error);
+        else if (!S_ISDIR(status.st_mode))
+            ok = add_file(search, path, status.st_mode, own_name, error);
+        else if (!is_output_dir(search->command, &status))
+            ok = add_folder(search, path, own_name, error);
+        free(path);
+    }
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
     return ok;
 }
 
@@ -104,7 +104,7 @@ static bool add_name(const struct search *search, const char *name, struct gpufi
 {
     bool is_folder = path_is_folder(name);
     if (is_folder && search->command->recursive)
-        return add_folder(search, name, error);
+        return add_folder(search, name, 0, error);
     return add_input(search->inputs, name, path_base(name) - name, is_folder ? EISDIR : 0, error);
 }
 
@@ -174,12 +174,6 @@ bool inputs_gather(struct inputs *inputs, const struct command *command,
                    const struct warnings *warnings, struct gpufilter_error *error)
 {
     struct search search = {.inputs = inputs, .command = command, .warnings = warnings};
-    search.output_dir_exists =
-        command->output_dir && stat(command->output_dir, &search.output_dir) == 0;
-    if (search.output_dir_exists && !S_ISDIR(search.output_dir.st_mode))
-        return FAIL(error, GPUFILTER_INVALID,
-                    "%s: is not a folder; -d takes the folder to write in, before the inputs",
-                    command->output_dir);
     for (int i = 0; i < command->operands.count; i++)
         if (!add_name(&search, command->operands.items[i], error))
             return false;

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* FORMAT_NONE follows the input. */
@@ -137,6 +136,11 @@ static bool select_jobs(struct job_list *list, const struct settings *settings,
 static bool add_batch(struct job_list *list, const struct settings *settings,
                       const struct warnings *warnings, struct gpufilter_error *error)
 {
+    const char *folder = settings->command->output_dir;
+    if (folder && access(folder, F_OK) == 0 && !path_is_folder(folder))
+        return FAIL(error, GPUFILTER_INVALID,
+                    "%s: is not a folder; -d takes the folder to write in, before the inputs",
+                    folder);
     if (!inputs_gather(&list->inputs, settings->command, warnings, error))
         return false;
     list->jobs = calloc(list->inputs.count + 1, sizeof *list->jobs);

@@ -1,5 +1,6 @@
 """The program under test, named by $GPUFILTER, and pictures to give it."""
 
+import ctypes
 import io
 import os
 import re
@@ -75,6 +76,14 @@ def refusal(*arguments, **options):
 def environment(**changes):
     """This process's variables, with some changed, or removed by None."""
     return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+
+
+def obey_permissions():
+    """Takes from root, for the program about to start, its right to ignore a file's mode."""
+    drop_capability, override_permissions, read_anything = 24, 1, 2
+    for capability in override_permissions, read_anything:
+        if os.geteuid() == 0 and ctypes.CDLL(None).prctl(drop_capability, capability):
+            raise PermissionError
 
 
 def declared_options():

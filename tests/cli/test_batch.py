@@ -2,12 +2,21 @@
 
 import os
 import random
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from program import file_bytes, files_below, gpufilter, pixels_of, random_pixels, write_images
+from program import (
+    file_bytes,
+    files_below,
+    gpufilter,
+    obey_permissions,
+    pixels_of,
+    random_pixels,
+    write_images,
+)
 
 DIM = "-k", "identity:bias=-1"  # shows how many times a file has been filtered
 
@@ -96,9 +105,9 @@ def test_an_unreadable_folder_is_reported_and_the_rest_go_on():
     write_images("in/a.png", "in/locked/b.png", "in/z.png")
     os.chmod("in/locked", 0)
     try:
-        if os.access("in/locked", os.R_OK):
-            pytest.skip("this user can read every folder")
-        result = gpufilter(*DIM, "-r", "-d", "out", "in", status=1)
+        result = gpufilter(*DIM, "-r", "-d", "out", "in", status=1, preexec_fn=obey_permissions)
+    except subprocess.SubprocessError:
+        pytest.skip("root cannot give up its privilege here")
     finally:
         os.chmod("in/locked", 0o700)
     assert result.stderr == b"gpufilter: in/locked: Permission denied\n"

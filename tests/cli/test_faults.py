@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from faults import with_faults
 from PIL import Image
-from program import PROGRAM, file_bytes, gpufilter, random_pixels
+from program import PROGRAM, file_bytes, gpufilter, random_pixels, write_images
 
 FOR_EVER = 10**9
 OLD = b"the old file"
@@ -110,6 +110,13 @@ def test_a_batch(kind):
     for name in names:
         Image.fromarray(random_pixels(9, 9, 3)).save(name)
     assert fail_each_call(["-j2", "-k", "gauss3", "-d", "out", *names], kind) > 0
+
+
+def test_finding_a_batch():
+    write_images("in/a.png", "in/b.png", "c.png")
+    Path("list").write_text("in\n")
+    arguments = ["-j1", "-kgauss3", "-rn", "-dout", "--files-from=list", "--report=report", "c.png"]
+    assert fail_each_call(arguments, "allocation") > 0
 
 
 @pytest.mark.parametrize("settings", [{}, {"no_tmpfile": 1}], ids=["unnamed", "named"])

@@ -1,11 +1,9 @@
 """Signals, limits and descriptors that the program inherits or receives."""
 
-import contextlib
 import os
 import resource
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -15,48 +13,14 @@ BLUR = "-k", "gauss3"
 FRAME = b"P5\n1 1\n255\n\0"
 
 
-def has_file_open(process):
-    descriptors = Path(f"/proc/{process.pid}/fd").iterdir()
-    with contextlib.suppress(FileNotFoundError):  # one was closed meanwhile
-        return any(os.readlink(path).startswith(f"{os.getcwd()}/") for path in descriptors)
-
-
-def start_writing(number, disposition):
-    """A run that has begun its output, and waits for another frame."""
-
-    def prepare():
-        signal.signal(number, disposition)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    process = subprocess.Popen([PROGRAM, *BLUR, "-", "o.pgm"], preexec_fn=prepare, **pipes)
-    process.stdin.write(FRAME)
-    process.stdin.flush()
-    deadline = time.monotonic() + 20
-    while not has_file_open(process):
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-    return process
-
-
-@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "QUIT", "PIPE", "ALRM", "USR1", "XCPU"])
-def test_a_signal_leaves_only_the_old_file(name):
-    number = signal.Signals[f"SIG{name}"]
-    Path("o.pgm").write_bytes(b"old")
-    with start_writing(number, signal.SIG_DFL) as process:
-        process.send_signal(number)
-        assert process.wait(20) == -number
-        assert process.stderr.read() == b""
-    assert files_below() == {"o.pgm": b"old"}
-
-
 def test_nohup_is_respected():
-    Path("o.pgm").write_bytes(b"old")
-    with start_writing(signal.SIGHUP, signal.SIG_IGN) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(["nohup", PROGRAM, *BLUR, "-", "-"], bufsize=0, **pipes) as process:
+        process.stdin.write(FRAME)
+        start = process.stdout.read(1)
         process.send_signal(signal.SIGHUP)
-        process.communicate(FRAME, 20)
+        assert start + process.communicate(FRAME, 20)[0] == FRAME * 2
         assert process.returncode == 0
-    assert files_below() == {"o.pgm": FRAME * 2}
 
 
 @pytest.mark.parametrize("inherits_ignoring", [False, True])

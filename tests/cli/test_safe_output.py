@@ -1,7 +1,6 @@
 """An output appears whole or not at all, and what was there before is respected."""
 
 import contextlib
-import ctypes
 import os
 import pty
 import resource
@@ -15,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from faults import with_faults
-from program import PROGRAM, file_bytes, gpufilter, random_pixels
+from program import PROGRAM, file_bytes, gpufilter, obey_permissions, random_pixels
 
 COPY = ["-k", "identity"]
 PICTURE = file_bytes(random_pixels(300, 200, 3), "PPM")
@@ -43,13 +42,6 @@ def old_file(name="out.ppm", mode=0o644):
 def assert_only_the_old_file():
     assert os.listdir() == ["out.ppm"]
     assert Path("out.ppm").read_bytes() == OLD
-
-
-def obey_permissions():
-    """Takes from root, for the program about to start, its right to ignore a file's mode."""
-    drop_capability, override_permissions = 24, 1
-    if os.geteuid() == 0 and ctypes.CDLL(None).prctl(drop_capability, override_permissions):
-        raise PermissionError
 
 
 def write_without_privilege(output):
