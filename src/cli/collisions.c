@@ -174,11 +174,13 @@ static bool check_group(struct group group, const struct command *command,
         const struct use *use = group.items[i];
         if (use->identity.is_device || (use->needless && *use->needless))
             continue;
-        if (!first)
+        if (!first) {
             first = use;
-        else if ((first->role == ROLE_REPORT ||
-                  (first->role == ROLE_OUTPUT && !may_replace_inputs)) &&
-                 identity_confirm(&first->identity, &use->identity))
+            continue;
+        }
+        bool collides =
+            first->role == ROLE_REPORT || (first->role == ROLE_OUTPUT && !may_replace_inputs);
+        if (collides && identity_confirm(&first->identity, &use->identity))
             return refuse(command, first, use, error);
     }
     return true;

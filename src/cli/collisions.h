@@ -6,9 +6,9 @@
 #include "pipeline/pipeline.h"
 
 /* Fails with GPUFILTER_INVALID if two outputs are one file, or an output is an input that is not
- * meant to be replaced, or the report is either. Sets `needless[i]` for a job that repeats another
- * and, under -n, for one whose input is another's finished output. Neither result depends on the
- * order of the jobs. */
+ * meant to be replaced, or the report is any file in use. Sets `needless[i]` for a job that repeats
+ * another and, under -n, for one whose input is another's finished output. Neither result depends
+ * on the order of the jobs. */
 bool collisions_check(const struct command *command, const struct job *jobs, size_t count,
                       bool *needless, struct gpufilter_error *error);
 

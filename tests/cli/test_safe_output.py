@@ -74,7 +74,9 @@ def half_way(*arguments, env):
         yield process
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM, signal.SIGUSR1]
+)
 def test_a_signal_leaves_only_the_old_file(ending, environment):
     if signal.getsignal(ending) == signal.SIG_IGN:
         pytest.skip("the signal is ignored here")
