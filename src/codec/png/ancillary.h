@@ -16,7 +16,7 @@ struct ancillary_reader {
     bool after_pixels; /* where colour and resolution no longer count */
     bool warned;
     size_t spent;          /* of MAX_METADATA_BYTES, on what was kept or not */
-    unsigned kinds_seen;   /* a bit for each metadata_kind */
+    unsigned kinds_seen;   /* as kinds_held, but it outlasts the metadata's being taken away */
     unsigned colours_seen; /* a bit for each colour chunk */
 };
 
@@ -28,14 +28,8 @@ bool ancillary_read(struct ancillary_reader *reader, struct chunk *chunk,
 /* Warns that the chunk is dropped, once for a file. */
 void ancillary_warn_of_damage(struct ancillary_reader *reader, const struct chunk *chunk);
 
-/* Zeroed, but for the sink. */
-struct ancillary_writer {
-    struct sink sink;
-    bool after_pixels; /* where colour and resolution have no place */
-    bool wrote_exif;
-};
-
-bool ancillary_write(struct ancillary_writer *writer, const struct metadata *metadata,
+/* Colour information and resolution count only before the pixels, where every reader finds them. */
+bool ancillary_write(struct sink sink, const struct metadata *metadata,
                      struct gpufilter_error *error);
 
 #endif

@@ -27,7 +27,7 @@ static const struct colour_chunk {
 static bool spend(struct ancillary_reader *reader, size_t size, struct gpufilter_error *error)
 {
     if (size > MAX_METADATA_BYTES - reader->spent)
-        return FAIL(error, GPUFILTER_FAILED, "the metadata is past the limit of 64 MiB");
+        return FAIL_TOO_MUCH_METADATA(error);
     reader->spent += size;
     return true;
 }
@@ -68,10 +68,10 @@ static enum outcome store(struct ancillary_reader *reader, enum metadata_kind ki
     bool repeats = kind == METADATA_TEXT || kind == METADATA_PNG_COLOUR;
     if (!repeats && (reader->kinds_seen & 1U << kind))
         return OUTCOME_DONE;
-    reader->kinds_seen |= 1U << kind;
-    return metadata_add(reader->metadata, kind, name, value.data, value.size, error)
-               ? OUTCOME_DONE
-               : OUTCOME_FAILED;
+    if (!metadata_add(reader->metadata, kind, name, value.data, value.size, error))
+        return OUTCOME_FAILED;
+    reader->kinds_seen |= reader->metadata->kinds_held;
+    return OUTCOME_DONE;
 }
 
 static enum outcome store_profile(struct ancillary_reader *reader, const char *name,
@@ -91,7 +91,6 @@ static enum outcome store_app1(struct ancillary_reader *reader, struct span valu
     static const char xmp_heading[] = "http://ns.adobe.com/xap/1.0/";
     if (skip_prefix(&value, xmp_heading, sizeof xmp_heading))
         return store(reader, METADATA_XMP, NULL, value, error);
-    skip_prefix(&value, "Exif\0\0", 6);
     return store(reader, METADATA_EXIF, NULL, value, error);
 }
 
@@ -105,13 +104,10 @@ static enum outcome store_raw_profile(struct ancillary_reader *reader, const cha
     if (strcasecmp(type, "xmp") == 0)
         return store(reader, METADATA_XMP, NULL, value, error);
     if (strcasecmp(type, "icc") == 0 || strcasecmp(type, "icm") == 0)
-        return store_profile(reader, NULL, value, error);
-    if (strcasecmp(type, "iptc") != 0 && strcasecmp(type, "8bim") != 0)
-        return OUTCOME_DONE; /* an unknown type could hold anything */
-    enum { IPTC_RECORD_MARK = 0x1c };
-    if (value.data[0] == IPTC_RECORD_MARK)
+        return reader->after_pixels ? OUTCOME_DONE : store_profile(reader, NULL, value, error);
+    if (strcasecmp(type, "iptc") == 0 || strcasecmp(type, "8bim") == 0)
         return store(reader, METADATA_IPTC, NULL, value, error);
-    return OUTCOME_DONE;
+    return OUTCOME_DONE; /* an unknown type could hold anything */
 }
 
 static enum outcome store_text(struct ancillary_reader *reader, const char *keyword,
@@ -199,7 +195,7 @@ static enum outcome parse_resolution(struct metadata *metadata, struct span valu
 {
     if (value.size != RESOLUTION_CHUNK_SIZE || value.data[8] > 1)
         return OUTCOME_DAMAGED;
-    uint32_t x = load_be32(value.data), y = load_be32(value.data + 4);
+    uint32_t x = big_endian_get(value.data, 4), y = big_endian_get(value.data + 4, 4);
     if (metadata->resolution_unit == RESOLUTION_NONE && x > 0 && y > 0) {
         metadata->resolution_unit = value.data[8] ? RESOLUTION_PER_METRE : RESOLUTION_ASPECT;
         metadata->resolution_x = x;
@@ -225,7 +221,7 @@ static enum outcome parse_colour(struct ancillary_reader *reader, const struct c
     if (reader->colours_seen & 1U << index)
         return OUTCOME_DONE;
     if (value.size != colour_chunks[index].size ||
-        (chunk_is(chunk, "gAMA") && load_be32(value.data) == 0) ||
+        (chunk_is(chunk, "gAMA") && big_endian_get(value.data, 4) == 0) ||
         (chunk_is(chunk, "sRGB") && value.data[0] >= RENDERING_INTENTS))
         return OUTCOME_DAMAGED;
     reader->colours_seen |= 1U << index;

@@ -11,11 +11,6 @@ enum {
     INTERNATIONAL_ZEROS = 5, /* compression, its method, language, translated keyword */
 };
 
-static struct bytes item_bytes(const struct metadata_item *item)
-{
-    return (struct bytes){item->data, item->size};
-}
-
 /* A keyword must be printable Latin-1, with single spaces and only between words. Returns the
  * length of what is left of `name`. */
 static size_t store_keyword(uint8_t *keyword, const char *name)
@@ -122,46 +117,40 @@ static bool write_resolution(struct sink sink, const struct metadata *metadata,
         !(x >= 1 && x <= INT32_MAX && y >= 1 && y <= INT32_MAX))
         return true;
     uint8_t data[RESOLUTION_CHUNK_SIZE];
-    store_be32(data, (uint32_t)x);
-    store_be32(data + 4, (uint32_t)y);
+    big_endian_set(data, 4, (uint32_t)x);
+    big_endian_set(data + 4, 4, (uint32_t)y);
     data[8] = metadata->resolution_unit == RESOLUTION_PER_METRE;
     return chunk_write(sink, "pHYs", (struct bytes){0}, (struct bytes){data, sizeof data}, error);
 }
 
-static bool write_item(struct ancillary_writer *writer, const struct metadata *metadata,
+static bool write_item(struct sink sink, const struct metadata *metadata,
                        const struct metadata_item *item, struct gpufilter_error *error)
 {
-    struct sink sink = writer->sink;
     switch (item->kind) {
     case METADATA_ICC:
-        return writer->after_pixels ||
-               write_compressed(sink, "iCCP", item->name, item_bytes(item), error);
+        return write_compressed(sink, "iCCP", item->name, metadata_item_bytes(item), error);
     case METADATA_PNG_COLOUR:
         /* A file may not have both, and the profile takes precedence. */
         if (strcmp(item->name, "sRGB") == 0 && metadata_find(metadata, METADATA_ICC))
             return true;
-        return writer->after_pixels ||
-               chunk_write(sink, item->name, (struct bytes){0}, item_bytes(item), error);
+        return chunk_write(sink, item->name, (struct bytes){0}, metadata_item_bytes(item), error);
     case METADATA_EXIF:
-        if (writer->wrote_exif)
-            return true;
-        writer->wrote_exif = true;
-        return chunk_write(sink, "eXIf", (struct bytes){0}, item_bytes(item), error);
+        return chunk_write(sink, "eXIf", (struct bytes){0}, metadata_item_bytes(item), error);
     case METADATA_XMP:
-        return write_text(sink, XMP_KEYWORD, item_bytes(item), true, error);
+        return write_text(sink, XMP_KEYWORD, metadata_item_bytes(item), true, error);
     case METADATA_IPTC:
-        return write_iptc(sink, item_bytes(item), error);
+        return write_iptc(sink, metadata_item_bytes(item), error);
     case METADATA_TEXT:
-        return write_text(sink, item->name, item_bytes(item), false, error);
+        return write_text(sink, item->name, metadata_item_bytes(item), false, error);
     }
     return true;
 }
 
-bool ancillary_write(struct ancillary_writer *writer, const struct metadata *metadata,
+bool ancillary_write(struct sink sink, const struct metadata *metadata,
                      struct gpufilter_error *error)
 {
     for (int i = 0; i < metadata->count; i++)
-        if (!write_item(writer, metadata, &metadata->items[i], error))
+        if (!write_item(sink, metadata, &metadata->items[i], error))
             return false;
-    return writer->after_pixels || write_resolution(writer->sink, metadata, error);
+    return write_resolution(sink, metadata, error);
 }

@@ -19,7 +19,7 @@ bool chunk_begin(struct chunk *chunk, struct gpufilter_error *error)
             return FAIL_CORRUPT(error, "a chunk has an invalid name");
     memcpy(chunk->name, name, 4);
     chunk->name[4] = '\0';
-    chunk->unread = load_be32(head);
+    chunk->unread = big_endian_get(head, 4);
     chunk->crc = crc_update(CRC_START, name, 4);
     return chunk->unread <= INT32_MAX ||
            FAIL_CORRUPT(error, "its %s chunk has an invalid length", chunk->name);
@@ -62,7 +62,7 @@ bool chunk_end(struct chunk *chunk, bool *intact, struct gpufilter_error *error)
     uint8_t stored[CHUNK_CRC_SIZE];
     if (!source_read(chunk->source, stored, sizeof stored, error))
         return false;
-    bool matches = load_be32(stored) == chunk->crc;
+    bool matches = big_endian_get(stored, 4) == chunk->crc;
     if (intact)
         *intact = matches;
     return matches || !chunk_is_critical(chunk) ||
@@ -84,14 +84,14 @@ bool chunk_take_image_data(struct chunk *chunk, size_t most, struct bytes *bytes
 
 static void store_head(uint8_t *head, const char *name, size_t size)
 {
-    store_be32(head, size);
+    big_endian_set(head, 4, size);
     memcpy(head + 4, name, 4);
 }
 
 uint8_t *chunk_frame(uint8_t *start, const char *name, size_t size)
 {
     store_head(start, name, size);
-    store_be32(start + CHUNK_HEAD_SIZE + size, crc_update(CRC_START, start + 4, 4 + size));
+    big_endian_set(start + CHUNK_HEAD_SIZE + size, 4, crc_update(CRC_START, start + 4, 4 + size));
     return start + CHUNK_OVERHEAD + size;
 }
 
@@ -111,6 +111,6 @@ bool chunk_write(struct sink sink, const char *name, struct bytes prefix, struct
         if (!sink_write(sink, parts[i].data, parts[i].size, error))
             return false;
     }
-    store_be32(tail, crc);
+    big_endian_set(tail, 4, crc);
     return sink_write(sink, tail, sizeof tail, error);
 }

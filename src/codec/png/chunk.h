@@ -17,17 +17,6 @@ enum {
 
 #define FAIL_CORRUPT(error, ...) FAIL(error, GPUFILTER_FAILED, "corrupt PNG: " __VA_ARGS__)
 
-static inline uint32_t load_be32(const uint8_t *bytes)
-{
-    return (uint32_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
-}
-
-static inline void store_be32(uint8_t *bytes, uint32_t value)
-{
-    for (int i = 0; i < 4; i++)
-        bytes[i] = (uint8_t)(value >> (24 - 8 * i));
-}
-
 /* The chunk at which a source stands. */
 struct chunk {
     struct source *source;

@@ -59,7 +59,8 @@ bool header_read(struct header *header, struct chunk *chunk, const struct read_o
 {
     uint8_t data[HEADER_SIZE];
     if (!read_data(data, chunk, error) ||
-        !check_picture_size(load_be32(data + WIDTH), load_be32(data + HEIGHT), options, error))
+        !check_picture_size(big_endian_get(data + WIDTH, 4), big_endian_get(data + HEIGHT, 4),
+                            options, error))
         return false;
     if (!depth_suits_type(data[BIT_DEPTH], data[COLOUR_TYPE]))
         return FAIL_CORRUPT(error, "there is no colour type %d with a bit depth of %d",
@@ -67,8 +68,8 @@ bool header_read(struct header *header, struct chunk *chunk, const struct read_o
     if (data[COMPRESSION] != 0 || data[FILTERING] != 0 || data[INTERLACING] > 1)
         return FAIL_CORRUPT(error, "its compression, filter or interlace method is unknown");
     *header = (struct header){
-        .width = (int)load_be32(data + WIDTH),
-        .height = (int)load_be32(data + HEIGHT),
+        .width = (int)big_endian_get(data + WIDTH, 4),
+        .height = (int)big_endian_get(data + HEIGHT, 4),
         .bit_depth = data[BIT_DEPTH],
         .colour_type = data[COLOUR_TYPE],
         .interlaced = data[INTERLACING],
@@ -79,8 +80,8 @@ bool header_read(struct header *header, struct chunk *chunk, const struct read_o
 uint8_t *header_frame(uint8_t *start, const struct header *header)
 {
     uint8_t *data = start + CHUNK_HEAD_SIZE;
-    store_be32(data + WIDTH, header->width);
-    store_be32(data + HEIGHT, header->height);
+    big_endian_set(data + WIDTH, 4, header->width);
+    big_endian_set(data + HEIGHT, 4, header->height);
     data[BIT_DEPTH] = header->bit_depth;
     data[COLOUR_TYPE] = header->colour_type;
     data[COMPRESSION] = data[FILTERING] = 0;

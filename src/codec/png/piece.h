@@ -2,6 +2,7 @@
 #ifndef CODEC_PNG_PIECE_H
 #define CODEC_PNG_PIECE_H
 
+#include "codec/png/deflate/deflate.h"
 #include "image.h"
 
 struct piece {
@@ -18,12 +19,6 @@ int piece_rows(int row_bytes, int level);
 static inline size_t filtered_size(const struct image *rows)
 {
     return (size_t)rows->height * (1 + image_row_bytes(rows));
-}
-
-/* No code is longer than 15 bits, and the rest is room for block headers and wide stores. */
-static inline size_t deflated_bound(size_t size)
-{
-    return 2 * size + 1024;
 }
 
 bool piece_compress(struct piece *piece, struct buffer *scratch, struct gpufilter_error *error);

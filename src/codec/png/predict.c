@@ -48,11 +48,11 @@ static void filter(uint8_t *filtered, const struct row_pair *pair, enum predicto
         filtered[x] = local.row[x] - predict(&local, x, predictor);
 }
 
-static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int first, int step)
+static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int step)
 {
     for (int predictor = 0; predictor < PREDICTOR_COUNT; predictor++) {
         uint32_t sum = 0;
-        for (int block = first; block + COST_BLOCK <= pair->size; block += step)
+        for (int block = pair->channels; block + COST_BLOCK <= pair->size; block += step)
             for (int x = block; x < block + COST_BLOCK; x++)
                 sum += abs((int8_t)(pair->row[x] - predict(pair, x, predictor)));
         costs[predictor] = sum;

@@ -37,9 +37,9 @@ struct predictors {
     unfilter_function *unfilter;
     /* Stores the row's `size` differences. */
     void (*filter)(uint8_t *filtered, const struct row_pair *pair, enum predictor predictor);
-    /* Sums each predictor's absolute differences over the whole blocks that start at `first`, which
-     * is past the first pixel, and every `step` bytes from there. */
-    void (*cost)(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int first, int step);
+    /* Sums each predictor's absolute differences over the whole blocks that start at the second
+     * pixel and every `step` bytes from there. */
+    void (*cost)(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int step);
 };
 
 extern const struct predictors plain_predictors;

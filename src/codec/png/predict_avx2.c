@@ -66,12 +66,11 @@ AVX2 static void filter(uint8_t *filtered, const struct row_pair *pair, enum pre
     plain_predictors.filter(filtered, &start, predictor);
 }
 
-AVX2 static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int first,
-                      int step)
+AVX2 static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int step)
 {
     _Static_assert((int)COST_BLOCK == VECTOR, "a block is one vector");
     __m256i sums[PREDICTOR_COUNT] = {0};
-    for (int x = first; x + VECTOR <= pair->size; x += step) {
+    for (int x = pair->channels; x + VECTOR <= pair->size; x += step) {
 #pragma GCC unroll 5
         for (int predictor = 0; predictor < PREDICTOR_COUNT; predictor++) {
             __m256i sizes = _mm256_abs_epi8(differences(pair, x, predictor));

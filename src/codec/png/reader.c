@@ -156,7 +156,14 @@ static bool read_rows(struct reader *base, const struct image *rows, struct gpuf
 static bool finish(struct reader *base, struct gpufilter_error *error)
 {
     struct png_reader *reader = (struct png_reader *)base;
-    return read_trailing_chunks(reader, &reader->chunk, error);
+    int known_orientation = base->picture.metadata.orientation;
+    if (!read_trailing_chunks(reader, &reader->chunk, error))
+        return false;
+    if (base->picture.metadata.orientation > MAX(known_orientation, 1))
+        warnings_add(&reader->ancillary.warnings,
+                     "the orientation follows the pixels, too late to be heeded in a pipe; "
+                     "give the file by name");
+    return true;
 }
 
 static void free_reader(struct reader *base)

@@ -15,7 +15,6 @@ enum { ZLIB_HEADER_SIZE = 2, ADLER_SIZE = 4 };
 struct png_writer {
     struct writer base;
     struct sink sink;
-    struct ancillary_writer ancillary;
     int height, level;
     uint32_t adler;
 };
@@ -49,7 +48,7 @@ static bool encode_piece(const struct png_writer *writer, struct strip *strip, i
     strip->checksum =
         adler32_combine(strip->checksum, piece.adler, (z_off_t)filtered_size(&piece.rows));
     if (is_one_piece(writer)) {
-        store_be32(piece.output, piece.adler);
+        big_endian_set(piece.output, 4, piece.adler);
         piece.output += ADLER_SIZE;
     }
     strip->encoded_size += chunk_frame(chunk, "IDAT", piece.output - data) - chunk;
@@ -86,11 +85,10 @@ static bool finish(struct writer *base, const struct metadata *late, struct gpuf
     struct png_writer *writer = (struct png_writer *)base;
     const struct bytes none = {0};
     uint8_t adler[ADLER_SIZE];
-    store_be32(adler, writer->adler);
-    writer->ancillary.after_pixels = true;
+    big_endian_set(adler, 4, writer->adler);
     return (is_one_piece(writer) ||
             chunk_write(writer->sink, "IDAT", none, (struct bytes){adler, sizeof adler}, error)) &&
-           (!late || ancillary_write(&writer->ancillary, late, error)) &&
+           (!late || ancillary_write(writer->sink, late, error)) &&
            chunk_write(writer->sink, "IEND", none, none, error);
 }
 
@@ -126,13 +124,11 @@ struct writer *png_writer_open(struct sink sink, const struct picture *picture,
     *writer = (struct png_writer){
         .base = {.methods = &methods, .strip_rows = piece_rows(row_bytes, options->compression)},
         .sink = sink,
-        .ancillary.sink = sink,
         .height = picture->height,
         .level = options->compression,
         .adler = ADLER_START,
     };
-    if (write_header(sink, picture, error) &&
-        ancillary_write(&writer->ancillary, &picture->metadata, error))
+    if (write_header(sink, picture, error) && ancillary_write(sink, &picture->metadata, error))
         return &writer->base;
     free(writer);
     return NULL;

@@ -1,0 +1,52 @@
+/* Packs bits from the lowest up. Flushing stores 8 bytes, so the output needs that much slack. */
+#ifndef CODEC_PNG_DEFLATE_BITS_H
+#define CODEC_PNG_DEFLATE_BITS_H
+
+#include "codec/png/deflate/huffman.h"
+
+#include <endian.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* What may be added between flushes. */
+enum { MAX_UNFLUSHED_BITS = 56 };
+
+struct bit_writer {
+    uint8_t *next;
+    uint64_t pending;
+    unsigned count;
+};
+
+static inline void bits_add(struct bit_writer *writer, uint64_t bits, unsigned count)
+{
+    writer->pending |= bits << writer->count;
+    writer->count += count;
+}
+
+static inline void bits_add_symbol(struct bit_writer *writer, const struct code *code, int symbol)
+{
+    bits_add(writer, code->bits[symbol], code->lengths[symbol]);
+}
+
+/* Leaves fewer than 8 bits pending. */
+static inline void bits_flush(struct bit_writer *writer)
+{
+    uint64_t bytes = htole64(writer->pending);
+    memcpy(writer->next, &bytes, sizeof bytes);
+    writer->next += writer->count / 8;
+    writer->pending >>= writer->count & ~7U;
+    writer->count %= 8;
+}
+
+static inline void bits_put(struct bit_writer *writer, uint64_t bits, unsigned count)
+{
+    bits_add(writer, bits, count);
+    bits_flush(writer);
+}
+
+static inline void bits_pad_to_byte(struct bit_writer *writer)
+{
+    bits_put(writer, 0, -writer->count % 8);
+}
+
+#endif

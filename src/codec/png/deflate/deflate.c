@@ -1,0 +1,28 @@
+#include "codec/png/deflate/deflate.h"
+
+#include "codec/png/deflate/matcher.h"
+
+size_t deflate_workspace_size(void)
+{
+    return sizeof(struct matcher);
+}
+
+uint8_t *deflate_fast(uint8_t *output, const struct deflate_job *job, void *workspace)
+{
+    struct matcher *matcher = workspace;
+    struct bit_writer writer = {.next = output};
+    matcher_start(matcher, job);
+    while (matcher->covered < job->size) {
+        struct block block = matcher_next_block(matcher);
+        block_write(&writer, &block);
+    }
+    if (job->is_last) {
+        bits_pad_to_byte(&writer);
+    } else {
+        /* An empty stored block: its type, padding, and a length of 0 with its complement. */
+        bits_put(&writer, 0, 3);
+        bits_pad_to_byte(&writer);
+        bits_put(&writer, 0xffff0000, 32);
+    }
+    return writer.next;
+}

@@ -1,0 +1,30 @@
+/* A fast deflate for filtered rows. A general compressor takes any match that it finds, which on a
+ * photograph costs most of its time and makes the file larger. This one takes a match only if it is
+ * cheaper than its bytes as literals, and searches only as hard as matches have lately paid. */
+#ifndef CODEC_PNG_DEFLATE_DEFLATE_H
+#define CODEC_PNG_DEFLATE_DEFLATE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct deflate_job {
+    const uint8_t *data;
+    int size;
+    int row_size; /* a distance at which matches are likely */
+    bool is_last; /* else the output ends on a byte, and more may be joined to it */
+};
+
+/* No byte takes more than 14 bits, and the rest is room for block headers and wide stores. It is
+ * more than zlib needs, too. */
+static inline size_t deflated_bound(size_t size)
+{
+    return 2 * size + 1024;
+}
+
+size_t deflate_workspace_size(void);
+
+/* Returns the end of the output. The workspace is aligned, and its contents do not matter. */
+uint8_t *deflate_fast(uint8_t *output, const struct deflate_job *job, void *workspace);
+
+#endif
