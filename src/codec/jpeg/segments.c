@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* There should be one, and a gain map may add another. A flood of them is not worth parsing. */
+enum { MAX_XMP_PACKETS = 4 };
+
 bool segment_read(struct source *source, struct bytes *content, struct gpufilter_error *error)
 {
     if (!source_require(source, 2, content, error))
@@ -54,6 +57,8 @@ bool collector_add(struct collector *collector, int marker, struct bytes content
         return metadata_add(metadata, METADATA_EXIF, NULL, content.data, content.size, error);
     }
     if (marker == MARKER_APP1 && bytes_take_prefix(&content, LITERAL_BYTES(XMP_PREFIX))) {
+        if (++collector->xmp_packets > MAX_XMP_PACKETS)
+            return true;
         note(collector, xmp_attachment(content));
         return metadata_add(metadata, METADATA_XMP, NULL, content.data, content.size, error);
     }

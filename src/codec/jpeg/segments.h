@@ -43,6 +43,7 @@ size_t segment_size(struct bytes file);
 /* Collects the metadata of a file's segments. Starts zeroed. */
 struct collector {
     size_t bytes_seen;
+    int xmp_packets;
     struct byte_list icc, photoshop;
     struct icc_part {
         bool seen;

@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 #include <strings.h>
 
@@ -47,21 +46,43 @@ static bool skip_blanks(struct source *source, int *next, struct gpufilter_error
     return true;
 }
 
-bool pnm_read_number(struct source *source, const char *what, int max_digits, int64_t *number,
+/* The usual case in a plain file, done without a call for each byte: a short number lies between
+ * white space in the buffer. Returns the bytes to consume, or 0 for any other case. */
+static size_t parse_buffered_number(struct bytes text, int64_t *number)
+{
+    enum { MOST_BYTES = 16 };
+    size_t size = MIN(text.size, MOST_BYTES), at = 0;
+    while (at < size && isspace(text.data[at]))
+        at++;
+    int64_t value = 0;
+    for (; at < size && isdigit(text.data[at]); at++)
+        value = value * 10 + (text.data[at] - '0');
+    *number = value;
+    return at < size && isspace(text.data[at]) ? at : 0;
+}
+
+bool pnm_read_number(struct source *source, const char *what, bool one_digit, int64_t *number,
                      struct gpufilter_error *error)
 {
+    struct bytes text;
+    if (!source_peek(source, 1, &text, error))
+        return false;
+    size_t parsed = one_digit ? 0 : parse_buffered_number(text, number);
+    source_consume(source, parsed);
+    if (parsed > 0)
+        return true;
     int next;
     if (!skip_blanks(source, &next, error))
         return false;
     if (next == END)
         return FAIL_TRUNCATED(error);
     *number = 0;
-    for (int digits = 1; isdigit(next); digits++) {
+    while (isdigit(next)) {
         if (*number > (INT64_MAX - 9) / 10)
             return FAIL(error, GPUFILTER_FAILED, "corrupt PNM: %s is far past any limit", what);
         *number = *number * 10 + (next - '0');
         source_consume(source, 1);
-        if (digits == max_digits)
+        if (one_digit)
             return true;
         if (!look(source, &next, error))
             return false;
@@ -73,7 +94,7 @@ bool pnm_read_number(struct source *source, const char *what, int max_digits, in
 static bool read_field(struct source *source, const char *what, int64_t *number,
                        struct gpufilter_error *error)
 {
-    return pnm_read_number(source, what, INT_MAX, number, error);
+    return pnm_read_number(source, what, false, number, error);
 }
 
 /* Binary samples begin after one byte of white space, or a comment. After a carriage return a line

@@ -22,9 +22,9 @@ struct pnm_header {
 bool pnm_read_header(struct source *source, struct pnm_header *header,
                      struct gpufilter_error *error);
 
-/* The next decimal number of up to `max_digits` digits, after white space and comments. Looks at
- * the byte behind it only if more digits could follow. `what` names it in messages. */
-bool pnm_read_number(struct source *source, const char *what, int max_digits, int64_t *number,
+/* The next decimal number, after white space and comments. With `one_digit` it waits for
+ * no byte behind that. `what` names it in messages. */
+bool pnm_read_number(struct source *source, const char *what, bool one_digit, int64_t *number,
                      struct gpufilter_error *error);
 
 /* PAM's TUPLTYPE for a layout. */

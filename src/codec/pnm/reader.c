@@ -2,7 +2,6 @@
 #include "codec/backend.h"
 #include "codec/pnm/header.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 struct pnm_reader {
@@ -25,10 +24,10 @@ static bool store_sample(const struct pnm_reader *reader, int64_t sample, uint8_
 static bool read_plain(struct pnm_reader *reader, uint8_t *samples, size_t count,
                        struct gpufilter_error *error)
 {
-    int max_digits = reader->header.encoding == PNM_PLAIN_BITS ? 1 : INT_MAX;
+    bool one_digit = reader->header.encoding == PNM_PLAIN_BITS;
     for (size_t i = 0; i < count; i++) {
         int64_t sample;
-        if (!pnm_read_number(reader->source, "a sample", max_digits, &sample, error) ||
+        if (!pnm_read_number(reader->source, "a sample", one_digit, &sample, error) ||
             !store_sample(reader, sample, &samples[i], error))
             return false;
     }
