@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,8 +47,19 @@ static bool handle_signals(void)
     return sigaction(SIGPIPE, &action, NULL) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR;
 }
 
+/* Left to adjust these itself, glibc hands a codec's scratch memory back after every strip, to
+ * fault it in again, and scatters whole pictures over heaps that then grow with the batch. */
+static void tune_allocator(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+#endif
+}
+
 bool process_set_up(struct gpufilter_error *error)
 {
+    tune_allocator();
     /* With one hardware queue instead of eight, CUDA starts about a third sooner. */
     if (fill_standard_descriptors() && handle_signals() &&
         setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0) == 0)
