@@ -3,10 +3,6 @@
 #include "pipeline/convert.h"
 #include "pipeline/workload.h"
 
-/* A band's source, result and encoding then fit a core's second-level cache together, and handing
- * it to another thread costs a few percent of the work on it. */
-enum { BAND_BYTES = 256 << 10 };
-
 /* Rows of the picture as the chain takes it, yet to be given memory. */
 static struct image source_rows(const struct frame *frame, int count)
 {
@@ -39,8 +35,7 @@ static void plan_bands(struct frame *frame)
     const struct chain *chain = &frame->target.chain;
     int height = chain->shape.height;
     size_t row_bytes = image_bytes(source_rows(frame, 1));
-    int rows = MAX((int)DIVIDE_UP(BAND_BYTES, row_bytes), MIN(frame->route.band_rows, height));
-    rows = MIN(ROUND_UP(rows, writer_strip_rows(frame->writer)), height);
+    int rows = MIN(ROUND_UP(frame->route.band_rows, writer_strip_rows(frame->writer)), height);
     frame->band_rows = rows;
 
     /* A band with its two halos, and the copy of them for the next, may outweigh the picture. */
@@ -232,13 +227,20 @@ bool band_write(struct band_slot *slot, struct workspace *workspace, struct gpuf
            (writer_finish(frame->writer, &frame->late, error) && spool_flush(&frame->spool, error));
 }
 
-void frame_free(struct frame *frame)
+void frame_close(struct frame *frame)
 {
     reader_free(frame->reader);
     writer_free(frame->writer);
     target_free(&frame->target);
     metadata_free(&frame->late);
     spool_free(&frame->spool);
+    *frame =
+        (struct frame){.kept_memory = frame->kept_memory, .upright_memory = frame->upright_memory};
+}
+
+void frame_free(struct frame *frame)
+{
+    frame_close(frame);
     buffer_free(&frame->kept_memory);
     buffer_free(&frame->upright_memory);
 }

@@ -23,12 +23,15 @@ struct frame {
     int rows_read, next_top;
     struct image kept; /* the whole source, or the rows that the next band shares with the last */
     struct image upright;
-    struct buffer kept_memory, upright_memory;
     struct metadata late;
 
     /* The writing thread's. */
     struct writer *writer;
     struct spool spool;
+
+    /* Outlasts frame_close(), for the next picture. */
+    struct buffer kept_memory, upright_memory;
+    struct frame *next; /* its owner's to use */
 };
 
 /* A band and its memory. Starts zeroed, and may be used again for any frame. */
@@ -47,8 +50,8 @@ struct workspace {
     struct buffer pixels, encoder;
 };
 
-/* Reads the header of the job's next picture, and takes no memory for pixels. The frame starts
- * zeroed, must not move, and needs frame_free() even after a failure. */
+/* Reads the header of the job's next picture, and takes no memory for pixels. The frame is
+ * zeroed or closed, must not move, and needs frame_close() even after a failure. */
 bool frame_open_input(struct frame *frame, struct job_state *job, struct engine *engine,
                       double pictures_left, struct gpufilter_error *error);
 
@@ -65,6 +68,9 @@ bool band_encode(struct band_slot *slot, struct workspace *workspace,
 /* The last band also ends the picture and flushes it. */
 bool band_write(struct band_slot *slot, struct workspace *workspace, struct gpufilter_error *error);
 
+void frame_close(struct frame *frame);
+
+/* Closes it too. */
 void frame_free(struct frame *frame);
 void band_slot_free(struct band_slot *slot);
 void workspace_free(struct workspace *workspace);

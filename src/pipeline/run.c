@@ -6,7 +6,7 @@ enum {
     /* Bands grow with the halo, to hundreds of megabytes. Past this, fewer are in flight than
      * there are threads. */
     MAX_BYTES_IN_FLIGHT = 1 << 30,
-    /* Larger bands are not kept for the next job, lest every run come to hold one. */
+    /* Larger bands and frames are not kept for the next job, lest every run come to hold one. */
     MAX_SPARE_BYTES = 64 << 20,
 };
 
@@ -19,7 +19,10 @@ struct queued_band {
 void run_start(struct run *run, const struct job *job, size_t jobs_left,
                const struct pipeline_options *options, struct reporter *reporter)
 {
-    *run = (struct run){.active = true, .jobs_left = jobs_left, .spare = run->spare};
+    *run = (struct run){.active = true,
+                        .jobs_left = jobs_left,
+                        .spare_bands = run->spare_bands,
+                        .spare_frames = run->spare_frames};
     job_begin(&run->job, job, options, reporter);
 }
 
@@ -53,12 +56,17 @@ void task_claim(struct run_task *task, struct run *run, enum task_kind kind)
     run->tasks_claimed++;
     if (kind == TASK_OPEN) {
         run->reading = true;
+        task->frame = run->spare_frames;
+        if (task->frame) {
+            run->spare_frames = task->frame->next;
+            task->frame->next = NULL;
+        }
     } else if (kind == TASK_READ) {
         run->reading = true;
         task->frame = run->frame;
-        task->band = run->spare;
-        if (run->spare)
-            run->spare = run->spare->next;
+        task->band = run->spare_bands;
+        if (run->spare_bands)
+            run->spare_bands = run->spare_bands->next;
     } else if (kind == TASK_FILTER) {
         task->band = run->unfiltered;
         run->unfiltered = run->unfiltered->next;
@@ -68,11 +76,14 @@ void task_claim(struct run_task *task, struct run *run, enum task_kind kind)
     }
 }
 
-static void delete_frame(struct frame *frame)
+static void delete_frames(struct frame *frame)
 {
-    if (frame)
+    while (frame) {
+        struct frame *next = frame->next;
         frame_free(frame);
-    free(frame);
+        free(frame);
+        frame = next;
+    }
 }
 
 static void delete_bands(struct queued_band *band)
@@ -118,7 +129,8 @@ static const char *open_frame(struct run_task *task, struct workspace *workspace
     }
 
     run->frames_opened++;
-    struct frame *frame = task->frame = calloc(1, sizeof *frame);
+    struct frame *frame = task->frame ? task->frame : calloc(1, sizeof *frame);
+    task->frame = frame;
     double pictures_left = MAX((double)run->jobs_left, (double)run->frames_opened);
     if (!frame)
         (void)FAIL_NO_MEMORY(error);
@@ -169,26 +181,38 @@ static const char *write_band(struct run_task *task, struct workspace *workspace
         job_advance(job, slot->band.destination.height, slot->frame->target.chain.shape.height,
                     slot->ends_frame);
     if (slot->ends_frame)
-        delete_frame(slot->frame);
+        frame_close(slot->frame);
     return written ? NULL : job->job->output;
 }
 
-/* Keeps one band, which is all that a job needs while every thread has a job of its own. */
+/* Keeps one band and one frame, which is all that a job needs while every thread has its own. */
+static void trim_spares(struct run *run)
+{
+    struct queued_band *band = run->spare_bands;
+    struct frame *frame = run->spare_frames;
+    if (band) {
+        delete_bands(band->next);
+        band->next = NULL;
+        if (band->slot.source_memory.capacity + band->slot.result_memory.capacity > MAX_SPARE_BYTES)
+            band_slot_free(&band->slot);
+    }
+    if (frame) {
+        delete_frames(frame->next);
+        frame->next = NULL;
+        if (frame->kept_memory.capacity + frame->upright_memory.capacity > MAX_SPARE_BYTES)
+            frame_free(frame);
+    }
+}
+
 static void close_run(struct run *run)
 {
-    delete_frame(run->frame);
+    delete_frames(run->frame);
     for (struct queued_band *band = run->first; band; band = band->next)
         if (band->slot.ends_frame)
-            delete_frame(band->slot.frame);
-    job_end(&run->job);
+            delete_frames(band->slot.frame);
     delete_bands(run->first);
-    struct queued_band *kept = run->spare;
-    if (!kept)
-        return;
-    delete_bands(kept->next);
-    kept->next = NULL;
-    if (kept->slot.source_memory.capacity + kept->slot.result_memory.capacity > MAX_SPARE_BYTES)
-        band_slot_free(&kept->slot);
+    job_end(&run->job);
+    trim_spares(run);
 }
 
 void task_perform(struct run_task *task, struct workspace *workspace)
@@ -208,8 +232,8 @@ void task_perform(struct run_task *task, struct workspace *workspace)
 
 static void make_spare(struct run *run, struct queued_band *band)
 {
-    band->next = run->spare;
-    run->spare = band;
+    band->next = run->spare_bands;
+    run->spare_bands = band;
 }
 
 static void settle_input(struct run *run, const struct run_task *task)
@@ -235,6 +259,18 @@ static void settle_input(struct run *run, const struct run_task *task)
         run->frame = NULL;
 }
 
+static void settle_write(struct run *run, struct queued_band *band)
+{
+    run->writing = false;
+    run->first = band->next;
+    run->band_count--;
+    make_spare(run, band);
+    if (band->slot.ends_frame) {
+        band->slot.frame->next = run->spare_frames;
+        run->spare_frames = band->slot.frame;
+    }
+}
+
 void task_settle(struct run_task *task)
 {
     struct run *run = task->run;
@@ -255,14 +291,10 @@ void task_settle(struct run_task *task)
         settle_input(run, task);
         return;
     }
-    if (task->kind == TASK_FILTER) {
+    if (task->kind == TASK_FILTER)
         task->band->filtered = true;
-    } else {
-        run->writing = false;
-        run->first = task->band->next;
-        run->band_count--;
-        make_spare(run, task->band);
-    }
+    else
+        settle_write(run, task->band);
     if (task->error_file) {
         run->stopped = true;
         input_interrupt(&run->job.input);
@@ -271,5 +303,6 @@ void task_settle(struct run_task *task)
 
 void run_free(struct run *run)
 {
-    delete_bands(run->spare);
+    delete_bands(run->spare_bands);
+    delete_frames(run->spare_frames);
 }

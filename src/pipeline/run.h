@@ -16,7 +16,7 @@ enum task_kind {
 
 struct queued_band;
 
-/* Starts zeroed, and serves one job after another so that its bands' memory is used again. */
+/* Starts zeroed, and serves one job after another so that its memory is used again. */
 struct run {
     bool active;
     struct job_state job;
@@ -34,7 +34,9 @@ struct run {
     /* The bands in flight, oldest first. No filter has begun on those from `unfiltered` on. */
     struct queued_band *first, *last, *unfiltered;
     int band_count;
-    struct queued_band *spare;
+
+    struct queued_band *spare_bands;
+    struct frame *spare_frames;
 };
 
 struct run_task {

@@ -186,6 +186,14 @@ def test_memory_does_not_grow_with_height():
     assert peak(20000) < peak(2000) + 36  # half of what the added rows hold
 
 
+def test_memory_does_not_grow_with_frames_that_are_held_whole():
+    def peak(frames):
+        feed = [bytes(2000 * 1500)] * frames
+        return peak_megabytes("-j2", "-k", "gauss3", "-bwrap", "--raw=2000x1500:gray", feed=feed)
+
+    assert peak(30) < peak(4) + 20
+
+
 def test_a_batch_of_mixed_sizes_equals_single_runs():
     sizes = [(900, 700, 3), (1, 1, 1), (40, 30, 4), (3000, 300, 1), (5, 900, 2)]
     sources = [file_bytes(random_pixels(*size), compress_level=0) for size in sizes]
