@@ -18,4 +18,5 @@ libfiles_la_SOURCES += src/codec/png/deflate/literals_avx512.c src/codec/png/pre
 endif
 
 UNIT_TESTS += tests/unit/png_read tests/unit/png_simd tests/unit/png_write
-EXTRA_DIST += tests/unit/png_decoders.h
+CLI_TESTS += tests/cli/test_png.py
+EXTRA_DIST += tests/unit/png_decoders.h tests/fuzz/png.c
