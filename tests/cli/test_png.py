@@ -132,6 +132,12 @@ def test_palette_entries_without_alpha_are_opaque():
     assert pixels_of(result.stdout).tolist() == [[[0, 1, 2, 0x40], [3, 4, 5, 255]]]
 
 
+def test_spare_alpha_entries_do_not_cost_the_others():
+    before = chunk(b"PLTE", bytes(range(9))) + chunk(b"tRNS", b"\1\2\3\4")
+    result = piped(png(before, b"", np.array([[[0], [1]]]), 1, PALETTE))
+    assert pixels_of(result.stdout).tolist() == [[[0, 1, 2, 1], [3, 4, 5, 2]]]
+
+
 @both_ways
 def test_an_animation_gives_its_default_image_and_warns(run):
     file = file_bytes(PIXELS, save_all=True, append_images=[Image.fromarray(~PIXELS)])

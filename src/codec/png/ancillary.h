@@ -20,8 +20,9 @@ struct ancillary_reader {
     unsigned colours_seen; /* a bit for each colour chunk */
 };
 
-/* Reads any chunk to its end, and stores it if it is of a kind that is carried. One that is damaged
- * is dropped. */
+bool ancillary_is_carried(const struct ancillary_reader *reader, const struct chunk *chunk);
+
+/* Reads any chunk to its end, and stores it if it is carried and not damaged. */
 bool ancillary_read(struct ancillary_reader *reader, struct chunk *chunk,
                     struct gpufilter_error *error);
 

@@ -228,7 +228,7 @@ static enum outcome parse_colour(struct ancillary_reader *reader, const struct c
     return store(reader, METADATA_PNG_COLOUR, chunk->name, value, error);
 }
 
-static bool is_carried(const struct ancillary_reader *reader, const struct chunk *chunk)
+bool ancillary_is_carried(const struct ancillary_reader *reader, const struct chunk *chunk)
 {
     if (colour_index(chunk) >= 0 || chunk_is(chunk, "iCCP") || chunk_is(chunk, "pHYs"))
         return !reader->after_pixels;
@@ -256,7 +256,7 @@ static enum outcome read_and_parse(struct ancillary_reader *reader, struct chunk
 bool ancillary_read(struct ancillary_reader *reader, struct chunk *chunk,
                     struct gpufilter_error *error)
 {
-    if (!is_carried(reader, chunk))
+    if (!ancillary_is_carried(reader, chunk))
         return chunk_end(chunk, NULL, error);
     if (!spend(reader, (size_t)chunk->unread + CHUNK_COST, error))
         return false;

@@ -101,7 +101,10 @@ static bool read_header(struct libpng_decoder *decoder, const struct pixel_forma
 {
     decoder->feed_size = header_frame(decoder->feed, &format->header) - decoder->feed;
     feed_chunk(decoder, "PLTE", format->palette, format->palette_size);
-    feed_chunk(decoder, "tRNS", format->transparency, format->transparency_size);
+    /* libpng would drop a palette's transparency altogether for having entries to spare. */
+    size_t entries = MIN(format->palette_size / 3, (size_t)1 << format->header.bit_depth);
+    feed_chunk(decoder, "tRNS", format->transparency,
+               entries > 0 ? MIN(format->transparency_size, entries) : format->transparency_size);
 
     png_structp png = decoder->png;
     if (setjmp(png_jmpbuf(png)))

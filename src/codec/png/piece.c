@@ -66,7 +66,7 @@ static void filter_rows(uint8_t *filtered, const struct image *rows, int level)
     }
 }
 
-/* With libpng's settings. */
+/* With libpng's settings. To zlib, level -1 means its default. */
 static bool deflate_with_zlib(struct piece *piece, uint8_t *filtered, size_t size,
                               struct gpufilter_error *error)
 {
@@ -87,7 +87,6 @@ static bool deflate_with_zlib(struct piece *piece, uint8_t *filtered, size_t siz
 
 bool piece_compress(struct piece *piece, struct buffer *scratch, struct gpufilter_error *error)
 {
-    _Static_assert(Z_DEFAULT_COMPRESSION == -1, "a small piece of the fast level gets zlib's 6");
     size_t size = filtered_size(&piece->rows);
     bool fast = piece->level < 0 && size >= MIN_FAST_BYTES;
     size_t workspace_size = fast ? deflate_workspace_size() : 0;

@@ -29,27 +29,35 @@ static inline int predict(const struct row_pair *pair, int x, enum predictor pre
     }
 }
 
+/* The loops over the predictors are unrolled, so that each gets an inner loop of its own. */
+
 static void unfilter(const struct image *rows, const uint8_t *filtered)
 {
     for (int y = 0; y < rows->height; y++) {
         uint8_t *row = image_row(rows, y);
         const struct row_pair pair = {row, image_row(rows, y - 1), image_row_bytes(rows),
                                       layout_channels(rows->layout)};
-        enum predictor predictor = *filtered++;
-        for (int x = 0; x < pair.size; x++)
-            row[x] = *filtered++ + predict(&pair, x, predictor);
+        int chosen = *filtered++;
+#pragma GCC unroll 5
+        for (int predictor = 0; predictor < PREDICTOR_COUNT; predictor++)
+            for (int x = 0; predictor == chosen && x < pair.size; x++)
+                row[x] = filtered[x] + predict(&pair, x, predictor);
+        filtered += pair.size;
     }
 }
 
-static void filter(uint8_t *filtered, const struct row_pair *pair, enum predictor predictor)
+static void filter(uint8_t *filtered, const struct row_pair *pair, enum predictor chosen)
 {
     const struct row_pair local = *pair; /* which the stores cannot alias */
-    for (int x = 0; x < local.size; x++)
-        filtered[x] = local.row[x] - predict(&local, x, predictor);
+#pragma GCC unroll 5
+    for (enum predictor predictor = 0; predictor < PREDICTOR_COUNT; predictor++)
+        for (int x = 0; predictor == chosen && x < local.size; x++)
+            filtered[x] = local.row[x] - predict(&local, x, predictor);
 }
 
 static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int step)
 {
+#pragma GCC unroll 5
     for (int predictor = 0; predictor < PREDICTOR_COUNT; predictor++) {
         uint32_t sum = 0;
         for (int block = pair->channels; block + COST_BLOCK <= pair->size; block += step)

@@ -58,7 +58,7 @@ static bool read_transparency(struct png_reader *reader, struct gpufilter_error 
     return true;
 }
 
-/* Reads a chunk that has no bearing on the pixels. */
+/* Reads a chunk that the decoder does not need, or when looking ahead hops over it if it can. */
 static bool read_other(struct png_reader *reader, struct chunk *chunk,
                        struct gpufilter_error *error)
 {
@@ -67,6 +67,11 @@ static bool read_other(struct png_reader *reader, struct chunk *chunk,
                             chunk->name);
     /* An animation that is more than its default image has frames after that. */
     reader->animated |= chunk_is(chunk, "fdAT");
+    bool looking_ahead = chunk != &reader->chunk;
+    if (looking_ahead && !ancillary_is_carried(&reader->ancillary, chunk)) {
+        source_skip(chunk->source, (size_t)chunk->unread + CHUNK_CRC_SIZE);
+        return true;
+    }
     if (reader->looked_ahead)
         return chunk_end(chunk, NULL, error);
     return ancillary_read(&reader->ancillary, chunk, error);
@@ -91,19 +96,13 @@ static bool read_leading_chunks(struct png_reader *reader, struct gpufilter_erro
     return false;
 }
 
-/* From the current chunk to IEND. Looking ahead, it hops over the pixels. */
+/* From the current chunk to IEND. */
 static bool read_trailing_chunks(struct png_reader *reader, struct chunk *chunk,
                                  struct gpufilter_error *error)
 {
-    bool ahead = chunk != &reader->chunk;
-    while (!chunk_is(chunk, "IEND")) {
-        if (ahead && chunk_is(chunk, "IDAT"))
-            source_skip(chunk->source, (size_t)chunk->unread + CHUNK_CRC_SIZE);
-        else if (!read_other(reader, chunk, error))
+    while (!chunk_is(chunk, "IEND"))
+        if (!read_other(reader, chunk, error) || !chunk_begin(chunk, error))
             return false;
-        if (!chunk_begin(chunk, error))
-            return false;
-    }
     update_loss(reader);
     return chunk_end(chunk, NULL, error);
 }

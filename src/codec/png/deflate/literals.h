@@ -32,7 +32,7 @@ enum { WIDE_LITERALS = 64 };
 
 /* Under HAVE_X86_SIMD: the same bits as literals_write(), for a multiple of WIDE_LITERALS bytes. */
 bool literals_avx512_usable(void);
-struct bit_writer literals_write_avx512(struct bit_writer writer, const struct code *code,
+struct bit_writer literals_write_avx512(struct bit_writer start, const struct code *code,
                                         const uint8_t *data, size_t size);
 
 #endif
