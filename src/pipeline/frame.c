@@ -3,6 +3,10 @@
 #include "pipeline/convert.h"
 #include "pipeline/workload.h"
 
+/* A program at both ends of our pipes may send a whole frame before it reads any of the result.
+ * Frames up to 4096 x 2160 RGBA allow for that; for larger ones, memory counts for more. */
+enum { MAX_READ_AHEAD_BYTES = 36 << 20 };
+
 /* Rows of the picture as the chain takes it, yet to be given memory. */
 static struct image source_rows(const struct frame *frame, int count)
 {
@@ -40,6 +44,9 @@ static void plan_bands(struct frame *frame)
 
     /* A band with its two halos, and the copy of them for the next, may outweigh the picture. */
     frame->holds_source = rows < height && (chain->wraps || height <= rows + 4 * chain->halo_y);
+    frame->reads_ahead =
+        format_holds_frames(frame->input_format) && input_may_block(&frame->job->input) &&
+        output_may_block(frame->job->output) && row_bytes * height <= MAX_READ_AHEAD_BYTES;
     int source_height = frame->holds_source ? 0 : MIN(rows + 2 * chain->halo_y, height);
     frame->band_bytes = row_bytes * (source_height + 2 * rows);
     frame->own_bytes = reader_picture(frame->reader)->reader_bytes + row_bytes * kept_rows(frame) +

@@ -15,6 +15,7 @@ struct frame {
     enum format input_format;
     int band_rows;
     bool holds_source; /* the bands are views of the whole picture, rather than copies */
+    bool reads_ahead;  /* all of it is read although none can be written */
     size_t band_bytes; /* the memory of one band */
     size_t own_bytes;  /* the memory beside its bands */
 

@@ -139,6 +139,11 @@ bool output_is_direct(const struct output *output)
     return output->direct;
 }
 
+bool output_may_block(const struct output *output)
+{
+    return output->direct && (S_ISFIFO(output->old.st_mode) || S_ISSOCK(output->old.st_mode));
+}
+
 bool output_write(struct output *output, const void *data, size_t size,
                   struct gpufilter_error *error)
 {

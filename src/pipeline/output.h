@@ -19,6 +19,9 @@ bool output_is_file(const struct output *output, const struct stat *file);
 /* Whether bytes take effect as they are written, rather than at output_commit(). */
 bool output_is_direct(const struct output *output);
 
+/* Whether a write may wait for another process to read. */
+bool output_may_block(const struct output *output);
+
 bool output_write(struct output *output, const void *data, size_t size,
                   struct gpufilter_error *error);
 

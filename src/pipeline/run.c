@@ -26,6 +26,14 @@ void run_start(struct run *run, const struct job *job, size_t jobs_left,
     job_begin(&run->job, job, options, reporter);
 }
 
+/* Whether the bands in flight are of a frame whose sender may not read them until it has sent all.
+ */
+static bool must_read_ahead(const struct run *run)
+{
+    return run->first && run->first->slot.frame == run->frame && run->frame->reads_ahead &&
+           !run->input_ended;
+}
+
 enum task_kind run_next_input_task(const struct run *run)
 {
     if (!run->active || run->reading || run->input_ended || run->stopped)
@@ -36,7 +44,7 @@ enum task_kind run_next_input_task(const struct run *run)
     bool has_room = run->band_count < run->job.options->threads + 2 &&
                     (run->band_count < 2 ||
                      (run->band_count + 1) * run->frame->band_bytes <= MAX_BYTES_IN_FLIGHT);
-    return has_room ? TASK_READ : TASK_NONE;
+    return has_room || must_read_ahead(run) ? TASK_READ : TASK_NONE;
 }
 
 enum task_kind run_next_task(const struct run *run)
@@ -45,7 +53,8 @@ enum task_kind run_next_task(const struct run *run)
         return TASK_NONE;
     if (run->stopped || (run->input_ended && !run->first))
         return run->tasks_claimed == 0 ? TASK_CLOSE : TASK_NONE;
-    if (run->first && run->first->filtered && !run->writing)
+    bool would_stall = run->job.options->threads == 1 && must_read_ahead(run);
+    if (run->first && run->first->filtered && !run->writing && !would_stall)
         return TASK_WRITE;
     return run->unfiltered ? TASK_FILTER : run_next_input_task(run);
 }

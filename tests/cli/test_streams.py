@@ -37,11 +37,8 @@ def send(process, data):
 
 
 def exchange(process, data, size):
-    sender = threading.Thread(target=send, args=(process, data))
-    sender.start()
-    answer = process.stdout.read(size)
-    sender.join()
-    return answer
+    send(process, data)
+    return process.stdout.read(size)
 
 
 def alone(data, *arguments):
@@ -89,6 +86,15 @@ def test_a_raw_frame_does_not_wait_for_the_rest_of_the_next(threads, size):
         send(process, data[:10])
         for _ in range(3):
             assert exchange(process, data[10:] + data[:10], len(data)) == expected
+
+
+@THREADS
+def test_a_frame_larger_than_the_pipes_may_be_sent_before_any_is_read(threads):
+    frame = random_pixels(1920, 1080, 4).tobytes()
+    expected = alone(frame, "--raw=1920x1080:rgba")
+    with running(threads, "--raw=1920x1080:rgba", "-", "-") as process:
+        for _ in range(2):
+            assert exchange(process, frame, len(frame)) == expected
 
 
 @THREADS
