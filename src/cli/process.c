@@ -21,12 +21,16 @@ static bool fill_standard_descriptors(void)
     return true;
 }
 
-/* The signal is blocked meanwhile, and ends the process on return. */
 static void end_by_signal(int number)
 {
     pipeline_abandon_outputs();
     signal(number, SIG_DFL);
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, number);
+    pthread_sigmask(SIG_UNBLOCK, &blocked, NULL);
     raise(number);
+    _exit(128 + number); /* the first process of a container is immune to that */
 }
 
 static bool handle_signals(void)
