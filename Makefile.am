@@ -26,7 +26,7 @@ EXTRA_DIST = tests/cli/conftest.py tests/cli/program.py
 
 # Tests: C programs under tests/unit and pytest files under tests/cli, all speaking TAP.
 check_LTLIBRARIES = libtap.la
-libtap_la_SOURCES = tests/unit/tap.c tests/unit/tap.h
+libtap_la_SOURCES = tests/unit/cases.c tests/unit/cases.h tests/unit/tap.c tests/unit/tap.h
 LDADD = libtap.la libfiles.la
 UNIT_TESTS =
 CLI_TESTS =
@@ -41,8 +41,10 @@ AM_TESTS_ENVIRONMENT = export GPUFILTER='$(abs_builddir)/gpufilter';
 
 include src/filter/local.mk
 include src/cpu/local.mk
+include src/gpu/local.mk
 include src/engine/local.mk
 include src/codec/local.mk
 include src/codec/png/local.mk
 include src/pipeline/local.mk
 include src/cli/local.mk
+include bench/local.mk

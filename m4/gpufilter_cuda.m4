@@ -46,3 +46,21 @@ AC_SUBST([CUDA_CPPFLAGS])
 AC_SUBST([CUDA_LIBS])
 AM_CONDITIONAL([HAVE_CUDA], [test $have_cuda = yes])
 ])
+
+# GPUFILTER_CUDA_LIBRARY(NAME, HEADER, LIBS, PURPOSE)
+# Looks for an optional part of the toolkit, there or through CPPFLAGS and LDFLAGS. Defines
+# HAVE_NAME, as a macro and as a conditional, and substitutes NAME_LIBS.
+AC_DEFUN([GPUFILTER_CUDA_LIBRARY], [
+have_$1=no
+AS_IF([test $have_cuda = yes], [
+  AC_MSG_CHECKING([for $2, for $4])
+  saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
+  CPPFLAGS="$CPPFLAGS $CUDA_CPPFLAGS" LIBS="$3 $CUDA_LIBS $LIBS"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <$2>]])], [
+    have_$1=yes
+    AC_SUBST([$1_LIBS], ["$3"])
+    AC_DEFINE([HAVE_$1], [1], [Define if $2 is there.])])
+  CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
+  AC_MSG_RESULT([$have_$1])])
+AM_CONDITIONAL([HAVE_$1], [test $have_$1 = yes])
+])

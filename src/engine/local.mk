@@ -4,4 +4,6 @@ libengine_la_SOURCES += \
 	src/filter/srgb.c src/cpu/cpu.h src/cpu/gray.c src/cpu/scalar.c \
 	src/engine/chain.c src/engine/chain.h src/engine/cost.c src/engine/cost.h \
 	src/engine/engine.c src/engine/engine.h src/engine/runner.c src/engine/runner.h \
-	src/engine/variants.c src/engine/variants.h src/gpu/gpu.h src/gpu/absent.c
+	src/engine/variants.c src/engine/variants.h
+
+UNIT_TESTS += tests/unit/accuracy tests/unit/bands tests/unit/differential

@@ -244,11 +244,6 @@ static bool allocate_terms(struct plan *plan, const struct stored_kernel *kernel
     return true;
 }
 
-static int taps_radius(const struct taps *taps)
-{
-    return MAX(-taps->first, taps->first + taps->count - 1);
-}
-
 /* Drops zero taps, and the terms of a sum that have no others. */
 static void trim_terms(struct plan *plan)
 {

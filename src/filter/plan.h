@@ -43,10 +43,15 @@ bool plan_init(struct plan *plan, const struct filter *filter, const struct step
 void plan_free(struct plan *plan);
 
 /* The tap at `offset` from the result; 0 beyond the ends. */
-static inline int taps_at(const struct taps *taps, int offset)
+PORTABLE int taps_at(const struct taps *taps, int offset)
 {
     int index = offset - taps->first;
     return index >= 0 && index < taps->count ? taps->values[index] : 0;
+}
+
+static inline int taps_radius(const struct taps *taps)
+{
+    return MAX(-taps->first, taps->first + taps->count - 1);
 }
 
 /* Built on first use; safe from any thread. */

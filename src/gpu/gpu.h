@@ -61,7 +61,7 @@ struct gpu_variant {
     bool (*takes)(const struct plan *plan);
     bool (*run)(struct gpu_context *context, const struct task *task,
                 struct gpufilter_error *error);
-    const struct kernel_list *(*kernels)(void);
+    const struct kernel_entry *(*kernel_at)(int index); /* NULL after the last */
 };
 
 extern const struct gpu_variant looped_variant, unrolled_variant, fused_variant, tensor_variant;

@@ -1,0 +1,27 @@
+/* The modes of gpufilter-bench. Each takes its own name as argv[0], and returns the exit status. */
+#ifndef BENCH_BENCH_H
+#define BENCH_BENCH_H
+
+#include "filter/plan.h"
+
+int bench_cpu(int argc, char **argv);
+int bench_gpu(int argc, char **argv);
+int bench_experiments(int argc, char **argv);
+
+/* Ends the program with the error's message unless `succeeded`. */
+void require(bool succeeded, const struct gpufilter_error *error);
+
+/* Seeded random pixels in new unpadded rows, for the caller to free. */
+struct image random_image(int width, int height, enum gpufilter_layout layout);
+
+/* Like require(), these end the program when they fail. The images have unpadded rows. */
+void parse_size(const char *text, int *width, int *height);
+void plan_step(struct plan *plan, struct filter *filter, const char *text,
+               enum gpufilter_layout layout);
+void require_same(const struct image *actual, const struct image *expected, const char *variant,
+                  const char *filter);
+
+/* Sorts the values. */
+double median(double *values, int count);
+
+#endif

@@ -1,0 +1,92 @@
+#include "bench.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void require(bool succeeded, const struct gpufilter_error *error)
+{
+    if (succeeded)
+        return;
+    fprintf(stderr, "gpufilter-bench: %s\n", error->message);
+    exit(error->status);
+}
+
+struct image random_image(int width, int height, enum gpufilter_layout layout)
+{
+    struct image image = {.width = width, .height = height, .layout = layout};
+    struct buffer buffer = {0};
+    struct gpufilter_error error;
+    require(image_place(&image, &buffer, &error), &error);
+    uint64_t *words = buffer.data, state = 1;
+    for (size_t i = 0; i < buffer.capacity / sizeof *words; i++) {
+        /* Marsaglia's xorshift. */
+        state ^= state << 13;
+        state ^= state >> 7;
+        words[i] = state ^= state << 17;
+    }
+    return image;
+}
+
+void parse_size(const char *text, int *width, int *height)
+{
+    char *end;
+    long across = strtol(text, &end, 10), down = *end == 'x' ? strtol(end + 1, &end, 10) : 0;
+    struct gpufilter_error error;
+    require((!*end && MIN(across, down) > 0 && MAX(across, down) <= MAX_IMAGE_SIDE) ||
+                FAIL(&error, GPUFILTER_INVALID, "--size takes WIDTHxHEIGHT, not '%s'", text),
+            &error);
+    *width = (int)across;
+    *height = (int)down;
+}
+
+void plan_step(struct plan *plan, struct filter *filter, const char *text,
+               enum gpufilter_layout layout)
+{
+    struct gpufilter_error error;
+    require(filter_add_step(filter, text, &(struct warnings){0}, &error) &&
+                plan_init(plan, filter, filter->steps, layout, (struct orientation){0}, &error),
+            &error);
+}
+
+void require_same(const struct image *actual, const struct image *expected, const char *variant,
+                  const char *filter)
+{
+    struct gpufilter_error error;
+    require(memcmp(actual->pixels, expected->pixels, actual->stride * actual->height) == 0 ||
+                FAIL(&error, GPUFILTER_FAILED, "%s gives wrong pixels for %s on %s", variant,
+                     filter, layout_name(actual->layout)),
+            &error);
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median(double *values, int count)
+{
+    qsort(values, count, sizeof *values, compare_doubles);
+    return values[count / 2];
+}
+
+static const struct mode {
+    const char *name, *usage;
+    int (*run)(int argc, char **argv);
+} modes[] = {
+    {"cpu", "[--size=WxH] [FILTER]...", bench_cpu},
+#ifdef HAVE_CUDA
+    {"gpu", "[--tsv] [--size=WxH] [--layout=NAME] [--variant=NAME] [--no-npp] [FILTER]...",
+     bench_gpu},
+#endif
+};
+
+int main(int argc, char **argv)
+{
+    for (int i = 0; i < COUNT_OF(modes); i++)
+        if (argc > 1 && strcmp(argv[1], modes[i].name) == 0)
+            return modes[i].run(argc - 1, argv + 1);
+    for (int i = 0; i < COUNT_OF(modes); i++)
+        fprintf(stderr, "usage: gpufilter-bench %s %s\n", modes[i].name, modes[i].usage);
+    return GPUFILTER_INVALID;
+}

@@ -1,0 +1,236 @@
+/* Device code that several variants use. */
+#ifndef KERNELS_DEVICE_CUH
+#define KERNELS_DEVICE_CUH
+
+#include "kernels/launch.h"
+
+#include <utility>
+
+#define DEVICE __device__ __forceinline__
+
+constexpr int WARP = 32;
+
+template <typename Parameters>
+cudaError_t launch(const void *kernel, dim3 grid, dim3 block, const queue &queue,
+                   const Parameters &parameters)
+{
+    void *argument = const_cast<Parameters *>(&parameters);
+    return cudaLaunchKernel(kernel, grid, block, &argument, 0, queue.stream);
+}
+
+/* Calls `body` with the constants 0 to COUNT - 1, for loops that are too long for #pragma unroll.
+ */
+template <typename Body, int... INDICES>
+DEVICE void unroll(Body body, std::integer_sequence<int, INDICES...>)
+{
+    (body(std::integral_constant<int, INDICES>()), ...);
+}
+
+template <int COUNT, typename Body>
+DEVICE void unroll(Body body)
+{
+    unroll(body, std::make_integer_sequence<int, COUNT>());
+}
+
+/* Enough blocks for a thread at each of columns x rows. */
+inline dim3 grid_over(int columns, int rows, dim3 block)
+{
+    return dim3(DIVIDE_UP(columns, block.x), DIVIDE_UP(rows, block.y));
+}
+
+DEVICE int2 thread_position()
+{
+    return make_int2(blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y);
+}
+
+/* Consecutive bytes in registers, moved by the widest accesses that their number allows. */
+template <int BYTES>
+struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
+    static constexpr int WORDS = BYTES / 4;
+    uint32_t words[WORDS];
+
+    /* `index` must be known when compiling, or the words end up in local memory. */
+    DEVICE uint32_t at(int index) const
+    {
+        return __byte_perm(words[index / 4], 0, 0x4440 + index % 4);
+    }
+
+    /* The bytes at two indices, as the low half of a word whose high half is undefined. */
+    DEVICE uint32_t pair(int low, int high) const
+    {
+        return __byte_perm(words[low / 4], words[high / 4], low % 4 + (4 + high % 4) * 16);
+    }
+
+    DEVICE void fill(uint32_t word)
+    {
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            words[i] = word;
+    }
+
+    static DEVICE Bytes load(const uint8_t *source)
+    {
+        return *reinterpret_cast<const Bytes *>(source);
+    }
+
+    /* Loads no more than the `room` that is left in the row; the rest are 0. */
+    static DEVICE Bytes load(const uint8_t *source, int room)
+    {
+        if (room >= BYTES)
+            return load(source);
+        Bytes bytes = {};
+#pragma unroll
+        for (int i = 0; i < BYTES; i++)
+            if (i < room)
+                bytes.words[i / 4] |= uint32_t(source[i]) << 8 * (i % 4);
+        return bytes;
+    }
+
+    template <int SIZE>
+    DEVICE Bytes<SIZE> part(int index) const
+    {
+        Bytes<SIZE> part;
+#pragma unroll
+        for (int i = 0; i < part.WORDS; i++)
+            part.words[i] = words[index * part.WORDS + i];
+        return part;
+    }
+
+    /* Stores no more than the `room` that is left in the row, which may be none. */
+    DEVICE void store(uint8_t *destination, int room) const
+    {
+        if (room >= BYTES) {
+            *reinterpret_cast<Bytes *>(destination) = *this;
+            return;
+        }
+        uint32_t ragged = words[0];
+#pragma unroll
+        for (int i = 1; i < WORDS; i++) {
+            if (room >= 4 * i) {
+                reinterpret_cast<uint32_t *>(destination)[i - 1] = ragged;
+                ragged = words[i];
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < 3; i++)
+            if (room > 0 && i < room % 4)
+                destination[room / 4 * 4 + i] = ragged >> 8 * i;
+    }
+};
+
+/* Null for a row of the constant border. */
+DEVICE const uint8_t *extended_row(const bordered_image &source, int y)
+{
+    y = border_index(source.border, y, source.image.height);
+    return y < 0 ? nullptr : image_row(&source.image, y);
+}
+
+/* Null for a pixel of the constant border. */
+DEVICE const uint8_t *extended_pixel(const bordered_image &source, const uint8_t *row, int x,
+                                     int channels)
+{
+    x = border_index(source.border, x, source.image.width);
+    return row && x >= 0 ? row + x * channels : nullptr;
+}
+
+DEVICE uint8_t channel_of(const bordered_image &source, const uint8_t *pixel, int channel)
+{
+    return pixel ? pixel[channel] : source.outside >> 8 * channel;
+}
+
+/* The four bytes that begin `offset` bytes after pixel `x` of an extended row. */
+DEVICE uint32_t extended_word(const bordered_image &source, const uint8_t *row, int x,
+                              unsigned offset, unsigned channels)
+{
+    uint32_t word = 0;
+#pragma unroll
+    for (unsigned i = 0; i < 4; i++) {
+        const uint8_t *pixel = extended_pixel(source, row, x + (offset + i) / channels, channels);
+        word |= uint32_t(channel_of(source, pixel, (offset + i) % channels)) << 8 * i;
+    }
+    return word;
+}
+
+/* Clamps four values to 0..255, the first in the lowest byte. */
+DEVICE uint32_t pack_saturated(const int (&values)[4])
+{
+    uint32_t high, word;
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(high) : "r"(values[3]), "r"(values[2]));
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;"
+        : "=r"(word)
+        : "r"(values[1]), "r"(values[0]), "r"(high));
+    return word;
+}
+
+/* The bias, and the half that rounds. */
+DEVICE int result_offset(const pixel_rule &rule)
+{
+    return rule.bias + (1 << (rule.value_bits - 1));
+}
+
+/* The end of finish_sample() for four combined values that are not in linear light. */
+DEVICE uint32_t round_four(const pixel_rule &rule, const int (&values)[4])
+{
+    int offset = result_offset(rule);
+    int levels[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        int value = rule.sign ? rule.sign * abs(values[i]) : values[i];
+        levels[i] = (value + offset) >> rule.value_bits;
+    }
+    return pack_saturated(levels);
+}
+
+/* finish_sample() for four byte samples of COMBINE_UNSHARP, whose source bytes are `own`. */
+DEVICE uint32_t unsharp_four(const pixel_rule &rule, const int (&sums)[4], uint32_t own)
+{
+    int values[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        int sample = __byte_perm(own, 0, 0x4404 + 16 * i); /* the byte << FINE_BITS */
+        values[i] = unsharp(&rule, sample, round_shift(sums[i], rule.sum_bits - FINE_BITS));
+    }
+    return round_four(rule, values);
+}
+
+/* finish_sample() for a pixel of a weighted blur that is not in linear light. There unpremultiply()
+ * and the rounding after it come to floor(255 colour / alpha + 1/2). One reciprocal, biased low,
+ * estimates that for every channel, and the exact remainder adds the 1 that may be missing. */
+class WeightedPixel
+{
+    static constexpr uint32_t WHOLE_NUMBERS = 0x4b000000; /* 2^23: a sum's low bits are its value */
+    int to_fine;
+    uint32_t alpha, remainder_offset;
+    float factor;
+
+public:
+    DEVICE WeightedPixel(const pixel_rule &rule, int alpha_sum) : to_fine(rule.sum_bits - FINE_BITS)
+    {
+        alpha = alpha_sum >> to_fine;
+        bool is_visible = alpha >= 1 << (FINE_BITS - 1);
+        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(factor) : "f"(float(int(alpha))));
+        factor = is_visible ? factor * 254.999F : 0;
+        remainder_offset = (is_visible ? (alpha - 1) / 2 : INT32_MAX) - WHOLE_NUMBERS * alpha;
+    }
+
+    /* These give the level in the lowest byte. */
+    DEVICE uint32_t colour_level(int sum) const
+    {
+        int colour = sum >> to_fine;
+        uint32_t estimate = __float_as_uint(fmaf(colour, factor, __uint_as_float(WHOLE_NUMBERS)));
+        return estimate + ((estimate * alpha + remainder_offset - 255 * colour) >> 31);
+    }
+
+    DEVICE uint32_t alpha_level() const
+    {
+        return round_shift(alpha, FINE_BITS);
+    }
+};
+
+DEVICE uint32_t pack_lowest_bytes(const uint32_t (&words)[4])
+{
+    return __byte_perm(__byte_perm(words[0], words[1], 0x40), __byte_perm(words[2], words[3], 0x40),
+                       0x5410);
+}
+
+#endif

@@ -1,0 +1,155 @@
+/* `fused`'s operations for any taps, with a 32-bit sum for each sample. */
+#ifndef KERNELS_FUSED_GENERAL_CUH
+#define KERNELS_FUSED_GENERAL_CUH
+
+#include "kernels/fused_walk.cuh"
+
+#ifndef GP
+#define GP 2
+#endif
+
+/* sum + the two int16 of `taps` times the two low bytes of `bytes`. */
+DEVICE int add_two_products(int sum, int taps, uint32_t bytes)
+{
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(taps), "r"(bytes));
+    return sum;
+}
+
+template <int CHANNELS, int RADIUS>
+struct ByteShape : FusedShape<CHANNELS, RADIUS, 8, GP> {
+    using Shape = FusedShape<CHANNELS, RADIUS, 8, GP>;
+    using Result = typename Shape::Result;
+    ColumnSums<Shape::TAPS> sums[Shape::BYTES];
+
+    static DEVICE int between(const typename Shape::Window &window, int index,
+                              const FusedJob::Term &term)
+    {
+        int sum = 1 << (ROW_SHIFT - 1);
+#pragma unroll
+        for (int tap = 0; tap < Shape::TAPS; tap += 2) {
+            /* The last tap's partner is zero, so any byte will do for it. */
+            int low = Shape::under(index, tap);
+            int high = MIN(low + CHANNELS, Shape::Window::WORDS * 4 - 1);
+            sum = add_two_products(sum, term.row_pairs[tap / 2], window.pair(low, high));
+        }
+        return sum >> ROW_SHIFT;
+    }
+
+    DEVICE Result finish(const FusedJob &job, const Result &own) const
+    {
+        Result result;
+#pragma unroll
+        for (int i = 0; i < Result::WORDS; i++) {
+            int four[4] = {sums[4 * i].finished(), sums[4 * i + 1].finished(),
+                           sums[4 * i + 2].finished(), sums[4 * i + 3].finished()};
+            result.words[i] = job.rule.combine == COMBINE_UNSHARP
+                                  ? unsharp_four(job.rule, four, own.words[i])
+                                  : round_four(job.rule, four);
+        }
+        return result;
+    }
+};
+
+/* The sum of TERMS separable terms, or unsharp. */
+template <int CHANNELS, int RADIUS, int TERMS>
+struct Separable : ByteShape<CHANNELS, RADIUS> {
+    using Shape = ByteShape<CHANNELS, RADIUS>;
+
+    DEVICE void push(const FusedJob &job, const typename Shape::Window &window)
+    {
+#pragma unroll
+        for (int i = 0; i < Shape::BYTES; i++) {
+            int first = Shape::between(window, i, job.terms[0]);
+            int second = TERMS > 1 ? Shape::between(window, i, job.terms[1]) : 0;
+            this->sums[i].push(0, [&](int tap) {
+                return job.terms[0].column[tap] * first + job.terms[1].column[tap] * second;
+            });
+        }
+    }
+};
+
+/* A matrix: term n is its row n, and has no column tap but number n. */
+template <int CHANNELS, int RADIUS>
+struct RowByRow : ByteShape<CHANNELS, RADIUS> {
+    using Shape = ByteShape<CHANNELS, RADIUS>;
+
+    DEVICE void push(const FusedJob &job, const typename Shape::Window &window)
+    {
+#pragma unroll
+        for (int i = 0; i < Shape::BYTES; i++)
+            this->sums[i].push(0, [&](int tap) {
+                return job.terms[tap].column[tap] * Shape::between(window, i, job.terms[tap]);
+            });
+    }
+};
+
+#ifndef WB
+#define WB 16
+#endif
+/* One separable term on colour that is weighted by alpha: a blur, or unsharp. */
+template <int CHANNELS, int RADIUS>
+struct Weighted : FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? WB : 8, GP> {
+    using Shape = FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? WB : 8, GP>;
+    using Result = typename Shape::Result;
+    ColumnSums<Shape::TAPS> sums[Shape::BYTES];
+
+    static DEVICE constexpr int alpha_of(int index)
+    {
+        return index | (CHANNELS - 1);
+    }
+
+    /* The rule, with what is known here made constant so that the other branches fold away. */
+    static DEVICE pixel_rule known_rule(pixel_rule rule)
+    {
+        rule.channels = CHANNELS, rule.colours = CHANNELS - 1;
+        rule.premultiplied = true, rule.linear = false;
+        return rule;
+    }
+
+    DEVICE void push(const FusedJob &job, const typename Shape::Window &window)
+    {
+        const pixel_rule rule = known_rule(job.rule);
+        const FusedJob::Term &term = job.terms[0];
+#pragma unroll
+        for (int i = 0; i < Shape::BYTES; i++) {
+            int sum = 0;
+#pragma unroll
+            for (int tap = 0; tap < Shape::TAPS; tap++) {
+                int at = Shape::under(i, tap);
+                sum += term.row[tap] * wide_sample(&rule, nullptr, i % CHANNELS, window.at(at),
+                                                   window.at(alpha_of(at)));
+            }
+            int between = round_shift(sum, rule_row_shift(&rule));
+            sums[i].push(0, [&](int tap) { return term.column[tap] * between; });
+        }
+    }
+
+    DEVICE Result finish(const FusedJob &job, const Result &own) const
+    {
+        pixel_rule rule = known_rule(job.rule);
+        uint32_t levels[Result::WORDS][4];
+        if (rule.combine == COMBINE_UNSHARP) {
+#pragma unroll
+            for (int i = 0; i < Shape::BYTES; i++) {
+                sample_sums all = {sums[i].finished(), 0, sums[alpha_of(i)].finished()};
+                levels[i / 4][i % 4] =
+                    i == alpha_of(i) ? 0
+                                     : finish_sample(&rule, nullptr, i % CHANNELS, all, own.at(i));
+            }
+        } else {
+#pragma unroll
+            for (int i = 0; i < Shape::BYTES; i++) {
+                WeightedPixel pixel(rule, sums[alpha_of(i)].finished());
+                levels[i / 4][i % 4] =
+                    i == alpha_of(i) ? pixel.alpha_level() : pixel.colour_level(sums[i].finished());
+            }
+        }
+        Result result;
+#pragma unroll
+        for (int i = 0; i < Result::WORDS; i++)
+            result.words[i] = pack_lowest_bytes(levels[i]);
+        return result;
+    }
+};
+
+#endif

@@ -1,0 +1,33 @@
+/* The launchers of `tensor`, which runs each pass as a banded matrix product on the int8 tensor
+ * cores. Short kernels take one launch; the rest go through memory between the passes. */
+#ifndef KERNELS_TENSOR_H
+#define KERNELS_TENSOR_H
+
+#include "kernels/launch.h"
+
+C_LINKAGE_BEGIN
+
+enum { TENSOR_MAX_TERMS = 2 };
+
+/* A part of a task's destination, whose x is a multiple of 16. */
+struct tensor_tile {
+    const struct task *task;
+    struct rectangle area;
+    const struct srgb_tables *tables;
+    void *scratch;
+};
+
+/* One term of plain bytes, up to radius 56. Its tiles span the whole width. */
+bool tensor_short_takes(const struct plan *plan);
+size_t tensor_short_scratch_bytes(const struct tensor_tile *tile);
+cudaError_t launch_tensor_short(struct queue queue, const struct tensor_tile *tile);
+
+/* Any sum of up to TENSOR_MAX_TERMS terms, or unsharp. */
+size_t tensor_long_scratch_bytes(const struct tensor_tile *tile);
+cudaError_t launch_tensor_long(struct queue queue, const struct tensor_tile *tile);
+
+kernel_lister tensor_short_kernel_at, tensor_long_kernel_at;
+
+C_LINKAGE_END
+
+#endif

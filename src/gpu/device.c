@@ -1,0 +1,115 @@
+/* Finding a GPU, and asking the driver about it and about our kernels. */
+#include "gpu/context.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+bool cuda_check(cudaError_t status, const char *to_do, struct gpufilter_error *error)
+{
+    if (status == cudaSuccess)
+        return true;
+    /* Clears the error, unless it is one of those that last as long as the process. */
+    cudaGetLastError();
+    return FAIL(error, GPUFILTER_FAILED, "the GPU failed to %s: %s", to_do,
+                cudaGetErrorString(status));
+}
+
+static bool find_device(struct gpu_device *device, struct gpufilter_error *error)
+{
+    int driver = 0, count = 0;
+    cudaError_t status = cudaGetDeviceCount(&count);
+    cudaGetLastError();
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0 ||
+        status == cudaErrorStubLibrary)
+        return FAIL(error, GPUFILTER_UNAVAILABLE, "no GPU: the NVIDIA driver is not installed");
+    if (status == cudaErrorNoDevice)
+        return FAIL(error, GPUFILTER_UNAVAILABLE, "no GPU: CUDA sees no device");
+    device->is_present = true;
+    if (status == cudaErrorInsufficientDriver)
+        return FAIL(error, GPUFILTER_UNAVAILABLE,
+                    "the NVIDIA driver is for CUDA %d.%d; update it to one for CUDA %d",
+                    driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+    if (status == cudaSuccess && device->index >= count)
+        return FAIL(error, GPUFILTER_UNAVAILABLE, "there is no GPU %d: CUDA sees %d, from gpu:0 on",
+                    device->index, count);
+    return cuda_check(status, "start", error);
+}
+
+static bool probe_device(struct gpu_device *device, struct gpufilter_error *error)
+{
+    struct cudaDeviceProp properties;
+    if (!cuda_check(cudaGetDeviceProperties(&properties, device->index), "start", error))
+        return false;
+    snprintf(device->name, sizeof device->name, "%s", properties.name);
+    device->multiprocessors = properties.multiProcessorCount;
+
+    struct cudaFuncAttributes probe;
+    cudaError_t status = cudaFuncGetAttributes(&probe, probe_kernel());
+    if (cuda_check(status, "start", error)) {
+        /* What counts is the code that the device runs, which may be for an older one. */
+        device->capability = probe.ptxVersion;
+        return true;
+    }
+    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
+        error_set(error, GPUFILTER_UNAVAILABLE,
+                  "this build has no code for the %s; configure with --with-cuda-arch=%d%d",
+                  device->name, properties.major, properties.minor);
+    return false;
+}
+
+bool gpu_open(struct gpu_device *device, int index, struct gpufilter_error *error)
+{
+    *device = (struct gpu_device){.index = index};
+    struct gpu_context visit = {.device = index};
+    bool opened = find_device(device, error) && gpu_enter(&visit, NULL, error);
+    if (opened) {
+        opened = probe_device(device, error);
+        gpu_leave(&visit);
+    }
+    if (!opened)
+        error->status = GPUFILTER_UNAVAILABLE;
+    return opened;
+}
+
+static void widen_range(struct range *range, int value)
+{
+    range->least = MIN(range->least, value);
+    range->most = MAX(range->most, value);
+}
+
+static cudaError_t add_resources(struct gpu_resources *resources, const struct kernel_entry *kernel,
+                                 int device)
+{
+    struct cudaFuncAttributes attributes;
+    int blocks, most_threads;
+    cudaError_t status = cudaFuncGetAttributes(&attributes, kernel->function);
+    if (status == cudaSuccess)
+        status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel->function,
+                                                               kernel->threads, 0);
+    if (status == cudaSuccess)
+        status =
+            cudaDeviceGetAttribute(&most_threads, cudaDevAttrMaxThreadsPerMultiProcessor, device);
+    if (status != cudaSuccess)
+        return status;
+    resources->kernels++;
+    widen_range(&resources->registers, attributes.numRegs);
+    widen_range(&resources->local_bytes, (int)attributes.localSizeBytes);
+    widen_range(&resources->shared_bytes, (int)attributes.sharedSizeBytes);
+    widen_range(&resources->occupancy_percent, 100 * blocks * kernel->threads / most_threads);
+    return cudaSuccess;
+}
+
+bool gpu_variant_resources(const struct gpu_device *device, const struct gpu_variant *variant,
+                           struct gpu_resources *resources, struct gpufilter_error *error)
+{
+    struct gpu_context visit = {.device = device->index};
+    if (!gpu_enter(&visit, NULL, error))
+        return false;
+    struct range empty = {INT_MAX, 0};
+    *resources = (struct gpu_resources){0, empty, empty, empty, empty};
+    cudaError_t status = cudaSuccess;
+    for (int i = 0; status == cudaSuccess && variant->kernel_at(i); i++)
+        status = add_resources(resources, variant->kernel_at(i), device->index);
+    gpu_leave(&visit);
+    return cuda_check(status, "describe its kernels", error);
+}

@@ -1,0 +1,221 @@
+#include "cases.h"
+
+#include "tap.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char text[1 << 17];
+static size_t text_length;
+
+PRINTF_LIKE(1) static void append(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_length += vsnprintf(text + text_length, sizeof text - text_length, format, arguments);
+    va_end(arguments);
+}
+
+static bool one_in(int n)
+{
+    return random_between(1, n) == 1;
+}
+
+/* Small sizes are the likelier, since each has its own code somewhere. */
+static int random_size(int largest)
+{
+    return random_between(1, one_in(2) ? MIN(largest, 5) : one_in(2) ? MIN(largest, 17) : largest);
+}
+
+static double random_sigma(int largest_radius)
+{
+    return (random_size(largest_radius) - random_between(1, 70) / 100.0) / 3;
+}
+
+static void append_modifiers(void)
+{
+    static const double scales[] = {0.25, 2, 8, -1, 0.3, 3.7, 0.001, 0};
+    static const double biases[] = {128, 255, -40, 0.5, 17.3, 1e9, -3000};
+    if (one_in(3))
+        append(",abs");
+    if (one_in(3))
+        append(",bias=%g", RANDOM_CHOICE(biases));
+    append(",scale=%g", one_in(3) ? RANDOM_CHOICE(scales) : 1);
+}
+
+/* Returns the sum of their magnitudes, which is never 0. */
+static double append_weights(int width, int height)
+{
+    enum { SMALL_SIGNED, SMALL_POSITIVE, SIGNED, POSITIVE, ALTERNATING, SPARSE, KIND_COUNT };
+    int kind = random_between(0, KIND_COUNT - 1);
+    double total = 0;
+    for (int i = 0; i < width * height; i++) {
+        int weight = kind == SMALL_SIGNED     ? random_between(-4, 4)
+                     : kind == SMALL_POSITIVE ? random_between(0, 4)
+                     : kind == SIGNED         ? random_between(-99999, 99999)
+                     : kind == POSITIVE       ? random_between(0, 99999)
+                     : kind == ALTERNATING    ? 1 - 2 * (i % 2)
+                                              : one_in(6) * random_between(1, 1000);
+        if (total == 0 && weight == 0 && i == width * height - 1)
+            weight = 1;
+        total += abs(weight);
+        append("%s%d", i == 0 ? "" : i % width ? "," : ";", weight);
+    }
+    return total;
+}
+
+static void append_divisor(double total)
+{
+    if (one_in(6)) {
+        append(",divisor=%.17g", total / (MAX_GAIN - 0.01));
+        return;
+    }
+    double power_of_two = exp2(ceil(log2(total)) - random_between(0, 5));
+    append(",divisor=%.17g", one_in(2) ? total : power_of_two);
+    if (one_in(2))
+        append_modifiers();
+}
+
+static void append_separable(int largest)
+{
+    static const char *const names[] = {"row", "column", "sep", "sep"};
+    const char *name = RANDOM_CHOICE(names);
+    append("%s:", name);
+    double total = append_weights(random_size(largest), 1);
+    append_divisor(strcmp(name, "sep") == 0 ? total * total : total);
+}
+
+static void append_compound(void)
+{
+    static const char *const gradients[] = {"sobel", "scharr", "sobel-x", "scharr-y", "laplacian"};
+    if (one_in(3))
+        append("%s:scale=%g,bias=%d", RANDOM_CHOICE(gradients), ldexp(1, random_between(-4, 3)),
+               one_in(2) * random_between(-300, 200));
+    else if (one_in(4))
+        append("%s:scale=%g,bias=%d", RANDOM_CHOICE(gradients), random_between(-300, 300) / 97.0,
+               random_between(0, 255));
+    else if (one_in(3))
+        append("dog:%g,%g", random_sigma(40), random_sigma(40));
+    else
+        append("unsharp:%g,%g,%g", random_sigma(60),
+               random_between(1, one_in(9) ? 2500 : 30) / 10.0,
+               one_in(2) * random_between(0, 300) / 10.0);
+    if (!strstr(text, "scale") && one_in(2))
+        append_modifiers();
+}
+
+static void append_blur(int largest_radius)
+{
+    if (one_in(3))
+        append("box:%d,%d", random_size(2 * largest_radius), random_size(2 * largest_radius));
+    else if (one_in(3))
+        append("gauss:%g,%g", random_sigma(largest_radius), random_sigma(largest_radius));
+    else
+        append("gauss:%g", random_sigma(largest_radius));
+}
+
+const char *family_name(enum family family)
+{
+    static const char *const names[] = {"named filters",     "blurs",    "compound filters",
+                                        "separable weights", "matrices", "long kernels"};
+    return names[family];
+}
+
+const char *random_step_text(enum family family)
+{
+    static const char *const named[] = {
+        "identity", "gauss3", "gauss5",    "gauss5", "gauss7",  "gauss9",      "box3",    "box5",
+        "sharpen",  "sobel",  "laplacian", "emboss", "unsharp", "sobel-x:abs", "sobel-y", "scharr"};
+    text_length = 0;
+    if (family == FAMILY_NAMED) {
+        append("%s", RANDOM_CHOICE(named));
+    } else if (family == FAMILY_BLUR) {
+        append_blur(64);
+    } else if (family == FAMILY_COMPOUND) {
+        append_compound();
+    } else if (family == FAMILY_SEPARABLE) {
+        append_separable(120);
+    } else if (family == FAMILY_MATRIX) {
+        int largest = one_in(8) ? MAX_MATRIX_SIDE : 7;
+        append("matrix:");
+        append_divisor(append_weights(random_size(largest), random_size(largest)));
+    } else if (one_in(3)) {
+        append_separable(MAX_TAPS);
+    } else if (one_in(4)) {
+        append("dog:%d,%d", random_between(1, 90), random_between(20, 90));
+    } else {
+        append("%s:%d", one_in(2) ? "gauss" : "box", random_between(20, one_in(3) ? 682 : 200));
+    }
+    return text;
+}
+
+bool add_step(struct filter *filter, const char *step)
+{
+    struct gpufilter_error error;
+    return EXPECT(filter_add_step(filter, step, &(struct warnings){0}, &error), "%s",
+                  error.message);
+}
+
+enum gpufilter_layout randomise_options(struct filter *filter)
+{
+    filter->border = (enum border_mode)random_between(BORDER_REPLICATE, BORDER_CONSTANT);
+    filter->border_transparent = filter->border == BORDER_CONSTANT && one_in(3);
+    filter->border_level = filter->border_transparent ? 0 : random_between(0, 255);
+    filter->alpha = (enum alpha_mode)random_between(ALPHA_WEIGHTED, ALPHA_STRAIGHT);
+    filter->linear = one_in(6);
+    return (enum gpufilter_layout)random_between(GPUFILTER_GRAY,
+                                                 filter->linear ? GPUFILTER_RGBA : GPUFILTER_CMYK);
+}
+
+void fill_randomly(const struct image *image)
+{
+    enum { EXTREMES, STRIPES, CHECKS, WHITE, KIND_COUNT };
+    int kind = random_between(0, 2 * KIND_COUNT); /* the rest is noise */
+    int channels = layout_channels(image->layout), length = image_row_bytes(image);
+    bool opaque = one_in(6), faint = one_in(6);
+    for (int y = 0; y < image->height; y++) {
+        uint8_t *row = image_row(image, y);
+        random_bytes(row, length);
+        for (int i = 0; kind < KIND_COUNT && i < length; i++) {
+            int phase = kind == EXTREMES ? row[i] : i / channels + (kind == CHECKS ? y : 0);
+            row[i] = kind == WHITE || phase % 2 ? 255 : 0;
+        }
+        for (int i = channels - 1; layout_has_alpha(image->layout) && i < length; i += channels)
+            row[i] = opaque ? 255 : faint ? row[i] % 3 : row[i];
+    }
+}
+
+struct image new_image(int width, int height, enum gpufilter_layout layout)
+{
+    struct image image = {.width = width, .height = height, .layout = layout};
+    image.stride = image_row_bytes(&image);
+    image.pixels = calloc(height, image.stride);
+    if (!image.pixels)
+        abort();
+    return image;
+}
+
+const char *describe_case(const struct filter *filter, const struct image *image)
+{
+    static char description[128];
+    snprintf(description, sizeof description, "%dx%d %s, border %d, alpha %d%s%s, %d regions",
+             image->width, image->height, layout_name(image->layout), filter->border, filter->alpha,
+             filter->linear ? ", linear" : "", filter->gray ? ", gray" : "", filter->region_count);
+    return description;
+}
+
+bool expect_same_pixels(const struct image *actual, const struct image *expected, const char *step,
+                        const char *circumstances)
+{
+    for (int y = 0; y < expected->height; y++) {
+        const uint8_t *got = image_row(actual, y), *wanted = image_row(expected, y);
+        for (int i = 0; i < image_row_bytes(expected); i++)
+            if (!EXPECT(got[i] == wanted[i], "%.200s on %s: row %d, byte %d is %d, not %d", step,
+                        circumstances, y, i, got[i], wanted[i]))
+                return false;
+    }
+    return true;
+}

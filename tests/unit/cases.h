@@ -1,0 +1,43 @@
+/* Seeded random filters and pictures for the tests of the arithmetic and the variants. */
+#ifndef TESTS_CASES_H
+#define TESTS_CASES_H
+
+#include "filter/filter.h"
+
+#define RANDOM_CHOICE(array) ((array)[random_between(0, COUNT_OF(array) - 1)])
+
+enum family {
+    FAMILY_NAMED,     /* the fixed filters */
+    FAMILY_BLUR,      /* Gaussians and boxes up to radius 64 */
+    FAMILY_COMPOUND,  /* unsharp, dog and gradients, with modifiers */
+    FAMILY_SEPARABLE, /* the user's taps, random and extreme */
+    FAMILY_MATRIX,
+    FAMILY_LONG, /* up to the limit on taps */
+    FAMILY_COUNT,
+};
+
+const char *family_name(enum family family);
+
+/* The text of -k. It lasts until the next call. */
+const char *random_step_text(enum family family);
+
+/* Adds a step, and fails the current case if the text is refused. */
+bool add_step(struct filter *filter, const char *text);
+
+/* Chooses border, alpha and --linear, and returns a layout that they suit. */
+enum gpufilter_layout randomise_options(struct filter *filter);
+
+/* Noise, extremes, stripes or a flat field; sometimes opaque, sometimes nearly transparent. */
+void fill_randomly(const struct image *image);
+
+/* Allocates unpadded rows, for the caller to free. */
+struct image new_image(int width, int height, enum gpufilter_layout layout);
+
+/* The options and size of a case, for a failure's message. It lasts until the next call. */
+const char *describe_case(const struct filter *filter, const struct image *image);
+
+/* Fails the current case at the first byte that differs. */
+bool expect_same_pixels(const struct image *actual, const struct image *expected, const char *step,
+                        const char *circumstances);
+
+#endif
