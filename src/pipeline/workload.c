@@ -3,9 +3,9 @@
 /* Nanoseconds of one processor for a sample of a photograph, as --verbose reports them with -j1.
  * Uncompressed formats cost the system's copy. */
 static const double copy_cost = 0.3;
-static const double png_decode_cost = 2.5, jpeg_decode_cost = 1.5;
-static const double png_fast_encode_cost = 2.5, jpeg_encode_cost = 1.2;
-static const double png_encode_cost_by_level[10] = {1, 15, 18, 28, 30, 55, 130, 190, 400, 600};
+static const double png_decode_cost = 1.9, jpeg_decode_cost = 1.0;
+static const double png_fast_encode_cost = 1.0, jpeg_encode_cost = 0.9;
+static const double png_encode_cost_by_level[10] = {0.5, 15, 16, 29, 41, 55, 120, 160, 460, 600};
 
 static double decode_cost(enum format format)
 {
