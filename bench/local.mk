@@ -3,12 +3,19 @@ gpufilter_bench_SOURCES = bench/bench.h bench/cpu.c bench/main.c
 gpufilter_bench_LDADD = libengine.la
 if HAVE_CUDA
 gpufilter_bench_SOURCES += bench/gpu.c bench/gpu_timer.c bench/gpu_timer.h bench/npp_rival.h
+# A library, since the rule for CUDA sources makes libtool objects.
+EXTRA_LTLIBRARIES = libexperiments.la
+libexperiments_la_SOURCES = \
+	bench/experiments/harness.cu bench/experiments/harness.cuh bench/experiments/passes.cu \
+	bench/experiments/walks.cu
+gpufilter_bench_LDADD += libexperiments.la $(CUDA_LIBS)
 endif
 if HAVE_NPP
 gpufilter_bench_SOURCES += bench/npp_rival.c
 gpufilter_bench_LDADD += $(NPP_LIBS)
 endif
-CLEANFILES += gpufilter-bench
+-include bench/experiments/*.d
+CLEANFILES += gpufilter-bench libexperiments.la bench/experiments/*.d bench/experiments/*.ptxas
 
 .PHONY: bench
 bench: $(BUILT_SOURCES)

@@ -78,6 +78,7 @@ static const struct mode {
 #ifdef HAVE_CUDA
     {"gpu", "[--tsv] [--size=WxH] [--layout=NAME] [--variant=NAME] [--no-npp] [FILTER]...",
      bench_gpu},
+    {"experiments", "", bench_experiments},
 #endif
 };
 
