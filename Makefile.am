@@ -19,20 +19,23 @@ libfiles_la_SOURCES =
 libfiles_la_LIBADD = libengine.la $(CODEC_LIBS) $(ISAL_LIBS)
 
 bin_PROGRAMS =
+EXTRA_PROGRAMS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = tests/cli/conftest.py tests/cli/program.py
+EXTRA_DIST = LICENSE NEWS README README.md bootstrap docs pyproject.toml tools
 
 # Tests: C programs under tests/unit and pytest files under tests/cli, all speaking TAP.
 check_LTLIBRARIES = libtap.la
-libtap_la_SOURCES = tests/unit/cases.c tests/unit/cases.h tests/unit/tap.c tests/unit/tap.h
+libtap_la_SOURCES = \
+	tests/unit/cases.c tests/unit/cases.h tests/unit/steps.c tests/unit/steps.h \
+	tests/unit/tap.c tests/unit/tap.h
 LDADD = libtap.la libfiles.la
 UNIT_TESTS =
 CLI_TESTS =
 check_PROGRAMS = $(UNIT_TESTS)
 TESTS = $(UNIT_TESTS) $(CLI_TESTS)
-EXTRA_DIST += $(CLI_TESTS) tests/run-pytest
+EXTRA_DIST += $(CLI_TESTS) tests/cli/conftest.py tests/cli/program.py tests/run-pytest
 TEST_EXTENSIONS = .py
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh --comments
 PY_LOG_DRIVER = $(LOG_DRIVER)
@@ -47,4 +50,12 @@ include src/codec/local.mk
 include src/codec/png/local.mk
 include src/pipeline/local.mk
 include src/cli/local.mk
+include tests/fuzz/local.mk
 include bench/local.mk
+
+# Runs clang-tidy on each C file of this configuration.
+.PHONY: tidy
+tidy: $(BUILT_SOURCES) config.h
+	printf '%s\n' $(SOURCES) tests/faults/inject.c | grep '/.*\.c$$' | sort -u | \
+		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet $(srcdir)/FILE -- \
+		-std=c11 -I. $(AM_CPPFLAGS) $(CPPFLAGS)

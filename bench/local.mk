@@ -1,4 +1,4 @@
-EXTRA_PROGRAMS = gpufilter-bench
+EXTRA_PROGRAMS += gpufilter-bench
 gpufilter_bench_SOURCES = bench/bench.h bench/cpu.c bench/main.c
 gpufilter_bench_LDADD = libengine.la
 if HAVE_CUDA
@@ -20,6 +20,3 @@ CLEANFILES += gpufilter-bench libexperiments.la bench/experiments/*.d bench/expe
 .PHONY: bench
 bench: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) gpufilter-bench
-
-EXTRA_DIST += bench/devices.py bench/frameworks.py bench/harness.py bench/peers.py \
-	bench/radius_sweep.py

@@ -19,7 +19,6 @@ gpufilter_SOURCES = \
 gpufilter_LDADD = libfiles.la
 
 dist_man_MANS += man/gpufilter.1
-EXTRA_DIST += docs/batches.md
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = completion/gpufilter

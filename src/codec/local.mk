@@ -17,5 +17,4 @@ libfiles_la_SOURCES += \
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
-EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/memory_file.h \
-	tests/fuzz/jpeg.c tests/fuzz/metadata.c tests/fuzz/pnm.c
+EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/memory_file.h

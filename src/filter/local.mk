@@ -25,17 +25,12 @@ dist_pkgdata_DATA = $(FIXED_FILTERS)
 
 nodist_libengine_la_SOURCES += fixed_filters.c
 CLEANFILES += fixed_filters.c
-EXTRA_DIST += tools/embed-kernels.awk
 fixed_filters.c: tools/embed-kernels.awk $(FIXED_FILTERS) src/filter/local.mk
 	$(AM_V_GEN)(cd $(srcdir) && $(AWK) -f tools/embed-kernels.awk $(FIXED_FILTERS)) >$@.tmp
 	$(AM_V_at)mv $@.tmp $@
 
 UNIT_TESTS += tests/unit/filter_text tests/unit/kernel_file
-tests_unit_filter_text_SOURCES = tests/unit/filter_text.c tests/unit/steps.c tests/unit/steps.h
-tests_unit_kernel_file_SOURCES = tests/unit/kernel_file.c tests/unit/steps.c tests/unit/steps.h
-EXTRA_DIST += tests/fuzz/filter_text.c tests/fuzz/kernel_file.c
 CLI_TESTS += tests/cli/test_filters.py tests/cli/test_kernel_files.py
 EXTRA_DIST += tests/cli/model.py test-images/generate.py test-images/chart.png test-images/logo.png
 
 dist_man_MANS += man/gpufilter-kernel.5
-EXTRA_DIST += docs/filters.md docs/gallery

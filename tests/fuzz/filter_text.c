@@ -1,11 +1,10 @@
-/* The text of -k, --border, --alpha and --region. Link with tests/unit/steps.c. */
+/* The text of -k, --border, --alpha and --region. */
+#include "target.h"
 #include "tests/unit/steps.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,5 +1,6 @@
 /* Any bytes as a JPEG. One that is read must give an output that can be read too. */
-#include "../unit/memory_file.h"
+#include "target.h"
+#include "tests/unit/memory_file.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,10 @@
-/* Kernel files; filters/ holds seeds. Link with tests/unit/steps.c. */
+/* Kernel files; filters/ holds seeds. */
 #include "filter/draft.h"
+#include "target.h"
 #include "tests/unit/steps.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

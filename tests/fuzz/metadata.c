@@ -1,5 +1,6 @@
 /* Any bytes as EXIF, XMP, IPTC or Photoshop resources, and an index of pictures. */
 #include "codec/jpeg/attachments.h"
+#include "target.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,8 @@
 /* A PNG file, whose CRCs are mended first so that mutations get past them; or else a layout, a size
  * and a zlib stream, which the plain decoder must read as libpng does. A picture that is read must
  * survive being written. */
-#include "../unit/png_decoders.h"
+#include "target.h"
+#include "tests/unit/png_decoders.h"
 
 static bool same_pixels(const struct image *a, const struct image *b)
 {

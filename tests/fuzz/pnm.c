@@ -1,5 +1,6 @@
 /* Any bytes as a stream of PNM frames. A frame that is read must survive being written. */
-#include "../unit/memory_file.h"
+#include "target.h"
+#include "tests/unit/memory_file.h"
 
 #include <stdlib.h>
 #include <string.h>

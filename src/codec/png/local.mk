@@ -19,4 +19,4 @@ endif
 
 UNIT_TESTS += tests/unit/png_read tests/unit/png_simd tests/unit/png_write
 CLI_TESTS += tests/cli/test_png.py
-EXTRA_DIST += tests/unit/png_decoders.h tests/fuzz/png.c
+EXTRA_DIST += tests/unit/png_decoders.h

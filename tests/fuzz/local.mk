@@ -1,0 +1,13 @@
+# libFuzzer targets. They need a build with clang and its instrumentation, which tools/fuzz makes.
+FUZZERS = \
+	tests/fuzz/filter_text tests/fuzz/jpeg tests/fuzz/kernel_file tests/fuzz/metadata \
+	tests/fuzz/png tests/fuzz/pnm
+EXTRA_PROGRAMS += $(FUZZERS)
+CLEANFILES += $(FUZZERS)
+EXTRA_DIST += tests/fuzz/seeds.py tests/fuzz/target.h
+
+.PHONY: fuzzers fuzz-seeds
+fuzzers: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) LDFLAGS='$(LDFLAGS) -fsanitize=fuzzer' $(FUZZERS)
+fuzz-seeds:
+	$(PYTHON) -B $(srcdir)/tests/fuzz/seeds.py corpus

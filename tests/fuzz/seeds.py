@@ -1,0 +1,126 @@
+"""Usage: seeds.py FOLDER. Writes small valid inputs for each fuzz target to FOLDER/TARGET/."""
+
+import io
+import struct
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+
+FILTERS = Path(__file__).resolve().parents[2] / "filters"
+PIXELS = np.random.default_rng(0).integers(4, size=(9, 19, 4), dtype=np.uint8) * 85
+PROFILE = struct.pack(">I12x4s4s12x4s92x", 132, b"RGB ", b"XYZ ", b"acsp")
+XMP = (
+    b'<?xpacket begin=""?><x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF><!-- a -->'
+    b'<rdf:Description xmlns:g="http://ns.adobe.com/xap/1.0/g/img/" tiff:Orientation="6" '
+    b'xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmpNote:HasExtendedXMP="0" hdrgm:Version="1">'
+    b"<xmp:Thumbnails><g:image>/9j/</g:image></xmp:Thumbnails><dc:title><![CDATA[a]]></dc:title>"
+    b"</rdf:Description></rdf:RDF></x:xmpmeta>"
+)
+IPTC = b"\x1c\x02\x5a\0\4Oslo\x1c\x02\xca\x80\2\0\2ab"
+RESOURCES = b"8BIM\4\4\0\0" + struct.pack(">I", len(IPTC)) + IPTC + b"8BIM\4\x0c\0\0\0\0\0\2ab"
+
+
+def picture(mode):
+    return Image.fromarray(PIXELS).convert(mode)
+
+
+def saved(mode, format, **options):
+    stream = io.BytesIO()
+    picture(mode).save(stream, format, **options)
+    return stream.getvalue()
+
+
+def directory(order, entries, following=0):
+    """A TIFF directory of (tag, type, count, value or offset)."""
+    packed = (struct.pack(f"{order}HHII", *entry) for entry in entries)
+    return b"".join(
+        [struct.pack(f"{order}H", len(entries)), *packed, struct.pack(f"{order}I", following)]
+    )
+
+
+def tiff(order, *parts):
+    """A header, and each part at the next multiple of 100 bytes."""
+    header = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HI", 42, 100)
+    return b"".join(part.ljust(100, b"\0") for part in (header, *parts))
+
+
+def exif(order):
+    """Orientation, resolution, a maker note and a thumbnail."""
+    orientation = 6 if order == "<" else 6 << 16
+    first = [(0x112, 3, 1, orientation), (0x11A, 5, 1, 400), (0x11B, 5, 1, 400)]
+    return tiff(
+        order,
+        directory(order, [*first, (0x8769, 4, 1, 200)], following=300),
+        directory(order, [(0x927C, 7, 20, 420)]),
+        directory(order, [(0x201, 4, 1, 440), (0x202, 4, 1, 20)]),
+        struct.pack(f"{order}II", 72, 1),
+    )
+
+
+PICTURE_INDEX = tiff("<", directory("<", [(0xB001, 4, 1, 2), (0xB002, 7, 32, 200)]), b"\1" * 32)
+
+
+def filter_text():
+    texts = """gauss5 gauss:2.6,0.5 box:7,4 unsharp:1,1.5,3 dog:2,4,scale=8,bias=128 sobel
+        scharr-x:abs row:1/4,1/2,1/4 column:-1,0,1e0,divisor=sum sep:1,2,1,divisor=16
+        matrix:0,-1,0;-1,5,-1;0,-1,0 constant:128 reflect101 straight 30x20+5+6"""
+    return [text.encode() for text in texts.split()]
+
+
+def kernel_file():
+    yield from (path.read_bytes() for path in sorted(FILTERS.glob("*.kernel")))
+    yield b"\xef\xbb\xbf0,5;1,5;\r\n;;\r\n1;2;\r\n"
+    yield b"[[1. 2.]\n [3. 4e-1]]\n"
+    yield b'"1"\t"2"\n3\t4\ndivisor sum\nscale 2\nbias 1/2\nabs\n'
+
+
+def metadata():
+    return [exif("<"), exif(">"), XMP, IPTC, RESOURCES, PICTURE_INDEX]
+
+
+def jpeg():
+    for mode in "L", "RGB", "CMYK":
+        yield from (saved(mode, "JPEG", progressive=choice) for choice in (False, True))
+    file = saved("RGB", "JPEG", subsampling=1, icc_profile=PROFILE, dpi=(72, 72))
+    for marker, content in [
+        (0xE1, b"Exif\0\0" + exif("<")),
+        (0xE1, b"http://ns.adobe.com/xap/1.0/\0" + XMP),
+        (0xE2, b"MPF\0" + PICTURE_INDEX),
+        (0xED, b"Photoshop 3.0\0" + RESOURCES),
+        (0xFE, b"a comment"),
+        (0xDD, b"\0\2"),
+    ]:
+        yield file[:2] + struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content + file[2:]
+
+
+def png():
+    yield from (saved(mode, "PNG") for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I"))
+    yield saved("RGB", "PNG", transparency=(0, 0, 0), icc_profile=PROFILE, dpi=(72, 72))
+    yield saved("RGB", "PNG", save_all=True, append_images=[picture("RGB").rotate(180)])
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"gAMA", struct.pack(">I", 45455))
+    chunks.add_text("Title", "a title", zip=True)
+    chunks.add_text("Raw profile type iptc", f"\niptc\n{len(IPTC):8}\n{IPTC.hex()}\n")
+    chunks.add_itxt("XML:com.adobe.xmp", XMP.decode())
+    yield saved("L", "PNG", pnginfo=chunks, exif=exif(">"))
+    # What png.c gives to both decoders: layout, width - 1, height - 1, chunk size - 1, stream.
+    height, width, _ = PIXELS.shape
+    for layout in range(4):
+        rows = (bytes([y % 5]) + PIXELS[y, :, : layout + 1].tobytes() for y in range(height))
+        yield bytes([layout, width - 1, height - 1, 50]) + zlib.compress(b"".join(rows), layout * 3)
+
+
+def pnm():
+    yield from (saved(mode, "PPM") * 2 for mode in ("1", "L", "RGB", "I"))
+    yield from (b"P1 2 2 0110", b"P2\n# a comment\n2 1\n999\n0 999\n", b"P3 1 1 7 1 2 3\n")
+    yield b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\nENDHDR\nabcd"
+
+
+for target in filter_text, jpeg, kernel_file, metadata, png, pnm:
+    folder = Path(sys.argv[1], target.__name__)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(target()):
+        (folder / f"seed-{number}").write_bytes(seed)
