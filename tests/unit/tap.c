@@ -20,7 +20,8 @@ void tap_fail(const char *file, int line, const char *format, ...)
     va_end(arguments);
 }
 
-static void report(const char *skip_reason, const char *name_format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static void report(const char *skip_reason,
+                                                         const char *name_format, va_list arguments)
 {
     printf("%s %d - ", failures_in_case ? "not ok" : "ok", ++cases);
     vprintf(name_format, arguments);
