@@ -3,17 +3,17 @@ libfiles_la_SOURCES += \
 	src/codec/codec.h src/codec/metadata.c src/codec/metadata.h src/codec/recognise.c \
 	src/codec/stream.c src/codec/stream.h \
 	src/codec/jpeg/attachments.c src/codec/jpeg/attachments.h src/codec/jpeg/coding.c \
-	src/codec/jpeg/guard.c src/codec/jpeg/guard.h src/codec/jpeg/input.c \
-	src/codec/jpeg/input.h src/codec/jpeg/jpeg.h src/codec/jpeg/preamble.c \
-	src/codec/jpeg/reader.c src/codec/jpeg/rows.c src/codec/jpeg/rows.h src/codec/jpeg/scans.c \
-	src/codec/jpeg/scans.h src/codec/jpeg/segments.c src/codec/jpeg/segments.h \
-	src/codec/jpeg/writer.c \
-	src/codec/jpeg/stray.c src/codec/jpeg/stray.h \
+	src/codec/jpeg/guard.c src/codec/jpeg/guard.h src/codec/jpeg/jpeg.h \
+	src/codec/jpeg/jpeg_input.c src/codec/jpeg/jpeg_input.h src/codec/jpeg/jpeg_reader.c \
+	src/codec/jpeg/jpeg_writer.c src/codec/jpeg/preamble.c src/codec/jpeg/rows.c \
+	src/codec/jpeg/rows.h src/codec/jpeg/scans.c src/codec/jpeg/scans.h \
+	src/codec/jpeg/segments.c src/codec/jpeg/segments.h src/codec/jpeg/stray.c \
+	src/codec/jpeg/stray.h \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
 	src/codec/metadata/tiff.c src/codec/metadata/tiff.h src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \
-	src/codec/pnm/header.c src/codec/pnm/header.h src/codec/pnm/reader.c \
-	src/codec/pnm/writer.c
+	src/codec/pnm/pnm_header.c src/codec/pnm/pnm_header.h src/codec/pnm/pnm_reader.c \
+	src/codec/pnm/pnm_writer.c
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py

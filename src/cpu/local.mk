@@ -1,4 +1,4 @@
-libengine_la_SOURCES += src/cpu/support.c
+libengine_la_SOURCES += src/cpu/cpu.h src/cpu/gray.c src/cpu/scalar.c src/cpu/support.c
 if HAVE_X86_SIMD
 libengine_la_SOURCES += \
 	src/cpu/avx2.c src/cpu/avx512.c src/cpu/simd.c src/cpu/simd.h src/cpu/simd_finish.h \

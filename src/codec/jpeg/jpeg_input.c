@@ -1,4 +1,4 @@
-#include "codec/jpeg/input.h"
+#include "codec/jpeg/jpeg_input.h"
 
 #include "codec/jpeg/stray.h"
 #include "common.h"

@@ -1,4 +1,4 @@
-#include "codec/pnm/header.h"
+#include "codec/pnm/pnm_header.h"
 
 #include "codec/backend.h"
 

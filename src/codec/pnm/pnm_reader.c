@@ -1,6 +1,6 @@
 /* The pixels of PNM files and raw frames. */
 #include "codec/backend.h"
-#include "codec/pnm/header.h"
+#include "codec/pnm/pnm_header.h"
 
 #include <stdlib.h>
 

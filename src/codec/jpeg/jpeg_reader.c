@@ -2,8 +2,8 @@
  * then decoded from a copy. */
 #include "codec/backend.h"
 #include "codec/jpeg/attachments.h"
-#include "codec/jpeg/input.h"
 #include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/jpeg_input.h"
 #include "codec/jpeg/rows.h"
 #include "codec/jpeg/scans.h"
 #include "codec/jpeg/segments.h"

@@ -1,6 +1,6 @@
 /* Writes binary PGM, PPM and PAM, and raw frames. */
 #include "codec/backend.h"
-#include "codec/pnm/header.h"
+#include "codec/pnm/pnm_header.h"
 
 #include <stdio.h>
 #include <stdlib.h>
