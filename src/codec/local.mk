@@ -18,3 +18,12 @@ libfiles_la_SOURCES += \
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
 EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/memory_file.h
+
+# The GPU's codec is part of libfiles, like the others.
+libfiles_la_SOURCES += src/gpu/jpeg.h
+if HAVE_NVJPEG
+libfiles_la_SOURCES += \
+	src/gpu/jpeg_codec.c src/gpu/jpeg_codec.h src/gpu/jpeg_decode.c src/gpu/jpeg_encode.c
+else
+libfiles_la_SOURCES += src/gpu/jpeg_absent.c
+endif

@@ -63,6 +63,7 @@ bool frame_open_input(struct frame *frame, struct job_state *job, struct engine 
         return false;
     struct picture *input = reader_picture(frame->reader);
     frame->input_format = input->format;
+    job->result.used_libjpeg = input->format == FORMAT_JPEG;
     struct target *target = &frame->target;
     if (!target_init(target, job, input, error))
         return false;

@@ -1,6 +1,8 @@
 libfiles_la_SOURCES += \
 	src/pipeline/convert.c src/pipeline/convert.h \
 	src/pipeline/frame.c src/pipeline/frame.h \
+	src/pipeline/gpu_batch.c src/pipeline/gpu_batch.h \
+	src/pipeline/gpu_job.c src/pipeline/gpu_job.h \
 	src/pipeline/input.c src/pipeline/input.h \
 	src/pipeline/job.c src/pipeline/job.h \
 	src/pipeline/location.c src/pipeline/location.h \

@@ -1,6 +1,7 @@
 /* The scheduler: which thread takes which task. One lock guards all of it, and is held only between
  * tasks. A thread keeps to one job while that has work for it, then starts another, and only when
  * none can start does it help with the jobs of others. */
+#include "pipeline/gpu_batch.h"
 #include "pipeline/run.h"
 
 #include <stdlib.h>
@@ -21,7 +22,7 @@ struct seat {
 struct pool {
     const struct pipeline_options *options;
     struct engine *engine;
-    struct reporter reporter;
+    struct reporter *reporter;
     const struct job *jobs;
     size_t job_count;
 
@@ -53,7 +54,7 @@ static struct seat *start_job(struct pool *pool, struct seat *seat)
     for (int i = 0; seat->run.active; i++)
         seat = &pool->seats[i];
     run_start(&seat->run, &pool->jobs[pool->jobs_started], pool->job_count - pool->jobs_started,
-              pool->options, &pool->reporter);
+              pool->options, pool->reporter);
     pool->jobs_started++;
     pool->seats_taken++;
     return seat;
@@ -205,14 +206,12 @@ static bool run_pool(struct pool *pool, struct gpufilter_error *error)
     return allocated || FAIL_NO_MEMORY(error);
 }
 
-bool pipeline_run(const struct pipeline_options *options, const struct job *jobs, size_t job_count,
-                  const struct observer *observer, struct gpufilter_error *error)
+static bool run_jobs(const struct pipeline_options *options, const struct job *jobs,
+                     size_t job_count, struct reporter *reporter, struct gpufilter_error *error)
 {
-    if (options->gpu_codec)
-        return FAIL(error, GPUFILTER_UNAVAILABLE, "--codec=gpu: this build has no nvJPEG");
     struct pool pool = {
         .options = options,
-        .reporter = {.observer = observer, .lock = PTHREAD_MUTEX_INITIALIZER},
+        .reporter = reporter,
         .jobs = jobs,
         .job_count = job_count,
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -220,10 +219,40 @@ bool pipeline_run(const struct pipeline_options *options, const struct job *jobs
         .seat_count = count_seats(options->threads, job_count),
         .max_helpers = options->threads - 1,
     };
-    pool.engine = engine_new(options->engine, reporter_warnings(&pool.reporter), error);
+    pool.engine = engine_new(options->engine, reporter_warnings(reporter), error);
     if (!pool.engine)
         return false;
     bool ran = run_pool(&pool, error);
     engine_free(pool.engine);
+    return ran;
+}
+
+static bool run_leftovers(struct pipeline_options options, const struct leftovers *leftovers,
+                          struct reporter *reporter, struct gpufilter_error *error)
+{
+    if (leftovers->gpu_gave_out)
+        options.engine.device = DEVICE_CPU;
+    if (!run_jobs(&options, leftovers->jobs, leftovers->count, reporter, error))
+        return false;
+    size_t count = reporter->jpegs_by_cpu;
+    const char *refusal = leftovers->refusal.message;
+    struct warnings warnings = reporter_warnings(reporter);
+    if (count > 0)
+        warnings_add(&warnings, "%zu JPEG file%s went through libjpeg-turbo instead of nvJPEG%s%s",
+                     count, count == 1 ? "" : "s", *refusal ? ", which " : "", refusal);
+    return true;
+}
+
+bool pipeline_run(const struct pipeline_options *options, const struct job *jobs, size_t job_count,
+                  const struct observer *observer, struct gpufilter_error *error)
+{
+    struct reporter reporter = {.observer = observer, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!options->gpu_codec)
+        return run_jobs(options, jobs, job_count, &reporter, error);
+    struct leftovers leftovers;
+    if (!gpu_batch_run(options, jobs, job_count, &reporter, &leftovers, error))
+        return false;
+    bool ran = leftovers.count == 0 || run_leftovers(*options, &leftovers, &reporter, error);
+    free(leftovers.jobs);
     return ran;
 }

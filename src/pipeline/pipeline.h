@@ -33,6 +33,7 @@ struct job_result {
     const char *error_file; /* the job's input or its output, whichever the error is about */
     struct shape shape;     /* of the last frame */
     int64_t frames;
+    bool used_libjpeg; /* to decode */
     variant_set variants;
     struct route route;
     double decode_ms, filter_ms, encode_ms; /* summed over the threads */

@@ -12,6 +12,7 @@ struct reporter {
     pthread_mutex_t lock;
     int64_t progress; /* PROGRESS_PER_JOB for each job done */
     int64_t frames_done;
+    size_t jpegs_by_cpu; /* jobs that succeeded and used libjpeg */
 };
 
 /* Progress is counted in integers, so that the parts of a job add up to exactly one. */

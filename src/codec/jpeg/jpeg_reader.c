@@ -22,7 +22,7 @@ struct jpeg_reader {
     struct metadata late; /* from behind the first scan, set aside until the end */
     struct byte_list scans;
     struct source *scans_source; /* NULL if there is only one */
-    bool started;
+    bool started, has_late_metadata;
     const struct image *rows; /* during a read */
     struct buffer scratch;
 };
@@ -106,7 +106,8 @@ static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error
 {
     struct picture *picture = &reader->base.picture;
     struct byte_list *scans = &reader->scans;
-    if (!survey_scans(input_release(&reader->input), &reader->codec, &picture->jpeg, scans, error))
+    if (!survey_scans(input_release(&reader->input), &reader->codec, &picture->jpeg, scans,
+                      &reader->has_late_metadata, error))
         return false;
     picture->reader_bytes = coefficient_bytes(&reader->codec) + scans->size;
     reader->scans_source = source_from_memory(byte_list_view(scans), error);
@@ -186,9 +187,23 @@ static bool finish(struct reader *base, struct gpufilter_error *error)
 bool jpeg_reader_skip_pixels(struct reader *reader, struct gpufilter_error *error)
 {
     struct jpeg_reader *jpeg = (struct jpeg_reader *)reader;
-    return (jpeg->scans_source || survey_scans(input_release(&jpeg->input), &jpeg->codec,
-                                               &reader->picture.jpeg, NULL, error)) &&
+    return (jpeg->scans_source ||
+            survey_scans(input_release(&jpeg->input), &jpeg->codec, &reader->picture.jpeg, NULL,
+                         &jpeg->has_late_metadata, error)) &&
            read_trailer(jpeg, error);
+}
+
+bool jpeg_reader_is_common(const struct reader *reader)
+{
+    const struct jpeg_reader *jpeg = (const struct jpeg_reader *)reader;
+    const struct jpeg_decompress_struct *codec = &jpeg->codec;
+    /* libjpeg lets a JFIF segment overrule these two signs of RGB. */
+    bool hints_at_rgb = (codec->saw_Adobe_marker && codec->Adobe_transform == 0) ||
+                        codec->comp_info[0].component_id == 'R';
+    return (codec->jpeg_color_space == JCS_GRAYSCALE ||
+            (codec->jpeg_color_space == JCS_YCbCr && !hints_at_rgb)) &&
+           reader->picture.jpeg.component_count > 0 && !codec->arith_code &&
+           !jpeg->has_late_metadata;
 }
 
 static void free_reader(struct reader *base)

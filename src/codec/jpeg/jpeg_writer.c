@@ -126,24 +126,52 @@ static void fit_into_file(const struct jpeg_writer *writer, struct strip *strip)
     memmove(start, share, strip->encoded_size);
 }
 
-static bool encode_strip(const struct writer *base, struct strip *strip, struct buffer *scratch,
-                         struct gpufilter_error *error)
+static bool encode_as_file(const struct jpeg_coding *coding, struct strip *strip,
+                           struct buffer *scratch, struct gpufilter_error *error)
 {
-    const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
     struct guard guard;
     struct encoder encoder = {
         .codec.err = guard_init(&guard, NULL),
         .destination = {.init_destination = begin_output,
                         .empty_output_buffer = grow_output,
                         .term_destination = end_output},
-        .coding = &writer->coding,
+        .coding = coding,
         .strip = strip,
         .scratch = scratch,
     };
     bool ok = guard_run(&guard, compress_strip, &encoder, error);
     jpeg_destroy_compress(&encoder.codec);
-    if (ok)
-        fit_into_file(writer, strip);
+    return ok;
+}
+
+static bool encode_strip(const struct writer *base, struct strip *strip, struct buffer *scratch,
+                         struct gpufilter_error *error)
+{
+    const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
+    if (!encode_as_file(&writer->coding, strip, scratch, error))
+        return false;
+    fit_into_file(writer, strip);
+    return true;
+}
+
+bool jpeg_make_model(const struct jpeg_coding *coding, struct buffer *file, size_t *size,
+                     struct gpufilter_error *error)
+{
+    struct jpeg_coding model = {.component_count = 3, .colour_space = JCS_YCbCr};
+    for (int c = 0; c < model.component_count; c++) {
+        struct jpeg_component_coding *component = &model.components[c];
+        *component = coding->components[MIN(c, coding->component_count - 1)];
+        component->horizontal_sampling = component->vertical_sampling = 1;
+        component->table_slot = c > 0;
+    }
+    uint8_t black[DCTSIZE][DCTSIZE * 3] = {0};
+    struct strip strip = {.rows = {black[0], sizeof black[0], DCTSIZE, DCTSIZE, GPUFILTER_RGB},
+                          .encoded = *file};
+    struct buffer scratch = {0};
+    bool ok = encode_as_file(&model, &strip, &scratch, error);
+    buffer_free(&scratch);
+    *file = strip.encoded;
+    *size = strip.encoded_size;
     return ok;
 }
 

@@ -211,15 +211,10 @@ bool write_late_segments(struct sink sink, const struct metadata *late,
     return hand_over(&out, sink);
 }
 
-static bool is_in_preamble(int marker)
-{
-    return (marker >= MARKER_APP0 && marker <= MARKER_APP15) || marker == MARKER_COM;
-}
-
 struct bytes jpeg_after_preamble(struct bytes file)
 {
     file = bytes_after(file, 2);
-    for (size_t size; (size = segment_size(file)) > 0 && is_in_preamble(file.data[1]);)
+    for (size_t size; (size = segment_size(file)) > 0 && marker_holds_metadata(file.data[1]);)
         file = bytes_after(file, size);
     return file;
 }

@@ -15,6 +15,7 @@ struct survey {
     const struct jpeg_decompress_struct *header;
     struct jpeg_coding *coding;
     struct byte_list *copy;
+    bool has_metadata;
     int scans, idle_scans;
     uint8_t missing_bits[MAX_CHANNELS][DCTSIZE2]; /* of each coefficient, or NOT_SENT */
 };
@@ -138,6 +139,7 @@ static bool read_segment(struct survey *survey, int marker, struct gpufilter_err
     if (!segment_read(survey->source, &content, error) ||
         !copy_out(survey, (struct bytes){content.data - 2, content.size + 2}, error))
         return false;
+    survey->has_metadata |= marker_holds_metadata(marker);
     if (marker == MARKER_DQT)
         read_tables(survey, content);
     return marker != MARKER_SOS || read_scan_header(survey, content, error);
@@ -154,7 +156,8 @@ static bool check_complete(const struct survey *survey, struct gpufilter_error *
 }
 
 bool survey_scans(struct source *source, const struct jpeg_decompress_struct *header,
-                  struct jpeg_coding *coding, struct byte_list *copy, struct gpufilter_error *error)
+                  struct jpeg_coding *coding, struct byte_list *copy, bool *has_metadata,
+                  struct gpufilter_error *error)
 {
     struct survey survey = {.source = source, .header = header, .coding = coding, .copy = copy};
     memset(survey.missing_bits, NOT_SENT, sizeof survey.missing_bits);
@@ -164,6 +167,7 @@ bool survey_scans(struct source *source, const struct jpeg_decompress_struct *he
     if (!count_scan(&survey, first, error))
         return false;
     for (int marker; find_marker(&survey, &marker, error);) {
+        *has_metadata = survey.has_metadata;
         if (marker == MARKER_EOI)
             return check_complete(&survey, error);
         if (!read_segment(&survey, marker, error))

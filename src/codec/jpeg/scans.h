@@ -8,9 +8,9 @@
 /* Reads from the first scan's data, where jpeg_read_header() stops, to the end of the image, and
  * appends those bytes to `copy` unless it is NULL. Fails if they are cut short, if the scans leave
  * part of the picture out, or if there are absurdly many. Tables that are defined only between
- * scans go to `coding`. */
+ * scans go to `coding`, and `has_metadata` says whether any lay there. */
 bool survey_scans(struct source *source, const struct jpeg_decompress_struct *header,
-                  struct jpeg_coding *coding, struct byte_list *copy,
+                  struct jpeg_coding *coding, struct byte_list *copy, bool *has_metadata,
                   struct gpufilter_error *error);
 
 /* The memory in which libjpeg gathers the scans of a file that has several. */

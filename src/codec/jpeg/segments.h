@@ -25,6 +25,11 @@ enum {
     MARKER_COM = 0xfe,
 };
 
+static inline bool marker_holds_metadata(int marker)
+{
+    return (marker >= MARKER_APP0 && marker <= MARKER_APP15) || marker == MARKER_COM;
+}
+
 /* A segment's 2-byte length counts itself. */
 enum { MAX_SEGMENT_BYTES = UINT16_MAX - 2 };
 
