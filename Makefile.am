@@ -51,6 +51,7 @@ include src/codec/png/local.mk
 include src/pipeline/local.mk
 include src/cli/local.mk
 include tests/fuzz/local.mk
+include tests/faults/local.mk
 include bench/local.mk
 
 # Runs clang-tidy on each C file of this configuration.

@@ -1,0 +1,19 @@
+/* Failures of a GPU, real or fake, for builds of the program that the tests run:
+ *
+ *   GPU_FAULT_AT=N      the N-th call that can fail does
+ *   GPU_FAULT_LASTS=1   and so do all after it
+ *   GPU_FAULT_OPEN=1    the GPU is there, but cannot be opened
+ *   GPU_FAULT_LOG=FILE  gets the line "opened" once the GPU is, and "failed" for each failure
+ */
+#ifndef TESTS_FAULTS_GPU_FAULTS_H
+#define TESTS_FAULTS_GPU_FAULTS_H
+
+#include "diagnostics.h"
+
+/* Counts a call, and says whether it must fail. */
+bool gpu_fault_is_due(void);
+
+/* The same for a fake, which sets the error and is false then. */
+bool fake_call(struct gpufilter_error *error);
+
+#endif
