@@ -194,17 +194,24 @@ static bool filter_with(struct runner *runner, const struct engine *engine,
     return true;
 }
 
+static bool enter_gpu(struct engine_worker *worker, void *const *stream,
+                      struct gpufilter_error *error)
+{
+    struct runner *runner = &worker->on_gpu;
+    runner->device = &worker->engine->gpu;
+    if (!runner->gpu)
+        runner->gpu = gpu_context_new(runner->device, error);
+    return runner->gpu && gpu_enter(runner->gpu, stream, error);
+}
+
 /* `stream` is as for gpu_enter(), and is given exactly when the band is on the device. */
 static bool filter_on_gpu(struct engine_worker *worker, const struct chain *chain,
                           const struct band *band, void *const *stream, variant_set *ran,
                           struct gpufilter_error *error)
 {
     struct runner *runner = &worker->on_gpu;
-    runner->device = &worker->engine->gpu;
     runner->band_is_on_device = stream != NULL;
-    if (!runner->gpu)
-        runner->gpu = gpu_context_new(runner->device, error);
-    if (!runner->gpu || !gpu_enter(runner->gpu, stream, error))
+    if (!enter_gpu(worker, stream, error))
         return false;
     bool done = filter_with(runner, worker->engine, chain, band, ran, error);
     gpu_leave(runner->gpu);
@@ -234,4 +241,61 @@ bool engine_filter_on_device(struct engine_worker *worker, const struct chain *c
     if (worker->engine->options.device != DEVICE_GPU)
         return FAIL(error, GPUFILTER_INVALID, "pixels in device memory need the device 'gpu'");
     return filter_on_gpu(worker, chain, band, &stream, ran, error);
+}
+
+bool engine_check_reach(struct engine_worker *worker, const struct band *band, void *stream,
+                        struct gpufilter_error *error)
+{
+    if (!enter_gpu(worker, &stream, error))
+        return false;
+    struct gpu_context *gpu = worker->on_gpu.gpu;
+    const char *stray = !gpu_reaches(gpu, band->source.pixels)        ? "source"
+                        : !gpu_reaches(gpu, band->destination.pixels) ? "destination"
+                                                                      : NULL;
+    gpu_leave(gpu);
+    return !stray || FAIL(error, GPUFILTER_INVALID, "the %s is not in the memory of GPU %d", stray,
+                          worker->engine->gpu.index);
+}
+
+/* With room for a stride one byte longer than a row. */
+static bool place_stand_in(struct gpu_context *stage, int slot, struct image *image,
+                           struct gpufilter_error *error)
+{
+    image->width++;
+    bool placed = gpu_place(stage, slot, image, error);
+    image->width--;
+    return placed;
+}
+
+/* The pixels are whatever the stage's memory holds. */
+static bool rehearse_on(struct gpu_context *stage, struct engine_worker *worker,
+                        const struct chain *chain, struct gpufilter_error *error)
+{
+    struct image picture = {.width = chain->shape.width, .height = chain->shape.height};
+    struct band band = {.source = picture, .destination = picture};
+    band.source.layout = chain->shape.layout;
+    band.destination.layout = chain->output_layout;
+    variant_set ran = 0;
+    if (!place_stand_in(stage, 0, &band.source, error) ||
+        !place_stand_in(stage, 1, &band.destination, error) ||
+        !engine_filter_on_device(worker, chain, &band, NULL, &ran, error))
+        return false;
+    /* Copying both in and out fills each slot at least as far as copying one way does. */
+    band.source.stride = image_row_bytes(&band.source) | 1;
+    band.destination.stride = image_row_bytes(&band.destination) | 1;
+    return engine_filter_on_device(worker, chain, &band, NULL, &ran, error);
+}
+
+bool engine_rehearse(struct engine_worker *worker, const struct chain *chain,
+                     struct gpufilter_error *error)
+{
+    struct gpu_context *stage = gpu_context_new(&worker->engine->gpu, error);
+    bool done = stage && gpu_enter(stage, NULL, error);
+    if (done) {
+        /* First, because work on any stream may still be using the worker's scratch. */
+        done = gpu_wait(error) && rehearse_on(stage, worker, chain, error) && gpu_wait(error);
+        gpu_leave(stage);
+    }
+    gpu_context_free(stage);
+    return done;
 }

@@ -80,6 +80,15 @@ bool engine_filter_on_device(struct engine_worker *worker, const struct chain *c
                              const struct band *band, void *stream, variant_set *ran,
                              struct gpufilter_error *error);
 
+/* For the same engines. Fails with GPUFILTER_INVALID if the GPU cannot address the band. */
+bool engine_check_reach(struct engine_worker *worker, const struct band *band, void *stream,
+                        struct gpufilter_error *error);
+
+/* For the same engines. Filters a whole picture on the device, aligned and not, so that the kernels
+ * are loaded and the worker's scratch need not grow for one again. Waits for the device. */
+bool engine_rehearse(struct engine_worker *worker, const struct chain *chain,
+                     struct gpufilter_error *error);
+
 struct variant_names {
     char text[64];
 };

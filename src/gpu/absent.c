@@ -34,6 +34,16 @@ void gpu_leave(struct gpu_context *context)
 {
 }
 
+bool gpu_wait(struct gpufilter_error *error)
+{
+    return refuse(error);
+}
+
+bool gpu_reaches(const struct gpu_context *context, const void *address)
+{
+    return false;
+}
+
 bool gpu_place(struct gpu_context *context, int slot, struct image *image,
                struct gpufilter_error *error)
 {

@@ -33,6 +33,24 @@ void gpu_leave(struct gpu_context *context)
     context->driver.set_current(context->former);
 }
 
+bool gpu_wait(struct gpufilter_error *error)
+{
+    return cuda_check(cudaDeviceSynchronize(), "finish its work", error);
+}
+
+bool gpu_reaches(const struct gpu_context *context, const void *address)
+{
+    struct cudaPointerAttributes attributes;
+    if (cudaPointerGetAttributes(&attributes, address) == cudaSuccess &&
+        attributes.devicePointer == address)
+        return true;
+    /* What a graph allocates is not mapped until it runs. */
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    cudaStreamIsCapturing(context->queue.stream, &capture);
+    cudaGetLastError();
+    return capture == cudaStreamCaptureStatusActive;
+}
+
 struct gpu_context *gpu_context_new(const struct gpu_device *device, struct gpufilter_error *error)
 {
     struct gpu_context *context = calloc(1, sizeof *context);

@@ -31,6 +31,12 @@ void gpu_context_free(struct gpu_context *context);
 bool gpu_enter(struct gpu_context *context, void *const *stream, struct gpufilter_error *error);
 void gpu_leave(struct gpu_context *context);
 
+/* Waits for all the device's streams. */
+bool gpu_wait(struct gpufilter_error *error);
+
+/* False if kernels would fault at `address`, which would end CUDA for the whole process. */
+bool gpu_reaches(const struct gpu_context *context, const void *address);
+
 enum { GPU_IMAGE_SLOTS = 2 };
 
 /* Points `image`, whose size and layout are set, at aligned rows in one of the context's slots. */

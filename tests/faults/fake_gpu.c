@@ -53,6 +53,17 @@ void gpu_leave(struct gpu_context *context)
     context->entered = false;
 }
 
+bool gpu_wait(struct gpufilter_error *error)
+{
+    return fake_call(error);
+}
+
+bool gpu_reaches(const struct gpu_context *context, const void *address)
+{
+    (void)address;
+    return context->entered;
+}
+
 static bool call_within(const struct gpu_context *context, struct gpufilter_error *error)
 {
     if (!context->entered)
