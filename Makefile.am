@@ -50,6 +50,7 @@ include src/codec/local.mk
 include src/codec/png/local.mk
 include src/pipeline/local.mk
 include src/cli/local.mk
+include src/library/local.mk
 include tests/fuzz/local.mk
 include tests/faults/local.mk
 include bench/local.mk

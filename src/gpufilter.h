@@ -1,13 +1,35 @@
-/* libgpufilter: filters for 8-bit images, with the same pixels on every CPU and GPU. */
+/* libgpufilter: filters for 8-bit images, with the same pixels on every CPU and GPU.
+ *
+ * A filter says what to compute, and a context says where. Make one of each, then apply them to any
+ * number of images, of any sizes. gpufilter(1) defines the filters and their options.
+ *
+ * Failure: a function that can fail returns NULL or a status other than GPUFILTER_OK, and fills in
+ * `error` unless that is NULL. The filter and the context stay usable; a destination holds
+ * unspecified pixels after GPUFILTER_FAILED, and is untouched after any other status.
+ *
+ * Ownership: nothing that is passed in is kept, except by work queued on a stream. Text that is
+ * returned belongs to the library, and is never NULL.
+ *
+ * Threads: a context is for one thread at a time. Any number of threads may use one filter while
+ * none changes or frees it.
+ *
+ * The library never prints, exits or reads gpufilter(1)'s environment variables. It does not depend
+ * on the locale, and leaves that and the thread's current CUDA device as they were. */
 #ifndef GPUFILTER_H
 #define GPUFILTER_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* Why a call failed. The values are also the exit codes of gpufilter(1). */
 enum gpufilter_status {
     GPUFILTER_OK = 0,
-    GPUFILTER_FAILED = 1,      /* this image could not be done: bad data, no memory, an I/O error */
-    GPUFILTER_INVALID = 2,     /* a bad argument, filter or kernel file */
-    GPUFILTER_UNAVAILABLE = 3, /* the device or variant that was asked for cannot run this job */
+    GPUFILTER_FAILED = 1,     /* this image could not be done: bad data, no memory, an I/O error */
+    GPUFILTER_INVALID = 2,    /* a bad argument, filter or kernel file */
+    GPUFILTER_UNAVAILABLE = 3 /* the device or variant that was asked for cannot run this job */
 };
 
 /* Filled in by a call that fails, and left alone by one that succeeds. */
@@ -16,13 +38,129 @@ struct gpufilter_error {
     char message[1020]; /* one line, with no newline or full stop */
 };
 
-/* The channels of a pixel: one byte each, interleaved. Alpha is not premultiplied. */
+/* The channels of a pixel: one byte each, interleaved. Alpha is not premultiplied. Only the option
+ * "gray" tells red from blue, so without it BGR and BGRA pass as RGB and RGBA. */
 enum gpufilter_layout {
-    GPUFILTER_GRAY,
-    GPUFILTER_GRAY_ALPHA,
-    GPUFILTER_RGB,
-    GPUFILTER_RGBA,
-    GPUFILTER_CMYK, /* amounts of ink: 0 is none */
+    GPUFILTER_GRAY = 0,
+    GPUFILTER_GRAY_ALPHA = 1,
+    GPUFILTER_RGB = 2,
+    GPUFILTER_RGBA = 3,
+    GPUFILTER_CMYK = 4 /* amounts of ink: 0 is none */
 };
+
+/* A view of the caller's pixels, top row first. Any address and stride give the right result, and
+ * the bytes between rows are never written, so it may be part of a larger image; the border then
+ * begins at the part's edges. A source is only read. */
+struct gpufilter_image {
+    void *pixels;
+    size_t stride;     /* bytes from a row to the next: at least a row's, and below 2^31 */
+    int width, height; /* 1 to 1,000,000 */
+    enum gpufilter_layout layout;
+};
+
+/* The release of the library that is running, such as "1.2.3". */
+const char *gpufilter_version(void);
+
+/* Filters */
+
+struct gpufilter_filter;
+
+/* Makes a filter of one step from the text of --kernel, such as "gauss:2.5". That text can name a
+ * kernel file, which is read now: check text from strangers before passing it on. */
+struct gpufilter_filter *gpufilter_filter_new(const char *kernel, struct gpufilter_error *error);
+
+/* Does what adding --NAME=VALUE to the command line does. After a failure the filter is unchanged.
+ *
+ *   "kernel"          adds a step, up to 64
+ *   "region"          adds a region
+ *   "border", "alpha" replace the former mode, for all steps
+ *   "linear", "gray"  take a NULL value */
+enum gpufilter_status gpufilter_filter_add_option(struct gpufilter_filter *filter, const char *name,
+                                                  const char *value, struct gpufilter_error *error);
+
+/* What gpufilter(1) would say about doubtful steps: lines that each end in a newline, or "". It
+ * lasts until the filter is changed or freed. */
+const char *gpufilter_filter_warnings(const struct gpufilter_filter *filter);
+
+/* Takes NULL too. Neither contexts nor queued work need the filter afterwards. */
+void gpufilter_filter_free(struct gpufilter_filter *filter);
+
+/* Contexts */
+
+/* A device, and scratch memory that grows as needed and is kept until the context is freed. */
+struct gpufilter_context;
+
+/* `device` is the text of --device, and NULL stands for "auto":
+ *
+ *   "cpu"           never starts CUDA
+ *   "gpu", "gpu:N"  starts CUDA now, in that device's primary context; "gpu" is "gpu:0"
+ *   "auto"          begins on the CPU. Once the work so far would have repaid it, starts CUDA in a
+ *                   thread of its own, and from then on sends each image where it is done sooner.
+ *                   If there is no GPU, or it fails, goes on with the CPU
+ *
+ * `variant` is the text of --variant, or NULL for the quickest for each step. It settles "auto",
+ * and must not contradict another `device`. Like CUDA, a context does not survive fork() unless it
+ * is for the CPU. */
+struct gpufilter_context *gpufilter_context_new(const char *device, const char *variant,
+                                                struct gpufilter_error *error);
+
+/* The variants that the latest gpufilter_apply() or gpufilter_apply_on_device() used, joined by
+ * '+', or "" if there was none or it failed. It lasts until the context is next used. */
+const char *gpufilter_context_variants(const struct gpufilter_context *context);
+
+/* Why "auto" gave up a GPU that is present, in a line that ends in a newline, or "". It lasts as
+ * long as the context. */
+const char *gpufilter_context_warnings(const struct gpufilter_context *context);
+
+/* Takes NULL too. Queued work still ends well. Waits for CUDA if "auto" is starting it. */
+void gpufilter_context_free(struct gpufilter_context *context);
+
+/* Filtering
+ *
+ * The two images have one size and one layout, except that under the option "gray" the destination
+ * is GPUFILTER_GRAY, or GPUFILTER_GRAY_ALPHA for a source with alpha. They may not share a byte,
+ * though their rows may interleave: filtering in place is GPUFILTER_INVALID. An image that a region
+ * misses wholly is GPUFILTER_FAILED, as is CMYK under "linear" without "gray". */
+
+/* Filters an image in host memory, on any device, and returns when it is done. It uses the calling
+ * thread alone: to fill several cores, give each thread a context and images of its own. The image
+ * goes through in bands, so scratch memory follows its width and the filter's radius. */
+enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,
+                                      const struct gpufilter_filter *filter,
+                                      const struct gpufilter_image *source,
+                                      const struct gpufilter_image *destination,
+                                      struct gpufilter_error *error);
+
+/* Queues the filtering of an image in the memory of the context's GPU (or managed or mapped memory)
+ * on `stream`: a cudaStream_t of that device, or NULL for the legacy default stream. The context
+ * must be for "gpu" or a GPU variant. A fault during the work shows when the stream is waited for.
+ *
+ * An image whose address and stride are multiples of 16 is used where it lies. Any other costs a
+ * copy within the device.
+ *
+ * All such calls on a context share its scratch memory, so it serves one stream at a time: before
+ * changing streams, make the new one wait for the old. The call waits for the device only where
+ * that memory must grow, which gpufilter_prepare() rules out. */
+enum gpufilter_status gpufilter_apply_on_device(struct gpufilter_context *context,
+                                                const struct gpufilter_filter *filter,
+                                                const struct gpufilter_image *source,
+                                                const struct gpufilter_image *destination,
+                                                void *stream, struct gpufilter_error *error);
+
+/* Readies a GPU's context for this filter and sources of this size and layout, at any alignment;
+ * for another context it only checks that they suit each other. It waits for the device, and while
+ * it runs needs room there for two more such images.
+ *
+ * From then on gpufilter_apply_on_device() neither waits nor allocates device memory for them, and
+ * may be captured in a CUDA graph. Preparations add up. A graph uses the context's scratch memory:
+ * it is valid until the context is freed, or is prepared for or applied to something new. */
+enum gpufilter_status gpufilter_prepare(struct gpufilter_context *context,
+                                        const struct gpufilter_filter *filter, int width,
+                                        int height, enum gpufilter_layout layout,
+                                        struct gpufilter_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

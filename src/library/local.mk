@@ -1,0 +1,37 @@
+# Apart from libgpufilter, so that its tests are real programs that run on any machine.
+noinst_LTLIBRARIES += libinterface.la
+libinterface_la_SOURCES = \
+	src/library/apply.c src/library/arguments.c src/library/arguments.h \
+	src/library/context_handle.c src/library/filter_handle.c src/library/handles.h
+
+include_HEADERS = src/gpufilter.h
+lib_LTLIBRARIES = libgpufilter.la
+libgpufilter_la_SOURCES =
+libgpufilter_la_LIBADD = libinterface.la libengine.la
+# For each release, change -version-info as "Updating library version information" in libtool's
+# manual says. Hiding the CUDA runtime lets a program have another of its own.
+libgpufilter_la_LDFLAGS = -version-info 0:0:0 -no-undefined -export-symbols-regex '^gpufilter_'
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = gpufilter.pc
+CLEANFILES += gpufilter.pc
+EXTRA_DIST += gpufilter.pc.in
+gpufilter.pc: gpufilter.pc.in Makefile
+	$(AM_V_GEN)sed -e 's|@prefix[@]|$(prefix)|' -e 's|@libdir[@]|$(libdir)|' \
+		-e 's|@includedir[@]|$(includedir)|' -e 's|@version[@]|$(VERSION)|' \
+		-e 's|@private_libs[@]|$(CUDA_LIBS) $(LIBS) -pthread|' $(srcdir)/gpufilter.pc.in >$@.tmp
+	$(AM_V_at)mv $@.tmp $@
+
+dist_man_MANS += man/libgpufilter.3
+EXTRA_DIST += examples/blur.c examples/torch_blur.py
+
+UNIT_TESTS += tests/unit/library
+tests_unit_library_SOURCES = \
+	tests/unit/library.c tests/unit/library_cases.c tests/unit/library_cases.h \
+	tests/unit/library_gpu.h
+if HAVE_CUDA
+tests_unit_library_SOURCES += tests/unit/library_gpu.c
+endif
+tests_unit_library_LDADD = libtap.la libinterface.la libengine.la
+CLI_TESTS += tests/cli/test_library.py
+AM_TESTS_ENVIRONMENT += export CC='$(CC)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' MAKE='$(MAKE)';
