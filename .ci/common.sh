@@ -10,7 +10,7 @@ cuda_libraries=$work/cuda/targets/$(uname -m)-linux
 stage=$(basename "$0")
 results=$work/results/$stage
 failed=false
-MAKEFLAGS="--no-print-directory --jobs=$(nproc)"
+MAKEFLAGS="--silent --no-print-directory --output-sync --jobs=$(nproc) -- V=1 LIBTOOLFLAGS=--silent"
 export MAKEFLAGS
 
 mkdir -p "$work/results"
@@ -60,5 +60,5 @@ run_tests() {
 # build_in FOLDER [CONFIGURE ARGUMENT]...: one more build of this source tree.
 build_in() {
     mkdir -p "$1" &&
-        (cd "$1" && "$root/configure" --quiet --enable-werror "${@:2}" && make --silent)
+        (cd "$1" && "$root/configure" --quiet --enable-werror "${@:2}" && make)
 }
