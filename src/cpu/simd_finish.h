@@ -13,11 +13,11 @@ struct block {
 
 /* A rule, and the constants that it needs. */
 struct finish {
-    struct pixel_rule rule;
-    const uint8_t *from_linear;
     i32v alpha_lanes, alpha_bytes; /* masks */
     i32v to_alpha;                 /* the shuffle that gives each lane its pixel's alpha */
+    const uint8_t *from_linear;
     const uint16_t *to_linear;
+    struct pixel_rule rule;
 };
 
 INLINE i32v alpha_byte_mask(const struct pixel_rule *rule)
