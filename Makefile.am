@@ -60,4 +60,4 @@ include bench/local.mk
 tidy: $(BUILT_SOURCES) config.h
 	printf '%s\n' $(SOURCES) tests/faults/inject.c | grep '/.*\.c$$' | sort -u | \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet $(srcdir)/FILE -- \
-		-std=c11 -I. $(AM_CPPFLAGS) $(CPPFLAGS)
+		-std=c11 -fno-caret-diagnostics -I. $(AM_CPPFLAGS) $(CPPFLAGS)
