@@ -96,6 +96,14 @@ struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
         return part;
     }
 
+    template <int SIZE>
+    DEVICE void set_part(int index, const Bytes<SIZE> &part)
+    {
+#pragma unroll
+        for (int i = 0; i < part.WORDS; i++)
+            words[index * part.WORDS + i] = part.words[i];
+    }
+
     /* Stores no more than the `room` that is left in the row, which may be none. */
     DEVICE void store(uint8_t *destination, int room) const
     {
@@ -149,88 +157,6 @@ DEVICE uint32_t extended_word(const bordered_image &source, const uint8_t *row, 
         word |= uint32_t(channel_of(source, pixel, (offset + i) % channels)) << 8 * i;
     }
     return word;
-}
-
-/* Clamps four values to 0..255, the first in the lowest byte. */
-DEVICE uint32_t pack_saturated(const int (&values)[4])
-{
-    uint32_t high, word;
-    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(high) : "r"(values[3]), "r"(values[2]));
-    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;"
-        : "=r"(word)
-        : "r"(values[1]), "r"(values[0]), "r"(high));
-    return word;
-}
-
-/* The bias, and the half that rounds. */
-DEVICE int result_offset(const pixel_rule &rule)
-{
-    return rule.bias + (1 << (rule.value_bits - 1));
-}
-
-/* The end of finish_sample() for four combined values that are not in linear light. */
-DEVICE uint32_t round_four(const pixel_rule &rule, const int (&values)[4])
-{
-    int offset = result_offset(rule);
-    int levels[4];
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-        int value = rule.sign ? rule.sign * abs(values[i]) : values[i];
-        levels[i] = (value + offset) >> rule.value_bits;
-    }
-    return pack_saturated(levels);
-}
-
-/* finish_sample() for four byte samples of COMBINE_UNSHARP, whose source bytes are `own`. */
-DEVICE uint32_t unsharp_four(const pixel_rule &rule, const int (&sums)[4], uint32_t own)
-{
-    int values[4];
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-        int sample = __byte_perm(own, 0, 0x4404 + 16 * i); /* the byte << FINE_BITS */
-        values[i] = unsharp(&rule, sample, round_shift(sums[i], rule.sum_bits - FINE_BITS));
-    }
-    return round_four(rule, values);
-}
-
-/* finish_sample() for a pixel of a weighted blur that is not in linear light. There unpremultiply()
- * and the rounding after it come to floor(255 colour / alpha + 1/2). One reciprocal, biased low,
- * estimates that for every channel, and the exact remainder adds the 1 that may be missing. */
-class WeightedPixel
-{
-    static constexpr uint32_t WHOLE_NUMBERS = 0x4b000000; /* 2^23: a sum's low bits are its value */
-    int to_fine;
-    uint32_t alpha, remainder_offset;
-    float factor;
-
-public:
-    DEVICE WeightedPixel(const pixel_rule &rule, int alpha_sum) : to_fine(rule.sum_bits - FINE_BITS)
-    {
-        alpha = alpha_sum >> to_fine;
-        bool is_visible = alpha >= 1 << (FINE_BITS - 1);
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(factor) : "f"(float(int(alpha))));
-        factor = is_visible ? factor * 254.999F : 0;
-        remainder_offset = (is_visible ? (alpha - 1) / 2 : INT32_MAX) - WHOLE_NUMBERS * alpha;
-    }
-
-    /* These give the level in the lowest byte. */
-    DEVICE uint32_t colour_level(int sum) const
-    {
-        int colour = sum >> to_fine;
-        uint32_t estimate = __float_as_uint(fmaf(colour, factor, __uint_as_float(WHOLE_NUMBERS)));
-        return estimate + ((estimate * alpha + remainder_offset - 255 * colour) >> 31);
-    }
-
-    DEVICE uint32_t alpha_level() const
-    {
-        return round_shift(alpha, FINE_BITS);
-    }
-};
-
-DEVICE uint32_t pack_lowest_bytes(const uint32_t (&words)[4])
-{
-    return __byte_perm(__byte_perm(words[0], words[1], 0x40), __byte_perm(words[2], words[3], 0x40),
-                       0x5410);
 }
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "kernels/fused_general.cuh"
 #include "kernels/fused_narrow.cuh"
-#include "kernels/tune.cuh"
 
 namespace
 {
@@ -27,14 +26,14 @@ enum Operation {
 
 struct Kernel {
     kernel_entry entry;
-    int radius, bytes;
+    int radius, bytes, rows;
 };
 
 /* `Ops` are in the order of enum Operation. */
 template <typename... Ops>
 struct OperationTable {
     const Kernel kernels[OPERATIONS] = {
-        {{(const void *)fused_kernel<Ops>, FUSED_THREADS}, Ops::RADIUS, Ops::BYTES}...};
+        {{(const void *)fused_kernel<Ops>, FUSED_THREADS}, Ops::RADIUS, Ops::BYTES, Ops::ROWS}...};
 };
 
 /* Layouts without alpha never choose a weighted operation, and borrow RGBA's to fill the row. */
@@ -136,12 +135,11 @@ void set_general_taps(FusedJob &job, Operation operation, const plan &plan)
 }
 
 /* Long walks repeat fewer halo rows, but a small image needs short ones to occupy the device. */
-int rows_per_warp(const queue &queue, Operation operation, int strips, int height)
+int rows_per_warp(const queue &queue, const Kernel &kernel, int strips, int height)
 {
-    constexpr int LEAST_ROWS = 4;
-    int warps = queue.multiprocessors * TUNE("FUSED_WARPS", 16);
-    int most = MIN(TUNE("FUSED_ROWS", 32), WARP - 2 * radius_of(operation));
-    return MAX(LEAST_ROWS, MIN(int64_t(strips) * height / warps, most)) & ~1;
+    constexpr int LEAST_ROWS = 4, WARPS_PER_MULTIPROCESSOR = 16;
+    int warps = queue.multiprocessors * WARPS_PER_MULTIPROCESSOR;
+    return MAX(LEAST_ROWS, MIN(int64_t(strips) * height / warps, kernel.rows)) & ~1;
 }
 
 } // namespace
@@ -165,10 +163,8 @@ cudaError_t launch_fused(queue queue, const task *task)
     job.destination = task->destination;
     job.first_row = task->first_row;
     job.strips = DIVIDE_UP(image_row_bytes(&task->source), WARP * kernel.bytes);
-    job.rows_per_warp = rows_per_warp(queue, operation, job.strips, job.destination.height);
+    job.rows_per_warp = rows_per_warp(queue, kernel, job.strips, job.destination.height);
     job.rule = plan.rule;
-    if (plan.rule.copies_alpha)
-        job.copied_bits = plan.rule.channels == 2 ? 0xff00ff00 : 0xff000000;
     if (operation <= NARROW_GRADIENT)
         set_narrow_taps(job, operation, plan, narrow);
     else

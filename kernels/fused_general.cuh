@@ -4,10 +4,6 @@
 
 #include "kernels/fused_walk.cuh"
 
-#ifndef GP
-#define GP 2
-#endif
-
 /* sum + the two int16 of `taps` times the two low bytes of `bytes`. */
 DEVICE int add_two_products(int sum, int taps, uint32_t bytes)
 {
@@ -15,9 +11,17 @@ DEVICE int add_two_products(int sum, int taps, uint32_t bytes)
     return sum;
 }
 
+template <int TAPS, int COUNT>
+DEVICE void list_finished(const ColumnSums<TAPS> (&sums)[COUNT], int (&values)[COUNT])
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        values[i] = sums[i].finished();
+}
+
 template <int CHANNELS, int RADIUS>
-struct ByteShape : FusedShape<CHANNELS, RADIUS, 8, GP> {
-    using Shape = FusedShape<CHANNELS, RADIUS, 8, GP>;
+struct ByteShape : FusedShape<CHANNELS, RADIUS, 8, 2> {
+    using Shape = FusedShape<CHANNELS, RADIUS, 8, 2>;
     using Result = typename Shape::Result;
     ColumnSums<Shape::TAPS> sums[Shape::BYTES];
 
@@ -35,18 +39,14 @@ struct ByteShape : FusedShape<CHANNELS, RADIUS, 8, GP> {
         return sum >> ROW_SHIFT;
     }
 
+    template <bool WITH_OWN>
     DEVICE Result finish(const FusedJob &job, const Result &own) const
     {
-        Result result;
-#pragma unroll
-        for (int i = 0; i < Result::WORDS; i++) {
-            int four[4] = {sums[4 * i].finished(), sums[4 * i + 1].finished(),
-                           sums[4 * i + 2].finished(), sums[4 * i + 3].finished()};
-            result.words[i] = job.rule.combine == COMBINE_UNSHARP
-                                  ? unsharp_four(job.rule, four, own.words[i])
-                                  : round_four(job.rule, four);
-        }
-        return result;
+        int values[Shape::BYTES];
+        list_finished(sums, values);
+        if (WITH_OWN && job.rule.combine == COMBINE_UNSHARP)
+            apply_unsharp(job.rule, values, own);
+        return round_values(job.rule, values);
     }
 };
 
@@ -61,7 +61,7 @@ struct Separable : ByteShape<CHANNELS, RADIUS> {
         for (int i = 0; i < Shape::BYTES; i++) {
             int first = Shape::between(window, i, job.terms[0]);
             int second = TERMS > 1 ? Shape::between(window, i, job.terms[1]) : 0;
-            this->sums[i].push(0, [&](int tap) {
+            this->sums[i].push(sum_start(job.rule), [&](int tap) {
                 return job.terms[0].column[tap] * first + job.terms[1].column[tap] * second;
             });
         }
@@ -77,19 +77,16 @@ struct RowByRow : ByteShape<CHANNELS, RADIUS> {
     {
 #pragma unroll
         for (int i = 0; i < Shape::BYTES; i++)
-            this->sums[i].push(0, [&](int tap) {
+            this->sums[i].push(sum_start(job.rule), [&](int tap) {
                 return job.terms[tap].column[tap] * Shape::between(window, i, job.terms[tap]);
             });
     }
 };
 
-#ifndef WB
-#define WB 16
-#endif
 /* One separable term on colour that is weighted by alpha: a blur, or unsharp. */
 template <int CHANNELS, int RADIUS>
-struct Weighted : FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? WB : 8, GP> {
-    using Shape = FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? WB : 8, GP>;
+struct Weighted : FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? 16 : 8, 1> {
+    using Shape = FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? 16 : 8, 1>;
     using Result = typename Shape::Result;
     ColumnSums<Shape::TAPS> sums[Shape::BYTES];
 
@@ -124,31 +121,14 @@ struct Weighted : FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? WB : 8, GP> {
         }
     }
 
+    template <bool WITH_OWN>
     DEVICE Result finish(const FusedJob &job, const Result &own) const
     {
-        pixel_rule rule = known_rule(job.rule);
-        uint32_t levels[Result::WORDS][4];
-        if (rule.combine == COMBINE_UNSHARP) {
-#pragma unroll
-            for (int i = 0; i < Shape::BYTES; i++) {
-                sample_sums all = {sums[i].finished(), 0, sums[alpha_of(i)].finished()};
-                levels[i / 4][i % 4] =
-                    i == alpha_of(i) ? 0
-                                     : finish_sample(&rule, nullptr, i % CHANNELS, all, own.at(i));
-            }
-        } else {
-#pragma unroll
-            for (int i = 0; i < Shape::BYTES; i++) {
-                WeightedPixel pixel(rule, sums[alpha_of(i)].finished());
-                levels[i / 4][i % 4] =
-                    i == alpha_of(i) ? pixel.alpha_level() : pixel.colour_level(sums[i].finished());
-            }
-        }
-        Result result;
-#pragma unroll
-        for (int i = 0; i < Result::WORDS; i++)
-            result.words[i] = pack_lowest_bytes(levels[i]);
-        return result;
+        int values[Shape::BYTES];
+        list_finished(sums, values);
+        if (WITH_OWN && job.rule.combine == COMBINE_UNSHARP)
+            return finish_one_by_one<CHANNELS>(known_rule(job.rule), nullptr, values, own);
+        return finish_weighted<CHANNELS>(job.rule, values);
     }
 };
 

@@ -5,18 +5,15 @@
 
 #include "kernels/fused_walk.cuh"
 
-#ifndef NP
-#define NP 2
-#endif
-
 /* Signed sums begin here, so that a negative lane borrows nothing from its neighbour. */
 constexpr int LANE_ZERO = 0x8000;
 constexpr uint32_t BOTH_LANES = 0x10001;
 
-template <int CHANNELS, int RADIUS>
-struct NarrowShape : FusedShape<CHANNELS, RADIUS, 16, NP> {
-    using Shape = FusedShape<CHANNELS, RADIUS, 16, NP>;
+template <int CHANNELS, int RADIUS, int PREFETCH, int ROWS>
+struct NarrowShape : FusedShape<CHANNELS, RADIUS, 16, PREFETCH, ROWS> {
+    using Shape = FusedShape<CHANNELS, RADIUS, 16, PREFETCH, ROWS>;
     static constexpr int PAIRS = Shape::BYTES / 2; /* the even, then the odd bytes of each word */
+    static constexpr bool MAY_NEED_OWN = CHANNELS % 2 == 0; /* for copied alpha */
     using Sums = ColumnSums<Shape::TAPS, uint32_t>;
 
     static DEVICE uint32_t alternate_bytes(uint32_t word, int parity)
@@ -60,8 +57,8 @@ struct NarrowShape : FusedShape<CHANNELS, RADIUS, 16, NP> {
 
 /* No negative taps, scaled so that the result is the high byte of each lane. */
 template <int CHANNELS>
-struct NarrowBlur : NarrowShape<CHANNELS, 2> {
-    using Shape = NarrowShape<CHANNELS, 2>;
+struct NarrowBlur : NarrowShape<CHANNELS, 2, 4, 12> {
+    using Shape = NarrowShape<CHANNELS, 2, 4, 12>;
     using Result = typename Shape::Result;
     typename Shape::Sums sums[Shape::PAIRS];
 
@@ -70,6 +67,7 @@ struct NarrowBlur : NarrowShape<CHANNELS, 2> {
         Shape::push_term(sums, window, job.terms[0], 128);
     }
 
+    template <bool>
     DEVICE Result finish(const FusedJob &, const Result &) const
     {
         Result result;
@@ -83,8 +81,8 @@ struct NarrowBlur : NarrowShape<CHANNELS, 2> {
 
 /* Any 3 x 3 matrix, summed directly; its rows are the terms' row taps. */
 template <int CHANNELS>
-struct NarrowMatrix : NarrowShape<CHANNELS, 1> {
-    using Shape = NarrowShape<CHANNELS, 1>;
+struct NarrowMatrix : NarrowShape<CHANNELS, 1, 4, 14> {
+    using Shape = NarrowShape<CHANNELS, 1, 4, 14>;
     using Result = typename Shape::Result;
     typename Shape::Sums sums[Shape::PAIRS];
 
@@ -97,18 +95,15 @@ struct NarrowMatrix : NarrowShape<CHANNELS, 1> {
             });
     }
 
+    template <bool>
     DEVICE Result finish(const FusedJob &job, const Result &) const
     {
-        Result result;
+        uint32_t unit = 1U << job.narrow_shift, start = sum_start(job.rule) - LANE_ZERO * unit;
+        int values[Shape::BYTES];
 #pragma unroll
-        for (int i = 0; i < Result::WORDS; i++) {
-            int values[4];
-#pragma unroll
-            for (int b = 0; b < 4; b++)
-                values[b] = (Shape::lane(sums, 4 * i + b) - LANE_ZERO) * (1U << job.narrow_shift);
-            result.words[i] = round_four(job.rule, values);
-        }
-        return result;
+        for (int i = 0; i < Shape::BYTES; i++)
+            values[i] = Shape::lane(sums, i) * unit + start;
+        return round_values(job.rule, values);
     }
 };
 
@@ -124,8 +119,8 @@ DEVICE float whole_square_root(float square)
 
 /* The magnitude of two 3 x 3 terms. */
 template <int CHANNELS>
-struct NarrowGradient : NarrowShape<CHANNELS, 1> {
-    using Shape = NarrowShape<CHANNELS, 1>;
+struct NarrowGradient : NarrowShape<CHANNELS, 1, 2, 22> {
+    using Shape = NarrowShape<CHANNELS, 1, 2, 22>;
     using Result = typename Shape::Result;
     typename Shape::Sums sums[2][Shape::PAIRS];
 
@@ -141,22 +136,19 @@ struct NarrowGradient : NarrowShape<CHANNELS, 1> {
         return __uint_as_float(Shape::lane(sums[term], index, 0x4b000000)) - (0x800000 + LANE_ZERO);
     }
 
-    /* As magnitude(); scaling by a power of two afterwards changes no rounding. */
+    /* As magnitude(); scaling by a signed power of two afterwards changes no rounding. */
+    template <bool>
     DEVICE Result finish(const FusedJob &job, const Result &) const
     {
-        float unit = 1 << job.narrow_shift;
-        Result result;
+        float unit = job.rule.sign * (1 << job.narrow_shift);
+        int levels[Shape::BYTES];
 #pragma unroll
-        for (int i = 0; i < Result::WORDS; i++) {
-            int values[4];
-#pragma unroll
-            for (int b = 0; b < 4; b++) {
-                float x = component(0, 4 * i + b), y = component(1, 4 * i + b);
-                values[b] = int(whole_square_root(fmaf(x, x, y * y)) * unit);
-            }
-            result.words[i] = round_four(job.rule, values);
+        for (int i = 0; i < Shape::BYTES; i++) {
+            float x = component(0, i), y = component(1, i);
+            int value = int(whole_square_root(fmaf(x, x, y * y)) * unit);
+            levels[i] = (value + result_offset(job.rule)) >> job.rule.value_bits;
         }
-        return result;
+        return pack_saturated(levels);
     }
 };
 

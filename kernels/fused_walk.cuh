@@ -4,9 +4,9 @@
 #ifndef KERNELS_FUSED_WALK_CUH
 #define KERNELS_FUSED_WALK_CUH
 
-#include "kernels/device.cuh"
+#include "kernels/finish.cuh"
 
-constexpr int FUSED_THREADS = 128;
+constexpr int FUSED_THREADS = 64;
 constexpr int FUSED_MAX_RADIUS = 4, FUSED_TAPS = 2 * FUSED_MAX_RADIUS + 1;
 constexpr int FUSED_MAX_TERMS = 5;
 
@@ -17,7 +17,6 @@ struct FusedJob {
     int strips;
     int rows_per_warp; /* with the halo, at most WARP: a lane looks after each source row */
     pixel_rule rule;
-    uint32_t copied_bits; /* of each word: the alpha bytes, where alpha is copied */
     int narrow_shift;
     /* The first tap lies at minus the operation's radius. */
     struct Term {
@@ -27,10 +26,12 @@ struct FusedJob {
 };
 
 /* The sizes of an operation whose threads compute BYTES_ bytes of each row. */
-template <int CHANNELS_, int RADIUS_, int BYTES_, int PREFETCH_>
+template <int CHANNELS_, int RADIUS_, int BYTES_, int PREFETCH_, int ROWS_ = WARP - 2 * RADIUS_>
 struct FusedShape {
     static constexpr int CHANNELS = CHANNELS_, RADIUS = RADIUS_, BYTES = BYTES_;
     static constexpr int PREFETCH = PREFETCH_; /* rows on their way from memory */
+    static constexpr int ROWS = ROWS_;         /* of results, for a warp on a large image */
+    static constexpr bool MAY_NEED_OWN = true;
     static constexpr int TAPS = 2 * RADIUS + 1, REACH = RADIUS * CHANNELS;
     static constexpr int HALO = REACH <= 4 ? 4 : REACH <= 8 ? 8 : 16; /* a size of load */
     using Window = Bytes<HALO + BYTES + HALO>;
@@ -148,21 +149,12 @@ public:
 
 /* An operation is a FusedShape with
  *   void push(job, window)     takes the next source row
- *   Result finish(job, own)    gives the row RADIUS above that; `own` is that row's source bytes,
- *                              loaded only for unsharp and copied alpha */
-template <typename Op>
-__global__ void __launch_bounds__(FUSED_THREADS) fused_kernel(const __grid_constant__ FusedJob job)
+ *   Result finish(job, own)    gives the row RADIUS above that, whose source bytes are `own`
+ * WITH_OWN is a constant because even a skipped load would make the finish wait for the rows that
+ * are on their way. */
+template <typename Op, bool WITH_OWN>
+DEVICE void walk(const FusedJob &job, const StripReader<Op> &reader, int x, int top, int count)
 {
-    __shared__ EdgePatch<Op> patches[FUSED_THREADS / WARP];
-    int warp = blockIdx.x * (FUSED_THREADS / WARP) + __shfl_sync(~0U, threadIdx.x / WARP, 0);
-    int x = (warp % job.strips * WARP + threadIdx.x % WARP) * Op::BYTES;
-    int top = warp / job.strips * job.rows_per_warp;
-    if (top >= job.destination.height)
-        return;
-    int count = min(job.rows_per_warp, job.destination.height - top) + 2 * Op::RADIUS;
-    StripReader<Op> reader(job.source, patches[threadIdx.x / WARP], x,
-                           job.first_row + top - Op::RADIUS, count);
-
     typename Op::Window ahead[Op::PREFETCH];
 #pragma unroll
     for (int n = 0; n < Op::PREFETCH; n++)
@@ -171,28 +163,44 @@ __global__ void __launch_bounds__(FUSED_THREADS) fused_kernel(const __grid_const
     Op op = {};
     uint8_t *destination = image_row(&job.destination, top) + x;
     int room = job.destination.width * Op::CHANNELS - x;
-    bool needs_own = job.copied_bits || job.rule.combine == COMBINE_UNSHARP;
 #pragma unroll 1
     for (int turn = 0; turn < count; turn += Op::PREFETCH) {
 #pragma unroll
         for (int n = 0; n < Op::PREFETCH; n++) {
             int index = turn + n;
+            typename Op::Result own = {};
+            if (WITH_OWN)
+                own = reader.centre(clamp_to(index - Op::RADIUS, count - 1));
             op.push(job, ahead[n]);
             ahead[n] = reader.window(min(index + Op::PREFETCH, count - 1));
             if (index < 2 * Op::RADIUS || index >= count)
                 continue;
-            typename Op::Result own = {};
-            if (needs_own)
-                own = reader.centre(index - Op::RADIUS);
-            typename Op::Result result = op.finish(job, own);
-#pragma unroll
-            for (int i = 0; i < result.WORDS && Op::CHANNELS % 2 == 0; i++)
-                result.words[i] =
-                    (result.words[i] & ~job.copied_bits) | (own.words[i] & job.copied_bits);
+            typename Op::Result result = op.template finish<WITH_OWN>(job, own);
+            if (WITH_OWN && Op::CHANNELS % 2 == 0)
+                result = with_own_alpha(job.rule, result, own);
             result.store(destination, room);
             destination += job.destination.stride;
         }
     }
+}
+
+template <typename Op>
+__global__ void __launch_bounds__(FUSED_THREADS) fused_kernel(const __grid_constant__ FusedJob job)
+{
+    __shared__ EdgePatch<Op> patches[FUSED_THREADS / WARP];
+    /* The shuffle tells the compiler that the value is the same throughout the warp. */
+    int warp = blockIdx.x * (FUSED_THREADS / WARP) + __shfl_sync(~0U, threadIdx.x / WARP, 0);
+    int x = (warp % job.strips * WARP + threadIdx.x % WARP) * Op::BYTES;
+    int top = warp / job.strips * job.rows_per_warp;
+    if (top >= job.destination.height)
+        return;
+    int count = min(job.rows_per_warp, job.destination.height - top) + 2 * Op::RADIUS;
+    StripReader<Op> reader(job.source, patches[threadIdx.x / WARP], x,
+                           job.first_row + top - Op::RADIUS, count);
+    if (Op::MAY_NEED_OWN && rule_needs_own(job.rule))
+        walk<Op, Op::MAY_NEED_OWN>(job, reader, x, top, count);
+    else
+        walk<Op, false>(job, reader, x, top, count);
 }
 
 /* The column pass in transposed form: sums[j] holds what is known of the result j rows further

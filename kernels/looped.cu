@@ -69,7 +69,8 @@ __global__ void column_kernel(const __grid_constant__ Looped<column_pass> job)
     int2 at = thread_position();
     if (at.x >= pass.texels || at.y >= pass.destination.height)
         return;
-    Lanes sums = {};
+    int start = column_start(pass);
+    Lanes sums = {start, start, start, start};
 #pragma unroll 1
     for (int i = 0; i < job.count; i++) {
         Lanes between;

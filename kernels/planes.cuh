@@ -1,4 +1,4 @@
-/* Between four interleaved pixels and one word for each channel. A band over interleaved channels
+/* From four interleaved pixels to one word for each channel. A band over interleaved channels
  * would be mostly zeros, so the tensor cores work on planes. */
 #ifndef KERNELS_PLANES_CUH
 #define KERNELS_PLANES_CUH
@@ -13,21 +13,10 @@ DEVICE Quad<1> to_planes(Quad<1> pixels)
     return pixels;
 }
 
-DEVICE Quad<1> to_pixels(Quad<1> planes)
-{
-    return planes;
-}
-
 DEVICE Quad<2> to_planes(Quad<2> pixels)
 {
     auto [a, b] = pixels.words;
     return {{__byte_perm(a, b, 0x6420), __byte_perm(a, b, 0x7531)}};
-}
-
-DEVICE Quad<2> to_pixels(Quad<2> planes)
-{
-    auto [gray, alpha] = planes.words;
-    return {{__byte_perm(gray, alpha, 0x5140), __byte_perm(gray, alpha, 0x7362)}};
 }
 
 DEVICE Quad<3> to_planes(Quad<3> pixels)
@@ -38,16 +27,6 @@ DEVICE Quad<3> to_planes(Quad<3> pixels)
              __byte_perm(__byte_perm(rgbr, gbrg, 0x52), brgb, 0x7410)}};
 }
 
-DEVICE Quad<3> to_pixels(Quad<3> planes)
-{
-    auto [red, green, blue] = planes.words;
-    uint32_t rgrg = __byte_perm(red, green, 0x5140), last_rgrg = __byte_perm(red, green, 0x7362);
-    return {{__byte_perm(rgrg, blue, 0x2410),
-             __byte_perm(__byte_perm(rgrg, blue, 0x53), last_rgrg, 0x5410),
-             __byte_perm(last_rgrg, blue, 0x7326)}};
-}
-
-/* A 4 x 4 transposition, and so its own inverse. */
 DEVICE Quad<4> to_planes(Quad<4> pixels)
 {
     auto [a, b, c, d] = pixels.words;
@@ -57,9 +36,26 @@ DEVICE Quad<4> to_planes(Quad<4> pixels)
              __byte_perm(ab_high, cd_high, 0x5410), __byte_perm(ab_high, cd_high, 0x7632)}};
 }
 
-DEVICE Quad<4> to_pixels(Quad<4> planes)
+/* The low and the high bytes of the 16-bit numbers in the high halves of four words. */
+DEVICE uint2 split_high_halves(const uint32_t (&words)[4])
 {
-    return to_planes(planes);
+    uint32_t first = __byte_perm(words[0], words[1], 0x7362);
+    uint32_t last = __byte_perm(words[2], words[3], 0x7362);
+    return make_uint2(__byte_perm(first, last, 0x5410), __byte_perm(first, last, 0x7632));
+}
+
+/* The low and the high bytes of one colour's premultiply(), which is scaled so as to need no shift.
+ */
+template <int CHANNELS>
+DEVICE uint2 premultiplied_plane(const Quad<CHANNELS> &pixels, int channel)
+{
+    uint32_t scaled[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        uint32_t factor = alpha_factor(pixels.at(i * CHANNELS + CHANNELS - 1)) << (WIDE_BITS + 1);
+        scaled[i] = pixels.at(i * CHANNELS + channel) * factor + 0x8000;
+    }
+    return split_high_halves(scaled);
 }
 
 /* The pixels from `x`, a multiple of 4, of an extended row. */

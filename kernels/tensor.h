@@ -17,7 +17,8 @@ struct tensor_tile {
     void *scratch;
 };
 
-/* One term of plain bytes, up to radius 56. Its tiles span the whole width. */
+/* One term, up to radius 56, or less with weighted alpha or unsharp. Its tiles span the whole
+ * width. */
 bool tensor_short_takes(const struct plan *plan);
 size_t tensor_short_scratch_bytes(const struct tensor_tile *tile);
 cudaError_t launch_tensor_short(struct queue queue, const struct tensor_tile *tile);

@@ -1,8 +1,8 @@
 /* `tensor` for any radius, wide samples, two terms and unsharp, in three kernels: one splits the
  * image into planes with its border, one filters rows and one columns. What passes between them is
  * stored as the products' operands, so each load is one coalesced 16 bytes a lane. */
-#include "kernels/planes.cuh"
-#include "kernels/tensor_mma.cuh"
+#include "kernels/finish.cuh"
+#include "kernels/tensor_store.cuh"
 
 namespace
 {
@@ -12,21 +12,27 @@ constexpr int ALONG = DEPTH / TILE; /* a warp's tiles along the pass */
 constexpr int ACROSS = 4;           /* and across it, where each band block is used again */
 constexpr int SPAN = ACROSS * TILE;
 
-/* Blocks of DEPTH samples along a pass by TILE across it, for each channel and Half. */
+/* Blocks of DEPTH samples along a pass by TILE across it. All that a warp multiplies in one turn
+ * lies together: a block of each of its lines, for each Half that there is. */
 struct Operands {
     uint4 *words;
-    int along, across, channels;
+    int groups, along; /* of lines, and of blocks */
+    int halves, lines;
 
-    __host__ __device__ size_t half_size() const
+    __host__ __device__ size_t turn_words() const
     {
-        return size_t(channels) * across * along * WARP;
+        return halves * lines * WARP;
     }
 
-    /* The blocks along the pass follow one another, WARP words apart. */
-    DEVICE uint4 *at(Half half, int channel, int tile, int block) const
+    size_t size() const
     {
-        return words + half * half_size() +
-               (size_t(channel * across + tile) * along + block) * WARP + threadIdx.x % WARP;
+        return size_t(groups) * along * turn_words();
+    }
+
+    DEVICE uint4 *at(int group, int block, Half half, int line) const
+    {
+        return words + size_t(group * along + block) * turn_words() + (half * lines + line) * WARP +
+               threadIdx.x % WARP;
     }
 };
 
@@ -43,11 +49,12 @@ struct LongJob {
     int pad_x, pad_y; /* how far before that the samples begin */
     pixel_rule rule;
     const struct srgb_tables *tables;
-    Operands samples;
+    int tiles;        /* across the destination */
+    Operands samples; /* a group is ACROSS tiles of rows of one channel */
     int term_count;
     struct Term {
-        Band bands[2]; /* by Axis */
-        Operands between;
+        Band bands[2];    /* by Axis */
+        Operands between; /* a group is the channels of ACROSS / channels tiles */
     } terms[TENSOR_MAX_TERMS];
 };
 
@@ -72,10 +79,9 @@ DEVICE uint2 widen_four(const LongJob &job, int channel, uint32_t bytes, uint32_
     uint32_t wide[4];
 #pragma unroll
     for (int i = 0; i < 4; i++)
-        wide[i] = wide_sample(&job.rule, job.tables, channel, bytes >> 8 * i, alphas >> 8 * i);
-    uint32_t first = __byte_perm(wide[0], wide[1], 0x5140),
-             last = __byte_perm(wide[2], wide[3], 0x5140);
-    return make_uint2(__byte_perm(first, last, 0x5410), __byte_perm(first, last, 0x7632));
+        wide[i] = wide_sample(&job.rule, job.tables, channel, bytes >> 8 * i, alphas >> 8 * i)
+                  << 16;
+    return split_high_halves(wide);
 }
 
 template <int CHANNELS>
@@ -84,19 +90,20 @@ __global__ void __launch_bounds__(THREADS) planes_kernel(const __grid_constant__
     int block = blockIdx.x * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
     if (block >= job.samples.along)
         return;
-    int x = job.left - job.pad_x + block * DEPTH + lane % 4 * 4;
+    int x = job.left - job.pad_x + block * DEPTH + lane % 4 * 8;
     int y = job.top - job.pad_y + blockIdx.y * TILE + lane / 4;
     Quad<CHANNELS> quads[4];
 #pragma unroll
     for (int i = 0; i < 4; i++)
         quads[i] = extended_quad<CHANNELS>(job.source, extended_row(job.source, y + i / 2 * 8),
-                                           x + i % 2 * TILE);
+                                           x + i % 2 * 4);
 #pragma unroll
     for (Quad<CHANNELS> &quad : quads)
         quad = to_planes(quad);
 
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
+        int group = blockIdx.y / ACROSS * CHANNELS + c, line = blockIdx.y % ACROSS;
         uint4 low = {quads[0].words[c], quads[1].words[c], quads[2].words[c], quads[3].words[c]};
         if (rule_is_wide(&job.rule)) {
             uint2 wide[4];
@@ -104,42 +111,43 @@ __global__ void __launch_bounds__(THREADS) planes_kernel(const __grid_constant__
             for (int i = 0; i < 4; i++)
                 wide[i] = widen_four(job, c, quads[i].words[c], quads[i].words[CHANNELS - 1]);
             low = {wide[0].x, wide[1].x, wide[2].x, wide[3].x};
-            *job.samples.at(HIGH, c, blockIdx.y, block) = {wide[0].y, wide[1].y, wide[2].y,
-                                                           wide[3].y};
+            *job.samples.at(group, block, HIGH, line) = {wide[0].y, wide[1].y, wide[2].y,
+                                                         wide[3].y};
         }
-        *job.samples.at(LOW, c, blockIdx.y, block) = low;
+        *job.samples.at(group, block, LOW, line) = low;
     }
 }
 
-/* A warp's sums: ALONG tiles from `block` on, by LINES across, which are CHANNELS planes from
- * `channel` on, at tiles from `tile` on. */
-template <int LINES, int CHANNELS>
+/* A warp's sums: ALONG tiles from `block` on, for each line of a group. */
+template <int LINES>
 struct WarpSums {
-    int channel, tile, block;
+    int group, block;
     TileSums tiles[ALONG][LINES];
 
-    template <Half BAND, Half DATA>
+    /* Adds the products in which WEIGHT of the two factors are high bytes. */
+    template <int WEIGHT, bool IS_WIDE = true>
     DEVICE void add(const Band &band, const Operands &operands)
     {
-        const uint4 *lines[LINES];
-#pragma unroll
-        for (int n = 0; n < LINES; n++)
-            lines[n] =
-                operands.at(DATA, channel + n % CHANNELS, tile + n / CHANNELS, block + band.first);
-#pragma unroll 2
-        for (int k = 0; k < band.count; k++) {
-            uint4 taps[ALONG];
-#pragma unroll
-            for (int m = 0; m < ALONG; m++)
-                taps[m] = __ldg(&band.blocks[k * ALONG + m].halves[BAND][threadIdx.x % WARP]);
-#pragma unroll
-            for (int n = 0; n < LINES; n++) {
-                uint4 data = __ldg(lines[n] + k * WARP);
-#pragma unroll
-                for (int m = 0; m < ALONG; m++)
-                    tiles[m][n].template add<BAND, DATA>(taps[m], data);
-            }
+        const uint4 *data = operands.at(group, block + band.first, LOW, 0);
+        const BandBlock *blocks = band.blocks;
+#pragma unroll 1
+        for (int k = 0; k < band.count;
+             k++, blocks += ALONG, data += (1 + IS_WIDE) * LINES * WARP) {
+            if (WEIGHT < 2)
+                add_products<Half(WEIGHT % 2), LOW>(blocks, data);
+            if (WEIGHT > 0 && IS_WIDE)
+                add_products<Half(WEIGHT / 2), HIGH>(blocks, data + LINES * WARP);
         }
+    }
+
+    template <Half BAND, Half DATA>
+    DEVICE void add_products(const BandBlock *blocks, const uint4 *data)
+    {
+#pragma unroll
+        for (int i = 0; i < ALONG * LINES; i++)
+            tiles[i % ALONG][i / ALONG].template add<BAND, DATA>(
+                __ldg(&blocks[i % ALONG].halves[BAND][threadIdx.x % WARP]),
+                __ldg(data + i / ALONG * WARP));
     }
 
     DEVICE void shift_in(int low_bits)
@@ -150,88 +158,71 @@ struct WarpSums {
     }
 };
 
-/* The grid's z counts the channels of each term. */
 __global__ void __launch_bounds__(THREADS, 4) rows_kernel(const __grid_constant__ LongJob job)
 {
-    const LongJob::Term &term = job.terms[blockIdx.z / job.rule.channels];
+    const LongJob::Term &term = job.terms[blockIdx.z];
     const Band &band = term.bands[ROWS];
-    WarpSums<ACROSS, 1> sums = {int(blockIdx.z % job.rule.channels),
-                                int(blockIdx.y * ACROSS),
-                                int(blockIdx.x * WARPS + threadIdx.x / WARP),
-                                {}};
-    if (!has_tensor_cores() || sums.block * ALONG >= term.between.across)
+    WarpSums<ACROSS> sums = {int(blockIdx.y), int(blockIdx.x * WARPS + threadIdx.x / WARP), {}};
+    if (!has_tensor_cores() || sums.block * ALONG >= job.tiles)
         return;
 
     int shift = rule_row_shift(&job.rule);
     if (rule_is_wide(&job.rule)) {
-        sums.add<HIGH, HIGH>(band, job.samples);
+        sums.add<2>(band, job.samples);
         sums.shift_in(0);
-        sums.add<LOW, HIGH>(band, job.samples);
+        sums.add<1>(band, job.samples);
+        sums.shift_in(1 << (shift - 1));
+        sums.add<0>(band, job.samples);
+#pragma unroll
+        for (int i = 0; i < ALONG * ACROSS * 8; i++)
+            sums.tiles[i / 8 / ACROSS][i / 8 % ACROSS].sums[i / 4 % 2][i % 4] >>= WIDE_BITS;
+    } else {
+        sums.add<1, false>(band, job.samples);
+        sums.shift_in(1 << (shift - 1));
+        sums.add<0, false>(band, job.samples);
     }
-    sums.add<HIGH, LOW>(band, job.samples);
-    sums.shift_in(1 << (shift - 1));
-    sums.add<LOW, LOW>(band, job.samples);
 
+    int channels = job.rule.channels, tiles_per_group = ACROSS / channels;
+    int first_block = sums.group / channels * (SPAN / DEPTH);
 #pragma unroll
     for (int m = 0; m < ALONG; m++) {
-        uint2 low[ACROSS], high[ACROSS];
-#pragma unroll
-        for (int n = 0; n < ACROSS; n++) {
-            TileSums &tile = sums.tiles[m][n];
-#pragma unroll
-            for (int i = 0; i < 8; i++)
-                tile.sums[i / 4][i % 4] >>= shift - ROW_SHIFT;
-            tile.split_between(low[n], high[n]);
-        }
+        int tile = sums.block * ALONG + m;
+        int line = tile % tiles_per_group * channels + sums.group % channels;
 #pragma unroll
         for (int n = 0; n < ACROSS; n += 2) {
-            int tile = sums.block * ALONG + m, block = (sums.tile + n) / 2;
-            *term.between.at(LOW, sums.channel, tile, block) = stack_between(low[n], low[n + 1]);
-            *term.between.at(HIGH, sums.channel, tile, block) = stack_between(high[n], high[n + 1]);
+            uint2 low[2], high[2];
+            sums.tiles[m][n].split_between(low[0], high[0]);
+            sums.tiles[m][n + 1].split_between(low[1], high[1]);
+            int group = tile / tiles_per_group, block = first_block + n / 2;
+            *term.between.at(group, block, LOW, line) = stack_between(low[0], low[1]);
+            *term.between.at(group, block, HIGH, line) = stack_between(high[0], high[1]);
         }
     }
 }
 
-/* Finishes the four pixels from (x, y) of the destination; `sums` has a row for each channel. */
-template <int CHANNELS>
-DEVICE void finish_quad(const LongJob &job, const int (*sums)[4], int x, int y)
+/* (x, y) is the warp's first pixel in the destination. */
+template <int CHANNELS, int COUNT>
+DEVICE Bytes<COUNT> finish_tiles(const LongJob &job, int (&sums)[COUNT], int x, int y)
 {
+    constexpr int TILES = COUNT / 8 / CHANNELS;
     const pixel_rule &rule = job.rule;
-    int room = (job.destination.width - x) * CHANNELS;
-    if (room <= 0 || y >= job.destination.height)
-        return;
-    Quad<CHANNELS> own = {}, planes;
-    if (rule.copies_alpha || rule.combine == COMBINE_UNSHARP)
-        own = to_planes(Quad<CHANNELS>::load(
-            image_row(&job.source.image, job.top + y) + (job.left + x) * CHANNELS, room));
+    Bytes<COUNT> own = {};
+    int lane = threadIdx.x % WARP;
 #pragma unroll
-    for (int c = 0; c < CHANNELS; c++) {
-        if (rule.premultiplied && !rule.linear && rule.combine == COMBINE_SUM) {
-            uint32_t levels[4];
-#pragma unroll
-            for (int i = 0; i < 4; i++) {
-                WeightedPixel pixel(rule, sums[CHANNELS - 1][i]);
-                levels[i] =
-                    c == CHANNELS - 1 ? pixel.alpha_level() : pixel.colour_level(sums[c][i]);
-            }
-            planes.words[c] = pack_lowest_bytes(levels);
-        } else if (rule_is_wide(&rule)) {
-            int levels[4];
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                levels[i] =
-                    finish_sample(&rule, job.tables, c, {sums[c][i], 0, sums[CHANNELS - 1][i]},
-                                  own.at(4 * c + i));
-            planes.words[c] = pack_saturated(levels);
-        } else if (c == CHANNELS - 1 && rule.copies_alpha) {
-            planes.words[c] = own.words[c];
-        } else {
-            planes.words[c] = rule.combine == COMBINE_UNSHARP
-                                  ? unsharp_four(rule, sums[c], own.words[c])
-                                  : round_four(rule, sums[c]);
-        }
+    for (int i = 0; i < 2 * TILES && rule_needs_own(rule); i++) {
+        int row = min(y + i / TILES * 8 + lane / 4, job.destination.height - 1);
+        int pixel = x + i % TILES * TILE + lane % 4 * 4;
+        const uint8_t *source =
+            image_row(&job.source.image, job.top + row) + (job.left + pixel) * CHANNELS;
+        own.set_part(i, Quad<CHANNELS>::load(source, (job.destination.width - pixel) * CHANNELS));
     }
-    to_pixels(planes).store(image_row(&job.destination, y) + x * CHANNELS, room);
+    if (!rule_is_wide(&rule))
+        return finish_bytes(rule, sums, own);
+    if constexpr (CHANNELS % 2 == 0) {
+        if (!rule.linear && rule.combine == COMBINE_SUM)
+            return finish_weighted<CHANNELS>(rule, sums);
+    }
+    return finish_one_by_one<CHANNELS>(rule, job.tables, sums, own);
 }
 
 /* A warp has all the channels of its pixels, since weighted colour needs their alpha. */
@@ -239,44 +230,30 @@ template <int CHANNELS>
 __global__ void __launch_bounds__(THREADS, 4) columns_kernel(const __grid_constant__ LongJob job)
 {
     constexpr int TILES = ACROSS / CHANNELS, LINES = TILES * CHANNELS;
-    WarpSums<LINES, CHANNELS> sums = {
-        0, int(blockIdx.x * TILES), int(blockIdx.y * WARPS + threadIdx.x / WARP), {}};
+    WarpSums<LINES> sums = {int(blockIdx.x), int(blockIdx.y * WARPS + threadIdx.x / WARP), {}};
     if (!has_tensor_cores() || sums.block * DEPTH >= job.destination.height)
         return;
 
+    unroll<3>([&](auto turn) {
+        constexpr int WEIGHT = 2 - decltype(turn)::value;
+        sums.shift_in(WEIGHT == 0 && !rule_is_wide(&job.rule) ? sum_start(job.rule) : 0);
 #pragma unroll 1
-    for (int t = 0; t < job.term_count; t++)
-        sums.template add<HIGH, HIGH>(job.terms[t].bands[COLUMNS], job.terms[t].between);
-    sums.shift_in(0);
-#pragma unroll 1
-    for (int t = 0; t < job.term_count; t++) {
-        sums.template add<LOW, HIGH>(job.terms[t].bands[COLUMNS], job.terms[t].between);
-        sums.template add<HIGH, LOW>(job.terms[t].bands[COLUMNS], job.terms[t].between);
-    }
-    sums.shift_in(0);
-#pragma unroll 1
-    for (int t = 0; t < job.term_count; t++)
-        sums.template add<LOW, LOW>(job.terms[t].bands[COLUMNS], job.terms[t].between);
+        for (int t = 0; t < job.term_count; t++)
+            sums.template add<WEIGHT>(job.terms[t].bands[COLUMNS], job.terms[t].between);
+    });
 
-    constexpr int LANE_ROWS = 2 * ALONG;
-    int rows[LANE_ROWS][LINES][4];
-#pragma unroll
-    for (int i = 0; i < LANE_ROWS * LINES; i++)
-        sums.tiles[i / LINES / 2][i % LINES].column_results(i / LINES % 2,
-                                                            rows[i / LINES][i % LINES]);
-    /* The finish is long, so the loop stays rolled and the rows move up instead. */
-    int lane = threadIdx.x % WARP;
+    /* The finish is long, so the loop stays rolled and the lower tiles move up instead. */
+    static_assert(ALONG == 2);
+    __shared__ TileWriter<CHANNELS, TILES> writers[WARPS];
 #pragma unroll 1
-    for (int row = 0; row < LANE_ROWS; row++) {
+    for (int y = sums.block * DEPTH; y < (sums.block + 1) * DEPTH; y += TILE) {
+        int listed[8 * LINES], x = sums.group * TILES * TILE;
+        interleave_sums<CHANNELS>(sums.tiles[0], listed);
+        writers[threadIdx.x / WARP].store(job.destination,
+                                          finish_tiles<CHANNELS>(job, listed, x, y), x, y);
 #pragma unroll
-        for (int n = 0; n < TILES; n++)
-            finish_quad<CHANNELS>(job, rows[0] + n * CHANNELS,
-                                  (sums.tile + n) * TILE + lane % 4 * 4,
-                                  sums.block * DEPTH + row * 8 + lane / 4);
-#pragma unroll
-        for (int i = 0; i < (LANE_ROWS - 1) * LINES * 4; i++)
-            rows[i / 4 / LINES][i / 4 % LINES][i % 4] =
-                rows[i / 4 / LINES + 1][i / 4 % LINES][i % 4];
+        for (int n = 0; n < LINES; n++)
+            sums.tiles[0][n] = sums.tiles[1][n];
     }
 }
 
@@ -323,17 +300,19 @@ LongJob job_for(const tensor_tile &tile, Allotment &scratch)
 
     int width = ROUND_UP(tile.area.width, SPAN);
     int rows = ROUND_UP(ROUND_UP(tile.area.height, DEPTH) + 2 * job.pad_y, SPAN);
-    job.samples = {nullptr, DIVIDE_UP(width + 2 * job.pad_x, DEPTH), rows / TILE,
-                   plan.rule.channels};
-    job.samples.words =
-        scratch.take<uint4>((1 + rule_is_wide(&plan.rule)) * job.samples.half_size());
+    int channels = plan.rule.channels, tiles_per_group = ACROSS / channels;
+    job.tiles = width / TILE;
+    job.samples = {nullptr, rows / SPAN * channels, DIVIDE_UP(width + 2 * job.pad_x, DEPTH),
+                   1 + rule_is_wide(&plan.rule), ACROSS};
+    job.samples.words = scratch.take<uint4>(job.samples.size());
     job.term_count = plan.term_count;
     for (int t = 0; t < plan.term_count; t++) {
         LongJob::Term &term = job.terms[t];
         term.bands[ROWS] = band_for(plan.terms[t].row, job.pad_x, scratch);
         term.bands[COLUMNS] = band_for(plan.terms[t].column, job.pad_y, scratch);
-        term.between = {nullptr, rows / DEPTH, width / TILE, plan.rule.channels};
-        term.between.words = scratch.take<uint4>(2 * term.between.half_size());
+        term.between = {nullptr, job.tiles / tiles_per_group, rows / DEPTH, 2,
+                        tiles_per_group * channels};
+        term.between.words = scratch.take<uint4>(term.between.size());
     }
     return job;
 }
@@ -373,14 +352,13 @@ cudaError_t launch_tensor_long(queue queue, const tensor_tile *tile)
                              axis == ROWS ? job.pad_x : job.pad_y);
     }
 
-    int channels = job.rule.channels, tiles = job.terms[0].between.across;
+    int channels = job.rule.channels;
     const int kernels[] = {PLANES_KERNELS + channels - 1, ROWS_KERNEL,
                            COLUMNS_KERNELS + channels - 1};
     const dim3 grids[] = {
-        dim3(DIVIDE_UP(job.samples.along, WARPS), job.samples.across),
-        dim3(DIVIDE_UP(tiles / ALONG, WARPS), job.samples.across / ACROSS,
-             channels * job.term_count),
-        dim3(tiles / (ACROSS / channels), DIVIDE_UP(job.destination.height, WARPS * DEPTH)),
+        dim3(DIVIDE_UP(job.samples.along, WARPS), job.samples.groups / channels * ACROSS),
+        dim3(DIVIDE_UP(job.tiles / ALONG, WARPS), job.samples.groups, job.term_count),
+        dim3(job.terms[0].between.groups, DIVIDE_UP(job.destination.height, WARPS * DEPTH)),
     };
     for (int i = 0; i < COUNT_OF(kernels) && status == cudaSuccess; i++)
         status = launch(entries[kernels[i]].function, grids[i], THREADS, queue, job);

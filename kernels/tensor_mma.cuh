@@ -19,6 +19,27 @@ constexpr int DEPTH = 32; /* inputs to one product */
 enum Half { LOW, HIGH };
 enum Axis { ROWS, COLUMNS };
 
+template <Half BAND, Half DATA>
+DEVICE void multiply_add(int (&d)[4], uint4 a, uint32_t b0, uint32_t b1)
+{
+#if __CUDA_ARCH__ >= 800
+#define MMA(types)                                                                                 \
+    asm("mma.sync.aligned.m16n8k32.row.col.s32." types ".s32"                                      \
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                         \
+        : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])                                           \
+        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1))
+    if (BAND == HIGH && DATA == HIGH)
+        MMA("s8.s8");
+    else if (BAND == HIGH)
+        MMA("s8.u8");
+    else if (DATA == HIGH)
+        MMA("u8.s8");
+    else
+        MMA("u8.u8");
+#undef MMA
+#endif
+}
+
 /* A tile's sums, as two products of 8 across. After the column pass, a lane has four consecutive
  * pixels in each of the rows lane / 4 and lane / 4 + 8. */
 struct TileSums {
@@ -51,36 +72,20 @@ struct TileSums {
         low = {__byte_perm(upper[0], lower[0], 0x5410), __byte_perm(upper[1], lower[1], 0x5410)};
         high = {__byte_perm(upper[0], lower[0], 0x7632), __byte_perm(upper[1], lower[1], 0x7632)};
     }
-
-    DEVICE void column_results(int row_half, int (&four)[4]) const
-    {
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            four[i] = sums[i / 2][2 * row_half + i % 2];
-    }
-
-private:
-    template <Half BAND, Half DATA>
-    static DEVICE void multiply_add(int (&d)[4], uint4 a, uint32_t b0, uint32_t b1)
-    {
-#if __CUDA_ARCH__ >= 800
-#define MMA(types)                                                                                 \
-    asm("mma.sync.aligned.m16n8k32.row.col.s32." types ".s32"                                      \
-        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                         \
-        : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])                                           \
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1))
-        if (BAND == HIGH && DATA == HIGH)
-            MMA("s8.s8");
-        else if (BAND == HIGH)
-            MMA("s8.u8");
-        else if (DATA == HIGH)
-            MMA("u8.s8");
-        else
-            MMA("u8.u8");
-#undef MMA
-#endif
-    }
 };
+
+/* Lists a lane's column sums, from lines that are the planes of tiles side by side, in the order of
+ * their bytes: for each of its two rows, four pixels of each tile. */
+template <int CHANNELS, int LINES>
+DEVICE void interleave_sums(const TileSums (&lines)[LINES], int (&sums)[8 * LINES])
+{
+#pragma unroll
+    for (int i = 0; i < 8 * LINES; i++) {
+        int channel = i % CHANNELS, pixel = i / CHANNELS % 4;
+        int tile = i % (4 * LINES) / (4 * CHANNELS), row = i / (4 * LINES);
+        sums[i] = lines[tile * CHANNELS + channel].sums[pixel / 2][2 * row + pixel % 2];
+    }
+}
 
 /* Older architectures get empty kernels, which the variant's least capability keeps from running.
  */
@@ -114,8 +119,10 @@ DEVICE void build_band(BandBlock &block, Axis axis, const taps &taps, int offset
         int word = i / 4, byte = i % 4;
         /* The rows' results are shuffled so that the column pass ends with consecutive pixels. */
         int out = axis == ROWS ? group / 2 * 4 + group % 2 + word % 2 * 2 : group + word % 2 * 8;
-        int in = axis == ROWS ? member * 4 + byte : byte / 2 * 8 + member * 2 + byte % 2;
-        int tap = taps_at(&taps, offset + word / 2 * TILE + in - out);
+        /* A lane's samples are 8 consecutive pixels of a row, or what the row pass left it. */
+        int in = axis == ROWS ? member * 8 + word / 2 * 4 + byte
+                              : word / 2 * TILE + byte / 2 * 8 + member * 2 + byte % 2;
+        int tap = taps_at(&taps, offset + in - out);
         words[LOW][word] |= uint32_t(tap & 255) << 8 * byte;
         words[HIGH][word] |= uint32_t(tap >> 8 & 255) << 8 * byte;
     }

@@ -1,8 +1,5 @@
 /* `tensor` in one pass over memory, while the column pass's rows still fit in registers. */
 #include "kernels/tensor_strip.cuh"
-#include "kernels/tune.cuh"
-
-#include <limits.h>
 
 namespace
 {
@@ -45,40 +42,56 @@ __global__ void prepare_kernel(const __grid_constant__ Preparation job)
 
 struct Strip {
     kernel_entry entry;
+    StripKind kind;
+    int channels, blocks;
     int width, resident;
 };
 
-template <typename Shape>
+template <int CHANNELS, int BLOCKS, StripKind KIND,
+          typename Shape = StripShape<CHANNELS, BLOCKS, KIND>>
 constexpr Strip strip_of()
 {
-    return {{(const void *)strip_kernel<Shape>, Shape::THREADS}, Shape::WIDTH, Shape::RESIDENT};
+    return {{(const void *)strip_kernel<Shape>, Shape::THREADS},
+            KIND,
+            CHANNELS,
+            BLOCKS,
+            Shape::WIDTH,
+            Shape::RESIDENT};
 }
 
-#ifdef TENSOR_CONFIGS
-#include TENSOR_CONFIGS
-#else
-template <int C, int WARPS = C == 3 ? 6 : 8>
-struct Strips {
-    const Strip by_blocks[MAX_BLOCKS] = {
-        strip_of<StripShape<C, 1, 4, WARPS, 2, true>>(),
-        strip_of<StripShape<C, 2, 2, WARPS, 2, true>>(),
-        strip_of<StripShape<C, 3, 2, WARPS, 2, false>>(),
-        strip_of<StripShape<C, 4, 2, WARPS, 1, true>>(),
+/* Each kind goes as far as its registers allow. */
+template <int... CHANNELS>
+struct StripTable {
+    const Strip strips[6 * MAX_CHANNELS + 6] = {
+        strip_of<CHANNELS, 1, STRIP_PLAIN>()..., strip_of<CHANNELS, 2, STRIP_PLAIN>()...,
+        strip_of<CHANNELS, 3, STRIP_PLAIN>()..., strip_of<CHANNELS, MAX_BLOCKS, STRIP_PLAIN>()...,
+        strip_of<CHANNELS, 1, STRIP_OWN>()...,   strip_of<CHANNELS, 2, STRIP_OWN>()...,
+        strip_of<2, 1, STRIP_WEIGHTED>(),        strip_of<2, 2, STRIP_WEIGHTED>(),
+        strip_of<2, 3, STRIP_WEIGHTED>(),        strip_of<4, 1, STRIP_WEIGHTED>(),
+        strip_of<4, 2, STRIP_WEIGHTED>(),        strip_of<4, 3, STRIP_WEIGHTED>(),
     };
 };
 
-const Strips<1> gray;
-const Strips<2> gray_alpha;
-const Strips<3> rgb;
-const Strips<4> four_channels;
-const Strip *const by_channels[MAX_CHANNELS] = {gray.by_blocks, gray_alpha.by_blocks, rgb.by_blocks,
-                                                four_channels.by_blocks};
-#define PICK(c, b) by_channels[c - 1][b - 1]
-#endif
+const StripTable<1, 2, 3, 4> table;
 
 int blocks_for(const plan &plan)
 {
     return DIVIDE_UP(2 * MAX(plan.radius_x, plan.radius_y) + TILE, DEPTH);
+}
+
+/* Null if there is none for this plan. */
+const Strip *strip_for(const plan &plan)
+{
+    const pixel_rule &rule = plan.rule;
+    bool needs_own = rule_needs_own(rule);
+    if (plan.term_count > 1 || rule.linear || (rule.premultiplied && needs_own))
+        return nullptr;
+    StripKind kind = rule.premultiplied ? STRIP_WEIGHTED : needs_own ? STRIP_OWN : STRIP_PLAIN;
+    for (const Strip &strip : table.strips)
+        if (strip.kind == kind && strip.channels == rule.channels &&
+            strip.blocks == blocks_for(plan))
+            return &strip;
+    return nullptr;
 }
 
 Preparation preparation_for(const tensor_tile &tile)
@@ -94,27 +107,22 @@ Preparation preparation_for(const tensor_tile &tile)
     return job;
 }
 
-/* Each thread block repeats the warm-up, so the best split fills whole waves with few of them. */
-int rows_per_block(const queue &queue, const Strip &strip, int blocks, int strips, int height)
+/* Each thread block repeats the warm-up, but short ones share the work out more evenly. They come
+ * in whole waves over the device. */
+int rows_per_block(const queue &queue, const Strip &strip, int strips, int height)
 {
+    int steps_per_warm_up = strip.channels == 3 ? 12 : 8;
+    int longest = steps_per_warm_up * (2 * strip.blocks - 1);
     int tiles = DIVIDE_UP(height, TILE), slots = queue.multiprocessors * strip.resident;
-    int best = tiles, best_cost = INT_MAX;
-    for (int waves = TUNE("WAVES", 1); waves <= 8; waves++) {
-        int each = DIVIDE_UP(tiles, MAX(waves * slots / strips, 1));
-        int cost = DIVIDE_UP(strips * DIVIDE_UP(tiles, each), slots) * (each + blocks + 1);
-        if (cost < best_cost)
-            best = each, best_cost = cost;
-    }
-    return best * TILE;
+    int waves = DIVIDE_UP(strips * DIVIDE_UP(tiles, longest), slots);
+    return DIVIDE_UP(tiles, MAX(waves * slots / strips, 1)) * TILE;
 }
 
 } // namespace
 
 bool tensor_short_takes(const plan *plan)
 {
-    const pixel_rule &rule = plan->rule;
-    return blocks_for(*plan) <= MAX_BLOCKS && plan->term_count == 1 &&
-           rule.combine == COMBINE_SUM && !rule_is_wide(&rule) && !rule.copies_alpha && !rule.sign;
+    return strip_for(*plan) != nullptr;
 }
 
 size_t tensor_short_scratch_bytes(const tensor_tile *tile)
@@ -141,12 +149,12 @@ cudaError_t launch_tensor_short(queue queue, const tensor_tile *tile)
     if (status != cudaSuccess)
         return status;
 
-    const Strip &strip = PICK(plan.rule.channels, prepared.blocks);
+    const Strip &strip = *strip_for(plan);
     int strips = DIVIDE_UP(tile->area.width, strip.width);
     StripJob job = {prepared.source,
                     image_crop(&task.destination, tile->area),
                     task.first_row + tile->area.y,
-                    rows_per_block(queue, strip, prepared.blocks, strips, tile->area.height),
+                    rows_per_block(queue, strip, strips, tile->area.height),
                     plan.rule,
                     prepared.margins,
                     prepared.bands};
@@ -157,7 +165,5 @@ cudaError_t launch_tensor_short(queue queue, const tensor_tile *tile)
 
 const kernel_entry *tensor_short_kernel_at(int index)
 {
-    return index < MAX_CHANNELS * MAX_BLOCKS
-               ? &PICK(index / MAX_BLOCKS + 1, index % MAX_BLOCKS + 1).entry
-               : nullptr;
+    return index < COUNT_OF(table.strips) ? &table.strips[index].entry : nullptr;
 }

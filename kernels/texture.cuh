@@ -2,7 +2,7 @@
 #ifndef KERNELS_TEXTURE_CUH
 #define KERNELS_TEXTURE_CUH
 
-#include "kernels/device.cuh"
+#include "kernels/finish.cuh"
 #include "kernels/texture.h"
 
 typedef int Lanes[TEXEL_LANES];
@@ -34,17 +34,43 @@ DEVICE uint2 pack_between(const row_pass &pass, const int *sums)
                       __byte_perm(sums[2] >> pass.shift, sums[3] >> pass.shift, 0x5410));
 }
 
-DEVICE void store_column_sums(const column_pass &pass, int x, int y, const Lanes &sums)
+/* A column sum begins as this. */
+DEVICE int column_start(const column_pass &pass)
 {
-    if (pass.output == COLUMN_FINISHES) {
-        Bytes<sizeof(uchar4)> result = {{round_four(pass.rule, sums)}};
-        result.store(image_row(&pass.destination, y) + x * TEXEL_LANES,
-                     image_row_bytes(&pass.destination) - x * TEXEL_LANES);
+    return pass.output == COLUMN_FINISHES ? sum_start(pass.rule) : 0;
+}
+
+/* For texel `x` of consecutive rows from `y` on, as far as the destination has them. */
+template <int COUNT>
+DEVICE void store_column_sums(const column_pass &pass, int x, int y, int (&sums)[COUNT])
+{
+    constexpr int ROWS = COUNT / TEXEL_LANES;
+    int rows = pass.destination.height - y;
+    if (pass.output != COLUMN_FINISHES) {
+#pragma unroll
+        for (int n = 0; n < ROWS && n < rows; n++) {
+            int4 &stored = pass.sums[(y + n) * pass.texels + x];
+            int4 before = pass.output == COLUMN_ADDS_SUMS ? stored : int4{};
+            const int *lanes = sums + n * TEXEL_LANES;
+            stored = {before.x + lanes[0], before.y + lanes[1], before.z + lanes[2],
+                      before.w + lanes[3]};
+        }
         return;
     }
-    int4 &stored = pass.sums[y * pass.texels + x];
-    int4 before = pass.output == COLUMN_ADDS_SUMS ? stored : int4{};
-    stored = {before.x + sums[0], before.y + sums[1], before.z + sums[2], before.w + sums[3]};
+    Bytes<COUNT> texels = round_values(pass.rule, sums);
+    uint8_t *first = image_row(&pass.destination, y) + x * sizeof(uchar4);
+    int room = image_row_bytes(&pass.destination) - x * sizeof(uchar4);
+    auto store_rows = [&](int rows, int room) {
+#pragma unroll
+        for (int n = 0; n < ROWS && n < rows; n++)
+            texels.template part<sizeof(uchar4)>(n).store(first + n * pass.destination.stride,
+                                                          room);
+    };
+    /* Away from the edges the limits are constants, and their tests vanish. */
+    if (rows >= ROWS && room >= TEXEL_LANES)
+        store_rows(ROWS, TEXEL_LANES);
+    else
+        store_rows(rows, room);
 }
 
 #endif

@@ -1,7 +1,6 @@
 /* The kernels before and after the texture passes, which keep borders, alpha and linear light out
  * of the many row and column kernels. */
 #include "kernels/texture.cuh"
-#include "kernels/tune.cuh"
 
 namespace
 {
@@ -75,7 +74,8 @@ __global__ void finish_kernel(const __grid_constant__ texture_finish finish)
 
 cudaError_t launch_texture_load(queue queue, const texture_load *load)
 {
-    dim3 block(TUNE("LOAD_BX", 16), 256 / TUNE("LOAD_BX", 16));
+    /* A warp spans two rows, which is how an array's memory is laid out. */
+    dim3 block(WARP / 2, 16);
     int columns = load->packed ? DIVIDE_UP(load->area.width * load->rule.channels, PACKED_BYTES)
                                : load->area.width;
     return launch((const void *)(load->packed ? load_packed_kernel : load_pixels_kernel),

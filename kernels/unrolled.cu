@@ -2,17 +2,12 @@
  * Unrolling alone gains nothing; it pays because every index is then a constant, so each fetched
  * texel can be added from registers to all the results that it touches. */
 #include "kernels/texture.cuh"
-#include "kernels/tune.cuh"
 
 namespace
 {
 
 constexpr int THREADS = 128;
-#ifndef RR
-#define RR 8
-#define CR 8
-#endif
-constexpr int ROW_RESULTS = RR, COLUMN_RESULTS = CR; /* texels a thread */
+constexpr int ROW_RESULTS = 8, COLUMN_RESULTS = 8; /* texels a thread */
 
 template <typename Pass>
 struct Unrolled {
@@ -67,7 +62,10 @@ __global__ void __launch_bounds__(THREADS)
     if (x >= pass.texels || y >= pass.destination.height)
         return;
 
-    Lanes sums[COLUMN_RESULTS] = {};
+    int sums[COLUMN_RESULTS * TEXEL_LANES];
+#pragma unroll
+    for (int &sum : sums)
+        sum = column_start(pass);
     unroll<COLUMN_RESULTS + 2 * RADIUS>([&](auto index) {
         int row = decltype(index)::value;
         Lanes between;
@@ -77,12 +75,9 @@ __global__ void __launch_bounds__(THREADS)
 #pragma unroll
             for (int lane = 0; lane < TEXEL_LANES; lane++)
                 if (row >= n && row - n <= 2 * RADIUS)
-                    sums[n][lane] += job.taps[row - n] * between[lane];
+                    sums[n * TEXEL_LANES + lane] += job.taps[row - n] * between[lane];
     });
-#pragma unroll
-    for (int n = 0; n < COLUMN_RESULTS; n++)
-        if (y + n < pass.destination.height)
-            store_column_sums(pass, x, y + n, sums[n]);
+    store_column_sums(pass, x, y, sums);
 }
 
 /* Only these radii are compiled; a kernel takes the next one up. */
@@ -122,7 +117,8 @@ cudaError_t launch_rows(queue queue, const row_pass *pass, const taps *taps, int
     int kind = pass->pixel_lanes == 1   ? ladder.GRAY_ROWS
                : pass->pixel_lanes == 3 ? ladder.RGB_ROWS
                                         : ladder.PIXEL_ROWS;
-    dim3 block(TUNE("ROW_BX", 4), THREADS / TUNE("ROW_BX", 4));
+    /* A warp's lanes lie down the rows, so that their fetches are neighbours in the array. */
+    dim3 block(1, THREADS);
     return launch(ladder.entries[kind + rung].function,
                   grid_over(DIVIDE_UP(pass->texels, ROW_RESULTS), pass->rows, block), block, queue,
                   with_taps(*pass, taps, -ladder.radii[rung]));
@@ -130,7 +126,7 @@ cudaError_t launch_rows(queue queue, const row_pass *pass, const taps *taps, int
 
 cudaError_t launch_columns(queue queue, const column_pass *pass, const taps *taps, int16_t *)
 {
-    dim3 block(TUNE("COL_BX", 32), THREADS / TUNE("COL_BX", 32));
+    dim3 block(WARP, THREADS / WARP);
     return launch(
         ladder.entries[ladder.COLUMNS + ladder.rung_for(taps->count / 2)].function,
         grid_over(pass->texels, DIVIDE_UP(pass->destination.height, COLUMN_RESULTS), block), block,

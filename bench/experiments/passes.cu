@@ -1,5 +1,6 @@
 /* Questions 1 and 2, on the texture passes of `looped` and `unrolled` over RGBA. */
 #include "bench/experiments/harness.cuh"
+#include "kernels/finish.cuh"
 
 #include <initializer_list>
 #include <stdio.h>
@@ -67,8 +68,9 @@ struct Columns {
 #pragma unroll
         for (int n = 0; n < COUNT; n++) {
             const uint32_t *lanes = sums[n].lanes;
-            first[n * SIDE] = pack_lowest_bytes(
-                {lanes[0] >> SHIFT, lanes[1] >> SHIFT, lanes[2] >> SHIFT, lanes[3] >> SHIFT});
+            first[n * SIDE] = pack_lowest_bytes({lanes[0] >> SHIFT, lanes[1] >> SHIFT,
+                                                 lanes[2] >> SHIFT, lanes[3] >> SHIFT})
+                                  .words[0];
         }
     }
 };

@@ -64,9 +64,13 @@ static void tune_allocator(void)
 bool process_set_up(struct gpufilter_error *error)
 {
     tune_allocator();
-    /* With one hardware queue instead of eight, CUDA starts about a third sooner. */
-    if (fill_standard_descriptors() && handle_signals() &&
-        setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0) == 0)
+    if (fill_standard_descriptors() && handle_signals())
         return true;
     return FAIL(error, GPUFILTER_FAILED, "cannot start: %s", strerror(errno));
+}
+
+void process_hasten_cuda_start(void)
+{
+    /* If this fails, CUDA only starts later. */
+    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
 }

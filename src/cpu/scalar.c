@@ -52,6 +52,11 @@ static void load_row(int16_t *samples, const struct task *task, int y, const str
 static void accumulate(int32_t *restrict sums, const int16_t *restrict samples, int16_t tap,
                        int length)
 {
+    /* A loop of fixed length is one that compilers vectorise at -O2, on any processor. */
+    enum { RUN = 16 };
+    for (; length >= RUN; length -= RUN, sums += RUN, samples += RUN)
+        for (int i = 0; i < RUN; i++)
+            sums[i] += tap * samples[i];
     for (int i = 0; i < length; i++)
         sums[i] += tap * samples[i];
 }

@@ -13,11 +13,11 @@ double scalar_cost(const struct plan *plan);
 double avx2_cost(const struct plan *plan);
 double avx512_cost(const struct plan *plan);
 
-int band_rows_for(const struct chain *chain, int threads);
+int band_rows_for(const struct chain *chain, struct workload workload, bool on_gpu);
 
-/* Seconds until the whole job ends. */
 struct forecast {
-    double on_cpu, on_gpu;
+    double on_cpu, on_gpu; /* seconds until the whole job ends */
+    bool waits_for_gpu;    /* a band begun on the CPU would end long after CUDA has started */
 };
 
 struct forecast forecast_job(const struct chain *chain, struct workload workload,

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ struct engine {
     struct gpu_device gpu; /* set before the state becomes GPU_READY */
     pthread_t starter;
     bool has_starter;
+    sem_t start_ended; /* posted once, and passed on by each who waited for it */
 };
 
 struct engine_worker {
@@ -84,16 +86,20 @@ struct engine *engine_new(struct engine_options options, struct warnings warning
     }
     engine->options = options;
     engine->warnings = warnings;
+    sem_init(&engine->start_ended, 0, 0);
     if (open_requested_device(engine, error))
         return engine;
-    free(engine);
+    engine_free(engine);
     return NULL;
 }
 
 void engine_free(struct engine *engine)
 {
-    if (engine && engine->has_starter)
+    if (!engine)
+        return;
+    if (engine->has_starter)
         pthread_join(engine->starter, NULL);
+    sem_destroy(&engine->start_ended);
     free(engine);
 }
 
@@ -111,7 +117,15 @@ static void *start_gpu(void *argument)
         engine->gpu_state = GPU_READY;
     else
         give_up_gpu(engine, &error);
+    sem_post(&engine->start_ended);
     return NULL;
+}
+
+static void await_start(struct engine *engine)
+{
+    while (engine->gpu_state == GPU_STARTING)
+        if (sem_wait(&engine->start_ended) == 0)
+            sem_post(&engine->start_ended);
 }
 
 static void start_gpu_in_background(struct engine *engine)
@@ -130,6 +144,7 @@ static void route_by_forecast(struct engine *engine, const struct chain *chain,
     enum gpu_state state = engine->gpu_state;
     struct forecast forecast = forecast_job(chain, workload, state != GPU_UNTRIED);
     route->wants_gpu = state != GPU_UNUSABLE && forecast.on_gpu < forecast.on_cpu;
+    route->waits_for_gpu = route->wants_gpu && forecast.waits_for_gpu;
     if (state == GPU_UNUSABLE)
         snprintf(route->reason, sizeof route->reason, "no GPU is usable");
     else
@@ -150,8 +165,7 @@ bool engine_route(struct engine *engine, const struct chain *chain, struct workl
                         "variant %s cannot run step %d on %s pixels: it takes %s", forced->name,
                         i + 1, layout_name(chain->output_layout), forced->limits);
 
-    route->band_rows = band_rows_for(chain, workload.threads);
-    route->wants_gpu = engine->options.device == DEVICE_GPU;
+    *route = (struct route){.wants_gpu = engine->options.device == DEVICE_GPU};
     if (engine->options.device == DEVICE_AUTO)
         route_by_forecast(engine, chain, workload, route);
     else if (forced)
@@ -159,6 +173,7 @@ bool engine_route(struct engine *engine, const struct chain *chain, struct workl
     else
         snprintf(route->reason, sizeof route->reason, "the quickest on the %s, as asked",
                  route->wants_gpu ? "GPU" : "CPU");
+    route->band_rows = band_rows_for(chain, workload, route->wants_gpu);
     return true;
 }
 
@@ -225,6 +240,8 @@ bool engine_filter_band(struct engine_worker *worker, const struct chain *chain,
     struct engine *engine = worker->engine;
     if (engine->options.device == DEVICE_GPU)
         return filter_on_gpu(worker, chain, band, NULL, ran, error);
+    if (route->waits_for_gpu)
+        await_start(engine);
     if (route->wants_gpu && engine->gpu_state == GPU_READY) {
         struct gpufilter_error cause;
         if (filter_on_gpu(worker, chain, band, NULL, ran, &cause))

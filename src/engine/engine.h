@@ -44,7 +44,8 @@ struct workload {
 /* Where a picture's bands go. */
 struct route {
     bool wants_gpu; /* under `auto`, bands run on the CPU while CUDA starts or if the GPU fails */
-    int band_rows;  /* the least height at which a band is worth its halo and overheads */
+    bool waits_for_gpu; /* they wait for the start instead */
+    int band_rows;      /* the least height at which a band is worth its halo and overheads */
     char reason[160];
 };
 

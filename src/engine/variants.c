@@ -11,9 +11,10 @@
 const struct variant variants[] = {
     {"looped", "every filter", looped_cost, .gpu = &looped_variant},
     {"unrolled", "every filter up to radius 24", unrolled_cost, .gpu = &unrolled_variant},
-    {"fused", "separable filters up to radius 4, matrices up to 5x5, and gradients; not --linear",
+    {"fused", "most separable filters up to radius 4 and matrices up to 5x5; not --linear",
      fused_cost, .gpu = &fused_variant},
-    {"tensor", "filters of one or two separable terms", tensor_cost, .gpu = &tensor_variant},
+    {"tensor", "separable filters, dog and unsharp, at any radius", tensor_cost,
+     .gpu = &tensor_variant},
     {"scalar", "every filter", scalar_cost, .cpu_run = scalar_run},
     {"avx2", "every filter", avx2_cost, .cpu_unusable = avx2_unusable, .cpu_run = avx2_run},
     {"avx512", "every filter", avx512_cost, .cpu_unusable = avx512_unusable, .cpu_run = avx512_run},

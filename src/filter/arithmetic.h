@@ -62,10 +62,15 @@ PORTABLE int32_t clamp_to(int32_t value, int32_t limit)
     return value < 0 ? 0 : value > limit ? limit : value;
 }
 
-/* The factor is alpha / 255 in Q15, and exactly 1 for an opaque pixel. */
+/* alpha / 255 in Q15, and exactly 1 for an opaque pixel. */
+PORTABLE int32_t alpha_factor(int32_t alpha)
+{
+    return (alpha * 257 + 1) >> 1;
+}
+
 PORTABLE int32_t premultiply(int32_t sample, int32_t alpha)
 {
-    return round_shift(sample * ((alpha * 257 + 1) >> 1), 15);
+    return round_shift(sample * alpha_factor(alpha), 15);
 }
 
 /* In FINE_BITS. An opaque colour comes back unchanged; FINE_MAX squared just fits 32 bits. */

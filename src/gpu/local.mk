@@ -5,10 +5,10 @@ libengine_la_SOURCES += \
 	src/gpu/context.c src/gpu/context.h src/gpu/device.c src/gpu/fused_variant.c \
 	src/gpu/tensor_variant.c src/gpu/texture_variants.c src/gpu/tiles.c src/gpu/tiles.h \
 	src/gpu/transfer.c \
-	kernels/device.cuh kernels/fused.cu kernels/fused.h kernels/fused_general.cuh \
+	kernels/device.cuh kernels/finish.cuh kernels/fused.cu kernels/fused.h kernels/fused_general.cuh \
 	kernels/fused_narrow.cuh kernels/fused_walk.cuh kernels/launch.h kernels/looped.cu \
 	kernels/planes.cuh kernels/tensor.h kernels/tensor_long.cu kernels/tensor_mma.cuh \
-	kernels/tensor_short.cu kernels/tensor_strip.cuh kernels/texture.cuh kernels/texture.h \
+	kernels/tensor_short.cu kernels/tensor_store.cuh kernels/tensor_strip.cuh kernels/tensor_strip_load.cuh kernels/texture.cuh kernels/texture.h \
 	kernels/texture_ends.cu kernels/unrolled.cu kernels/utility.cu
 libengine_la_LIBADD += $(CUDA_LIBS)
 else

@@ -1,12 +1,11 @@
 #include "gpu/context.h"
 #include "gpu/tiles.h"
 #include "kernels/tensor.h"
-#include "kernels/tune.cuh"
 
 enum {
     SHORT_TILE_ROWS = 16384, /* the short kernel's scratch grows with the height alone */
+    LONG_TILE_SAMPLES = 128 << 20,
 };
-#define LONG_TILE_SAMPLES ((int64_t)TUNE("LONG_TILE", 128) << 20)
 
 static bool tensor_takes(const struct plan *plan)
 {

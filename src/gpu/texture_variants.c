@@ -3,9 +3,9 @@
 #include "gpu/context.h"
 #include "gpu/tiles.h"
 #include "kernels/texture.h"
-#include "kernels/tune.cuh"
 
-#define TILE_SAMPLES ((int64_t)TUNE("TEX_TILE", 32) << 20)
+/* Tiles that fit the L2 cache lose more to launches than they gain, so this only bounds scratch. */
+enum { TILE_SAMPLES = 128 << 20 };
 
 /* One task's way through the textures. */
 struct texture_job {
