@@ -25,8 +25,11 @@ endif
 # ptxas's report on each kernel is kept beside the object, for tools/check-kernels.
 SUFFIXES = .cu
 .cu.lo:
-	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(NVCC) $(AM_NVCCFLAGS) $(NVCCFLAGS) \
-		--resource-usage -MMD -MP -MT $@ -MF $*.d -c -o $@ $< >$*.ptxas 2>&1 || \
-		{ grep -v -e '^ptxas info' -e 'bytes stack frame' $*.ptxas >&2; exit 1; }
+	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC $(LIBTOOLFLAGS) --mode=compile \
+		$(NVCC) $(AM_NVCCFLAGS) $(NVCCFLAGS) \
+		--resource-usage --ptxas-options=--warn-on-double-precision-use \
+		-MMD -MP -MT $@ -MF $*.d -c -o $@ $< >$*.ptxas 2>&1; status=$$?; \
+	grep -v -e '^ptxas info' -e 'bytes stack frame' $*.ptxas >&2; exit $$status
 -include kernels/*.d
 CLEANFILES += kernels/*.d kernels/*.ptxas
+EXTRA_DIST += tests/kernels
