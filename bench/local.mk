@@ -20,3 +20,6 @@ CLEANFILES += gpufilter-bench libexperiments.la bench/experiments/*.d bench/expe
 .PHONY: bench
 bench: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) gpufilter-bench
+
+EXTRA_DIST += bench/devices.py bench/frameworks.py bench/harness.py bench/peers.py \
+	bench/radius_sweep.py

@@ -35,13 +35,13 @@ DEVICE Bytes<COUNT> pack_lowest_bytes(const uint32_t (&words)[COUNT])
 }
 
 /* The bias, and the half that rounds. */
-DEVICE int result_offset(const pixel_rule &rule)
+__host__ DEVICE int result_offset(const pixel_rule &rule)
 {
     return rule.bias + (1 << (rule.value_bits - 1));
 }
 
 /* What finish_bytes() expects to have been added to each sum, which costs a kernel nothing. */
-DEVICE int sum_start(const pixel_rule &rule)
+__host__ DEVICE int sum_start(const pixel_rule &rule)
 {
     if (rule.combine == COMBINE_UNSHARP)
         return 1 << (rule.sum_bits - FINE_BITS - 1);

@@ -165,6 +165,7 @@ cudaError_t launch_fused(queue queue, const task *task)
     job.strips = DIVIDE_UP(image_row_bytes(&task->source), WARP * kernel.bytes);
     job.rows_per_warp = rows_per_warp(queue, kernel, job.strips, job.destination.height);
     job.rule = plan.rule;
+    job.start = sum_start(plan.rule);
     if (operation <= NARROW_GRADIENT)
         set_narrow_taps(job, operation, plan, narrow);
     else

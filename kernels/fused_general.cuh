@@ -61,7 +61,7 @@ struct Separable : ByteShape<CHANNELS, RADIUS> {
         for (int i = 0; i < Shape::BYTES; i++) {
             int first = Shape::between(window, i, job.terms[0]);
             int second = TERMS > 1 ? Shape::between(window, i, job.terms[1]) : 0;
-            this->sums[i].push(sum_start(job.rule), [&](int tap) {
+            this->sums[i].push(job.start, [&](int tap) {
                 return job.terms[0].column[tap] * first + job.terms[1].column[tap] * second;
             });
         }
@@ -77,7 +77,7 @@ struct RowByRow : ByteShape<CHANNELS, RADIUS> {
     {
 #pragma unroll
         for (int i = 0; i < Shape::BYTES; i++)
-            this->sums[i].push(sum_start(job.rule), [&](int tap) {
+            this->sums[i].push(job.start, [&](int tap) {
                 return job.terms[tap].column[tap] * Shape::between(window, i, job.terms[tap]);
             });
     }

@@ -98,7 +98,7 @@ struct NarrowMatrix : NarrowShape<CHANNELS, 1, 4, 14> {
     template <bool>
     DEVICE Result finish(const FusedJob &job, const Result &) const
     {
-        uint32_t unit = 1U << job.narrow_shift, start = sum_start(job.rule) - LANE_ZERO * unit;
+        uint32_t unit = 1U << job.narrow_shift, start = job.start - LANE_ZERO * unit;
         int values[Shape::BYTES];
 #pragma unroll
         for (int i = 0; i < Shape::BYTES; i++)

@@ -17,6 +17,7 @@ struct FusedJob {
     int strips;
     int rows_per_warp; /* with the halo, at most WARP: a lane looks after each source row */
     pixel_rule rule;
+    int start; /* sum_start() */
     int narrow_shift;
     /* The first tap lies at minus the operation's radius. */
     struct Term {

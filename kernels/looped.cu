@@ -35,7 +35,7 @@ __global__ void row_kernel(const __grid_constant__ Looped<row_pass> job)
     constexpr int NEW_TEXELS = TAPS * PIXEL_LANES / TEXEL_LANES;
     constexpr int KEPT_LANES = TAPS > 1 ? TEXEL_LANES : 0; /* that the next turn needs too */
     const row_pass &pass = job.pass;
-    int2 at = thread_position();
+    int2 at = row_pass_position();
     if (at.x >= pass.texels || at.y >= pass.rows)
         return;
 
@@ -66,7 +66,7 @@ template <bool SPILLED>
 __global__ void column_kernel(const __grid_constant__ Looped<column_pass> job)
 {
     const column_pass &pass = job.pass;
-    int2 at = thread_position();
+    int2 at = row_pass_position();
     if (at.x >= pass.texels || at.y >= pass.destination.height)
         return;
     int start = column_start(pass);

@@ -22,6 +22,13 @@ DEVICE void fetch_between(cudaTextureObject_t texture, int x, int y, int *lanes)
     lanes[0] = texel.x, lanes[1] = texel.y, lanes[2] = texel.z, lanes[3] = texel.w;
 }
 
+/* The row pass goes up the tile, so that it begins with what the load left in the L2 cache, and
+ * ends with what the column pass wants first. */
+DEVICE int2 row_pass_position()
+{
+    return make_int2(thread_position().x, (gridDim.y - 1 - blockIdx.y) * blockDim.y + threadIdx.y);
+}
+
 /* A row sum begins as this, so that the shift rounds it. */
 DEVICE int row_rounding(const row_pass &pass)
 {

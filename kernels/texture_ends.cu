@@ -16,7 +16,8 @@ __global__ void load_packed_kernel(const __grid_constant__ texture_load load)
     const uint8_t *row = extended_row(load.source, load.area.y + y);
     int first = load.area.x * channels + offset;
     if (row && first >= 0 && first + PACKED_BYTES <= load.source.image.width * channels) {
-        surf2Dwrite(*reinterpret_cast<const uint4 *>(row + first), load.samples, offset, y);
+        /* A streaming load leaves the L2 cache to the array. */
+        surf2Dwrite(__ldcs(reinterpret_cast<const uint4 *>(row + first)), load.samples, offset, y);
         return;
     }
 #pragma unroll 1

@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(THREADS)
     constexpr int HALO = DIVIDE_UP(RADIUS * PIXEL_LANES, TEXEL_LANES);
     constexpr int LANES = ROW_RESULTS * TEXEL_LANES;
     const row_pass &pass = job.pass;
-    int x = thread_position().x * ROW_RESULTS, y = thread_position().y;
+    int x = row_pass_position().x * ROW_RESULTS, y = row_pass_position().y;
     if (x >= pass.texels || y >= pass.rows)
         return;
 
@@ -62,10 +62,10 @@ __global__ void __launch_bounds__(THREADS)
     if (x >= pass.texels || y >= pass.destination.height)
         return;
 
-    int sums[COLUMN_RESULTS * TEXEL_LANES];
+    int start = column_start(pass), sums[COLUMN_RESULTS * TEXEL_LANES];
 #pragma unroll
     for (int &sum : sums)
-        sum = column_start(pass);
+        sum = start;
     unroll<COLUMN_RESULTS + 2 * RADIUS>([&](auto index) {
         int row = decltype(index)::value;
         Lanes between;

@@ -7,9 +7,8 @@
 
 /* What throughput and memory depend on. */
 enum {
-    /* Codecs at work at once, so that one encodes while others decode. More contend in the driver.
-     */
-    GPU_JPEG_CODECS = 3,
+    /* Codecs at work, so that one encodes while the other decodes. More contend in the driver. */
+    GPU_JPEG_CODECS = 2,
     /* Threads for each of them: the others read and write files meanwhile. */
     GPU_JPEG_THREADS_PER_CODEC = 3,
     /* A group's pictures for each core of a hardware decoder. */
@@ -17,7 +16,7 @@ enum {
     /* And without one, where nvJPEG leaves batches of up to 100 to the CPU. */
     GPU_JPEG_MAX_GROUP = 128,
     /* A codec's encodings in flight between waits. Each has several pictures' worth of memory. */
-    GPU_JPEG_ENCODERS = 4,
+    GPU_JPEG_ENCODERS = 7,
     /* Larger pictures and files are left to the CPU, which streams them. */
     GPU_JPEG_MAX_PIXELS = 64 << 20,
     GPU_JPEG_MAX_FILE_BYTES = 64 << 20,
