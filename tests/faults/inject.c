@@ -30,7 +30,7 @@
         (__typeof__(&(function)))next;                                                             \
     })
 
-static const char *fault_kind; /* NULL while the C library and any sanitizer start */
+static const char *fault_kind; /* NULL until main() */
 static long first_fault, last_fault;
 static atomic_long calls, blocks;
 static _Thread_local bool spared;
@@ -41,12 +41,30 @@ static long number_in(const char *variable)
     return text ? strtol(text, NULL, 10) : 0;
 }
 
-__attribute__((constructor)) static void arm(void)
+typedef int main_function(int count, char **arguments, char **environment);
+static main_function *program_main;
+
+static int arm_and_run(int count, char **arguments, char **environment)
 {
     first_fault = number_in("FAULT_FIRST");
     last_fault = number_in("FAULT_LAST");
     fault_kind = getenv("FAULT_KIND");
+    return program_main(count, arguments, environment);
 }
+
+/* Faults begin with main(), since the CUDA runtime's constructors do not check their allocations.
+ * NOLINTBEGIN(bugprone-reserved-identifier) */
+int __libc_start_main(main_function *run, int count, char **arguments, void (*init)(void),
+                      void (*fini)(void), void (*loader_fini)(void), void *stack_end);
+
+int __libc_start_main(main_function *run, int count, char **arguments, void (*init)(void),
+                      void (*fini)(void), void (*loader_fini)(void), void *stack_end)
+{
+    program_main = run;
+    return NEXT(__libc_start_main)(arm_and_run, count, arguments, init, fini, loader_fini,
+                                   stack_end);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 /* glibc first lets go of its caches. A sanitizer hides some blocks, and finds leaks itself. */
 static long count_unfreed_blocks(void)
