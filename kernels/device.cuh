@@ -12,10 +12,10 @@ constexpr int WARP = 32;
 
 template <typename Parameters>
 cudaError_t launch(const void *kernel, dim3 grid, dim3 block, const queue &queue,
-                   const Parameters &parameters)
+                   const Parameters &parameters, int dynamic_shared_bytes = 0)
 {
     void *argument = const_cast<Parameters *>(&parameters);
-    return cudaLaunchKernel(kernel, grid, block, &argument, 0, queue.stream);
+    return cudaLaunchKernel(kernel, grid, block, &argument, dynamic_shared_bytes, queue.stream);
 }
 
 /* Calls `body` with the constants 0 to COUNT - 1, for loops that are too long for #pragma unroll.

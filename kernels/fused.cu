@@ -32,8 +32,10 @@ struct Kernel {
 /* `Ops` are in the order of enum Operation. */
 template <typename... Ops>
 struct OperationTable {
-    const Kernel kernels[OPERATIONS] = {
-        {{(const void *)fused_kernel<Ops>, FUSED_THREADS}, Ops::RADIUS, Ops::BYTES, Ops::ROWS}...};
+    const Kernel kernels[OPERATIONS] = {{{(const void *)fused_kernel<Ops>, FUSED_THREADS, 0},
+                                         Ops::RADIUS,
+                                         Ops::BYTES,
+                                         Ops::ROWS}...};
 };
 
 /* Layouts without alpha never choose a weighted operation, and borrow RGBA's to fill the row. */
@@ -43,10 +45,10 @@ using Operations =
                    Separable<C, 3, 1>, Separable<C, 4, 1>, Separable<C, 4, 2>, RowByRow<C, 1>,
                    RowByRow<C, 2>, Weighted<WEIGHTED_C, 2>, Weighted<WEIGHTED_C, 4>>;
 
-const Operations<1> gray;
-const Operations<2> gray_alpha;
-const Operations<3> rgb;
-const Operations<4> four_channels;
+const Operations<1> gray = {};
+const Operations<2> gray_alpha = {};
+const Operations<3> rgb = {};
+const Operations<4> four_channels = {};
 const Kernel *const by_channels[MAX_CHANNELS] = {gray.kernels, gray_alpha.kernels, rgb.kernels,
                                                  four_channels.kernels};
 

@@ -21,7 +21,17 @@ C_LINKAGE_BEGIN
 struct kernel_entry {
     const void *function;
     int threads;
+    int dynamic_shared_bytes;
 };
+
+/* Must come before a launch, or a question about occupancy, of a kernel with more than 48 KB. */
+static inline cudaError_t allow_shared_memory(const struct kernel_entry *kernel)
+{
+    if (!kernel->dynamic_shared_bytes)
+        return cudaSuccess;
+    return cudaFuncSetAttribute(kernel->function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                kernel->dynamic_shared_bytes);
+}
 
 /* Each variant lists its kernels through such a function, which gives NULL after the last. */
 typedef const struct kernel_entry *kernel_lister(int index);

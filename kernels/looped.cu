@@ -85,10 +85,14 @@ __global__ void column_kernel(const __grid_constant__ Looped<column_pass> job)
 /* In pairs, the second for spilled taps. */
 enum { GRAY_ROWS = 0, RGB_ROWS = 2, PIXEL_ROWS = 4, COLUMNS = 6 };
 const kernel_entry entries[] = {
-    {(const void *)row_kernel<1, false>, THREADS}, {(const void *)row_kernel<1, true>, THREADS},
-    {(const void *)row_kernel<3, false>, THREADS}, {(const void *)row_kernel<3, true>, THREADS},
-    {(const void *)row_kernel<4, false>, THREADS}, {(const void *)row_kernel<4, true>, THREADS},
-    {(const void *)column_kernel<false>, THREADS}, {(const void *)column_kernel<true>, THREADS},
+    {(const void *)row_kernel<1, false>, THREADS, 0},
+    {(const void *)row_kernel<1, true>, THREADS, 0},
+    {(const void *)row_kernel<3, false>, THREADS, 0},
+    {(const void *)row_kernel<3, true>, THREADS, 0},
+    {(const void *)row_kernel<4, false>, THREADS, 0},
+    {(const void *)row_kernel<4, true>, THREADS, 0},
+    {(const void *)column_kernel<false>, THREADS, 0},
+    {(const void *)column_kernel<true>, THREADS, 0},
 };
 
 template <typename Pass>

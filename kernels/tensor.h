@@ -17,7 +17,7 @@ struct tensor_tile {
     void *scratch;
 };
 
-/* One term, up to radius 56, or less with weighted alpha or unsharp. Its tiles span the whole
+/* One term, up to radius 88, or less with weighted alpha or unsharp. Its tiles span the whole
  * width. */
 bool tensor_short_takes(const struct plan *plan);
 size_t tensor_short_scratch_bytes(const struct tensor_tile *tile);

@@ -259,11 +259,11 @@ __global__ void __launch_bounds__(THREADS, 4) columns_kernel(const __grid_consta
 
 enum { PLANES_KERNELS = 0, COLUMNS_KERNELS = MAX_CHANNELS, ROWS_KERNEL = 2 * MAX_CHANNELS };
 const kernel_entry entries[] = {
-    {(const void *)planes_kernel<1>, THREADS},  {(const void *)planes_kernel<2>, THREADS},
-    {(const void *)planes_kernel<3>, THREADS},  {(const void *)planes_kernel<4>, THREADS},
-    {(const void *)columns_kernel<1>, THREADS}, {(const void *)columns_kernel<2>, THREADS},
-    {(const void *)columns_kernel<3>, THREADS}, {(const void *)columns_kernel<4>, THREADS},
-    {(const void *)rows_kernel, THREADS},
+    {(const void *)planes_kernel<1>, THREADS, 0},  {(const void *)planes_kernel<2>, THREADS, 0},
+    {(const void *)planes_kernel<3>, THREADS, 0},  {(const void *)planes_kernel<4>, THREADS, 0},
+    {(const void *)columns_kernel<1>, THREADS, 0}, {(const void *)columns_kernel<2>, THREADS, 0},
+    {(const void *)columns_kernel<3>, THREADS, 0}, {(const void *)columns_kernel<4>, THREADS, 0},
+    {(const void *)rows_kernel, THREADS, 0},
 };
 
 /* Hands out consecutive parts of the scratch memory, which may be null to learn its size. */

@@ -1,11 +1,11 @@
-/* `tensor` in one pass over memory, while the column pass's rows still fit in registers. */
+/* `tensor` in one pass over memory, while the column pass's rows still fit on a multiprocessor. */
 #include "kernels/tensor_strip.cuh"
 
 namespace
 {
 
-constexpr int MAX_BLOCKS = 4, MAX_REACH = reach_of(MAX_BLOCKS);
-constexpr int PREPARE_THREADS = 128;
+constexpr int MAX_BLOCKS = 6, MAX_REACH = reach_of(MAX_BLOCKS);
+constexpr int PREPARE_THREADS = MAX_BLOCKS * WARP;
 
 struct Preparation {
     bordered_image source;
@@ -51,7 +51,7 @@ template <int CHANNELS, int BLOCKS, StripKind KIND,
           typename Shape = StripShape<CHANNELS, BLOCKS, KIND>>
 constexpr Strip strip_of()
 {
-    return {{(const void *)strip_kernel<Shape>, Shape::THREADS},
+    return {{(const void *)strip_kernel<Shape>, Shape::THREADS, Shape::RING_BYTES},
             KIND,
             CHANNELS,
             BLOCKS,
@@ -59,12 +59,15 @@ constexpr Strip strip_of()
             Shape::RESIDENT};
 }
 
-/* Each kind goes as far as its registers allow. */
+/* Each kind goes as far as its registers allow, and the common ones on with a ring. */
 template <int... CHANNELS>
 struct StripTable {
-    const Strip strips[6 * MAX_CHANNELS + 6] = {
+    const Strip strips[6 * MAX_CHANNELS + 12] = {
         strip_of<CHANNELS, 1, STRIP_PLAIN>()..., strip_of<CHANNELS, 2, STRIP_PLAIN>()...,
-        strip_of<CHANNELS, 3, STRIP_PLAIN>()..., strip_of<CHANNELS, MAX_BLOCKS, STRIP_PLAIN>()...,
+        strip_of<CHANNELS, 3, STRIP_PLAIN>()..., strip_of<CHANNELS, 4, STRIP_PLAIN>()...,
+        strip_of<1, 5, STRIP_PLAIN>(),           strip_of<3, 5, STRIP_PLAIN>(),
+        strip_of<4, 5, STRIP_PLAIN>(),           strip_of<1, 6, STRIP_PLAIN>(),
+        strip_of<3, 6, STRIP_PLAIN>(),           strip_of<4, 6, STRIP_PLAIN>(),
         strip_of<CHANNELS, 1, STRIP_OWN>()...,   strip_of<CHANNELS, 2, STRIP_OWN>()...,
         strip_of<2, 1, STRIP_WEIGHTED>(),        strip_of<2, 2, STRIP_WEIGHTED>(),
         strip_of<2, 3, STRIP_WEIGHTED>(),        strip_of<4, 1, STRIP_WEIGHTED>(),
@@ -72,7 +75,7 @@ struct StripTable {
     };
 };
 
-const StripTable<1, 2, 3, 4> table;
+const StripTable<1, 2, 3, 4> table = {};
 
 int blocks_for(const plan &plan)
 {
@@ -146,10 +149,12 @@ cudaError_t launch_tensor_short(queue queue, const tensor_tile *tile)
     int words = prepared.rows * prepared.margins.width() * plan.rule.channels / 4;
     cudaError_t status = launch((const void *)prepare_kernel, 2 + DIVIDE_UP(words, PREPARE_THREADS),
                                 PREPARE_THREADS, queue, prepared);
+    const Strip &strip = *strip_for(plan);
+    if (status == cudaSuccess)
+        status = allow_shared_memory(&strip.entry);
     if (status != cudaSuccess)
         return status;
 
-    const Strip &strip = *strip_for(plan);
     int strips = DIVIDE_UP(tile->area.width, strip.width);
     StripJob job = {prepared.source,
                     image_crop(&task.destination, tile->area),
@@ -160,7 +165,7 @@ cudaError_t launch_tensor_short(queue queue, const tensor_tile *tile)
                     prepared.bands};
     return launch(strip.entry.function,
                   dim3(strips, DIVIDE_UP(tile->area.height, job.rows_per_block)),
-                  strip.entry.threads, queue, job);
+                  strip.entry.threads, queue, job, strip.entry.dynamic_shared_bytes);
 }
 
 const kernel_entry *tensor_short_kernel_at(int index)

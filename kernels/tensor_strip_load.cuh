@@ -68,7 +68,12 @@ struct StripShape {
 
     using Writer = TileWriter<CHANNELS, TILES>;
 
-    static constexpr int STAGES = PAIRS_RGB ? 4 : 3; /* steps whose rows are in shared memory */
+    /* Past four blocks the registers hold only the low bytes of the column pass's rows. */
+    static constexpr bool HAS_RING = BLOCKS > 4;
+    static constexpr int RING_BYTES = HAS_RING ? WARPS * LINES * BLOCKS * DEPTH * TILE : 0;
+
+    /* Steps whose rows are in shared memory. */
+    static constexpr int STAGES = HAS_RING ? 2 : PAIRS_RGB ? 4 : 3;
 };
 
 /* 16 bytes from global to shared memory. */

@@ -67,17 +67,17 @@ DEVICE void store_column_sums(const column_pass &pass, int x, int y, int (&sums)
     Bytes<COUNT> texels = round_values(pass.rule, sums);
     uint8_t *first = image_row(&pass.destination, y) + x * sizeof(uchar4);
     int room = image_row_bytes(&pass.destination) - x * sizeof(uchar4);
-    auto store_rows = [&](int rows, int room) {
+    if (rows >= ROWS && room >= TEXEL_LANES) {
+        /* Streaming stores leave the L2 cache to the arrays. */
 #pragma unroll
-        for (int n = 0; n < ROWS && n < rows; n++)
-            texels.template part<sizeof(uchar4)>(n).store(first + n * pass.destination.stride,
-                                                          room);
-    };
-    /* Away from the edges the limits are constants, and their tests vanish. */
-    if (rows >= ROWS && room >= TEXEL_LANES)
-        store_rows(ROWS, TEXEL_LANES);
-    else
-        store_rows(rows, room);
+        for (int n = 0; n < ROWS; n++)
+            __stcs(reinterpret_cast<uint32_t *>(first + n * pass.destination.stride),
+                   texels.words[n]);
+        return;
+    }
+#pragma unroll
+    for (int n = 0; n < ROWS && n < rows; n++)
+        texels.template part<sizeof(uchar4)>(n).store(first + n * pass.destination.stride, room);
 }
 
 #endif

@@ -86,10 +86,10 @@ struct Ladder {
     static constexpr int RUNGS = sizeof...(RADII);
     enum { GRAY_ROWS = 0, RGB_ROWS = RUNGS, PIXEL_ROWS = 2 * RUNGS, COLUMNS = 3 * RUNGS };
     const int radii[RUNGS] = {RADII...};
-    const kernel_entry entries[4 * RUNGS] = {{(const void *)row_kernel<1, RADII>, THREADS}...,
-                                             {(const void *)row_kernel<3, RADII>, THREADS}...,
-                                             {(const void *)row_kernel<4, RADII>, THREADS}...,
-                                             {(const void *)column_kernel<RADII>, THREADS}...};
+    const kernel_entry entries[4 * RUNGS] = {{(const void *)row_kernel<1, RADII>, THREADS, 0}...,
+                                             {(const void *)row_kernel<3, RADII>, THREADS, 0}...,
+                                             {(const void *)row_kernel<4, RADII>, THREADS, 0}...,
+                                             {(const void *)column_kernel<RADII>, THREADS, 0}...};
 
     int rung_for(int radius) const
     {
@@ -100,7 +100,7 @@ struct Ladder {
     }
 };
 
-const Ladder<1, 2, 4, 8, 12, 16, UNROLLED_MAX_RADIUS> ladder;
+const Ladder<1, 2, 4, 8, 12, 16, UNROLLED_MAX_RADIUS> ladder = {};
 
 template <typename Pass>
 Unrolled<Pass> with_taps(const Pass &pass, const taps *taps, int first)

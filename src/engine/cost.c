@@ -5,10 +5,13 @@
 
 static const double NANOSECOND = 1e-9, PICOSECOND = 1e-12;
 
+/* These are fitted to bench/devices.py on an H100 with 16 Xeon threads. A thread of such a machine
+ * takes this many times as long as the one on which the CPU's and codecs' costs were measured. */
+static const double BUSY_SERVER_SLOWDOWN = 1.9;
 /* Starting CUDA, and ending it with the process. */
-static const double GPU_START_SECONDS = 0.35, GPU_END_SECONDS = 0.15;
+static const double GPU_START_SECONDS = 0.17, GPU_END_SECONDS = 0.08;
 /* A thread's time to take a byte to the GPU and back, and to launch and wait for one band. */
-static const double TRANSFER_SECONDS_PER_BYTE = 0.35e-9, GPU_BAND_SECONDS = 100e-6;
+static const double TRANSFER_SECONDS_PER_BYTE = 0.5e-9, GPU_BAND_SECONDS = 100e-6;
 
 static int tap_count(const struct plan *plan)
 {
@@ -50,7 +53,8 @@ double fused_cost(const struct plan *plan)
         return (plan->rule.combine == COMBINE_UNSHARP ? 4.8 : radius <= 2 ? 1.4 : 3) * PICOSECOND;
     /* Of the narrow plans of radius 2, only blurs have 16-bit lanes. */
     bool has_lanes = is_narrow(plan) && (radius < 2 || (radius == 2 && plan->term_count == 1));
-    return (has_lanes ? 0.8 : 1.1 + 0.05 * tap_count(plan)) * PICOSECOND;
+    double base = plan->rule.combine == COMBINE_UNSHARP ? 1 : 0.6;
+    return (has_lanes ? 0.8 : base + 0.05 * tap_count(plan)) * PICOSECOND;
 }
 
 double tensor_cost(const struct plan *plan)
@@ -122,15 +126,17 @@ static struct effort effort_on(const struct chain *chain, struct workload worklo
     if (on_gpu)
         effort.seconds = samples * TRANSFER_SECONDS_PER_BYTE + effort.bands * GPU_BAND_SECONDS;
     for (int i = 0; !on_gpu && i < chain->plan_count; i++)
-        effort.seconds += samples * variant_choose(&chain->plans[i], NULL)->cost(&chain->plans[i]);
+        effort.seconds += samples * BUSY_SERVER_SLOWDOWN *
+                          variant_choose(&chain->plans[i], NULL)->cost(&chain->plans[i]);
     return effort;
 }
 
 static double job_seconds(struct workload workload, struct effort effort)
 {
-    double shared = (workload.codec_seconds + effort.seconds) / workload.threads;
+    double shared =
+        (BUSY_SERVER_SLOWDOWN * workload.codec_seconds + effort.seconds) / workload.threads;
     /* The last band cannot begin until it has been decoded. */
-    double alone = workload.unshared_seconds + effort.seconds / effort.bands;
+    double alone = BUSY_SERVER_SLOWDOWN * workload.unshared_seconds + effort.seconds / effort.bands;
     return fmax(shared * workload.pictures_left, alone);
 }
 

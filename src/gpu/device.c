@@ -82,10 +82,12 @@ static cudaError_t add_resources(struct gpu_resources *resources, const struct k
 {
     struct cudaFuncAttributes attributes;
     int blocks, most_threads;
-    cudaError_t status = cudaFuncGetAttributes(&attributes, kernel->function);
+    cudaError_t status = allow_shared_memory(kernel);
     if (status == cudaSuccess)
-        status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel->function,
-                                                               kernel->threads, 0);
+        status = cudaFuncGetAttributes(&attributes, kernel->function);
+    if (status == cudaSuccess)
+        status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+            &blocks, kernel->function, kernel->threads, kernel->dynamic_shared_bytes);
     if (status == cudaSuccess)
         status =
             cudaDeviceGetAttribute(&most_threads, cudaDevAttrMaxThreadsPerMultiProcessor, device);
@@ -94,7 +96,8 @@ static cudaError_t add_resources(struct gpu_resources *resources, const struct k
     resources->kernels++;
     widen_range(&resources->registers, attributes.numRegs);
     widen_range(&resources->local_bytes, (int)attributes.localSizeBytes);
-    widen_range(&resources->shared_bytes, (int)attributes.sharedSizeBytes);
+    widen_range(&resources->shared_bytes,
+                (int)attributes.sharedSizeBytes + kernel->dynamic_shared_bytes);
     widen_range(&resources->occupancy_percent, 100 * blocks * kernel->threads / most_threads);
     return cudaSuccess;
 }

@@ -8,7 +8,8 @@ libengine_la_SOURCES += \
 	kernels/device.cuh kernels/finish.cuh kernels/fused.cu kernels/fused.h kernels/fused_general.cuh \
 	kernels/fused_narrow.cuh kernels/fused_walk.cuh kernels/launch.h kernels/looped.cu \
 	kernels/planes.cuh kernels/tensor.h kernels/tensor_long.cu kernels/tensor_mma.cuh \
-	kernels/tensor_short.cu kernels/tensor_store.cuh kernels/tensor_strip.cuh kernels/tensor_strip_load.cuh kernels/texture.cuh kernels/texture.h \
+	kernels/tensor_short.cu kernels/tensor_store.cuh kernels/tensor_strip.cuh \
+	kernels/tensor_strip_filter.cuh kernels/tensor_strip_load.cuh kernels/texture.cuh kernels/texture.h \
 	kernels/texture_ends.cu kernels/unrolled.cu kernels/utility.cu
 libengine_la_LIBADD += $(CUDA_LIBS)
 else

@@ -133,7 +133,7 @@ const char *random_step_text(enum family family)
     if (family == FAMILY_NAMED) {
         append("%s", RANDOM_CHOICE(named));
     } else if (family == FAMILY_BLUR) {
-        append_blur(64);
+        append_blur(100);
     } else if (family == FAMILY_COMPOUND) {
         append_compound();
     } else if (family == FAMILY_SEPARABLE) {

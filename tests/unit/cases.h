@@ -8,7 +8,7 @@
 
 enum family {
     FAMILY_NAMED,     /* the fixed filters */
-    FAMILY_BLUR,      /* Gaussians and boxes up to radius 64 */
+    FAMILY_BLUR,      /* Gaussians and boxes up to radius 100 */
     FAMILY_COMPOUND,  /* unsharp, dog and gradients, with modifiers */
     FAMILY_SEPARABLE, /* the user's taps, random and extreme */
     FAMILY_MATRIX,
