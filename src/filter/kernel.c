@@ -28,56 +28,44 @@ void kernel_free(struct kernel *kernel)
     *kernel = (struct kernel){0};
 }
 
-/* The sums of the positive values and of the magnitudes of the negative ones. */
-struct parts {
-    double positive, negative;
-};
-
-static void add_to_parts(struct parts *parts, double value)
+static struct weight_totals totals_of(const double *values, int count)
 {
-    if (value < 0)
-        parts->negative -= value;
-    else
-        parts->positive += value;
+    return weights_totals(weights_along(values, 1, count, false));
 }
 
-static struct parts parts_of(const double *values, int count)
-{
-    struct parts parts = {0};
-    for (int i = 0; i < count; i++)
-        add_to_parts(&parts, values[i]);
-    return parts;
-}
-
-static struct parts kernel_parts(const struct kernel *kernel)
+struct weight_totals kernel_totals(const struct kernel *kernel)
 {
     if (kernel->matrix)
-        return parts_of(kernel->matrix, kernel->width * kernel->height);
-    struct parts row = parts_of(kernel->row, kernel->width);
-    struct parts column = parts_of(kernel->column, kernel->height);
-    return (struct parts){row.positive * column.positive + row.negative * column.negative,
-                          row.positive * column.negative + row.negative * column.positive};
+        return totals_of(kernel->matrix, kernel->width * kernel->height);
+    struct weight_totals x = totals_of(kernel->row, kernel->width);
+    struct weight_totals y = totals_of(kernel->column, kernel->height);
+    return (struct weight_totals){
+        .positive = x.positive * y.positive + x.negative * y.negative,
+        .negative = x.positive * y.negative + x.negative * y.positive,
+        .largest = x.largest * y.largest,
+        .nonzero = x.nonzero * y.nonzero,
+    };
 }
 
-static double net(struct parts parts)
+static double net(struct weight_totals totals)
 {
-    return parts.positive - parts.negative;
+    return totals.positive - totals.negative;
 }
 
 double kernel_sum(const struct kernel *kernel)
 {
-    return net(kernel_parts(kernel));
+    return net(kernel_totals(kernel));
 }
 
 double kernel_sum_of_magnitudes(const struct kernel *kernel)
 {
-    struct parts parts = kernel_parts(kernel);
-    return parts.positive + parts.negative;
+    struct weight_totals totals = kernel_totals(kernel);
+    return totals.positive + totals.negative;
 }
 
 bool kernel_has_negative_weight(const struct kernel *kernel)
 {
-    return kernel_parts(kernel).negative > 0;
+    return kernel_totals(kernel).negative > 0;
 }
 
 static void divide(double *values, int count, double divisor)
@@ -102,8 +90,8 @@ void kernel_normalise(struct kernel *kernel)
         kernel_divide(kernel, kernel_sum(kernel));
         return;
     }
-    divide(kernel->row, kernel->width, net(parts_of(kernel->row, kernel->width)));
-    divide(kernel->column, kernel->height, net(parts_of(kernel->column, kernel->height)));
+    divide(kernel->row, kernel->width, net(totals_of(kernel->row, kernel->width)));
+    divide(kernel->column, kernel->height, net(totals_of(kernel->column, kernel->height)));
 }
 
 static int index_of_largest(const double *values, int count)
@@ -134,8 +122,7 @@ static double common_unit(const double *values, int count)
 }
 
 /* Each factor is the sum of the matrix along the other axis, with signs that make the terms agree.
- * Unlike any one row and column, sums average out the rounding of a matrix saved with few digits.
- */
+ * Unlike one row and column, sums average out the rounding of a matrix saved with few digits. */
 bool kernel_factorise(struct kernel *factors, const struct kernel *matrix,
                       struct gpufilter_error *error)
 {
@@ -155,24 +142,27 @@ bool kernel_factorise(struct kernel *factors, const struct kernel *matrix,
         for (int x = 0; x < width; x++)
             row[x] += opposed ? -weights[y * width + x] : weights[y * width + x];
     }
-    divide(row, width, copysign(common_unit(row, width), net(parts_of(row, width))));
+    divide(row, width, copysign(common_unit(row, width), net(totals_of(row, width))));
 
     for (int y = 0; y < height; y++) {
         factors->column[y] = 0;
         for (int x = 0; x < width; x++)
             factors->column[y] += row[x] < 0 ? -weights[y * width + x] : weights[y * width + x];
     }
-    struct parts row_parts = parts_of(row, width);
-    divide(factors->column, height, row_parts.positive + row_parts.negative);
+    struct weight_totals row_totals = totals_of(row, width);
+    divide(factors->column, height, row_totals.positive + row_totals.negative);
     return true;
 }
 
 double kernel_distance(const struct kernel *factors, const struct kernel *matrix)
 {
-    struct parts residual = {0};
-    for (int y = 0; y < matrix->height; y++)
-        for (int x = 0; x < matrix->width; x++)
-            add_to_parts(&residual, matrix->matrix[y * matrix->width + x] -
-                                        factors->column[y] * factors->row[x]);
-    return MAX(residual.positive, residual.negative);
+    double above = 0, below = 0;
+    for (int y = 0; y < matrix->height; y++) {
+        for (int x = 0; x < matrix->width; x++) {
+            double residual =
+                matrix->matrix[y * matrix->width + x] - factors->column[y] * factors->row[x];
+            *(residual < 0 ? &below : &above) += fabs(residual);
+        }
+    }
+    return MAX(above, below);
 }

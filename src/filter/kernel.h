@@ -1,13 +1,15 @@
-/* Arithmetic on real weights. */
+/* Arithmetic on a kernel's real weights. */
 #ifndef FILTER_KERNEL_H
 #define FILTER_KERNEL_H
 
 #include "filter/filter.h"
+#include "filter/weights.h"
 
 /* Makes a separable kernel whose taps are all 1. */
 bool kernel_init(struct kernel *kernel, int width, int height, struct gpufilter_error *error);
 void kernel_free(struct kernel *kernel);
 
+struct weight_totals kernel_totals(const struct kernel *kernel);
 double kernel_sum(const struct kernel *kernel);
 double kernel_sum_of_magnitudes(const struct kernel *kernel);
 bool kernel_has_negative_weight(const struct kernel *kernel);

@@ -7,7 +7,8 @@ libengine_la_SOURCES += \
 	src/filter/narrow.c src/filter/narrow.h src/filter/options.c src/filter/plan.c \
 	src/filter/plan.h src/filter/printed_array.c src/filter/printed_array.h \
 	src/filter/quantise.c src/filter/quantise.h src/filter/srgb.c src/filter/suggest.c \
-	src/filter/suggest.h src/filter/text.c src/filter/text.h
+	src/filter/suggest.h src/filter/text.c src/filter/text.h \
+	src/filter/weights.c src/filter/weights.h
 
 # The fixed filters, in the order of --list: compiled in, and installed as examples.
 FIXED_FILTERS = \

@@ -1,8 +1,8 @@
 /* Chooses a step's integers. Row taps are scaled to fill the int16 between the passes; column taps
- * take the rest of the weights and the step's scale, with as many fractional bits as int32 allows.
- */
+ * take the rest of the weights and the step's scale, with as many fractional bits as fit int32. */
 #include "filter/plan.h"
 
+#include "filter/kernel.h"
 #include "filter/quantise.h"
 
 #include <stdlib.h>
@@ -45,19 +45,7 @@ static struct weights matrix_row(const struct stored_kernel *kernel, int index)
 /* Two or more weights above 0, none below, and a sum of 1. */
 static bool kernel_is_blur(const struct kernel *kernel)
 {
-    struct weight_totals all;
-    if (kernel->matrix) {
-        all =
-            weights_totals(weights_along(kernel->matrix, 1, kernel->width * kernel->height, false));
-    } else {
-        struct weight_totals x =
-            weights_totals(weights_along(kernel->row, 1, kernel->width, false));
-        struct weight_totals y =
-            weights_totals(weights_along(kernel->column, 1, kernel->height, false));
-        all.positive = x.positive * y.positive + x.negative * y.negative;
-        all.negative = x.positive * y.negative + x.negative * y.positive;
-        all.nonzero = x.nonzero * y.nonzero;
-    }
+    struct weight_totals all = kernel_totals(kernel);
     return all.nonzero > 1 && all.negative == 0 && fabs(all.positive - 1) < 1e-9;
 }
 
