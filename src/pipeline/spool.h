@@ -8,8 +8,7 @@
 /* Starts zeroed. While `output` is NULL, everything is kept for later. */
 struct spool {
     struct output *output;
-    uint8_t *data;
-    size_t size, capacity;
+    struct byte_list kept;
 };
 
 struct sink spool_sink(struct spool *spool);
