@@ -19,7 +19,7 @@ static bool add_input(struct inputs *inputs, const char *path, size_t own_name, 
 {
     if (inputs->count == inputs->capacity) {
         size_t capacity = MAX(2 * inputs->capacity, 16);
-        struct input *items = realloc(inputs->items, capacity * sizeof *items);
+        struct named_input *items = realloc(inputs->items, capacity * sizeof *items);
         if (!items)
             return FAIL_NO_MEMORY(error);
         inputs->items = items;
@@ -28,7 +28,7 @@ static bool add_input(struct inputs *inputs, const char *path, size_t own_name, 
     char *copy = strdup(path);
     if (!copy)
         return FAIL_NO_MEMORY(error);
-    inputs->items[inputs->count++] = (struct input){copy, own_name, failure};
+    inputs->items[inputs->count++] = (struct named_input){copy, own_name, failure};
     return true;
 }
 

@@ -4,14 +4,14 @@
 
 #include "cli/command.h"
 
-struct input {
+struct named_input {
     char *path;
     size_t own_name; /* where the part of `path` that -d keeps begins */
     int failure;     /* errno, if it is a folder that cannot be used */
 };
 
 struct inputs {
-    struct input *items;
+    struct named_input *items;
     size_t count, capacity;
 };
 

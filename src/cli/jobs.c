@@ -70,7 +70,7 @@ static bool add_single_job(struct job_list *list, const struct settings *setting
 }
 
 /* NULL without memory. */
-static char *name_output(const struct settings *settings, const struct input *input)
+static char *name_output(const struct settings *settings, const struct named_input *input)
 {
     const struct command *command = settings->command;
     const char *folder = command->output_dir ? command->output_dir : "";
@@ -147,7 +147,7 @@ static bool add_batch(struct job_list *list, const struct settings *settings,
     if (!list->jobs)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < list->inputs.count; i++) {
-        const struct input *input = &list->inputs.items[i];
+        const struct named_input *input = &list->inputs.items[i];
         if (!input->failure &&
             !add_job(list, settings, input->path, name_output(settings, input), error))
             return false;

@@ -1,6 +1,7 @@
 #include "cli/progress.h"
 
-#include "pipeline/job.h"
+#include "common.h"
+#include "pipeline/clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,6 +2,7 @@
  * There are more threads than lanes, so that no lane waits for a file. */
 #include "pipeline/gpu_batch.h"
 
+#include "pipeline/clock.h"
 #include "pipeline/gpu_job.h"
 
 #include <stdatomic.h>

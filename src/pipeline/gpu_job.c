@@ -1,6 +1,7 @@
 #include "pipeline/gpu_job.h"
 
 #include "codec/jpeg/jpeg.h"
+#include "pipeline/clock.h"
 #include "pipeline/spool.h"
 
 #include <stdlib.h>

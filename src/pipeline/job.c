@@ -1,16 +1,9 @@
 #include "pipeline/job.h"
 
+#include "pipeline/clock.h"
 #include "pipeline/location.h"
 
 #include <string.h>
-#include <time.h>
-
-double monotonic_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
-}
 
 void job_begin(struct job_state *state, const struct job *job,
                const struct pipeline_options *options, struct reporter *reporter)

@@ -20,8 +20,6 @@ struct job_state {
     const char *loss_noted; /* the last one that was warned of */
 };
 
-double monotonic_ms(void);
-
 void job_begin(struct job_state *state, const struct job *job,
                const struct pipeline_options *options, struct reporter *reporter);
 

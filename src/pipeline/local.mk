@@ -1,4 +1,5 @@
 libfiles_la_SOURCES += \
+	src/pipeline/clock.h \
 	src/pipeline/convert.c src/pipeline/convert.h \
 	src/pipeline/frame.c src/pipeline/frame.h \
 	src/pipeline/gpu_batch.c src/pipeline/gpu_batch.h \

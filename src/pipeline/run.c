@@ -1,5 +1,7 @@
 #include "pipeline/run.h"
 
+#include "pipeline/clock.h"
+
 #include <stdlib.h>
 
 enum {

@@ -6,7 +6,7 @@
 /* Keeps some of what was read in view, in case stray bytes have to be examined. */
 static boolean refill(j_decompress_ptr codec)
 {
-    struct input *input = (struct input *)codec->src;
+    struct jpeg_input *input = (struct jpeg_input *)codec->src;
     struct gpufilter_error *error = guard_error((j_common_ptr)codec);
     size_t history = MIN(input->shown.size, STRAY_HISTORY_BYTES);
     source_consume(input->source, input->shown.size - history);
@@ -35,9 +35,9 @@ static void do_nothing(j_decompress_ptr codec)
     (void)codec;
 }
 
-struct jpeg_source_mgr *input_init(struct input *input, struct source *source)
+struct jpeg_source_mgr *jpeg_input_init(struct jpeg_input *input, struct source *source)
 {
-    *input = (struct input){
+    *input = (struct jpeg_input){
         .manager = {.init_source = do_nothing,
                     .fill_input_buffer = refill,
                     .skip_input_data = skip,
@@ -48,19 +48,19 @@ struct jpeg_source_mgr *input_init(struct input *input, struct source *source)
     return &input->manager;
 }
 
-struct source *input_release(struct input *input)
+struct source *jpeg_input_release(struct jpeg_input *input)
 {
     source_consume(input->source, input->shown.size - input->manager.bytes_in_buffer);
     input->shown.size = input->manager.bytes_in_buffer = 0;
     return input->source;
 }
 
-bool input_warning_is_harmless(j_common_ptr codec)
+bool jpeg_input_warning_is_harmless(j_common_ptr codec)
 {
     int code = codec->err->msg_code;
     if (code == JWRN_EXTRANEOUS_DATA) {
         j_decompress_ptr decompressor = (j_decompress_ptr)codec;
-        const struct input *input = (struct input *)decompressor->src;
+        const struct jpeg_input *input = (struct jpeg_input *)decompressor->src;
         struct bytes history = {input->shown.data,
                                 input->shown.size - input->manager.bytes_in_buffer};
         return !stray_bytes_show_damage(decompressor, history, (unsigned)codec->err->msg_parm.i[0]);

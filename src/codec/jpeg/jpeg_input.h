@@ -5,19 +5,19 @@
 #include "codec/jpeg/guard.h"
 #include "codec/stream.h"
 
-struct input {
+struct jpeg_input {
     struct jpeg_source_mgr manager;
     struct source *source;
     struct bytes shown; /* by the last peek, and not yet consumed */
 };
 
 /* Returns the value for a decompressor's `src`. */
-struct jpeg_source_mgr *input_init(struct input *input, struct source *source);
+struct jpeg_source_mgr *jpeg_input_init(struct jpeg_input *input, struct source *source);
 
 /* Consumes what libjpeg has read, and returns the source for others to read on from there. */
-struct source *input_release(struct input *input);
+struct source *jpeg_input_release(struct jpeg_input *input);
 
 /* Whether the warning that a decompressor with such an input is giving costs no pixel. */
-bool input_warning_is_harmless(j_common_ptr codec);
+bool jpeg_input_warning_is_harmless(j_common_ptr codec);
 
 #endif

@@ -17,7 +17,7 @@ struct jpeg_reader {
     struct source *file;
     struct jpeg_decompress_struct codec;
     struct guard guard;
-    struct input input;
+    struct jpeg_input input;
     struct collector collector;
     struct metadata late; /* from behind the first scan, set aside until the end */
     struct byte_list scans;
@@ -34,7 +34,7 @@ static boolean collect_segment(j_decompress_ptr codec)
     struct metadata *metadata =
         codec->input_scan_number ? &reader->late : &reader->base.picture.metadata;
     struct bytes content;
-    if (!segment_read(input_release(&reader->input), &content, error) ||
+    if (!segment_read(jpeg_input_release(&reader->input), &content, error) ||
         !collector_add(&reader->collector, codec->unread_marker, content, metadata, error))
         guard_escape((j_common_ptr)codec);
     return TRUE;
@@ -106,7 +106,7 @@ static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error
 {
     struct picture *picture = &reader->base.picture;
     struct byte_list *scans = &reader->scans;
-    if (!survey_scans(input_release(&reader->input), &reader->codec, &picture->jpeg, scans,
+    if (!survey_scans(jpeg_input_release(&reader->input), &reader->codec, &picture->jpeg, scans,
                       &reader->has_late_metadata, error))
         return false;
     picture->reader_bytes = coefficient_bytes(&reader->codec) + scans->size;
@@ -120,7 +120,7 @@ static bool read_header(void *context, struct gpufilter_error *error)
     struct jpeg_reader *reader = context;
     j_decompress_ptr codec = &reader->codec;
     jpeg_create_decompress(codec);
-    codec->src = input_init(&reader->input, reader->file);
+    codec->src = jpeg_input_init(&reader->input, reader->file);
     /* libjpeg needs JFIF's and Adobe's segments itself, to tell the colour space. */
     jpeg_set_marker_processor(codec, MARKER_COM, collect_segment);
     for (int marker = MARKER_APP1; marker <= MARKER_APP15; marker++)
@@ -151,7 +151,7 @@ static bool read_trailer(struct jpeg_reader *reader, struct gpufilter_error *err
     struct picture *picture = &reader->base.picture;
     const struct collector *collector = &reader->collector;
     enum attachment found;
-    input_release(&reader->input);
+    jpeg_input_release(&reader->input);
     if (!trailer_attachment(reader->file, collector->has_picture_index ? NULL : picture, &found,
                             error))
         return false;
@@ -188,8 +188,8 @@ bool jpeg_reader_skip_pixels(struct reader *reader, struct gpufilter_error *erro
 {
     struct jpeg_reader *jpeg = (struct jpeg_reader *)reader;
     return (jpeg->scans_source ||
-            survey_scans(input_release(&jpeg->input), &jpeg->codec, &reader->picture.jpeg, NULL,
-                         &jpeg->has_late_metadata, error)) &&
+            survey_scans(jpeg_input_release(&jpeg->input), &jpeg->codec, &reader->picture.jpeg,
+                         NULL, &jpeg->has_late_metadata, error)) &&
            read_trailer(jpeg, error);
 }
 
@@ -230,7 +230,7 @@ struct reader *jpeg_reader_open(struct source *source, const struct read_options
     reader->base.methods = &methods;
     reader->options = *options;
     reader->file = source;
-    reader->codec.err = guard_init(&reader->guard, input_warning_is_harmless);
+    reader->codec.err = guard_init(&reader->guard, jpeg_input_warning_is_harmless);
     reader->codec.client_data = reader;
     if (guard_run(&reader->guard, read_header, reader, error))
         return &reader->base;
