@@ -4,14 +4,11 @@
 #include "engine/cost.h"
 #include "engine/runner.h"
 
-#include <ctype.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 enum gpu_state { GPU_UNTRIED, GPU_STARTING, GPU_READY, GPU_UNUSABLE };
 
@@ -29,34 +26,6 @@ struct engine_worker {
     struct engine *engine;
     struct runner on_cpu, on_gpu;
 };
-
-static bool parse_gpu_index(const char *text, int *index)
-{
-    char *end;
-    long number = strtol(text, &end, 10);
-    if (!isdigit((unsigned char)*text) || *end || number > INT16_MAX)
-        return false;
-    *index = (int)number;
-    return true;
-}
-
-bool engine_options_set_device(struct engine_options *options, const char *text,
-                               struct gpufilter_error *error)
-{
-    int index = 0;
-    if (strcasecmp(text, "auto") == 0)
-        options->device = DEVICE_AUTO;
-    else if (strcasecmp(text, "cpu") == 0)
-        options->device = DEVICE_CPU;
-    else if (strcasecmp(text, "gpu") == 0 ||
-             (strncasecmp(text, "gpu:", 4) == 0 && parse_gpu_index(text + 4, &index)))
-        options->device = DEVICE_GPU;
-    else
-        return FAIL(error, GPUFILTER_INVALID,
-                    "unknown device '%s'; choose from auto, cpu, gpu, gpu:N", text);
-    options->gpu_index = index;
-    return true;
-}
 
 static bool open_requested_device(struct engine *engine, struct gpufilter_error *error)
 {

@@ -29,6 +29,8 @@ bool variant_takes(const struct variant *variant, const struct plan *plan);
 /* The quickest for this plan on `gpu`, or on the CPU if that is NULL. */
 const struct variant *variant_choose(const struct plan *plan, const struct gpu_device *gpu);
 
+struct variant_names variant_names_joined(variant_set set, const char *separator);
+
 static inline variant_set variant_bit(const struct variant *variant)
 {
     return 1U << (variant - variants);
