@@ -37,8 +37,7 @@ INLINE i32v load_once(const void *memory)
     return vector;
 }
 
-/* For kernels that cross several rows at each step, which the processor's own prefetching misses.
- */
+/* For kernels that cross several rows at each step, which hardware prefetching misses. */
 INLINE void prefetch_ahead(const uint8_t *bytes)
 {
     enum { DISTANCE = 256 };

@@ -55,8 +55,7 @@ struct filter {
 };
 
 /* These take the text of -k, --border, --alpha and --region, and fail with GPUFILTER_INVALID and
- * the filter unchanged. Errors and warnings begin with the text, or FILE:LINE, that they are about.
- */
+ * the filter unchanged. Errors and warnings begin with the text or FILE:LINE in question. */
 bool filter_add_step(struct filter *filter, const char *text, const struct warnings *warnings,
                      struct gpufilter_error *error);
 bool filter_set_border(struct filter *filter, const char *text, struct gpufilter_error *error);

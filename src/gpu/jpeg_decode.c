@@ -1,5 +1,4 @@
-/* Which decoder a file gets depends on that file alone, so its pixels do not depend on its group.
- */
+/* A file alone decides which decoder it gets, so its pixels do not depend on its group. */
 #include "gpu/jpeg_codec.h"
 
 static const char to_do[] = "decode JPEG";

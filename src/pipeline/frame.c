@@ -120,8 +120,7 @@ static bool read_rows(struct frame *frame, const struct image *source, int top,
     return true;
 }
 
-/* Gives the band its own copy of the rows from `top` to `end`, so that it outlives its neighbours.
- */
+/* Gives the band its own copy of the rows from `top` to `end`, to outlive its neighbours. */
 static bool read_own_source(struct frame *frame, struct band_slot *slot, int top, int end,
                             struct workspace *workspace, struct gpufilter_error *error)
 {

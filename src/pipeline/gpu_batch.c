@@ -121,8 +121,7 @@ static bool filter_and_encode(const struct lane *lane, struct gpu_job *job,
     return gpu_jpeg_encode(lane->codec, &job->picture, error);
 }
 
-/* Each job is given an equal share of the group's time, in which the filter's is only its launch.
- */
+/* Each job is given an equal share of the group's time. The filter's is only its launch. */
 static bool run_on_lane(struct group *group, const struct lane *lane, struct gpufilter_error *error)
 {
     struct gpu_jpeg_picture *pictures[GPU_JPEG_MAX_GROUP];

@@ -179,8 +179,7 @@ static bool copy_owner_and_mode(const struct output *output)
            errno == ENOSYS;
 }
 
-/* Network file systems report failed writes at close(), but a file without a name must stay open.
- */
+/* Network file systems report failed writes at close(), but an unnamed file must stay open. */
 static bool close_a_copy(int descriptor)
 {
     int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);

@@ -28,8 +28,7 @@ void run_start(struct run *run, const struct job *job, size_t jobs_left,
     job_begin(&run->job, job, options, reporter);
 }
 
-/* Whether the bands in flight are of a frame whose sender may not read them until it has sent all.
- */
+/* Whether the bands in flight are of a frame whose sender may read none until it has sent all. */
 static bool must_read_ahead(const struct run *run)
 {
     return run->first && run->first->slot.frame == run->frame && run->frame->reads_ahead &&

@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Segments are gathered, so that the sink gets them in one call. After a failure nothing is added.
- */
+/* Segments are gathered, so that the sink gets them at once. After a failure none is added. */
 struct segments {
     struct byte_list bytes;
     bool ok;
@@ -181,8 +180,7 @@ bool jpeg_write_preamble(struct sink sink, const struct metadata *metadata,
 {
     struct segments out = {.ok = true, .warnings = warnings, .error = error};
     append(&out, (struct bytes){(uint8_t[]){0xff, MARKER_SOI}, 2});
-    /* JFIF says that three components are YCbCr. With four it is only a place for the resolution.
-     */
+    /* JFIF says that three components are YCbCr. With four it only holds the resolution. */
     bool jfif_colours = coding->colour_space == JCS_GRAYSCALE || coding->colour_space == JCS_YCbCr;
     if (jfif_colours ||
         (coding->component_count == 4 && metadata->resolution_unit != RESOLUTION_NONE))

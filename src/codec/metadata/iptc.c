@@ -42,8 +42,7 @@ static size_t dataset_size(struct bytes records)
     return length <= records.size - header ? header + length : 0;
 }
 
-/* Records 1 and 2 describe the picture, but for 2:200 to 2:202, a preview. Later ones hold pixels.
- */
+/* Records 1 and 2 describe the picture, but 2:200 to 2:202 are a preview. The rest are pixels. */
 static bool is_description(int record, int number)
 {
     return record == 1 || (record == 2 && (number < 200 || number > 202));

@@ -42,8 +42,7 @@ enum attachment {
 /* The last in that order that the packet announces. */
 enum attachment xmp_attachment(struct bytes xmp);
 
-/* What precedes IPTC records of `size` bytes as a Photoshop resource, which is padded to be even.
- */
+/* What precedes IPTC records of `size` bytes as a Photoshop resource, padded to be even. */
 enum { IPTC_RESOURCE_HEADER_BYTES = 12 };
 void iptc_make_resource_header(size_t size, uint8_t header[IPTC_RESOURCE_HEADER_BYTES]);
 

@@ -1,6 +1,5 @@
 /* The picture is cut into pieces of strip_rows rows. Each is filtered and deflated without regard
- * to the others, ends on a byte, and is one IDAT chunk; joined, they are an ordinary zlib stream.
- */
+ * to the others, ends on a byte, and is one IDAT chunk; joined, they are one zlib stream. */
 #include "codec/backend.h"
 #include "codec/png/ancillary.h"
 #include "codec/png/checksum.h"

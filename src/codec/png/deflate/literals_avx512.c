@@ -1,5 +1,4 @@
-/* Looks up 64 codes at once and joins neighbours, so that the serial part handles eight at a time.
- */
+/* Looks up 64 codes at once and joins neighbours, so that the serial part goes by eights. */
 #include "codec/png/deflate/literals.h"
 
 #include <immintrin.h>
