@@ -1,5 +1,6 @@
 #include "filter/arguments.h"
 
+#include "filter/suggest.h"
 #include "filter/text.h"
 
 #include <ctype.h>
@@ -21,8 +22,8 @@ static bool parse_modifier(struct modifiers *modifiers, char *word, struct gpufi
     const char *name = trim(strsep(&word, "="), SPACES);
     enum modifier modifier = modifier_named(name);
     if (modifier == MODIFIER_COUNT)
-        return REFUSE(error, "'%s' is not a number, nor abs, scale=S, bias=B or divisor=D",
-                      excerpt(name).text);
+        return REFUSE(error, "'%s' is not a number, nor abs, scale=S, bias=B or divisor=D%s",
+                      excerpt(name).text, suggest_for_word(name, word != NULL));
     return modifiers_set(modifiers, modifier, word ? trim(word, SPACES) : "", error);
 }
 

@@ -58,23 +58,29 @@ int edit_distance(const char *typed, const char *known)
     return cost[typed_length][known_length];
 }
 
-/* The computed filters come first, to win a tie: "gausss" is as near to gauss3 as to gauss. */
 static const char *name_at(int index)
 {
     return index < computed_filter_count ? computed_filters[index].name
                                          : fixed_filters[index - computed_filter_count].name;
 }
 
-/* NULL if half of the letters would have to change. */
+static bool end_alike(const char *typed, const char *known)
+{
+    return *typed && tolower((unsigned char)typed[strlen(typed) - 1]) == known[strlen(known) - 1];
+}
+
+/* NULL if half of the letters would have to change. The last letter settles a tie: "gaus5" is one
+ * edit from both gauss5 and gauss. */
 static const char *nearest_name(const char *typed)
 {
     int name_count = computed_filter_count + fixed_filter_count;
     const char *nearest = NULL;
-    int least = (int)(strnlen(typed, LONGEST_NAME) + 1) / 2;
+    int least = 2 * ((int)(strnlen(typed, LONGEST_NAME) + 1) / 2);
     for (int i = 0; i < name_count + COUNT_OF(synonyms); i++) {
         bool is_ours = i < name_count;
-        int distance = edit_distance(typed, is_ours ? name_at(i) : synonyms[i - name_count].theirs);
-        distance += !is_ours; /* or "median" would pass for "mean" */
+        const char *known = is_ours ? name_at(i) : synonyms[i - name_count].theirs;
+        /* A synonym costs one more, or "median" would pass for "mean". */
+        int distance = 2 * (edit_distance(typed, known) + !is_ours) + !end_alike(typed, known);
         if (distance < least) {
             least = distance;
             nearest = is_ours ? name_at(i) : synonyms[i - name_count].ours;
@@ -83,8 +89,38 @@ static const char *nearest_name(const char *typed)
     return nearest;
 }
 
+/* What people put between two filters in the hope of a chain. */
+#define JOINERS ",;+| "
+#define OWN_STEP "give each step a -k of its own"
+
+static bool starts_with_filter(const char *text)
+{
+    size_t length = strcspn(text, JOINERS ":");
+    for (int i = 0; i < computed_filter_count + fixed_filter_count; i++)
+        if (strlen(name_at(i)) == length && strncasecmp(text, name_at(i), length) == 0)
+            return true;
+    return false;
+}
+
+static bool is_chain(const char *text)
+{
+    const char *rest = text + strcspn(text, JOINERS);
+    return starts_with_filter(text) && starts_with_filter(rest + strspn(rest, JOINERS));
+}
+
+const char *suggest_for_word(const char *word, bool has_value)
+{
+    if (starts_with_filter(word))
+        return "; " OWN_STEP;
+    return has_value ? "; other numbers have no names, and go in the order that --list shows" : "";
+}
+
 struct phrase suggest_colon(const char *text)
 {
+    if (is_chain(text))
+        return say("; " OWN_STEP);
+    if (strpbrk(text, ",;") && !text[strspn(text, DIGITS "+-./,; ")])
+        return say("; weights need matrix:, row:, column: or sep: before them");
     const char *name = "";
     for (int i = 0; i < computed_filter_count + fixed_filter_count; i++) {
         size_t length = strlen(name_at(i));

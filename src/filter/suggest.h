@@ -13,8 +13,12 @@ struct phrase suggest_filter(const char *name);
 
 /* These are empty where there is no advice. */
 
-/* Ends a message with "; ..." if `text` is a built-in name and arguments, without the colon. */
+/* Ends a message with "; ..." if `text` is a built-in name and arguments without the colon, two
+ * names, or weights with no name. */
 struct phrase suggest_colon(const char *text);
+
+/* Ends a message with "; ..." about an argument that is neither a number nor a modifier. */
+const char *suggest_for_word(const char *word, bool has_value);
 
 /* Ends a message with "; ..." if a fixed filter has a relative that takes numbers. */
 const char *suggest_adjustable(const char *name);
