@@ -26,7 +26,6 @@ static const struct {
     {"????ftypmif", "HEIC or AVIF"},
     {"????ftypmsf", "HEIC or AVIF"},
     {"????ftypcrx", "Canon raw"},
-    {"????ftyp", "MP4 or QuickTime video"},
     {"BM????____", "BMP"},
     {"\xff\x0a", "JPEG XL"},
     {"___\x0cJXL ", "JPEG XL"},
@@ -52,6 +51,21 @@ static const struct {
     {"<html", "HTML"},
     {"\x1f\x8b", "gzip"},
     {"PK\x03\x04", "ZIP"},
+};
+
+#define IS_VIDEO "is a video; pipe its frames in from 'ffmpeg -i FILE -f image2pipe -c:v ppm -'"
+
+/* Files for which "convert it" would be the wrong advice. */
+static const struct {
+    const char *signature, *message;
+} other_files[] = {
+    {"????ftyp", IS_VIDEO},
+    {"\x1a\x45\xdf\xa3", IS_VIDEO},
+    {"RIFF????AVI ", IS_VIDEO},
+    {"YUV4MPEG2", IS_VIDEO},
+    {"_\x05\x16\x07",
+     "not an image, but the attributes that macOS keeps beside one; it can be left out"},
+    {"version https://", "not an image, but a Git LFS pointer to one; run 'git lfs pull'"},
 };
 
 static bool matches(struct bytes start, const char *signature)
@@ -86,6 +100,9 @@ static bool explain_refusal(struct bytes start, struct gpufilter_error *error)
             return FAIL(error, GPUFILTER_FAILED,
                         "%s files cannot be read; convert it to " READABLE_FORMATS " first",
                         foreign_formats[i].name);
+    for (int i = 0; i < COUNT_OF(other_files); i++)
+        if (matches(start, other_files[i].signature))
+            return FAIL(error, GPUFILTER_FAILED, "%s", other_files[i].message);
     if (start.size == 0)
         return FAIL(error, GPUFILTER_FAILED, "the file is empty");
     if (start.size < SHORT_SIGNATURE && start.data[0] && strchr("P\x89\xff", start.data[0]))

@@ -165,3 +165,8 @@ bool source_read(struct source *source, void *data, size_t size, struct gpufilte
     }
     return true;
 }
+
+bool source_has_ended(const struct source *source)
+{
+    return source->ended;
+}

@@ -43,6 +43,9 @@ void source_consume(struct source *source, size_t size);
 /* Reads exactly `size` bytes; an early end is the error that the file is truncated. */
 bool source_read(struct source *source, void *data, size_t size, struct gpufilter_error *error);
 
+/* Whether the input's end has been met, which tells a truncation from a failure to read. */
+bool source_has_ended(const struct source *source);
+
 #define FAIL_TRUNCATED(error) FAIL(error, GPUFILTER_FAILED, "the file is truncated")
 
 /* Where a writer's bytes go. */

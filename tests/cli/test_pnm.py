@@ -63,7 +63,8 @@ def test_frames_may_differ_and_have_space_between():
 def test_raw_frames_keep_bytes_that_look_like_space():
     frames = b"\n \0" * 30000
     assert convert(frames, "--raw=100x100:rgb").stdout == frames
-    assert b"truncated" in convert(frames[:-1], "--raw=100x100:rgb", status=1).stderr
+    message = convert(frames[:-1], "--raw=100x100:rgb", status=1).stderr
+    assert b"truncated" in message and b"--raw" in message
 
 
 @pytest.mark.parametrize(
@@ -71,6 +72,11 @@ def test_raw_frames_keep_bytes_that_look_like_space():
     [
         (b"RIFF\1\2\3\4WEBPVP8 ", "WebP"),
         (b"GIF89a", "GIF"),
+        (b"\0\0\0\x20ftypisom", "ffmpeg"),
+        (b"\x1a\x45\xdf\xa3\1", "ffmpeg"),
+        (b"YUV4MPEG2 W320 H240", "ffmpeg"),
+        (b"\0\5\x16\7\0\2\0\0Mac OS X", "macOS"),
+        (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
         (b"II*\0\x08\0\0\0", "TIFF"),
         (b"MM\0*\0\0\0\x08", "TIFF"),
         (b"\0\0\0\x18ftypheic", "HEIC"),

@@ -68,9 +68,22 @@ static bool read_bits(struct pnm_reader *reader, uint8_t *row, size_t width,
     return true;
 }
 
+/* Nothing else shows that the size or layout of raw frames was given wrongly. */
+static bool read_raw(struct pnm_reader *reader, uint8_t *samples, size_t count,
+                     struct gpufilter_error *error)
+{
+    if (source_read(reader->source, samples, count, error))
+        return true;
+    return source_has_ended(reader->source) &&
+           FAIL(error, GPUFILTER_FAILED,
+                "ends inside a frame: it is truncated, or --raw has the wrong size or layout");
+}
+
 static bool read_samples(struct pnm_reader *reader, uint8_t *samples, size_t count,
                          struct gpufilter_error *error)
 {
+    if (reader->header.format == FORMAT_RAW)
+        return read_raw(reader, samples, count, error);
     if (reader->header.encoding == PNM_BINARY_BITS)
         return read_bits(reader, samples, count, error);
     if (reader->header.encoding != PNM_BINARY)
