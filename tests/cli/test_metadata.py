@@ -157,6 +157,17 @@ def test_text_becomes_comments_and_back():
     assert opened(convert(output, "-f", "png").stdout).text["Comment"] == "Größe €"
 
 
+@pytest.mark.parametrize("has_exif", [False, True])
+def test_a_converters_bookkeeping_does_not_bury_the_comment(has_exif):
+    exif, text = Image.Exif(), PngImagePlugin.PngInfo()
+    exif[DESCRIPTION] = "x"
+    for keyword in ["date:create", "JPEG-Quality", "Comment", "exif:Make", "icc:model"]:
+        text.add_text(keyword, "x")
+    file = file_bytes(scene(), pnginfo=text, exif=exif if has_exif else None)
+    comments = segments(convert(file, "-f", "jpeg").stdout, COM)
+    assert comments == ([b"x"] if has_exif else [b"x", b"exif:Make: x"])
+
+
 def test_what_no_segment_holds_is_dropped_but_orientation_stays():
     exif, text = Image.Exif(), PngImagePlugin.PngInfo()
     exif.update({ORIENTATION: 5, DESCRIPTION: "x" * 70000})
