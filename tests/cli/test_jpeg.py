@@ -169,6 +169,7 @@ def test_harmless_oddities_change_nothing(progressive):
         file[:-2] + bytes(200000) + EOI,
         file[:-2] + b"stray text " * 9 + EOI,
         file[:-2] + bytes(range(200, 208)) + EOI,
+        file[:-2] + b"\xde\xad\xbe\xef" * 50 + EOI,
         file.replace(b"JFIF\0\1", b"JFIF\0\7"),
         file.replace(b"\x03\x11\0\x3f\0", b"\x03\x11\0\0\0"),
         with_segments(

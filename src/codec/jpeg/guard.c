@@ -39,7 +39,9 @@ static bool explain(j_common_ptr codec, struct gpufilter_error *error)
         return FAIL(error, GPUFILTER_FAILED, "JPEG with fractional subsampling cannot be read");
     case JWRN_EXTRANEOUS_DATA:
         return FAIL(error, GPUFILTER_FAILED,
-                    "corrupt JPEG: %d bytes of compressed data are left over", parameter);
+                    "corrupt JPEG: %d bytes of compressed data are left over; if it looks "
+                    "whole, 'jpegtran -copy all' makes a clean copy",
+                    parameter);
     case JWRN_HIT_MARKER:
         return FAIL(error, GPUFILTER_FAILED,
                     "truncated or corrupt JPEG: the compressed data ends before the picture does");

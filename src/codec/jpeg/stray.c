@@ -4,6 +4,8 @@
 
 #include "codec/jpeg/segments.h"
 
+#include <string.h>
+
 /* libjpeg does not count the bytes in its 64-bit buffer. Two more allow for stuffed zeros. */
 enum { READ_AHEAD_BYTES = 10 };
 
@@ -55,6 +57,8 @@ static bool take_block(struct bit_reader *bits, const JHUFF_TBL *dc, const JHUFF
         if (symbol <= END_OF_BLOCK)
             return symbol == END_OF_BLOCK;
         k += (symbol >> 4) + 1;
+        if (k > DCTSIZE2)
+            return false;
     }
     return true;
 }
@@ -89,13 +93,16 @@ static struct bytes last_bytes(struct bytes bytes, size_t count)
     return bytes_after(bytes, bytes.size - MIN(count, bytes.size));
 }
 
-/* Half the bytes of compressed data have their top bit set. Zeros, text and runs have none that
- * differs from the byte before. */
+/* Half the bytes of compressed data have their top bit set. Zeros and text have none, and a fill
+ * pattern of up to a word has none that is new. */
 static size_t count_high_bytes(struct bytes bytes)
 {
+    enum { PATTERN_BYTES = 4 };
     size_t count = 0;
-    for (size_t i = 1; i < bytes.size; i++)
-        count += bytes.data[i] >= 0x80 && bytes.data[i] != bytes.data[i - 1];
+    for (size_t i = 1; i < bytes.size; i++) {
+        size_t recent = MIN(i, PATTERN_BYTES);
+        count += bytes.data[i] >= 0x80 && !memchr(bytes.data + i - recent, bytes.data[i], recent);
+    }
     return count;
 }
 
