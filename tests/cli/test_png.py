@@ -147,6 +147,13 @@ def test_an_animation_gives_its_default_image_and_warns(run):
 
 
 @both_ways
+def test_pictures_behind_the_first_are_not_dropped_silently(run):
+    result = run(file_bytes(PIXELS) + file_bytes(~PIXELS))
+    assert result.stderr.count(b"further pictures") == 1
+    assert np.array_equal(pixels_of(result.stdout), PIXELS)
+
+
+@both_ways
 @pytest.mark.parametrize(
     "file",
     cases(
@@ -321,6 +328,15 @@ def test_sizes_are_near_those_of_an_ordinary_encoder(make, sigma):
     fast, small = piped(file).stdout, piped(file, "-z6").stdout
     assert np.array_equal(pixels_of(fast), pixels) and np.array_equal(pixels_of(small), pixels)
     assert len(fast) < 1.2 * len(file) and len(small) < 1.05 * len(file)
+
+
+def test_level_6_makes_up_for_its_pieces_on_flat_art():
+    art = Image.new("RGB", (1600, 1200), "white")
+    random = np.random.default_rng(0)
+    for x, y, *colour in random.integers(0, [1400, 1000, 256, 256, 256], (30, 5)).tolist():
+        ImageDraw.Draw(art).ellipse((x, y, x + 200, y + 200), fill=tuple(colour))
+    file = file_bytes(np.asarray(art))
+    assert len(piped(file, "-z6").stdout) <= len(file)
 
 
 @pytest.mark.parametrize("level", [[], ["-z1"]])

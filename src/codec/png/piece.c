@@ -66,6 +66,16 @@ static void filter_rows(uint8_t *filtered, const struct image *rows, int level)
     }
 }
 
+/* Levels 6 and 7 settle for a match of 128 bytes. Holding out for the longest wins back what flat
+ * art loses at the start of each piece, and costs photos nothing, since they have no such matches.
+ * The other two figures are zlib's own. */
+static void prefer_long_matches(z_stream *stream, int level)
+{
+    enum { GOOD_MATCH = 8, LONGEST_MATCH = 258 };
+    if (level == 6 || level == 7)
+        deflateTune(stream, GOOD_MATCH, LONGEST_MATCH, LONGEST_MATCH, level == 6 ? 128 : 256);
+}
+
 /* With libpng's settings. To zlib, level -1 means its default. */
 static bool deflate_with_zlib(struct piece *piece, uint8_t *filtered, size_t size,
                               struct gpufilter_error *error)
@@ -78,6 +88,7 @@ static bool deflate_with_zlib(struct piece *piece, uint8_t *filtered, size_t siz
     if (deflateInit2(&stream, piece->level, Z_DEFLATED, -MAX_WBITS, MEMORY_LEVEL, Z_FILTERED) !=
         Z_OK)
         return FAIL_NO_MEMORY(error);
+    prefer_long_matches(&stream, piece->level);
     int status = deflate(&stream, piece->is_last ? Z_FINISH : Z_SYNC_FLUSH);
     piece->output = stream.next_out;
     deflateEnd(&stream);

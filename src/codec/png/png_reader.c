@@ -4,6 +4,7 @@
 #include "codec/png/decoder.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct png_reader {
     struct reader base;
@@ -152,6 +153,19 @@ static bool read_rows(struct reader *base, const struct image *rows, struct gpuf
     return decoder->read(decoder, rows, error);
 }
 
+/* Such as ffmpeg writes to a pipe, one for each frame. */
+static bool notice_further_pictures(struct png_reader *reader, struct gpufilter_error *error)
+{
+    struct bytes rest;
+    if (!source_peek(reader->chunk.source, FILE_SIGNATURE_SIZE, &rest, error))
+        return false;
+    if (rest.size >= FILE_SIGNATURE_SIZE &&
+        memcmp(rest.data, FILE_SIGNATURE, FILE_SIGNATURE_SIZE) == 0)
+        reader->base.picture.loss =
+            "the further pictures in the file are dropped (only PNM and raw frames are a stream)";
+    return true;
+}
+
 static bool finish(struct reader *base, struct gpufilter_error *error)
 {
     struct png_reader *reader = (struct png_reader *)base;
@@ -162,7 +176,7 @@ static bool finish(struct reader *base, struct gpufilter_error *error)
         warnings_add(&reader->ancillary.warnings,
                      "the orientation follows the pixels, too late to be heeded in a pipe; "
                      "give the file by name");
-    return true;
+    return notice_further_pictures(reader, error);
 }
 
 static void free_reader(struct reader *base)
