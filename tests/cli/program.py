@@ -34,6 +34,13 @@ def file_bytes(pixels, format="PNG", **options):
     return stream.getvalue()
 
 
+def opened(file):
+    """Pillow's image of these bytes, loaded, so that what follows the pixels has been read too."""
+    image = Image.open(io.BytesIO(file))
+    image.load()
+    return image
+
+
 def pixels_of(file):
     """Decodes a path or bytes to a (height, width, channels) array with Pillow."""
     with Image.open(io.BytesIO(file) if isinstance(file, bytes) else file) as image:

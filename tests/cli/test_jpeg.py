@@ -24,7 +24,7 @@ from jpeg_files import (
     with_segments,
 )
 from PIL import Image
-from program import file_bytes, gpufilter, pixels_of, random_pixels
+from program import file_bytes, gpufilter, opened, pixels_of, random_pixels
 
 SCAN = b"\xff\xda"
 
@@ -36,10 +36,6 @@ def cjpeg(options):
 
 def decoded(file):
     return pixels_of(convert(file, "-f", "pnm").stdout)
-
-
-def opened(file):
-    return Image.open(io.BytesIO(file))
 
 
 def sampling(file):

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from gpu_programs import has_gpu
 from program import (
     PROGRAM,
     SOURCE_ROOT,
@@ -47,10 +48,6 @@ EXAMPLES = {
 def require(tool):
     if not shutil.which(tool):
         pytest.skip(f"needs {tool}")
-
-
-def has_gpu():
-    return re.search(rb"^\S+ +gpu +yes", gpufilter("--list-variants").stdout, re.MULTILINE)
 
 
 def make_files_for(script):

@@ -1,7 +1,6 @@
 """Metadata between JPEG and PNG, with no preview left in it."""
 
 import base64
-import io
 import json
 import struct
 from pathlib import Path
@@ -23,7 +22,7 @@ from jpeg_files import (
     with_segments,
 )
 from PIL import Image, PngImagePlugin
-from program import file_bytes, random_pixels
+from program import file_bytes, opened, random_pixels
 
 ORIENTATION, DESCRIPTION = 0x112, 0x10E
 PREVIEW = jpeg(random_pixels(16, 16, 3))
@@ -39,12 +38,6 @@ TAGS = {
     "IPTC:City": "Oslo",
 }
 formats = pytest.mark.parametrize("format", ["jpeg", "png"])
-
-
-def opened(file):
-    image = Image.open(io.BytesIO(file))
-    image.load()
-    return image
 
 
 def tags_of(file):

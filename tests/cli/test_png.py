@@ -1,6 +1,5 @@
 """PNG files of every kind, their metadata, and their damage, made here chunk by chunk."""
 
-import io
 import shutil
 import struct
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageDraw, ImageFilter
-from program import file_bytes, gpufilter, pixels_of, random_pixels
+from program import file_bytes, gpufilter, opened, pixels_of, random_pixels
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
@@ -87,12 +86,6 @@ def piped(file, *arguments, status=0):
 def named(file, *arguments, status=0):
     Path("in.png").write_bytes(file)
     return gpufilter("-k", "identity", *arguments, "in.png", "-", status=status)
-
-
-def opened(file):
-    image = Image.open(io.BytesIO(file))
-    image.load()
-    return image
 
 
 both_ways = pytest.mark.parametrize("run", [piped, named])
