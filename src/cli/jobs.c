@@ -8,12 +8,14 @@
 #include <string.h>
 #include <unistd.h>
 
-/* FORMAT_NONE follows the input. */
+/* FORMAT_NONE follows the input. Under `-f pnm`, an extension may still say which kind of PNM. */
 static enum format output_format(const struct settings *settings, const char *output)
 {
     if (settings->command->in_place)
         return FORMAT_NONE; /* a PNG that is misnamed .jpg must not lose its alpha */
-    return settings->format != FORMAT_NONE ? settings->format : path_format(output);
+    enum format named = path_format(output);
+    bool narrows_pnm = settings->format == FORMAT_PNM && format_holds_frames(named);
+    return settings->format == FORMAT_NONE || narrows_pnm ? named : settings->format;
 }
 
 static bool check_single_names(const struct settings *settings, const char *input,

@@ -92,3 +92,10 @@ def test_raw_frames_keep_bytes_that_look_like_space():
 def test_content_decides_and_a_refusal_names_it(start, cause):
     Path("a.png").write_bytes(start)
     assert cause in gpufilter("-k", "identity", "a.png", "b.png", status=1).stderr.decode()
+
+
+@pytest.mark.parametrize("name, magic", [("o.ppm", b"P6"), ("o.pgm", b"P5"), ("o.png", b"P7")])
+def test_an_extension_chooses_the_kind_of_pnm_that_was_asked_for(name, magic):
+    file = file_bytes(random_pixels(5, 4, 2))
+    gpufilter("-k", "identity", "-f", "pnm", "-", name, input=file)
+    assert Path(name).read_bytes().startswith(magic)
