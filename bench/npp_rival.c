@@ -136,8 +136,7 @@ static void allocate_for(struct npp_call *call)
 
 double npp_best_time(const char *name, const struct step *step, const struct task *task)
 {
-    /* Past these sizes the direct calls are far slower than the separable ones, and take seconds.
-     */
+    /* Past these sizes the direct calls are far slower than the others, and take seconds. */
     enum { MAX_ADVANCED_GAUSS = 99, MAX_PLAIN_BOX = 31 };
     const struct kernel *kernel = &step->kernels[0];
     if (rule_is_wide(&task->plan->rule) || step->kernel_count > 1 ||

@@ -18,8 +18,7 @@ cudaError_t launch(const void *kernel, dim3 grid, dim3 block, const queue &queue
     return cudaLaunchKernel(kernel, grid, block, &argument, dynamic_shared_bytes, queue.stream);
 }
 
-/* Calls `body` with the constants 0 to COUNT - 1, for loops that are too long for #pragma unroll.
- */
+/* Calls `body` with the constants 0 to COUNT - 1, for loops too long for #pragma unroll. */
 template <typename Body, int... INDICES>
 DEVICE void unroll(Body body, std::integer_sequence<int, INDICES...>)
 {

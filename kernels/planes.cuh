@@ -44,8 +44,7 @@ DEVICE uint2 split_high_halves(const uint32_t (&words)[4])
     return make_uint2(__byte_perm(first, last, 0x5410), __byte_perm(first, last, 0x7632));
 }
 
-/* The low and the high bytes of one colour's premultiply(), which is scaled so as to need no shift.
- */
+/* The low and the high bytes of one colour's premultiply(), scaled so as to need no shift. */
 template <int CHANNELS>
 DEVICE uint2 premultiplied_plane(const Quad<CHANNELS> &pixels, int channel)
 {

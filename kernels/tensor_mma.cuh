@@ -87,8 +87,7 @@ DEVICE void interleave_sums(const TileSums (&lines)[LINES], int (&sums)[8 * LINE
     }
 }
 
-/* Older architectures get empty kernels, which the variant's least capability keeps from running.
- */
+/* Older architectures get empty kernels, which the variant table keeps from running. */
 __host__ __device__ constexpr bool has_tensor_cores()
 {
 #if __CUDA_ARCH__ >= 800

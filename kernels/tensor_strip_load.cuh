@@ -11,8 +11,7 @@ __host__ __device__ constexpr int reach_of(int blocks)
 }
 
 /* The ends of the extended rows, prepared so that the kernel has no border code: for each row from
- * reach_of() above the first result, `side` pixels before the row and then those from `right` on.
- */
+ * reach_of() above the first result, `side` pixels before the row, then those from `right` on. */
 struct Margins {
     uint8_t *pixels;
     int side, right;

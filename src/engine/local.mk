@@ -4,4 +4,4 @@ libengine_la_SOURCES += \
 	src/engine/runner.c src/engine/runner.h src/engine/variant_list.c \
 	src/engine/variants.c src/engine/variants.h
 
-UNIT_TESTS += tests/unit/accuracy tests/unit/bands tests/unit/differential
+UNIT_TESTS += tests/unit/accuracy tests/unit/bands tests/unit/choice tests/unit/differential

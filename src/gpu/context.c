@@ -159,8 +159,15 @@ bool texture_reserve(struct gpu_context *context, enum texel_format format, int 
     struct texture *texture = &context->textures[format];
     if (width <= texture->width && height <= texture->height)
         return true;
-    width = MAX(width, texture->width);
-    height = MAX(height, texture->height);
+    /* A wide picture and a tall one would make a huge array between them. Only work on a caller's
+     * stream is promised that what fitted once fits for good. */
+    enum { MOST_WASTE = 4 };
+    int wider = MAX(width, texture->width), taller = MAX(height, texture->height);
+    if (context->queue.stream != context->own_stream ||
+        (int64_t)wider * taller <= (int64_t)MOST_WASTE * width * height) {
+        width = wider;
+        height = taller;
+    }
     texture_free(texture);
     if (cuda_check(texture_create(texture, format, width, height), "allocate a texture", error))
         return true;

@@ -16,7 +16,7 @@ struct gpu_device {
     char name[256];
 };
 
-/* Starts CUDA, which takes a quarter of a second or more. Fails with GPUFILTER_UNAVAILABLE. */
+/* Starts CUDA, which takes some tenths of a second. Fails with GPUFILTER_UNAVAILABLE. */
 bool gpu_open(struct gpu_device *device, int index, struct gpufilter_error *error);
 
 /* Scratch memory and a stream, for one thread at a time. Scratch only grows, and growing waits for
