@@ -12,6 +12,13 @@ INLINE i32v dot_add(i32v sum, i32v pairs, i32v taps)
     return (i32v)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)pairs, (__m512i)taps);
 }
 
+/* Adds the products of four unsigned bytes and four signed ones. AVX2 has no such operation. */
+#define HAS_DOT_ADD_BYTES
+INLINE i32v dot_add_bytes(i32v sum, i32v quads, i32v taps)
+{
+    return (i32v)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)quads, (__m512i)taps);
+}
+
 INLINE u16v dot_bytes(u8v pairs, i32v weights)
 {
     return (u16v)_mm512_maddubs_epi16((__m512i)pairs, (__m512i)weights);

@@ -24,11 +24,16 @@ struct target {
     int samples, rows;
 };
 
-/* A term's row taps, for a paired line: one that holds each sample with that of the next pixel. */
+enum { QUAD_TAPS = 4 };
+
+/* A term's row taps, for a paired line: one that holds each sample with that of the next pixel.
+ * For a line of quads, each byte with those of the next three pixels, `pairs` has two words for
+ * each four taps: their signed low bytes, then their high bytes. */
 struct row_taps {
     sample_pair *pairs;
     int count;
-    int offset; /* of the first tap's sample in the line */
+    int offset;               /* of the first tap's sample in the line */
+    int first_high, end_high; /* the quads outside these have no high bytes */
 };
 
 /* The row pass of one term over two paired lines. */
@@ -109,6 +114,10 @@ struct simd_kernels {
     /* Prefetches from one line more than the target needs. */
     void (*filter_narrow)(const struct narrow_pass *pass, const uint8_t *const *lines,
                           const struct target *target);
+    /* As pair_samples and filter_rows, for lines of quads; NULL where the layer lacks them. */
+    void (*group_quads)(const struct plan *plan, const uint8_t *bytes, int count,
+                        sample_pair *quads);
+    void (*filter_quad_rows)(const struct row_pass *pass, sample_pair *slot);
 };
 
 /* Chooses among the paths below. */

@@ -4,6 +4,9 @@
 
 #include "cpu/simd_narrow_kernels.h"
 #include "cpu/simd_paired_kernels.h"
+#ifdef HAS_DOT_ADD_BYTES
+#include "cpu/simd_quad_kernels.h"
+#endif
 
 KERNEL bool is_opaque(const struct pixel_rule *rule, const uint8_t *bytes, int count)
 {
@@ -25,6 +28,10 @@ static const struct simd_kernels kernels = {
     .filter_rows = filter_rows,
     .sum_terms = sum_terms,
     .filter_narrow = filter_narrow,
+#ifdef HAS_DOT_ADD_BYTES
+    .group_quads = group_quads,
+    .filter_quad_rows = filter_quad_rows,
+#endif
 };
 
 #endif

@@ -65,10 +65,12 @@ static size_t lay_out(struct separable *path, const struct simd_kernels *kernels
 {
     struct arena arena = {.memory = memory};
     path->pairer = pairer_place(kernels, &path->strip, &arena);
+    path->pairer.makes_quads = kernels->group_quads && plan_suits_quads(path->plan);
     for (int i = 0; i < COUNT_OF(path->lines); i++)
         path->lines[i] = arena_take(&arena, path->pairer.capacity, sizeof(sample_pair));
     for (int t = 0; t < path->plan->term_count; t++) {
-        path->feeds[t].taps = row_taps_place(&path->plan->terms[t].row, &path->strip, &arena);
+        path->feeds[t].taps = (path->pairer.makes_quads ? row_quads_place : row_taps_place)(
+            &path->plan->terms[t].row, &path->strip, &arena);
         path->rings[t] = place_ring(path, t, &arena);
     }
     return arena.used;
@@ -115,6 +117,8 @@ static void feed_rings(struct separable *path, int pair)
         if (repeats && index > 0)
             memmove(slot, ring->slots + slot_offset(path, t, index - 1),
                     ring->pitch * sizeof *slot);
+        else if (path->pairer.makes_quads)
+            path->pairer.kernels->filter_quad_rows(&pass, slot);
         else
             path->pairer.kernels->filter_rows(&pass, slot);
     }

@@ -154,10 +154,16 @@ void pairer_load(const struct pairer *pairer, const struct strip *strip, int y, 
         int end = MIN(ends[i], length);
         if (end <= at)
             continue;
-        struct strip part = {task, .x = start + at, .width = end - at, .spread = 1};
-        const uint8_t *bytes = strip_line(&part, y, SIMD_SLACK - channels, pairer->bytes);
-        pairer->kernels->pair_samples(task->plan, bytes, strip_samples(&part), pairer->words,
-                                      line + at * channels);
+        struct strip part = {task, .x = start + at, .width = end - at,
+                             .spread = pairer->makes_quads ? QUAD_TAPS - 1 : 1};
+        const uint8_t *bytes =
+            strip_line(&part, y, SIMD_SLACK - part.spread * channels, pairer->bytes);
+        if (pairer->makes_quads)
+            pairer->kernels->group_quads(task->plan, bytes, strip_samples(&part),
+                                         line + at * channels);
+        else
+            pairer->kernels->pair_samples(task->plan, bytes, strip_samples(&part), pairer->words,
+                                          line + at * channels);
         at = end;
     }
     /* The last block's spare lanes must hold samples too, or their sums could overflow. */
@@ -180,5 +186,44 @@ struct row_taps row_taps_place(const struct taps *taps, const struct strip *stri
     row.pairs = arena_take(arena, row.count, sizeof *row.pairs);
     for (int i = 0; arena->memory && i < row.count; i++)
         row.pairs[i] = tap_pair(taps, taps->first + 2 * i);
+    return row;
+}
+
+/* What is left of a tap beside its low byte taken as signed. */
+static int high_byte(int tap)
+{
+    return (tap + 128) >> 8;
+}
+
+bool plan_suits_quads(const struct plan *plan)
+{
+    enum { LEAST_RADIUS = 5 };
+    for (const struct term *term = plan->terms; term < plan->terms + plan->term_count; term++)
+        for (int i = 0; i < term->row.count; i++)
+            if (high_byte(term->row.values[i]) > INT8_MAX)
+                return false;
+    return !rule_is_wide(&plan->rule) && plan->radius_x >= LEAST_RADIUS;
+}
+
+struct row_taps row_quads_place(const struct taps *taps, const struct strip *strip,
+                                struct arena *arena)
+{
+    struct row_taps row = {
+        .count = DIVIDE_UP(taps->count, QUAD_TAPS),
+        .offset = (taps->first - strip->left) * strip->task->plan->rule.channels,
+    };
+    row.pairs = arena_take(arena, 2 * row.count, sizeof *row.pairs);
+    for (int quad = 0; arena->memory && quad < row.count; quad++) {
+        uint32_t low = 0, high = 0;
+        for (int i = 0; i < QUAD_TAPS; i++) {
+            int tap = taps_at(taps, taps->first + quad * QUAD_TAPS + i);
+            low |= (uint32_t)(uint8_t)tap << 8 * i;
+            high |= (uint32_t)(uint8_t)high_byte(tap) << 8 * i;
+        }
+        row.pairs[2 * quad] = (sample_pair)low;
+        row.pairs[2 * quad + 1] = (sample_pair)high;
+        row.first_high = high && !row.end_high ? quad : row.first_high;
+        row.end_high = high ? quad + 1 : row.end_high;
+    }
     return row;
 }

@@ -53,6 +53,7 @@ struct pairer {
     size_t capacity; /* lanes in a paired line */
     uint8_t *bytes;
     uint16_t *words;
+    bool makes_quads; /* instead of pairs; set by the path that wants them */
 };
 
 struct pairer pairer_place(const struct simd_kernels *kernels, const struct strip *strip,
@@ -64,5 +65,10 @@ sample_pair tap_pair(const struct taps *taps, int offset);
 
 struct row_taps row_taps_place(const struct taps *taps, const struct strip *strip,
                                struct arena *arena);
+
+/* Whether lines of quads can serve this plan, and are quicker. */
+bool plan_suits_quads(const struct plan *plan);
+struct row_taps row_quads_place(const struct taps *taps, const struct strip *strip,
+                                struct arena *arena);
 
 #endif
