@@ -3,6 +3,7 @@
 #include "gpu_timer.h"
 
 #include <npp.h>
+#include <stdio.h>
 #include <string.h>
 
 /* NPP has a function for each number of channels, all with one signature. */
@@ -96,8 +97,12 @@ static void run_call(const void *call)
 static void try_call(struct npp_call call, NppStatus (*run)(const struct npp_call *), double *best)
 {
     call.run = run;
-    if (run(&call) != NPP_SUCCESS || cudaGetLastError() != cudaSuccess)
+    NppStatus status = run(&call);
+    if (cudaGetLastError() != cudaSuccess || status < NPP_SUCCESS) {
+        fprintf(stderr, "gpufilter-bench: NPP refused a call for %d x %d taps (status %d)\n",
+                call.mask.width, call.mask.height, status);
         return;
+    }
     double time = time_on_gpu(run_call, &call);
     *best = *best > 0 && *best < time ? *best : time;
 }
