@@ -37,16 +37,17 @@ static void describe_success(const struct job *job, const struct job_result *res
 {
     const struct shape *shape = &result->shape;
     bool turned = shape->orientation.transposed;
+    bool missed_gpu = result->route.wants_gpu && !variant_set_has_gpu(result->variants);
     char frames[40] = "";
     if (result->frames > 1)
         snprintf(frames, sizeof frames, ", %" PRId64 " frames", result->frames);
     message(input_label(job->input),
-            "%dx%d %s%s, variant=%s (%s), decode %.1f ms, filter %.1f ms, encode %.1f ms, "
+            "%dx%d %s%s, variant=%s (%s%s), decode %.1f ms, filter %.1f ms, encode %.1f ms, "
             "total %.1f ms",
             turned ? shape->height : shape->width, turned ? shape->width : shape->height,
             layout_name(shape->layout), frames, variant_set_names(result->variants).text,
-            result->route.reason, result->decode_ms, result->filter_ms, result->encode_ms,
-            result->total_ms);
+            result->route.reason, missed_gpu ? ", but none was ready" : "", result->decode_ms,
+            result->filter_ms, result->encode_ms, result->total_ms);
 }
 
 static void record(struct run *run, const struct job *job, const struct job_result *result)

@@ -94,6 +94,8 @@ struct variant_names {
     char text[64];
 };
 
+bool variant_set_has_gpu(variant_set set);
+
 /* Joined by '+'. */
 struct variant_names variant_set_names(variant_set set);
 

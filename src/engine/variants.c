@@ -65,3 +65,11 @@ struct variant_names variant_set_names(variant_set set)
 {
     return variant_names_joined(set, "+");
 }
+
+bool variant_set_has_gpu(variant_set set)
+{
+    for (int i = 0; i < variant_count; i++)
+        if (variants[i].gpu && set & variant_bit(&variants[i]))
+            return true;
+    return false;
+}

@@ -70,6 +70,13 @@ def test_verbose_tells_size_variant_reason_and_times():
     assert b"3 frames" in gpufilter(*BLUR, "--verbose", "-", "-", input=FRAME * 3).stderr
 
 
+def test_verbose_says_why_a_job_that_wanted_a_gpu_ran_without():
+    picture = b"P5 3000 3000 255\n" + bytes(3000 * 3000)
+    no_gpu = environment(CUDA_VISIBLE_DEVICES="")
+    arguments = "-v", "-j1", "--device=auto", "-k", "gauss:400,0", "-", "-"
+    assert b"none was ready" in gpufilter(*arguments, input=picture, env=no_gpu).stderr
+
+
 def test_the_report_has_every_input():
     write_images("a.png", "b.png", "out/b.png", "folder/c.png")
     names = "a.png", "b.png", "absent.png", "folder"
