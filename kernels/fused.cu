@@ -52,7 +52,7 @@ const Operations<4> four_channels = {};
 const Kernel *const by_channels[MAX_CHANNELS] = {gray.kernels, gray_alpha.kernels, rgb.kernels,
                                                  four_channels.kernels};
 
-/* An operation's sizes are the same in every layout. */
+/* An operation's radius is the same in every layout. */
 int radius_of(Operation operation)
 {
     return gray.kernels[operation].radius;

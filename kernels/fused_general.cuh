@@ -85,8 +85,8 @@ struct RowByRow : ByteShape<CHANNELS, RADIUS> {
 
 /* One separable term on colour that is weighted by alpha: a blur, or unsharp. */
 template <int CHANNELS, int RADIUS>
-struct Weighted : FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? 16 : 8, 1> {
-    using Shape = FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? 16 : 8, 1>;
+struct Weighted : FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? 4 * CHANNELS : 8, 1> {
+    using Shape = FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? 4 * CHANNELS : 8, 1>;
     using Result = typename Shape::Result;
     ColumnSums<Shape::TAPS> sums[Shape::BYTES];
 
