@@ -10,9 +10,7 @@ endif
 
 # libengine filters pixels in memory; libfiles adds codecs and the pipeline.
 noinst_LTLIBRARIES = libengine.la libfiles.la
-libengine_la_SOURCES = \
-	src/buffer.c src/buffer.h src/common.h src/diagnostics.c src/diagnostics.h \
-	src/gpufilter.h src/image.c src/image.h
+libengine_la_SOURCES = src/gpufilter.h
 nodist_libengine_la_SOURCES =
 libengine_la_LIBADD =
 libfiles_la_SOURCES =
@@ -42,13 +40,16 @@ PY_LOG_DRIVER = $(LOG_DRIVER)
 PY_LOG_COMPILER = $(srcdir)/tests/run-pytest $(PYTHON)
 AM_TESTS_ENVIRONMENT = export GPUFILTER='$(abs_builddir)/gpufilter';
 
-include src/filter/local.mk
+include src/base/local.mk
+include src/syntax/local.mk
+include src/ops/local.mk
 include src/cpu/local.mk
 include src/gpu/local.mk
 include src/engine/local.mk
 include src/codec/local.mk
 include src/codec/png/local.mk
-include src/pipeline/local.mk
+include src/io/local.mk
+include src/batch/local.mk
 include src/cli/local.mk
 include src/library/local.mk
 include tests/fuzz/local.mk

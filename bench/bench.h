@@ -2,7 +2,7 @@
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
-#include "filter/plan.h"
+#include "ops/convolve/plan.h"
 
 int bench_cpu(int argc, char **argv);
 int bench_gpu(int argc, char **argv);

@@ -2,7 +2,7 @@
 #ifndef BENCH_NPP_RIVAL_H
 #define BENCH_NPP_RIVAL_H
 
-#include "filter/plan.h"
+#include "ops/convolve/plan.h"
 
 /* The microseconds of NPP's quickest way to do the step `name` between the task's device images,
  * or 0 if it has none. */

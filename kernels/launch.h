@@ -15,7 +15,7 @@
 
 C_LINKAGE_BEGIN
 
-#include "filter/narrow.h"
+#include "ops/convolve/narrow.h"
 
 /* Every kernel takes one parameter, a struct. */
 struct kernel_entry {

@@ -2,8 +2,8 @@
 #ifndef CLI_COLLISIONS_H
 #define CLI_COLLISIONS_H
 
+#include "batch/pipeline.h"
 #include "cli/command.h"
-#include "pipeline/pipeline.h"
 
 /* Fails with GPUFILTER_INVALID if two outputs are one file, or an output is an input that is not
  * meant to be replaced, or the report is any file in use. Sets `needless[i]` for a job that repeats

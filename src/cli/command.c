@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
-#include "common.h"
-#include "filter/suggest.h"
+#include "base/common.h"
+#include "syntax/suggest.h"
 
 #include <getopt.h>
 #include <limits.h>

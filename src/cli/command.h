@@ -2,7 +2,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include "diagnostics.h"
+#include "base/diagnostics.h"
 
 #include <stdio.h>
 

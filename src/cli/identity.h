@@ -2,7 +2,7 @@
 #ifndef CLI_IDENTITY_H
 #define CLI_IDENTITY_H
 
-#include "diagnostics.h"
+#include "base/diagnostics.h"
 
 #include <limits.h>
 #include <sys/types.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_MESSAGES_H
 #define CLI_MESSAGES_H
 
-#include "diagnostics.h"
+#include "base/diagnostics.h"
 
 /* Call once, before the rest and before any thread starts. */
 void messages_set_up(void);

@@ -1,6 +1,6 @@
 #include "cli/process.h"
 
-#include "pipeline/pipeline.h"
+#include "batch/pipeline.h"
 
 #include <errno.h>
 #include <fcntl.h>

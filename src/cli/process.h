@@ -2,7 +2,7 @@
 #ifndef CLI_PROCESS_H
 #define CLI_PROCESS_H
 
-#include "diagnostics.h"
+#include "base/diagnostics.h"
 
 /* Call before any file is opened or thread started. Afterwards a signal that ends the process
  * leaves no temporary file. */

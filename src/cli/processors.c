@@ -1,6 +1,6 @@
 #include "cli/processors.h"
 
-#include "common.h"
+#include "base/common.h"
 
 #include <limits.h>
 #include <sched.h>

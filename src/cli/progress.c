@@ -1,7 +1,7 @@
 #include "cli/progress.h"
 
-#include "common.h"
-#include "pipeline/clock.h"
+#include "base/clock.h"
+#include "base/common.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "cli/report.h"
 
 #include "cli/text.h"
-#include "pipeline/location.h"
+#include "io/location.h"
 
 #include <errno.h>
 #include <fcntl.h>

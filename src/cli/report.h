@@ -2,7 +2,7 @@
 #ifndef CLI_REPORT_H
 #define CLI_REPORT_H
 
-#include "pipeline/pipeline.h"
+#include "batch/pipeline.h"
 
 #include <stdio.h>
 

@@ -2,9 +2,9 @@
 #ifndef CLI_SETTINGS_H
 #define CLI_SETTINGS_H
 
+#include "batch/pipeline.h"
 #include "cli/command.h"
 #include "cli/progress.h"
-#include "pipeline/pipeline.h"
 
 struct settings {
     const struct command *command;

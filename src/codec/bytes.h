@@ -2,7 +2,7 @@
 #ifndef CODEC_BYTES_H
 #define CODEC_BYTES_H
 
-#include "diagnostics.h"
+#include "base/diagnostics.h"
 
 #include <stddef.h>
 #include <stdint.h>

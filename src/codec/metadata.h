@@ -3,8 +3,8 @@
 #ifndef CODEC_METADATA_H
 #define CODEC_METADATA_H
 
+#include "base/image.h"
 #include "codec/bytes.h"
-#include "image.h"
 
 enum { MAX_METADATA_BYTES = 64 << 20 };
 

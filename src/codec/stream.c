@@ -1,6 +1,6 @@
 #include "codec/stream.h"
 
-#include "common.h"
+#include "base/common.h"
 
 #include <errno.h>
 #include <poll.h>

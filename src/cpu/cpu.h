@@ -3,7 +3,7 @@
 #ifndef CPU_CPU_H
 #define CPU_CPU_H
 
-#include "filter/plan.h"
+#include "ops/convolve/plan.h"
 
 bool scalar_run(struct buffer *scratch, const struct task *task, struct gpufilter_error *error);
 bool avx2_run(struct buffer *scratch, const struct task *task, struct gpufilter_error *error);

@@ -1,7 +1,7 @@
 /* Chooses the path for a task. */
 #include "cpu/simd.h"
 
-#include "filter/quantise.h"
+#include "ops/convolve/quantise.h"
 
 /* Whether weighting by an alpha of 255 everywhere leaves each result as it is without weighting.
  * It does when that alpha sums to exactly 255, and no bias tells the bits that weighting drops. */

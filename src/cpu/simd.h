@@ -4,7 +4,7 @@
 #ifndef CPU_SIMD_H
 #define CPU_SIMD_H
 
-#include "filter/narrow.h"
+#include "ops/convolve/narrow.h"
 
 /* Kernels work in whole blocks, but write only the samples of their target. */
 enum {

@@ -2,7 +2,7 @@
 #ifndef ENGINE_CHAIN_H
 #define ENGINE_CHAIN_H
 
-#include "filter/plan.h"
+#include "ops/convolve/plan.h"
 
 /* A picture's pixels as stored. */
 struct shape {

@@ -1,7 +1,7 @@
 #include "engine/cost.h"
 
 #include "engine/variants.h"
-#include "filter/narrow.h"
+#include "ops/convolve/narrow.h"
 
 static const double NANOSECOND = 1e-9, PICOSECOND = 1e-12;
 

@@ -3,7 +3,7 @@
 #ifndef GPU_GPU_H
 #define GPU_GPU_H
 
-#include "filter/plan.h"
+#include "ops/convolve/plan.h"
 
 /* Device images that a variant reads or writes begin each row on a multiple of this. */
 enum { GPU_ROW_ALIGNMENT = 16 };

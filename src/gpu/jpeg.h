@@ -3,7 +3,7 @@
 #ifndef GPU_JPEG_H
 #define GPU_JPEG_H
 
-#include "image.h"
+#include "base/image.h"
 
 /* What throughput and memory depend on. */
 enum {

@@ -3,7 +3,7 @@
 #ifndef GPU_TILES_H
 #define GPU_TILES_H
 
-#include "filter/plan.h"
+#include "ops/convolve/plan.h"
 
 /* Tiles begin on a multiple of this, which keeps their rows aligned in every layout. */
 enum { TILE_ALIGNMENT = 16 };

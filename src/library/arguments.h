@@ -2,7 +2,7 @@
 #ifndef LIBRARY_ARGUMENTS_H
 #define LIBRARY_ARGUMENTS_H
 
-#include "diagnostics.h"
+#include "base/diagnostics.h"
 #include "engine/engine.h"
 
 /* Is false, with an error that names the argument, if `pointer` is NULL. */

@@ -1,7 +1,7 @@
 /* The library's filters. */
-#include "filter/text.h"
 #include "library/arguments.h"
 #include "library/handles.h"
+#include "syntax/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -8,7 +8,7 @@
 #ifndef TESTS_FAULTS_GPU_FAULTS_H
 #define TESTS_FAULTS_GPU_FAULTS_H
 
-#include "diagnostics.h"
+#include "base/diagnostics.h"
 
 /* Counts a call, and says whether it must fail. */
 bool gpu_fault_is_due(void);

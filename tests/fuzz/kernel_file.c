@@ -1,5 +1,5 @@
 /* Kernel files; filters/ holds seeds. */
-#include "filter/draft.h"
+#include "syntax/draft.h"
 #include "target.h"
 #include "tests/unit/steps.h"
 

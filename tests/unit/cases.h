@@ -2,7 +2,7 @@
 #ifndef TESTS_CASES_H
 #define TESTS_CASES_H
 
-#include "filter/filter.h"
+#include "ops/filter.h"
 
 #define RANDOM_CHOICE(array) ((array)[random_between(0, COUNT_OF(array) - 1)])
 

@@ -1,7 +1,7 @@
 /* The text of -k, --border, --alpha and --region. */
-#include "filter/fixed.h"
-#include "filter/named.h"
 #include "steps.h"
+#include "syntax/fixed.h"
+#include "syntax/named.h"
 #include "tap.h"
 
 #include <locale.h>

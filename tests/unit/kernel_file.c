@@ -1,6 +1,6 @@
 /* Kernel files, and recognising a separable matrix. */
-#include "filter/kernel_file.h"
-#include "filter/kernel.h"
+#include "syntax/kernel_file.h"
+#include "ops/convolve/kernel.h"
 #include "steps.h"
 #include "tap.h"
 

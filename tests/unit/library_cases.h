@@ -2,7 +2,7 @@
 #ifndef TESTS_LIBRARY_CASES_H
 #define TESTS_LIBRARY_CASES_H
 
-#include "common.h"
+#include "base/common.h"
 #include "gpufilter.h"
 #include "tap.h"
 

@@ -1,7 +1,7 @@
 /* The default number of threads, against made-up cgroup trees. */
 #include "cli/processors.h"
 
-#include "common.h"
+#include "base/common.h"
 #include "tap.h"
 
 #include <limits.h>

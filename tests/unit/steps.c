@@ -1,7 +1,7 @@
 #include "steps.h"
 
-#include "filter/kernel_file.h"
-#include "filter/plan.h"
+#include "ops/convolve/plan.h"
+#include "syntax/kernel_file.h"
 
 #include <stdlib.h>
 #include <string.h>

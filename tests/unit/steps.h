@@ -2,7 +2,7 @@
 #ifndef TESTS_STEPS_H
 #define TESTS_STEPS_H
 
-#include "filter/filter.h"
+#include "ops/filter.h"
 
 /* As filter_add_step does for a file with these bytes. After a failure there is nothing to free. */
 bool step_from_kernel_file(struct step *step, const char *bytes, size_t size, int *line,

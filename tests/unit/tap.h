@@ -2,7 +2,7 @@
 #ifndef TESTS_TAP_H
 #define TESTS_TAP_H
 
-#include "diagnostics.h"
+#include "base/diagnostics.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -2,7 +2,7 @@
 #ifndef CODEC_JPEG_GUARD_H
 #define CODEC_JPEG_GUARD_H
 
-#include "diagnostics.h"
+#include "base/diagnostics.h"
 
 #include <setjmp.h>
 #include <stdio.h> /* jpeglib.h needs FILE */

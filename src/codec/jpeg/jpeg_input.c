@@ -1,7 +1,7 @@
 #include "codec/jpeg/jpeg_input.h"
 
+#include "base/common.h"
 #include "codec/jpeg/stray.h"
-#include "common.h"
 
 /* Keeps some of what was read in view, in case stray bytes have to be examined. */
 static boolean refill(j_decompress_ptr codec)

@@ -2,8 +2,8 @@
 #ifndef CODEC_JPEG_ROWS_H
 #define CODEC_JPEG_ROWS_H
 
+#include "base/image.h"
 #include "codec/jpeg/guard.h"
-#include "image.h"
 
 bool decompress_rows(j_decompress_ptr codec, const struct image *rows, struct buffer *scratch,
                      struct gpufilter_error *error);

@@ -1,8 +1,8 @@
 /* EXIF is cleaned by copying what is known to be harmless to the same offset in zeroed memory. So
  * unknown tags keep their meaning, and bytes that no kept entry refers to are gone. */
+#include "base/common.h"
 #include "codec/metadata/kinds.h"
 #include "codec/metadata/tiff.h"
-#include "common.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* IPTC's IIM records, and the Photoshop resources that wrap them. */
+#include "base/common.h"
 #include "codec/metadata/kinds.h"
-#include "common.h"
 
 #include <string.h>
 

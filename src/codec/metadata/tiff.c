@@ -1,6 +1,6 @@
 #include "codec/metadata/tiff.h"
 
-#include "common.h"
+#include "base/common.h"
 
 bool tiff_open(struct tiff *tiff, struct bytes bytes)
 {

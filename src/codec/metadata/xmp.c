@@ -1,8 +1,8 @@
 /* XMP is cleaned by cutting properties out of its text, and leaving the rest as it was written. A
  * property may be an element or an attribute, under any prefix. */
+#include "base/common.h"
 #include "codec/metadata/kinds.h"
 #include "codec/metadata/xml.h"
-#include "common.h"
 
 #include <string.h>
 

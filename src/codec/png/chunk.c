@@ -1,7 +1,7 @@
 #include "codec/png/chunk.h"
 
+#include "base/common.h"
 #include "codec/png/checksum.h"
-#include "common.h"
 
 static bool is_letter(uint8_t byte)
 {

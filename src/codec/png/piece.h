@@ -2,8 +2,8 @@
 #ifndef CODEC_PNG_PIECE_H
 #define CODEC_PNG_PIECE_H
 
+#include "base/image.h"
 #include "codec/png/deflate/deflate.h"
-#include "image.h"
 
 struct piece {
     struct image rows;

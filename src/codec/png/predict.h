@@ -3,7 +3,7 @@
 #ifndef CODEC_PNG_PREDICT_H
 #define CODEC_PNG_PREDICT_H
 
-#include "image.h"
+#include "base/image.h"
 
 enum predictor {
     PREDICT_NONE,

@@ -3,7 +3,7 @@
 #ifndef CODEC_PNG_RAW_PROFILE_H
 #define CODEC_PNG_RAW_PROFILE_H
 
-#include "buffer.h"
+#include "base/buffer.h"
 
 #include <stdint.h>
 

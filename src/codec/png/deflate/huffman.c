@@ -1,6 +1,6 @@
 #include "codec/png/deflate/huffman.h"
 
-#include "common.h"
+#include "base/common.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

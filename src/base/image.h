@@ -1,0 +1,69 @@
+/* A view of pixels, in host or device memory, and the ways in which a picture can be turned. */
+#ifndef BASE_IMAGE_H
+#define BASE_IMAGE_H
+
+#include "base/buffer.h"
+#include "base/common.h"
+
+#include <stdint.h>
+
+enum { MAX_CHANNELS = 4, MAX_IMAGE_SIDE = 1000000 };
+
+/* Owns nothing. */
+struct image {
+    uint8_t *pixels;
+    ptrdiff_t stride; /* bytes from a row to the next */
+    int width, height;
+    enum gpufilter_layout layout;
+};
+
+struct rectangle {
+    int x, y, width, height;
+};
+
+/* From the picture as displayed to the pixels as stored: swap x and y if `transposed`, then mirror
+ * the stored axes. All false is upright. */
+struct orientation {
+    bool transposed, mirror_x, mirror_y;
+};
+
+PORTABLE int layout_channels(enum gpufilter_layout layout)
+{
+    return layout == GPUFILTER_CMYK ? 4 : (int)layout + 1;
+}
+
+/* Alpha is always the last channel. */
+PORTABLE bool layout_has_alpha(enum gpufilter_layout layout)
+{
+    return layout == GPUFILTER_GRAY_ALPHA || layout == GPUFILTER_RGBA;
+}
+
+PORTABLE int image_row_bytes(const struct image *image)
+{
+    return image->width * layout_channels(image->layout);
+}
+
+PORTABLE uint8_t *image_row(const struct image *image, int y)
+{
+    return image->pixels + y * image->stride;
+}
+
+const char *layout_name(enum gpufilter_layout layout);
+
+/* Views of part of an image. The part must lie inside it. */
+struct image image_crop(const struct image *image, struct rectangle area);
+struct image image_rows(const struct image *image, int first, int count);
+
+/* Points `image`, whose size and layout are set, at unpadded rows in `buffer`. */
+bool image_place(struct image *image, struct buffer *buffer, struct gpufilter_error *error);
+
+/* Between host images of one size and layout. */
+void image_copy(const struct image *destination, const struct image *source);
+
+/* Has a width and height of 0 where the two do not meet. */
+struct rectangle rectangle_intersection(struct rectangle a, struct rectangle b);
+
+/* `tag` is the value of EXIF's Orientation; anything but 2 to 8 is upright. */
+struct orientation orientation_from_exif(int tag);
+
+#endif

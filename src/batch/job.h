@@ -1,0 +1,50 @@
+/* A job from its start to its report: the two files, and the rules that hold between them, whatever
+ * carries the pixels across. */
+#ifndef BATCH_JOB_H
+#define BATCH_JOB_H
+
+#include "batch/reporter.h"
+#include "io/input.h"
+#include "io/output.h"
+
+/* Must not move between job_begin() and job_end(). */
+struct job_state {
+    const struct job *job;
+    const struct pipeline_options *options;
+    struct reporter *reporter;
+    struct input input;
+    struct output *output;
+    struct job_result result;
+    double start_ms;
+    int progress;           /* reported so far */
+    const char *loss_noted; /* the last one that was warned of */
+};
+
+void job_begin(struct job_state *state, const struct job *job,
+               const struct pipeline_options *options, struct reporter *reporter);
+
+/* Applies --no-clobber; a job that is skipped needs only job_end(). */
+bool job_skip_if_done(struct job_state *state);
+
+/* The options of the input's reader and the output's writer, with warnings that name the file. */
+struct read_options job_read_options(struct job_state *state);
+struct write_options job_write_options(struct job_state *state, enum format format);
+struct warnings job_warnings(struct job_state *state);
+
+/* Call once the input is known to be an image, so that nothing is created for one that is not. */
+bool job_open_output(struct job_state *state, struct gpufilter_error *error);
+
+/* Warns of a picture's `loss`, which may be NULL, or fails if it would be lost for good. Needs the
+ * output open. */
+bool job_accept_loss(struct job_state *state, const char *loss, struct gpufilter_error *error);
+
+/* Reports that `rows` more of a picture `height` high are written. */
+void job_advance(struct job_state *state, int rows, int height, bool ends_frame);
+
+/* Keeps the first failure. `file` is the job's input or output. */
+void job_fail(struct job_state *state, const char *file, const struct gpufilter_error *error);
+
+/* Commits the output unless the job has failed, closes both files and reports the result. */
+void job_end(struct job_state *state);
+
+#endif

@@ -1,0 +1,18 @@
+libfiles_la_SOURCES += \
+	src/batch/convert.c src/batch/convert.h src/batch/frame.c src/batch/frame.h \
+	src/batch/gpu_batch.c src/batch/gpu_batch.h src/batch/gpu_job.c src/batch/gpu_job.h \
+	src/batch/job.c src/batch/job.h src/batch/pipeline.c src/batch/pipeline.h \
+	src/batch/reporter.c src/batch/reporter.h src/batch/run.c src/batch/run.h src/batch/target.c \
+	src/batch/target.h src/batch/workload.c src/batch/workload.h
+
+CLI_TESTS += \
+	tests/cli/test_faults.py tests/cli/test_pipeline.py tests/cli/test_streams.py
+EXTRA_DIST += tests/cli/faults.py tests/faults/inject.c
+
+# Built without CFLAGS: a sanitizer must not instrument what runs before it has started, and an
+# optimiser would turn this calloc() into a call to itself.
+check_DATA = tests/inject.so
+CLEANFILES += tests/inject.so
+tests/inject.so: tests/faults/inject.c
+	$(AM_V_CCLD)$(MKDIR_P) tests && \
+	$(CC) -D_GNU_SOURCE $(AM_CFLAGS) -shared -fPIC -o $@ $(srcdir)/tests/faults/inject.c -ldl

@@ -1,0 +1,59 @@
+/* Takes files through decoding, filtering and encoding, on several threads. */
+#ifndef BATCH_PIPELINE_H
+#define BATCH_PIPELINE_H
+
+#include "codec/codec.h"
+#include "engine/engine.h"
+
+/* One input and where it goes. "-" is standard input or output. */
+struct job {
+    char *input, *output;
+    enum format format; /* of the output; FORMAT_NONE follows the input */
+};
+
+struct pipeline_options {
+    const struct filter *filter;
+    struct engine_options engine;
+    int threads;
+    bool gpu_codec;
+    struct read_options read; /* the pipeline supplies `warnings` */
+    int quality, compression; /* as in struct write_options */
+    uint8_t background[3];
+    bool strip_metadata;
+    bool force;            /* replace an input although part of it is lost */
+    bool no_clobber;       /* skip a job whose output exists */
+    bool make_directories; /* create the folders above an output */
+};
+
+enum job_status { JOB_OK, JOB_SKIPPED, JOB_FAILED };
+
+struct job_result {
+    enum job_status status;
+    struct gpufilter_error error;
+    const char *error_file; /* the job's input or its output, whichever the error is about */
+    struct shape shape;     /* of the last frame */
+    int64_t frames;
+    bool used_libjpeg; /* to decode */
+    variant_set variants;
+    struct route route;
+    double decode_ms, filter_ms, encode_ms; /* summed over the threads */
+    double total_ms;
+};
+
+/* Called from any thread, but one call at a time. */
+struct observer {
+    void (*warned)(void *context, const char *file, const char *message);   /* `file` may be NULL */
+    void (*advanced)(void *context, double jobs_done, int64_t frames_done); /* after each band */
+    void (*finished)(void *context, const struct job *job, const struct job_result *result);
+    void *context;
+};
+
+/* Runs every job, whatever becomes of the others. Fails only if none could be started. */
+bool pipeline_run(const struct pipeline_options *options, const struct job *jobs, size_t job_count,
+                  const struct observer *observer, struct gpufilter_error *error);
+
+/* Removes the temporary files of unfinished outputs. Safe in a signal handler, which must then end
+ * the process. */
+void pipeline_abandon_outputs(void);
+
+#endif

@@ -1,0 +1,26 @@
+/* What a picture becomes on its way from a reader to a writer. */
+#ifndef BATCH_TARGET_H
+#define BATCH_TARGET_H
+
+#include "batch/job.h"
+
+struct target {
+    struct chain chain;     /* on RGB where the input is CMYK that the output cannot hold */
+    struct picture picture; /* for writer_open() */
+    bool turns_upright;     /* the format has no tag for the chain's orientation */
+    enum gpufilter_layout input_layout;
+};
+
+/* Takes the metadata out of `input`, so that what its reader adds later can be told from it. The
+ * target starts zeroed, and needs target_free() even after a failure. */
+bool target_init(struct target *target, struct job_state *job, struct picture *input,
+                 struct gpufilter_error *error);
+
+/* After reader_finish(): moves what followed the pixels to `late`, for writer_finish(). */
+bool target_take_late_metadata(const struct target *target, struct job_state *job,
+                               struct picture *input, struct metadata *late,
+                               struct gpufilter_error *error);
+
+void target_free(struct target *target);
+
+#endif

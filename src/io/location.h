@@ -1,0 +1,22 @@
+/* Where an output's path really leads. */
+#ifndef IO_LOCATION_H
+#define IO_LOCATION_H
+
+#include "base/diagnostics.h"
+
+#include <limits.h>
+
+/* Either a name in a folder, or one of the process's descriptors; the other is -1. */
+struct location {
+    int folder; /* for the caller to close */
+    char name[PATH_MAX];
+    int descriptor;
+};
+
+/* Follows symbolic links, dangling ones too. "-", /dev/stdout and /dev/fd/N give a descriptor. */
+bool location_find(struct location *location, const char *path, struct gpufilter_error *error);
+
+/* Creates the missing folders above `path`. */
+bool make_folders_above(const char *path, struct gpufilter_error *error);
+
+#endif

@@ -1,0 +1,239 @@
+#include "io/output.h"
+
+#include "io/location.h"
+#include "io/pipe.h"
+#include "io/temporary.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+/* A file that must be synced goes to the disk in steps of this size, while the rest is computed. */
+enum { WRITEBACK_BYTES = 512 << 10 };
+
+static const char acl_attribute[] = "system.posix_acl_access";
+
+struct output {
+    int descriptor;
+    bool direct;
+    bool exists; /* and is described by `old` */
+    struct stat old;
+    char unnamed_path[32]; /* under /proc, if the file was made without a name */
+    struct temporary temporary;
+    off_t written, written_back;
+    struct location location;
+};
+
+static bool fail_to(const char *action, struct gpufilter_error *error)
+{
+    return FAIL(error, GPUFILTER_FAILED, "cannot %s: %s", action, strerror(errno));
+}
+
+/* Shares the descriptor's offset, as `>>` needs. One that closes on exec was not inherited: it is
+ * some file of our own. */
+static int share_descriptor(int descriptor)
+{
+    if (fcntl(descriptor, F_GETFD) == 0)
+        return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    errno = EBADF;
+    return -1;
+}
+
+static bool open_directly(struct output *output, const char *path, struct gpufilter_error *error)
+{
+    int shared = output->location.descriptor;
+    output->direct = output->exists = true;
+    output->descriptor =
+        shared >= 0 ? share_descriptor(shared) : open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+    if (output->descriptor < 0 || fstat(output->descriptor, &output->old) < 0)
+        return fail_to("write", error);
+    if (isatty(output->descriptor))
+        return FAIL(error, GPUFILTER_FAILED,
+                    "will not write an image to a terminal; redirect it, or name a file");
+    enlarge_pipe(output->descriptor);
+    return true;
+}
+
+/* A file without a name leaves nothing behind even after SIGKILL, but needs a file system that has
+ * them, and /proc to name it later. */
+static bool create_unnamed(struct output *output, mode_t mode)
+{
+    int descriptor = openat(output->location.folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    if (descriptor < 0)
+        return false;
+    snprintf(output->unnamed_path, sizeof output->unnamed_path, "/proc/self/fd/%d", descriptor);
+    if (access(output->unnamed_path, F_OK) < 0) {
+        output->unnamed_path[0] = '\0';
+        close(descriptor);
+        return false;
+    }
+    output->descriptor = descriptor;
+    return true;
+}
+
+/* With an access control list, a mode's group bits are only its mask: the mode alone would open
+ * the file to the whole group. */
+static bool copy_access_list(const char *path, int descriptor)
+{
+    char list[4096]; /* 8 bytes an entry */
+    ssize_t size = getxattr(path, acl_attribute, list, sizeof list);
+    if (size >= 0)
+        return fsetxattr(descriptor, acl_attribute, list, size, 0) == 0;
+    fremovexattr(descriptor, acl_attribute); /* one that the folder handed down */
+    return true;
+}
+
+static bool open_beside(struct output *output, const char *path, struct gpufilter_error *error)
+{
+    if (output->exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0)
+        return errno == EACCES ? FAIL(error, GPUFILTER_FAILED, "cannot replace a read-only file")
+                               : fail_to("write", error);
+    mode_t mode = output->exists ? 0600 : 0666;
+    if (!create_unnamed(output, mode))
+        output->descriptor = temporary_create(&output->temporary, output->location.folder, mode);
+    if (output->descriptor < 0)
+        return fail_to("create a file in its folder", error);
+    return !output->exists || copy_access_list(path, output->descriptor) ||
+           fail_to("keep its permissions", error);
+}
+
+static bool open_descriptor(struct output *output, const char *path, struct gpufilter_error *error)
+{
+    if (output->location.descriptor >= 0)
+        return open_directly(output, path, error);
+    /* By the path as given, so that the system's rules for following links apply. */
+    output->exists = stat(path, &output->old) == 0;
+    if (!output->exists && (errno != ENOENT || output->location.name[0] == '\0'))
+        return fail_to("write", error);
+    if (output->exists && !S_ISREG(output->old.st_mode))
+        return open_directly(output, path, error);
+    return open_beside(output, path, error);
+}
+
+struct output *output_open(const char *path, struct gpufilter_error *error)
+{
+    struct output *output = calloc(1, sizeof *output);
+    if (!output) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    output->descriptor = -1;
+    if (location_find(&output->location, path, error) && open_descriptor(output, path, error))
+        return output;
+    output_free(output);
+    return NULL;
+}
+
+bool output_is_file(const struct output *output, const struct stat *file)
+{
+    return output->exists && S_ISREG(file->st_mode) && file->st_dev == output->old.st_dev &&
+           file->st_ino == output->old.st_ino;
+}
+
+bool output_is_direct(const struct output *output)
+{
+    return output->direct;
+}
+
+bool output_may_block(const struct output *output)
+{
+    return output->direct && (S_ISFIFO(output->old.st_mode) || S_ISSOCK(output->old.st_mode));
+}
+
+bool output_write(struct output *output, const void *data, size_t size,
+                  struct gpufilter_error *error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = write(output->descriptor, (const char *)data + done, size - done);
+        if (count >= 0)
+            done += count;
+        else if (errno == EAGAIN) /* another process made the pipe non-blocking */
+            poll(&(struct pollfd){.fd = output->descriptor, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return fail_to("write", error);
+    }
+    output->written += size;
+    /* Whole steps only, since a page that is on its way may hold up the next write to it. */
+    off_t ready = (output->written - output->written_back) / WRITEBACK_BYTES * WRITEBACK_BYTES;
+    if (output->exists && !output->direct && ready > 0) {
+        sync_file_range(output->descriptor, output->written_back, ready, SYNC_FILE_RANGE_WRITE);
+        output->written_back += ready;
+    }
+    return true;
+}
+
+/* Only root may give a file away, and some file systems have one mode for all their files. */
+static bool copy_owner_and_mode(const struct output *output)
+{
+    mode_t mode = output->old.st_mode & ALLPERMS;
+    if (fchown(output->descriptor, output->old.st_uid, output->old.st_gid) < 0) {
+        mode &= ~S_ISUID;
+        if (fchown(output->descriptor, (uid_t)-1, output->old.st_gid) < 0)
+            mode &= ~S_ISGID;
+    }
+    return fchmod(output->descriptor, mode) == 0 || errno == EPERM || errno == ENOTSUP ||
+           errno == ENOSYS;
+}
+
+/* Network file systems report failed writes at close(), but an unnamed file must stay open. */
+static bool close_a_copy(int descriptor)
+{
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    return copy >= 0 && close(copy) == 0;
+}
+
+static bool take_name(struct output *output, bool replace)
+{
+    const struct location *at = &output->location;
+    const char *unnamed = output->unnamed_path;
+    if (!output->temporary.named) {
+        if (!replace)
+            return linkat(AT_FDCWD, unnamed, at->folder, at->name, AT_SYMLINK_FOLLOW) == 0;
+        if (temporary_link(&output->temporary, at->folder, unnamed) < 0)
+            return false;
+    }
+    return temporary_rename(&output->temporary, at->name, replace) == 0;
+}
+
+static bool replace_file(struct output *output, struct gpufilter_error *error)
+{
+    if (output->exists && !copy_owner_and_mode(output))
+        return fail_to("keep its permissions", error);
+    if (fsync(output->descriptor) < 0 && errno != EINVAL)
+        return fail_to("write", error);
+    return take_name(output, true) || fail_to("replace it", error);
+}
+
+enum commit_result output_commit(struct output *output, bool no_clobber,
+                                 struct gpufilter_error *error)
+{
+    if (!close_a_copy(output->descriptor)) {
+        fail_to("write", error);
+        return COMMIT_FAILED;
+    }
+    if (output->direct || (!output->exists && take_name(output, false)))
+        return COMMIT_DONE;
+    if (!output->exists && errno != EEXIST) {
+        fail_to("create it", error);
+        return COMMIT_FAILED;
+    }
+    if (no_clobber)
+        return COMMIT_NAME_TAKEN;
+    return replace_file(output, error) ? COMMIT_DONE : COMMIT_FAILED;
+}
+
+void output_free(struct output *output)
+{
+    if (!output)
+        return;
+    if (output->descriptor >= 0)
+        close(output->descriptor);
+    temporary_remove(&output->temporary);
+    if (output->location.folder >= 0)
+        close(output->location.folder);
+    free(output);
+}

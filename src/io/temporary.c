@@ -1,0 +1,112 @@
+#include "io/temporary.h"
+
+#include "batch/pipeline.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* A name and its entry here change together, between begin_change() and end_change(). A handler
+ * cannot take the lock, so it sets `abandoned`, which bars new changes, and waits for the rest. */
+static struct {
+    pthread_mutex_t lock;
+    struct temporary *first;
+    atomic_int changes_under_way;
+    atomic_bool abandoned;
+    atomic_uint serial;
+} registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* Signals are held back, since a handler on this thread would wait for it for ever. */
+static sigset_t begin_change(void)
+{
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &previous);
+    registry.changes_under_way++;
+    if (registry.abandoned) {
+        registry.changes_under_way--;
+        for (;;)
+            pause();
+    }
+    return previous;
+}
+
+static void end_change(struct temporary *temporary, bool named, const sigset_t *signals)
+{
+    int cause = errno;
+    pthread_mutex_lock(&registry.lock);
+    struct temporary **link = &registry.first;
+    while (*link && *link != temporary)
+        link = &(*link)->next;
+    if (named != temporary->named) {
+        *link = named ? temporary : temporary->next;
+        temporary->next = NULL;
+        temporary->named = named;
+    }
+    pthread_mutex_unlock(&registry.lock);
+    registry.changes_under_way--;
+    pthread_sigmask(SIG_SETMASK, signals, NULL);
+    errno = cause;
+}
+
+/* Links `path`, or without one creates a file. The name owes nothing to the output's, so it fits
+ * however long that is, and it has no extension for a later batch to pick up. */
+static int take_free_name(struct temporary *temporary, int folder, const char *path, mode_t mode)
+{
+    const char *name = temporary->name;
+    temporary->folder = folder;
+    int result;
+    do {
+        snprintf(temporary->name, sizeof temporary->name, ".gpufilter-%d-%u", (int)getpid(),
+                 registry.serial++);
+        sigset_t signals = begin_change();
+        result = path ? linkat(AT_FDCWD, path, folder, name, AT_SYMLINK_FOLLOW)
+                      : openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        end_change(temporary, result >= 0, &signals);
+    } while (result < 0 && errno == EEXIST);
+    return result;
+}
+
+int temporary_create(struct temporary *temporary, int folder, mode_t mode)
+{
+    return take_free_name(temporary, folder, NULL, mode);
+}
+
+int temporary_link(struct temporary *temporary, int folder, const char *path)
+{
+    return take_free_name(temporary, folder, path, 0);
+}
+
+int temporary_rename(struct temporary *temporary, const char *name, bool replace)
+{
+    int folder = temporary->folder;
+    sigset_t signals = begin_change();
+    int result = replace ? -1 : renameat2(folder, temporary->name, folder, name, RENAME_NOREPLACE);
+    if (replace || (result < 0 && errno != EEXIST)) /* NFS, for one, lacks the flag */
+        result = renameat(folder, temporary->name, folder, name);
+    end_change(temporary, result < 0, &signals);
+    return result;
+}
+
+void temporary_remove(struct temporary *temporary)
+{
+    if (!temporary->named)
+        return;
+    sigset_t signals = begin_change();
+    unlinkat(temporary->folder, temporary->name, 0);
+    end_change(temporary, false, &signals);
+}
+
+void pipeline_abandon_outputs(void)
+{
+    registry.abandoned = true;
+    while (registry.changes_under_way > 0)
+        poll(NULL, 0, 1);
+    for (const struct temporary *each = registry.first; each; each = each->next)
+        unlinkat(each->folder, each->name, 0);
+}

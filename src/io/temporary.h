@@ -1,0 +1,30 @@
+/* Hidden names for unfinished outputs, recorded so that a signal handler can remove them. */
+#ifndef IO_TEMPORARY_H
+#define IO_TEMPORARY_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Starts zeroed, and must not move while it has a name. */
+struct temporary {
+    bool named;
+    int folder; /* a descriptor that it does not own */
+    char name[48];
+    struct temporary *next;
+};
+
+/* These return -1 and set errno on failure, as the system calls behind them do. */
+
+/* Returns the descriptor of a new file. */
+int temporary_create(struct temporary *temporary, int folder, mode_t mode);
+
+/* Gives a name to the file that the symbolic link `path` leads to. */
+int temporary_link(struct temporary *temporary, int folder, const char *path);
+
+/* Unless `replace`, fails with EEXIST rather than take the place of a file. */
+int temporary_rename(struct temporary *temporary, const char *name, bool replace);
+
+/* Does nothing if it has no name. */
+void temporary_remove(struct temporary *temporary);
+
+#endif

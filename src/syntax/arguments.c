@@ -1,0 +1,60 @@
+#include "syntax/arguments.h"
+
+#include "syntax/suggest.h"
+#include "syntax/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* A FILTER may be spread over the lines of a script. */
+#define SPACES BLANKS "\r\n"
+
+static bool has_modifier(const struct modifiers *modifiers)
+{
+    for (int i = 0; i < MODIFIER_COUNT; i++)
+        if (modifiers->given[i])
+            return true;
+    return false;
+}
+
+static bool parse_modifier(struct modifiers *modifiers, char *word, struct gpufilter_error *error)
+{
+    const char *name = trim(strsep(&word, "="), SPACES);
+    enum modifier modifier = modifier_named(name);
+    if (modifier == MODIFIER_COUNT)
+        return REFUSE(error, "'%s' is not a number, nor abs, scale=S, bias=B or divisor=D%s",
+                      excerpt(name).text, suggest_for_word(name, word != NULL));
+    return modifiers_set(modifiers, modifier, word ? trim(word, SPACES) : "", error);
+}
+
+static bool parse_word(struct arguments *arguments, char *word, struct gpufilter_error *error)
+{
+    if (!*word)
+        return REFUSE(error, "a number is missing before a comma");
+    if (isalpha((unsigned char)*word))
+        return parse_modifier(&arguments->modifiers, word, error);
+    if (has_modifier(&arguments->modifiers))
+        return REFUSE(error,
+                      "'%s' follows a modifier; numbers come first, and decimals take a point",
+                      excerpt(word).text);
+    if (strpbrk(word, SPACES))
+        return REFUSE(error, "'%s' is not a number; separate numbers with commas",
+                      excerpt(word).text);
+    return grid_add(&arguments->numbers, word, error);
+}
+
+bool arguments_parse(struct arguments *arguments, char *text, struct gpufilter_error *error)
+{
+    undo_typesetting(text);
+    while (text) {
+        char *row = strsep(&text, ";");
+        while (row) {
+            char *word = trim(strsep(&row, ","), SPACES);
+            if ((*word || row) && !parse_word(arguments, word, error))
+                return false;
+        }
+        if (!grid_end_row(&arguments->numbers, error))
+            return false;
+    }
+    return true;
+}

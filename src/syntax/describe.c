@@ -1,0 +1,134 @@
+/* The texts of --show and --list. */
+#include "ops/filter.h"
+
+#include "ops/convolve/kernel.h"
+#include "syntax/fixed.h"
+#include "syntax/named.h"
+#include "syntax/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Text is written twice: with no room, to measure it, and then into room of that size. */
+struct page {
+    char *text;
+    size_t length, size;
+};
+
+PRINTF_LIKE(2) static void print(struct page *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    page->length += vsnprintf(page->text ? page->text + page->length : NULL,
+                              page->text ? page->size - page->length : 0, format, arguments);
+    va_end(arguments);
+}
+
+static bool make_room(struct page *page)
+{
+    *page = (struct page){.text = malloc(page->length + 1), .size = page->length + 1};
+    return page->text;
+}
+
+static void print_numbers(struct page *page, const char *label, const double *values, int count,
+                          int width)
+{
+    print(page, "%s", label);
+    for (int i = 0; i < count; i++)
+        print(page, "%s%*s", i > 0 ? " " : "", width, number_text(values[i]).text);
+    print(page, "\n");
+}
+
+static void print_kernel(struct page *page, const char *title, const struct kernel *kernel)
+{
+    print(page, "# %s%d x %d, %s, anchored at column %d and row %d from 0\n", title, kernel->width,
+          kernel->height, kernel->matrix ? "not separable" : "separable", kernel->width / 2,
+          kernel->height / 2);
+    if (!kernel->matrix) {
+        print_numbers(page, "row    ", kernel->row, kernel->width, 0);
+        print_numbers(page, "column ", kernel->column, kernel->height, 0);
+        return;
+    }
+    int width = 0;
+    for (int i = 0; i < kernel->width * kernel->height; i++) {
+        int length = (int)strlen(number_text(kernel->matrix[i]).text);
+        width = MAX(width, length);
+    }
+    for (int y = 0; y < kernel->height; y++)
+        print_numbers(page, "", kernel->matrix + y * kernel->width, kernel->width, width);
+}
+
+static void print_step(struct page *page, const struct step *step)
+{
+    if (step->combine == COMBINE_UNSHARP) {
+        print(page, "# p + amount (p - g) where |p - g| >= threshold, else p; not a kernel file\n");
+        print_kernel(page, "g: ", &step->kernels[0]);
+        print_numbers(page, "amount ", &step->amount, 1, 0);
+        print_numbers(page, "threshold ", &step->threshold, 1, 0);
+    } else if (step->kernel_count == 2) {
+        print(page, "# %s; not a kernel file\n",
+              step->combine == COMBINE_MAGNITUDE ? "sqrt(a^2 + b^2)" : "a + b");
+        print_kernel(page, "a: ", &step->kernels[0]);
+        print_kernel(page, "b: ", &step->kernels[1]);
+    } else {
+        print_kernel(page, "", &step->kernels[0]);
+        print(page, "divisor 1\n"); /* or they might be divided by their sum again */
+    }
+    if (step->absolute)
+        print(page, "abs\n");
+    if (step->scale != 1)
+        print_numbers(page, "scale ", &step->scale, 1, 0);
+    if (step->bias != 0)
+        print_numbers(page, "bias ", &step->bias, 1, 0);
+    print(page, "# gain %.6g\n", step_gain(step));
+}
+
+char *step_describe(const struct step *step)
+{
+    locale_t locale;
+    if (!enter_c_locale(&locale))
+        return NULL;
+    struct page page = {0};
+    print_step(&page, step);
+    if (make_room(&page))
+        print_step(&page, step);
+    leave_c_locale(locale);
+    return page.text;
+}
+
+/* Only a filter's line begins at the margin, since shell completion reads those. */
+static void print_entry(struct page *page, const char *name, const char *syntax,
+                        const char *summary)
+{
+    enum { SUMMARY_COLUMN = 12 };
+    int length = (int)(strlen(name) + strlen(syntax));
+    bool fits = length < SUMMARY_COLUMN;
+    print(page, "%s%s%s%*s%s\n", name, syntax, fits ? "" : "\n",
+          SUMMARY_COLUMN - (fits ? length : 0), "", summary);
+}
+
+static void print_catalogue(struct page *page)
+{
+    for (int i = 0; i < fixed_filter_count; i++)
+        print_entry(page, fixed_filters[i].name, "", fixed_filters[i].summary);
+    for (int i = 0; i < computed_filter_count; i++)
+        print_entry(page, computed_filters[i].name, computed_filters[i].syntax,
+                    computed_filters[i].summary);
+    print(page,
+          "\n"
+          "  @FILE, or a name with . or / in it, is a kernel file: see gpufilter-kernel(5).\n"
+          "  Any filter takes abs, scale=S and bias=B after its numbers, as in sobel-x:abs\n"
+          "  or dog:2,4,scale=8,bias=128. Your own weights also take divisor=D or\n"
+          "  divisor=sum; without one they are divided by their sum unless any is negative.\n");
+}
+
+char *filter_catalogue(void)
+{
+    struct page page = {0};
+    print_catalogue(&page);
+    if (make_room(&page))
+        print_catalogue(&page);
+    return page.text;
+}

@@ -1,0 +1,177 @@
+#include "syntax/suggest.h"
+
+#include "syntax/fixed.h"
+#include "syntax/named.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { LONGEST_NAME = 24 };
+
+/* What other tools call our filters. */
+static const struct {
+    const char *theirs, *ours;
+} synonyms[] = {
+    {"blur", "gauss"},          {"gaussian", "gauss"}, {"gaussblur", "gauss"},
+    {"gaussian-blur", "gauss"}, {"smooth", "gauss"},   {"mean", "box"},
+    {"average", "box"},         {"boxblur", "box"},    {"edge", "sobel"},
+    {"laplace", "laplacian"},   {"usm", "unsharp"},    {"unsharp-mask", "unsharp"},
+    {"convolve", "matrix"},     {"conv", "matrix"},    {"separable", "sep"},
+    {"col", "column"},          {"none", "identity"},  {"copy", "identity"},
+};
+
+PRINTF_LIKE(1) static struct phrase say(const char *format, ...)
+{
+    struct phrase phrase;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
+    va_end(arguments);
+    return phrase;
+}
+
+int edit_distance(const char *typed, const char *known)
+{
+    int typed_length = (int)strnlen(typed, LONGEST_NAME);
+    int known_length = (int)strnlen(known, LONGEST_NAME);
+    int cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
+    for (int t = 0; t <= typed_length; t++) {
+        for (int k = 0; k <= known_length; k++) {
+            if (t == 0 || k == 0) {
+                cost[t][k] = t + k;
+                continue;
+            }
+            int letter = tolower((unsigned char)typed[t - 1]);
+            int left_out = known[k - 1] != '-'; /* "sobelx" means sobel-x, not sobel */
+            int best = MIN(cost[t - 1][k] + 1, cost[t][k - 1] + left_out);
+            best = MIN(best, cost[t - 1][k - 1] + (letter != known[k - 1]));
+            if (t > 1 && k > 1 && letter == known[k - 2] &&
+                tolower((unsigned char)typed[t - 2]) == known[k - 1])
+                best = MIN(best, cost[t - 2][k - 2] + 1);
+            cost[t][k] = best;
+        }
+    }
+    return cost[typed_length][known_length];
+}
+
+static const char *name_at(int index)
+{
+    return index < computed_filter_count ? computed_filters[index].name
+                                         : fixed_filters[index - computed_filter_count].name;
+}
+
+static bool end_alike(const char *typed, const char *known)
+{
+    return *typed && tolower((unsigned char)typed[strlen(typed) - 1]) == known[strlen(known) - 1];
+}
+
+/* NULL if half of the letters would have to change. The last letter settles a tie: "gaus5" is one
+ * edit from both gauss5 and gauss. */
+static const char *nearest_name(const char *typed)
+{
+    int name_count = computed_filter_count + fixed_filter_count;
+    const char *nearest = NULL;
+    int least = 2 * ((int)(strnlen(typed, LONGEST_NAME) + 1) / 2);
+    for (int i = 0; i < name_count + COUNT_OF(synonyms); i++) {
+        bool is_ours = i < name_count;
+        const char *known = is_ours ? name_at(i) : synonyms[i - name_count].theirs;
+        /* A synonym costs one more, or "median" would pass for "mean". */
+        int distance = 2 * (edit_distance(typed, known) + !is_ours) + !end_alike(typed, known);
+        if (distance < least) {
+            least = distance;
+            nearest = is_ours ? name_at(i) : synonyms[i - name_count].ours;
+        }
+    }
+    return nearest;
+}
+
+/* What people put between two filters in the hope of a chain. */
+#define JOINERS ",;+| "
+#define OWN_STEP "give each step a -k of its own"
+
+static bool starts_with_filter(const char *text)
+{
+    size_t length = strcspn(text, JOINERS ":");
+    for (int i = 0; i < computed_filter_count + fixed_filter_count; i++)
+        if (strlen(name_at(i)) == length && strncasecmp(text, name_at(i), length) == 0)
+            return true;
+    return false;
+}
+
+static bool is_chain(const char *text)
+{
+    const char *rest = text + strcspn(text, JOINERS);
+    return starts_with_filter(text) && starts_with_filter(rest + strspn(rest, JOINERS));
+}
+
+const char *suggest_for_word(const char *word, bool has_value)
+{
+    if (starts_with_filter(word))
+        return "; " OWN_STEP;
+    return has_value ? "; other numbers have no names, and go in the order that --list shows" : "";
+}
+
+struct phrase suggest_colon(const char *text)
+{
+    if (is_chain(text))
+        return say("; " OWN_STEP);
+    if (strpbrk(text, ",;") && !text[strspn(text, DIGITS "+-./,; ")])
+        return say("; weights need matrix:, row:, column: or sep: before them");
+    const char *name = "";
+    for (int i = 0; i < computed_filter_count + fixed_filter_count; i++) {
+        size_t length = strlen(name_at(i));
+        bool takes_numbers = i < computed_filter_count && computed_filters[i].most_numbers > 0;
+        if (length <= strlen(name) || strncasecmp(text, name_at(i), length) != 0)
+            continue;
+        if (strspn(text + length, ",= ") > 0 ||
+            (takes_numbers && isdigit((unsigned char)text[length])))
+            name = name_at(i);
+    }
+    const char *arguments = text + strlen(name);
+    arguments += strspn(arguments, ",= ");
+    bool has_extension = strchr(arguments, '.') && !isdigit((unsigned char)strrchr(text, '.')[1]);
+    if (!*name || !*arguments || has_extension)
+        return (struct phrase){""};
+    bool counts_taps = same_word(name, "gauss") && !arguments[strspn(arguments, DIGITS)];
+    return say("; did you mean %s:%s%s?", name, excerpt(arguments).text,
+               counts_taps ? " (that is sigma, not taps)" : "");
+}
+
+struct phrase suggest_filter(const char *name)
+{
+    if (access(name, F_OK) == 0)
+        return say("for the kernel file of that name, write @%s", excerpt(name).text);
+    struct phrase colon = suggest_colon(name);
+    if (*colon.text)
+        return say("%s", colon.text + strlen("; "));
+    const char *nearest = nearest_name(name);
+    return nearest ? say("did you mean %s?", nearest) : say("--list shows them all");
+}
+
+const char *suggest_adjustable(const char *name)
+{
+    if (strncmp(name, "gauss", strlen("gauss")) == 0)
+        return "; gauss:SIGMA does";
+    if (strncmp(name, "box", strlen("box")) == 0)
+        return "; box:W,H does";
+    return strcmp(name, "sharpen") == 0 ? "; unsharp:SIGMA,AMOUNT does" : "";
+}
+
+struct phrase suggest_for_geometry(const char *name, const char *arguments)
+{
+    char first[16], second[16];
+    if (sscanf(arguments, "%15[0-9.]%*1[xX]%15[0-9.]", first, second) == 2) {
+        if (same_word(name, "box"))
+            return say("the sides take a comma; write box:%s,%s", first, second);
+        if (same_word(name, "gauss"))
+            return say("that is ImageMagick's RADIUSxSIGMA; write gauss:%s", second);
+        if (same_word(name, "unsharp") || same_word(name, "sharpen"))
+            return say("that is ImageMagick's RADIUSxSIGMA; write unsharp:%s, or unsharp:%s,AMOUNT",
+                       second, second);
+    }
+    return (struct phrase){""};
+}

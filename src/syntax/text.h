@@ -1,0 +1,47 @@
+/* Words and numbers as people type them. */
+#ifndef SYNTAX_TEXT_H
+#define SYNTAX_TEXT_H
+
+#include "base/diagnostics.h"
+
+#include <locale.h>
+
+#define BLANKS " \t"
+#define DIGITS "0123456789"
+
+/* Fails because of what the user wrote. */
+#define REFUSE(error, ...) FAIL(error, GPUFILTER_INVALID, __VA_ARGS__)
+
+/* Puts the calling thread, and no other, in the "C" locale, which parse_number, number_text and
+ * <ctype.h> rely on: a program that uses the library may have chosen any. */
+bool enter_c_locale(locale_t *previous);
+void leave_c_locale(locale_t previous);
+
+/* Ignores the case of ASCII letters, in any locale. */
+bool same_word(const char *a, const char *b);
+
+/* Cuts off any of `characters` at both ends, and returns the new start. */
+char *trim(char *text, const char *characters);
+
+/* Turns the minus signs and spaces of typeset text into ASCII. */
+void undo_typesetting(char *text);
+
+/* A decimal number, perhaps with an exponent, or a fraction of two. */
+bool parse_number(const char *word, double *value, struct gpufilter_error *error);
+
+/* Returned by value, for use as an argument of printf. */
+struct phrase {
+    char text[512];
+};
+
+/* As few digits as parse_number needs to give the same double. */
+struct phrase number_text(double value);
+
+/* The user's text on one line, shortened so that a message has room for the cause. */
+struct phrase excerpt(const char *text);
+struct phrase path_excerpt(const char *path);
+
+/* Puts "subject: " before the error's message, and is false. */
+bool blame(struct gpufilter_error *error, const char *subject);
+
+#endif
