@@ -44,25 +44,23 @@ static void plan_bands(struct frame *frame)
 
     /* A band with its two halos, and the copy of them for the next, may outweigh the picture. */
     frame->holds_source = rows < height && (chain->wraps || height <= rows + 4 * chain->halo_y);
-    frame->reads_ahead =
-        format_holds_frames(frame->input_format) && input_may_block(&frame->job->input) &&
-        output_may_block(frame->job->output) && row_bytes * height <= MAX_READ_AHEAD_BYTES;
+    frame->reads_ahead = input_may_block(&frame->job->input) &&
+                         output_may_block(frame->job->output) &&
+                         row_bytes * height <= MAX_READ_AHEAD_BYTES;
     int source_height = frame->holds_source ? 0 : MIN(rows + 2 * chain->halo_y, height);
     frame->band_bytes = row_bytes * (source_height + 2 * rows);
     frame->own_bytes = reader_picture(frame->reader)->reader_bytes + row_bytes * kept_rows(frame) +
                        (frame->target.turns_upright ? image_bytes(whole_output(frame)) : 0);
 }
 
-bool frame_open_input(struct frame *frame, struct job_state *job, struct engine *engine,
-                      double pictures_left, struct gpufilter_error *error)
+bool frame_open_input(struct frame *frame, struct job_state *job, struct file_reader *file,
+                      struct engine *engine, double pictures_left, struct gpufilter_error *error)
 {
     frame->job = job;
-    struct read_options options = job_read_options(job);
-    frame->reader = reader_open(job->input.source, &options, error);
+    frame->reader = file_reader_next(file, error);
     if (!frame->reader)
         return false;
     struct picture *input = reader_picture(frame->reader);
-    frame->input_format = input->format;
     job->result.used_libjpeg = input->format == FORMAT_JPEG;
     struct target *target = &frame->target;
     if (!target_init(target, job, input, error))
@@ -151,6 +149,7 @@ static bool finish_reading(struct frame *frame, struct gpufilter_error *error)
     if (!reader_finish(frame->reader, error) || !job_accept_loss(frame->job, input->loss, error) ||
         !target_take_late_metadata(&frame->target, frame->job, input, &frame->late, error))
         return false;
+    job_note_dropped_blocks(frame->job, frame->late.drops_blocks);
     reader_free(frame->reader);
     frame->reader = NULL;
     return true;

@@ -12,7 +12,6 @@ struct frame {
     struct job_state *job;
     struct target target;
     struct route route;
-    enum format input_format;
     int band_rows;
     bool holds_source; /* the bands are views of the whole picture, rather than copies */
     bool reads_ahead;  /* all of it is read although none can be written */
@@ -39,7 +38,7 @@ struct frame {
 struct band_slot {
     struct frame *frame;
     struct band band;
-    struct strip strip;
+    struct encoded_strip strip;
     bool ends_frame;
     struct buffer source_memory, result_memory;
 };
@@ -53,8 +52,8 @@ struct workspace {
 
 /* Reads the header of the job's next picture, and takes no memory for pixels. The frame is
  * zeroed or closed, must not move, and needs frame_close() even after a failure. */
-bool frame_open_input(struct frame *frame, struct job_state *job, struct engine *engine,
-                      double pictures_left, struct gpufilter_error *error);
+bool frame_open_input(struct frame *frame, struct job_state *job, struct file_reader *file,
+                      struct engine *engine, double pictures_left, struct gpufilter_error *error);
 
 /* Once the job's output is open. Writes nothing, since earlier frames may still be under way. */
 bool frame_open_writer(struct frame *frame, struct gpufilter_error *error);

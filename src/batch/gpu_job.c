@@ -105,6 +105,17 @@ static bool plan_output(struct gpu_job *job, struct reader *reader, struct engin
                         error);
 }
 
+static bool is_sole_picture(struct gpu_job *job, struct file_reader *file,
+                            struct gpufilter_error *error)
+{
+    bool has_more;
+    if (!file_reader_seek(file, &has_more, error))
+        return false;
+    if (!job->loss)
+        job->loss = file->loss;
+    return !has_more;
+}
+
 bool gpu_job_prepare(struct gpu_job *job, struct engine *engine)
 {
     struct job_state *state = &job->state;
@@ -119,9 +130,12 @@ bool gpu_job_prepare(struct gpu_job *job, struct engine *engine)
     struct source *source = is_read && options.raw_width == 0
                                 ? source_from_memory(file_bytes(&job->picture.input), &error)
                                 : NULL;
-    struct reader *reader = source ? reader_open(source, &options, &error) : NULL;
-    bool planned = reader && plan_output(job, reader, engine, &error);
+    struct file_reader *file = source ? file_reader_open(source, &options, &error) : NULL;
+    struct reader *reader = file ? file_reader_next(file, &error) : NULL;
+    bool planned =
+        reader && plan_output(job, reader, engine, &error) && is_sole_picture(job, file, &error);
     reader_free(reader);
+    file_reader_free(file);
     source_free(source);
     state->result.decode_ms = monotonic_ms() - state->start_ms;
     return planned && !job->lost_warning;
@@ -149,10 +163,12 @@ bool gpu_job_has_output(const struct gpu_job *job, struct gpufilter_error *why_n
     error_set(&error, GPUFILTER_FAILED, "it had other tables or sampling than were asked for");
     struct read_options options = {.max_pixels = GPU_JPEG_MAX_PIXELS};
     struct source *source = source_from_memory(file_bytes(&job->picture.output), &error);
-    struct reader *reader = source ? reader_open(source, &options, &error) : NULL;
+    struct file_reader *file = source ? file_reader_open(source, &options, &error) : NULL;
+    struct reader *reader = file ? file_reader_next(file, &error) : NULL;
     bool good = reader && is_as_planned(job, reader_picture(reader)) &&
                 jpeg_reader_skip_pixels(reader, &error);
     reader_free(reader);
+    file_reader_free(file);
     source_free(source);
     return good || FAIL(why_not, GPUFILTER_FAILED, "made an unfit output: %s", error.message);
 }

@@ -21,10 +21,14 @@ bool job_skip_if_done(struct job_state *state)
     return state->result.status == JOB_SKIPPED;
 }
 
-static void warn_about_input(void *context, const char *message)
+void job_warn(struct job_state *state, const char *message)
 {
-    const struct job_state *state = context;
-    report_warning(state->reporter, state->job->input, message);
+    report_warning_once(state->reporter, &state->said, state->job->input, message);
+}
+
+static void warn_about_input(void *state, const char *message)
+{
+    job_warn(state, message);
 }
 
 struct warnings job_warnings(struct job_state *state)
@@ -63,14 +67,20 @@ bool job_open_output(struct job_state *state, struct gpufilter_error *error)
 
 bool job_accept_loss(struct job_state *state, const char *loss, struct gpufilter_error *error)
 {
-    if (!loss || loss == state->loss_noted)
+    if (!loss)
         return true;
     if (!state->options->force && output_is_file(state->output, &state->input.file))
         return FAIL(error, GPUFILTER_FAILED,
                     "not replaced, since %s; write to another file, or add --force", loss);
-    state->loss_noted = loss;
-    warn_about_input(state, loss);
+    job_warn(state, loss);
     return true;
+}
+
+void job_note_dropped_blocks(struct job_state *state, bool drops_blocks)
+{
+    if (drops_blocks && !state->options->strip_metadata &&
+        output_is_file(state->output, &state->input.file))
+        state->loses_blocks = true;
 }
 
 void job_advance(struct job_state *state, int rows, int height, bool ends_frame)
@@ -104,6 +114,10 @@ void job_end(struct job_state *state)
             state->result.status = JOB_SKIPPED;
     }
     output_free(state->output);
+    if (state->loses_blocks && state->result.status == JOB_OK)
+        report_warning_once(state->reporter, &state->reporter->said, state->job->input,
+                            "maker notes or other data that could hold a preview went with the "
+                            "replaced file; this is said once, for all files");
     state->result.total_ms = monotonic_ms() - state->start_ms;
     report_result(state->reporter, state->job, &state->result);
     report_progress(state->reporter, PROGRESS_PER_JOB - state->progress, 0);

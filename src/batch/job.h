@@ -16,8 +16,9 @@ struct job_state {
     struct output *output;
     struct job_result result;
     double start_ms;
-    int progress;           /* reported so far */
-    const char *loss_noted; /* the last one that was warned of */
+    int progress; /* reported so far */
+    struct said_warnings said;
+    bool loses_blocks; /* for good, once the output is in place */
 };
 
 void job_begin(struct job_state *state, const struct job *job,
@@ -31,12 +32,19 @@ struct read_options job_read_options(struct job_state *state);
 struct write_options job_write_options(struct job_state *state, enum format format);
 struct warnings job_warnings(struct job_state *state);
 
+/* Names the input, and does not repeat itself for each frame of a stream. */
+void job_warn(struct job_state *state, const char *message);
+
 /* Call once the input is known to be an image, so that nothing is created for one that is not. */
 bool job_open_output(struct job_state *state, struct gpufilter_error *error);
 
 /* Warns of a picture's `loss`, which may be NULL, or fails if it would be lost for good. Needs the
  * output open. */
 bool job_accept_loss(struct job_state *state, const char *loss, struct gpufilter_error *error);
+
+/* Takes a `drops_blocks` flag. The first job of a run to replace such an input warns as it ends.
+ * Needs the output open. */
+void job_note_dropped_blocks(struct job_state *state, bool drops_blocks);
 
 /* Reports that `rows` more of a picture `height` high are written. */
 void job_advance(struct job_state *state, int rows, int height, bool ends_frame);

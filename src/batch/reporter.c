@@ -8,6 +8,30 @@ void report_warning(struct reporter *reporter, const char *file, const char *mes
     pthread_mutex_unlock(&reporter->lock);
 }
 
+/* FNV-1a. */
+static uint64_t hash_of(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *text; text++)
+        hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
+    return hash;
+}
+
+void report_warning_once(struct reporter *reporter, struct said_warnings *said, const char *file,
+                         const char *message)
+{
+    uint64_t hash = hash_of(message);
+    bool is_new = true;
+    pthread_mutex_lock(&reporter->lock);
+    for (int i = 0; i < COUNT_OF(said->hashes); i++)
+        is_new &= said->hashes[i] != hash;
+    if (is_new)
+        said->hashes[said->count++ % COUNT_OF(said->hashes)] = hash;
+    pthread_mutex_unlock(&reporter->lock);
+    if (is_new)
+        report_warning(reporter, file, message);
+}
+
 void report_progress(struct reporter *reporter, int progress, int frames)
 {
     const struct observer *observer = reporter->observer;

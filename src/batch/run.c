@@ -109,12 +109,23 @@ static void delete_bands(struct queued_band *band)
 /* Sets `input_ended` if there is no other. */
 static bool look_for_frame(struct run_task *task)
 {
-    const struct run *run = task->run;
+    struct run *run = task->run;
     bool has_frame;
-    if (!source_has_frame(run->job.input.source, run->input_format, &has_frame, &task->error))
+    if (!file_reader_seek(run->file, &has_frame, &task->error) ||
+        !job_accept_loss(&run->job, run->file->loss, &task->error))
         return false;
+    job_note_dropped_blocks(&run->job, run->file->drops_blocks);
     task->input_ended = !has_frame;
     return true;
+}
+
+static bool open_file(struct run *run, struct gpufilter_error *error)
+{
+    struct job_state *job = &run->job;
+    struct read_options options = job_read_options(job);
+    if (input_open(&job->input, job->job->input, error))
+        run->file = file_reader_open(job->input.source, &options, error);
+    return run->file != NULL;
 }
 
 /* This and the next three return the file that they failed on, or NULL. */
@@ -124,32 +135,26 @@ static const char *open_frame(struct run_task *task, struct workspace *workspace
     struct job_state *job = &run->job;
     const char *input = job->job->input, *output = job->job->output;
     struct gpufilter_error *error = &task->error;
-    bool is_first = run->frames_opened == 0;
+    bool is_first = !run->file;
     if (is_first && job_skip_if_done(job))
         task->input_ended = true;
-    else if (is_first ? !input_open(&job->input, input, error) : !look_for_frame(task))
+    else if (is_first ? !open_file(run, error) : !look_for_frame(task))
         return input;
     if (task->input_ended)
         return NULL;
-    if (!is_first && !format_holds_frames(run->output_format)) {
-        error_set(error, GPUFILTER_FAILED,
-                  "has several frames, but a .%s file holds one; write PNM instead",
-                  format_extension(run->output_format));
-        return input;
-    }
 
-    run->frames_opened++;
     struct frame *frame = task->frame ? task->frame : calloc(1, sizeof *frame);
     task->frame = frame;
-    double pictures_left = MAX((double)run->jobs_left, (double)run->frames_opened);
+    double pictures_left = MAX((double)run->jobs_left, (double)run->file->pictures + 1);
     if (!frame)
         (void)FAIL_NO_MEMORY(error);
-    if (!frame || !frame_open_input(frame, job, workspace->engine, pictures_left, error))
+    if (!frame || !frame_open_input(frame, job, run->file, workspace->engine, pictures_left, error))
         return input;
-    run->input_format = frame->input_format;
-    run->output_format = frame->target.picture.format;
     if (is_first && !job_open_output(job, error))
         return output;
+    enum format format = frame->target.picture.format;
+    if (!format_holds_frames(format) && !output_is_direct(job->output))
+        file_reader_keep_first(run->file, format);
     return frame_open_writer(frame, error) ? NULL : output;
 }
 
@@ -167,7 +172,7 @@ static const char *read_band(struct run_task *task, struct workspace *workspace)
     if (!frame_read_band(task->frame, &band->slot, workspace, &task->error))
         return job->job->input;
     /* Where that cannot wait, learn of the end now: a task for it would start a thread. */
-    bool waits = input_may_block(&job->input) && format_holds_frames(task->frame->input_format);
+    bool waits = input_may_block(&job->input);
     return !band->slot.ends_frame || waits || look_for_frame(task) ? NULL : job->job->input;
 }
 
@@ -221,6 +226,7 @@ static void close_run(struct run *run)
         if (band->slot.ends_frame)
             delete_frames(band->slot.frame);
     delete_bands(run->first);
+    file_reader_free(run->file);
     job_end(&run->job);
     trim_spares(run);
 }
@@ -252,7 +258,7 @@ static void settle_input(struct run *run, const struct run_task *task)
     run->reading = false;
     run->input_ended = task->input_ended || task->error_file;
     run->frame = task->frame;
-    if (task->kind == TASK_OPEN && run->frames_opened == 1 && !run->input_ended)
+    if (task->kind == TASK_OPEN && !run->input_ended && run->file->pictures == 1)
         run->peak_bytes = run->frame->own_bytes + run->frame->band_bytes;
     if (!band)
         return;

@@ -20,11 +20,10 @@ struct queued_band;
 struct run {
     bool active;
     struct job_state job;
-    size_t jobs_left; /* counting this one */
-    int64_t frames_opened;
-    enum format input_format, output_format;
-    struct frame *frame; /* being read; after that it belongs to its last band */
-    size_t peak_bytes;   /* what the first frame takes with one band */
+    size_t jobs_left;         /* counting this one */
+    struct file_reader *file; /* the reading thread's; NULL until the input is open */
+    struct frame *frame;      /* being read; after that it belongs to its last band */
+    size_t peak_bytes;        /* what the first frame takes with one band */
 
     bool reading, writing; /* a thread is doing so */
     bool input_ended;      /* well or not; the bands already read are still written */

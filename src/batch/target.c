@@ -5,13 +5,14 @@ static bool is_turned(struct orientation orientation)
     return orientation.transposed || orientation.mirror_x || orientation.mirror_y;
 }
 
-/* Leaves the size behind, so that the limit on metadata still counts all of it. */
+/* Leaves the size behind, so that the limit on metadata still counts all of it, and the flag. */
 static bool take_metadata(const struct target *target, const struct pipeline_options *options,
                           struct picture *input, struct metadata *metadata,
                           struct gpufilter_error *error)
 {
     *metadata = input->metadata;
-    input->metadata = (struct metadata){.total_size = metadata->total_size};
+    input->metadata = (struct metadata){.total_size = metadata->total_size,
+                                        .drops_blocks = metadata->drops_blocks};
     metadata_change_layout(metadata, target->input_layout, target->picture.layout);
     return !options->strip_metadata || metadata_strip(metadata, error);
 }
@@ -59,8 +60,7 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
     if (!choose_layout(target, options, error))
         return false;
     if (shape.layout != input->layout)
-        report_warning(job->reporter, job->job->input,
-                       "CMYK becomes RGB without a colour profile, so colours may shift");
+        job_warn(job, "CMYK becomes RGB without a colour profile, so colours may shift");
     return take_metadata(target, options, input, &target->picture.metadata, error);
 }
 
@@ -70,9 +70,8 @@ bool target_take_late_metadata(const struct target *target, struct job_state *jo
 {
     if (is_turned(orientation_from_exif(input->metadata.orientation)) &&
         !is_turned(target->chain.shape.orientation))
-        report_warning(job->reporter, job->job->input,
-                       "the orientation follows the pixels, too late on a pipe, so the picture was "
-                       "filtered as stored; name a file instead");
+        job_warn(job, "the orientation follows the pixels, too late on a pipe, so the picture was "
+                      "filtered as stored; name a file instead");
     return take_metadata(target, job->options, input, late, error);
 }
 

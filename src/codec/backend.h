@@ -23,9 +23,10 @@ struct reader_methods {
 
 struct writer_methods {
     /* `encode` and `finish` are NULL where all the work is in `put`. */
-    bool (*encode)(const struct writer *writer, struct strip *strip, struct buffer *scratch,
+    bool (*encode)(const struct writer *writer, struct encoded_strip *strip, struct buffer *scratch,
                    struct gpufilter_error *error);
-    bool (*put)(struct writer *writer, const struct strip *strip, struct gpufilter_error *error);
+    bool (*put)(struct writer *writer, const struct encoded_strip *strip,
+                struct gpufilter_error *error);
     bool (*finish)(struct writer *writer, const struct metadata *late,
                    struct gpufilter_error *error);
     void (*free)(struct writer *writer);
@@ -37,30 +38,35 @@ struct writer_methods {
 bool check_picture_size(int64_t width, int64_t height, const struct read_options *options,
                         struct gpufilter_error *error);
 
-/* The source still holds the file's signature. */
-struct reader *png_reader_open(struct source *source, const struct read_options *options,
-                               struct gpufilter_error *error);
-struct writer *png_writer_open(struct sink sink, const struct picture *picture,
-                               const struct write_options *options, struct gpufilter_error *error);
+/* An uncompressed format's cost: that of the system's copy. */
+#define COPY_COST 0.3
 
-struct reader *jpeg_reader_open(struct source *source, const struct read_options *options,
-                                struct gpufilter_error *error);
-struct writer *jpeg_writer_open(struct sink sink, const struct picture *picture,
-                                const struct write_options *options, struct gpufilter_error *error);
+struct format_reading {
+    /* From the first SIGNATURE_BYTES of a file, or all of a shorter one. NULL for raw frames. */
+    bool (*recognise)(struct bytes start);
+    size_t
+        file_size; /* of the format's struct, which begins with a file_reader and starts zeroed */
+    /* The source still holds the picture's signature. */
+    struct reader *(*open_picture)(struct file_reader *file, struct gpufilter_error *error);
+    bool (*seek_picture)(struct file_reader *file, bool *found, struct gpufilter_error *error);
+    double cost;
+};
 
-struct reader *pnm_reader_open(struct source *source, const struct read_options *options,
-                               struct gpufilter_error *error);
-struct reader *raw_reader_open(struct source *source, const struct read_options *options,
-                               struct gpufilter_error *error);
+/* Enough to tell the formats that are read, and less than the smallest frame of a stream. */
+enum { SIGNATURE_BYTES = 3 };
 
-/* Writes raw frames too, which are PNM without a header. */
-struct writer *pnm_writer_open(struct sink sink, const struct picture *picture,
-                               const struct write_options *options, struct gpufilter_error *error);
+struct format_writing {
+    struct writer *(*open)(struct sink sink, const struct picture *picture,
+                           const struct write_options *options, struct gpufilter_error *error);
+    double cost;
+    const double *cost_by_level; /* NULL unless `compression` counts */
+};
 
-/* Skips what may lie between frames, and fails if anything but a frame or the end follows. */
-bool pnm_seek_frame(struct source *source, struct gpufilter_error *error);
+extern const struct format_reading png_reading, jpeg_reading, pnm_reading, raw_reading;
+/* Raw frames are written as PNM without a header. */
+extern const struct format_writing png_writing, jpeg_writing, pnm_writing;
 
-/* Tells the format by content, consuming nothing. Names the common formats that are not read. */
-bool recognise_format(struct source *source, enum format *format, struct gpufilter_error *error);
+/* Sets the error for a file that no format has recognised, naming the common ones. */
+void explain_unknown_format(struct source *source, struct gpufilter_error *error);
 
 #endif

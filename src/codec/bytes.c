@@ -39,6 +39,15 @@ bool bytes_take_prefix(struct bytes *bytes, struct bytes prefix)
     return true;
 }
 
+size_t padding_size(struct bytes bytes)
+{
+    static const char padding[] = {'\0', '\xff', ' ', '\t', '\r', '\n'};
+    size_t size = 0;
+    while (size < bytes.size && memchr(padding, bytes.data[size], sizeof padding))
+        size++;
+    return size;
+}
+
 uint32_t big_endian_get(const uint8_t *data, int size)
 {
     uint32_t value = 0;

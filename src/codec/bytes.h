@@ -26,6 +26,9 @@ bool bytes_contain(struct bytes bytes, struct bytes part);
 /* Removes `prefix` if `bytes` begin with it, and says whether they did. */
 bool bytes_take_prefix(struct bytes *bytes, struct bytes prefix);
 
+/* How many of the first bytes are what programs put between frames: 0, 255 and white space. */
+size_t padding_size(struct bytes bytes);
+
 /* Numbers of 1 to 4 bytes. */
 uint32_t big_endian_get(const uint8_t *data, int size);
 void big_endian_set(uint8_t *data, int size, uint32_t value);

@@ -2,30 +2,26 @@
 #include "codec/backend.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <strings.h>
 
 static const struct format_entry {
     const char *extensions[4]; /* the usual one first */
-    struct reader *(*open_reader)(struct source *, const struct read_options *,
-                                  struct gpufilter_error *);
-    struct writer *(*open_writer)(struct sink, const struct picture *, const struct write_options *,
-                                  struct gpufilter_error *);
+    const struct format_reading *reading;
+    const struct format_writing *writing;
     bool holds_frames, holds_orientation, holds_alpha;
 } formats[] = {
     [FORMAT_PNG] =
-        {{"png"}, png_reader_open, png_writer_open, .holds_orientation = true, .holds_alpha = true},
+        {{"png"}, &png_reading, &png_writing, .holds_orientation = true, .holds_alpha = true},
     [FORMAT_JPEG] = {{"jpg", "jpeg", "jpe", "jfif"},
-                     jpeg_reader_open,
-                     jpeg_writer_open,
+                     &jpeg_reading,
+                     &jpeg_writing,
                      .holds_orientation = true},
-    [FORMAT_PNM] =
-        {{"pnm"}, pnm_reader_open, pnm_writer_open, .holds_frames = true, .holds_alpha = true},
-    [FORMAT_PGM] = {{"pgm"}, pnm_reader_open, pnm_writer_open, .holds_frames = true},
-    [FORMAT_PPM] = {{"ppm"}, pnm_reader_open, pnm_writer_open, .holds_frames = true},
-    [FORMAT_PAM] =
-        {{"pam"}, pnm_reader_open, pnm_writer_open, .holds_frames = true, .holds_alpha = true},
-    [FORMAT_RAW] =
-        {{"raw"}, raw_reader_open, pnm_writer_open, .holds_frames = true, .holds_alpha = true},
+    [FORMAT_PNM] = {{"pnm"}, &pnm_reading, &pnm_writing, .holds_frames = true, .holds_alpha = true},
+    [FORMAT_PGM] = {{"pgm"}, &pnm_reading, &pnm_writing, .holds_frames = true},
+    [FORMAT_PPM] = {{"ppm"}, &pnm_reading, &pnm_writing, .holds_frames = true},
+    [FORMAT_PAM] = {{"pam"}, &pnm_reading, &pnm_writing, .holds_frames = true, .holds_alpha = true},
+    [FORMAT_RAW] = {{"raw"}, &raw_reading, &pnm_writing, .holds_frames = true, .holds_alpha = true},
 };
 
 enum format format_from_extension(const char *extension)
@@ -73,6 +69,18 @@ bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufil
     return true;
 }
 
+double format_decode_cost(enum format format)
+{
+    return formats[format].reading->cost;
+}
+
+double format_encode_cost(enum format format, int compression)
+{
+    const struct format_writing *writing = formats[format].writing;
+    return writing->cost_by_level && compression >= 0 ? writing->cost_by_level[compression]
+                                                      : writing->cost;
+}
+
 bool check_picture_size(int64_t width, int64_t height, const struct read_options *options,
                         struct gpufilter_error *error)
 {
@@ -91,13 +99,67 @@ bool check_picture_size(int64_t width, int64_t height, const struct read_options
     return true;
 }
 
-struct reader *reader_open(struct source *source, const struct read_options *options,
-                           struct gpufilter_error *error)
+/* FORMAT_NONE after an error. Consumes nothing. */
+static enum format recognise(struct source *source, bool is_raw, struct gpufilter_error *error)
 {
-    enum format format = FORMAT_RAW;
-    if (options->raw_width == 0 && !recognise_format(source, &format, error))
+    struct bytes start;
+    if (!source_peek(source, is_raw ? 1 : SIGNATURE_BYTES, &start, error))
+        return FORMAT_NONE;
+    if (is_raw && start.size > 0)
+        return FORMAT_RAW;
+    for (enum format format = FORMAT_PNG; format < FORMAT_RAW; format++)
+        if (formats[format].reading->recognise(start))
+            return format;
+    explain_unknown_format(source, error);
+    return FORMAT_NONE;
+}
+
+struct file_reader *file_reader_open(struct source *source, const struct read_options *options,
+                                     struct gpufilter_error *error)
+{
+    enum format format = recognise(source, options->raw_width != 0, error);
+    if (format == FORMAT_NONE)
         return NULL;
-    return formats[format].open_reader(source, options, error);
+    struct file_reader *file = calloc(1, formats[format].reading->file_size);
+    if (!file) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    *file = (struct file_reader){source, *options, format, .at_picture = true};
+    return file;
+}
+
+void file_reader_keep_first(struct file_reader *file, enum format output)
+{
+    file->sole_output = output;
+}
+
+bool file_reader_seek(struct file_reader *file, bool *found, struct gpufilter_error *error)
+{
+    if (!file->at_picture &&
+        !formats[file->format].reading->seek_picture(file, &file->at_picture, error))
+        return false;
+    *found = file->at_picture && file->sole_output == FORMAT_NONE;
+    if (*found || !file->at_picture)
+        return true;
+    if (format_holds_frames(file->format))
+        return FAIL(error, GPUFILTER_FAILED,
+                    "has several frames, but a .%s file holds one; write PNM instead",
+                    format_extension(file->sole_output));
+    file->loss = "the further pictures in the file are dropped (PNM or standard output takes all)";
+    return true;
+}
+
+struct reader *file_reader_next(struct file_reader *file, struct gpufilter_error *error)
+{
+    file->at_picture = false;
+    file->pictures++;
+    return formats[file->format].reading->open_picture(file, error);
+}
+
+void file_reader_free(struct file_reader *file)
+{
+    free(file);
 }
 
 struct picture *reader_picture(struct reader *reader)
@@ -123,25 +185,10 @@ void reader_free(struct reader *reader)
     reader->methods->free(reader);
 }
 
-bool source_has_frame(struct source *source, enum format format, bool *has_frame,
-                      struct gpufilter_error *error)
-{
-    *has_frame = false;
-    if (!format_holds_frames(format))
-        return true;
-    if (format != FORMAT_RAW && !pnm_seek_frame(source, error))
-        return false;
-    struct bytes next;
-    if (!source_peek(source, 1, &next, error))
-        return false;
-    *has_frame = next.size > 0;
-    return true;
-}
-
 struct writer *writer_open(struct sink sink, const struct picture *picture,
                            const struct write_options *options, struct gpufilter_error *error)
 {
-    return formats[options->format].open_writer(sink, picture, options, error);
+    return formats[options->format].writing->open(sink, picture, options, error);
 }
 
 int writer_strip_rows(const struct writer *writer)
@@ -149,13 +196,14 @@ int writer_strip_rows(const struct writer *writer)
     return writer->strip_rows;
 }
 
-bool writer_encode(const struct writer *writer, struct strip *strip, struct buffer *scratch,
+bool writer_encode(const struct writer *writer, struct encoded_strip *strip, struct buffer *scratch,
                    struct gpufilter_error *error)
 {
     return !writer->methods->encode || writer->methods->encode(writer, strip, scratch, error);
 }
 
-bool writer_put(struct writer *writer, const struct strip *strip, struct gpufilter_error *error)
+bool writer_put(struct writer *writer, const struct encoded_strip *strip,
+                struct gpufilter_error *error)
 {
     return writer->methods->put(writer, strip, error);
 }

@@ -22,13 +22,19 @@ enum format format_from_name(const char *name);
 enum format format_from_extension(const char *extension);
 const char *format_extension(enum format format);
 
-/* Whether pictures may follow one another in a file, and whether it can record an orientation. */
+/* Whether a named file may hold one picture after another, as a stream of any format may, and
+ * whether it can record an orientation. */
 bool format_holds_frames(enum format format);
 bool format_holds_orientation(enum format format);
 
 /* The layout in which `format` stores pixels of `layout`. Fails for colour to PGM. */
 bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufilter_layout *stored,
                    struct gpufilter_error *error);
+
+/* Nanoseconds of one processor for a sample of a photograph, as --verbose reports them with -j1.
+ * `compression` is as in struct write_options. */
+double format_decode_cost(enum format format);
+double format_encode_cost(enum format format, int compression);
 
 /* How a JPEG was compressed, so that its output can be compressed alike. */
 struct jpeg_coding {
@@ -60,13 +66,36 @@ struct read_options {
     struct warnings warnings;
 };
 
-/* A reader or writer is used by one thread at a time, though not always the same one. */
-struct reader;
+/* An input, which yields its pictures one after another. It is used by one thread at a time, though
+ * not always the same one, and so is each reader and writer. Only codecs change its members. */
+struct file_reader {
+    struct source *source;
+    struct read_options options;
+    enum format format;
+    enum format sole_output; /* from file_reader_keep_first(), else FORMAT_NONE */
+    int64_t pictures;        /* opened so far */
+    bool at_picture;
+    /* Of what lay behind the last picture: as a picture's `loss` and its metadata's flag. */
+    const char *loss;
+    bool drops_blocks;
+};
 
-/* Recognises the format, reads the header and checks the limits. Memory for pixels is not taken
- * until the first reader_read(). */
-struct reader *reader_open(struct source *source, const struct read_options *options,
-                           struct gpufilter_error *error);
+/* Recognises the format. The source outlives the result. */
+struct file_reader *file_reader_open(struct source *source, const struct read_options *options,
+                                     struct gpufilter_error *error);
+
+/* For an output that holds one picture. Further ones are then a loss or, where they are a usual
+ * part of the input's format, an error. */
+void file_reader_keep_first(struct file_reader *file, enum format output);
+
+/* After a finished picture: waits to learn whether there is another, and passes over what lies
+ * between. Once it has found one, it may be called again to no effect. */
+bool file_reader_seek(struct file_reader *file, bool *found, struct gpufilter_error *error);
+
+/* Opens the first picture, or the one that was found: reads its header and checks the limits.
+ * Memory for pixels is not taken until the first reader_read(). Free the reader before the file. */
+struct reader *file_reader_next(struct file_reader *file, struct gpufilter_error *error);
+void file_reader_free(struct file_reader *file);
 
 /* The reader's own. Metadata that follows the pixels may be added by reader_finish(). */
 struct picture *reader_picture(struct reader *reader);
@@ -78,10 +107,6 @@ bool reader_read(struct reader *reader, const struct image *rows, struct gpufilt
 bool reader_finish(struct reader *reader, struct gpufilter_error *error);
 void reader_free(struct reader *reader);
 
-/* After a finished picture of `format`: waits to learn whether another frame follows. */
-bool source_has_frame(struct source *source, enum format format, bool *has_frame,
-                      struct gpufilter_error *error);
-
 struct write_options {
     enum format format;
     int quality;     /* 1 to 100, or 0 for the default */
@@ -90,7 +115,7 @@ struct write_options {
 };
 
 /* Rows on their way out. Zeroed at first, and may be used again, with any writer. */
-struct strip {
+struct encoded_strip {
     struct image rows;
     int top;
     struct buffer encoded; /* this and the rest belong to the writer */
@@ -100,7 +125,8 @@ struct strip {
 
 struct writer;
 
-/* `picture` describes the output, in a layout from format_layout(), and is not kept. */
+/* `picture` describes the output, in a layout from format_layout(), and is not kept. The frames of
+ * a stream are the bytes of one writer after those of another. */
 struct writer *writer_open(struct sink sink, const struct picture *picture,
                            const struct write_options *options, struct gpufilter_error *error);
 
@@ -110,11 +136,12 @@ int writer_strip_rows(const struct writer *writer);
 
 /* The part of encoding that any number of threads may do at once, beside writer_put(). `scratch`
  * is the calling thread's. */
-bool writer_encode(const struct writer *writer, struct strip *strip, struct buffer *scratch,
+bool writer_encode(const struct writer *writer, struct encoded_strip *strip, struct buffer *scratch,
                    struct gpufilter_error *error);
 
 /* Takes encoded strips in order, their rows still in place. */
-bool writer_put(struct writer *writer, const struct strip *strip, struct gpufilter_error *error);
+bool writer_put(struct writer *writer, const struct encoded_strip *strip,
+                struct gpufilter_error *error);
 
 /* Hands the last bytes to the sink. `late` is metadata found after the input's pixels; it is
  * written where the format still can. */

@@ -1,6 +1,6 @@
 libfiles_la_SOURCES += \
 	src/codec/backend.h src/codec/bytes.c src/codec/bytes.h src/codec/codec.c \
-	src/codec/codec.h src/codec/metadata.c src/codec/metadata.h src/codec/recognise.c \
+	src/codec/codec.h src/codec/metadata.c src/codec/metadata.h src/codec/foreign.c \
 	src/codec/stream.c src/codec/stream.h \
 	src/codec/jpeg/attachments.c src/codec/jpeg/attachments.h src/codec/jpeg/coding.c \
 	src/codec/jpeg/guard.c src/codec/jpeg/guard.h src/codec/jpeg/jpeg.h \
@@ -8,7 +8,8 @@ libfiles_la_SOURCES += \
 	src/codec/jpeg/jpeg_writer.c src/codec/jpeg/preamble.c src/codec/jpeg/rows.c \
 	src/codec/jpeg/rows.h src/codec/jpeg/scans.c src/codec/jpeg/scans.h \
 	src/codec/jpeg/segments.c src/codec/jpeg/segments.h src/codec/jpeg/stray.c \
-	src/codec/jpeg/stray.h \
+	src/codec/jpeg/stray.h src/codec/jpeg/outline.c src/codec/jpeg/outline.h \
+	src/codec/jpeg/trailer.c src/codec/jpeg/trailer.h \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
 	src/codec/metadata/tiff.c src/codec/metadata/tiff.h src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \

@@ -38,6 +38,7 @@ struct metadata {
     size_t total_size;
     unsigned kinds_held; /* a bit for each kind among the items */
     int orientation;     /* EXIF's tag, or 0 */
+    bool drops_blocks;   /* maker notes or unknown data were left out; previews do not count */
     enum resolution_unit resolution_unit;
     double resolution_x, resolution_y;
 };

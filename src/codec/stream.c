@@ -8,7 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { STORAGE_BYTES = 2 * SOURCE_MAX_PEEK };
+/* At first: twice a JPEG segment. Reads of an eighth of it and more go past it. */
+enum { STORAGE_BYTES = 1 << 17 };
 
 /* Looking ahead mostly hops from one short header to the next. */
 enum { LOOK_AHEAD_BYTES = 256 };
@@ -19,7 +20,9 @@ struct source {
     bool ended, looks_ahead;
     off_t offset;        /* of the next read, when looking ahead */
     struct bytes unread; /* in `storage`, or the rest of a file in memory */
-    uint8_t storage[];
+    uint8_t *storage;    /* `first_storage`, until a peek has outgrown that */
+    size_t capacity;
+    uint8_t first_storage[];
 };
 
 static struct source *allocate(size_t storage_bytes, struct gpufilter_error *error)
@@ -34,8 +37,11 @@ struct source *source_new(int descriptor, struct gpufilter_error *error)
 {
     struct source *source = allocate(STORAGE_BYTES, error);
     if (source)
-        *source =
-            (struct source){.descriptor = descriptor, .stop = -1, .unread.data = source->storage};
+        *source = (struct source){.descriptor = descriptor,
+                                  .stop = -1,
+                                  .unread.data = source->first_storage,
+                                  .storage = source->first_storage,
+                                  .capacity = STORAGE_BYTES};
     return source;
 }
 
@@ -58,6 +64,8 @@ bool source_look_ahead(const struct source *source, struct source **ahead,
     if (!*ahead)
         return false;
     **ahead = *source;
+    (*ahead)->storage = (*ahead)->first_storage;
+    (*ahead)->capacity = STORAGE_BYTES;
     (*ahead)->looks_ahead = true;
     (*ahead)->offset = offset;
     return true;
@@ -70,8 +78,16 @@ void source_skip(struct source *ahead, size_t size)
     ahead->offset += (off_t)(size - buffered);
 }
 
+static void free_storage(struct source *source)
+{
+    if (source->capacity > STORAGE_BYTES)
+        free(source->storage);
+}
+
 void source_free(struct source *source)
 {
+    if (source)
+        free_storage(source);
     free(source);
 }
 
@@ -111,13 +127,33 @@ static bool read_some(struct source *source, uint8_t *data, size_t size, size_t 
     return true;
 }
 
+/* Moves what is unread to the start of storage for `wanted` bytes. */
+static bool make_room(struct source *source, size_t wanted, struct gpufilter_error *error)
+{
+    struct bytes *unread = &source->unread;
+    if (wanted <= source->capacity) {
+        if (unread->data != source->storage)
+            unread->data = memmove(source->storage, unread->data, unread->size);
+        return true;
+    }
+    size_t capacity = MAX(wanted, 2 * source->capacity);
+    uint8_t *larger = malloc(capacity);
+    if (!larger)
+        return FAIL_NO_MEMORY(error);
+    unread->data = memcpy(larger, unread->data, unread->size);
+    free_storage(source);
+    source->storage = larger;
+    source->capacity = capacity;
+    return true;
+}
+
 bool source_peek(struct source *source, size_t wanted, struct bytes *bytes,
                  struct gpufilter_error *error)
 {
     struct bytes *unread = &source->unread;
-    if (unread->size < wanted && !source->ended)
-        unread->data = memmove(source->storage, unread->data, unread->size);
-    size_t room = source->looks_ahead ? MAX(wanted, LOOK_AHEAD_BYTES) : STORAGE_BYTES;
+    if (unread->size < wanted && !source->ended && !make_room(source, wanted, error))
+        return false;
+    size_t room = source->looks_ahead ? MAX(wanted, LOOK_AHEAD_BYTES) : source->capacity;
     while (unread->size < wanted && !source->ended)
         if (!read_some(source, source->storage + unread->size, room - unread->size, &unread->size,
                        error))
@@ -150,7 +186,7 @@ bool source_read(struct source *source, void *data, size_t size, struct gpufilte
         size_t missing = size - done;
         if (source->unread.size == 0 && source->ended)
             return FAIL_TRUNCATED(error);
-        if (source->unread.size == 0 && missing >= SOURCE_MAX_PEEK / 4) {
+        if (source->unread.size == 0 && missing >= STORAGE_BYTES / 8) {
             if (!read_some(source, destination + done, missing, &done, error))
                 return false;
             continue;

@@ -26,10 +26,8 @@ void source_free(struct source *source);
 /* Makes reads fail, rather than go on waiting for a pipe, once `descriptor` is readable. */
 void source_stop_on(struct source *source, int descriptor);
 
-enum { SOURCE_MAX_PEEK = 1 << 16 };
-
 /* Shows all that is buffered, consuming none: at least `wanted` bytes, unless the input ends first.
- * The bytes stay valid until the next peek or read. */
+ * The buffer grows to hold them, and they stay valid until the next peek or read. */
 bool source_peek(struct source *source, size_t wanted, struct bytes *bytes,
                  struct gpufilter_error *error);
 

@@ -246,6 +246,7 @@ def picture_index(kind):
 
 
 SMALL = jpeg(scene(16, 12))
+CAMERA = segment(APP1, b"Exif\0\0MM\0*" + struct.pack(">IHHHIII", 8, 1, 0x112, 3, 1, 1 << 16, 0))
 VIDEO = b"\0\0\0\x18ftypmp42" + bytes(99)
 ATTACHMENTS = {
     "indexed gain map": (picture_index(0x50000), SMALL, b"gain map"),
@@ -258,9 +259,11 @@ ATTACHMENTS = {
     "depth map in XMP": (segment(APP1, XMP_PREFIX + b"<d GDepth:Data='AAAA'/>"), b"", b"depth map"),
     "video": (b"", VIDEO, b"video"),
     "video far behind": (b"", bytes(300000) + VIDEO, b"video"),
-    "second frame": (b"", jpeg(), b"further pictures"),
+    "picture inside other data": (b"", b"Original" + jpeg(), b"further pictures"),
     "indexed preview": (picture_index(0x10002), jpeg(), None),
+    "indexed preview behind a gap": (picture_index(0x10002), b"gap" + jpeg(), None),
     "trailing preview": (b"", SMALL, None),
+    "large preview of a photo": (CAMERA, jpeg(scene(80, 60)), None),
 }
 
 
@@ -274,3 +277,14 @@ def test_only_more_than_a_preview_guards_the_input(name):
     Path("a.jpg").write_bytes(file)
     gpufilter("-k", "gauss5", "--in-place", "a.jpg", status=1 if loss else 0)
     assert (Path("a.jpg").read_bytes() == file) == bool(loss)
+
+
+@pytest.mark.parametrize(
+    "name", ["indexed gain map", "gain map in XMP", "indexed preview", "large preview of a photo"]
+)
+def test_attachments_in_a_stream_are_not_frames(name):
+    header, trailer, loss = ATTACHMENTS[name]
+    file = with_segments(jpeg(), header) + trailer
+    result = convert(file * 3)
+    assert result.stdout == convert(file).stdout * 3
+    assert result.stderr.count(b"warning") == bool(loss)

@@ -140,13 +140,6 @@ def test_an_animation_gives_its_default_image_and_warns(run):
 
 
 @both_ways
-def test_pictures_behind_the_first_are_not_dropped_silently(run):
-    result = run(file_bytes(PIXELS) + file_bytes(~PIXELS))
-    assert result.stderr.count(b"further pictures") == 1
-    assert np.array_equal(pixels_of(result.stdout), PIXELS)
-
-
-@both_ways
 @pytest.mark.parametrize(
     "file",
     cases(

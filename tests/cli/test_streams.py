@@ -118,6 +118,76 @@ def test_several_frames_do_not_go_to_one_picture(output):
     assert not os.listdir()
 
 
+COMPRESSED = pytest.mark.parametrize(
+    "kind",
+    [{"format": "PNG"}, {"format": "JPEG"}, {"format": "JPEG", "progressive": True}],
+    ids=["png", "jpeg", "progressive"],
+)
+
+
+def frames_of(kind, sizes=((90, 70, 3), (90, 70, 3), (1, 1, 1), (9, 5, 3), (600, 400, 1))):
+    return [file_bytes(random_pixels(*size, seed), **kind) for seed, size in enumerate(sizes)]
+
+
+@COMPRESSED
+@pytest.mark.parametrize("format", ["pnm", "png", "jpeg"])
+@pytest.mark.parametrize("gap", [b"", b"\0\0\r\n"])
+def test_compressed_frames_are_a_stream(kind, format, gap):
+    frames = frames_of(kind)
+    expected = b"".join(alone(frame, "-f", format) for frame in frames)
+    Path("in").write_bytes(gap.join(frames) + gap)
+    for name in "-", "in":
+        done = gpufilter(*BLUR, "-f", format, name, "-", input=Path("in").read_bytes())
+        assert done.stdout == expected and not done.stderr
+
+
+@COMPRESSED
+def test_a_small_second_frame_is_no_preview_if_others_follow(kind):
+    frames = frames_of(kind, [(90, 70, 3), (9, 7, 3), (9, 7, 3)])
+    assert alone(b"".join(frames)) == b"".join(map(alone, frames))
+
+
+@THREADS
+@COMPRESSED
+def test_a_compressed_frame_does_not_wait_for_the_next(threads, kind):
+    frames = frames_of(kind) + frames_of(kind, [(1400, 1000, 3)])
+    with running(threads, "-f", "pnm", "-", "-") as process:
+        for frame in frames:
+            expected = alone(frame, "-f", "pnm")
+            assert exchange(process, frame, len(expected)) == expected
+        process.stdin.close()
+        assert process.wait() == 0
+
+
+@COMPRESSED
+@pytest.mark.parametrize("size", [2, 5, 100, 900])
+def test_a_partial_compressed_frame_fails_after_the_whole_ones(kind, size):
+    frame = frames_of(kind)[0]
+    done = gpufilter(*BLUR, "-", "-", input=frame * 2 + frame[:size], status=1)
+    assert done.stdout == alone(frame) * 2 and b"truncated" in done.stderr
+
+
+@COMPRESSED
+def test_a_named_picture_gets_the_first_compressed_frame(kind):
+    frames = frames_of(kind)
+    done = gpufilter(*BLUR, "-", "out", input=b"".join(frames))
+    assert done.stderr.count(b"further pictures") == 1
+    assert Path("out").read_bytes() == alone(frames[0])
+    Path("in").write_bytes(b"".join(frames))
+    assert b"--force" in gpufilter(*BLUR, "--in-place", "in", status=1).stderr
+    gpufilter(*BLUR, "in", "out.pnm")
+    assert Path("out.pnm").read_bytes() == alone(b"".join(frames), "-f", "pnm")
+
+
+def test_pnm_frames_go_to_standard_output_in_any_format():
+    frames = pnm_frames()[1:3]
+    assert alone(b"".join(frames), "-fpng") == b"".join(alone(frame, "-fpng") for frame in frames)
+
+
+def test_empty_raw_input_is_called_empty():
+    assert b"is empty" in gpufilter(*BLUR, "--raw=2x2:rgb", "-", "-", input=b"", status=1).stderr
+
+
 @THREADS
 def test_a_failed_write_does_not_wait_for_more_input(threads):
     def forbid_files():
@@ -154,8 +224,9 @@ def test_non_blocking_pipes_are_waited_for():
     [
         ("-f rawvideo -pix_fmt rgb24", "-s 320x300", ["--raw=320x300:rgb"]),
         ("-f image2pipe -c:v ppm", "", []),
+        ("-f image2pipe -c:v png", "", []),
     ],
-    ids=["raw", "ppm"],
+    ids=["raw", "ppm", "png"],
 )
 def test_between_two_ffmpeg_processes(container, details, options):
     make = "ffmpeg -nostdin -v error -f lavfi -i testsrc=s=320x300 -frames:v 6"

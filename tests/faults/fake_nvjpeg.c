@@ -52,11 +52,13 @@ static bool read_file(const struct gpu_jpeg_file *file, const struct image *pixe
     struct read_options options = {.max_pixels = GPU_JPEG_MAX_PIXELS};
     struct source *source =
         source_from_memory((struct bytes){file->memory.data, file->size}, &error);
-    struct reader *reader = source ? reader_open(source, &options, &error) : NULL;
+    struct file_reader *input = source ? file_reader_open(source, &options, &error) : NULL;
+    struct reader *reader = input ? file_reader_next(input, &error) : NULL;
     bool ok = reader && (!pixels || reader_read(reader, pixels, &error));
     if (ok && coding)
         *coding = reader_picture(reader)->jpeg;
     reader_free(reader);
+    file_reader_free(input);
     source_free(source);
     return ok;
 }
@@ -88,7 +90,7 @@ bool gpu_jpeg_encode(struct gpu_jpeg *codec, struct gpu_jpeg_picture *picture,
         [SAMPLING_GRAY] = {1, 1}, [SAMPLING_444] = {1, 1}, [SAMPLING_422] = {2, 1},
         [SAMPLING_420] = {2, 2},  [SAMPLING_440] = {1, 2}, [SAMPLING_411] = {4, 1},
         [SAMPLING_410] = {4, 2}};
-    struct strip strip = {.rows = picture->filtered};
+    struct encoded_strip strip = {.rows = picture->filtered};
     struct picture output = {.format = FORMAT_JPEG,
                              .width = strip.rows.width,
                              .height = strip.rows.height,

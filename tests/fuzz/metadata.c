@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     double x, y;
     exif_resolution((struct bytes){data, size}, &x, &y);
     xmp_attachment((struct bytes){data, size});
-    picture_index_attachment((struct bytes){data, size});
+    picture_index_read((struct bytes){data, size});
     metadata_free(&metadata);
     return 0;
 }

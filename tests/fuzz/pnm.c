@@ -25,12 +25,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct gpufilter_error error;
     struct loaded frame = {0};
     struct source *source = source_from_memory((struct bytes){data, size}, &error);
-    for (bool more = source != NULL; more && load_frame(source, &frame, &error);) {
+    struct file_reader *frames = open_frames(source, &error);
+    for (bool more = frames != NULL; more && load_frame(frames, &frame, &error);) {
         check_round_trip(&frame);
-        if (!source_has_frame(source, frame.picture.format, &more, &error))
+        if (!file_reader_seek(frames, &more, &error))
             break;
     }
     loaded_free(&frame);
+    file_reader_free(frames);
     source_free(source);
     return 0;
 }

@@ -93,10 +93,14 @@ static void strip_height_does_not_matter_with_any_sampling(void)
 static bool is_complete(struct bytes file, const char **loss)
 {
     struct source *source = source_from_memory(file, &error);
-    struct reader *reader = reader_open(source, &(struct read_options){.max_pixels = 9999}, &error);
-    bool ok = reader && jpeg_reader_skip_pixels(reader, &error);
-    *loss = ok ? reader_picture(reader)->loss : NULL;
+    struct file_reader *frames = open_frames(source, &error);
+    struct reader *reader = frames ? file_reader_next(frames, &error) : NULL;
+    bool more;
+    bool ok = reader && jpeg_reader_skip_pixels(reader, &error) &&
+              file_reader_seek(frames, &more, &error);
+    *loss = ok ? frames->loss : NULL;
     reader_free(reader);
+    file_reader_free(frames);
     source_free(source);
     return ok;
 }

@@ -26,13 +26,19 @@ static inline bool loaded_place(struct loaded *loaded, struct gpufilter_error *e
     return image_place(&loaded->image, &loaded->pixels, error);
 }
 
-/* Replaces what was loaded with the next frame, if it has up to a quarter of a megapixel. */
-static inline bool load_frame(struct source *source, struct loaded *loaded,
+/* For pictures of up to a quarter of a megapixel. `source` may be NULL, after an error. */
+static inline struct file_reader *open_frames(struct source *source, struct gpufilter_error *error)
+{
+    return source ? file_reader_open(source, &(struct read_options){.max_pixels = 1 << 18}, error)
+                  : NULL;
+}
+
+/* Replaces what was loaded with the next frame. */
+static inline bool load_frame(struct file_reader *file, struct loaded *loaded,
                               struct gpufilter_error *error)
 {
     loaded_free(loaded);
-    struct reader *reader =
-        reader_open(source, &(struct read_options){.max_pixels = 1 << 18}, error);
+    struct reader *reader = file_reader_next(file, error);
     if (!reader)
         return false;
     struct picture *picture = reader_picture(reader);
@@ -49,7 +55,9 @@ static inline bool load_file(struct bytes file, struct loaded *loaded,
                              struct gpufilter_error *error)
 {
     struct source *source = source_from_memory(file, error);
-    bool ok = source && load_frame(source, loaded, error);
+    struct file_reader *frames = open_frames(source, error);
+    bool ok = frames && load_frame(frames, loaded, error);
+    file_reader_free(frames);
     source_free(source);
     return ok;
 }
@@ -67,7 +75,7 @@ static inline bool save_file(const struct loaded *loaded, struct write_options o
     file->size = 0;
     struct writer *writer =
         writer_open((struct sink){append_to_list, file}, &loaded->picture, &options, error);
-    struct strip strip = {0};
+    struct encoded_strip strip = {0};
     struct buffer scratch = {0};
     bool ok = writer != NULL;
     for (; ok && strip.top < loaded->image.height; strip.top += strip.rows.height) {

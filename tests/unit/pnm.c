@@ -8,11 +8,12 @@
 #define PAM(depth, maxval, rest)                                                                   \
     "P7\nWIDTH 1\nHEIGHT 1\nDEPTH " #depth "\nMAXVAL " #maxval "\n" rest
 
-static void expect_pixels(struct source *source, enum gpufilter_layout layout, struct bytes pixels)
+static void expect_pixels(struct file_reader *frames, enum gpufilter_layout layout,
+                          struct bytes pixels)
 {
     struct gpufilter_error error;
     struct loaded frame = {0};
-    if (EXPECT(load_frame(source, &frame, &error), "%s", error.message)) {
+    if (EXPECT(load_frame(frames, &frame, &error), "%s", error.message)) {
         struct bytes found = {frame.image.pixels, frame.image.stride * frame.image.height};
         EXPECT(frame.image.layout == layout, "read as %s", layout_name(frame.image.layout));
         EXPECT(bytes_equal(found, pixels), "other pixels");
@@ -28,12 +29,15 @@ static void read_from_open_pipe(const char *name, struct bytes file, enum gpufil
     int ends[2];
     if (EXPECT(pipe(ends) == 0, "no pipe")) {
         struct source *source = source_new(ends[0], &error);
+        struct file_reader *frames = NULL;
         for (int frame = 0; frame < 2; frame++) {
             bool more = false;
             EXPECT(write(ends[1], file.data, file.size) == (ssize_t)file.size, "short write");
-            EXPECT(source_has_frame(source, FORMAT_PNM, &more, &error) && more, "no frame");
-            expect_pixels(source, layout, pixels);
+            frames = frames ? frames : open_frames(source, &error);
+            if (EXPECT(frames && file_reader_seek(frames, &more, &error) && more, "no frame"))
+                expect_pixels(frames, layout, pixels);
         }
+        file_reader_free(frames);
         source_free(source);
         close(ends[0]);
         close(ends[1]);
@@ -69,10 +73,11 @@ static const char *refusal(struct bytes file, struct gpufilter_error *error)
 {
     struct loaded frame = {0};
     struct source *source = source_from_memory(file, error);
-    bool ok = true;
+    struct file_reader *frames = open_frames(source, error);
+    bool ok = frames != NULL;
     for (bool more = true; ok && more;)
-        ok =
-            load_frame(source, &frame, error) && source_has_frame(source, FORMAT_PNM, &more, error);
+        ok = load_frame(frames, &frame, error) && file_reader_seek(frames, &more, error);
+    file_reader_free(frames);
     loaded_free(&frame);
     source_free(source);
     return ok ? "" : error->message;
@@ -94,6 +99,7 @@ static void bad_files_get_their_cause(void)
         {"P1 1 1 2", "above the maxval"},
         {"P2 2 1 255 1 x", "a sample is not"},
         {"P5 1 1 255\nAB", "more data"},
+        {"P5 1 1 255\nAP9 1 1 255\nA", "more data"},
         {"P7\nWIDTH 1\nENDHDR\n", "no HEIGHT"},
         {"P7\nW\033DTH 1\n", "'W?DTH'"},
         {PAM(5, 255, "TUPLTYPE CMYK_ALPHA\nENDHDR\n"), "CMYK_ALPHA"},

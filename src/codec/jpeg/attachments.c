@@ -2,29 +2,27 @@
 
 #include "codec/metadata/tiff.h"
 
-enum attachment picture_index_attachment(struct bytes index)
+struct picture_index picture_index_read(struct bytes content)
 {
     /* From CIPA DC-007: 16 bytes a picture, the main one first. Bits 16 to 23 give its class. */
     enum { TAG_ENTRIES = 0xb002, ENTRY_BYTES = 16, CLASS_PREVIEW = 1, CLASS_GAIN_MAP = 5 };
     struct tiff tiff;
     struct tiff_entry list;
-    enum attachment attachment = ATTACHMENT_NONE;
-    if (!tiff_open(&tiff, index) || !tiff_find(&tiff, TAG_ENTRIES, &list))
-        return attachment;
+    struct picture_index index = {0};
+    if (!tiff_open(&tiff, content) || !tiff_find(&tiff, TAG_ENTRIES, &list))
+        return index;
     for (size_t at = ENTRY_BYTES; at + ENTRY_BYTES <= list.value.size; at += ENTRY_BYTES) {
         int class = tiff_number(&tiff, list.value.data + at, 4) >> 16 & 0xff;
+        index.further_pictures++;
         if (class == CLASS_GAIN_MAP)
-            return ATTACHMENT_GAIN_MAP;
-        if (class != CLASS_PREVIEW)
-            attachment = ATTACHMENT_PICTURE;
+            index.attachment = ATTACHMENT_GAIN_MAP;
+        else if (class != CLASS_PREVIEW)
+            index.attachment = MAX(index.attachment, ATTACHMENT_PICTURE);
     }
-    return attachment;
+    return index;
 }
 
-/* Longer than anything that is looked for. */
-enum { SEARCH_OVERLAP = 64 };
-
-static enum attachment search_trailer(struct bytes bytes, const struct picture *frame)
+enum attachment bytes_attachment(struct bytes bytes)
 {
     const struct {
         struct bytes sign;
@@ -45,31 +43,7 @@ static enum attachment search_trailer(struct bytes bytes, const struct picture *
     for (int i = 0; i < COUNT_OF(signs); i++)
         if (bytes_contain(bytes, signs[i].sign))
             return signs[i].attachment;
-    if (!frame)
-        return ATTACHMENT_NONE;
-    /* A frame header: its length, 8 bits, height, width, and the count of components. */
-    int components = layout_channels(frame->layout);
-    uint8_t header[] = {0, 8 + 3 * components, 8, 0, 0, 0, 0, components};
-    big_endian_set(header + 3, 2, frame->height);
-    big_endian_set(header + 5, 2, frame->width);
-    return bytes_contain(bytes, (struct bytes){header, sizeof header}) ? ATTACHMENT_PICTURE
-                                                                       : ATTACHMENT_NONE;
-}
-
-bool trailer_attachment(struct source *source, const struct picture *frame,
-                        enum attachment *attachment, struct gpufilter_error *error)
-{
-    *attachment = ATTACHMENT_NONE;
-    for (;;) {
-        struct bytes bytes;
-        if (!source_peek(source, SOURCE_MAX_PEEK, &bytes, error))
-            return false;
-        enum attachment found = search_trailer(bytes, frame);
-        *attachment = MAX(*attachment, found);
-        if (bytes.size < SOURCE_MAX_PEEK)
-            return true;
-        source_consume(source, bytes.size - SEARCH_OVERLAP);
-    }
+    return ATTACHMENT_NONE;
 }
 
 const char *attachment_loss(enum attachment attachment)

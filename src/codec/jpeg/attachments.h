@@ -5,13 +5,17 @@
 #include "codec/codec.h"
 #include "codec/metadata/kinds.h"
 
-/* From the content of an MPF segment, which lists the pictures in the file. */
-enum attachment picture_index_attachment(struct bytes index);
+/* What an MPF segment says of the pictures behind the main one. */
+struct picture_index {
+    int further_pictures;
+    enum attachment attachment;
+};
 
-/* Reads what follows the end of the image. With `frame`, another JPEG of its size counts as a
- * picture; a smaller one is always a preview. */
-bool trailer_attachment(struct source *source, const struct picture *frame,
-                        enum attachment *attachment, struct gpufilter_error *error);
+struct picture_index picture_index_read(struct bytes content);
+
+/* What bytes from behind the end of an image show a sign of. No sign is longer than this. */
+enum { MAX_SIGN_BYTES = 64 };
+enum attachment bytes_attachment(struct bytes bytes);
 
 /* For a picture's `loss`; NULL for ATTACHMENT_NONE. */
 const char *attachment_loss(enum attachment attachment);

@@ -7,14 +7,14 @@
 #include "codec/jpeg/rows.h"
 #include "codec/jpeg/scans.h"
 #include "codec/jpeg/segments.h"
+#include "codec/jpeg/trailer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct jpeg_reader {
     struct reader base;
-    struct read_options options;
-    struct source *file;
+    struct jpeg_file *file;
     struct jpeg_decompress_struct codec;
     struct guard guard;
     struct jpeg_input input;
@@ -83,10 +83,11 @@ static bool describe_picture(struct jpeg_reader *reader, struct gpufilter_error 
 {
     const struct jpeg_decompress_struct *codec = &reader->codec;
     struct picture *picture = &reader->base.picture;
+    const struct read_options *options = &reader->file->base.options;
     if (codec->out_color_space == JCS_UNKNOWN)
         return FAIL(error, GPUFILTER_FAILED, "JPEG with %d components cannot be read",
                     codec->num_components);
-    if (!check_picture_size(codec->image_width, codec->image_height, &reader->options, error))
+    if (!check_picture_size(codec->image_width, codec->image_height, options, error))
         return false;
     picture->format = FORMAT_JPEG;
     picture->width = codec->image_width;
@@ -96,10 +97,10 @@ static bool describe_picture(struct jpeg_reader *reader, struct gpufilter_error 
                                                    : GPUFILTER_CMYK;
     picture->loss = codec->data_precision > 8 ? DEEP_SAMPLES_LOSS
                                               : attachment_loss(reader->collector.attachment);
+    reader->file->has_exif = metadata_find(&picture->metadata, METADATA_EXIF) != NULL;
     read_coding(codec, &picture->jpeg);
     read_resolution(codec, &picture->metadata);
-    return collector_finish(&reader->collector, &picture->metadata, &reader->options.warnings,
-                            error);
+    return collector_finish(&reader->collector, &picture->metadata, &options->warnings, error);
 }
 
 static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error)
@@ -120,7 +121,7 @@ static bool read_header(void *context, struct gpufilter_error *error)
     struct jpeg_reader *reader = context;
     j_decompress_ptr codec = &reader->codec;
     jpeg_create_decompress(codec);
-    codec->src = jpeg_input_init(&reader->input, reader->file);
+    codec->src = jpeg_input_init(&reader->input, reader->file->base.source);
     /* libjpeg needs JFIF's and Adobe's segments itself, to tell the colour space. */
     jpeg_set_marker_processor(codec, MARKER_COM, collect_segment);
     for (int marker = MARKER_APP1; marker <= MARKER_APP15; marker++)
@@ -146,18 +147,18 @@ static bool read_rows(struct reader *base, const struct image *rows, struct gpuf
     return guard_run(&reader->guard, decode, reader, error);
 }
 
-static bool read_trailer(struct jpeg_reader *reader, struct gpufilter_error *error)
+/* Leaves the source behind the image, and the file ready to judge what lies there. */
+static void end_picture(struct jpeg_reader *reader)
 {
     struct picture *picture = &reader->base.picture;
-    const struct collector *collector = &reader->collector;
-    enum attachment found;
+    struct jpeg_file *file = reader->file;
     jpeg_input_release(&reader->input);
-    if (!trailer_attachment(reader->file, collector->has_picture_index ? NULL : picture, &found,
-                            error))
-        return false;
+    file->width = picture->width;
+    file->height = picture->height;
+    file->announced = reader->collector.attachment;
+    file->indexed_pictures = reader->collector.indexed_pictures;
     if (!picture->loss)
-        picture->loss = attachment_loss(MAX(found, collector->attachment));
-    return true;
+        picture->loss = attachment_loss(file->announced);
 }
 
 /* Other programs look for nothing but comments behind the first scan. */
@@ -176,7 +177,8 @@ static bool read_to_end(void *context, struct gpufilter_error *error)
 {
     struct jpeg_reader *reader = context;
     jpeg_finish_decompress(&reader->codec);
-    return add_late_comments(reader, error) && read_trailer(reader, error);
+    end_picture(reader);
+    return add_late_comments(reader, error);
 }
 
 static bool finish(struct reader *base, struct gpufilter_error *error)
@@ -187,10 +189,12 @@ static bool finish(struct reader *base, struct gpufilter_error *error)
 bool jpeg_reader_skip_pixels(struct reader *reader, struct gpufilter_error *error)
 {
     struct jpeg_reader *jpeg = (struct jpeg_reader *)reader;
-    return (jpeg->scans_source ||
-            survey_scans(jpeg_input_release(&jpeg->input), &jpeg->codec, &reader->picture.jpeg,
-                         NULL, &jpeg->has_late_metadata, error)) &&
-           read_trailer(jpeg, error);
+    if (!jpeg->scans_source &&
+        !survey_scans(jpeg_input_release(&jpeg->input), &jpeg->codec, &reader->picture.jpeg, NULL,
+                      &jpeg->has_late_metadata, error))
+        return false;
+    end_picture(jpeg);
+    return true;
 }
 
 bool jpeg_reader_is_common(const struct reader *reader)
@@ -218,8 +222,7 @@ static void free_reader(struct reader *base)
     free(reader);
 }
 
-struct reader *jpeg_reader_open(struct source *source, const struct read_options *options,
-                                struct gpufilter_error *error)
+static struct reader *open_picture(struct file_reader *file, struct gpufilter_error *error)
 {
     static const struct reader_methods methods = {read_rows, finish, free_reader};
     struct jpeg_reader *reader = calloc(1, sizeof *reader);
@@ -228,8 +231,7 @@ struct reader *jpeg_reader_open(struct source *source, const struct read_options
         return NULL;
     }
     reader->base.methods = &methods;
-    reader->options = *options;
-    reader->file = source;
+    reader->file = (struct jpeg_file *)file;
     reader->codec.err = guard_init(&reader->guard, jpeg_input_warning_is_harmless);
     reader->codec.client_data = reader;
     if (guard_run(&reader->guard, read_header, reader, error))
@@ -237,3 +239,11 @@ struct reader *jpeg_reader_open(struct source *source, const struct read_options
     reader_free(&reader->base);
     return NULL;
 }
+
+static bool recognise(struct bytes start)
+{
+    return bytes_begin_with(start, LITERAL_BYTES("\xff\xd8"));
+}
+
+const struct format_reading jpeg_reading = {recognise, sizeof(struct jpeg_file), open_picture,
+                                            jpeg_seek_picture, .cost = 1.0};

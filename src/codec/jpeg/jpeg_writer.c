@@ -21,7 +21,7 @@ struct encoder {
     struct jpeg_compress_struct codec;
     struct jpeg_destination_mgr destination;
     const struct jpeg_coding *coding;
-    struct strip *strip;
+    struct encoded_strip *strip;
     struct buffer *scratch;
 };
 
@@ -46,7 +46,7 @@ static boolean grow_output(j_compress_ptr codec)
 
 static void end_output(j_compress_ptr codec)
 {
-    struct strip *strip = ((struct encoder *)codec)->strip;
+    struct encoded_strip *strip = ((struct encoder *)codec)->strip;
     strip->encoded_size = strip->encoded.capacity - codec->dest->free_in_buffer;
 }
 
@@ -113,7 +113,7 @@ static void number_restarts(uint8_t *at, const uint8_t *end, int block_row)
 }
 
 /* Cuts a strip's own JPEG down to its share of the file. The first keeps the tables. */
-static void fit_into_file(const struct jpeg_writer *writer, struct strip *strip)
+static void fit_into_file(const struct jpeg_writer *writer, struct encoded_strip *strip)
 {
     uint8_t *start = strip->encoded.data, *end = start + strip->encoded_size;
     uint8_t *tables = end - jpeg_after_preamble((struct bytes){start, strip->encoded_size}).size;
@@ -126,7 +126,7 @@ static void fit_into_file(const struct jpeg_writer *writer, struct strip *strip)
     memmove(start, share, strip->encoded_size);
 }
 
-static bool encode_as_file(const struct jpeg_coding *coding, struct strip *strip,
+static bool encode_as_file(const struct jpeg_coding *coding, struct encoded_strip *strip,
                            struct buffer *scratch, struct gpufilter_error *error)
 {
     struct guard guard;
@@ -144,8 +144,8 @@ static bool encode_as_file(const struct jpeg_coding *coding, struct strip *strip
     return ok;
 }
 
-static bool encode_strip(const struct writer *base, struct strip *strip, struct buffer *scratch,
-                         struct gpufilter_error *error)
+static bool encode_strip(const struct writer *base, struct encoded_strip *strip,
+                         struct buffer *scratch, struct gpufilter_error *error)
 {
     const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
     if (!encode_as_file(&writer->coding, strip, scratch, error))
@@ -165,8 +165,8 @@ bool jpeg_make_model(const struct jpeg_coding *coding, struct buffer *file, size
         component->table_slot = c > 0;
     }
     uint8_t black[DCTSIZE][DCTSIZE * 3] = {0};
-    struct strip strip = {.rows = {black[0], sizeof black[0], DCTSIZE, DCTSIZE, GPUFILTER_RGB},
-                          .encoded = *file};
+    struct encoded_strip strip = {
+        .rows = {black[0], sizeof black[0], DCTSIZE, DCTSIZE, GPUFILTER_RGB}, .encoded = *file};
     struct buffer scratch = {0};
     bool ok = encode_as_file(&model, &strip, &scratch, error);
     buffer_free(&scratch);
@@ -175,7 +175,8 @@ bool jpeg_make_model(const struct jpeg_coding *coding, struct buffer *file, size
     return ok;
 }
 
-static bool put_strip(struct writer *base, const struct strip *strip, struct gpufilter_error *error)
+static bool put_strip(struct writer *base, const struct encoded_strip *strip,
+                      struct gpufilter_error *error)
 {
     return sink_write(((struct jpeg_writer *)base)->sink, strip->encoded.data, strip->encoded_size,
                       error);
@@ -193,8 +194,9 @@ static void free_writer(struct writer *writer)
     free(writer);
 }
 
-struct writer *jpeg_writer_open(struct sink sink, const struct picture *picture,
-                                const struct write_options *options, struct gpufilter_error *error)
+static struct writer *open_writer(struct sink sink, const struct picture *picture,
+                                  const struct write_options *options,
+                                  struct gpufilter_error *error)
 {
     static const struct writer_methods methods = {encode_strip, put_strip, finish, free_writer};
     struct jpeg_coding coding;
@@ -218,3 +220,5 @@ struct writer *jpeg_writer_open(struct sink sink, const struct picture *picture,
     };
     return &writer->base;
 }
+
+const struct format_writing jpeg_writing = {open_writer, .cost = 0.9};

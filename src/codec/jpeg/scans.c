@@ -105,11 +105,6 @@ static bool copy_out(struct survey *survey, struct bytes bytes, struct gpufilter
     return byte_list_append(survey->copy, bytes, error);
 }
 
-static bool ends_scan(int marker)
-{
-    return marker > MARKER_TEM && marker != 0xff && (marker < MARKER_RST0 || marker > MARKER_RST7);
-}
-
 /* Passes over compressed data, and the next marker that is not part of it. */
 static bool find_marker(struct survey *survey, int *marker, struct gpufilter_error *error)
 {
@@ -119,11 +114,9 @@ static bool find_marker(struct survey *survey, int *marker, struct gpufilter_err
             return false;
         if (bytes.size < 2)
             return FAIL_TRUNCATED(error);
-        const uint8_t *at = bytes.data, *last = bytes.data + bytes.size - 1;
-        while ((at = memchr(at, 0xff, last - at)) && !ends_scan(at[1]))
-            at++;
-        *marker = at ? at[1] : 0;
-        bytes.size = (at ? at + 2 : last) - bytes.data;
+        size_t at = marker_offset(bytes);
+        *marker = at + 1 < bytes.size ? bytes.data[at + 1] : 0;
+        bytes.size = *marker ? at + 2 : at;
         source_consume(survey->source, bytes.size);
         if (!copy_out(survey, bytes, error))
             return false;

@@ -3,9 +3,23 @@
 #include "codec/jpeg/attachments.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* There should be one, and a gain map may add another. A flood of them is not worth parsing. */
 enum { MAX_XMP_PACKETS = 4 };
+
+static bool ends_scan(int marker)
+{
+    return marker > MARKER_TEM && marker != 0xff && (marker < MARKER_RST0 || marker > MARKER_RST7);
+}
+
+size_t marker_offset(struct bytes bytes)
+{
+    const uint8_t *at = bytes.data, *last = bytes.data + bytes.size - 1;
+    while ((at = memchr(at, 0xff, last - at)) && !ends_scan(at[1]))
+        at++;
+    return (at ? at : last) - bytes.data;
+}
 
 bool segment_read(struct source *source, struct bytes *content, struct gpufilter_error *error)
 {
@@ -67,8 +81,9 @@ bool collector_add(struct collector *collector, int marker, struct bytes content
     if (marker == MARKER_APP13 && bytes_take_prefix(&content, LITERAL_BYTES(PHOTOSHOP_PREFIX)))
         return byte_list_append(&collector->photoshop, content, error);
     if (marker == MARKER_APP2 && bytes_take_prefix(&content, LITERAL_BYTES("MPF\0"))) {
-        collector->has_picture_index = true;
-        note(collector, picture_index_attachment(content));
+        struct picture_index index = picture_index_read(content);
+        collector->indexed_pictures = MAX(collector->indexed_pictures, index.further_pictures);
+        note(collector, index.attachment);
     } else if (marker == MARKER_APP2 &&
                bytes_begin_with(content, LITERAL_BYTES("urn:iso:std:iso:ts:21496:-1"))) {
         note(collector, ATTACHMENT_GAIN_MAP);

@@ -16,6 +16,7 @@ enum {
     MARKER_EOI = 0xd9,
     MARKER_SOS = 0xda,
     MARKER_DQT = 0xdb,
+    MARKER_DNL = 0xdc,
     MARKER_APP0 = 0xe0,
     MARKER_APP1 = 0xe1,
     MARKER_APP2 = 0xe2,
@@ -29,6 +30,10 @@ static inline bool marker_holds_metadata(int marker)
 {
     return (marker >= MARKER_APP0 && marker <= MARKER_APP15) || marker == MARKER_COM;
 }
+
+/* Where the first marker is that cannot be part of compressed data, or else the last byte, which
+ * may be half of one. `bytes` are not empty. */
+size_t marker_offset(struct bytes bytes);
 
 /* A segment's 2-byte length counts itself. */
 enum { MAX_SEGMENT_BYTES = UINT16_MAX - 2 };
@@ -56,7 +61,7 @@ struct collector {
     } icc_parts[MAX_ICC_PARTS + 1];
     int icc_part_count; /* as the parts declare it */
     enum attachment attachment;
-    bool has_picture_index;
+    int indexed_pictures;
 };
 
 bool collector_add(struct collector *collector, int marker, struct bytes content,

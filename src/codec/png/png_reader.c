@@ -153,19 +153,6 @@ static bool read_rows(struct reader *base, const struct image *rows, struct gpuf
     return decoder->read(decoder, rows, error);
 }
 
-/* Such as ffmpeg writes to a pipe, one for each frame. */
-static bool notice_further_pictures(struct png_reader *reader, struct gpufilter_error *error)
-{
-    struct bytes rest;
-    if (!source_peek(reader->chunk.source, FILE_SIGNATURE_SIZE, &rest, error))
-        return false;
-    if (rest.size >= FILE_SIGNATURE_SIZE &&
-        memcmp(rest.data, FILE_SIGNATURE, FILE_SIGNATURE_SIZE) == 0)
-        reader->base.picture.loss =
-            "the further pictures in the file are dropped (only PNM and raw frames are a stream)";
-    return true;
-}
-
 static bool finish(struct reader *base, struct gpufilter_error *error)
 {
     struct png_reader *reader = (struct png_reader *)base;
@@ -176,7 +163,7 @@ static bool finish(struct reader *base, struct gpufilter_error *error)
         warnings_add(&reader->ancillary.warnings,
                      "the orientation follows the pixels, too late to be heeded in a pipe; "
                      "give the file by name");
-    return notice_further_pictures(reader, error);
+    return true;
 }
 
 static void free_reader(struct reader *base)
@@ -187,8 +174,7 @@ static void free_reader(struct reader *base)
     free(reader);
 }
 
-struct reader *png_reader_open(struct source *source, const struct read_options *options,
-                               struct gpufilter_error *error)
+static struct reader *open_picture(struct file_reader *file, struct gpufilter_error *error)
 {
     static const struct reader_methods methods = {read_rows, finish, free_reader};
     struct png_reader *reader = calloc(1, sizeof *reader);
@@ -197,11 +183,35 @@ struct reader *png_reader_open(struct source *source, const struct read_options 
         return NULL;
     }
     reader->base.methods = &methods;
-    reader->chunk.source = source;
+    reader->chunk.source = file->source;
     reader->ancillary.metadata = &reader->base.picture.metadata;
-    reader->ancillary.warnings = options->warnings;
-    if (start(reader, options, error))
+    reader->ancillary.warnings = file->options.warnings;
+    if (start(reader, &file->options, error))
         return &reader->base;
     reader_free(&reader->base);
     return NULL;
 }
+
+static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter_error *error)
+{
+    struct bytes rest;
+    for (size_t padding = 1; padding > 0; source_consume(file->source, padding)) {
+        if (!source_peek(file->source, 1, &rest, error))
+            return false;
+        padding = padding_size(rest);
+    }
+    if (!source_peek(file->source, FILE_SIGNATURE_SIZE, &rest, error))
+        return false;
+    rest.size = MIN(rest.size, FILE_SIGNATURE_SIZE);
+    *found = rest.size > 0 && bytes_begin_with(LITERAL_BYTES(FILE_SIGNATURE), rest);
+    file->drops_blocks |= rest.size > 0 && !*found;
+    return true;
+}
+
+static bool recognise(struct bytes start)
+{
+    return bytes_begin_with(start, LITERAL_BYTES("\x89PN"));
+}
+
+const struct format_reading png_reading = {recognise, sizeof(struct file_reader), open_picture,
+                                           seek_picture, .cost = 1.9};

@@ -25,7 +25,7 @@ static bool is_one_piece(const struct png_writer *writer)
 }
 
 /* Appends the chunk for a strip's rows from `first` on. */
-static bool encode_piece(const struct png_writer *writer, struct strip *strip, int first,
+static bool encode_piece(const struct png_writer *writer, struct encoded_strip *strip, int first,
                          struct buffer *scratch, struct gpufilter_error *error)
 {
     int count = MIN(writer->base.strip_rows, strip->rows.height - first);
@@ -54,7 +54,7 @@ static bool encode_piece(const struct png_writer *writer, struct strip *strip, i
     return true;
 }
 
-static bool encode(const struct writer *base, struct strip *strip, struct buffer *scratch,
+static bool encode(const struct writer *base, struct encoded_strip *strip, struct buffer *scratch,
                    struct gpufilter_error *error)
 {
     struct image tallest = image_rows(&strip->rows, 0, MIN(base->strip_rows, strip->rows.height));
@@ -71,7 +71,8 @@ static bool encode(const struct writer *base, struct strip *strip, struct buffer
     return true;
 }
 
-static bool put(struct writer *base, const struct strip *strip, struct gpufilter_error *error)
+static bool put(struct writer *base, const struct encoded_strip *strip,
+                struct gpufilter_error *error)
 {
     struct png_writer *writer = (struct png_writer *)base;
     writer->adler =
@@ -110,8 +111,9 @@ static bool write_header(struct sink sink, const struct picture *picture,
     return sink_write(sink, start, sizeof start, error);
 }
 
-struct writer *png_writer_open(struct sink sink, const struct picture *picture,
-                               const struct write_options *options, struct gpufilter_error *error)
+static struct writer *open_writer(struct sink sink, const struct picture *picture,
+                                  const struct write_options *options,
+                                  struct gpufilter_error *error)
 {
     static const struct writer_methods methods = {encode, put, finish, free_writer};
     struct png_writer *writer = malloc(sizeof *writer);
@@ -132,3 +134,8 @@ struct writer *png_writer_open(struct sink sink, const struct picture *picture,
     free(writer);
     return NULL;
 }
+
+static const double cost_by_level[10] = {0.5, 15, 16, 29, 41, 55, 120, 160, 460, 600};
+
+const struct format_writing png_writing = {open_writer, .cost = 1.0,
+                                           .cost_by_level = cost_by_level};

@@ -210,12 +210,23 @@ static bool read_pnm_fields(struct source *source, int kind, struct pnm_header *
            (bits || read_field(source, "the maxval", &header->maxval, error));
 }
 
+#define FAIL_SURPLUS(error)                                                                        \
+    FAIL(error, GPUFILTER_FAILED, "corrupt PNM: it holds more data than its header describes")
+
+bool pnm_recognise(struct bytes start)
+{
+    return start.size >= 3 && start.data[0] == 'P' && start.data[1] >= '1' &&
+           start.data[1] <= '7' && (isspace(start.data[2]) || start.data[2] == '#');
+}
+
 bool pnm_read_header(struct source *source, struct pnm_header *header,
                      struct gpufilter_error *error)
 {
     struct bytes start;
     if (!source_peek(source, 4, &start, error))
         return false;
+    if (!pnm_recognise(start))
+        return start.size < 3 ? FAIL_TRUNCATED(error) : FAIL_SURPLUS(error);
     int kind = start.data[1] - '0';
     bool dos_lines = start.size >= 4 && memcmp(start.data + 2, "\r\n", 2) == 0;
     source_consume(source, 2);
@@ -236,7 +247,6 @@ bool pnm_seek_frame(struct source *source, struct gpufilter_error *error)
         if (next == 'P' || next == END)
             return true;
         if (next != '\0' && next != DOS_END_OF_FILE)
-            return FAIL(error, GPUFILTER_FAILED,
-                        "corrupt PNM: it holds more data than its header describes");
+            return FAIL_SURPLUS(error);
     }
 }

@@ -27,6 +27,12 @@ bool pnm_read_header(struct source *source, struct pnm_header *header,
 bool pnm_read_number(struct source *source, const char *what, bool one_digit, int64_t *number,
                      struct gpufilter_error *error);
 
+/* Skips what may lie between frames, and fails if anything but a frame or the end follows. */
+bool pnm_seek_frame(struct source *source, struct gpufilter_error *error);
+
+/* Whether the first three bytes are those of a header. */
+bool pnm_recognise(struct bytes start);
+
 /* PAM's TUPLTYPE for a layout. */
 const char *pnm_tuple_type(enum gpufilter_layout layout);
 

@@ -110,12 +110,11 @@ static void free_reader(struct reader *reader)
     free(reader);
 }
 
-static struct reader *open_samples(struct source *source, const struct pnm_header *header,
-                                   const struct read_options *options,
+static struct reader *open_samples(const struct file_reader *file, const struct pnm_header *header,
                                    struct gpufilter_error *error)
 {
     static const struct reader_methods methods = {.read = read_rows, .free = free_reader};
-    if (!check_picture_size(header->width, header->height, options, error))
+    if (!check_picture_size(header->width, header->height, &file->options, error))
         return NULL;
     int maxval = header->maxval;
     struct pnm_reader *reader = malloc(sizeof *reader + maxval + 1);
@@ -123,7 +122,8 @@ static struct reader *open_samples(struct source *source, const struct pnm_heade
         (void)FAIL_NO_MEMORY(error);
         return NULL;
     }
-    *reader = (struct pnm_reader){.base.methods = &methods, .source = source, .header = *header};
+    *reader =
+        (struct pnm_reader){.base.methods = &methods, .source = file->source, .header = *header};
     reader->base.picture = (struct picture){
         .format = header->format,
         .width = header->width,
@@ -137,25 +137,42 @@ static struct reader *open_samples(struct source *source, const struct pnm_heade
     return &reader->base;
 }
 
-struct reader *pnm_reader_open(struct source *source, const struct read_options *options,
-                               struct gpufilter_error *error)
+static struct reader *open_pnm(struct file_reader *file, struct gpufilter_error *error)
 {
     struct pnm_header header;
-    if (!pnm_read_header(source, &header, error))
+    if (!pnm_read_header(file->source, &header, error))
         return NULL;
-    return open_samples(source, &header, options, error);
+    return open_samples(file, &header, error);
 }
 
-struct reader *raw_reader_open(struct source *source, const struct read_options *options,
-                               struct gpufilter_error *error)
+static struct reader *open_raw(struct file_reader *file, struct gpufilter_error *error)
 {
     struct pnm_header header = {
         .format = FORMAT_RAW,
         .encoding = PNM_BINARY,
-        .layout = options->raw_layout,
-        .width = options->raw_width,
-        .height = options->raw_height,
+        .layout = file->options.raw_layout,
+        .width = file->options.raw_width,
+        .height = file->options.raw_height,
         .maxval = UINT8_MAX,
     };
-    return open_samples(source, &header, options, error);
+    return open_samples(file, &header, error);
 }
+
+static bool seek_raw(struct file_reader *file, bool *found, struct gpufilter_error *error)
+{
+    struct bytes next;
+    if (!source_peek(file->source, 1, &next, error))
+        return false;
+    *found = next.size > 0;
+    return true;
+}
+
+static bool seek_pnm(struct file_reader *file, bool *found, struct gpufilter_error *error)
+{
+    return pnm_seek_frame(file->source, error) && seek_raw(file, found, error);
+}
+
+const struct format_reading pnm_reading = {pnm_recognise, sizeof(struct file_reader), open_pnm,
+                                           seek_pnm, .cost = COPY_COST};
+const struct format_reading raw_reading = {NULL, sizeof(struct file_reader), open_raw, seek_raw,
+                                           .cost = COPY_COST};

@@ -16,8 +16,8 @@ static bool is_padded(const struct image *rows)
 }
 
 /* Padded rows are packed, so that any strip is one write. */
-static bool encode_strip(const struct writer *writer, struct strip *strip, struct buffer *scratch,
-                         struct gpufilter_error *error)
+static bool encode_strip(const struct writer *writer, struct encoded_strip *strip,
+                         struct buffer *scratch, struct gpufilter_error *error)
 {
     (void)writer, (void)scratch;
     if (!is_padded(&strip->rows))
@@ -29,7 +29,8 @@ static bool encode_strip(const struct writer *writer, struct strip *strip, struc
     return true;
 }
 
-static bool put_strip(struct writer *base, const struct strip *strip, struct gpufilter_error *error)
+static bool put_strip(struct writer *base, const struct encoded_strip *strip,
+                      struct gpufilter_error *error)
 {
     const struct image *rows = &strip->rows;
     return sink_write(((struct pnm_writer *)base)->sink,
@@ -59,8 +60,9 @@ static bool write_header(struct sink sink, const struct picture *picture, enum f
     return sink_write(sink, text, length, error);
 }
 
-struct writer *pnm_writer_open(struct sink sink, const struct picture *picture,
-                               const struct write_options *options, struct gpufilter_error *error)
+static struct writer *open_writer(struct sink sink, const struct picture *picture,
+                                  const struct write_options *options,
+                                  struct gpufilter_error *error)
 {
     static const struct writer_methods methods = {
         .encode = encode_strip, .put = put_strip, .free = free_writer};
@@ -74,3 +76,5 @@ struct writer *pnm_writer_open(struct sink sink, const struct picture *picture,
     *writer = (struct pnm_writer){.base = {&methods, .strip_rows = 1}, .sink = sink};
     return &writer->base;
 }
+
+const struct format_writing pnm_writing = {open_writer, .cost = COPY_COST};

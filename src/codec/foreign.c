@@ -1,13 +1,10 @@
-/* Telling a file's format from its first bytes. */
+/* Telling what a file that cannot be read is, from its first bytes. */
 #include "codec/backend.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define READABLE_FORMATS "PNG, JPEG or PNM"
 
-/* Enough to tell the formats that are read, and less than the smallest frame of a stream. */
-enum { SHORT_SIGNATURE = 3 };
 enum { LONG_SIGNATURE = 16 };
 
 /* `?` is any byte, and `_` a zero. The first match counts. */
@@ -81,18 +78,6 @@ static bool matches(struct bytes start, const char *signature)
     return true;
 }
 
-static enum format readable_format(struct bytes start)
-{
-    if (matches(start, "\x89PN"))
-        return FORMAT_PNG;
-    if (matches(start, "\xff\xd8"))
-        return FORMAT_JPEG;
-    if (matches(start, "P??") && start.data[1] >= '1' && start.data[1] <= '7' &&
-        (isspace(start.data[2]) || start.data[2] == '#'))
-        return FORMAT_PNM;
-    return FORMAT_NONE;
-}
-
 static bool explain_refusal(struct bytes start, struct gpufilter_error *error)
 {
     for (int i = 0; i < COUNT_OF(foreign_formats); i++)
@@ -105,7 +90,7 @@ static bool explain_refusal(struct bytes start, struct gpufilter_error *error)
             return FAIL(error, GPUFILTER_FAILED, "%s", other_files[i].message);
     if (start.size == 0)
         return FAIL(error, GPUFILTER_FAILED, "the file is empty");
-    if (start.size < SHORT_SIGNATURE && start.data[0] && strchr("P\x89\xff", start.data[0]))
+    if (start.size < SIGNATURE_BYTES && start.data[0] && strchr("P\x89\xff", start.data[0]))
         return FAIL_TRUNCATED(error);
     if (matches(start, "????????????IHDR"))
         return FAIL(error, GPUFILTER_FAILED, "corrupt PNG: its signature is damaged");
@@ -113,13 +98,9 @@ static bool explain_refusal(struct bytes start, struct gpufilter_error *error)
                 "not a " READABLE_FORMATS " image (headerless frames need --raw)");
 }
 
-bool recognise_format(struct source *source, enum format *format, struct gpufilter_error *error)
+void explain_unknown_format(struct source *source, struct gpufilter_error *error)
 {
     struct bytes start;
-    if (!source_peek(source, SHORT_SIGNATURE, &start, error))
-        return false;
-    *format = readable_format(start);
-    if (*format != FORMAT_NONE)
-        return true;
-    return source_peek(source, LONG_SIGNATURE, &start, error) && explain_refusal(start, error);
+    if (source_peek(source, LONG_SIGNATURE, &start, error))
+        explain_refusal(start, error);
 }
