@@ -33,6 +33,7 @@ struct writer_methods {
 };
 
 #define DEEP_SAMPLES_LOSS "samples of more than 8 bits are rounded to 8"
+#define MISSING_END_WARNING "the end of the file is missing, but every pixel is there"
 
 /* A reader calls this as soon as it knows the size. */
 bool check_picture_size(int64_t width, int64_t height, const struct read_options *options,

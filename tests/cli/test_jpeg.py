@@ -26,7 +26,7 @@ from jpeg_files import (
 from PIL import Image
 from program import file_bytes, gpufilter, opened, pixels_of, random_pixels
 
-SCAN = b"\xff\xda"
+SCAN, DNL = b"\xff\xda", 0xDC
 
 
 def cjpeg(options):
@@ -133,9 +133,10 @@ def damaged_files():
     shorter = plain.replace(struct.pack(">BHH", 8, 96, 96), struct.pack(">BHH", 8, 80, 96))
     restarts = convert(plain).stdout
     return {
-        "no end marker": plain[:-2],
         "cut and closed": plain[:middle] + EOI,
         "cut and followed by another": plain[:middle] + plain,
+        "cut and filled with zeros": plain[:middle] + bytes(99999),
+        "cut and filled with text": plain[:middle] + b"some text " * 9999,
         "a hole": plain[:middle] + plain[middle + 900 :],
         "data left over": shorter,
         "a wrong restart": restarts.replace(b"\xff\xd2", b"\xff\xd5"),
@@ -163,9 +164,7 @@ def test_harmless_oddities_change_nothing(progressive):
         file.replace(b"\xff\xdb", bytes(range(255)) + b"\xff\xdb", 1),
         file.replace(SCAN, b"\xff\xff" + SCAN),
         file[:-2] + bytes(200000) + EOI,
-        file[:-2] + b"stray text " * 9 + EOI,
-        file[:-2] + bytes(range(200, 208)) + EOI,
-        file[:-2] + b"\xde\xad\xbe\xef" * 50 + EOI,
+        file[:-2] + bytes(20) + EOI,
         file.replace(b"JFIF\0\1", b"JFIF\0\7"),
         file.replace(b"\x03\x11\0\x3f\0", b"\x03\x11\0\0\0"),
         with_segments(
@@ -175,6 +174,71 @@ def test_harmless_oddities_change_nothing(progressive):
     ]:
         result = convert(odd, "-f", "pnm")
         assert np.array_equal(pixels_of(result.stdout), pixels_of(file)) and not result.stderr
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize(
+    "stray", [b"stray text " * 9, b"\xde\xad\xbe\xef" * 50, b"text" * 9 + bytes(200000)], ids=len
+)
+def test_stray_bytes_that_may_be_damage_get_a_warning(progressive, stray):
+    file = jpeg(progressive=progressive)
+    result = convert(file[:-2] + stray + EOI, "-f", "pnm")
+    assert np.array_equal(pixels_of(result.stdout), pixels_of(file))
+    assert b"may be damaged" in result.stderr
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_flat_units_left_over_do_not_pass_for_padding(optimize, channels):
+    file = jpeg(np.full((640, 640, channels), 128, np.uint8), optimize=optimize)
+    shorter = file.replace(struct.pack(">BHH", 8, 640, 640), struct.pack(">BHH", 8, 320, 640))
+    assert b"may be damaged" in convert(shorter).stderr
+
+
+CODINGS = ["-baseline", "-optimize -gray", "-restart 2B", "-progressive", "-progressive -restart 1"]
+
+
+@pytest.mark.parametrize("options", [*CODINGS, "-scans apart"])
+def test_only_the_ending_may_be_missing(options):
+    file = cjpeg(options)
+    expected = convert(file).stdout
+    for ending in b"", b"\xff", bytes(30), segment(COM, b"a comment")[:-3], b"\xff\xfe\0":
+        Path("in.jpg").write_bytes(file[:-2] + ending)
+        for name in "-", "in.jpg":
+            result = gpufilter("-k", "identity", name, "-", input=file[:-2] + ending)
+            assert result.stdout == expected and b"end of the file is missing" in result.stderr
+    markers = [found.start() for found in re.finditer(rb"\xff[\xd0-\xd7\xc4\xda]", file)]
+    for size in [len(file) - 3, len(file) - 4, *markers[-3:], markers[-1] + 2]:
+        assert b"truncated" in convert(file[:size], status=1).stderr
+
+
+@pytest.mark.parametrize("options", CODINGS)
+def test_frames_without_endings_are_a_stream(options):
+    file = cjpeg(options)
+    result = convert(file[:-2] * 3)
+    assert result.stdout == convert(file).stdout * 3 and result.stderr.count(b"warning") == 1
+
+
+@pytest.mark.parametrize("options", ["-arithmetic", "-arithmetic -progressive"])
+def test_a_cut_in_arithmetic_coding_is_never_taken_for_its_end(options):
+    file = cjpeg(options)
+    for cut in file[:-4], file[:-40], file[:-40] + file:
+        convert(cut, status=1)
+
+
+@pytest.mark.parametrize("options", [*CODINGS, "-arithmetic"])
+@pytest.mark.parametrize("height", [0, 65535])
+def test_the_height_may_follow_the_first_scan(options, height):
+    file = cjpeg(options)
+    end = re.compile(rb"\xff[\xc4\xd9\xda]").search(file, file.index(SCAN) + 2).start()
+    late = resized(file[:end], 83, height) + segment(DNL, b"\0\x3d") + file[end:]
+    result = convert(late * 2)
+    assert result.stdout == convert(file).stdout * 2 and not result.stderr
+
+
+def test_a_height_that_a_dnl_marker_contradicts_is_named():
+    file = resized(jpeg(), 83, 999)[:-2] + segment(DNL, b"\0\x3d") + EOI
+    assert b"DNL" in convert(file, status=1).stderr
 
 
 @pytest.mark.parametrize("restarts", [False, True])
@@ -220,7 +284,7 @@ def test_limits_are_named():
         (resized(jpeg(), 65501, 8), b"65500"),
         (resized(progressive, 65500, 65500), b"--max-pixels"),
         (large[:-2] + large[large.rindex(SCAN) : -2] * 2000 + EOI, b"too many scans"),
-        (large[:-9], b"truncated"),
+        (large[: large.rindex(SCAN)], b"truncated"),
         (with_segments(jpeg(), filler * 1025), b"64 MiB"),
         (with_segments(jpeg(), segment(COM, b"") * 1000000), b"64 MiB"),
     ]:

@@ -32,7 +32,7 @@ static bool explain(j_common_ptr codec, struct gpufilter_error *error)
         return FAIL(error, GPUFILTER_FAILED, "past JPEG's limit of %d pixels a side", parameter);
     case JERR_EMPTY_IMAGE:
         return FAIL(error, GPUFILTER_FAILED,
-                    "the JPEG's header gives no size; a later DNL marker cannot be read");
+                    "the JPEG's header gives no size, and no DNL marker makes up for it");
     case JERR_SOF_UNSUPPORTED:
         return explain_unsupported_frame(parameter, error);
     case JERR_FRACT_SAMPLE_NOTIMPL:

@@ -9,7 +9,8 @@
 bool jpeg_reader_skip_pixels(struct reader *reader, struct gpufilter_error *error);
 
 /* After that: whether the file is one that any decoder reads as we do. It is grey or plainly YCbCr,
- * has 8-bit Huffman coding, and keeps no metadata behind its first scan. */
+ * has 8-bit Huffman coding and its height in its header, and keeps no metadata behind its first
+ * scan. */
 bool jpeg_reader_is_common(const struct reader *reader);
 
 /* Makes a tiny 4:4:4 JPEG of `size` bytes with the luma and chroma tables of `coding`, for an

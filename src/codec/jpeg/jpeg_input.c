@@ -1,20 +1,52 @@
 #include "codec/jpeg/jpeg_input.h"
 
 #include "base/common.h"
+#include "codec/jpeg/segments.h"
 #include "codec/jpeg/stray.h"
+
+/* The part of `shown` that libjpeg has read. */
+static struct bytes bytes_read(const struct jpeg_input *input)
+{
+    size_t unread = input->lacks_end ? 0 : input->manager.bytes_in_buffer;
+    return (struct bytes){input->shown.data, input->shown.size - unread};
+}
+
+/* How many zeros the input has up to the end of `bytes`, which begin where `shown` does. */
+static size_t count_last_zeros(const struct jpeg_input *input, struct bytes bytes)
+{
+    size_t count = 0;
+    while (count < bytes.size && bytes.data[bytes.size - 1 - count] == 0)
+        count++;
+    return count < bytes.size ? count : count + input->zeros_before;
+}
+
+/* A Huffman decoder complains if it needs a bit from beyond a marker. An arithmetic one takes zeros
+ * there by design, so a cut would go unseen. */
+static bool may_end_here(j_decompress_ptr codec)
+{
+    return codec->input_scan_number > 0 &&
+           (!codec->arith_code || codec->output_scanline == codec->image_height);
+}
 
 /* Keeps some of what was read in view, in case stray bytes have to be examined. */
 static boolean refill(j_decompress_ptr codec)
 {
+    static const uint8_t end[] = {0xff, MARKER_EOI};
     struct jpeg_input *input = (struct jpeg_input *)codec->src;
     struct gpufilter_error *error = guard_error((j_common_ptr)codec);
     size_t history = MIN(input->shown.size, STRAY_HISTORY_BYTES);
-    source_consume(input->source, input->shown.size - history);
-    if (!source_require(input->source, history + 1, &input->shown, error) ||
-        !source_peek(input->source, 0, &input->shown, error))
+    input->shown.size -= history;
+    input->zeros_before = count_last_zeros(input, input->shown);
+    source_consume(input->source, input->shown.size);
+    if (!source_peek(input->source, history + 1, &input->shown, error))
         guard_escape((j_common_ptr)codec);
-    input->manager.next_input_byte = input->shown.data + history;
-    input->manager.bytes_in_buffer = input->shown.size - history;
+    input->lacks_end = input->shown.size == history;
+    if (input->lacks_end && !may_end_here(codec)) {
+        (void)FAIL_TRUNCATED(error);
+        guard_escape((j_common_ptr)codec);
+    }
+    input->manager.next_input_byte = input->lacks_end ? end : input->shown.data + history;
+    input->manager.bytes_in_buffer = input->lacks_end ? sizeof end : input->shown.size - history;
     return TRUE;
 }
 
@@ -50,20 +82,33 @@ struct jpeg_source_mgr *jpeg_input_init(struct jpeg_input *input, struct source 
 
 struct source *jpeg_input_release(struct jpeg_input *input)
 {
-    source_consume(input->source, input->shown.size - input->manager.bytes_in_buffer);
-    input->shown.size = input->manager.bytes_in_buffer = 0;
+    source_consume(input->source, bytes_read(input).size);
+    input->shown.size = input->manager.bytes_in_buffer = input->zeros_before = 0;
     return input->source;
+}
+
+void jpeg_input_unread_marker(struct jpeg_input *input)
+{
+    input->manager.next_input_byte -= 2;
+    input->manager.bytes_in_buffer += 2;
+}
+
+static bool stray_bytes_may_pass(j_decompress_ptr codec, size_t count)
+{
+    struct jpeg_input *input = (struct jpeg_input *)codec->src;
+    struct bytes history = bytes_read(input);
+    while (history.size > 0 && history.data[history.size - 1] == 0xff)
+        history.size--;
+    if (stray_bytes_are_padding(codec, count_last_zeros(input, history), count))
+        return true;
+    input->has_doubtful_bytes = true;
+    return !stray_bytes_show_damage(codec, history, count);
 }
 
 bool jpeg_input_warning_is_harmless(j_common_ptr codec)
 {
     int code = codec->err->msg_code;
-    if (code == JWRN_EXTRANEOUS_DATA) {
-        j_decompress_ptr decompressor = (j_decompress_ptr)codec;
-        const struct jpeg_input *input = (struct jpeg_input *)decompressor->src;
-        struct bytes history = {input->shown.data,
-                                input->shown.size - input->manager.bytes_in_buffer};
-        return !stray_bytes_show_damage(decompressor, history, (unsigned)codec->err->msg_parm.i[0]);
-    }
+    if (code == JWRN_EXTRANEOUS_DATA)
+        return stray_bytes_may_pass((j_decompress_ptr)codec, (unsigned)codec->err->msg_parm.i[0]);
     return code == JWRN_NOT_SEQUENTIAL || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM;
 }

@@ -8,7 +8,10 @@
 struct jpeg_input {
     struct jpeg_source_mgr manager;
     struct source *source;
-    struct bytes shown; /* by the last peek, and not yet consumed */
+    struct bytes shown;      /* by the last peek, and not yet consumed */
+    size_t zeros_before;     /* how many of the bytes right before those were 0 */
+    bool lacks_end;          /* the source has run out, and libjpeg was given an EOI instead */
+    bool has_doubtful_bytes; /* stray ones, which may or may not come of damage */
 };
 
 /* Returns the value for a decompressor's `src`. */
@@ -17,7 +20,10 @@ struct jpeg_source_mgr *jpeg_input_init(struct jpeg_input *input, struct source 
 /* Consumes what libjpeg has read, and returns the source for others to read on from there. */
 struct source *jpeg_input_release(struct jpeg_input *input);
 
-/* Whether the warning that a decompressor with such an input is giving costs no pixel. */
+/* Gives back the marker that libjpeg has just read. */
+void jpeg_input_unread_marker(struct jpeg_input *input);
+
+/* Whether the warning that a decompressor with such an input is giving may pass. */
 bool jpeg_input_warning_is_harmless(j_common_ptr codec);
 
 #endif

@@ -4,6 +4,7 @@
 #include "codec/jpeg/attachments.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/jpeg_input.h"
+#include "codec/jpeg/outline.h"
 #include "codec/jpeg/rows.h"
 #include "codec/jpeg/scans.h"
 #include "codec/jpeg/segments.h"
@@ -22,7 +23,10 @@ struct jpeg_reader {
     struct metadata late; /* from behind the first scan, set aside until the end */
     struct byte_list scans;
     struct source *scans_source; /* NULL if there is only one */
-    bool started, has_late_metadata;
+    struct scan_findings findings;
+    struct byte_list mended;
+    struct source *mended_source; /* NULL unless the height comes from a DNL marker */
+    bool started;
     const struct image *rows; /* during a read */
     struct buffer scratch;
 };
@@ -33,9 +37,13 @@ static boolean collect_segment(j_decompress_ptr codec)
     struct gpufilter_error *error = reader->guard.error;
     struct metadata *metadata =
         codec->input_scan_number ? &reader->late : &reader->base.picture.metadata;
+    struct source *source = jpeg_input_release(&reader->input);
     struct bytes content;
-    if (!segment_read(jpeg_input_release(&reader->input), &content, error) ||
-        !collector_add(&reader->collector, codec->unread_marker, content, metadata, error))
+    bool ok =
+        segment_read(source, &content, error)
+            ? collector_add(&reader->collector, codec->unread_marker, content, metadata, error)
+            : segment_pass_if_cut(source);
+    if (!ok)
         guard_escape((j_common_ptr)codec);
     return TRUE;
 }
@@ -108,12 +116,36 @@ static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error
     struct picture *picture = &reader->base.picture;
     struct byte_list *scans = &reader->scans;
     if (!survey_scans(jpeg_input_release(&reader->input), &reader->codec, &picture->jpeg, scans,
-                      &reader->has_late_metadata, error))
+                      &reader->findings, error))
         return false;
-    picture->reader_bytes = coefficient_bytes(&reader->codec) + scans->size;
+    picture->reader_bytes += coefficient_bytes(&reader->codec) + scans->size;
     reader->scans_source = source_from_memory(byte_list_view(scans), error);
     reader->input.source = reader->scans_source;
     return reader->scans_source != NULL;
+}
+
+/* A scanner may give 0 or 65535 as the height, and the true one behind the first scan. libjpeg
+ * reads no DNL marker, so it gets a copy with the height in its place. */
+static bool survey_header(struct jpeg_reader *reader, struct gpufilter_error *error)
+{
+    struct source *source = reader->file->base.source;
+    struct outline outline = {0};
+    if (!outline_header(&outline, source, error))
+        return false;
+    reader->base.picture.metadata.drops_blocks = outline.has_foreign_segment;
+    if (outline.width == 0 || (outline.height > 0 && outline.height <= JPEG_MAX_DIMENSION))
+        return true;
+    if (!outline_rest(&outline, source, error))
+        return false;
+    if (outline.later_height == 0)
+        return true;
+    if (!byte_list_append(&reader->mended, outline.bytes, error))
+        return false;
+    source_consume(source, outline.bytes.size);
+    big_endian_set(reader->mended.data + outline.height_at, 2, outline.later_height);
+    reader->base.picture.reader_bytes = 2 * reader->mended.size; /* the source has grown as large */
+    reader->mended_source = source_from_memory(byte_list_view(&reader->mended), error);
+    return reader->mended_source != NULL;
 }
 
 static bool read_header(void *context, struct gpufilter_error *error)
@@ -121,7 +153,8 @@ static bool read_header(void *context, struct gpufilter_error *error)
     struct jpeg_reader *reader = context;
     j_decompress_ptr codec = &reader->codec;
     jpeg_create_decompress(codec);
-    codec->src = jpeg_input_init(&reader->input, reader->file->base.source);
+    codec->src = jpeg_input_init(&reader->input, reader->mended_source ? reader->mended_source
+                                                                       : reader->file->base.source);
     /* libjpeg needs JFIF's and Adobe's segments itself, to tell the colour space. */
     jpeg_set_marker_processor(codec, MARKER_COM, collect_segment);
     for (int marker = MARKER_APP1; marker <= MARKER_APP15; marker++)
@@ -140,11 +173,23 @@ static bool decode(void *context, struct gpufilter_error *error)
     return decompress_rows(&reader->codec, reader->rows, &reader->scratch, error);
 }
 
+/* Knows better than libjpeg why a scan has ended early. */
+static bool explain_early_end(const struct jpeg_reader *reader, struct gpufilter_error *error)
+{
+    int code = reader->guard.manager.msg_code;
+    if (code != JWRN_HIT_MARKER && code != JWRN_MUST_RESYNC)
+        return false;
+    if (reader->codec.unread_marker == MARKER_DNL)
+        return FAIL(error, GPUFILTER_FAILED,
+                    "corrupt JPEG: a DNL marker ends the picture above the height in its header");
+    return reader->input.lacks_end && FAIL_TRUNCATED(error);
+}
+
 static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
 {
     struct jpeg_reader *reader = (struct jpeg_reader *)base;
     reader->rows = rows;
-    return guard_run(&reader->guard, decode, reader, error);
+    return guard_run(&reader->guard, decode, reader, error) || explain_early_end(reader, error);
 }
 
 /* Leaves the source behind the image, and the file ready to judge what lies there. */
@@ -164,35 +209,52 @@ static void end_picture(struct jpeg_reader *reader)
 /* Other programs look for nothing but comments behind the first scan. */
 static bool add_late_comments(struct jpeg_reader *reader, struct gpufilter_error *error)
 {
+    struct metadata *metadata = &reader->base.picture.metadata;
+    metadata->drops_blocks |= reader->late.drops_blocks;
     for (int i = 0; i < reader->late.count; i++) {
         const struct metadata_item *item = &reader->late.items[i];
-        if (item->kind == METADATA_TEXT && !metadata_add(&reader->base.picture.metadata, item->kind,
-                                                         item->name, item->data, item->size, error))
+        if (item->kind == METADATA_TEXT &&
+            !metadata_add(metadata, item->kind, item->name, item->data, item->size, error))
             return false;
     }
     return true;
 }
 
-static bool read_to_end(void *context, struct gpufilter_error *error)
+static bool read_to_end(void *codec, struct gpufilter_error *error)
 {
-    struct jpeg_reader *reader = context;
-    jpeg_finish_decompress(&reader->codec);
-    end_picture(reader);
-    return add_late_comments(reader, error);
+    (void)error;
+    return jpeg_finish_decompress(codec);
 }
 
 static bool finish(struct reader *base, struct gpufilter_error *error)
 {
-    return guard_run(&((struct jpeg_reader *)base)->guard, read_to_end, base, error);
+    struct jpeg_reader *reader = (struct jpeg_reader *)base;
+    const struct warnings *warnings = &reader->file->base.options.warnings;
+    bool runs_into_next = !guard_run(&reader->guard, read_to_end, &reader->codec, error);
+    if (runs_into_next) {
+        if (reader->guard.manager.msg_code != JERR_SOI_DUPLICATE || reader->codec.arith_code)
+            return false;
+        jpeg_input_unread_marker(&reader->input);
+    }
+    bool lacks_end = runs_into_next || reader->input.lacks_end;
+    if (lacks_end && reader->input.has_doubtful_bytes) /* then nothing vouches for the pixels */
+        return FAIL_TRUNCATED(error);
+    if (lacks_end)
+        warnings_add(warnings, MISSING_END_WARNING);
+    if (reader->input.has_doubtful_bytes)
+        warnings_add(warnings, "stray bytes follow compressed data, so the picture may be damaged");
+    end_picture(reader);
+    return add_late_comments(reader, error);
 }
 
 bool jpeg_reader_skip_pixels(struct reader *reader, struct gpufilter_error *error)
 {
     struct jpeg_reader *jpeg = (struct jpeg_reader *)reader;
-    if (!jpeg->scans_source &&
-        !survey_scans(jpeg_input_release(&jpeg->input), &jpeg->codec, &reader->picture.jpeg, NULL,
-                      &jpeg->has_late_metadata, error))
+    if (!jpeg->scans_source && !survey_scans(jpeg_input_release(&jpeg->input), &jpeg->codec,
+                                             &reader->picture.jpeg, NULL, &jpeg->findings, error))
         return false;
+    if (jpeg->findings.lacks_end)
+        return FAIL_TRUNCATED(error);
     end_picture(jpeg);
     return true;
 }
@@ -207,7 +269,7 @@ bool jpeg_reader_is_common(const struct reader *reader)
     return (codec->jpeg_color_space == JCS_GRAYSCALE ||
             (codec->jpeg_color_space == JCS_YCbCr && !hints_at_rgb)) &&
            reader->picture.jpeg.component_count > 0 && !codec->arith_code &&
-           !jpeg->has_late_metadata;
+           !jpeg->findings.has_metadata && !jpeg->mended_source;
 }
 
 static void free_reader(struct reader *base)
@@ -218,6 +280,8 @@ static void free_reader(struct reader *base)
     metadata_free(&reader->late);
     source_free(reader->scans_source);
     free(reader->scans.data);
+    source_free(reader->mended_source);
+    free(reader->mended.data);
     buffer_free(&reader->scratch);
     free(reader);
 }
@@ -234,7 +298,7 @@ static struct reader *open_picture(struct file_reader *file, struct gpufilter_er
     reader->file = (struct jpeg_file *)file;
     reader->codec.err = guard_init(&reader->guard, jpeg_input_warning_is_harmless);
     reader->codec.client_data = reader;
-    if (guard_run(&reader->guard, read_header, reader, error))
+    if (survey_header(reader, error) && guard_run(&reader->guard, read_header, reader, error))
         return &reader->base;
     reader_free(&reader->base);
     return NULL;

@@ -15,7 +15,7 @@ struct survey {
     const struct jpeg_decompress_struct *header;
     struct jpeg_coding *coding;
     struct byte_list *copy;
-    bool has_metadata;
+    struct scan_findings *findings;
     int scans, idle_scans;
     uint8_t missing_bits[MAX_CHANNELS][DCTSIZE2]; /* of each coefficient, or NOT_SENT */
 };
@@ -105,34 +105,39 @@ static bool copy_out(struct survey *survey, struct bytes bytes, struct gpufilter
     return byte_list_append(survey->copy, bytes, error);
 }
 
-/* Passes over compressed data, and the next marker that is not part of it. */
+/* Passes over compressed data, and the next marker that is not part of it. Where the input ends or
+ * another image begins, it gives EOI. */
 static bool find_marker(struct survey *survey, int *marker, struct gpufilter_error *error)
 {
     for (*marker = 0; !*marker;) {
         struct bytes bytes;
         if (!source_peek(survey->source, 2, &bytes, error))
             return false;
-        if (bytes.size < 2)
-            return FAIL_TRUNCATED(error);
-        size_t at = marker_offset(bytes);
-        *marker = at + 1 < bytes.size ? bytes.data[at + 1] : 0;
-        bytes.size = *marker ? at + 2 : at;
+        if (bytes.size >= 2) {
+            size_t at = marker_offset(bytes);
+            *marker = at + 1 < bytes.size ? bytes.data[at + 1] : 0;
+            bytes.size = *marker && *marker != MARKER_SOI ? at + 2 : at;
+        } else {
+            *marker = MARKER_SOI;
+        }
         source_consume(survey->source, bytes.size);
         if (!copy_out(survey, bytes, error))
             return false;
     }
+    survey->findings->lacks_end = *marker == MARKER_SOI;
+    if (survey->findings->lacks_end)
+        *marker = MARKER_EOI;
     return true;
 }
 
 static bool read_segment(struct survey *survey, int marker, struct gpufilter_error *error)
 {
     struct bytes content;
-    if (marker == MARKER_SOI)
-        return FAIL(error, GPUFILTER_FAILED, "truncated JPEG: another begins before it ends");
-    if (!segment_read(survey->source, &content, error) ||
-        !copy_out(survey, (struct bytes){content.data - 2, content.size + 2}, error))
+    if (!segment_read(survey->source, &content, error))
+        return marker_holds_metadata(marker) && segment_pass_if_cut(survey->source);
+    if (!copy_out(survey, (struct bytes){content.data - 2, content.size + 2}, error))
         return false;
-    survey->has_metadata |= marker_holds_metadata(marker);
+    survey->findings->has_metadata |= marker_holds_metadata(marker);
     if (marker == MARKER_DQT)
         read_tables(survey, content);
     return marker != MARKER_SOS || read_scan_header(survey, content, error);
@@ -149,10 +154,11 @@ static bool check_complete(const struct survey *survey, struct gpufilter_error *
 }
 
 bool survey_scans(struct source *source, const struct jpeg_decompress_struct *header,
-                  struct jpeg_coding *coding, struct byte_list *copy, bool *has_metadata,
-                  struct gpufilter_error *error)
+                  struct jpeg_coding *coding, struct byte_list *copy,
+                  struct scan_findings *findings, struct gpufilter_error *error)
 {
-    struct survey survey = {.source = source, .header = header, .coding = coding, .copy = copy};
+    struct survey survey = {
+        .source = source, .header = header, .coding = coding, .copy = copy, .findings = findings};
     memset(survey.missing_bits, NOT_SENT, sizeof survey.missing_bits);
     struct scan first = {.first = header->Ss, .last = header->Se, .missing_bits = header->Al};
     for (int i = 0; i < header->comps_in_scan; i++)
@@ -160,7 +166,6 @@ bool survey_scans(struct source *source, const struct jpeg_decompress_struct *he
     if (!count_scan(&survey, first, error))
         return false;
     for (int marker; find_marker(&survey, &marker, error);) {
-        *has_metadata = survey.has_metadata;
         if (marker == MARKER_EOI)
             return check_complete(&survey, error);
         if (!read_segment(&survey, marker, error))

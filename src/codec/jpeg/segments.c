@@ -33,6 +33,15 @@ bool segment_read(struct source *source, struct bytes *content, struct gpufilter
     return true;
 }
 
+bool segment_pass_if_cut(struct source *source)
+{
+    struct bytes rest;
+    if (!source_has_ended(source) || !source_peek(source, 0, &rest, &(struct gpufilter_error){0}))
+        return false;
+    source_consume(source, rest.size);
+    return true;
+}
+
 size_t segment_size(struct bytes file)
 {
     size_t size = file.size < 4 ? 0 : 2 + big_endian_get(file.data + 2, 2);

@@ -47,6 +47,10 @@ enum { JFIF_ASPECT, JFIF_PER_INCH, JFIF_PER_CENTIMETRE };
 /* Consumes the segment behind a marker. `content` is valid until the source is next used. */
 bool segment_read(struct source *source, struct bytes *content, struct gpufilter_error *error);
 
+/* After that has failed: whether the input ended inside the segment, whose rest is then consumed.
+ */
+bool segment_pass_if_cut(struct source *source);
+
 /* The size, with its marker, of the segment at the start of an encoder's output; 0 if it is cut. */
 size_t segment_size(struct bytes file);
 

@@ -12,6 +12,8 @@ enum { READ_AHEAD_BYTES = 10 };
 /* Padding that looks compressed is never this long, so the time for parsing is saved. */
 enum { MAX_PARSED_BYTES = 1024 };
 
+enum { END_OF_BLOCK = 0 };
+
 struct bit_reader {
     struct bytes rest;
     int used; /* bits of the first byte */
@@ -49,7 +51,6 @@ static int take_symbol(struct bit_reader *bits, const JHUFF_TBL *table)
 
 static bool take_block(struct bit_reader *bits, const JHUFF_TBL *dc, const JHUFF_TBL *ac)
 {
-    enum { END_OF_BLOCK = 0 };
     if (!dc || !ac || take_symbol(bits, dc) < 0)
         return false;
     for (int k = 1; k < DCTSIZE2;) {
@@ -119,16 +120,42 @@ static bool find_interval(struct bytes history, struct bytes *interval)
     return false;
 }
 
+/* Whether a flat unit can be all zeros, as it is under tables that were made for a flat picture. */
+static bool zeros_make_flat_units(const struct jpeg_decompress_struct *codec)
+{
+    for (int i = 0; i < codec->comps_in_scan; i++) {
+        const JHUFF_TBL *ac =
+            codec->ac_huff_tbl_ptrs[codec->cur_comp_info[i]->ac_tbl_no % NUM_HUFF_TBLS];
+        if (ac && ac->huffval[0] != END_OF_BLOCK)
+            return false;
+    }
+    return true;
+}
+
+bool stray_bytes_are_padding(const struct jpeg_decompress_struct *codec, size_t zeros, size_t count)
+{
+    enum { ENOUGH_ZEROS = 4 }; /* a unit's colour blocks can end a real scan in fewer */
+    if (codec->input_scan_number == 0)
+        return true;
+    /* Far more zeros than are left over were decoded as pixels, as where a download has stopped. */
+    if (zeros < count || zeros > count + READ_AHEAD_BYTES)
+        return false;
+    if (codec->arith_code) /* its decoder goes on with zeros anyway */
+        return true;
+    /* Zeros are likely enough in a progressive scan, but the last bit moves no step by more than 1.
+     */
+    return zeros >= ENOUGH_ZEROS && (codec->progressive_mode ? codec->Ah > 0 && codec->Al == 0
+                                                             : !zeros_make_flat_units(codec));
+}
+
 bool stray_bytes_show_damage(const struct jpeg_decompress_struct *codec, struct bytes history,
                              size_t count)
 {
     enum { ENOUGH_HIGH_BYTES = 8 }; /* fewer prove nothing */
     history = last_bytes(history, STRAY_HISTORY_BYTES);
-    while (history.size > 0 && history.data[history.size - 1] == 0xff)
-        history.size--;
     struct bytes stray = last_bytes(history, count), interval;
     size_t high = count_high_bytes(stray);
-    if (codec->input_scan_number == 0 || high == 0)
+    if (high == 0) /* a flat area looks like this, but so do text and fill patterns */
         return false;
     bool can_parse = !codec->progressive_mode && !codec->arith_code;
     /* Here `count` may include the padding of earlier intervals, but the start is known. */

@@ -1,5 +1,6 @@
 /* libjpeg gives one warning for two things. Bytes left before a marker may be padding, which costs
- * no pixel, or the real end of a scan whose damaged middle made the decoder finish early. */
+ * no pixel, or the real end of a scan whose damaged middle made the decoder finish early. Some
+ * are plainly the one or the other, and the rest deserve a warning. */
 #ifndef CODEC_JPEG_STRAY_H
 #define CODEC_JPEG_STRAY_H
 
@@ -9,7 +10,11 @@
 /* As much as is ever examined; a row of blocks in a large photo has about 15 KB. */
 enum { STRAY_HISTORY_BYTES = 1 << 15 };
 
-/* `history` ends at the marker, and libjpeg reports `count` bytes as stray. */
+/* libjpeg reports `count` bytes as stray, and the marker follows a run of `zeros`. */
+bool stray_bytes_are_padding(const struct jpeg_decompress_struct *codec, size_t zeros,
+                             size_t count);
+
+/* `history` ends at the marker. */
 bool stray_bytes_show_damage(const struct jpeg_decompress_struct *codec, struct bytes history,
                              size_t count);
 
