@@ -202,7 +202,10 @@ CODINGS = ["-baseline", "-optimize -gray", "-restart 2B", "-progressive", "-prog
 def test_only_the_ending_may_be_missing(options):
     file = cjpeg(options)
     expected = convert(file).stdout
-    for ending in b"", b"\xff", bytes(30), segment(COM, b"a comment")[:-3], b"\xff\xfe\0":
+    endings = [b"", b"\xff", segment(COM, b"a comment")[:-3], b"\xff\xfe\0"]
+    if options != "-scans apart":  # in a scan of colour alone, zeros could be flat blocks
+        endings.append(bytes(30))
+    for ending in endings:
         Path("in.jpg").write_bytes(file[:-2] + ending)
         for name in "-", "in.jpg":
             result = gpufilter("-k", "identity", name, "-", input=file[:-2] + ending)

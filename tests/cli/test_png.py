@@ -150,6 +150,7 @@ def test_an_animation_gives_its_default_image_and_warns(run):
         text_cut_short=png(chunk(b"zTXt", b"a\0\0" + zlib.compress(XMP)[:-9])),
         bad_colour=png(chunk(b"gAMA", bytes(4)) + chunk(b"sRGB", b"\7") + chunk(b"cHRM")),
         no_profile=png(chunk(b"iCCP", b"a\0\0" + zlib.compress(bytes(200)))),
+        light_level=png(chunk(b"cLLI", bytes(8)) + chunk(b"cLLi", bytes(8))),
         late_gamma=png(after=chunk(b"gAMA", b"\0\0\1\0")),
         short_colour_key=png(chunk(b"tRNS", b"\0")),
         suggested_palette=png(chunk(b"PLTE", bytes(6))),
@@ -195,10 +196,84 @@ def test_a_refusal_names_its_cause(run, case):
 
 @both_ways
 @pytest.mark.parametrize("interlaced", [False, True])
-def test_truncation_is_caught_anywhere(run, interlaced):
-    file = png(chunk(b"tEXt", b"a\0b"), chunk(b"tEXt", b"c\0d"), interlaced=interlaced)
-    for size in [*range(8, len(file), 23), len(file) - 12, len(file) - 1]:
-        assert b"truncated" in run(file[:size], status=1).stderr
+@pytest.mark.parametrize("samples", [PIXELS, PIXELS * 0], ids=["noise", "flat"])
+def test_a_cut_fails_unless_every_pixel_is_there(run, interlaced, samples):
+    file = png(chunk(b"tEXt", b"a\0b"), chunk(b"tEXt", b"c\0d"), samples, interlaced=interlaced)
+    start, stream = file.index(b"IDAT") + 4, dict(chunks_of(file))[b"IDAT"]
+    end, rows = start + len(stream), zlib.decompress(stream)
+    for size in [*range(8, end - 9, 23), *range(end - 9, len(file))]:
+        if zlib.decompressobj().decompress(file[start:size]) == rows:
+            result = run(file[:size])
+            assert np.array_equal(pixels_of(result.stdout), samples)
+            assert result.stderr.count(b"end of the file is missing") == 1
+        else:
+            assert b"truncated" in run(file[:size], status=1).stderr
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "file",
+    cases(
+        no_iend=png()[:-12],
+        zeros_for_iend=png()[:-12] + bytes(12),
+        no_checksum=png()[:33]
+        + chunk(b"IDAT", dict(chunks_of(png()))[b"IDAT"][:-4])
+        + chunk(b"IEND"),
+    ),
+)
+def test_frames_without_endings_are_a_stream(run, file):
+    result = run(file * 3)
+    assert result.stdout == run(png()).stdout * 3 and result.stderr.count(b"warning") == 1
+
+
+def renamed(whole, name):
+    return whole[:4] + name + whole[8:]
+
+
+KEY, EXIF = chunk(b"tRNS", bytes(6)), chunk(b"eXIf", turned_exif_with_preview())
+
+
+@pytest.mark.parametrize(
+    "case",
+    cases(
+        key_crc=(png(with_bad_crc(KEY)), b"tRNS"),
+        key_name=(png(renamed(KEY, b"abcd")), b"tRNS"),
+        key_named_as_another=(png(renamed(KEY, b"tEXt")), b"tRNS"),
+        key_name_and_crc=(png(with_bad_crc(renamed(KEY, b"tRNs"))), b"tRNS"),
+        key_length=(png(chunk(b"tRNS", bytes(5))), b"tRNS"),
+        key_too_late=(png(after=KEY), b"tRNS"),
+        key_of_16_bits=(png(with_bad_crc(KEY), depth=16), b"tRNS"),
+        exif_crc=(png(with_bad_crc(EXIF)), b"eXIf"),
+        exif_name=(png(renamed(EXIF, b"abcd")), b"eXIf"),
+        exif_header=(png(chunk(b"eXIf", b"XX" + turned_exif_with_preview()[2:])), b"eXIf"),
+        exif_as_text=(png(with_bad_crc(raw_profile(b"exif", turned_exif_with_preview()))), b"eXIf"),
+        late_exif_crc=(png(after=with_bad_crc(EXIF)), b"eXIf"),
+        late_exif_name=(png(after=renamed(EXIF, b"abcd")), b"eXIf"),
+        late_exif_cut=(png(after=EXIF)[:-30], b"eXIf"),
+    ),
+)
+def test_damaged_transparency_or_exif_is_a_loss(case):
+    file, name = case
+    assert piped(file).stderr.count(name) == named(file).stderr.count(name) == 1
+    assert b"--force" in gpufilter("-k", "gauss5", "--in-place", "in.png", status=1).stderr
+    assert Path("in.png").read_bytes() == file
+    assert name in gpufilter("-k", "gauss5", "--in-place", "--force", "in.png").stderr
+
+
+@pytest.mark.parametrize(
+    "before",
+    cases(
+        text=with_bad_crc(chunk(b"tEXt", b"a\0b")),
+        unknown=with_bad_crc(chunk(b"abcd", bytes(6))),
+        second_key=KEY + with_bad_crc(KEY),
+        second_exif=EXIF + with_bad_crc(EXIF),
+        empty_exif=chunk(b"eXIf", b"MM\0*\0\0\0\x08" + bytes(6)),
+    ),
+)
+def test_other_damage_needs_no_force(before):
+    Path("in.png").write_bytes(png(before))
+    gpufilter("-k", "gauss5", "--in-place", "in.png")
+    assert Path("in.png").read_bytes() != png(before)
 
 
 def test_colour_and_resolution_are_copied_and_not_applied():
@@ -251,9 +326,11 @@ def test_any_jpeg_comment_becomes_valid_text(comment, text):
     ),
 )
 def test_exif_is_carried_once_without_its_preview(run, place, carrier):
-    output = run(png(**{"after": carrier, place: carrier})).stdout
-    [(name, exif)] = ancillary_of(output)
-    assert name == b"eXIf" and PREVIEW not in exif and opened(output).getexif()[0x112] == 6
+    result = run(png(**{"after": carrier, place: carrier}))
+    too_late = run is piped and place == "after"
+    [(name, exif)] = ancillary_of(result.stdout)
+    assert name == (b"zTXt" if too_late else b"eXIf") and (b"eXIf" in result.stderr) == too_late
+    assert PREVIEW not in exif and opened(result.stdout).getexif()[0x112] == 6
 
 
 def test_a_late_orientation_is_heeded_in_a_file_and_reported_in_a_pipe():

@@ -12,6 +12,9 @@ struct sample {
     size_t size;
 };
 
+/* The code that ends a block, and the checksum. */
+enum { ENDING_BYTES = 2 + 4 };
+
 enum { SPARE_BYTES = 16, ANY_PREDICTOR = -1 };
 
 /* The stream holds `surplus` bytes more than the picture needs, or fewer. */
@@ -117,11 +120,21 @@ static void a_wrong_checksum_is_refused_however_the_chunks_fall(void)
     }
 }
 
+static void a_stream_may_lack_its_checksum(void)
+{
+    for (int i = 0; i < 200; i++) {
+        struct sample sample = make_small_sample(ANY_PREDICTOR, 0);
+        sample.size -= random_between(1, 4);
+        expect_both(true, sample);
+    }
+}
+
 static void a_stream_that_is_cut_short_is_refused(void)
 {
     for (int i = 0; i < 200; i++) {
         struct sample sample = make_small_sample(ANY_PREDICTOR, 0);
-        sample.size -= random_between(1, i % 2 ? 5 : (int)sample.size);
+        sample.size -=
+            i % 2 ? ENDING_BYTES + 1 : random_between(ENDING_BYTES + 1, (int)sample.size);
         expect_both(false, sample);
     }
 }
@@ -146,6 +159,7 @@ int main(void)
     RUN(a_window_declared_too_small_is_harmless);
     RUN(a_bad_zlib_header_is_refused);
     RUN(a_wrong_checksum_is_refused_however_the_chunks_fall);
+    RUN(a_stream_may_lack_its_checksum);
     RUN(a_stream_that_is_cut_short_is_refused);
     RUN(a_sound_stream_with_too_few_bytes_is_refused);
     RUN(an_unknown_predictor_is_refused);

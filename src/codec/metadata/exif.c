@@ -134,6 +134,16 @@ size_t exif_clean(struct bytes exif, uint8_t *clean)
     return MIN(ROUND_UP(cleaner.size, 2), MAX(cleaner.size, exif.size)); /* with its padding */
 }
 
+bool exif_is_damaged(struct bytes exif)
+{
+    struct tiff tiff;
+    bytes_take_prefix(&exif, LITERAL_BYTES(EXIF_PREFIX));
+    if (!tiff_open(&tiff, exif))
+        return exif.size > 0;
+    return tiff_entry_count(&tiff, tiff.first_directory) == 0 &&
+           !bytes_begin_with(bytes_after(exif, tiff.first_directory), LITERAL_BYTES("\0\0"));
+}
+
 /* The one integer or fraction under a tag of the first directory, or 0. */
 static double find_number(struct bytes exif, int tag)
 {

@@ -17,6 +17,9 @@ size_t exif_clean(struct bytes exif, uint8_t *clean);
 size_t xmp_clean(struct bytes xmp, uint8_t *clean);
 size_t iptc_clean(struct bytes iptc, uint8_t *clean);
 
+/* Whether there is no first directory to read, not even an empty one. */
+bool exif_is_damaged(struct bytes exif);
+
 /* 1 to 8, or 0 if there is none. */
 int exif_orientation(struct bytes exif);
 

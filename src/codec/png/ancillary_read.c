@@ -1,3 +1,4 @@
+#include "codec/metadata/kinds.h"
 #include "codec/png/ancillary.h"
 #include "codec/png/raw_profile.h"
 
@@ -21,8 +22,12 @@ struct span {
 static const struct colour_chunk {
     char name[5];
     size_t size;
-} colour_chunks[] = {{"gAMA", 4},  {"cHRM", 32}, {"sRGB", 1},  {"cICP", 4},
-                     {"mDCV", 24}, {"cLLI", 8},  {"mDCv", 24}, {"cLLi", 8}};
+} colour_chunks[] = {{"gAMA", 4}, {"cHRM", 32}, {"sRGB", 1},
+                     {"cICP", 4}, {"mDCV", 24}, {"mDCv", 24}};
+
+/* Not carried and not missed: they describe the old pixels, or their loss is told otherwise. */
+static const char stale_chunks[][5] = {"IDAT", "PLTE", "tRNS", "bKGD", "hIST", "sBIT", "sPLT",
+                                       "tIME", "cLLI", "cLLi", "acTL", "fcTL", "fdAT", "iDOT"};
 
 static bool spend(struct ancillary_reader *reader, size_t size, struct gpufilter_error *error)
 {
@@ -91,7 +96,12 @@ static enum outcome store_app1(struct ancillary_reader *reader, struct span valu
     static const char xmp_heading[] = "http://ns.adobe.com/xap/1.0/";
     if (skip_prefix(&value, xmp_heading, sizeof xmp_heading))
         return store(reader, METADATA_XMP, NULL, value, error);
-    return store(reader, METADATA_EXIF, NULL, value, error);
+    enum outcome outcome = store(reader, METADATA_EXIF, NULL, value, error);
+    bool is_held = reader->kinds_seen & 1U << METADATA_EXIF;
+    return outcome == OUTCOME_DONE && !is_held &&
+                   exif_is_damaged((struct bytes){value.data, value.size})
+               ? OUTCOME_DAMAGED
+               : outcome;
 }
 
 static enum outcome store_raw_profile(struct ancillary_reader *reader, const char *type,
@@ -107,7 +117,8 @@ static enum outcome store_raw_profile(struct ancillary_reader *reader, const cha
         return reader->after_pixels ? OUTCOME_DONE : store_profile(reader, NULL, value, error);
     if (strcasecmp(type, "iptc") == 0 || strcasecmp(type, "8bim") == 0)
         return store(reader, METADATA_IPTC, NULL, value, error);
-    return OUTCOME_DONE; /* an unknown type could hold anything */
+    reader->metadata->drops_blocks = true; /* an unknown type could hold anything */
+    return OUTCOME_DONE;
 }
 
 static enum outcome store_text(struct ancillary_reader *reader, const char *keyword,
@@ -236,14 +247,30 @@ bool ancillary_is_carried(const struct ancillary_reader *reader, const struct ch
            chunk_is(chunk, "iTXt");
 }
 
-static enum outcome read_and_parse(struct ancillary_reader *reader, struct chunk *chunk,
-                                   struct span value, struct gpufilter_error *error)
+static void note_damage(struct ancillary_reader *reader, const struct chunk *chunk, bool holds_exif)
 {
-    bool intact;
-    if (!chunk_read(chunk, value.data, value.size, error) || !chunk_end(chunk, &intact, error))
-        return OUTCOME_FAILED;
-    if (!intact)
-        return OUTCOME_DAMAGED;
+    reader->metadata->drops_blocks = true;
+    bool wrong_crc = chunk->crc != chunk->stored_crc;
+    if (holds_exif || (wrong_crc && chunk_was(chunk, "eXIf"))) {
+        reader->lost_exif = true;
+    } else if (wrong_crc && chunk_was(chunk, "tRNS")) {
+        reader->lost_transparency = true;
+    } else if (!reader->warned) {
+        warnings_add(&reader->warnings, "a damaged %s chunk is ignored", chunk->name);
+        reader->warned = true;
+    }
+}
+
+static bool is_exif_profile(struct span value)
+{
+    const char *keyword = take_string(&value);
+    return keyword && (strcasecmp(keyword, RAW_PROFILE_KEYWORD "exif") == 0 ||
+                       strcasecmp(keyword, RAW_PROFILE_KEYWORD "app1") == 0);
+}
+
+static enum outcome parse(struct ancillary_reader *reader, const struct chunk *chunk,
+                          struct span value, struct gpufilter_error *error)
+{
     if (colour_index(chunk) >= 0)
         return parse_colour(reader, chunk, value, error);
     if (chunk_is(chunk, "pHYs"))
@@ -253,26 +280,46 @@ static enum outcome read_and_parse(struct ancillary_reader *reader, struct chunk
     return parse_keyed(reader, chunk, value, error);
 }
 
+static bool read_and_parse(struct ancillary_reader *reader, struct chunk *chunk, struct span value,
+                           struct gpufilter_error *error)
+{
+    bool intact;
+    bool is_whole =
+        chunk_read(chunk, value.data, value.size, error) && chunk_end(chunk, &intact, error);
+    bool holds_exif = chunk_is(chunk, "eXIf") || is_exif_profile(value);
+    if (!is_whole) {
+        reader->lost_exif |= holds_exif;
+        return false;
+    }
+    enum outcome outcome = intact ? parse(reader, chunk, value, error) : OUTCOME_DAMAGED;
+    if (outcome == OUTCOME_DAMAGED)
+        note_damage(reader, chunk, holds_exif);
+    return outcome != OUTCOME_FAILED;
+}
+
 bool ancillary_read(struct ancillary_reader *reader, struct chunk *chunk,
                     struct gpufilter_error *error)
 {
     if (!ancillary_is_carried(reader, chunk))
-        return chunk_end(chunk, NULL, error);
+        return ancillary_pass_over(reader, chunk, error);
     if (!spend(reader, (size_t)chunk->unread + CHUNK_COST, error))
         return false;
-    struct span value = {malloc(chunk->unread + 1), chunk->unread};
-    if (!value.data)
-        return FAIL_NO_MEMORY(error);
-    enum outcome outcome = read_and_parse(reader, chunk, value, error);
+    struct span value = {calloc(1, chunk->unread + 1), chunk->unread};
+    bool ok = value.data ? read_and_parse(reader, chunk, value, error) : FAIL_NO_MEMORY(error);
     free(value.data);
-    if (outcome == OUTCOME_DAMAGED)
-        ancillary_warn_of_damage(reader, chunk);
-    return outcome != OUTCOME_FAILED;
+    return ok;
 }
 
-void ancillary_warn_of_damage(struct ancillary_reader *reader, const struct chunk *chunk)
+bool ancillary_pass_over(struct ancillary_reader *reader, struct chunk *chunk,
+                         struct gpufilter_error *error)
 {
-    if (!reader->warned)
-        warnings_add(&reader->warnings, "a damaged %s chunk is ignored", chunk->name);
-    reader->warned = true;
+    bool intact, is_missed = !ancillary_is_carried(reader, chunk);
+    if (!chunk_end(chunk, &intact, error))
+        return false;
+    for (int i = 0; i < COUNT_OF(stale_chunks); i++)
+        is_missed &= !chunk_is(chunk, stale_chunks[i]);
+    reader->metadata->drops_blocks |= is_missed;
+    if (!intact && (chunk_was(chunk, "eXIf") || chunk_was(chunk, "tRNS")))
+        note_damage(reader, chunk, false);
+    return true;
 }

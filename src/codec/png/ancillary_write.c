@@ -1,7 +1,10 @@
+#include "codec/metadata/kinds.h"
 #include "codec/png/ancillary.h"
 #include "codec/png/raw_profile.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <zlib.h>
 
 /* The zeros after a keyword: its end, and then fields for which zero is the plain choice. */
@@ -51,13 +54,15 @@ static bool write_compressed(struct sink sink, const char *chunk_name, const cha
     return ok;
 }
 
-static bool write_iptc(struct sink sink, struct bytes records, struct gpufilter_error *error)
+static bool write_raw_profile(struct sink sink, const char *type, struct bytes profile,
+                              struct gpufilter_error *error)
 {
+    char keyword[MAX_KEYWORD + 1];
+    snprintf(keyword, sizeof keyword, RAW_PROFILE_KEYWORD "%s", type);
     struct buffer text = {0};
-    size_t size = records.size;
-    bool ok = raw_profile_encode(&text, "iptc", records.data, &size, error) &&
-              write_compressed(sink, "zTXt", RAW_PROFILE_KEYWORD "iptc",
-                               (struct bytes){text.data, size}, error);
+    size_t size = profile.size;
+    bool ok = raw_profile_encode(&text, type, profile.data, &size, error) &&
+              write_compressed(sink, "zTXt", keyword, (struct bytes){text.data, size}, error);
     buffer_free(&text);
     return ok;
 }
@@ -139,7 +144,7 @@ static bool write_item(struct sink sink, const struct metadata *metadata,
     case METADATA_XMP:
         return write_text(sink, XMP_KEYWORD, metadata_item_bytes(item), true, error);
     case METADATA_IPTC:
-        return write_iptc(sink, metadata_item_bytes(item), error);
+        return write_raw_profile(sink, "iptc", metadata_item_bytes(item), error);
     case METADATA_TEXT:
         return write_text(sink, item->name, metadata_item_bytes(item), false, error);
     }
@@ -153,4 +158,30 @@ bool ancillary_write(struct sink sink, const struct metadata *metadata,
         if (!write_item(sink, metadata, &metadata->items[i], error))
             return false;
     return write_resolution(sink, metadata, error);
+}
+
+static bool write_exif_as_text(struct sink sink, struct bytes exif, const struct warnings *warnings,
+                               struct gpufilter_error *error)
+{
+    warnings_add(warnings, "EXIF follows the input's pixels, too late in a pipe for an eXIf chunk, "
+                           "so it becomes a text that fewer programs read");
+    struct byte_list profile = {0};
+    bool ok = byte_list_append(&profile, LITERAL_BYTES(EXIF_PREFIX), error) &&
+              byte_list_append(&profile, exif, error) &&
+              write_raw_profile(sink, "exif", byte_list_view(&profile), error);
+    free(profile.data);
+    return ok;
+}
+
+bool ancillary_write_late(struct sink sink, const struct metadata *metadata,
+                          const struct warnings *warnings, struct gpufilter_error *error)
+{
+    for (int i = 0; i < metadata->count; i++) {
+        const struct metadata_item *item = &metadata->items[i];
+        if (item->kind == METADATA_EXIF
+                ? !write_exif_as_text(sink, metadata_item_bytes(item), warnings, error)
+                : !write_item(sink, metadata, item, error))
+            return false;
+    }
+    return true;
 }

@@ -3,15 +3,35 @@
 #include "base/common.h"
 #include "codec/png/checksum.h"
 
+#include <zlib.h>
+
 static bool is_letter(uint8_t byte)
 {
     return (byte >= 'A' && byte <= 'Z') || (byte >= 'a' && byte <= 'z');
 }
 
+static bool fail_cut(struct chunk *chunk, struct gpufilter_error *error)
+{
+    chunk->cut = true;
+    return FAIL_TRUNCATED(error);
+}
+
+static bool read_bytes(struct chunk *chunk, void *data, size_t size, struct gpufilter_error *error)
+{
+    return source_read(chunk->source, data, size, error) ||
+           (source_has_ended(chunk->source) && fail_cut(chunk, error));
+}
+
 bool chunk_begin(struct chunk *chunk, struct gpufilter_error *error)
 {
     uint8_t head[CHUNK_HEAD_SIZE];
-    if (!source_read(chunk->source, head, sizeof head, error))
+    struct bytes next;
+    if (!source_peek(chunk->source, sizeof head, &next, error))
+        return false;
+    if (bytes_begin_with(next, LITERAL_BYTES(FILE_SIGNATURE)) ||
+        bytes_begin_with(next, LITERAL_BYTES("\0\0\0\0\0\0\0\0")))
+        return fail_cut(chunk, error);
+    if (!read_bytes(chunk, head, sizeof head, error))
         return false;
     const uint8_t *name = head + 4;
     for (int i = 0; i < 4; i++)
@@ -19,7 +39,7 @@ bool chunk_begin(struct chunk *chunk, struct gpufilter_error *error)
             return FAIL_CORRUPT(error, "a chunk has an invalid name");
     memcpy(chunk->name, name, 4);
     chunk->name[4] = '\0';
-    chunk->unread = big_endian_get(head, 4);
+    chunk->size = chunk->unread = big_endian_get(head, 4);
     chunk->crc = crc_update(CRC_START, name, 4);
     return chunk->unread <= INT32_MAX ||
            FAIL_CORRUPT(error, "its %s chunk has an invalid length", chunk->name);
@@ -33,7 +53,7 @@ static void count_as_read(struct chunk *chunk, const void *data, size_t size)
 
 bool chunk_read(struct chunk *chunk, void *data, size_t size, struct gpufilter_error *error)
 {
-    if (!source_read(chunk->source, data, size, error))
+    if (!read_bytes(chunk, data, size, error))
         return false;
     count_as_read(chunk, data, size);
     return true;
@@ -46,7 +66,7 @@ static bool take(struct chunk *chunk, size_t most, struct bytes *bytes,
     if (!source_peek(chunk->source, 1, bytes, error))
         return false;
     if (bytes->size == 0)
-        return FAIL_TRUNCATED(error);
+        return fail_cut(chunk, error);
     bytes->size = MIN(bytes->size, MIN(most, chunk->unread));
     source_consume(chunk->source, bytes->size);
     count_as_read(chunk, bytes->data, bytes->size);
@@ -60,13 +80,25 @@ bool chunk_end(struct chunk *chunk, bool *intact, struct gpufilter_error *error)
         if (!take(chunk, SIZE_MAX, &ignored, error))
             return false;
     uint8_t stored[CHUNK_CRC_SIZE];
-    if (!source_read(chunk->source, stored, sizeof stored, error))
+    if (!read_bytes(chunk, stored, sizeof stored, error))
         return false;
-    bool matches = big_endian_get(stored, 4) == chunk->crc;
+    chunk->stored_crc = big_endian_get(stored, 4);
+    bool matches = chunk->stored_crc == chunk->crc;
     if (intact)
         *intact = matches;
     return matches || !chunk_is_critical(chunk) ||
            FAIL_CORRUPT(error, "CRC error in its %s chunk", chunk->name);
+}
+
+bool chunk_was(const struct chunk *chunk, const char *name)
+{
+    int same_letters = 0;
+    for (int i = 0; i < 4; i++)
+        same_letters += chunk->name[i] == name[i];
+    /* A CRC is linear, so that under another name follows from the names' difference. */
+    uint32_t difference = crc_update(CRC_START, chunk->name, 4) ^ crc_update(CRC_START, name, 4);
+    return same_letters >= 3 ||
+           crc32_combine(difference, chunk->crc, chunk->size) == chunk->stored_crc;
 }
 
 bool chunk_take_image_data(struct chunk *chunk, size_t most, struct bytes *bytes,

@@ -22,7 +22,9 @@ struct chunk {
     struct source *source;
     char name[5];
     uint32_t unread; /* bytes of its data */
-    uint32_t crc;
+    uint32_t size, crc, stored_crc;
+    bool
+        cut; /* a call has failed because the file stops there: at the end, or at another's start */
 };
 
 static inline bool chunk_is(const struct chunk *chunk, const char *name)
@@ -44,6 +46,10 @@ bool chunk_read(struct chunk *chunk, void *data, size_t size, struct gpufilter_e
 /* Passes over what is unread and checks the CRC. A wrong one is an error in a critical chunk; in
  * another it only clears `intact`, which may be NULL. */
 bool chunk_end(struct chunk *chunk, bool *intact, struct gpufilter_error *error);
+
+/* After chunk_end() has found a wrong CRC: whether the chunk was written under `name`, which the
+ * damage may have changed. */
+bool chunk_was(const struct chunk *chunk, const char *name);
 
 /* Takes the next 1 to `most` bytes of a run of IDAT chunks, in the source's own buffer. After the
  * run it gives none, and `chunk` is the one that follows. */

@@ -1,5 +1,5 @@
-/* The two ways from a run of IDAT chunks to 8-bit rows. Both verify the stream's checksum, and both
- * tolerate data beyond the last row and a window size that is declared too small. */
+/* The two ways from a run of IDAT chunks to 8-bit rows. Both take their bytes from an inflater,
+ * which tolerates data beyond the last row and a window size that is declared too small. */
 #ifndef CODEC_PNG_DECODER_H
 #define CODEC_PNG_DECODER_H
 
@@ -21,6 +21,7 @@ struct decoder {
     void (*free)(struct decoder *decoder);
     enum gpufilter_layout layout;
     size_t held_bytes; /* where it must keep the whole picture */
+    bool lacks_end;    /* every row was there, but not the end of the compressed stream */
 };
 
 /* `chunk` is the first IDAT, and outlives the decoder. */

@@ -1,19 +1,23 @@
 /* libpng is shown only the chunks that decide the pixels. It therefore applies no gamma, has no
- * opinion of the metadata, and spends no memory on it. */
+ * opinion of the metadata, and spends no memory on it. The image data reaches it inflated, in
+ * stored blocks, so that both decoders judge a damaged or unfinished stream alike. */
+#include "codec/png/checksum.h"
 #include "codec/png/decoder.h"
+#include "codec/png/inflater.h"
 
 #include <png.h>
 #include <stdlib.h>
 
-/* The image data is cut anew into chunks of this size, because libpng overlooks a checksum that
- * small chunks keep more than one read away from the last row. */
-enum { FEED_CHUNK_SIZE = 1 << 15 };
+enum { BLOCK_BYTES = 1 << 15, BLOCK_HEADER_SIZE = 5, ADLER_SIZE = 4 };
 
 struct libpng_decoder {
     struct decoder base;
     png_structp png;
     png_infop info;
     struct chunk *chunk;
+    struct inflater *inflater;
+    uint64_t uninflated; /* bytes of the picture */
+    uint32_t adler;
     struct gpufilter_error *error; /* of the call in progress */
     bool out_of_memory;
     bool interlaced;
@@ -21,7 +25,7 @@ struct libpng_decoder {
     struct buffer memory;
     struct image whole; /* of an interlaced file */
     size_t feed_position, feed_size;
-    uint8_t feed[CHUNK_OVERHEAD + FEED_CHUNK_SIZE];
+    uint8_t feed[CHUNK_OVERHEAD + BLOCK_HEADER_SIZE + BLOCK_BYTES + ADLER_SIZE];
 };
 
 static png_voidp allocate(png_structp png, png_alloc_size_t size)
@@ -48,29 +52,31 @@ static void on_error(png_structp png, png_const_charp message)
     png_longjmp(png, 1);
 }
 
-/* Once it has the last row, libpng only warns of damage, a wrong checksum included. */
 static void on_warning(png_structp png, png_const_charp message)
 {
-    if (strstr(message, "IDAT") && !strstr(message, "Too much image data") &&
-        !strstr(message, "Extra compressed data"))
-        on_error(png, message);
+    (void)png, (void)message;
 }
 
 static bool feed_image_data(struct libpng_decoder *decoder)
 {
-    size_t size = 0;
-    while (size < FEED_CHUNK_SIZE) {
-        struct bytes piece;
-        if (!chunk_take_image_data(decoder->chunk, FEED_CHUNK_SIZE - size, &piece, decoder->error))
-            return false;
-        if (piece.size == 0)
-            break;
-        memcpy(decoder->feed + CHUNK_HEAD_SIZE + size, piece.data, piece.size);
-        size += piece.size;
-    }
+    struct gpufilter_error *error = decoder->error;
+    size_t size = MIN(decoder->uninflated, BLOCK_BYTES);
+    uint8_t *block = decoder->feed + CHUNK_HEAD_SIZE, *data = block + BLOCK_HEADER_SIZE;
+    if (size == 0)
+        return FAIL_SHORT_IMAGE_DATA(error);
+    if ((!decoder->inflater && !inflater_new(&decoder->inflater, decoder->chunk, error)) ||
+        !inflater_read(decoder->inflater, data, size, error))
+        return false;
+    decoder->uninflated -= size;
+    decoder->adler = adler_update(decoder->adler, data, size);
+    bool is_last = decoder->uninflated == 0;
+    const uint8_t header[BLOCK_HEADER_SIZE] = {is_last, size, size >> 8, ~size, ~size >> 8};
+    memcpy(block, header, sizeof header);
+    big_endian_set(data + size, ADLER_SIZE, decoder->adler);
+    size += BLOCK_HEADER_SIZE + (is_last ? ADLER_SIZE : 0);
     decoder->feed_position = 0;
     decoder->feed_size = chunk_frame(decoder->feed, "IDAT", size) - decoder->feed;
-    return size > 0 || FAIL_SHORT_IMAGE_DATA(decoder->error);
+    return !is_last || inflater_finish(decoder->inflater, &decoder->base.lacks_end, error);
 }
 
 static void on_read(png_structp png, png_bytep data, size_t size)
@@ -105,6 +111,7 @@ static bool read_header(struct libpng_decoder *decoder, const struct pixel_forma
     size_t entries = MIN(format->palette_size / 3, (size_t)1 << format->header.bit_depth);
     feed_chunk(decoder, "tRNS", format->transparency,
                entries > 0 ? MIN(format->transparency_size, entries) : format->transparency_size);
+    feed_chunk(decoder, "IDAT", (const uint8_t[]){0x78, 0x01}, 2); /* zlib's header */
 
     png_structp png = decoder->png;
     if (setjmp(png_jmpbuf(png)))
@@ -114,7 +121,6 @@ static bool read_header(struct libpng_decoder *decoder, const struct pixel_forma
     png_set_user_limits(png, MAX_IMAGE_SIDE, MAX_IMAGE_SIDE);
     png_set_benign_errors(png, 1);
     png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE); /* chunk_end() checks them */
-    png_set_option(png, PNG_MAXIMUM_INFLATE_WINDOW, PNG_OPTION_ON);
     png_read_info(png, decoder->info);
 
     int added_alpha = png_get_valid(png, decoder->info, PNG_INFO_tRNS) ? COLOUR_TYPE_ALPHA : 0;
@@ -167,6 +173,7 @@ static void free_decoder(struct decoder *base)
 {
     struct libpng_decoder *decoder = (struct libpng_decoder *)base;
     png_destroy_read_struct(&decoder->png, &decoder->info, NULL);
+    inflater_free(decoder->inflater);
     buffer_free(&decoder->memory);
     free(decoder);
 }
@@ -181,6 +188,8 @@ struct decoder *libpng_decoder_new(const struct pixel_format *format, struct chu
     }
     decoder->base = (struct decoder){.read = read_rows, .free = free_decoder};
     decoder->chunk = chunk;
+    decoder->uninflated = header_filtered_size(&format->header);
+    decoder->adler = ADLER_START;
     decoder->error = error;
     decoder->interlaced = format->header.interlaced;
     decoder->png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, decoder, on_error, on_warning,

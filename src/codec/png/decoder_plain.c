@@ -63,7 +63,8 @@ static bool decode_group(struct plain_decoder *decoder, struct gpufilter_error *
     decoder->unfilter(group, decoder->filtered);
     decoder->delivered = 0;
     decoder->undecoded -= group->height;
-    return decoder->undecoded > 0 || inflater_finish(decoder->inflater, error);
+    return decoder->undecoded > 0 ||
+           inflater_finish(decoder->inflater, &decoder->base.lacks_end, error);
 }
 
 static bool read_rows(struct decoder *base, const struct image *rows, struct gpufilter_error *error)

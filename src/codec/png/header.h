@@ -19,6 +19,9 @@ struct header {
 enum gpufilter_layout colour_type_layout(int colour_type);
 int layout_colour_type(enum gpufilter_layout layout);
 
+/* The bytes that the image data inflates to. */
+uint64_t header_filtered_size(const struct header *header);
+
 /* Reads the signature and the first chunk, and checks them and the limits. */
 bool header_read(struct header *header, struct chunk *chunk, const struct read_options *options,
                  struct gpufilter_error *error);

@@ -12,7 +12,7 @@
 
 struct inflater {
     struct chunk *chunk;
-    bool ended;
+    bool ended, starved; /* with the stream's end, and without */
     /* The two libraries give their cursors the same names. */
 #ifdef HAVE_ISAL
     struct inflate_state stream;
@@ -78,7 +78,7 @@ bool inflater_new(struct inflater **inflater, struct chunk *chunk, struct gpufil
     if (!*inflater)
         return FAIL_NO_MEMORY(error);
     (*inflater)->chunk = chunk;
-    (*inflater)->ended = false;
+    (*inflater)->ended = (*inflater)->starved = false;
     return start(*inflater, error);
 }
 
@@ -105,9 +105,11 @@ static bool fill(struct inflater *inflater, uint8_t *data, size_t size,
         if (inflater->stream.avail_in > 0)
             continue;
         struct bytes input;
-        if (!chunk_take_image_data(inflater->chunk, SIZE_MAX, &input, error))
+        bool taken = chunk_take_image_data(inflater->chunk, SIZE_MAX, &input, error);
+        inflater->starved = taken ? input.size == 0 : inflater->chunk->cut;
+        if (!taken)
             return false;
-        if (input.size == 0)
+        if (inflater->starved)
             return FAIL_SHORT_IMAGE_DATA(error);
         inflater->stream.next_in = (uint8_t *)input.data;
         inflater->stream.avail_in = input.size;
@@ -122,11 +124,13 @@ bool inflater_read(struct inflater *inflater, uint8_t *data, size_t size,
            (inflater->stream.avail_out == 0 || FAIL_SHORT_IMAGE_DATA(error));
 }
 
-bool inflater_finish(struct inflater *inflater, struct gpufilter_error *error)
+bool inflater_finish(struct inflater *inflater, bool *lacks_end, struct gpufilter_error *error)
 {
     uint8_t surplus[1 << 14];
-    while (!inflater->ended)
-        if (!fill(inflater, surplus, sizeof surplus, error))
-            return false;
+    for (bool is_first = true; !inflater->ended; is_first = false)
+        if (!fill(inflater, surplus, sizeof surplus, error)) {
+            *lacks_end = inflater->starved && is_first && inflater->stream.next_out == surplus;
+            return *lacks_end;
+        }
     return true;
 }

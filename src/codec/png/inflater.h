@@ -14,7 +14,8 @@ void inflater_free(struct inflater *inflater);
 bool inflater_read(struct inflater *inflater, uint8_t *data, size_t size,
                    struct gpufilter_error *error);
 
-/* Discards the rest of the stream and verifies its checksum. */
-bool inflater_finish(struct inflater *inflater, struct gpufilter_error *error);
+/* Discards the rest of the stream and verifies its checksum. A stream that stops right behind what
+ * was read passes too, and sets `lacks_end`. */
+bool inflater_finish(struct inflater *inflater, bool *lacks_end, struct gpufilter_error *error);
 
 #endif

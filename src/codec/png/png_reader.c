@@ -16,6 +16,20 @@ struct png_reader {
     bool animated;
 };
 
+static const char *loss_to_damage(const struct png_reader *reader)
+{
+    static const char *const losses[2][2] = {
+        {NULL, "damaged EXIF (eXIf) is dropped, with any orientation"},
+        {"damaged transparency (tRNS) is dropped",
+         "damaged transparency (tRNS) and EXIF (eXIf) are dropped"},
+    };
+    const struct ancillary_reader *ancillary = &reader->ancillary;
+    bool has_alpha = reader->format.transparency_size > 0 ||
+                     (reader->format.header.colour_type & COLOUR_TYPE_ALPHA);
+    bool has_exif = ancillary->kinds_seen & 1U << METADATA_EXIF;
+    return losses[ancillary->lost_transparency && !has_alpha][ancillary->lost_exif && !has_exif];
+}
+
 static void update_loss(struct png_reader *reader)
 {
     static const char *const losses[2][2] = {
@@ -24,7 +38,11 @@ static void update_loss(struct png_reader *reader)
          "only the default image of an animated PNG is kept, and its 16-bit samples are rounded to "
          "8 bits"},
     };
-    reader->base.picture.loss = losses[reader->format.header.bit_depth == 16][reader->animated];
+    const char *loss = losses[reader->format.header.bit_depth == 16][reader->animated];
+    const char *damage = loss_to_damage(reader);
+    if (loss && damage)
+        warnings_add(&reader->ancillary.warnings, "%s", damage);
+    reader->base.picture.loss = loss ? loss : damage;
 }
 
 static bool read_palette(struct png_reader *reader, struct gpufilter_error *error)
@@ -52,10 +70,13 @@ static bool read_transparency(struct png_reader *reader, struct gpufilter_error 
     bool intact;
     if (!chunk_read(chunk, format->transparency, size, error) || !chunk_end(chunk, &intact, error))
         return false;
-    if (intact)
+    /* A palette has an alpha for any number of entries; a colour key has 2 bytes a channel. */
+    int colour_type = format->header.colour_type;
+    if (intact && ((colour_type & COLOUR_TYPE_PALETTE) ||
+                   size == 2 * (size_t)layout_channels(colour_type_layout(colour_type))))
         format->transparency_size = size;
     else
-        ancillary_warn_of_damage(&reader->ancillary, chunk);
+        reader->ancillary.lost_transparency = true;
     return true;
 }
 
@@ -68,13 +89,14 @@ static bool read_other(struct png_reader *reader, struct chunk *chunk,
                             chunk->name);
     /* An animation that is more than its default image has frames after that. */
     reader->animated |= chunk_is(chunk, "fdAT");
+    reader->ancillary.lost_transparency |= chunk_is(chunk, "tRNS"); /* behind the pixels */
     bool looking_ahead = chunk != &reader->chunk;
     if (looking_ahead && !ancillary_is_carried(&reader->ancillary, chunk)) {
         source_skip(chunk->source, (size_t)chunk->unread + CHUNK_CRC_SIZE);
         return true;
     }
     if (reader->looked_ahead)
-        return chunk_end(chunk, NULL, error);
+        return ancillary_pass_over(&reader->ancillary, chunk, error);
     return ancillary_read(&reader->ancillary, chunk, error);
 }
 
@@ -97,15 +119,14 @@ static bool read_leading_chunks(struct png_reader *reader, struct gpufilter_erro
     return false;
 }
 
-/* From the current chunk to IEND. */
+/* From the current chunk to IEND, or to where the file is cut. */
 static bool read_trailing_chunks(struct png_reader *reader, struct chunk *chunk,
                                  struct gpufilter_error *error)
 {
-    while (!chunk_is(chunk, "IEND"))
-        if (!read_other(reader, chunk, error) || !chunk_begin(chunk, error))
-            return false;
-    update_loss(reader);
-    return chunk_end(chunk, NULL, error);
+    bool ok = !chunk->cut;
+    while (ok && !chunk_is(chunk, "IEND"))
+        ok = read_other(reader, chunk, error) && chunk_begin(chunk, error);
+    return (ok && chunk_end(chunk, NULL, error)) || chunk->cut;
 }
 
 /* ImageMagick puts the orientation after the pixels, which is too late for filtering, and JPEG has
@@ -159,6 +180,9 @@ static bool finish(struct reader *base, struct gpufilter_error *error)
     int known_orientation = base->picture.metadata.orientation;
     if (!read_trailing_chunks(reader, &reader->chunk, error))
         return false;
+    update_loss(reader);
+    if (reader->chunk.cut || reader->decoder->lacks_end)
+        warnings_add(&reader->ancillary.warnings, MISSING_END_WARNING);
     if (base->picture.metadata.orientation > MAX(known_orientation, 1))
         warnings_add(&reader->ancillary.warnings,
                      "the orientation follows the pixels, too late to be heeded in a pipe; "

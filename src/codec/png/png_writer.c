@@ -14,6 +14,7 @@ enum { ZLIB_HEADER_SIZE = 2, ADLER_SIZE = 4 };
 struct png_writer {
     struct writer base;
     struct sink sink;
+    struct warnings warnings;
     int height, level;
     uint32_t adler;
 };
@@ -88,7 +89,7 @@ static bool finish(struct writer *base, const struct metadata *late, struct gpuf
     big_endian_set(adler, 4, writer->adler);
     return (is_one_piece(writer) ||
             chunk_write(writer->sink, "IDAT", none, (struct bytes){adler, sizeof adler}, error)) &&
-           (!late || ancillary_write(writer->sink, late, error)) &&
+           (!late || ancillary_write_late(writer->sink, late, &writer->warnings, error)) &&
            chunk_write(writer->sink, "IEND", none, none, error);
 }
 
@@ -125,6 +126,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
     *writer = (struct png_writer){
         .base = {.methods = &methods, .strip_rows = piece_rows(row_bytes, options->compression)},
         .sink = sink,
+        .warnings = options->warnings,
         .height = picture->height,
         .level = options->compression,
         .adler = ADLER_START,
