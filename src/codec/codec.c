@@ -9,14 +9,20 @@ static const struct format_entry {
     const char *extensions[4]; /* the usual one first */
     const struct format_reading *reading;
     const struct format_writing *writing;
-    bool holds_frames, holds_orientation, holds_alpha;
+    bool holds_frames, holds_orientation, holds_alpha, holds_profile, holds_png_colour;
 } formats[] = {
-    [FORMAT_PNG] =
-        {{"png"}, &png_reading, &png_writing, .holds_orientation = true, .holds_alpha = true},
+    [FORMAT_PNG] = {{"png"},
+                    &png_reading,
+                    &png_writing,
+                    .holds_orientation = true,
+                    .holds_alpha = true,
+                    .holds_profile = true,
+                    .holds_png_colour = true},
     [FORMAT_JPEG] = {{"jpg", "jpeg", "jpe", "jfif"},
                      &jpeg_reading,
                      &jpeg_writing,
-                     .holds_orientation = true},
+                     .holds_orientation = true,
+                     .holds_profile = true},
     [FORMAT_PNM] = {{"pnm"}, &pnm_reading, &pnm_writing, .holds_frames = true, .holds_alpha = true},
     [FORMAT_PGM] = {{"pgm"}, &pnm_reading, &pnm_writing, .holds_frames = true},
     [FORMAT_PPM] = {{"ppm"}, &pnm_reading, &pnm_writing, .holds_frames = true},
@@ -188,7 +194,17 @@ void reader_free(struct reader *reader)
 struct writer *writer_open(struct sink sink, const struct picture *picture,
                            const struct write_options *options, struct gpufilter_error *error)
 {
-    return formats[options->format].writing->open(sink, picture, options, error);
+    const struct format_entry *entry = &formats[options->format];
+    const char *colour =
+        entry->holds_png_colour
+            ? NULL
+            : metadata_colour_beyond_srgb(&picture->metadata, entry->holds_profile);
+    if (colour)
+        warnings_add(&options->warnings,
+                     "the colours will look different, since a .%s file cannot hold the input's "
+                     "%s; write PNG to keep it",
+                     format_extension(options->format), colour);
+    return entry->writing->open(sink, picture, options, error);
 }
 
 int writer_strip_rows(const struct writer *writer)

@@ -10,6 +10,7 @@ libfiles_la_SOURCES += \
 	src/codec/jpeg/segments.c src/codec/jpeg/segments.h src/codec/jpeg/stray.c \
 	src/codec/jpeg/stray.h src/codec/jpeg/outline.c src/codec/jpeg/outline.h \
 	src/codec/jpeg/trailer.c src/codec/jpeg/trailer.h \
+	src/codec/metadata/colour.c src/codec/metadata/photoshop.c \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
 	src/codec/metadata/tiff.c src/codec/metadata/tiff.h src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \

@@ -12,19 +12,38 @@ static size_t footprint(size_t size)
     return sizeof(struct metadata_item) + size;
 }
 
-static size_t copy_whole(struct bytes bytes, uint8_t *copy)
+static size_t copy_whole(struct bytes bytes, uint8_t *copy, bool *drops_blocks)
 {
+    (void)drops_blocks;
     memcpy(copy, bytes.data, bytes.size);
     return bytes.size;
 }
 
+static size_t clean_xmp(struct bytes xmp, uint8_t *clean, bool *drops_blocks)
+{
+    size_t size = xmp_clean(xmp, clean);
+    *drops_blocks |= size == 0;
+    return size;
+}
+
+static size_t clean_iptc(struct bytes iptc, uint8_t *clean, bool *drops_blocks)
+{
+    (void)drops_blocks;
+    return iptc_clean(iptc, clean);
+}
+
 static const struct {
-    size_t (*clean)(struct bytes bytes, uint8_t *clean);
+    size_t (*clean)(struct bytes bytes, uint8_t *clean, bool *drops_blocks);
+    size_t slack;
     bool repeats;
 } kinds[] = {
-    [METADATA_ICC] = {copy_whole, false},  [METADATA_PNG_COLOUR] = {copy_whole, true},
-    [METADATA_EXIF] = {exif_clean, false}, [METADATA_XMP] = {xmp_clean, false},
-    [METADATA_IPTC] = {iptc_clean, false}, [METADATA_TEXT] = {copy_whole, true},
+    [METADATA_ICC] = {copy_whole},
+    [METADATA_PNG_COLOUR] = {copy_whole, .repeats = true},
+    [METADATA_EXIF] = {exif_clean, EXIF_SLACK},
+    [METADATA_XMP] = {clean_xmp},
+    [METADATA_IPTC] = {clean_iptc},
+    [METADATA_PATHS] = {paths_clean},
+    [METADATA_TEXT] = {copy_whole, .repeats = true},
 };
 
 /* The array doubles whenever the count is a power of two. */
@@ -49,10 +68,13 @@ bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char
         return true;
     if (!make_room(metadata, error))
         return false;
-    struct metadata_item item = {.kind = kind, .data = calloc(1, size + CLEANING_SLACK)};
+    struct metadata_item item = {.kind = kind,
+                                 .data = calloc(1, size + CLEANING_SLACK + kinds[kind].slack)};
     if (!item.data)
         return FAIL_NO_MEMORY(error);
-    item.size = size ? kinds[kind].clean((struct bytes){data, size}, item.data) : 0;
+    item.size =
+        size ? kinds[kind].clean((struct bytes){data, size}, item.data, &metadata->drops_blocks)
+             : 0;
     if (item.size == 0 && !kinds[kind].repeats) {
         free(item.data);
         return true;

@@ -14,6 +14,7 @@ enum metadata_kind {
     METADATA_EXIF,       /* from the TIFF header on */
     METADATA_XMP,        /* the packet */
     METADATA_IPTC,       /* the IIM records */
+    METADATA_PATHS,      /* Photoshop's resources for paths and the clipping path's name, whole */
     METADATA_TEXT,       /* under its keyword; a JPEG comment's is "Comment" */
 };
 
@@ -48,8 +49,9 @@ struct metadata {
          MAX_METADATA_BYTES >> 20)
 
 /* Stores a copy, cleaned of previews, or nothing if the data is too damaged to clean or is a second
- * profile, EXIF, XMP or IPTC. EXIF may keep its "Exif" prefix, and also sets `orientation`; IPTC
- * may be inside Photoshop resources. `name` may be NULL. Fails past MAX_METADATA_BYTES. */
+ * one of a kind other than text and PNG's colour. EXIF may keep its "Exif" prefix, and also sets
+ * `orientation`; IPTC may be, and paths are, among other Photoshop resources. `name` may be NULL.
+ * Fails past MAX_METADATA_BYTES. */
 bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char *name,
                   const void *data, size_t size, struct gpufilter_error *error);
 
@@ -63,6 +65,10 @@ bool metadata_strip(struct metadata *metadata, struct gpufilter_error *error);
  * on a grey picture. */
 void metadata_change_layout(struct metadata *metadata, enum gpufilter_layout from,
                             enum gpufilter_layout to);
+
+/* For a format without PNG's colour chunks: names what would be lost that says the colours are not
+ * sRGB's, or is NULL. */
+const char *metadata_colour_beyond_srgb(const struct metadata *metadata, bool keeps_profile);
 
 void metadata_free(struct metadata *metadata);
 

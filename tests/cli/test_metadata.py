@@ -22,7 +22,7 @@ from jpeg_files import (
     with_segments,
 )
 from PIL import Image, PngImagePlugin
-from program import file_bytes, opened, random_pixels
+from program import file_bytes, gpufilter, opened, random_pixels
 
 ORIENTATION, DESCRIPTION = 0x112, 0x10E
 PREVIEW = jpeg(random_pixels(16, 16, 3))
@@ -183,3 +183,59 @@ def test_long_iptc_runs_through_several_segments():
     assert (
         b"".join(part[len(prefix) :] for part in segments(convert(file).stdout, APP13)) == resource
     )
+
+
+def resource(number, data, name=b""):
+    padded_name = bytes([len(name)]) + name + bytes(1 - len(name) % 2)
+    head = b"8BIM" + struct.pack(">H", number) + padded_name + struct.pack(">I", len(data))
+    return head + data + bytes(len(data) % 2)
+
+
+def photoshop(*resources):
+    return segment(APP13, b"Photoshop 3.0\0" + b"".join(resources))
+
+
+PATH = struct.pack(">H24xH24xHH22xH6i", 6, 8, 0, 1, 1, *[-0x270100] * 6)
+PATHS = resource(2000, PATH, b"Outline") + resource(2997, PATH) + resource(2999, b"\7Outline\0\0\0")
+CAPTION = resource(0x404, b"\x1c\2x\0\2hi")
+
+
+@pytest.mark.parametrize("iptc", [b"", CAPTION], ids=["alone", "with IPTC"])
+def test_clipping_paths_survive_jpeg_png_jpeg_and_previews_do_not(iptc):
+    others = resource(0x40C, PREVIEW) + resource(2001, PREVIEW) + resource(2998, b"odd")
+    file = with_segments(jpeg(), photoshop(others, PATHS, iptc))
+    assert not segments(convert(file, "--strip").stdout, APP13)
+    for format in "jpeg", "png", "jpeg":
+        file = convert(file, "-f", format).stdout
+    assert segments(file, APP13) == [b"Photoshop 3.0\0" + iptc + PATHS]
+
+
+def exif_segment(tags):
+    exif = Image.Exif()
+    exif.update(tags)
+    return segment(APP1, exif.tobytes())
+
+
+BLOCKS = {
+    "maker note": (exif_segment({0x8769: {0x927C: b"Nikon\0 and more"}}), True),
+    "long unknown tag": (exif_segment({0xC001: bytes(200)}), True),
+    "unknown segment": (segment(0xE5, b"Maker"), True),
+    "unknown APP0": (segment(APP0, b"Maker"), True),
+    "extended XMP": (segment(APP1, b"http://ns.adobe.com/xmp/extension/\0" + bytes(50)), True),
+    "Photoshop's guides": (photoshop(resource(0x408, bytes(16))), True),
+    "ordinary EXIF": (exif_segment({ORIENTATION: 3}), False),
+    "paths and a preview": (photoshop(CAPTION, resource(0x40C, PREVIEW), PATHS), False),
+}
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_blocks_that_go_with_replaced_files_are_mentioned_once(name):
+    block, is_missed = BLOCKS[name]
+    file, names = with_segments(jpeg(), block), ["a.jpg", "b.jpg", "c.jpg"]
+    for each in names:
+        Path(each).write_bytes(file)
+    assert not gpufilter("-k", "gauss5", "-d", "out", *names).stderr
+    assert not gpufilter("-k", "gauss5", "--strip", "--in-place", names[0]).stderr
+    message = gpufilter("-k", "gauss5", "--in-place", *names).stderr
+    assert message.count(b"maker notes") == len(message.splitlines()) == is_missed
+    assert all(Path(each).read_bytes() != file for each in names)

@@ -288,6 +288,56 @@ def test_colour_and_resolution_are_copied_and_not_applied():
     assert ancillary_of(output) == chunks and np.array_equal(pixels_of(output), PIXELS)
 
 
+def numbers(name, *values):
+    return chunk(name, struct.pack(f">{len(values)}I", *values))
+
+
+def embedded(profile):
+    return chunk(b"iCCP", b"a\0\0" + zlib.compress(profile))
+
+
+SRGB_POINTS = (31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000)
+P3_POINTS = (31270, 32900, 68000, 32000, 26500, 69000, 15000, 6000)
+SWAPPED_PROFILE = (
+    PROFILE.replace(b"rXYZ", b"temp").replace(b"gXYZ", b"rXYZ").replace(b"temp", b"gXYZ")
+)
+
+
+@pytest.mark.parametrize(
+    "case",
+    cases(
+        hdr=(chunk(b"cICP", b"\x09\x10\0\1") + embedded(PROFILE), "cICP", "jpeg pnm"),
+        p3=(chunk(b"cICP", b"\x0c\x0d\0\1"), "cICP", "jpeg pnm"),
+        p3_with_profile=(chunk(b"cICP", b"\x0c\x0d\0\1") + embedded(PROFILE), "cICP", "pnm"),
+        narrow=(chunk(b"cICP", b"\1\x0d\0\0"), "cICP", "jpeg pnm"),
+        linear=(numbers(b"gAMA", 100000), "gAMA", "jpeg pnm"),
+        old_mac=(numbers(b"gAMA", 55556), "gAMA", "jpeg pnm"),
+        wide=(numbers(b"gAMA", 45455) + numbers(b"cHRM", *P3_POINTS), "cHRM", "jpeg pnm"),
+        profile=(embedded(SWAPPED_PROFILE), "profile", "pnm"),
+        srgb_code_points=(chunk(b"cICP", b"\1\x0d\0\1") + numbers(b"gAMA", 100000), "", ""),
+        srgb_numbers=(numbers(b"gAMA", 45000) + numbers(b"cHRM", *SRGB_POINTS), "", ""),
+        srgb_chunk=(chunk(b"sRGB", b"\0") + numbers(b"gAMA", 100000), "", ""),
+        srgb_profile=(embedded(PROFILE) + numbers(b"gAMA", 100000), "", ""),
+    ),
+)
+def test_colour_that_the_output_cannot_state_gets_a_warning(case):
+    before, name, losing_formats = case
+    for format in "png", "jpeg", "pnm":
+        message = piped(png(before), "-f", format).stderr.decode()
+        assert name in message if format in losing_formats else not message
+
+
+@pytest.mark.parametrize(
+    "unknown",
+    [png(chunk(b"prVw", PREVIEW)), png(after=chunk(b"mkBF", b"a")), png() + b"more"],
+    ids=len,
+)
+def test_unknown_data_that_goes_with_a_replaced_file_is_mentioned(unknown):
+    assert not named(unknown).stderr
+    assert b"maker notes" in gpufilter("-k", "gauss5", "--in-place", "in.png").stderr
+    assert not gpufilter("-k", "gauss5", "--in-place", "in.png").stderr
+
+
 def test_a_profile_that_libpng_rejects_is_kept_and_displaces_srgb():
     profile = PROFILE + b"\0"  # its header gives another length
     before = chunk(b"sRGB", b"\0") + chunk(b"iCCP", b" odd  name \0\0" + zlib.compress(profile))

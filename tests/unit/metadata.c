@@ -1,6 +1,7 @@
 /* What cleaning leaves of EXIF, XMP and IPTC. */
 #include "codec/metadata.h"
 #include "codec/metadata/kinds.h"
+#include "codec/metadata/tiff.h"
 #include "tap.h"
 
 #include <string.h>
@@ -53,6 +54,70 @@ static void exif_with_loops_and_bad_offsets_keeps_the_rest(void)
     CLEANS(EXIF, TIFF "\xff\xff" TURNED, ONLY_TURNED);
     CLEANS(EXIF, "MM\0*\xff\xff\xff\xff", "");
     CLEANS(EXIF, "not EXIF at all", "");
+}
+
+enum { EXIF_BYTES = 200, EXIF_POINTER = 0x8769, MAKER_NOTE = 0x927c, BYTE_TYPE = 1 };
+
+static void set_entry(const struct tiff *tiff, uint8_t *entry, int tag, int type, int count,
+                      int value)
+{
+    tiff_set_number(tiff, entry, 2, tag);
+    tiff_set_number(tiff, entry + 2, 2, type);
+    tiff_set_number(tiff, entry + 4, 4, count);
+    tiff_set_number(tiff, entry + 8, 4, value);
+}
+
+/* Two directories of three entries, the second often right where the first one's link belongs.
+ * Their values lie anywhere: on links, entries, a maker note and one another. */
+static struct tiff make_tangled_exif(uint8_t exif[EXIF_BYTES])
+{
+    struct tiff tiff = {{exif, EXIF_BYTES}, random_between(0, 1), TIFF_HEADER_BYTES};
+    random_bytes(exif, EXIF_BYTES);
+    memcpy(exif, tiff.big_endian ? TIFF : "II*\0\10\0\0\0", TIFF_HEADER_BYTES);
+    int second = 46 + random_between(0, 6), starts[] = {TIFF_HEADER_BYTES, second};
+    for (int d = 0; d < 2; d++) {
+        tiff_set_number(&tiff, exif + starts[d], 2, 3);
+        for (int i = 0; i < 3; i++)
+            set_entry(&tiff, exif + starts[d] + 2 + i * TIFF_ENTRY_BYTES,
+                      random_between(0, 3) ? 0xc000 + i : MAKER_NOTE, BYTE_TYPE,
+                      random_between(5, 20), random_between(TIFF_HEADER_BYTES, EXIF_BYTES - 20));
+    }
+    set_entry(&tiff, exif + TIFF_HEADER_BYTES + 2 + 2 * TIFF_ENTRY_BYTES, EXIF_POINTER, TIFF_LONG,
+              1, second);
+    return tiff;
+}
+
+/* Moves both on to their Exif directories, if they have them. */
+static void expect_same_values(struct tiff *before, struct tiff *after)
+{
+    struct tiff_entry old, kept;
+    for (int tag = 0xc000; tag < 0xc003; tag++)
+        if (tiff_find(before, tag, &old))
+            EXPECT(tiff_find(after, tag, &kept) && bytes_equal(old.value, kept.value), "tag %x",
+                   tag);
+    EXPECT(!tiff_find(after, MAKER_NOTE, &kept), "a maker note is left");
+    size_t link = after->first_directory + 2 +
+                  tiff_entry_count(after, after->first_directory) * TIFF_ENTRY_BYTES;
+    EXPECT(bytes_begin_with(bytes_after(after->bytes, link), LITERAL_BYTES(LAST)),
+           "a link is left");
+    if (tiff_find(before, EXIF_POINTER, &old) &&
+        EXPECT(tiff_find(after, EXIF_POINTER, &kept), "no pointer")) {
+        before->first_directory = tiff_number(before, old.value.data, 4);
+        after->first_directory = tiff_number(after, kept.value.data, 4);
+    }
+}
+
+static void exif_values_survive_whatever_they_overlap(void)
+{
+    for (int round = 0; round < 2000; round++) {
+        uint8_t exif[EXIF_BYTES], clean[EXIF_BYTES + EXIF_SLACK] = {0};
+        struct tiff before = make_tangled_exif(exif), after;
+        size_t size = exif_clean(before.bytes, clean, &(bool){false});
+        if (!EXPECT(tiff_open(&after, (struct bytes){clean, size}), "round %d", round))
+            return;
+        expect_same_values(&before, &after);
+        expect_same_values(&before, &after);
+    }
 }
 
 static void orientation_is_read_in_both_byte_orders(void)
@@ -142,6 +207,7 @@ int main(void)
     RUN(exif_loses_the_thumbnail_directory_and_unclaimed_bytes);
     RUN(exif_loses_maker_notes_and_sub_images);
     RUN(exif_with_loops_and_bad_offsets_keeps_the_rest);
+    RUN(exif_values_survive_whatever_they_overlap);
     RUN(orientation_is_read_in_both_byte_orders);
     RUN(xmp_loses_previews_under_any_prefix);
     RUN(xmp_that_cannot_be_parsed_is_dropped);

@@ -210,7 +210,8 @@ static void end_picture(struct jpeg_reader *reader)
 static bool add_late_comments(struct jpeg_reader *reader, struct gpufilter_error *error)
 {
     struct metadata *metadata = &reader->base.picture.metadata;
-    metadata->drops_blocks |= reader->late.drops_blocks;
+    metadata->drops_blocks |= reader->late.drops_blocks || reader->collector.photoshop.size > 0 ||
+                              (reader->late.kinds_held & ~(1U << METADATA_TEXT));
     for (int i = 0; i < reader->late.count; i++) {
         const struct metadata_item *item = &reader->late.items[i];
         if (item->kind == METADATA_TEXT &&

@@ -123,21 +123,28 @@ static void add_icc(struct segments *out, struct bytes profile)
     }
 }
 
-/* A long resource runs on through several segments. */
-static void add_iptc(struct segments *out, struct bytes iptc)
+/* Long resources run on through several segments. */
+static void add_photoshop(struct segments *out, const struct metadata *metadata)
 {
-    struct segments resource = {.ok = out->ok, .error = out->error};
-    uint8_t header[IPTC_RESOURCE_HEADER_BYTES];
-    iptc_make_resource_header(iptc.size, header);
-    append(&resource, (struct bytes){header, sizeof header});
-    append(&resource, iptc);
-    append(&resource, (struct bytes){&(uint8_t){0}, iptc.size % 2});
-    out->ok = resource.ok;
+    const struct metadata_item *iptc = metadata_find(metadata, METADATA_IPTC);
+    const struct metadata_item *paths = metadata_find(metadata, METADATA_PATHS);
+    struct segments resources = {.ok = out->ok, .error = out->error};
+    if (iptc) {
+        uint8_t header[IPTC_RESOURCE_HEADER_BYTES];
+        iptc_make_resource_header(iptc->size, header);
+        append(&resources, (struct bytes){header, sizeof header});
+        append(&resources, metadata_item_bytes(iptc));
+        append(&resources, (struct bytes){&(uint8_t){0}, iptc->size % 2});
+    }
+    if (paths)
+        append(&resources, metadata_item_bytes(paths));
+    out->ok = resources.ok;
     size_t room = MAX_SEGMENT_BYTES - LITERAL_BYTES(PHOTOSHOP_PREFIX).size;
-    for (size_t at = 0; at < resource.bytes.size; at += room)
-        add_segment(out, MARKER_APP13, LITERAL_BYTES(PHOTOSHOP_PREFIX),
-                    (struct bytes){resource.bytes.data + at, MIN(resource.bytes.size - at, room)});
-    free(resource.bytes.data);
+    for (size_t at = 0; at < resources.bytes.size; at += room)
+        add_segment(
+            out, MARKER_APP13, LITERAL_BYTES(PHOTOSHOP_PREFIX),
+            (struct bytes){resources.bytes.data + at, MIN(resources.bytes.size - at, room)});
+    free(resources.bytes.data);
 }
 
 static bool keyword_begins(const char *keyword, const char *prefix)
@@ -175,12 +182,11 @@ static void add_comments(struct segments *out, const struct metadata *metadata)
 static const struct {
     enum metadata_kind kind;
     const char *name;
-    void (*add)(struct segments *out, struct bytes content);
+    void (*add)(struct segments *out, struct bytes content); /* NULL for Photoshop's */
 } header_kinds[] = {
-    {METADATA_EXIF, "EXIF", add_exif},
-    {METADATA_XMP, "XMP", add_xmp},
-    {METADATA_ICC, "a colour profile", add_icc},
-    {METADATA_IPTC, "IPTC", add_iptc},
+    {METADATA_EXIF, "EXIF", add_exif},           {METADATA_XMP, "XMP", add_xmp},
+    {METADATA_ICC, "a colour profile", add_icc}, {METADATA_IPTC, "IPTC", NULL},
+    {METADATA_PATHS, "a clipping path", NULL},
 };
 
 static bool hand_over(struct segments *out, struct sink sink)
@@ -204,9 +210,10 @@ bool jpeg_write_preamble(struct sink sink, const struct metadata *metadata,
         add_jfif(&out, metadata);
     for (int i = 0; i < COUNT_OF(header_kinds); i++) {
         const struct metadata_item *item = metadata_find(metadata, header_kinds[i].kind);
-        if (item)
+        if (item && header_kinds[i].add)
             header_kinds[i].add(&out, metadata_item_bytes(item));
     }
+    add_photoshop(&out, metadata);
     add_comments(&out, metadata);
     if (!jfif_colours)
         add_adobe(&out, coding->colour_space);

@@ -96,6 +96,8 @@ bool collector_add(struct collector *collector, int marker, struct bytes content
     } else if (marker == MARKER_APP2 &&
                bytes_begin_with(content, LITERAL_BYTES("urn:iso:std:iso:ts:21496:-1"))) {
         note(collector, ATTACHMENT_GAIN_MAP);
+    } else {
+        metadata->drops_blocks |= content.size > 0;
     }
     return true;
 }
@@ -126,6 +128,8 @@ bool collector_finish(struct collector *collector, struct metadata *metadata,
 {
     bool ok = (collector->icc.size == 0 || add_icc(collector, metadata, warnings, error)) &&
               metadata_add(metadata, METADATA_IPTC, NULL, collector->photoshop.data,
+                           collector->photoshop.size, error) &&
+              metadata_add(metadata, METADATA_PATHS, NULL, collector->photoshop.data,
                            collector->photoshop.size, error);
     collector_free(collector);
     return ok;

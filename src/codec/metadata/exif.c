@@ -1,5 +1,6 @@
 /* EXIF is cleaned by copying what is known to be harmless to the same offset in zeroed memory. So
- * unknown tags keep their meaning, and bytes that no kept entry refers to are gone. */
+ * unknown tags keep their meaning, and bytes that no kept entry refers to are gone. Only
+ * directories are rewritten, and one whose place anything else has a claim to moves to the end. */
 #include "base/common.h"
 #include "codec/metadata/kinds.h"
 #include "codec/metadata/tiff.h"
@@ -18,10 +19,14 @@ static const uint16_t directory_tags[] = {0x8769, 0x8825, 0xa005};
 
 static const uint16_t preview_tags[] = {
     0x0111, 0x0117, 0x0144, 0x0145, /* strips and tiles */
-    0x014a,                         /* SubIFDs */
     0x0201, 0x0202,                 /* a JPEG thumbnail */
-    0x02bc, 0x83bb, 0x8649,         /* XMP, IPTC and Photoshop blocks, which have their own */
-    0x927c, 0xc634,                 /* maker notes */
+};
+
+/* These hold more than a preview, but may hold that too. */
+static const uint16_t block_tags[] = {
+    0x014a,                 /* SubIFDs */
+    0x02bc, 0x83bb, 0x8649, /* XMP, IPTC and Photoshop blocks, which have their own */
+    0x927c, 0xc634,         /* maker notes */
 };
 
 /* Beyond this, a value that is not text could be a picture, unless its tag is listed below. The
@@ -37,13 +42,30 @@ static const uint16_t long_tags[] = {
     0xc4a5,                                 /* PrintIM */
 };
 
+/* The first directory, and then that of each tag. */
+enum { DIRECTORIES = 1 + COUNT_OF(directory_tags) };
+
+enum { COUNT_BYTES = 2, LINK_BYTES = 4, FRAME_BYTES = COUNT_BYTES + LINK_BYTES };
+
+/* Real directories have under 100. */
+enum { MAX_MOVED_ENTRIES = (EXIF_SLACK / DIRECTORIES - FRAME_BYTES - 1) / TIFF_ENTRY_BYTES };
+
+struct directory {
+    uint32_t offset; /* 0 until it is met */
+    const struct directory *parent;
+    int index_in_parent;
+    int kept;    /* entries */
+    size_t room; /* from its offset to the first byte that something else owns */
+    uint32_t new_offset;
+};
+
 struct cleaner {
     struct tiff tiff;
     uint8_t *clean;
     size_t size;   /* the end of all that was kept */
     size_t budget; /* bytes of values still to be looked at; bounds the work if they overlap */
-    /* Where the directory of each tag is, and last the first directory; 0 until it is met. */
-    uint32_t directories[COUNT_OF(directory_tags) + 1];
+    struct directory directories[DIRECTORIES];
+    bool drops_blocks;
 };
 
 static int find_tag(const uint16_t *tags, int count, int tag)
@@ -54,83 +76,157 @@ static int find_tag(const uint16_t *tags, int count, int tag)
     return -1;
 }
 
-static void keep(struct cleaner *cleaner, size_t offset, const void *data, size_t size)
+/* Where an entry's directory belongs among the cleaner's, or NULL if it is no pointer to one. */
+static struct directory *directory_of(struct cleaner *cleaner, const struct tiff_entry *entry)
 {
-    memcpy(cleaner->clean + offset, data, size);
-    cleaner->size = MAX(cleaner->size, offset + size);
+    int which = find_tag(directory_tags, COUNT_OF(directory_tags), entry->tag);
+    return which < 0 ? NULL : &cleaner->directories[1 + which];
 }
 
-static bool keep_value(struct cleaner *cleaner, const struct tiff_entry *entry)
+static bool is_new_directory(const struct cleaner *cleaner, uint32_t offset)
+{
+    for (int i = 0; i < DIRECTORIES; i++)
+        if (cleaner->directories[i].offset == offset)
+            return false;
+    return tiff_entry_count(&cleaner->tiff, offset) > 0;
+}
+
+/* Follows the first pointer under each tag that does not close a loop. */
+static void find_directories(struct cleaner *cleaner)
+{
+    const struct tiff *tiff = &cleaner->tiff;
+    const struct directory *queue[DIRECTORIES] = {cleaner->directories};
+    cleaner->directories[0] = (struct directory){tiff->first_directory, .room = SIZE_MAX};
+    for (int done = 0, found = 1; done < found; done++) {
+        const struct directory *parent = queue[done];
+        for (int i = 0; i < tiff_entry_count(tiff, parent->offset); i++) {
+            struct tiff_entry entry;
+            if (!tiff_entry(tiff, parent->offset, i, &entry) || entry.value.size != 4)
+                continue;
+            struct directory *child = directory_of(cleaner, &entry);
+            uint32_t offset = tiff_number(tiff, entry.value.data, 4);
+            if (child && !child->offset && is_new_directory(cleaner, offset)) {
+                *child = (struct directory){offset, parent, i, .room = SIZE_MAX};
+                queue[found++] = child;
+            }
+        }
+    }
+}
+
+static bool is_harmless(struct cleaner *cleaner, const struct tiff_entry *entry)
 {
     struct bytes value = entry->value;
     if (entry->type == TIFF_DIRECTORY || value.size > cleaner->budget ||
-        find_tag(preview_tags, COUNT_OF(preview_tags), entry->tag) >= 0)
+        find_tag(block_tags, COUNT_OF(block_tags), entry->tag) >= 0)
         return false;
     if (value.size <= TIFF_INLINE_BYTES)
         return true;
     cleaner->budget -= value.size;
-    if (value.size > MAX_UNKNOWN_BYTES &&
-        (bytes_contain(value, LITERAL_BYTES("\xff\xd8\xff")) ||
-         (entry->type != TIFF_ASCII && find_tag(long_tags, COUNT_OF(long_tags), entry->tag) < 0)))
-        return false;
-    keep(cleaner, value.data - cleaner->tiff.bytes.data, value.data, value.size);
-    return true;
+    return value.size <= MAX_UNKNOWN_BYTES ||
+           (!bytes_contain(value, LITERAL_BYTES("\xff\xd8\xff")) &&
+            (entry->type == TIFF_ASCII ||
+             find_tag(long_tags, COUNT_OF(long_tags), entry->tag) >= 0));
 }
 
-/* Notes the directory that an entry points to, unless that closes a loop or is a second one. */
-static bool keep_pointer(struct cleaner *cleaner, const struct tiff_entry *entry, int which)
+/* Gives the same answers on every pass over all entries that starts with a full budget. */
+static bool is_kept(struct cleaner *cleaner, const struct directory *directory, int index,
+                    struct tiff_entry *entry)
 {
-    if (entry->value.size != 4 || cleaner->directories[which])
+    if (!tiff_entry(&cleaner->tiff, directory->offset, index, entry) ||
+        find_tag(preview_tags, COUNT_OF(preview_tags), entry->tag) >= 0)
         return false;
-    uint32_t directory = tiff_number(&cleaner->tiff, entry->value.data, 4);
-    for (int i = 0; i < COUNT_OF(cleaner->directories); i++)
-        if (cleaner->directories[i] == directory)
-            return false;
-    if (tiff_entry_count(&cleaner->tiff, directory) == 0)
-        return false;
-    cleaner->directories[which] = directory;
-    return true;
+    const struct directory *child = directory_of(cleaner, entry);
+    if (child)
+        return child->parent == directory && child->index_in_parent == index;
+    bool harmless = is_harmless(cleaner, entry);
+    cleaner->drops_blocks |= !harmless;
+    return harmless;
 }
 
-/* Closes up the entries that are kept, and cuts the link to the thumbnail's directory. */
-static void keep_directory(struct cleaner *cleaner, uint32_t directory)
+static void claim(struct cleaner *cleaner, size_t offset, size_t size)
 {
-    int count = tiff_entry_count(&cleaner->tiff, directory), kept = 0;
-    size_t end = (size_t)directory + 2;
-    for (int i = 0; i < count; i++) {
+    for (struct directory *each = cleaner->directories; each < cleaner->directories + DIRECTORIES;
+         each++)
+        if (offset + size > each->offset)
+            each->room = MIN(each->room, offset - MIN(offset, each->offset));
+    cleaner->size = MAX(cleaner->size, offset + size);
+}
+
+static void copy_values(struct cleaner *cleaner, struct directory *directory)
+{
+    for (int i = 0; i < tiff_entry_count(&cleaner->tiff, directory->offset); i++) {
         struct tiff_entry entry;
-        if (!tiff_entry(&cleaner->tiff, directory, i, &entry))
+        if (!is_kept(cleaner, directory, i, &entry))
             continue;
-        int which = find_tag(directory_tags, COUNT_OF(directory_tags), entry.tag);
-        if (which >= 0 ? keep_pointer(cleaner, &entry, which) : keep_value(cleaner, &entry)) {
-            keep(cleaner, end, entry.raw, TIFF_ENTRY_BYTES);
-            end += TIFF_ENTRY_BYTES;
-            kept++;
+        directory->kept++;
+        if (entry.value.size > TIFF_INLINE_BYTES) {
+            size_t offset = entry.value.data - cleaner->tiff.bytes.data;
+            memcpy(cleaner->clean + offset, entry.value.data, entry.value.size);
+            claim(cleaner, offset, entry.value.size);
         }
     }
-    uint8_t number[2];
-    big_endian_set(number, 2, cleaner->tiff.big_endian ? kept : __builtin_bswap16(kept));
-    keep(cleaner, directory, number, 2);
-    keep(cleaner, end, &(uint32_t){0}, CLEANING_SLACK);
 }
 
-size_t exif_clean(struct bytes exif, uint8_t *clean)
+static size_t directory_size(const struct directory *directory)
 {
+    return FRAME_BYTES + (size_t)directory->kept * TIFF_ENTRY_BYTES;
+}
+
+/* Some cameras leave out the link that ends a directory, and put a value or a directory there. */
+static void place_directories(struct cleaner *cleaner)
+{
+    struct directory *all = cleaner->directories;
+    for (struct directory *each = all; each < all + DIRECTORIES; each++)
+        if (each->offset && directory_size(each) <= each->room) {
+            each->new_offset = each->offset;
+            claim(cleaner, each->offset, directory_size(each));
+        }
+    for (struct directory *each = all; each < all + DIRECTORIES; each++)
+        if (each->offset && !each->new_offset) {
+            each->kept = MIN(each->kept, MAX_MOVED_ENTRIES);
+            each->new_offset = ROUND_UP(cleaner->size, 2);
+            cleaner->size = each->new_offset + directory_size(each);
+        }
+}
+
+/* Closes up the entries that are kept. The link, to the thumbnail's directory, stays zero. */
+static void write_directory(struct cleaner *cleaner, const struct directory *directory)
+{
+    const struct tiff *tiff = &cleaner->tiff;
+    uint8_t *start = cleaner->clean + directory->new_offset;
+    tiff_set_number(tiff, start, COUNT_BYTES, directory->kept);
+    for (int i = 0, written = 0; i < tiff_entry_count(tiff, directory->offset); i++) {
+        struct tiff_entry entry;
+        if (!is_kept(cleaner, directory, i, &entry) || written == directory->kept)
+            continue;
+        uint8_t *copy = start + COUNT_BYTES + written++ * TIFF_ENTRY_BYTES;
+        memcpy(copy, entry.raw, TIFF_ENTRY_BYTES);
+        const struct directory *child = directory_of(cleaner, &entry);
+        if (child)
+            tiff_set_number(tiff, copy + TIFF_ENTRY_BYTES - 4, 4, child->new_offset);
+    }
+}
+
+size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_blocks)
+{
+    *drops_blocks |= exif_is_damaged(exif);
     bytes_take_prefix(&exif, LITERAL_BYTES(EXIF_PREFIX));
     struct cleaner cleaner = {.clean = clean, .budget = 4 * exif.size};
     if (!tiff_open(&cleaner.tiff, exif) ||
         tiff_entry_count(&cleaner.tiff, cleaner.tiff.first_directory) == 0)
         return 0;
-    cleaner.directories[COUNT_OF(directory_tags)] = cleaner.tiff.first_directory;
-    keep_directory(&cleaner, cleaner.tiff.first_directory);
-    bool done[COUNT_OF(directory_tags)] = {false};
-    for (int round = 0; round < COUNT_OF(done); round++)
-        for (int i = 0; i < COUNT_OF(done); i++)
-            if (cleaner.directories[i] && !done[i]) {
-                done[i] = true;
-                keep_directory(&cleaner, cleaner.directories[i]);
-            }
-    keep(&cleaner, 0, exif.data, TIFF_HEADER_BYTES);
+    find_directories(&cleaner);
+    for (int i = 0; i < DIRECTORIES; i++)
+        copy_values(&cleaner, &cleaner.directories[i]);
+    place_directories(&cleaner);
+    cleaner.budget = 4 * exif.size;
+    for (int i = 0; i < DIRECTORIES; i++)
+        if (cleaner.directories[i].offset)
+            write_directory(&cleaner, &cleaner.directories[i]);
+    memcpy(clean, exif.data, TIFF_HEADER_BYTES);
+    tiff_set_number(&cleaner.tiff, clean + TIFF_HEADER_BYTES - 4, 4,
+                    cleaner.directories->new_offset);
+    *drops_blocks |= cleaner.drops_blocks;
     return MIN(ROUND_UP(cleaner.size, 2), MAX(cleaner.size, exif.size)); /* with its padding */
 }
 

@@ -1,4 +1,4 @@
-/* What is known about the insides of EXIF, XMP and IPTC. */
+/* What is known about the insides of EXIF, XMP, IPTC and Photoshop's resources. */
 #ifndef CODEC_METADATA_KINDS_H
 #define CODEC_METADATA_KINDS_H
 
@@ -11,11 +11,18 @@
 
 /* A cleaner writes its input, less previews and claims that filtering makes false, to `clean`:
  * zeroed memory, CLEANING_SLACK longer than the input. It returns the size, or 0 if nothing can be
- * kept. */
-enum { CLEANING_SLACK = 4 };
-size_t exif_clean(struct bytes exif, uint8_t *clean);
+ * kept. `drops_blocks` is as in struct metadata, and is never cleared. */
+enum { CLEANING_SLACK = 4, EXIF_SLACK = 16 << 10 /* more, for directories that have to move */ };
+size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_blocks);
 size_t xmp_clean(struct bytes xmp, uint8_t *clean);
 size_t iptc_clean(struct bytes iptc, uint8_t *clean);
+size_t paths_clean(struct bytes resources, uint8_t *clean, bool *drops_blocks);
+
+/* Whether the bytes are Photoshop resources. Removes any prefix. */
+bool photoshop_take_resources(struct bytes *bytes);
+
+/* The IPTC records among them, which may be none. */
+struct bytes photoshop_find_iptc(struct bytes resources);
 
 /* Whether there is no first directory to read, not even an empty one. */
 bool exif_is_damaged(struct bytes exif);

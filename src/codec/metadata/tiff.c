@@ -18,6 +18,12 @@ uint32_t tiff_number(const struct tiff *tiff, const uint8_t *data, int size)
     return tiff->big_endian ? value : __builtin_bswap32(value) >> (32 - 8 * size);
 }
 
+void tiff_set_number(const struct tiff *tiff, uint8_t *data, int size, uint32_t value)
+{
+    big_endian_set(data, size,
+                   tiff->big_endian ? value : __builtin_bswap32(value) >> (32 - 8 * size));
+}
+
 int tiff_entry_count(const struct tiff *tiff, uint32_t directory)
 {
     struct bytes rest = bytes_after(tiff->bytes, directory);

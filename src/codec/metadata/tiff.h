@@ -24,6 +24,7 @@ bool tiff_open(struct tiff *tiff, struct bytes bytes);
 
 /* A number of 1 to 4 bytes, in the file's byte order. */
 uint32_t tiff_number(const struct tiff *tiff, const uint8_t *data, int size);
+void tiff_set_number(const struct tiff *tiff, uint8_t *data, int size, uint32_t value);
 
 /* Of the directory at an offset, counting only entries that lie inside the file. */
 int tiff_entry_count(const struct tiff *tiff, uint32_t directory);

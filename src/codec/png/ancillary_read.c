@@ -116,7 +116,9 @@ static enum outcome store_raw_profile(struct ancillary_reader *reader, const cha
     if (strcasecmp(type, "icc") == 0 || strcasecmp(type, "icm") == 0)
         return reader->after_pixels ? OUTCOME_DONE : store_profile(reader, NULL, value, error);
     if (strcasecmp(type, "iptc") == 0 || strcasecmp(type, "8bim") == 0)
-        return store(reader, METADATA_IPTC, NULL, value, error);
+        return store(reader, METADATA_IPTC, NULL, value, error) == OUTCOME_DONE
+                   ? store(reader, METADATA_PATHS, NULL, value, error)
+                   : OUTCOME_FAILED;
     reader->metadata->drops_blocks = true; /* an unknown type could hold anything */
     return OUTCOME_DONE;
 }
@@ -127,6 +129,7 @@ static enum outcome store_text(struct ancillary_reader *reader, const char *keyw
     /* ImageMagick copies EXIF and XMP properties to text chunks, even those that are previews. */
     static const char *const previews[] = {
         "exif:MakerNote", "exif:thumbnail:", "xmpGImg:", "xapGImg:", "GImage:", "GDepth:"};
+    reader->metadata->drops_blocks |= begins_with(keyword, "exif:MakerNote");
     for (int i = 0; i < COUNT_OF(previews); i++)
         if (begins_with(keyword, previews[i]))
             return OUTCOME_DONE;

@@ -145,6 +145,8 @@ static bool write_item(struct sink sink, const struct metadata *metadata,
         return write_text(sink, XMP_KEYWORD, metadata_item_bytes(item), true, error);
     case METADATA_IPTC:
         return write_raw_profile(sink, "iptc", metadata_item_bytes(item), error);
+    case METADATA_PATHS:
+        return write_raw_profile(sink, "8bim", metadata_item_bytes(item), error);
     case METADATA_TEXT:
         return write_text(sink, item->name, metadata_item_bytes(item), false, error);
     }
