@@ -10,17 +10,17 @@
 #include <string.h>
 #include <unistd.h>
 
-struct run {
+struct session {
     const struct command *command;
     struct progress progress;
     struct report report;
     enum gpufilter_status status; /* the highest so far */
 };
 
-static void fail_run(struct run *run, const struct gpufilter_error *error)
+static void fail_session(struct session *session, const struct gpufilter_error *error)
 {
     message(NULL, "%s", error->message);
-    run->status = MAX(run->status, error->status);
+    session->status = MAX(session->status, error->status);
 }
 
 static const char *input_label(const char *name)
@@ -50,70 +50,71 @@ static void describe_success(const struct job *job, const struct job_result *res
             result->filter_ms, result->encode_ms, result->total_ms);
 }
 
-static void record(struct run *run, const struct job *job, const struct job_result *result)
+static void record(struct session *session, const struct job *job, const struct job_result *result)
 {
-    bool failed = result->status == JOB_FAILED, verbose = run->command->verbose;
-    if (failed || verbose || run->report.on_terminal)
-        progress_hide(&run->progress);
+    bool failed = result->status == JOB_FAILED, verbose = session->command->verbose;
+    if (failed || verbose || session->report.on_terminal)
+        progress_hide(&session->progress);
     if (failed) {
         bool about_output = job->output && result->error_file == job->output;
         message(about_output ? output_label(job->output) : input_label(job->input), "%s",
                 result->error.message);
         /* Never GPUFILTER_INVALID, which promises that nothing was written. */
         bool unavailable = result->error.status == GPUFILTER_UNAVAILABLE;
-        run->status = MAX(run->status, unavailable ? GPUFILTER_UNAVAILABLE : GPUFILTER_FAILED);
+        session->status =
+            MAX(session->status, unavailable ? GPUFILTER_UNAVAILABLE : GPUFILTER_FAILED);
     } else if (verbose && result->status == JOB_SKIPPED) {
         message(input_label(job->input), "skipped, since %s exists", job->output);
     } else if (verbose) {
         describe_success(job, result);
     }
-    report_add(&run->report, job, result);
+    report_add(&session->report, job, result);
 }
 
 /* For an input that never reaches the pipeline. */
-static void record_unusable(struct run *run, char *input, int failure)
+static void record_unusable(struct session *session, char *input, int failure)
 {
     struct job_result result = {.status = JOB_FAILED};
     error_set(&result.error, GPUFILTER_FAILED, "%s",
               failure == EISDIR ? "is a folder; add -r to filter the images in it"
                                 : strerror(failure));
-    record(run, &(struct job){.input = input}, &result);
+    record(session, &(struct job){.input = input}, &result);
 }
 
 static void on_warning(void *context, const char *file, const char *text)
 {
-    struct run *run = context;
-    if (run->command->quiet)
+    struct session *session = context;
+    if (session->command->quiet)
         return;
-    progress_hide(&run->progress);
+    progress_hide(&session->progress);
     message(input_label(file), "warning: %s", text);
-    progress_update(&run->progress);
+    progress_update(&session->progress);
 }
 
 static void on_advance(void *context, double jobs_done, int64_t frames_done)
 {
-    struct run *run = context;
-    run->progress.jobs_done = jobs_done;
-    run->progress.frames = frames_done;
-    progress_update(&run->progress);
+    struct session *session = context;
+    session->progress.jobs_done = jobs_done;
+    session->progress.frames = frames_done;
+    progress_update(&session->progress);
 }
 
 static void on_finish(void *context, const struct job *job, const struct job_result *result)
 {
-    struct run *run = context;
-    record(run, job, result);
-    run->progress.finished++;
-    run->progress.skipped += result->status == JOB_SKIPPED;
-    progress_update(&run->progress);
+    struct session *session = context;
+    record(session, job, result);
+    session->progress.finished++;
+    session->progress.skipped += result->status == JOB_SKIPPED;
+    progress_update(&session->progress);
 }
 
-static void print_job(struct run *run, const struct job *job)
+static void print_job(struct session *session, const struct job *job)
 {
-    if (run->command->no_clobber && !path_is_standard_stream(job->output) &&
+    if (session->command->no_clobber && !path_is_standard_stream(job->output) &&
         access(job->output, F_OK) == 0) {
-        record(run, job, &(struct job_result){.status = JOB_SKIPPED});
+        record(session, job, &(struct job_result){.status = JOB_SKIPPED});
     } else if (!path_is_standard_stream(job->input) && access(job->input, R_OK) != 0) {
-        record_unusable(run, job->input, errno);
+        record_unusable(session, job->input, errno);
     } else {
         text_write_visible(stdout, job->input);
         fputs(" -> ", stdout);
@@ -122,41 +123,41 @@ static void print_job(struct run *run, const struct job *job)
     }
 }
 
-static void run_pipeline(struct run *run, const struct job_list *list,
+static void run_pipeline(struct session *session, const struct job_list *list,
                          const struct settings *settings)
 {
-    struct observer observer = {on_warning, on_advance, on_finish, run};
+    struct observer observer = {on_warning, on_advance, on_finish, session};
     struct gpufilter_error error;
-    run->progress = progress_start(settings->progress, list->count);
+    session->progress = progress_start(settings->progress, list->count);
     if (pipeline_run(&settings->pipeline, list->jobs, list->count, &observer, &error)) {
-        progress_finish(&run->progress);
+        progress_finish(&session->progress);
     } else {
-        progress_hide(&run->progress);
-        fail_run(run, &error);
+        progress_hide(&session->progress);
+        fail_session(session, &error);
     }
 }
 
 enum gpufilter_status run_jobs(const struct job_list *list, const struct settings *settings)
 {
     const struct command *command = settings->command;
-    struct run run = {.command = command};
+    struct session session = {.command = command};
     struct gpufilter_error error;
     if (command->report && !command->dry_run &&
-        !report_open(&run.report, command->report, command->output_dir != NULL, &error)) {
-        fail_run(&run, &error);
-        return run.status;
+        !report_open(&session.report, command->report, command->output_dir != NULL, &error)) {
+        fail_session(&session, &error);
+        return session.status;
     }
 
     for (size_t i = 0; i < list->inputs.count; i++)
         if (list->inputs.items[i].failure)
-            record_unusable(&run, list->inputs.items[i].path, list->inputs.items[i].failure);
+            record_unusable(&session, list->inputs.items[i].path, list->inputs.items[i].failure);
     if (command->dry_run)
         for (size_t i = 0; i < list->count; i++)
-            print_job(&run, &list->jobs[i]);
+            print_job(&session, &list->jobs[i]);
     else if (list->count > 0)
-        run_pipeline(&run, list, settings);
+        run_pipeline(&session, list, settings);
 
-    if (!report_close(&run.report, &error))
-        fail_run(&run, &error);
-    return run.status;
+    if (!report_close(&session.report, &error))
+        fail_session(&session, &error);
+    return session.status;
 }
