@@ -4,8 +4,10 @@
 #include "syntax/named.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -115,6 +117,51 @@ const char *suggest_for_word(const char *word, bool has_value)
     return has_value ? "; other numbers have no names, and go in the order that --list shows" : "";
 }
 
+/* A Gaussian reaches 3 sigma each way, rounded up, so this rounds down. */
+static double sigma_for(long taps)
+{
+    long radius = taps / 2;
+    return floor((double)radius * 100 / 3) / 100;
+}
+
+/* How to write the filter `name` with a kernel of that size. */
+static struct phrase sized(const char *name, long width, long height)
+{
+    bool is_square = width == height;
+    struct phrase fixed = say("%s%ld", name, width);
+    if (is_square && starts_with_filter(fixed.text))
+        return fixed;
+    if (strcmp(name, "box") == 0)
+        return is_square ? say("box:%ld", width) : say("box:%ld,%ld", width, height);
+    if (strcmp(name, "gauss") == 0 && !is_square)
+        return say("gauss:%g,%g", sigma_for(width), sigma_for(height));
+    if (strcmp(name, "gauss") == 0 || strcmp(name, "unsharp") == 0)
+        return say("%s:%g", name, sigma_for(width));
+    return say("%s", name);
+}
+
+/* For a name with a size behind it, as in gauss5x5, mean_3x3 or gaussian5. */
+static struct phrase suggest_for_size(const char *text)
+{
+    size_t length = strcspn(text, DIGITS);
+    char stem[LONGEST_NAME + 1], *end;
+    snprintf(stem, sizeof stem, "%.*s", (int)length, text);
+    const char *word = trim(stem, "-_,=( "), *name = nearest_name(word);
+    long width = strtol(text + length, &end, 10), height = width;
+    size_t times =
+        strncmp(end, "\u00d7", strlen("\u00d7")) == 0 ? strlen("\u00d7") : strspn(end, "xX*");
+    if (times > 0)
+        height = strtol(end + times, &end, 10);
+    if (!name || MIN(width, height) < 1 || MAX(width, height) > MAX_TAPS || !strchr(",) ", *end))
+        return (struct phrase){""};
+    struct phrase filter = sized(name, width, height);
+    /* One number may be a sigma, unless it makes the name of a fixed filter. */
+    if (times == 0 && (*end || starts_with_filter(word) || strchr(filter.text, ':') ||
+                       strcmp(filter.text, name) == 0))
+        return (struct phrase){""};
+    return say("did you mean %s?", filter.text);
+}
+
 struct phrase suggest_colon(const char *text)
 {
     if (is_chain(text))
@@ -145,7 +192,9 @@ struct phrase suggest_filter(const char *name)
 {
     if (access(name, F_OK) == 0)
         return say("for the kernel file of that name, write @%s", excerpt(name).text);
-    struct phrase colon = suggest_colon(name);
+    struct phrase size = suggest_for_size(name), colon = suggest_colon(name);
+    if (*size.text)
+        return size;
     if (*colon.text)
         return say("%s", colon.text + strlen("; "));
     const char *nearest = nearest_name(name);
@@ -167,6 +216,14 @@ struct phrase suggest_for_geometry(const char *name, const char *arguments)
     if (sscanf(arguments, "%15[0-9.]%*1[xX]%15[0-9.]", first, second) == 2) {
         if (same_word(name, "box"))
             return say("the sides take a comma; write box:%s,%s", first, second);
+        long taps = strtol(first, NULL, 10);
+        bool may_be_size =
+            strcmp(first, second) == 0 && !strchr(first, '.') && taps > 1 && taps % 2;
+        if (may_be_size && (same_word(name, "gauss") || same_word(name, "unsharp"))) {
+            const char *ours = same_word(name, "gauss") ? "gauss" : "unsharp";
+            return say("for %ld x %ld taps, write %s; ImageMagick's RADIUSxSIGMA would be %s:%s",
+                       taps, taps, sized(ours, taps, taps).text, ours, second);
+        }
         if (same_word(name, "gauss"))
             return say("that is ImageMagick's RADIUSxSIGMA; write gauss:%s", second);
         if (same_word(name, "unsharp") || same_word(name, "sharpen"))
