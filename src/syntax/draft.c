@@ -14,6 +14,9 @@ static const double SUM_TOLERANCE = 0.0101;
 /* Above the relative error of adding up the most weights that a file can hold, 2^19 x 2^-53. */
 static const double ROUNDING_NOISE = 1e-10;
 
+/* Below this, a scale is more likely a divisor than a wish for a darker picture. */
+static const double DARK_SCALE = 0.2;
+
 static const char *const modifier_names[MODIFIER_COUNT] = {"abs", "scale", "bias", "divisor"};
 
 enum modifier modifier_named(const char *name)
@@ -55,6 +58,23 @@ void draft_override(struct draft *draft, const struct modifiers *modifiers)
     }
 }
 
+static bool is_near_one(double value)
+{
+    return value > 0.8 && value < 1.25;
+}
+
+/* Whether the scale seems meant to bring weights of this sum to 1, or leaves almost nothing. */
+static bool scale_is_a_divisor(const struct modifiers *modifiers, const struct kernel *kernel,
+                               double sum)
+{
+    double scale = modifiers->values[MODIFIER_SCALE];
+    if (modifiers->given[MODIFIER_DIVISOR] || scale <= 0 || is_near_one(sum))
+        return false;
+    bool has_two_passes = !kernel->matrix && kernel->width > 1 && kernel->height > 1;
+    return is_near_one(scale * sum) || (has_two_passes && is_near_one(scale * scale * sum)) ||
+           (sum > 1 && scale < DARK_SCALE && !modifiers->given[MODIFIER_BIAS]);
+}
+
 static bool apply_divisor(struct kernel *kernel, const struct modifiers *modifiers,
                           const struct warnings *warnings, struct gpufilter_error *error)
 {
@@ -66,6 +86,11 @@ static bool apply_divisor(struct kernel *kernel, const struct modifiers *modifie
             return REFUSE(error, "every weight is 0");
         if (fabs(sum) <= ROUNDING_NOISE * magnitudes)
             return REFUSE(error, "the weights sum to 0, so they cannot be divided by their sum");
+        if (scale_is_a_divisor(modifiers, kernel, sum))
+            warnings_add(warnings,
+                         "the weights are already divided by their sum, %g, so the scale makes the "
+                         "picture too %s; leave it out, or add divisor=sum if that is meant",
+                         sum, sum > 1 ? "dark" : "bright");
         kernel_normalise(kernel);
     } else if (fabs(sum) > SUM_TOLERANCE && fabs(sum - 1) > SUM_TOLERANCE) {
         warnings_add(warnings,

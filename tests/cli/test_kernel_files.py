@@ -108,3 +108,10 @@ def test_signed_weights_with_an_odd_sum_warn():
 def test_a_bad_file_is_a_usage_error_with_its_cause(text, contents, message):
     Path("k").write_bytes(contents)
     assert message in gpufilter("-k", text, "in.png", "out.png", status=2).stderr.decode()
+
+
+@pytest.mark.parametrize(("lines", "modifiers"), [("scale 1/16", ""), ("", ":scale=0.0625")])
+def test_a_scale_meant_as_the_divisor_gets_a_warning(lines, modifiers):
+    Path("k.kernel").write_text(f"1 2 1\n2 4 2\n1 2 1\n{lines}")
+    warning = gpufilter("--show", f"k.kernel{modifiers}").stderr
+    assert b"k.kernel: warning" in warning and b"sum, 16" in warning and b"divisor" in warning

@@ -91,6 +91,19 @@ static void refusals_name_their_cause(void)
         {"blur", "did you mean gauss?"},
         {"box7", "box:7"},
         {"gauss11", "sigma, not taps"},
+        {"gauss5x5", "did you mean gauss5?"},
+        {"Gaussian_7X7", "did you mean gauss7?"},
+        {"gaussian5", "did you mean gauss5?"},
+        {"blur3\u00d73", "did you mean gauss3?"},
+        {"gauss11x11", "did you mean gauss:1.66?"},
+        {"gauss7x1", "did you mean gauss:1,0?"},
+        {"gauss:5x5", "taps, write gauss5;"},
+        {"gauss0x2", "gauss:0x2"},
+        {"box3x3", "did you mean box3?"},
+        {"mean9x9", "did you mean box:9?"},
+        {"box3x7", "did you mean box:3,7?"},
+        {"unsharp5x5", "did you mean unsharp:0.66?"},
+        {"sobel3x3", "did you mean sobel?"},
         {"gauss1.5", "gauss:1.5"},
         {"gauss5,scale=0.5", "gauss5:scale=0.5"},
         {"median", "--list"},
@@ -156,6 +169,28 @@ static void only_an_odd_signed_sum_warns(void)
         EXPECT(parse(quiet[i]) && warning_count == 0, "%s", quiet[i]);
     EXPECT(parse("sep:-1,4,-1") && warning_count == 1, "no warning");
     EXPECT(!parse("row:-1,5000") && warning_count == 0, "a warning beside the error");
+}
+
+static void a_scale_that_divides_again_warns(void)
+{
+    static const char *const warned[] = {"matrix:1,2,1;2,4,2;1,2,1,scale=1/16",
+                                         "row:1,1,1,scale=0.33",
+                                         "sep:1,2,1,scale=1/16",
+                                         "sep:1,2,1,scale=1/4",
+                                         "row:1,4,1,scale=1/256",
+                                         "row:0.1,0.1,scale=5"};
+    static const char *const quiet[] = {"sep:1,2,1,scale=1/16,divisor=1",
+                                        "sep:1,2,1,scale=1/16,divisor=sum",
+                                        "sep:1,2,1,scale=0.5",
+                                        "sep:1,2,1,scale=0",
+                                        "row:0.5,0.5,scale=0.1",
+                                        "row:-1,1,scale=1/16",
+                                        "identity:scale=1/16",
+                                        "gauss3:scale=1/16"};
+    for (int i = 0; i < COUNT_OF(warned); i++)
+        EXPECT(parse(warned[i]) && warning_count == 1, "%s", warned[i]);
+    for (int i = 0; i < COUNT_OF(quiet); i++)
+        EXPECT(parse(quiet[i]) && warning_count == 0, "%s", quiet[i]);
 }
 
 static void the_steps_are_limited(void)
@@ -265,6 +300,7 @@ int main(void)
     RUN(refusals_name_their_cause);
     RUN(a_long_text_leaves_room_for_the_cause);
     RUN(only_an_odd_signed_sum_warns);
+    RUN(a_scale_that_divides_again_warns);
     RUN(the_steps_are_limited);
     RUN(the_catalogue_has_a_line_for_each_name_and_no_other);
     RUN(any_text_gives_a_sound_step_or_a_refusal);
