@@ -1,6 +1,7 @@
 #include "batch/job.h"
 
 #include "base/clock.h"
+#include "io/ending.h"
 #include "io/location.h"
 
 #include <string.h>
@@ -12,13 +13,33 @@ void job_begin(struct job_state *state, const struct job *job,
         .job = job, .options = options, .reporter = reporter, .start_ms = monotonic_ms()};
 }
 
+static void warn_about_output(void *context, const char *message)
+{
+    const struct job_state *state = context;
+    report_warning(state->reporter, state->job->output, message);
+}
+
+enum remnant job_earlier_output(const struct job *job, const struct pipeline_options *options)
+{
+    if (!options->no_clobber || strcmp(job->output, "-") == 0)
+        return REMNANT_ABSENT;
+    return remnant_at(job->output, options->read.raw_width > 0);
+}
+
 bool job_skip_if_done(struct job_state *state)
 {
     const char *path = state->job->output;
-    struct stat file;
-    if (state->options->no_clobber && strcmp(path, "-") != 0 && stat(path, &file) == 0)
-        state->result.status = JOB_SKIPPED;
-    return state->result.status == JOB_SKIPPED;
+    enum remnant earlier = job_earlier_output(state->job, state->options);
+    if (earlier == REMNANT_ABSENT || earlier == REMNANT_BLANK)
+        return false;
+    state->result.status = JOB_SKIPPED;
+    struct gpufilter_error error;
+    if (!output_check_unwritten(state->options->ledger, path, &error))
+        job_fail(state, path, &error);
+    else if (earlier == REMNANT_CUT)
+        warn_about_output(state, "is kept, but seems to be cut short; delete it to have it made "
+                                 "again");
+    return true;
 }
 
 static void warn_about_input(void *context, const char *message)
@@ -91,20 +112,38 @@ void job_fail(struct job_state *state, const char *file, const struct gpufilter_
     state->result.error_file = file;
 }
 
+static void commit_output(struct job_state *state)
+{
+    const struct pipeline_options *options = state->options;
+    const struct stat *input = &state->input.file;
+    bool fills_blank = !output_is_direct(state->output) &&
+                       job_earlier_output(state->job, options) == REMNANT_BLANK;
+    struct commit commit = {
+        .ledger = options->ledger,
+        .no_clobber = options->no_clobber && !fills_blank,
+        .expects_no_file = state->job->output_is_new,
+        .date = options->preserve_date && S_ISREG(input->st_mode) ? &input->st_mtim : NULL,
+        .warnings = {warn_about_output, state},
+    };
+    struct gpufilter_error error;
+    enum commit_result result = output_commit(state->output, &commit, &error);
+    if (result == COMMIT_FAILED)
+        job_fail(state, state->job->output, &error);
+    else if (result == COMMIT_NAME_TAKEN)
+        state->result.status = JOB_SKIPPED;
+    else if (fills_blank)
+        warn_about_output(state, "was empty, as after a power cut, so it has been made again");
+}
+
 void job_end(struct job_state *state)
 {
     input_close(&state->input);
-    if (state->result.status == JOB_OK) {
-        struct gpufilter_error error;
-        enum commit_result commit =
-            output_commit(state->output, state->options->no_clobber, &error);
-        if (commit == COMMIT_FAILED)
-            job_fail(state, state->job->output, &error);
-        else if (commit == COMMIT_NAME_TAKEN)
-            state->result.status = JOB_SKIPPED;
-    }
+    ending_hold(); /* an output that is in its place must also be in the report */
+    if (state->result.status == JOB_OK)
+        commit_output(state);
     output_free(state->output);
     state->result.total_ms = monotonic_ms() - state->start_ms;
     report_result(state->reporter, state->job, &state->result);
+    ending_release();
     report_progress(state->reporter, PROGRESS_PER_JOB - state->progress, 0);
 }

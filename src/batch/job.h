@@ -6,6 +6,7 @@
 #include "batch/reporter.h"
 #include "io/input.h"
 #include "io/output.h"
+#include "io/remnant.h"
 
 /* Must not move between job_begin() and job_end(). */
 struct job_state {
@@ -23,7 +24,10 @@ struct job_state {
 void job_begin(struct job_state *state, const struct job *job,
                const struct pipeline_options *options, struct reporter *reporter);
 
-/* Applies --no-clobber; a job that is skipped needs only job_end(). */
+/* What --no-clobber finds at the output's name; absent without that option. */
+enum remnant job_earlier_output(const struct job *job, const struct pipeline_options *options);
+
+/* Applies --no-clobber. If it is true, the job needs only job_end(). */
 bool job_skip_if_done(struct job_state *state);
 
 /* The options of the input's reader and the output's writer, with warnings that name the file. */
@@ -44,7 +48,8 @@ void job_advance(struct job_state *state, int rows, int height, bool ends_frame)
 /* Keeps the first failure. `file` is the job's input or output. */
 void job_fail(struct job_state *state, const char *file, const struct gpufilter_error *error);
 
-/* Commits the output unless the job has failed, closes both files and reports the result. */
+/* Commits the output unless the job has failed, closes both files and reports the result. Call
+ * it with no lock held. */
 void job_end(struct job_state *state);
 
 #endif

@@ -4,11 +4,13 @@
 
 #include "codec/codec.h"
 #include "engine/engine.h"
+#include "io/ledger.h"
 
 /* One input and where it goes. "-" is standard input or output. */
 struct job {
     char *input, *output;
     enum format format; /* of the output; FORMAT_NONE follows the input */
+    bool output_is_new; /* it is known that no file had the name when the run began */
 };
 
 struct pipeline_options {
@@ -23,6 +25,8 @@ struct pipeline_options {
     bool force;            /* replace an input although part of it is lost */
     bool no_clobber;       /* skip a job whose output exists */
     bool make_directories; /* create the folders above an output */
+    bool preserve_date;    /* give an output its input's time of modification */
+    struct ledger *ledger; /* with room for every job */
 };
 
 enum job_status { JOB_OK, JOB_SKIPPED, JOB_FAILED };

@@ -2,6 +2,7 @@
 
 #include "cli/identity.h"
 #include "cli/path.h"
+#include "cli/text.h"
 #include "cli/usage.h"
 
 #include <stdlib.h>
@@ -44,7 +45,7 @@ static const char *filter_file_name(const char *filter)
     return *filter == '@' ? filter + 1 : strpbrk(filter, "./") ? filter : NULL;
 }
 
-static bool gather_uses(struct uses *uses, const struct command *command, const struct job *jobs,
+static bool gather_uses(struct uses *uses, const struct command *command, struct job *jobs,
                         size_t count, bool *needless, struct gpufilter_error *error)
 {
     size_t most = 2 * count + command->lists.count + command->kernels.count + 1;
@@ -58,6 +59,7 @@ static bool gather_uses(struct uses *uses, const struct command *command, const 
                              .needless = &needless[i]};
         if (!add_use(uses, input, error) || !add_use(uses, output, error))
             return false;
+        jobs[i].output_is_new = !uses->items[uses->count - 1].identity.exists;
     }
     for (int i = 0; i < command->lists.count; i++)
         if (!add_use(uses, (struct use){ROLE_LIST, .name = command->lists.items[i]}, error))
@@ -105,12 +107,19 @@ static struct group group_at(const struct uses *uses, size_t first)
     return group;
 }
 
+/* Also where the file system takes two spellings for one name, as a file's only link shows. */
+static bool is_same_job(const struct use *a, const struct use *b)
+{
+    return compare_jobs(a, b) == 0 ||
+           (identity_is_one_link(&a->identity, &b->identity) &&
+            identity_is_one_link(&a->input->identity, &b->input->identity));
+}
+
 static void mark_repeats(struct group group)
 {
     for (size_t i = 1; i < group.count; i++) {
         const struct use *previous = group.items[i - 1], *use = group.items[i];
-        if (previous->role == ROLE_OUTPUT && use->role == ROLE_OUTPUT &&
-            compare_jobs(previous, use) == 0)
+        if (previous->role == ROLE_OUTPUT && use->role == ROLE_OUTPUT && is_same_job(previous, use))
             *use->needless = true;
     }
 }
@@ -145,23 +154,26 @@ static bool refuse(const struct command *command, const struct use *written,
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: the report would go to the same place as the %s %s; give --report "
                     "another name",
-                    written->name, roles[other->role], other->name);
+                    text_brief(written->name, 2).text, roles[other->role],
+                    text_brief(other->name, 2).text);
     if (other->role == ROLE_OUTPUT) {
         const char *first = written->input->name, *second = other->input->name;
         bool parents_helps = !command->parents && strcmp(path_base(first), path_base(second)) == 0;
         return FAIL(error, GPUFILTER_INVALID, "%s: both %s and %s would be written here; %s",
-                    written->name, first, second,
+                    text_brief(written->name, 3).text, text_brief(first, 3).text,
+                    text_brief(second, 3).text,
                     parents_helps ? "add --parents to keep their folders apart"
                                   : "rename one, or write it elsewhere");
     }
     if (replaces_own_input(written))
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: would replace its own input %s; write elsewhere, or use --in-place",
-                    written->name, written->input->name);
+                    text_brief(written->name, 2).text, text_brief(written->input->name, 2).text);
     return FAIL(error, GPUFILTER_INVALID,
                 "%s: the output for %s would replace the %s %s; write elsewhere, or add -n if "
                 "that is the result of an earlier run",
-                written->name, written->input->name, roles[other->role], other->name);
+                text_brief(written->name, 3).text, text_brief(written->input->name, 3).text,
+                roles[other->role], text_brief(other->name, 3).text);
 }
 
 static bool check_group(struct group group, const struct command *command,
@@ -205,8 +217,8 @@ static bool check_uses(const struct uses *uses, const struct command *command,
     return true;
 }
 
-bool collisions_check(const struct command *command, const struct job *jobs, size_t count,
-                      bool *needless, struct gpufilter_error *error)
+bool collisions_check(const struct command *command, struct job *jobs, size_t count, bool *needless,
+                      struct gpufilter_error *error)
 {
     struct uses uses = {0};
     bool ok = gather_uses(&uses, command, jobs, count, needless, error) &&

@@ -40,6 +40,8 @@ static const struct option_row rows[] = {
      "behind alpha, in a format without it (default white)"},
     {"strip", NULL, 0, FIELD(strip), "keep no metadata but colour and orientation"},
     {"force", NULL, 0, FIELD(force), "replace an input even if depth or frames are lost"},
+    {"preserve-date", NULL, 0, FIELD(preserve_date),
+     "give each output its input's modification time"},
     {"no-clobber", NULL, 'n', FIELD(no_clobber), "skip inputs whose output exists"},
     {"raw", "WxH:LAYOUT", 0, FIELD(raw), "read headerless frames of gray, rgb or rgba"},
     {"max-pixels", "N", 0, FIELD(max_pixels), "refuse larger images (default 1073741824)"},

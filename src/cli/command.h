@@ -20,7 +20,7 @@ struct command {
     bool linear, gray;
 
     const char *output, *format, *quality, *compression, *background, *raw, *max_pixels;
-    bool strip, force;
+    bool strip, force, preserve_date;
 
     const char *output_dir, *suffix, *shard;
     struct texts lists;

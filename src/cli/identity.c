@@ -79,6 +79,7 @@ bool identity_find(struct resolver *resolver, const char *name, struct identity 
     if (stat(identity->path, &status) == 0 || stat(name, &status) == 0) {
         identity->exists = true;
         identity->is_device = S_ISCHR(status.st_mode);
+        identity->has_one_link = S_ISREG(status.st_mode) && status.st_nlink == 1;
         identity->device = status.st_dev;
         identity->inode = status.st_ino;
     }
@@ -102,4 +103,10 @@ bool identity_confirm(const struct identity *a, const struct identity *b)
     if (strcmp(a->path, b->path) == 0 || stat(a->path, &first) != 0 || stat(b->path, &second) != 0)
         return true;
     return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool identity_is_one_link(const struct identity *a, const struct identity *b)
+{
+    return a->has_one_link && b->has_one_link && identity_compare(a, b) == 0 &&
+           identity_confirm(a, b);
 }

@@ -11,6 +11,7 @@ struct identity {
     char *path; /* absolute, and without links, "." or ".."; the caller frees it */
     bool exists;
     bool is_device; /* such as /dev/null or a terminal, which has no contents to lose */
+    bool has_one_link;
     dev_t device;
     ino_t inode;
 };
@@ -30,5 +31,8 @@ int identity_compare(const struct identity *a, const struct identity *b);
 /* Looks again at two that compared equal. While another shard replaces files, one file's inode
  * number may have passed to another between the two looks. */
 bool identity_confirm(const struct identity *a, const struct identity *b);
+
+/* Whether two names lead to one entry of one folder, as opposed to two hard links. */
+bool identity_is_one_link(const struct identity *a, const struct identity *b);
 
 #endif

@@ -1,6 +1,8 @@
 #include "cli/inputs.h"
 
 #include "cli/path.h"
+#include "cli/sidecar.h"
+#include "cli/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -57,8 +59,10 @@ static bool add_file(const struct search *search, const char *path, mode_t mode,
     if (S_ISLNK(mode) && path_is_folder(path))
         warnings_add(
             search->warnings,
-            "%s: -r does not follow a link to a folder; to include it, name it as an input", path);
-    else if ((S_ISREG(mode) || S_ISLNK(mode)) && path_format(path) != FORMAT_NONE)
+            "%s: -r does not follow a link to a folder; to include it, name it as an input",
+            text_brief(path, 1).text);
+    else if ((S_ISREG(mode) || S_ISLNK(mode)) && path_format(path) != FORMAT_NONE &&
+             !is_sidecar_file(path))
         return add_input(search->inputs, path, own_name, 0, error);
     return true;
 }
@@ -105,6 +109,10 @@ static bool add_name(const struct search *search, const char *name, struct gpufi
     bool is_folder = path_is_folder(name);
     if (is_folder && search->command->recursive)
         return add_folder(search, name, 0, error);
+    if (is_folder ? is_sidecar_folder(name) : is_sidecar_file(name)) {
+        search->inputs->sidecars_named++;
+        return true;
+    }
     return add_input(search->inputs, name, path_base(name) - name, is_folder ? EISDIR : 0, error);
 }
 
@@ -147,12 +155,13 @@ static bool read_list(const struct search *search, FILE *stream, const char *lis
             ok = FAIL(error, GPUFILTER_INVALID,
                       "%s: the list holds NUL bytes: add -0 if they separate its names, or else "
                       "save it as UTF-8 text",
-                      list);
+                      text_brief(list, 1).text);
         else
             ok = add_lines(search, text, error);
     }
     if (ok && !feof(stream))
-        ok = FAIL(error, GPUFILTER_INVALID, "%s: cannot read the list: %s", list, strerror(errno));
+        ok = FAIL(error, GPUFILTER_INVALID, "%s: cannot read the list: %s",
+                  text_brief(list, 1).text, strerror(errno));
     free(text);
     return ok;
 }
@@ -163,8 +172,8 @@ static bool add_list(const struct search *search, const char *list, struct gpufi
         return read_list(search, stdin, "standard input", error);
     FILE *stream = fopen(list, "re");
     if (!stream)
-        return FAIL(error, GPUFILTER_INVALID, "%s: cannot open the list: %s", list,
-                    strerror(errno));
+        return FAIL(error, GPUFILTER_INVALID, "%s: cannot open the list: %s",
+                    text_brief(list, 1).text, strerror(errno));
     bool ok = read_list(search, stream, list, error);
     fclose(stream);
     return ok;
@@ -180,6 +189,10 @@ bool inputs_gather(struct inputs *inputs, const struct command *command,
     for (int i = 0; i < command->lists.count; i++)
         if (!add_list(&search, command->lists.items[i], error))
             return false;
+    if (inputs->sidecars_named > 0)
+        warnings_add(warnings,
+                     "left out %zu of the names given, where macOS keeps attributes, not images",
+                     inputs->sidecars_named);
     return true;
 }
 

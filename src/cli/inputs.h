@@ -13,6 +13,7 @@ struct named_input {
 struct inputs {
     struct named_input *items;
     size_t count, capacity;
+    size_t sidecars_named; /* in operands and lists, and left out */
 };
 
 /* Adds to zeroed inputs, which need freeing even after a failure. Operands come first, then lists;

@@ -2,6 +2,7 @@
 
 #include "cli/collisions.h"
 #include "cli/path.h"
+#include "cli/text.h"
 #include "cli/usage.h"
 
 #include <stdlib.h>
@@ -24,7 +25,8 @@ static bool check_single_names(const struct settings *settings, const char *inpu
     const struct command *command = settings->command;
     if (!path_is_standard_stream(input) && path_is_folder(input))
         return FAIL(error, GPUFILTER_INVALID,
-                    "%s: is a folder; to filter the images in it, use -r -d DIR", input);
+                    "%s: is a folder; to filter the images in it, use -r -d DIR",
+                    text_brief(input, 1).text);
     if (path_is_standard_stream(output)) {
         if (command->report && path_is_standard_stream(command->report))
             return FAIL(error, GPUFILTER_INVALID,
@@ -35,12 +37,12 @@ static bool check_single_names(const struct settings *settings, const char *inpu
     }
     if (!*path_base(output) || path_is_folder(output))
         return FAIL(error, GPUFILTER_INVALID, "%s: is a folder; to write in it, put -d before it",
-                    output);
+                    text_brief(output, 1).text);
     if (output_format(settings, output) == FORMAT_NONE && *path_extension(output) && !command->raw)
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: cannot write this kind of file: end the name in .png, .jpg, .pnm, .ppm, "
                     ".pgm or .pam, or give --format",
-                    output);
+                    text_brief(output, 1).text);
     return true;
 }
 
@@ -50,8 +52,8 @@ static bool add_job(struct job_list *list, const struct settings *settings, cons
 {
     if (!output)
         return FAIL_NO_MEMORY(error);
-    list->jobs[list->count++] =
-        (struct job){(char *)input, output, output_format(settings, output)};
+    list->jobs[list->count++] = (struct job){
+        .input = (char *)input, .output = output, .format = output_format(settings, output)};
     return true;
 }
 
@@ -142,7 +144,7 @@ static bool add_batch(struct job_list *list, const struct settings *settings,
     if (folder && access(folder, F_OK) == 0 && !path_is_folder(folder))
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: is not a folder; -d takes the folder to write in, before the inputs",
-                    folder);
+                    text_brief(folder, 1).text);
     if (!inputs_gather(&list->inputs, settings->command, warnings, error))
         return false;
     list->jobs = calloc(list->inputs.count + 1, sizeof *list->jobs);

@@ -6,7 +6,8 @@ gpufilter_SOURCES = \
 	src/cli/path.h src/cli/process.c src/cli/process.h src/cli/processors.c \
 	src/cli/processors.h src/cli/progress.c src/cli/progress.h src/cli/report.c \
 	src/cli/report.h src/cli/run.c src/cli/run.h src/cli/settings.c src/cli/settings.h \
-	src/cli/text.c src/cli/text.h src/cli/usage.c src/cli/usage.h
+	src/cli/sidecar.c src/cli/sidecar.h src/cli/text.c src/cli/text.h src/cli/usage.c \
+	src/cli/usage.h
 gpufilter_LDADD = libfiles.la
 
 dist_man_MANS += man/gpufilter.1
@@ -21,4 +22,4 @@ tests_unit_processors_SOURCES = src/cli/processors.c tests/unit/processors.c
 CLI_TESTS += \
 	tests/cli/test_batch.py tests/cli/test_collisions.py tests/cli/test_completion.py \
 	tests/cli/test_manual.py tests/cli/test_messages.py tests/cli/test_process.py \
-	tests/cli/test_usage.py
+	tests/cli/test_sidecars.py tests/cli/test_usage.py

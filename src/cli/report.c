@@ -26,13 +26,13 @@ bool report_open(struct report *report, const char *path, bool make_folders,
     struct location location;
     if ((make_folders && !make_folders_above(path, error)) ||
         !location_find(&location, path, error))
-        return FAIL(error, GPUFILTER_INVALID, "%s: %s", path, error->message);
+        return FAIL(error, GPUFILTER_INVALID, "%s: %s", text_brief(path, 1).text, error->message);
     if (location.folder >= 0)
         close(location.folder);
     *report = (struct report){.path = path, .stream = open_stream(path, &location)};
     if (!report->stream)
-        return FAIL(error, GPUFILTER_INVALID, "%s: cannot write the report: %s", path,
-                    strerror(errno));
+        return FAIL(error, GPUFILTER_INVALID, "%s: cannot write the report: %s",
+                    text_brief(path, 1).text, strerror(errno));
     report->on_terminal = isatty(fileno(report->stream));
     return true;
 }
@@ -68,6 +68,7 @@ bool report_close(struct report *report, struct gpufilter_error *error)
     if (report->stream && fclose(report->stream) != 0 && !report->write_error)
         report->write_error = errno;
     report->stream = NULL;
-    return !report->write_error || FAIL(error, GPUFILTER_FAILED, "%s: cannot write the report: %s",
-                                        report->path, strerror(report->write_error));
+    return !report->write_error ||
+           FAIL(error, GPUFILTER_FAILED, "%s: cannot write the report: %s",
+                text_brief(report->path, 1).text, strerror(report->write_error));
 }

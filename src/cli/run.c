@@ -1,5 +1,6 @@
 #include "cli/run.h"
 
+#include "batch/job.h"
 #include "cli/messages.h"
 #include "cli/path.h"
 #include "cli/report.h"
@@ -64,7 +65,8 @@ static void record(struct session *session, const struct job *job, const struct 
         session->status =
             MAX(session->status, unavailable ? GPUFILTER_UNAVAILABLE : GPUFILTER_FAILED);
     } else if (verbose && result->status == JOB_SKIPPED) {
-        message(input_label(job->input), "skipped, since %s exists", job->output);
+        message(input_label(job->input), "skipped, since %s exists",
+                text_brief(job->output, 1).text);
     } else if (verbose) {
         describe_success(job, result);
     }
@@ -108,10 +110,11 @@ static void on_finish(void *context, const struct job *job, const struct job_res
     progress_update(&session->progress);
 }
 
-static void print_job(struct session *session, const struct job *job)
+static void print_job(struct session *session, const struct job *job,
+                      const struct pipeline_options *options)
 {
-    if (session->command->no_clobber && !path_is_standard_stream(job->output) &&
-        access(job->output, F_OK) == 0) {
+    enum remnant earlier = job_earlier_output(job, options);
+    if (earlier != REMNANT_ABSENT && earlier != REMNANT_BLANK) {
         record(session, job, &(struct job_result){.status = JOB_SKIPPED});
     } else if (!path_is_standard_stream(job->input) && access(job->input, R_OK) != 0) {
         record_unusable(session, job->input, errno);
@@ -123,18 +126,48 @@ static void print_job(struct session *session, const struct job *job)
     }
 }
 
+/* Fails as the real run would if what was asked for cannot be had here. */
+static bool check_device(struct session *session, const struct job *jobs,
+                         const struct pipeline_options *options, struct gpufilter_error *error)
+{
+    if (options->gpu_codec) { /* given no jobs, it only starts nvJPEG */
+        struct observer observer = {on_warning, on_advance, on_finish, session};
+        return pipeline_run(options, jobs, 0, &observer, error);
+    }
+    struct engine *engine = engine_new(options->engine, (struct warnings){0}, error);
+    bool usable = engine != NULL;
+    engine_free(engine);
+    return usable;
+}
+
+static void rehearse(struct session *session, const struct job_list *list,
+                     const struct pipeline_options *options)
+{
+    struct gpufilter_error error;
+    if (!check_device(session, list->jobs, options, &error)) {
+        fail_session(session, &error);
+        return;
+    }
+    for (size_t i = 0; i < list->count; i++)
+        print_job(session, &list->jobs[i], options);
+}
+
 static void run_pipeline(struct session *session, const struct job_list *list,
                          const struct settings *settings)
 {
     struct observer observer = {on_warning, on_advance, on_finish, session};
     struct gpufilter_error error;
+    struct pipeline_options options = settings->pipeline;
+    options.ledger = ledger_new(list->count);
     session->progress = progress_start(settings->progress, list->count);
-    if (pipeline_run(&settings->pipeline, list->jobs, list->count, &observer, &error)) {
+    if (options.ledger ? pipeline_run(&options, list->jobs, list->count, &observer, &error)
+                       : FAIL_NO_MEMORY(&error)) {
         progress_finish(&session->progress);
     } else {
         progress_hide(&session->progress);
         fail_session(session, &error);
     }
+    ledger_free(options.ledger);
 }
 
 enum gpufilter_status run_jobs(const struct job_list *list, const struct settings *settings)
@@ -151,9 +184,8 @@ enum gpufilter_status run_jobs(const struct job_list *list, const struct setting
     for (size_t i = 0; i < list->inputs.count; i++)
         if (list->inputs.items[i].failure)
             record_unusable(&session, list->inputs.items[i].path, list->inputs.items[i].failure);
-    if (command->dry_run)
-        for (size_t i = 0; i < list->count; i++)
-            print_job(&session, &list->jobs[i]);
+    if (list->count > 0 && command->dry_run)
+        rehearse(&session, list, &settings->pipeline);
     else if (list->count > 0)
         run_pipeline(&session, list, settings);
 

@@ -1,6 +1,7 @@
 #include "cli/settings.h"
 
 #include "cli/processors.h"
+#include "cli/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -111,8 +112,8 @@ static bool read_raw(const char *text, struct read_options *options, struct gpuf
         return refuse_value("raw", text, "WxH:gray, WxH:rgb or WxH:rgba, such as 1920x1080:rgb",
                             error);
     if (MAX(width, height) > MAX_IMAGE_SIDE)
-        return FAIL(error, GPUFILTER_INVALID, "--raw=%s: the limit is %d pixels on a side", text,
-                    MAX_IMAGE_SIDE);
+        return FAIL(error, GPUFILTER_INVALID, "--raw=%s: the limit is %d pixels on a side",
+                    text_brief(text, 1).text, MAX_IMAGE_SIDE);
     options->raw_width = (int)width;
     options->raw_height = (int)height;
     options->raw_layout = layouts[name];
@@ -244,6 +245,7 @@ bool settings_init(struct settings *settings, const struct command *command,
                      .background = {255, 255, 255},
                      .strip_metadata = command->strip,
                      .force = command->force,
+                     .preserve_date = command->preserve_date,
                      .no_clobber = command->no_clobber,
                      .make_directories = command->output_dir != NULL},
         .shard_count = 1,

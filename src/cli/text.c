@@ -49,6 +49,28 @@ void text_write_visible(FILE *stream, const char *text)
     }
 }
 
+static bool is_inside_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+struct brief text_brief(const char *name, int names)
+{
+    struct brief brief;
+    size_t room = sizeof brief.text / names, length = strlen(name);
+    if (length < room) {
+        memcpy(brief.text, name, length + 1);
+        return brief;
+    }
+    size_t head = room / 4, tail = length - (room - head - sizeof "...");
+    for (int i = 1; i < LONGEST_CHARACTER; i++) {
+        head -= is_inside_character(name[head]);
+        tail += is_inside_character(name[tail]);
+    }
+    snprintf(brief.text, sizeof brief.text, "%.*s...%s", (int)head, name, name + tail);
+    return brief;
+}
+
 void text_write_json(FILE *stream, const char *text)
 {
     if (!text) {

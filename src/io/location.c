@@ -2,6 +2,7 @@
 
 #include "base/common.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -91,6 +92,21 @@ bool location_find(struct location *location, const char *path, struct gpufilter
     leave_folder(location);
     return FAIL(error, GPUFILTER_FAILED, "cannot write: %s",
                 cause == ENOENT ? "its folder does not exist" : strerror(cause));
+}
+
+bool location_is_spelt_otherwise(const struct location *location)
+{
+    struct dirent **entries;
+    int count = scandirat(location->folder, ".", &entries, NULL, NULL);
+    if (count < 0)
+        return false;
+    bool listed = false;
+    for (int i = 0; i < count; i++) {
+        listed |= strcmp(entries[i]->d_name, location->name) == 0;
+        free(entries[i]);
+    }
+    free(entries);
+    return !listed;
 }
 
 bool make_folders_above(const char *path, struct gpufilter_error *error)

@@ -16,6 +16,10 @@ struct location {
 /* Follows symbolic links, dangling ones too. "-", /dev/stdout and /dev/fd/N give a descriptor. */
 bool location_find(struct location *location, const char *path, struct gpufilter_error *error);
 
+/* Whether the folder's listing lacks the name, so that a file which answers to it has another.
+ * Reads the whole folder. */
+bool location_is_spelt_otherwise(const struct location *location);
+
 /* Creates the missing folders above `path`. */
 bool make_folders_above(const char *path, struct gpufilter_error *error);
 

@@ -1,5 +1,6 @@
 #include "io/output.h"
 
+#include "io/attributes.h"
 #include "io/location.h"
 #include "io/pipe.h"
 #include "io/temporary.h"
@@ -9,19 +10,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 /* A file that must be synced goes to the disk in steps of this size, while the rest is computed. */
 enum { WRITEBACK_BYTES = 512 << 10 };
 
-static const char acl_attribute[] = "system.posix_acl_access";
-
 struct output {
+    const char *path;
     int descriptor;
     bool direct;
     bool exists; /* and is described by `old` */
     struct stat old;
+    struct attributes attributes;
     char unnamed_path[32]; /* under /proc, if the file was made without a name */
     struct temporary temporary;
     off_t written, written_back;
@@ -75,18 +75,6 @@ static bool create_unnamed(struct output *output, mode_t mode)
     return true;
 }
 
-/* With an access control list, a mode's group bits are only its mask: the mode alone would open
- * the file to the whole group. */
-static bool copy_access_list(const char *path, int descriptor)
-{
-    char list[4096]; /* 8 bytes an entry */
-    ssize_t size = getxattr(path, acl_attribute, list, sizeof list);
-    if (size >= 0)
-        return fsetxattr(descriptor, acl_attribute, list, size, 0) == 0;
-    fremovexattr(descriptor, acl_attribute); /* one that the folder handed down */
-    return true;
-}
-
 static bool open_beside(struct output *output, const char *path, struct gpufilter_error *error)
 {
     if (output->exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0)
@@ -97,7 +85,8 @@ static bool open_beside(struct output *output, const char *path, struct gpufilte
         output->descriptor = temporary_create(&output->temporary, output->location.folder, mode);
     if (output->descriptor < 0)
         return fail_to("create a file in its folder", error);
-    return !output->exists || copy_access_list(path, output->descriptor) ||
+    return !output->exists ||
+           attributes_copy(&output->attributes, output->descriptor, path, &output->old) ||
            fail_to("keep its permissions", error);
 }
 
@@ -121,6 +110,7 @@ struct output *output_open(const char *path, struct gpufilter_error *error)
         (void)FAIL_NO_MEMORY(error);
         return NULL;
     }
+    output->path = path;
     output->descriptor = -1;
     if (location_find(&output->location, path, error) && open_descriptor(output, path, error))
         return output;
@@ -166,19 +156,6 @@ bool output_write(struct output *output, const void *data, size_t size,
     return true;
 }
 
-/* Only root may give a file away, and some file systems have one mode for all their files. */
-static bool copy_owner_and_mode(const struct output *output)
-{
-    mode_t mode = output->old.st_mode & ALLPERMS;
-    if (fchown(output->descriptor, output->old.st_uid, output->old.st_gid) < 0) {
-        mode &= ~S_ISUID;
-        if (fchown(output->descriptor, (uid_t)-1, output->old.st_gid) < 0)
-            mode &= ~S_ISGID;
-    }
-    return fchmod(output->descriptor, mode) == 0 || errno == EPERM || errno == ENOTSUP ||
-           errno == ENOSYS;
-}
-
 /* Network file systems report failed writes at close(), but an unnamed file must stay open. */
 static bool close_a_copy(int descriptor)
 {
@@ -199,31 +176,76 @@ static bool take_name(struct output *output, bool replace)
     return temporary_rename(&output->temporary, at->name, replace) == 0;
 }
 
-static bool replace_file(struct output *output, struct gpufilter_error *error)
+bool output_check_unwritten(struct ledger *ledger, const char *path, struct gpufilter_error *error)
 {
-    if (output->exists && !copy_owner_and_mode(output))
+    const char *written = ledger_find(ledger, path);
+    return !written ||
+           FAIL(error, GPUFILTER_FAILED,
+                "not written; rename an input, since the file system takes this name for that of "
+                "another output, %s",
+                written);
+}
+
+static bool check_no_alias(const struct output *output, const struct commit *commit,
+                           struct gpufilter_error *error)
+{
+    if (!output_check_unwritten(commit->ledger, output->path, error))
+        return false;
+    /* FUSE and CIFS may give each spelling an inode number of its own. */
+    return !commit->expects_no_file || commit->no_clobber ||
+           !location_is_spelt_otherwise(&output->location) ||
+           FAIL(error, GPUFILTER_FAILED,
+                "not written; rename an input, since the file system takes this name for that of "
+                "a file that has just been written");
+}
+
+static bool replace_file(struct output *output, const struct commit *commit,
+                         struct gpufilter_error *error)
+{
+    if (output->exists && !attributes_finish(&output->attributes, output->descriptor))
         return fail_to("keep its permissions", error);
     if (fsync(output->descriptor) < 0 && errno != EINVAL)
         return fail_to("write", error);
-    return take_name(output, true) || fail_to("replace it", error);
+    if (!take_name(output, true))
+        return fail_to("replace it", error);
+    attributes_warn(&output->attributes, &commit->warnings);
+    return true;
 }
 
-enum commit_result output_commit(struct output *output, bool no_clobber,
+/* All that comes between the last write and the name. */
+static bool finish_file(const struct output *output, const struct commit *commit,
+                        struct gpufilter_error *error)
+{
+    if (!close_a_copy(output->descriptor))
+        return fail_to("write", error);
+    if (output->direct)
+        return true;
+    if (commit->date && futimens(output->descriptor,
+                                 (struct timespec[]){{.tv_nsec = UTIME_OMIT}, *commit->date}) < 0)
+        warnings_add(&commit->warnings, "cannot set its date: %s", strerror(errno));
+    struct stat file;
+    if (fstat(output->descriptor, &file) < 0)
+        return fail_to("write", error);
+    ledger_add(commit->ledger, &file, output->path);
+    return true;
+}
+
+enum commit_result output_commit(struct output *output, const struct commit *commit,
                                  struct gpufilter_error *error)
 {
-    if (!close_a_copy(output->descriptor)) {
-        fail_to("write", error);
+    if (!finish_file(output, commit, error))
         return COMMIT_FAILED;
-    }
     if (output->direct || (!output->exists && take_name(output, false)))
         return COMMIT_DONE;
     if (!output->exists && errno != EEXIST) {
         fail_to("create it", error);
         return COMMIT_FAILED;
     }
-    if (no_clobber)
+    if (!check_no_alias(output, commit, error))
+        return COMMIT_FAILED;
+    if (commit->no_clobber)
         return COMMIT_NAME_TAKEN;
-    return replace_file(output, error) ? COMMIT_DONE : COMMIT_FAILED;
+    return replace_file(output, commit, error) ? COMMIT_DONE : COMMIT_FAILED;
 }
 
 void output_free(struct output *output)

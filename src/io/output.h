@@ -4,13 +4,14 @@
 #define IO_OUTPUT_H
 
 #include "base/diagnostics.h"
+#include "io/ledger.h"
 
 #include <stddef.h>
 #include <sys/stat.h>
 
 struct output;
 
-/* Refuses a terminal. */
+/* Refuses a terminal. `path` must last as long as the ledger that it is committed to. */
 struct output *output_open(const char *path, struct gpufilter_error *error);
 
 /* Whether `file` is the regular file that is there now, by whichever of its names. */
@@ -25,10 +26,21 @@ bool output_may_block(const struct output *output);
 bool output_write(struct output *output, const void *data, size_t size,
                   struct gpufilter_error *error);
 
+/* Fails if `path` is another name for a file that the run has written, as where case is ignored. */
+bool output_check_unwritten(struct ledger *ledger, const char *path, struct gpufilter_error *error);
+
+struct commit {
+    struct ledger *ledger;
+    bool no_clobber;             /* give way to a file that is there */
+    bool expects_no_file;        /* there was none when the run began */
+    const struct timespec *date; /* of modification, or NULL; not for a direct output */
+    struct warnings warnings;
+};
+
 enum commit_result { COMMIT_DONE, COMMIT_FAILED, COMMIT_NAME_TAKEN };
 
-/* Puts the file in its place, or with `no_clobber` gives way to one that has appeared there. */
-enum commit_result output_commit(struct output *output, bool no_clobber,
+/* Puts the file in its place, unless another of the run's outputs is there. */
+enum commit_result output_commit(struct output *output, const struct commit *commit,
                                  struct gpufilter_error *error);
 
 /* Discards an output that was not committed. */

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* A name and its entry here change together, between begin_change() and end_change(). A handler
@@ -82,13 +83,38 @@ int temporary_link(struct temporary *temporary, int folder, const char *path)
     return take_free_name(temporary, folder, path, 0);
 }
 
+/* The last resort, which only another process can outrun. */
+static int look_then_rename(int folder, const char *from, const char *to)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    struct stat file;
+    pthread_mutex_lock(&turn);
+    bool taken = fstatat(folder, to, &file, AT_SYMLINK_NOFOLLOW) == 0;
+    int result = taken ? -1 : renameat(folder, from, folder, to);
+    int cause = taken ? EEXIST : errno;
+    pthread_mutex_unlock(&turn);
+    errno = cause;
+    return result;
+}
+
+/* NFS lacks the flag, FAT lacks links, and some FUSE drivers lack both. */
+static int rename_if_free(int folder, const char *from, const char *to)
+{
+    int result = renameat2(folder, from, folder, to, RENAME_NOREPLACE);
+    if (result == 0 || errno == EEXIST)
+        return result;
+    if (linkat(folder, from, folder, to, 0) < 0)
+        return errno == EEXIST ? -1 : look_then_rename(folder, from, to);
+    unlinkat(folder, from, 0);
+    return 0;
+}
+
 int temporary_rename(struct temporary *temporary, const char *name, bool replace)
 {
     int folder = temporary->folder;
     sigset_t signals = begin_change();
-    int result = replace ? -1 : renameat2(folder, temporary->name, folder, name, RENAME_NOREPLACE);
-    if (replace || (result < 0 && errno != EEXIST)) /* NFS, for one, lacks the flag */
-        result = renameat(folder, temporary->name, folder, name);
+    int result = replace ? renameat(folder, temporary->name, folder, name)
+                         : rename_if_free(folder, temporary->name, name);
     end_change(temporary, result < 0, &signals);
     return result;
 }

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 from program import (
+    PROGRAM,
+    environment,
     file_bytes,
     files_below,
     gpufilter,
@@ -216,6 +218,20 @@ def test_dry_run_tells_of_missing_inputs_and_writes_no_report():
     write_images("a.png")
     assert planned("-d", "out", "--report=r", "absent.png", "a.png", status=1) == ["out/a.png"]
     assert os.listdir() == ["a.png"]
+
+
+@pytest.mark.parametrize(
+    "option", ["--looped", "--variant=tensor", "--variant=avx512", "--device=gpu:7", "--codec=gpu"]
+)
+def test_dry_run_fails_where_the_device_would(option):
+    write_images("a.jpg")
+    command = [PROGRAM, *DIM, option, "-dout", "a.jpg"]
+    env = environment(CUDA_VISIBLE_DEVICES="")
+    dry = subprocess.run([*command, "--dry-run"], env=env, capture_output=True)
+    assert os.listdir() == ["a.jpg"]
+    real = subprocess.run(command, env=env, capture_output=True)
+    assert (dry.returncode, dry.stderr) == (real.returncode, real.stderr)
+    assert dry.returncode == (0 if dry.stdout else 3)
 
 
 @pytest.mark.parametrize("count", [1, 3, 7, 20])

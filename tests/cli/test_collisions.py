@@ -117,3 +117,28 @@ def test_one_collision_among_very_many_names():
     names = [f"{i % 100}/{i}.png" for i in range(100_000)] + ["late/54321.png"]
     line = refusal(*BLUR, "-d", "out", "--files-from=-", input="\n".join(names).encode())
     assert "21/54321.png and late/54321.png" in line
+
+
+@pytest.mark.parametrize("letter", ["x", "\u00e9"])
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("-d @/out @/a.png @/in/a.png", "add --parents to keep their folders apart"),
+        ("-d @ @/a.png", "or use --in-place"),
+        ("--suffix=-x @/a.png @/a-x.png", "the result of an earlier run"),
+        ("--report=@/o a.png @/o", "give --report another name"),
+        ("--report=@/absent/r a.png o.png", "its folder does not exist"),
+        ("--report=@ a.png o.png", "Is a directory"),
+        ("@ o.png", "use -r -d DIR"),
+        ("a.png @", "put -d before it"),
+        ("a.png @/o.xyz", "or give --format"),
+        ("-d @/a.png b.png", "before the inputs"),
+        ("-d out --files-from=@/absent", "No such file or directory"),
+        ("-d out --files-from=@/a.png", "save it as UTF-8 text"),
+    ],
+)
+def test_long_names_leave_room_for_the_cause(command, cause, letter):
+    folder = "/".join([letter * 101] * 12)
+    write_images(f"{folder}/a.png")
+    line = refusal(*BLUR, *command.replace("@", folder).split())
+    assert line.endswith(cause) and "\\x" not in line

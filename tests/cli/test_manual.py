@@ -1,5 +1,6 @@
 """The documents name every option and filter, and their examples work."""
 
+import json
 import os
 import re
 import shutil
@@ -61,7 +62,7 @@ def make_files_for(script):
     for folder in "test-images", "filters":
         if f"{folder}/" in script:
             shutil.copytree(SOURCE_ROOT / folder, folder, copy_function=shutil.copyfile)
-    if "in.mp4" in script:
+    if "in.mp4" in script and not Path("in.mp4").exists():
         sources = "-f lavfi -i testsrc=size=64x48:duration=0.2 -f lavfi -i sine=duration=0.2"
         subprocess.run(["ffmpeg", "-v", "error", *sources.split(), "in.mp4"], check=True)
 
@@ -104,6 +105,41 @@ def test_example(script):
     for video in (name for name in written if name.endswith(".mp4")):
         count = "ffprobe -v error -select_streams v -show_entries stream=nb_frames -of csv=p=0"
         assert int(subprocess.check_output([*count.split(), video])) == 5
+
+
+def streams_of(video):
+    probe = ["ffprobe", "-v", "error", "-show_streams", "-of", "json", video]
+    kept = ["codec_type", "r_frame_rate", "nb_frames"]
+    kept += ["color_space", "color_primaries", "color_transfer"]
+    streams = json.loads(subprocess.check_output(probe))["streams"]
+    return [{key: stream.get(key) for key in kept} for stream in streams]
+
+
+def mean_yuv(video):
+    mean = ["-frames", "1", "-s", "1x1", "-f", "rawvideo", "-pix_fmt", "yuv444p", "-"]
+    return list(subprocess.check_output(["ffmpeg", "-v", "error", "-i", video, *mean]))
+
+
+@pytest.mark.parametrize("document", ["manual", "batches"])
+@pytest.mark.parametrize(
+    ("matrix", "primaries", "curve", "rate"),
+    [
+        ("bt709", "bt709", "bt709", "30000/1001"),
+        ("smpte170m", "smpte170m", "smpte170m", "60"),
+        ("bt2020nc", "bt2020", "arib-std-b67", "24"),
+        ("unknown", "unknown", "unknown", "12"),
+    ],
+)
+def test_the_video_recipe_keeps_colour_rate_and_sound(document, matrix, primaries, curve, rate):
+    require("ffmpeg")
+    sources = f"-f lavfi -i color=0x20bd30:s=64x48:r={rate}:d=0.5 -f lavfi -i sine=d=0.5"
+    tags = f"setparams=colorspace={matrix}:color_primaries={primaries}:color_trc={curve}"
+    colour = f"format=rgb24,scale=out_color_matrix={matrix},format=yuv420p,{tags}"
+    subprocess.run(["ffmpeg", "-v", "error", *sources.split(), "-vf", colour, "in.mp4"], check=True)
+    [script] = [script for script in EXAMPLES[document] if "out.mp4" in script]
+    run_example(script)
+    assert streams_of("out.mp4") == streams_of("in.mp4")
+    assert mean_yuv("out.mp4") == pytest.approx(mean_yuv("in.mp4"), abs=1)
 
 
 def test_the_table_of_output_names_is_true():

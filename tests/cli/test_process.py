@@ -1,11 +1,13 @@
 """Signals, limits and descriptors that the program inherits or receives."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from program import PROGRAM, file_bytes, files_below, gpufilter, pixels_of, random_pixels
 
@@ -58,3 +60,20 @@ def test_with_standard_error_closed_messages_go_into_no_file():
 
 def test_a_closed_standard_output_is_an_error():
     gpufilter(*BLUR, "-", "-", input=FRAME, preexec_fn=lambda: os.close(1), status=1)
+
+
+@pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA], ids=["-v", "-d"])
+def test_many_threads_fit_a_limit_on_address_space(kind):
+    if re.search(rb"__[at]san_init", PROGRAM.read_bytes()):
+        pytest.skip("a sanitizer reserves terabytes")
+    picture = file_bytes(np.tile(random_pixels(100, 100, 3) // 8, (15, 30, 1)), "JPEG")
+    names = [f"{i}.jpg" for i in range(32)]
+    for name in names:
+        Path(name).write_bytes(picture)
+
+    def limit():
+        resource.setrlimit(kind, (300 << 20, 300 << 20))
+        resource.setrlimit(resource.RLIMIT_STACK, (64 << 20, 64 << 20))
+
+    gpufilter("-kgauss:3", "--device=cpu", "-j16", "-dout", *names, preexec_fn=limit)
+    assert set(os.listdir("out")) == set(names)

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from faults import with_faults
-from program import PROGRAM, file_bytes, gpufilter, obey_permissions, random_pixels
+from program import PROGRAM, file_bytes, files_below, gpufilter, obey_permissions, random_pixels
 
 COPY = ["-k", "identity"]
 PICTURE = file_bytes(random_pixels(300, 200, 3), "PPM")
@@ -278,6 +278,17 @@ def test_no_clobber_gives_way_to_a_file_that_appears_meanwhile(environment):
         old_file()
     assert process.returncode == 0
     assert_only_the_old_file()
+
+
+@pytest.mark.parametrize("links", [{}, {"no_links": 1}], ids=["links", "no-links"])
+def test_no_clobber_needs_no_flag_of_rename(links):
+    environment = with_faults(no_tmpfile=1, no_rename_flags=1, **links)
+    with half_way("-n", env=environment) as process:
+        old_file()
+    assert process.returncode == 0
+    assert_only_the_old_file()
+    write_to("new.ppm", "-n", env=environment)
+    assert files_below() == {"out.ppm": OLD, "new.ppm": PICTURE}
 
 
 def test_a_file_that_appears_meanwhile_is_otherwise_replaced(environment):

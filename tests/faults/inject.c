@@ -6,12 +6,20 @@
  *   FAULT_LOG       a file that is given "CALLS BLOCKS" at exit: the calls counted, and the blocks
  *                   of memory still allocated
  *   FAULT_NO_TMPFILE  if set, O_TMPFILE is refused, as on NFS
+ *   FAULT_NO_RENAME_FLAGS  likewise RENAME_NOREPLACE
+ *   FAULT_NO_LINKS  likewise hard links, as on FAT
+ *   FAULT_FOLD_CASE  if set, relative names are put in lower case
+ *   FAULT_INODE_BY_NAME  if set, stat() gives each spelling its own inode number, as FUSE may
+ *   FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an output has its name
  */
+#include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <locale.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -94,6 +102,34 @@ static bool fails(const char *kind, int cause)
         return false;
     errno = cause;
     return true;
+}
+
+static bool lacks(const char *variable, int cause)
+{
+    if (!getenv(variable))
+        return false;
+    errno = cause;
+    return true;
+}
+
+static const char *fold(const char *path, char copy[PATH_MAX])
+{
+    if (!getenv("FAULT_FOLD_CASE") || *path == '/' || !memccpy(copy, path, '\0', PATH_MAX))
+        return path;
+    for (char *letter = copy; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return copy;
+}
+
+#define FOLDED(path) fold(path, (char[PATH_MAX]){0})
+
+/* Passes on the result of a call that gives a file this name. */
+static int named(const char *name, int result)
+{
+    int number = (int)number_in("FAULT_SIGNAL_ONCE_NAMED");
+    if (number && result == 0 && *name != '.')
+        raise(number);
+    return result;
 }
 
 static void release(void *block)
@@ -189,18 +225,30 @@ int fsync(int descriptor)
     return fails("sync", EIO) ? -1 : NEXT(fsync)(descriptor);
 }
 
+static mode_t mode_for(int flags, va_list arguments)
+{
+    return (flags & O_TMPFILE) == O_TMPFILE || flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+}
+
 int openat(int folder, const char *path, int flags, ...)
 {
     bool unnamed = (flags & O_TMPFILE) == O_TMPFILE;
     va_list arguments;
     va_start(arguments, flags);
-    mode_t mode = unnamed || flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    mode_t mode = mode_for(flags, arguments);
     va_end(arguments);
-    if (unnamed && getenv("FAULT_NO_TMPFILE")) {
-        errno = EOPNOTSUPP;
+    if (unnamed && lacks("FAULT_NO_TMPFILE", EOPNOTSUPP))
         return -1;
-    }
-    return fails("file", EIO) ? -1 : NEXT(openat)(folder, path, flags, mode);
+    return fails("file", EIO) ? -1 : NEXT(openat)(folder, FOLDED(path), flags, mode);
+}
+
+int open(const char *path, int flags, ...)
+{
+    va_list arguments;
+    va_start(arguments, flags);
+    mode_t mode = mode_for(flags, arguments);
+    va_end(arguments);
+    return NEXT(open)(FOLDED(path), flags, mode);
 }
 
 ssize_t read(int descriptor, void *data, size_t size)
@@ -216,7 +264,7 @@ int close(int descriptor)
 
 int mkdir(const char *path, mode_t mode)
 {
-    return fails("file", EIO) ? -1 : NEXT(mkdir)(path, mode);
+    return fails("file", EIO) ? -1 : NEXT(mkdir)(FOLDED(path), mode);
 }
 
 int fchmod(int descriptor, mode_t mode)
@@ -226,12 +274,42 @@ int fchmod(int descriptor, mode_t mode)
 
 int linkat(int folder, const char *path, int new_folder, const char *new_path, int flags)
 {
-    return fails("file", EIO) ? -1 : NEXT(linkat)(folder, path, new_folder, new_path, flags);
+    if (lacks("FAULT_NO_LINKS", EPERM) || fails("file", EIO))
+        return -1;
+    return named(new_path, NEXT(linkat)(folder, path, new_folder, FOLDED(new_path), flags));
 }
 
 int renameat(int folder, const char *path, int new_folder, const char *new_path)
 {
-    return fails("file", EIO) ? -1 : NEXT(renameat)(folder, path, new_folder, new_path);
+    if (fails("file", EIO))
+        return -1;
+    return named(new_path, NEXT(renameat)(folder, path, new_folder, FOLDED(new_path)));
+}
+
+int renameat2(int folder, const char *path, int new_folder, const char *new_path, unsigned flags)
+{
+    if (lacks("FAULT_NO_RENAME_FLAGS", EINVAL))
+        return -1;
+    return named(new_path, NEXT(renameat2)(folder, path, new_folder, FOLDED(new_path), flags));
+}
+
+int faccessat(int folder, const char *path, int mode, int flags)
+{
+    return NEXT(faccessat)(folder, FOLDED(path), mode, flags);
+}
+
+int fstatat(int folder, const char *path, struct stat *file, int flags)
+{
+    return NEXT(fstatat)(folder, FOLDED(path), file, flags);
+}
+
+int stat(const char *path, struct stat *file)
+{
+    int result = fstatat(AT_FDCWD, path, file, 0);
+    if (result == 0 && getenv("FAULT_INODE_BY_NAME"))
+        for (const char *letter = path; *letter; letter++)
+            file->st_ino = 31 * file->st_ino + *letter;
+    return result;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

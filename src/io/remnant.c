@@ -1,0 +1,57 @@
+#include "io/remnant.h"
+
+#include "base/common.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct {
+    const char *start, *end;
+} formats[] = {{"\x89PNG", "IEND\xae\x42\x60\x82"}, {"\xff\xd8\xff", "\xff\xd9"}};
+
+static bool has_at(int descriptor, off_t offset, const char *text)
+{
+    char found[16];
+    ssize_t size = (ssize_t)strlen(text);
+    return pread(descriptor, found, size, offset) == size && memcmp(found, text, size) == 0;
+}
+
+static bool is_all_zeros(int descriptor)
+{
+    static const char zeros[4096];
+    char block[sizeof zeros];
+    ssize_t size;
+    while ((size = read(descriptor, block, sizeof block)) > 0)
+        if (memcmp(block, zeros, size) != 0)
+            return false;
+    return size == 0;
+}
+
+static enum remnant judge_contents(int descriptor, off_t size)
+{
+    for (int i = 0; i < COUNT_OF(formats); i++)
+        if (has_at(descriptor, 0, formats[i].start))
+            return has_at(descriptor, size - (off_t)strlen(formats[i].end), formats[i].end)
+                       ? REMNANT_WHOLE
+                       : REMNANT_CUT;
+    return is_all_zeros(descriptor) ? REMNANT_BLANK : REMNANT_WHOLE;
+}
+
+enum remnant remnant_at(const char *path, bool may_be_raw)
+{
+    struct stat file;
+    if (stat(path, &file) < 0)
+        return REMNANT_ABSENT;
+    if (!S_ISREG(file.st_mode))
+        return REMNANT_WHOLE;
+    if (file.st_size == 0)
+        return REMNANT_BLANK;
+    int descriptor = may_be_raw ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return REMNANT_WHOLE;
+    enum remnant remnant = judge_contents(descriptor, file.st_size);
+    close(descriptor);
+    return remnant;
+}
