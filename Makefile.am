@@ -43,9 +43,9 @@ AM_TESTS_ENVIRONMENT = export GPUFILTER='$(abs_builddir)/gpufilter';
 include src/base/local.mk
 include src/syntax/local.mk
 include src/ops/local.mk
-include src/cpu/local.mk
-include src/gpu/local.mk
-include src/engine/local.mk
+include src/device/local.mk
+include kernels/local.mk
+include src/graph/local.mk
 include src/codec/local.mk
 include src/codec/png/local.mk
 include src/io/local.mk

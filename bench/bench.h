@@ -2,7 +2,7 @@
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
-#include "ops/convolve/plan.h"
+#include "graph/runner.h"
 
 int bench_cpu(int argc, char **argv);
 int bench_gpu(int argc, char **argv);
@@ -16,8 +16,10 @@ struct image random_image(int width, int height, enum gpufilter_layout layout);
 
 /* Like require(), these end the program when they fail. The images have unpadded rows. */
 void parse_size(const char *text, int *width, int *height);
-void plan_step(struct plan *plan, struct filter *filter, const char *text,
-               enum gpufilter_layout layout);
+/* `text` is a step, or else "gray" or "turn:N" for --gray or turning EXIF's orientation N upright.
+ */
+void plan_step(struct chain *chain, struct filter *filter, const char *text,
+               const struct image *source);
 void require_same(const struct image *actual, const struct image *expected, const char *variant,
                   const char *filter);
 

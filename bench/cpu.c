@@ -1,7 +1,6 @@
 /* The `cpu` mode: checks each CPU variant against scalar, then times it on one thread. */
-#include "cpu/cpu.h"
 #include "bench.h"
-#include "engine/variants.h"
+#include "syntax/syntax.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +11,8 @@ enum { MAX_RUNS = 31 };
 static const double BUDGET_MS = 300; /* after which no further run of a variant starts */
 
 static const char *const default_filters[] = {
-    "gauss3", "gauss5", "sharpen", "sobel", "unsharp", "gauss:1", "gauss:2.6", "gauss:8",
+    "gauss3",    "gauss5",  "sharpen",      "sobel",       "unsharp", "gauss:1",
+    "gauss:2.6", "gauss:8", "resize:1600x", "resize:300x", "gray",    "turn:6",
 };
 
 static double thread_ms(void)
@@ -22,15 +22,14 @@ static double thread_ms(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static double time_variant(const struct variant *variant, const struct task *task,
-                           struct buffer *scratch)
+static double time_variant(const struct variant *variant, struct band *band, struct queue *queue)
 {
     double times[MAX_RUNS], total = 0;
     int runs = 0;
     while (runs < MAX_RUNS && total < BUDGET_MS) {
         struct gpufilter_error error;
         double start = thread_ms();
-        require(variant->cpu_run(scratch, task, &error), &error);
+        require(run_band(queue, variant, band, &error), &error);
         times[runs] = thread_ms() - start;
         total += times[runs++];
     }
@@ -39,27 +38,28 @@ static double time_variant(const struct variant *variant, const struct task *tas
 
 static void measure_filter(const char *text, struct image source)
 {
-    struct plan plan;
+    struct chain chain;
     struct filter filter = {0};
-    plan_step(&plan, &filter, text, source.layout);
-    struct image expected = random_image(source.width, source.height, source.layout);
-    struct task task = {&plan, source, expected, 0};
-    struct buffer scratch = {0};
+    plan_step(&chain, &filter, text, &source);
+    struct shape output = chain.output;
+    struct image expected = random_image(output.width, output.height, output.layout);
+    struct band band = {&chain, {.image = source}, {.image = expected}, 0};
     struct gpufilter_error error;
-    require(scalar_run(&scratch, &task, &error), &error);
+    struct queue *queue = host_device.methods->new_queue(&host_device, &error);
+    require(queue && run_band(queue, &variants[VARIANT_SCALAR], &band, &error), &error);
 
-    for (const struct variant *variant = variants; variant < variants + variant_count; variant++) {
-        if (variant_unusable(variant, NULL))
+    for (const struct variant *variant = variants; variant < variants + VARIANT_COUNT; variant++) {
+        if (variant_unusable(variant, &host_device))
             continue;
-        task.destination = random_image(source.width, source.height, source.layout);
-        double ms = time_variant(variant, &task, &scratch);
-        require_same(&task.destination, &expected, variant->name, text);
+        band.destination.image = random_image(output.width, output.height, output.layout);
+        double ms = time_variant(variant, &band, queue);
+        require_same(&band.destination.image, &expected, variant->name, text);
         printf("%s\t%s\t%s\t%.3f\n", text, layout_name(source.layout), variant->name, ms);
-        free(task.destination.pixels);
+        free(band.destination.image.pixels);
     }
     free(expected.pixels);
-    buffer_free(&scratch);
-    plan_free(&plan);
+    queue_free(queue);
+    chain_free(&chain);
     filter_free(&filter);
 }
 

@@ -1,17 +1,17 @@
 /* The shipped GPU variants on images that are already on the device, beside a copy and NPP. */
 #include "bench.h"
-#include "engine/variants.h"
 #include "gpu_timer.h"
 #include "npp_rival.h"
+#include "syntax/syntax.h"
 
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const default_filters[] = {"gauss5",   "gauss:2.6", "gauss:8",
-                                              "gauss:16", "gauss:100", "box:101",
-                                              "sobel",    "sharpen",   "unsharp"};
+static const char *const default_filters[] = {
+    "gauss5",  "gauss:2.6", "gauss:8",      "gauss:16",     "gauss:100",    "box:101", "sobel",
+    "sharpen", "unsharp",   "resize:4096x", "resize:3000x", "resize:1024x", "gray",    "turn:6"};
 
 static const struct layout {
     const char *name;
@@ -31,60 +31,62 @@ struct bench {
     bool tsv, with_npp;
     int width, height;
     const char *only_layout, *only_variant;
-    struct gpu_device device;
-    struct gpu_context *gpu;
+    struct device device;
+    struct queue *on_host, *on_gpu;
+    struct queue *owner; /* whose slots hold the images on the device */
 
     struct image host; /* the source's pixels */
-    struct task task;
-    const struct variant *variant;
-    struct task expected[CHECKED_BANDS]; /* on the host */
+    struct view copy;  /* room for a copy of the source */
+    struct band band;
+    const struct variant *variant;       /* NULL for the engine's choice */
+    struct view expected[CHECKED_BANDS]; /* on the host */
     double copy_us, npp_us;
 };
 
 static void copy_image(const void *argument)
 {
-    const struct task *task = &((const struct bench *)argument)->task;
-    require_cuda(cudaMemcpyAsync(task->destination.pixels, task->source.pixels,
-                                 task->source.stride * task->source.height,
-                                 cudaMemcpyDeviceToDevice, 0));
+    const struct bench *bench = argument;
+    const struct image *source = &bench->band.source.image;
+    require_cuda(cudaMemcpyAsync(bench->copy.image.pixels, source->pixels,
+                                 source->stride * source->height, cudaMemcpyDeviceToDevice, 0));
 }
 
 static void run_variant(const void *argument)
 {
     const struct bench *bench = argument;
+    struct band band = bench->band;
     struct gpufilter_error error;
-    require(bench->variant->gpu->run(bench->gpu, &bench->task, &error), &error);
+    require(run_band(bench->on_gpu, bench->variant, &band, &error), &error);
 }
 
 static void compute_expected(struct bench *bench)
 {
-    const struct plan *plan = bench->task.plan;
-    struct buffer scratch = {0};
-    int rows = MIN(CHECKED_ROWS, bench->height);
+    struct shape output = bench->band.chain->output;
+    int rows = MIN(CHECKED_ROWS, output.height);
     for (int i = 0; i < CHECKED_BANDS; i++) {
-        bench->expected[i] =
-            (struct task){plan, bench->host, random_image(bench->width, rows, bench->host.layout),
-                          (bench->height - rows) * i / (CHECKED_BANDS - 1)};
+        bench->expected[i] = (struct view){.image = random_image(output.width, rows, output.layout),
+                                           .top = (output.height - rows) * i / (CHECKED_BANDS - 1)};
+        struct band band = {bench->band.chain, {.image = bench->host}, bench->expected[i], 0};
         struct gpufilter_error error;
-        require(variant_choose(plan, NULL)->cpu_run(&scratch, &bench->expected[i], &error), &error);
+        require(run_band(bench->on_host, NULL, &band, &error), &error);
     }
-    buffer_free(&scratch);
 }
 
-static void check_variant(const struct bench *bench, const char *filter)
+static void check_variant(const struct bench *bench, const char *name, const char *filter)
 {
-    /* The source itself is the poison: no result under test leaves noise as it is. */
-    copy_image(bench);
+    const struct image *result = &bench->band.destination.image;
+    enum { POISON = 0x5a };
+    require_cuda(cudaMemsetAsync(result->pixels, POISON, result->stride * result->height, 0));
     run_variant(bench);
     for (int i = 0; i < CHECKED_BANDS; i++) {
-        const struct image *expected = &bench->expected[i].destination;
-        struct image actual = random_image(expected->width, expected->height, expected->layout);
-        struct image rows =
-            image_rows(&bench->task.destination, bench->expected[i].first_row, actual.height);
+        const struct image *expected = &bench->expected[i].image;
+        struct view actual = {
+            .image = random_image(expected->width, expected->height, expected->layout)};
+        struct view rows = view_part(&bench->band.destination, view_area(&bench->expected[i]));
         struct gpufilter_error error;
-        require(gpu_download(bench->gpu, &actual, &rows, &error), &error);
-        require_same(&actual, expected, bench->variant->name, filter);
-        free(actual.pixels);
+        require(bench->device.methods->copy(bench->on_gpu, &actual, &rows, &error), &error);
+        require_same(&actual.image, expected, name, filter);
+        free(actual.image.pixels);
     }
 }
 
@@ -94,7 +96,7 @@ static void measure(struct bench *bench, const char *filter, const char *layout,
     if (bench->only_variant && strcmp(bench->only_variant, name) != 0)
         return;
     bench->variant = variant;
-    check_variant(bench, filter);
+    check_variant(bench, name, filter);
     double us = time_on_gpu(run_variant, bench);
     char npp[32] = "-";
     if (bench->npp_us > 0)
@@ -110,24 +112,35 @@ static void measure(struct bench *bench, const char *filter, const char *layout,
 static void measure_filter(struct bench *bench, const char *text, const struct layout *layout)
 {
     struct filter filter = {.alpha = layout->alpha};
-    struct plan plan;
-    plan_step(&plan, &filter, text, layout->layout);
-    bench->task.plan = &plan;
+    struct chain chain;
+    plan_step(&chain, &filter, text, &bench->host);
+    struct band *band = &bench->band;
+    band->chain = &chain;
+    band->destination = (struct view){.image = shape_rows(chain.output, chain.output.height)};
+    struct gpufilter_error error;
+    require(device_place(&bench->device, &bench->owner->slots[1], &band->destination, &error),
+            &error);
     compute_expected(bench);
     bench->copy_us = time_on_gpu(copy_image, bench);
+    bench->npp_us = 0;
+    bool convolves = filter.step_count > 0 && filter.steps->kind == STEP_CONVOLVE;
 #ifdef HAVE_NPP
-    bench->npp_us = bench->with_npp ? npp_best_time(text, filter.steps, &bench->task) : 0;
+    if (convolves && bench->with_npp) {
+        struct convolve_task task =
+            convolve_task_of(&(struct task){chain.nodes, band->source, band->destination});
+        bench->npp_us = npp_best_time(text, &filter.steps->convolution, &task);
+    }
 #endif
-    for (const struct variant *variant = variants; variant < variants + variant_count; variant++)
-        if (variant->gpu && !variant_unusable(variant, &bench->device) &&
-            variant_takes(variant, &plan))
+    for (const struct variant *variant = variants; variant < variants + NAMED_VARIANTS; variant++)
+        if (convolves && variant->is_for_gpu && !variant_unusable(variant, &bench->device) &&
+            variant_takes(variant, chain.nodes))
             measure(bench, text, layout->name, variant->name, variant);
-    measure(bench, text, layout->name, "auto", variant_choose(&plan, &bench->device));
+    measure(bench, text, layout->name, "auto", NULL);
 
     for (int i = 0; i < CHECKED_BANDS; i++)
-        free(bench->expected[i].destination.pixels);
-    bench->task.plan = NULL;
-    plan_free(&plan);
+        free(bench->expected[i].image.pixels);
+    band->chain = NULL;
+    chain_free(&chain);
     filter_free(&filter);
 }
 
@@ -135,11 +148,12 @@ static void measure_layout(struct bench *bench, const struct layout *layout,
                            const char *const *filters, int filter_count)
 {
     bench->host = random_image(bench->width, bench->height, layout->layout);
-    bench->task = (struct task){.source = bench->host, .destination = bench->host};
+    struct view host = {.image = bench->host}, *source = &bench->band.source;
+    *source = bench->copy = host;
     struct gpufilter_error error;
-    require(gpu_place(bench->gpu, 0, &bench->task.source, &error) &&
-                gpu_place(bench->gpu, 1, &bench->task.destination, &error) &&
-                gpu_upload(bench->gpu, &bench->task.source, &bench->host, &error),
+    require(device_place(&bench->device, &bench->owner->slots[0], source, &error) &&
+                device_place(&bench->device, &bench->owner->slots[2], &bench->copy, &error) &&
+                bench->device.methods->copy(bench->on_gpu, source, &host, &error),
             &error);
     for (int i = 0; i < filter_count; i++)
         measure_filter(bench, filters[i], layout);
@@ -178,9 +192,14 @@ int bench_gpu(int argc, char **argv)
                 FAIL(&error, GPUFILTER_INVALID, "bad option; run it with no arguments for usage"),
             &error);
     require(gpu_open(&bench.device, 0, &error), &error);
-    bench.gpu = gpu_context_new(&bench.device, &error);
+    const struct device_methods *gpu = bench.device.methods;
+    bench.on_host = host_device.methods->new_queue(&host_device, &error);
+    bench.on_gpu = gpu->new_queue(&bench.device, &error);
+    bench.owner = gpu->new_queue(&bench.device, &error);
     void *default_stream = NULL;
-    require(bench.gpu && gpu_enter(bench.gpu, &default_stream, &error), &error);
+    require(bench.on_host && bench.on_gpu && bench.owner &&
+                gpu->enter(bench.on_gpu, &default_stream, &error),
+            &error);
 
     if (bench.tsv)
         puts("gpu\tfilter\tlayout\tvariant\tus\tcopy_us\tnpp_us");
@@ -193,6 +212,8 @@ int bench_gpu(int argc, char **argv)
             measure_layout(&bench, &layouts[i],
                            has_filters ? (const char *const *)argv + optind : default_filters,
                            has_filters ? argc - optind : COUNT_OF(default_filters));
-    gpu_context_free(bench.gpu);
+    queue_free(bench.owner);
+    queue_free(bench.on_gpu);
+    queue_free(bench.on_host);
     return EXIT_SUCCESS;
 }

@@ -1,7 +1,7 @@
 #include "gpu_timer.h"
 
 #include "bench.h"
-#include "gpu/context.h"
+#include "device/cuda/queue.h"
 
 void require_cuda(cudaError_t status)
 {

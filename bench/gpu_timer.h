@@ -2,7 +2,7 @@
 #ifndef BENCH_GPU_TIMER_H
 #define BENCH_GPU_TIMER_H
 
-#include "kernels/launch.h"
+#include "kernels/convolve/convolve.h"
 
 C_LINKAGE_BEGIN
 

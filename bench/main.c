@@ -1,4 +1,5 @@
 #include "bench.h"
+#include "syntax/syntax.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,12 +41,20 @@ void parse_size(const char *text, int *width, int *height)
     *height = (int)down;
 }
 
-void plan_step(struct plan *plan, struct filter *filter, const char *text,
-               enum gpufilter_layout layout)
+void plan_step(struct chain *chain, struct filter *filter, const char *text,
+               const struct image *source)
 {
+    static const char turn[] = "turn:";
+    struct shape shape = {
+        .width = source->width, .height = source->height, .layout = source->layout};
     struct gpufilter_error error;
-    require(filter_add_step(filter, text, &(struct warnings){0}, &error) &&
-                plan_init(plan, filter, filter->steps, layout, (struct orientation){0}, &error),
+    if (strncmp(text, turn, strlen(turn)) == 0)
+        shape.orientation = orientation_from_exif((int)strtol(text + strlen(turn), NULL, 10));
+    else if (strcmp(text, "gray") == 0)
+        filter->gray = true;
+    else
+        require(filter_add_step(filter, text, &(struct warnings){0}, &error), &error);
+    require(chain_init(chain, filter, shape, &(struct format_needs){.upright = true}, &error),
             &error);
 }
 

@@ -18,7 +18,7 @@ static const NppiBorderType BORDER = NPP_BORDER_REPLICATE;
 struct npp_call {
     NppStatus (*run)(const struct npp_call *call);
     NppStreamContext stream;
-    const struct step *step;
+    const struct convolution *step;
     int channels;
     Npp8u *source, *destination, *spare;
     int stride;
@@ -139,7 +139,8 @@ static void allocate_for(struct npp_call *call)
     require_cuda(cudaMalloc((void **)&call->spare, size));
 }
 
-double npp_best_time(const char *name, const struct step *step, const struct task *task)
+double npp_best_time(const char *name, const struct convolution *step,
+                     const struct convolve_task *task)
 {
     /* Past these sizes the direct calls are far slower than the others, and take seconds. */
     enum { MAX_ADVANCED_GAUSS = 99, MAX_PLAIN_BOX = 31 };

@@ -11,9 +11,10 @@
 constexpr int WARP = 32;
 
 template <typename Parameters>
-cudaError_t launch(const void *kernel, dim3 grid, dim3 block, const queue &queue,
+cudaError_t launch(const void *kernel, dim3 grid, dim3 block, const launch_queue &queue,
                    const Parameters &parameters, int dynamic_shared_bytes = 0)
 {
+    static_assert(sizeof parameters <= 4096, "more than CUDA 12.0 allows");
     void *argument = const_cast<Parameters *>(&parameters);
     return cudaLaunchKernel(kernel, grid, block, &argument, dynamic_shared_bytes, queue.stream);
 }
@@ -41,6 +42,43 @@ DEVICE int2 thread_position()
 {
     return make_int2(blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y);
 }
+
+/* The tasks of one launch, as part of a kernel's parameters. Each has a rectangle of thread blocks,
+ * and those follow one another in a grid of one dimension. Starts zeroed. */
+template <typename Item>
+struct TaskGroup {
+    int count;
+    int ends[MAX_GROUP_TASKS], widths[MAX_GROUP_TASKS];
+    Item items[MAX_GROUP_TASKS];
+
+    void add(const Item &item, int blocks_across, int blocks_down = 1)
+    {
+        ends[count] = blocks() + blocks_across * blocks_down;
+        widths[count] = blocks_across;
+        items[count++] = item;
+    }
+
+    int blocks() const
+    {
+        return count ? ends[count - 1] : 0;
+    }
+
+    /* This thread block's task, and its place in that rectangle. */
+    DEVICE const Item &find(int2 &block) const
+    {
+        int low = 0;
+        for (int high = count - 1; low < high;) {
+            int middle = (low + high) / 2;
+            if (int(blockIdx.x) < ends[middle])
+                high = middle;
+            else
+                low = middle + 1;
+        }
+        unsigned index = blockIdx.x - (low ? ends[low - 1] : 0), width = widths[low];
+        block = make_int2(index % width, index / width);
+        return items[low];
+    }
+};
 
 /* Consecutive bytes in registers, moved by the widest accesses that their number allows. */
 template <int BYTES>
@@ -124,6 +162,24 @@ struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
                 destination[room / 4 * 4 + i] = ragged >> 8 * i;
     }
 };
+
+/* Clamps each value to 0..255. */
+template <int COUNT>
+DEVICE Bytes<COUNT> pack_saturated(const int (&values)[COUNT])
+{
+    Bytes<COUNT> bytes;
+#pragma unroll
+    for (int i = 0; i < COUNT; i += 4) {
+        uint32_t high;
+        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;"
+            : "=r"(high)
+            : "r"(values[i + 3]), "r"(values[i + 2]));
+        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;"
+            : "=r"(bytes.words[i / 4])
+            : "r"(values[i + 1]), "r"(values[i]), "r"(high));
+    }
+    return bytes;
+}
 
 /* Null for a row of the constant border. */
 DEVICE const uint8_t *extended_row(const bordered_image &source, int y)

@@ -1,4 +1,4 @@
-/* What the launchers of all kernels share. They only queue work, and keep no state. */
+/* What the host code of all kernels shares. It only queues work, and keeps no state. */
 #ifndef KERNELS_LAUNCH_H
 #define KERNELS_LAUNCH_H
 
@@ -15,31 +15,9 @@
 
 C_LINKAGE_BEGIN
 
-#include "ops/convolve/narrow.h"
-
-/* Every kernel takes one parameter, a struct. */
-struct kernel_entry {
-    const void *function;
-    int threads;
-    int dynamic_shared_bytes;
-};
-
-/* Must come before a launch, or a question about occupancy, of a kernel with more than 48 KB. */
-static inline cudaError_t allow_shared_memory(const struct kernel_entry *kernel)
-{
-    if (!kernel->dynamic_shared_bytes)
-        return cudaSuccess;
-    return cudaFuncSetAttribute(kernel->function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                kernel->dynamic_shared_bytes);
-}
-
-/* Each variant lists its kernels through such a function, which gives NULL after the last. */
-typedef const struct kernel_entry *kernel_lister(int index);
-
-struct queue {
-    cudaStream_t stream;
-    int multiprocessors;
-};
+#include "device/cuda/queue.h"
+#include "ops/operation.h"
+#include "ops/sample.h"
 
 /* A source image, and what lies beyond its edges. */
 struct bordered_image {
@@ -48,24 +26,23 @@ struct bordered_image {
     uint32_t outside; /* the plan's, as a little-endian word */
 };
 
-static inline struct bordered_image bordered_source(const struct task *task)
+/* The rows of kernels/table.c. */
+extern const struct implementation convolve_looped, convolve_unrolled, convolve_fused,
+    convolve_tensor;
+extern const struct implementation colour_cuda, light_cuda, turn_cuda;
+extern const struct implementation resize_rows_cuda, resize_columns_cuda;
+
+/* As cuda_load_tables(). */
+static inline bool load_srgb_tables(struct queue *queue, const struct srgb_tables **tables,
+                                    struct gpufilter_error *error)
 {
-    struct bordered_image source = {task->source, task->plan->border, 0};
-    for (int i = 0; i < MAX_CHANNELS; i++)
-        source.outside |= (uint32_t)task->plan->outside[i] << 8 * i;
-    return source;
+    enum { KEY = 1 };
+    struct host_table table = {KEY, srgb_tables(), sizeof(struct srgb_tables)};
+    const void *address = NULL;
+    bool loaded = cuda_load_tables(cuda_queue_of(queue), &table, 1, &address, error);
+    *tables = (const struct srgb_tables *)address;
+    return loaded;
 }
-
-/* Any of the library's kernels, to ask the driver which build of them the device runs. */
-const void *probe_kernel(void);
-
-cudaError_t launch_reduce_to_gray(struct queue queue, const struct image *destination,
-                                  const struct image *source);
-
-/* Writes `count` taps, from offset `first` on, to device memory. They travel as parameters of a
- * kernel, since a copy from pageable memory may wait for the stream. */
-cudaError_t launch_store_taps(struct queue queue, int16_t *destination, const struct taps *taps,
-                              int first, int count);
 
 C_LINKAGE_END
 

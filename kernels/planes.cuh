@@ -3,6 +3,7 @@
 #ifndef KERNELS_PLANES_CUH
 #define KERNELS_PLANES_CUH
 
+#include "kernels/convolve/convolve.h"
 #include "kernels/device.cuh"
 
 template <int CHANNELS>

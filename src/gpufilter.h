@@ -82,6 +82,14 @@ enum gpufilter_status gpufilter_filter_add_option(struct gpufilter_filter *filte
  * lasts until the filter is changed or freed. */
 const char *gpufilter_filter_warnings(const struct gpufilter_filter *filter);
 
+/* Gives `result` the width, height and layout of what the filter makes of a source like `source`,
+ * and a stride without padding. Neither's `pixels` is looked at or changed, nor the source's
+ * stride. */
+enum gpufilter_status gpufilter_filter_result(const struct gpufilter_filter *filter,
+                                              const struct gpufilter_image *source,
+                                              struct gpufilter_image *result,
+                                              struct gpufilter_error *error);
+
 /* Takes NULL too. Neither contexts nor queued work need the filter afterwards. */
 void gpufilter_filter_free(struct gpufilter_filter *filter);
 
@@ -104,6 +112,11 @@ struct gpufilter_context;
 struct gpufilter_context *gpufilter_context_new(const char *device, const char *variant,
                                                 struct gpufilter_error *error);
 
+/* Lets gpufilter_apply() use up to `threads` threads, from 1 to 1024 and counting the caller's.
+ * They are started in each call that has bands for them, and have ended when it returns. */
+enum gpufilter_status gpufilter_context_set_threads(struct gpufilter_context *context, int threads,
+                                                    struct gpufilter_error *error);
+
 /* The variants that the latest gpufilter_apply() or gpufilter_apply_on_device() used, joined by
  * '+', or "" if there was none or it failed. It lasts until the context is next used. */
 const char *gpufilter_context_variants(const struct gpufilter_context *context);
@@ -117,14 +130,15 @@ void gpufilter_context_free(struct gpufilter_context *context);
 
 /* Filtering
  *
- * The two images have one size and one layout, except that under the option "gray" the destination
- * is GPUFILTER_GRAY, or GPUFILTER_GRAY_ALPHA for a source with alpha. They may not share a byte,
- * though their rows may interleave: filtering in place is GPUFILTER_INVALID. An image that a region
- * misses wholly is GPUFILTER_FAILED, as is CMYK under "linear" without "gray". */
+ * The destination is as gpufilter_filter_result() says: like the source, unless a step changes the
+ * size, or the option "gray" makes it GPUFILTER_GRAY, or GPUFILTER_GRAY_ALPHA for a source with
+ * alpha. The two may not share a byte, though their rows may interleave: filtering in place is
+ * GPUFILTER_INVALID. An image that a region or a crop misses wholly is GPUFILTER_FAILED, as is CMYK
+ * under "linear" without "gray". */
 
 /* Filters an image in host memory, on any device, and returns when it is done. It uses the calling
- * thread alone: to fill several cores, give each thread a context and images of its own. The image
- * goes through in bands, so scratch memory follows its width and the filter's radius. */
+ * thread alone, unless the context was given more. The image goes through in bands, so scratch
+ * memory follows its width and the filter's reach. */
 enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,
                                       const struct gpufilter_filter *filter,
                                       const struct gpufilter_image *source,
@@ -140,7 +154,8 @@ enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,
  *
  * All such calls on a context share its scratch memory, so it serves one stream at a time: before
  * changing streams, make the new one wait for the old. The call waits for the device only where
- * that memory must grow, which gpufilter_prepare() rules out. */
+ * that memory must grow or take the weights of a new resize, which gpufilter_prepare() rules out.
+ */
 enum gpufilter_status gpufilter_apply_on_device(struct gpufilter_context *context,
                                                 const struct gpufilter_filter *filter,
                                                 const struct gpufilter_image *source,

@@ -50,7 +50,7 @@ cudaResourceDesc new_array(int side, int sample_bytes, unsigned flags)
 void run(const Variant &variant, const Job &job)
 {
     dim3 grid = grid_over(SIDE / variant.pixels.x, SIDE / variant.pixels.y, variant.block);
-    require_cuda(launch((const void *)variant.kernel, grid, variant.block, queue{}, job));
+    require_cuda(launch((const void *)variant.kernel, grid, variant.block, launch_queue{}, job));
 }
 
 template <typename Body>

@@ -3,6 +3,7 @@
 #ifndef BENCH_EXPERIMENTS_HARNESS_CUH
 #define BENCH_EXPERIMENTS_HARNESS_CUH
 
+#include "kernels/convolve/convolve.h"
 #include "kernels/device.cuh"
 
 constexpr int SIDE = 8192;

@@ -1,6 +1,6 @@
 /* Questions 1 and 2, on the texture passes of `looped` and `unrolled` over RGBA. */
 #include "bench/experiments/harness.cuh"
-#include "kernels/finish.cuh"
+#include "kernels/convolve/finish.cuh"
 
 #include <initializer_list>
 #include <stdio.h>

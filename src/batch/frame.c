@@ -1,56 +1,80 @@
 #include "batch/frame.h"
 
-#include "batch/convert.h"
 #include "batch/workload.h"
+#include "graph/forecast.h"
 
 /* A program at both ends of our pipes may send a whole frame before it reads any of the result.
  * Frames up to 4096 x 2160 RGBA allow for that; for larger ones, memory counts for more. */
 enum { MAX_READ_AHEAD_BYTES = 36 << 20 };
 
-/* Rows of the picture as the chain takes it, yet to be given memory. */
-static struct image source_rows(const struct frame *frame, int count)
+static struct interval all_lines(const struct chain *chain)
 {
-    struct shape shape = frame->target.chain.shape;
-    return (struct image){.width = shape.width, .height = count, .layout = shape.layout};
+    return (struct interval){0, chain_lines(chain)};
 }
 
-static size_t image_bytes(struct image image)
-{
-    return (size_t)image_row_bytes(&image) * image.height;
-}
-
-static struct image whole_output(const struct frame *frame)
-{
-    const struct picture *picture = &frame->target.picture;
-    return (struct image){
-        .width = picture->width, .height = picture->height, .layout = picture->layout};
-}
-
-static int kept_rows(const struct frame *frame)
+/* With the nodes before `split`, if any, as the early stage. */
+static void plan_stages(struct frame *frame, int split)
 {
     const struct chain *chain = &frame->target.chain;
-    if (frame->holds_source)
-        return chain->shape.height;
-    return frame->band_rows < chain->shape.height ? 2 * chain->halo_y : 0;
+    struct chain final = split ? chain_part(chain, split, chain->node_count) : *chain;
+    bool on_gpu = frame->route.wants_gpu;
+    int early_lines = 0, final_lines = band_lines_for(&final, frame->workload, on_gpu);
+    if (chain_keeps_row_order(chain))
+        final_lines = ROUND_UP(final_lines, writer_strip_rows(frame->writer));
+    if (split) {
+        struct chain early = chain_part(chain, 0, split);
+        early_lines = band_lines_for(&early, frame->workload, on_gpu);
+        stage_plan(&frame->stages[STAGE_EARLY], early, chain_rows_for(&final, all_lines(&final)),
+                   early_lines, 0);
+    }
+    stage_plan(&frame->stages[STAGE_FINAL], final, all_lines(&final), final_lines, early_lines);
+    frame->first_stage = split ? STAGE_EARLY : STAGE_FINAL;
+}
+
+static size_t largest_source(const struct frame *frame)
+{
+    size_t most = 0;
+    for (const struct stage *stage = frame->stages + frame->first_stage;
+         stage < frame->stages + STAGES; stage++)
+        most = MAX(most, image_bytes(shape_rows(stage->chain.input, stage->most_rows)));
+    return most;
+}
+
+/* Splits the chain where that leaves the smallest bands, if they are large and it helps. */
+static void choose_stages(struct frame *frame)
+{
+    enum { SMALL_BAND_BYTES = 2 << 20 };
+    const struct chain *chain = &frame->target.chain;
+    plan_stages(frame, 0);
+    size_t least = largest_source(frame) / 4 * 3;
+    if (least < SMALL_BAND_BYTES || !chain->changes_size || chain->wraps ||
+        !orientation_is_upright(chain->turn) || frame->reads_ahead)
+        return;
+    int best = 0;
+    for (int split = MAX(chain->regional_end, 1); split < chain->node_count; split++) {
+        plan_stages(frame, split);
+        if (largest_source(frame) < least) {
+            least = largest_source(frame);
+            best = split;
+        }
+    }
+    plan_stages(frame, best);
 }
 
 static void plan_bands(struct frame *frame)
 {
     const struct chain *chain = &frame->target.chain;
-    int height = chain->shape.height;
-    size_t row_bytes = image_bytes(source_rows(frame, 1));
-    int rows = MIN(ROUND_UP(frame->route.band_rows, writer_strip_rows(frame->writer)), height);
-    frame->band_rows = rows;
-
-    /* A band with its two halos, and the copy of them for the next, may outweigh the picture. */
-    frame->holds_source = rows < height && (chain->wraps || height <= rows + 4 * chain->halo_y);
-    frame->reads_ahead = input_may_block(&frame->job->input) &&
-                         output_may_block(frame->job->output) &&
-                         row_bytes * height <= MAX_READ_AHEAD_BYTES;
-    int source_height = frame->holds_source ? 0 : MIN(rows + 2 * chain->halo_y, height);
-    frame->band_bytes = row_bytes * (source_height + 2 * rows);
-    frame->own_bytes = reader_picture(frame->reader)->reader_bytes + row_bytes * kept_rows(frame) +
-                       (frame->target.turns_upright ? image_bytes(whole_output(frame)) : 0);
+    frame->reads_ahead =
+        input_may_block(&frame->job->input) && output_may_block(frame->job->output) &&
+        image_bytes(shape_rows(chain->input, chain->input.height)) <= MAX_READ_AHEAD_BYTES;
+    choose_stages(frame);
+    if (!chain_keeps_row_order(chain))
+        frame->whole.image = shape_rows(chain->output, chain->output.height);
+    frame->own_bytes =
+        reader_picture(frame->reader)->reader_bytes + image_bytes(frame->whole.image);
+    for (const struct stage *stage = frame->stages + frame->first_stage;
+         stage < frame->stages + STAGES; stage++)
+        frame->own_bytes += image_bytes(shape_rows(stage->chain.input, stage->kept_rows));
 }
 
 bool frame_open_input(struct frame *frame, struct job_state *job, struct file_reader *file,
@@ -65,10 +89,8 @@ bool frame_open_input(struct frame *frame, struct job_state *job, struct file_re
     struct target *target = &frame->target;
     if (!target_init(target, job, input, error))
         return false;
-    job->result.shape = target->chain.shape;
-    struct workload workload =
-        estimate_workload(job->options, input, &target->picture, pictures_left);
-    if (!engine_route(engine, &target->chain, workload, &frame->route, error))
+    frame->workload = estimate_workload(job->options, input, &target->picture, pictures_left);
+    if (!engine_route(engine, &target->chain, frame->workload, &frame->route, error))
         return false;
     job->result.route = frame->route;
     return true;
@@ -87,62 +109,6 @@ bool frame_open_writer(struct frame *frame, struct gpufilter_error *error)
     return frame->writer != NULL;
 }
 
-static bool take_frame_memory(struct frame *frame, struct gpufilter_error *error)
-{
-    frame->kept = source_rows(frame, kept_rows(frame));
-    frame->upright = whole_output(frame);
-    return image_place(&frame->kept, &frame->kept_memory, error) &&
-           (!frame->target.turns_upright ||
-            image_place(&frame->upright, &frame->upright_memory, error));
-}
-
-/* Fills `source`, whose first row is the picture's row `top`, from the first row not yet read. */
-static bool read_rows(struct frame *frame, const struct image *source, int top,
-                      struct workspace *workspace, struct gpufilter_error *error)
-{
-    int end = top + source->height;
-    while (frame->rows_read < end) {
-        int count = MIN(end - frame->rows_read, frame->band_rows);
-        struct image rows = image_rows(source, frame->rows_read - top, count);
-        struct image stored = rows;
-        stored.layout = frame->target.input_layout;
-        bool converts = stored.layout != rows.layout;
-        if (converts && !image_place(&stored, &workspace->pixels, error))
-            return false;
-        if (!reader_read(frame->reader, &stored, error))
-            return false;
-        if (converts)
-            convert_ink(&rows, &stored);
-        frame->rows_read += count;
-    }
-    return true;
-}
-
-/* Gives the band its own copy of the rows from `top` to `end`, to outlive its neighbours. */
-static bool read_own_source(struct frame *frame, struct band_slot *slot, int top, int end,
-                            struct workspace *workspace, struct gpufilter_error *error)
-{
-    struct image *source = &slot->band.source;
-    int halo = frame->target.chain.halo_y;
-    int most_rows = MIN(frame->band_rows + 2 * halo, frame->target.chain.shape.height);
-    *source = source_rows(frame, most_rows); /* the same for every band, so it never has to grow */
-    if (!image_place(source, &slot->source_memory, error))
-        return false;
-    source->height = end - top;
-    slot->band.source_top = top;
-
-    frame->kept.height = frame->rows_read - top;
-    image_copy(source, &frame->kept);
-    if (!read_rows(frame, source, top, workspace, error))
-        return false;
-    if (!slot->ends_frame) {
-        int next_top = MAX(frame->next_top - halo, 0);
-        struct image shared = image_rows(source, next_top - top, end - next_top);
-        image_copy(&frame->kept, &shared);
-    }
-    return true;
-}
-
 static bool finish_reading(struct frame *frame, struct gpufilter_error *error)
 {
     struct picture *input = reader_picture(frame->reader);
@@ -155,81 +121,83 @@ static bool finish_reading(struct frame *frame, struct gpufilter_error *error)
     return true;
 }
 
+static bool cut_band(struct frame *frame, enum stage_index index, struct band_slot *slot,
+                     struct reader *reader, struct buffer *scratch, struct gpufilter_error *error)
+{
+    struct stage *stage = &frame->stages[index];
+    if (!stage_cut_band(stage, &slot->band, &slot->source_memory, reader, scratch, error))
+        return false;
+    slot->frame = frame;
+    slot->stage = index;
+    slot->ends_stage = stage_has_ended(stage);
+    return true;
+}
+
+static bool is_held_whole(const struct frame *frame)
+{
+    return frame->whole.image.height > 0;
+}
+
 bool frame_read_band(struct frame *frame, struct band_slot *slot, struct workspace *workspace,
                      struct gpufilter_error *error)
 {
-    const struct chain *chain = &frame->target.chain;
-    int height = chain->shape.height;
-    int top = frame->next_top, rows = MIN(frame->band_rows, height - top);
-    if (top == 0 && !take_frame_memory(frame, error))
+    if (is_held_whole(frame) && !frame->whole.image.pixels &&
+        !image_place(&frame->whole.image, &frame->whole_memory, error))
         return false;
-    frame->next_top += rows;
-    slot->frame = frame;
-    slot->ends_frame = frame->next_top == height;
-    slot->band = (struct band){.destination = source_rows(frame, rows), .destination_top = top};
-    slot->band.destination.layout = chain->output_layout;
-
-    int end = chain->wraps ? height : MIN(frame->next_top + chain->halo_y, height);
-    if (frame->holds_source) {
-        slot->band.source = image_rows(&frame->kept, 0, end);
-        if (!read_rows(frame, &slot->band.source, 0, workspace, error))
-            return false;
-    } else if (!read_own_source(frame, slot, MAX(top - chain->halo_y, 0), end, workspace, error)) {
-        return false;
-    }
-    return !slot->ends_frame || finish_reading(frame, error);
+    return cut_band(frame, frame->first_stage, slot, frame->reader, &workspace->pixels, error) &&
+           (!slot->ends_stage || finish_reading(frame, error));
 }
 
-bool band_filter(struct band_slot *slot, struct workspace *workspace, variant_set *ran,
-                 struct gpufilter_error *error)
+bool band_gather(struct band_slot *slot, struct gpufilter_error *error)
+{
+    return stage_add_rows(&slot->frame->stages[STAGE_FINAL], &slot->band.destination, error);
+}
+
+bool frame_cut_band(struct frame *frame, struct band_slot *slot, struct gpufilter_error *error)
+{
+    return cut_band(frame, STAGE_FINAL, slot, NULL, NULL, error);
+}
+
+bool band_filter(struct band_slot *slot, struct workspace *workspace, struct gpufilter_error *error)
 {
     const struct frame *frame = slot->frame;
-    const struct target *target = &frame->target;
     if (!workspace->worker)
         workspace->worker = engine_worker_new(workspace->engine, error);
     if (!workspace->worker)
         return false;
-
-    struct image *filtered = &slot->band.destination, *result = &slot->strip.rows;
-    *result = *filtered;
-    result->layout = target->picture.layout;
-    slot->strip.top = slot->band.destination_top;
-    bool converts = result->layout != filtered->layout;
-    if (!image_place(result, &slot->result_memory, error) ||
-        !image_place(filtered, converts ? &workspace->pixels : &slot->result_memory, error) ||
-        !engine_filter_band(workspace->worker, &target->chain, &frame->route, &slot->band, ran,
-                            error))
+    struct view *result = &slot->band.destination;
+    if (is_held_whole(frame))
+        *result = view_part(&frame->whole, view_area(result));
+    else if (!image_place(&result->image, &slot->result_memory, error))
         return false;
-    if (converts)
-        convert_to_opaque(result, filtered, frame->job->options->background);
-    if (target->turns_upright)
-        convert_upright(&frame->upright, result, slot->strip.top, target->chain.shape.orientation);
-    return true;
+    return engine_filter_band(workspace->worker, &frame->route, &slot->band, error);
+}
+
+static bool encode(struct band_slot *slot, const struct view *rows, struct workspace *workspace,
+                   struct gpufilter_error *error)
+{
+    slot->strip.rows = rows->image;
+    slot->strip.top = rows->top;
+    return writer_encode(slot->frame->writer, &slot->strip, &workspace->encoder, error);
 }
 
 bool band_encode(struct band_slot *slot, struct workspace *workspace, struct gpufilter_error *error)
 {
-    const struct frame *frame = slot->frame;
-    return frame->target.turns_upright ||
-           writer_encode(frame->writer, &slot->strip, &workspace->encoder, error);
+    return slot->stage == STAGE_EARLY || is_held_whole(slot->frame) ||
+           encode(slot, &slot->band.destination, workspace, error);
 }
 
 bool band_write(struct band_slot *slot, struct workspace *workspace, struct gpufilter_error *error)
 {
     struct frame *frame = slot->frame;
     frame->spool.output = frame->job->output;
-    if (frame->target.turns_upright) {
-        /* Any row may depend on the last band, so the whole picture goes out with that. */
-        if (!slot->ends_frame)
-            return true;
-        slot->strip.rows = frame->upright;
-        slot->strip.top = 0;
-        if (!writer_encode(frame->writer, &slot->strip, &workspace->encoder, error))
-            return false;
-    }
-    if (!writer_put(frame->writer, &slot->strip, error))
+    /* Any row may depend on the last band, so the whole picture goes out with that. */
+    if (is_held_whole(frame) && !slot->ends_stage)
+        return true;
+    if ((is_held_whole(frame) && !encode(slot, &frame->whole, workspace, error)) ||
+        !writer_put(frame->writer, &slot->strip, error))
         return false;
-    return !slot->ends_frame ||
+    return !slot->ends_stage ||
            (writer_finish(frame->writer, &frame->late, error) && spool_flush(&frame->spool, error));
 }
 
@@ -240,15 +208,26 @@ void frame_close(struct frame *frame)
     target_free(&frame->target);
     metadata_free(&frame->late);
     spool_free(&frame->spool);
-    *frame =
-        (struct frame){.kept_memory = frame->kept_memory, .upright_memory = frame->upright_memory};
+    struct frame closed = {.whole_memory = frame->whole_memory};
+    for (int i = 0; i < STAGES; i++)
+        closed.stages[i].kept_memory = frame->stages[i].kept_memory;
+    *frame = closed;
+}
+
+size_t frame_spare_bytes(const struct frame *frame)
+{
+    size_t bytes = frame->whole_memory.capacity;
+    for (int i = 0; i < STAGES; i++)
+        bytes += frame->stages[i].kept_memory.capacity;
+    return bytes;
 }
 
 void frame_free(struct frame *frame)
 {
     frame_close(frame);
-    buffer_free(&frame->kept_memory);
-    buffer_free(&frame->upright_memory);
+    buffer_free(&frame->whole_memory);
+    for (int i = 0; i < STAGES; i++)
+        buffer_free(&frame->stages[i].kept_memory);
 }
 
 void band_slot_free(struct band_slot *slot)

@@ -1,45 +1,52 @@
 /* One picture of a job, cut into bands that are read, filtered and written. A frame's bands are
  * read by one thread at a time and written by one at a time, both in order; any number may be
- * filtered meanwhile. Nothing here locks. */
+ * filtered meanwhile. Nothing here locks.
+ *
+ * A result of strong shrinking needs a great many of the input's rows. Such a chain is split where
+ * those have become narrow: the *early* stage's bands are read and filtered, and their results are
+ * gathered in order for the *final* stage. Other frames have the final stage alone. */
 #ifndef BATCH_FRAME_H
 #define BATCH_FRAME_H
 
+#include "batch/stage.h"
 #include "batch/target.h"
 #include "io/spool.h"
+
+enum stage_index { STAGE_EARLY, STAGE_FINAL, STAGES };
 
 struct frame {
     /* Fixed once it is open. */
     struct job_state *job;
     struct target target;
+    struct workload workload;
     struct route route;
-    int band_rows;
-    bool holds_source; /* the bands are views of the whole picture, rather than copies */
-    bool reads_ahead;  /* all of it is read although none can be written */
-    size_t band_bytes; /* the memory of one band */
-    size_t own_bytes;  /* the memory beside its bands */
+    enum stage_index first_stage;
+    bool reads_ahead; /* all of it is read although none can be written */
+    size_t own_bytes; /* the memory beside its bands */
 
-    /* The reading thread's. */
+    /* The reading thread's, as is the first stage. */
     struct reader *reader; /* NULL after the last band */
-    int rows_read, next_top;
-    struct image kept; /* the whole source, or the rows that the next band shares with the last */
-    struct image upright;
     struct metadata late;
+    struct stage stages[STAGES];
+
+    /* The whole output, if the bands do not come in the order of its rows. */
+    struct view whole;
+    struct buffer whole_memory; /* outlasts frame_close(), for the next picture */
 
     /* The writing thread's. */
     struct writer *writer;
     struct spool spool;
 
-    /* Outlasts frame_close(), for the next picture. */
-    struct buffer kept_memory, upright_memory;
     struct frame *next; /* its owner's to use */
 };
 
 /* A band and its memory. Starts zeroed, and may be used again for any frame. */
 struct band_slot {
     struct frame *frame;
+    enum stage_index stage;
+    bool ends_stage;
     struct band band;
     struct encoded_strip strip;
-    bool ends_frame;
     struct buffer source_memory, result_memory;
 };
 
@@ -58,9 +65,16 @@ bool frame_open_input(struct frame *frame, struct job_state *job, struct file_re
 /* Once the job's output is open. Writes nothing, since earlier frames may still be under way. */
 bool frame_open_writer(struct frame *frame, struct gpufilter_error *error);
 
+/* The first stage's next band. */
 bool frame_read_band(struct frame *frame, struct band_slot *slot, struct workspace *workspace,
                      struct gpufilter_error *error);
-bool band_filter(struct band_slot *slot, struct workspace *workspace, variant_set *ran,
+
+/* For a frame of two stages: these take the early bands in order, and cut a final one whenever
+ * stage_has_rows(). One thread at a time does either. */
+bool band_gather(struct band_slot *slot, struct gpufilter_error *error);
+bool frame_cut_band(struct frame *frame, struct band_slot *slot, struct gpufilter_error *error);
+
+bool band_filter(struct band_slot *slot, struct workspace *workspace,
                  struct gpufilter_error *error);
 bool band_encode(struct band_slot *slot, struct workspace *workspace,
                  struct gpufilter_error *error);
@@ -69,6 +83,9 @@ bool band_encode(struct band_slot *slot, struct workspace *workspace,
 bool band_write(struct band_slot *slot, struct workspace *workspace, struct gpufilter_error *error);
 
 void frame_close(struct frame *frame);
+
+/* What it keeps for the next picture. */
+size_t frame_spare_bytes(const struct frame *frame);
 
 /* Closes it too. */
 void frame_free(struct frame *frame);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_THREADS = GPU_JPEG_CODECS * GPU_JPEG_THREADS_PER_CODEC };
+enum { MAX_GPU_THREADS = GPU_JPEG_CODECS * GPU_JPEG_THREADS_PER_CODEC };
 
 /* Its members are made when first needed, and so while other lanes already work. */
 struct lane {
@@ -112,11 +112,13 @@ static bool filter_and_encode(const struct lane *lane, struct gpu_job *job,
                               struct gpufilter_error *error)
 {
     struct job_result *result = &job->state.result;
-    struct band band = {.source = job->picture.decoded, .destination = job->picture.filtered};
+    struct band band = {.chain = &job->target.chain,
+                        .source = {.image = job->picture.decoded, .on_gpu = true},
+                        .destination = {.image = job->picture.filtered, .on_gpu = true}};
     double start = monotonic_ms();
-    if (!engine_filter_on_device(lane->worker, &job->target.chain, &band,
-                                 gpu_jpeg_stream(lane->codec), &result->variants, error))
+    if (!engine_filter_on_device(lane->worker, &band, gpu_jpeg_stream(lane->codec), error))
         return false;
+    result->variants = band.ran;
     result->filter_ms = monotonic_ms() - start;
     return gpu_jpeg_encode(lane->codec, &job->picture, error);
 }
@@ -200,13 +202,13 @@ static bool run_threads(struct batch *batch, struct gpufilter_error *error)
 {
     batch->group_size = gpu_jpeg_group_size(batch->lanes[0].codec);
     size_t places = batch->group_size.pictures;
-    int most = MIN(batch->options->threads, MAX_THREADS);
+    int most = MIN(batch->options->threads, MAX_GPU_THREADS);
     int threads = (int)MIN((size_t)most, batch->job_count / places + 1);
     struct gpu_job *jobs = calloc(threads * places, sizeof *jobs);
     if (!jobs)
         return FAIL_NO_MEMORY(error);
-    struct group groups[MAX_THREADS];
-    for (int i = 0; i < MAX_THREADS; i++)
+    struct group groups[MAX_GPU_THREADS];
+    for (int i = 0; i < MAX_GPU_THREADS; i++)
         groups[i] = (struct group){.batch = batch, .jobs = i < threads ? jobs + i * places : NULL};
 
     int started = 1;

@@ -95,19 +95,22 @@ static bool plan_output(struct gpu_job *job, struct reader *reader, struct engin
     picture->sampling = sampling_of(&job->coding);
     picture->decoded =
         (struct image){.width = input->width, .height = input->height, .layout = input->layout};
-    picture->filtered = picture->decoded;
-    picture->filtered.layout = chain->output_layout;
+    picture->filtered = shape_rows(chain->output, chain->output.height);
     job->loss = input->loss;
-    state->result.shape = chain->shape;
     return has_suitable_tables(&job->coding) &&
            jpeg_make_model(&job->coding, &picture->model.memory, &picture->model.size, error) &&
            engine_route(engine, chain, (struct workload){.threads = 1}, &state->result.route,
                         error);
 }
 
+/* A stream of frames is for the ordinary pipeline. */
 static bool is_sole_picture(struct gpu_job *job, struct file_reader *file,
                             struct gpufilter_error *error)
 {
+    const char *path = job->state.job->output;
+    struct stat output;
+    if (strcmp(path, "-") != 0 && (stat(path, &output) != 0 || S_ISREG(output.st_mode)))
+        file_reader_keep_first(file, FORMAT_JPEG);
     bool has_more;
     if (!file_reader_seek(file, &has_more, error))
         return false;

@@ -1,8 +1,8 @@
 libfiles_la_SOURCES += \
-	src/batch/convert.c src/batch/convert.h src/batch/frame.c src/batch/frame.h \
-	src/batch/gpu_batch.c src/batch/gpu_batch.h src/batch/gpu_job.c src/batch/gpu_job.h \
-	src/batch/job.c src/batch/job.h src/batch/pipeline.c src/batch/pipeline.h \
-	src/batch/reporter.c src/batch/reporter.h src/batch/run.c src/batch/run.h src/batch/target.c \
+	src/batch/frame.c src/batch/frame.h src/batch/gpu_batch.c src/batch/gpu_batch.h \
+	src/batch/gpu_job.c src/batch/gpu_job.h src/batch/job.c src/batch/job.h src/batch/job_run.c \
+	src/batch/job_run.h src/batch/pipeline.c src/batch/pipeline.h src/batch/reporter.c \
+	src/batch/reporter.h src/batch/stage.c src/batch/stage.h src/batch/target.c \
 	src/batch/target.h src/batch/workload.c src/batch/workload.h
 
 CLI_TESTS += \

@@ -1,8 +1,9 @@
 /* The scheduler: which thread takes which task. One lock guards all of it, and is held only between
  * tasks. A thread keeps to one job while that has work for it, then starts another, and only when
  * none can start does it help with the jobs of others. */
+#include "base/team.h"
 #include "batch/gpu_batch.h"
-#include "batch/run.h"
+#include "batch/job_run.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -14,173 +15,136 @@ enum { LARGE_JOB_BYTES = 64 << 20, LARGE_JOBS_BUDGET = 1 << 30 };
 /* An input, an output and its folder, and one more in passing. */
 enum { DESCRIPTORS_PER_RUN = 4 };
 
-struct seat {
-    struct run run;
+struct job_slot {
+    struct job_run run;
     size_t booked_bytes; /* of the budget */
 };
 
-struct pool {
+struct scheduler {
     const struct pipeline_options *options;
     struct engine *engine;
     struct reporter *reporter;
     const struct job *jobs;
     size_t job_count;
 
-    pthread_mutex_t lock;
-    pthread_cond_t summoned;
+    struct team team;
     size_t jobs_started;
-    struct seat *seats;
-    int seat_count, seats_taken;
+    struct job_slot *slots;
+    int slot_count, slots_taken;
     size_t booked_bytes;
-    pthread_t *helpers; /* the threads beside the caller's */
-    int helper_count, max_helpers;
-    int idle;    /* threads that wait and have not been summoned */
-    int summons; /* that no thread has answered yet */
 };
 
-static bool is_finished(const struct pool *pool)
+static bool is_finished(const struct scheduler *scheduler)
 {
-    return pool->jobs_started == pool->job_count && pool->seats_taken == 0;
+    return scheduler->jobs_started == scheduler->job_count && scheduler->slots_taken == 0;
 }
 
-static bool can_start_job(const struct pool *pool)
+static bool can_start_job(const struct scheduler *scheduler)
 {
-    return pool->jobs_started < pool->job_count && pool->seats_taken < pool->seat_count;
+    return scheduler->jobs_started < scheduler->job_count &&
+           scheduler->slots_taken < scheduler->slot_count;
 }
 
-/* Prefers `seat`, whose memory is in this thread's cache. */
-static struct seat *start_job(struct pool *pool, struct seat *seat)
+/* Prefers `slot`, whose memory is in this thread's cache. */
+static struct job_slot *start_job(struct scheduler *scheduler, struct job_slot *slot)
 {
-    for (int i = 0; seat->run.active; i++)
-        seat = &pool->seats[i];
-    run_start(&seat->run, &pool->jobs[pool->jobs_started], pool->job_count - pool->jobs_started,
-              pool->options, pool->reporter);
-    pool->jobs_started++;
-    pool->seats_taken++;
-    return seat;
+    for (int i = 0; slot->run.active; i++)
+        slot = &scheduler->slots[i];
+    run_start(&slot->run, &scheduler->jobs[scheduler->jobs_started],
+              scheduler->job_count - scheduler->jobs_started, scheduler->options,
+              scheduler->reporter);
+    scheduler->jobs_started++;
+    scheduler->slots_taken++;
+    return slot;
 }
 
-static size_t bytes_to_book(const struct seat *seat)
+static size_t bytes_to_book(const struct job_slot *slot)
 {
-    return seat->booked_bytes == 0 && seat->run.peak_bytes > LARGE_JOB_BYTES ? seat->run.peak_bytes
+    return slot->booked_bytes == 0 && slot->run.peak_bytes > LARGE_JOB_BYTES ? slot->run.peak_bytes
                                                                              : 0;
 }
 
-static enum task_kind next_task(const struct pool *pool, const struct seat *seat)
+static enum task_kind next_task(const struct scheduler *scheduler, const struct job_slot *slot)
 {
-    enum task_kind kind = run_next_task(&seat->run);
-    size_t bytes = kind == TASK_READ ? bytes_to_book(seat) : 0;
-    bool must_wait =
-        bytes > 0 && pool->booked_bytes > 0 && pool->booked_bytes + bytes > LARGE_JOBS_BUDGET;
+    enum task_kind kind = run_next_task(&slot->run);
+    size_t bytes = kind == TASK_READ ? bytes_to_book(slot) : 0;
+    bool must_wait = bytes > 0 && scheduler->booked_bytes > 0 &&
+                     scheduler->booked_bytes + bytes > LARGE_JOBS_BUDGET;
     return must_wait ? TASK_NONE : kind;
 }
 
 /* The oldest job that has a task, or NULL. */
-static struct seat *seat_with_task(const struct pool *pool)
+static struct job_slot *slot_with_task(const struct scheduler *scheduler)
 {
-    struct seat *oldest = NULL;
-    for (struct seat *seat = pool->seats; seat < pool->seats + pool->seat_count; seat++)
-        if (next_task(pool, seat) != TASK_NONE &&
-            (!oldest || seat->run.jobs_left > oldest->run.jobs_left))
-            oldest = seat;
+    struct job_slot *oldest = NULL;
+    for (struct job_slot *slot = scheduler->slots; slot < scheduler->slots + scheduler->slot_count;
+         slot++)
+        if (next_task(scheduler, slot) != TASK_NONE &&
+            (!oldest || slot->run.jobs_left > oldest->run.jobs_left))
+            oldest = slot;
     return oldest;
 }
 
-static void *work(void *context);
-
-static bool has_spare_thread(const struct pool *pool)
-{
-    return pool->idle > 0 || pool->helper_count < pool->max_helpers;
-}
-
-/* Sets one more thread to work, if there is one to be had. */
-static bool summon(struct pool *pool)
-{
-    if (!has_spare_thread(pool))
-        return false;
-    if (pool->idle > 0) {
-        pool->idle--;
-        pool->summons++;
-        pthread_cond_signal(&pool->summoned);
-        return true;
-    }
-    if (pthread_create(&pool->helpers[pool->helper_count], NULL, work, pool) != 0) {
-        pool->max_helpers = pool->helper_count;
-        return false;
-    }
-    pool->helper_count++;
-    return true;
-}
-
-static void wait_for_summons(struct pool *pool)
-{
-    pool->idle++;
-    while (pool->summons == 0 && !is_finished(pool))
-        pthread_cond_wait(&pool->summoned, &pool->lock);
-    if (pool->summons > 0)
-        pool->summons--;
-}
-
-/* Whoever takes a task summons a thread for the next, so none is left while a thread sleeps. */
-static void claim(struct pool *pool, struct seat *seat, struct run_task *task)
+/* Whoever takes a task wakes a thread for the next, so none is left while a thread sleeps. */
+static void claim(struct scheduler *scheduler, struct job_slot *slot, struct job_task *task)
 {
     /* Reading cannot be shared, so it should never pause: leave the band to a thread that is free,
      * rather than have the input wait while that one wakes. */
-    enum task_kind kind = next_task(pool, seat);
-    enum task_kind input = run_next_input_task(&seat->run);
-    if (kind == TASK_FILTER && input != TASK_NONE && !can_start_job(pool) && summon(pool)) {
-        task_claim(task, &seat->run, input);
+    enum task_kind kind = next_task(scheduler, slot);
+    enum task_kind input = run_next_input_task(&slot->run);
+    if (kind == TASK_FILTER && input != TASK_NONE && !can_start_job(scheduler) &&
+        team_wake(&scheduler->team)) {
+        task_claim(task, &slot->run, input);
         return;
     }
     if (kind == TASK_READ) {
-        size_t bytes = bytes_to_book(seat);
-        seat->booked_bytes += bytes;
-        pool->booked_bytes += bytes;
+        size_t bytes = bytes_to_book(slot);
+        slot->booked_bytes += bytes;
+        scheduler->booked_bytes += bytes;
     }
-    task_claim(task, &seat->run, kind);
-    if (has_spare_thread(pool) && (can_start_job(pool) || seat_with_task(pool)))
-        summon(pool);
+    task_claim(task, &slot->run, kind);
+    if (team_has_spare(&scheduler->team) && (can_start_job(scheduler) || slot_with_task(scheduler)))
+        team_wake(&scheduler->team);
 }
 
-static void vacate(struct pool *pool, struct seat *seat)
+static void release_slot(struct scheduler *scheduler, struct job_slot *slot)
 {
-    pool->booked_bytes -= seat->booked_bytes;
-    seat->booked_bytes = 0;
-    pool->seats_taken--;
-    if (is_finished(pool))
-        pthread_cond_broadcast(&pool->summoned);
+    scheduler->booked_bytes -= slot->booked_bytes;
+    slot->booked_bytes = 0;
+    scheduler->slots_taken--;
+    if (is_finished(scheduler))
+        team_end(&scheduler->team);
 }
 
-static void *work(void *context)
+static void work(void *context)
 {
-    struct pool *pool = context;
-    struct workspace workspace = {.engine = pool->engine};
-    pthread_mutex_lock(&pool->lock);
-    struct seat *own = NULL;
-    while (!is_finished(pool)) {
-        if (!own || next_task(pool, own) == TASK_NONE)
-            own = can_start_job(pool) ? start_job(pool, own ? own : pool->seats)
-                                      : seat_with_task(pool);
+    struct scheduler *scheduler = context;
+    struct workspace workspace = {.engine = scheduler->engine};
+    struct job_slot *own = NULL;
+    while (!is_finished(scheduler)) {
+        if (!own || next_task(scheduler, own) == TASK_NONE)
+            own = can_start_job(scheduler) ? start_job(scheduler, own ? own : scheduler->slots)
+                                           : slot_with_task(scheduler);
         if (!own) {
-            wait_for_summons(pool);
+            team_wait(&scheduler->team);
             continue;
         }
-        struct run_task task;
-        claim(pool, own, &task);
-        pthread_mutex_unlock(&pool->lock);
+        struct job_task task;
+        claim(scheduler, own, &task);
+        pthread_mutex_unlock(&scheduler->team.lock);
         task_perform(&task, &workspace);
-        pthread_mutex_lock(&pool->lock);
+        pthread_mutex_lock(&scheduler->team.lock);
         task_settle(&task);
         if (task.kind == TASK_CLOSE)
-            vacate(pool, own);
+            release_slot(scheduler, own);
     }
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&scheduler->team.lock);
     workspace_free(&workspace);
-    return NULL;
+    pthread_mutex_lock(&scheduler->team.lock);
 }
 
 /* One for each thread, within three quarters of the limit on open files. */
-static int count_seats(int threads, size_t job_count)
+static int count_slots(int threads, size_t job_count)
 {
     size_t count = MIN((size_t)threads, job_count);
     struct rlimit files;
@@ -189,41 +153,33 @@ static int count_seats(int threads, size_t job_count)
     return MAX((int)count, 1);
 }
 
-static bool run_pool(struct pool *pool, struct gpufilter_error *error)
+static bool run_team(struct scheduler *scheduler, struct gpufilter_error *error)
 {
-    pool->seats = calloc(pool->seat_count, sizeof *pool->seats);
-    pool->helpers = calloc(pool->options->threads, sizeof *pool->helpers);
-    bool allocated = pool->seats && pool->helpers;
-    if (allocated) {
-        work(pool);
-        for (int i = 0; i < pool->helper_count; i++)
-            pthread_join(pool->helpers[i], NULL);
-        for (int i = 0; i < pool->seat_count; i++)
-            run_free(&pool->seats[i].run);
-    }
-    free(pool->seats);
-    free(pool->helpers);
-    return allocated || FAIL_NO_MEMORY(error);
+    scheduler->slots = calloc(scheduler->slot_count, sizeof *scheduler->slots);
+    if (!scheduler->slots)
+        return FAIL_NO_MEMORY(error);
+    bool ran = team_run(&scheduler->team, scheduler->options->threads, work, scheduler, error);
+    for (int i = 0; i < scheduler->slot_count; i++)
+        run_free(&scheduler->slots[i].run);
+    free(scheduler->slots);
+    return ran;
 }
 
 static bool run_jobs(const struct pipeline_options *options, const struct job *jobs,
                      size_t job_count, struct reporter *reporter, struct gpufilter_error *error)
 {
-    struct pool pool = {
+    struct scheduler scheduler = {
         .options = options,
         .reporter = reporter,
         .jobs = jobs,
         .job_count = job_count,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .summoned = PTHREAD_COND_INITIALIZER,
-        .seat_count = count_seats(options->threads, job_count),
-        .max_helpers = options->threads - 1,
+        .slot_count = count_slots(options->threads, job_count),
     };
-    pool.engine = engine_new(options->engine, reporter_warnings(reporter), error);
-    if (!pool.engine)
+    scheduler.engine = engine_new(options->engine, reporter_warnings(reporter), error);
+    if (!scheduler.engine)
         return false;
-    bool ran = run_pool(&pool, error);
-    engine_free(pool.engine);
+    bool ran = run_team(&scheduler, error);
+    engine_free(scheduler.engine);
     return ran;
 }
 

@@ -3,7 +3,7 @@
 #define BATCH_PIPELINE_H
 
 #include "codec/codec.h"
-#include "engine/engine.h"
+#include "graph/engine.h"
 #include "io/ledger.h"
 
 /* One input and where it goes. "-" is standard input or output. */
@@ -35,7 +35,8 @@ struct job_result {
     enum job_status status;
     struct gpufilter_error error;
     const char *error_file; /* the job's input or its output, whichever the error is about */
-    struct shape shape;     /* of the last frame */
+    struct shape shape;     /* of the last frame, in the layout that its steps were given */
+    struct shape output;
     int64_t frames;
     bool used_libjpeg; /* to decode */
     variant_set variants;

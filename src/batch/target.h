@@ -5,10 +5,8 @@
 #include "batch/job.h"
 
 struct target {
-    struct chain chain;     /* on RGB where the input is CMYK that the output cannot hold */
+    struct chain chain;
     struct picture picture; /* for writer_open() */
-    bool turns_upright;     /* the format has no tag for the chain's orientation */
-    enum gpufilter_layout input_layout;
 };
 
 /* Takes the metadata out of `input`, so that what its reader adds later can be told from it. The

@@ -3,6 +3,7 @@
 #include "cli/process.h"
 #include "cli/run.h"
 #include "cli/usage.h"
+#include "syntax/syntax.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static enum gpufilter_status answer_query(const struct settings *settings)
     const struct command *command = settings->command;
     char *text = command->list   ? filter_catalogue()
                  : command->show ? step_describe(&settings->filter.steps[0])
-                                 : engine_describe_variants(settings->pipeline.engine.gpu_index);
+                                 : variants_describe(settings->pipeline.engine.gpu_index);
     if (!text) {
         message(NULL, "out of memory");
         return GPUFILTER_FAILED;

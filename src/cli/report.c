@@ -51,13 +51,13 @@ void report_add(struct report *report, const struct job *job, const struct job_r
     FILE *stream = report->stream;
     if (!stream || report->write_error)
         return;
-    struct variant_names variants = variant_set_names(result->variants);
+    struct variant_names names = variant_set_names(result->variants);
     fputc('{', stream);
     write_member(stream, "input", job->input);
     write_member(stream, "output", job->output);
     write_member(stream, "status", statuses[result->status]);
     write_member(stream, "error", result->status == JOB_FAILED ? result->error.message : NULL);
-    write_member(stream, "variant", result->variants ? variants.text : NULL);
+    write_member(stream, "variant", result->variants ? names.text : NULL);
     fprintf(stream, "\"ms\": %.3f}\n", result->total_ms);
     if (fflush(stream) != 0 || ferror(stream))
         report->write_error = errno ? errno : EIO;

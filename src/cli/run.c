@@ -11,17 +11,17 @@
 #include <string.h>
 #include <unistd.h>
 
-struct session {
+struct job_log {
     const struct command *command;
     struct progress progress;
     struct report report;
     enum gpufilter_status status; /* the highest so far */
 };
 
-static void fail_session(struct session *session, const struct gpufilter_error *error)
+static void fail_run(struct job_log *log, const struct gpufilter_error *error)
 {
     message(NULL, "%s", error->message);
-    session->status = MAX(session->status, error->status);
+    log->status = MAX(log->status, error->status);
 }
 
 static const char *input_label(const char *name)
@@ -36,88 +36,88 @@ static const char *output_label(const char *name)
 
 static void describe_success(const struct job *job, const struct job_result *result)
 {
-    const struct shape *shape = &result->shape;
-    bool turned = shape->orientation.transposed;
+    struct shape input = shape_upright(result->shape), output = shape_upright(result->output);
     bool missed_gpu = result->route.wants_gpu && !variant_set_has_gpu(result->variants);
-    char frames[40] = "";
+    char frames[40] = "", new_size[40] = "";
+    if (output.width != input.width || output.height != input.height)
+        snprintf(new_size, sizeof new_size, " to %dx%d", output.width, output.height);
     if (result->frames > 1)
         snprintf(frames, sizeof frames, ", %" PRId64 " frames", result->frames);
     message(input_label(job->input),
-            "%dx%d %s%s, variant=%s (%s%s), decode %.1f ms, filter %.1f ms, encode %.1f ms, "
+            "%dx%d %s%s%s, variant=%s (%s%s), decode %.1f ms, filter %.1f ms, encode %.1f ms, "
             "total %.1f ms",
-            turned ? shape->height : shape->width, turned ? shape->width : shape->height,
-            layout_name(shape->layout), frames, variant_set_names(result->variants).text,
+            input.width, input.height, layout_name(input.layout), new_size, frames,
+            result->variants ? variant_set_names(result->variants).text : "none",
             result->route.reason, missed_gpu ? ", but none was ready" : "", result->decode_ms,
             result->filter_ms, result->encode_ms, result->total_ms);
 }
 
-static void record(struct session *session, const struct job *job, const struct job_result *result)
+static void record(struct job_log *log, const struct job *job, const struct job_result *result)
 {
-    bool failed = result->status == JOB_FAILED, verbose = session->command->verbose;
-    if (failed || verbose || session->report.on_terminal)
-        progress_hide(&session->progress);
+    bool failed = result->status == JOB_FAILED, verbose = log->command->verbose;
+    if (failed || verbose || log->report.on_terminal)
+        progress_hide(&log->progress);
     if (failed) {
         bool about_output = job->output && result->error_file == job->output;
         message(about_output ? output_label(job->output) : input_label(job->input), "%s",
                 result->error.message);
         /* Never GPUFILTER_INVALID, which promises that nothing was written. */
         bool unavailable = result->error.status == GPUFILTER_UNAVAILABLE;
-        session->status =
-            MAX(session->status, unavailable ? GPUFILTER_UNAVAILABLE : GPUFILTER_FAILED);
+        log->status = MAX(log->status, unavailable ? GPUFILTER_UNAVAILABLE : GPUFILTER_FAILED);
     } else if (verbose && result->status == JOB_SKIPPED) {
         message(input_label(job->input), "skipped, since %s exists",
                 text_brief(job->output, 1).text);
     } else if (verbose) {
         describe_success(job, result);
     }
-    report_add(&session->report, job, result);
+    report_add(&log->report, job, result);
 }
 
 /* For an input that never reaches the pipeline. */
-static void record_unusable(struct session *session, char *input, int failure)
+static void record_unusable(struct job_log *log, char *input, int failure)
 {
     struct job_result result = {.status = JOB_FAILED};
     error_set(&result.error, GPUFILTER_FAILED, "%s",
               failure == EISDIR ? "is a folder; add -r to filter the images in it"
                                 : strerror(failure));
-    record(session, &(struct job){.input = input}, &result);
+    record(log, &(struct job){.input = input}, &result);
 }
 
 static void on_warning(void *context, const char *file, const char *text)
 {
-    struct session *session = context;
-    if (session->command->quiet)
+    struct job_log *log = context;
+    if (log->command->quiet)
         return;
-    progress_hide(&session->progress);
+    progress_hide(&log->progress);
     message(input_label(file), "warning: %s", text);
-    progress_update(&session->progress);
+    progress_update(&log->progress);
 }
 
 static void on_advance(void *context, double jobs_done, int64_t frames_done)
 {
-    struct session *session = context;
-    session->progress.jobs_done = jobs_done;
-    session->progress.frames = frames_done;
-    progress_update(&session->progress);
+    struct job_log *log = context;
+    log->progress.jobs_done = jobs_done;
+    log->progress.frames = frames_done;
+    progress_update(&log->progress);
 }
 
 static void on_finish(void *context, const struct job *job, const struct job_result *result)
 {
-    struct session *session = context;
-    record(session, job, result);
-    session->progress.finished++;
-    session->progress.skipped += result->status == JOB_SKIPPED;
-    progress_update(&session->progress);
+    struct job_log *log = context;
+    record(log, job, result);
+    log->progress.finished++;
+    log->progress.skipped += result->status == JOB_SKIPPED;
+    progress_update(&log->progress);
 }
 
-static void print_job(struct session *session, const struct job *job,
+static void print_job(struct job_log *log, const struct job *job,
                       const struct pipeline_options *options)
 {
     enum remnant earlier = job_earlier_output(job, options);
     if (earlier != REMNANT_ABSENT && earlier != REMNANT_BLANK) {
-        record(session, job, &(struct job_result){.status = JOB_SKIPPED});
+        record(log, job, &(struct job_result){.status = JOB_SKIPPED});
     } else if (!path_is_standard_stream(job->input) && access(job->input, R_OK) != 0) {
-        record_unusable(session, job->input, errno);
+        record_unusable(log, job->input, errno);
     } else {
         text_write_visible(stdout, job->input);
         fputs(" -> ", stdout);
@@ -127,11 +127,11 @@ static void print_job(struct session *session, const struct job *job,
 }
 
 /* Fails as the real run would if what was asked for cannot be had here. */
-static bool check_device(struct session *session, const struct job *jobs,
+static bool check_device(struct job_log *log, const struct job *jobs,
                          const struct pipeline_options *options, struct gpufilter_error *error)
 {
     if (options->gpu_codec) { /* given no jobs, it only starts nvJPEG */
-        struct observer observer = {on_warning, on_advance, on_finish, session};
+        struct observer observer = {on_warning, on_advance, on_finish, log};
         return pipeline_run(options, jobs, 0, &observer, error);
     }
     struct engine *engine = engine_new(options->engine, (struct warnings){0}, error);
@@ -140,32 +140,32 @@ static bool check_device(struct session *session, const struct job *jobs,
     return usable;
 }
 
-static void rehearse(struct session *session, const struct job_list *list,
+static void rehearse(struct job_log *log, const struct job_list *list,
                      const struct pipeline_options *options)
 {
     struct gpufilter_error error;
-    if (!check_device(session, list->jobs, options, &error)) {
-        fail_session(session, &error);
+    if (!check_device(log, list->jobs, options, &error)) {
+        fail_run(log, &error);
         return;
     }
     for (size_t i = 0; i < list->count; i++)
-        print_job(session, &list->jobs[i], options);
+        print_job(log, &list->jobs[i], options);
 }
 
-static void run_pipeline(struct session *session, const struct job_list *list,
+static void run_pipeline(struct job_log *log, const struct job_list *list,
                          const struct settings *settings)
 {
-    struct observer observer = {on_warning, on_advance, on_finish, session};
+    struct observer observer = {on_warning, on_advance, on_finish, log};
     struct gpufilter_error error;
     struct pipeline_options options = settings->pipeline;
     options.ledger = ledger_new(list->count);
-    session->progress = progress_start(settings->progress, list->count);
+    log->progress = progress_start(settings->progress, list->count);
     if (options.ledger ? pipeline_run(&options, list->jobs, list->count, &observer, &error)
                        : FAIL_NO_MEMORY(&error)) {
-        progress_finish(&session->progress);
+        progress_finish(&log->progress);
     } else {
-        progress_hide(&session->progress);
-        fail_session(session, &error);
+        progress_hide(&log->progress);
+        fail_run(log, &error);
     }
     ledger_free(options.ledger);
 }
@@ -173,23 +173,23 @@ static void run_pipeline(struct session *session, const struct job_list *list,
 enum gpufilter_status run_jobs(const struct job_list *list, const struct settings *settings)
 {
     const struct command *command = settings->command;
-    struct session session = {.command = command};
+    struct job_log log = {.command = command};
     struct gpufilter_error error;
     if (command->report && !command->dry_run &&
-        !report_open(&session.report, command->report, command->output_dir != NULL, &error)) {
-        fail_session(&session, &error);
-        return session.status;
+        !report_open(&log.report, command->report, command->output_dir != NULL, &error)) {
+        fail_run(&log, &error);
+        return log.status;
     }
 
     for (size_t i = 0; i < list->inputs.count; i++)
         if (list->inputs.items[i].failure)
-            record_unusable(&session, list->inputs.items[i].path, list->inputs.items[i].failure);
+            record_unusable(&log, list->inputs.items[i].path, list->inputs.items[i].failure);
     if (list->count > 0 && command->dry_run)
-        rehearse(&session, list, &settings->pipeline);
+        rehearse(&log, list, &settings->pipeline);
     else if (list->count > 0)
-        run_pipeline(&session, list, settings);
+        run_pipeline(&log, list, settings);
 
-    if (!report_close(&session.report, &error))
-        fail_session(&session, &error);
-    return session.status;
+    if (!report_close(&log.report, &error))
+        fail_run(&log, &error);
+    return log.status;
 }

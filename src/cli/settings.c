@@ -1,7 +1,9 @@
 #include "cli/settings.h"
 
+#include "base/team.h"
 #include "cli/processors.h"
 #include "cli/text.h"
+#include "syntax/syntax.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,7 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { DEFAULT_MAX_PIXELS = 1 << 30, MAX_THREADS = 1024 };
+enum { DEFAULT_MAX_PIXELS = 1 << 30 };
 
 /* Consumes digits alone: no space, sign or exponent. */
 static bool scan_number(const char **text, int64_t lowest, int64_t highest, int64_t *number)
@@ -233,7 +235,8 @@ static bool read_filter(const struct command *given, struct filter *filter,
     for (int i = 0; i < given->kernels.count; i++)
         if (!filter_add_step(filter, given->kernels.items[i], warnings, error))
             return false;
-    return !given->show || filter_add_step(filter, given->show, warnings, error);
+    return (!given->show || filter_add_step(filter, given->show, warnings, error)) &&
+           filter_check(filter, error);
 }
 
 bool settings_init(struct settings *settings, const struct command *command,

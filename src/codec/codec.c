@@ -1,7 +1,6 @@
 /* The table of formats, and the calls that go through it. */
 #include "codec/backend.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -90,19 +89,7 @@ double format_encode_cost(enum format format, int compression)
 bool check_picture_size(int64_t width, int64_t height, const struct read_options *options,
                         struct gpufilter_error *error)
 {
-    if (width < 1 || height < 1)
-        return FAIL(error, GPUFILTER_FAILED, "the image is %" PRId64 "x%" PRId64 ", with no pixels",
-                    width, height);
-    if (width > MAX_IMAGE_SIDE || height > MAX_IMAGE_SIDE)
-        return FAIL(error, GPUFILTER_FAILED,
-                    "%" PRId64 "x%" PRId64 " is past the limit of %d pixels a side", width, height,
-                    MAX_IMAGE_SIDE);
-    if (width * height > options->max_pixels)
-        return FAIL(error, GPUFILTER_FAILED,
-                    "%" PRId64 "x%" PRId64 " is past the limit of %" PRId64
-                    " pixels; --max-pixels changes it",
-                    width, height, options->max_pixels);
-    return true;
+    return check_size(width, height, options->max_pixels, error);
 }
 
 /* FORMAT_NONE after an error. Consumes nothing. */

@@ -2,7 +2,7 @@
 #ifndef GPU_JPEG_CODEC_H
 #define GPU_JPEG_CODEC_H
 
-#include "gpu/context.h"
+#include "device/cuda/queue.h"
 #include "gpu/jpeg.h"
 
 #include <nvjpeg.h>
@@ -49,7 +49,7 @@ struct gpu_jpeg {
     int device;
     struct gpu_jpeg_group_size group_size;
     cudaStream_t stream;
-    struct device_buffer pixels;
+    struct buffer pixels;
 
     /* Encodes, and decodes one by one what the batch decoder does not take. */
     nvjpegHandle_t general;

@@ -21,7 +21,7 @@ static bool place_group(struct gpu_jpeg *codec, struct gpu_jpeg_picture *const *
         filtered_bytes = MAX(filtered_bytes, size);
         decoded_bytes += lay_out(&pictures[i]->decoded);
     }
-    if (!device_reserve(&codec->pixels, filtered_bytes + decoded_bytes, error))
+    if (!cuda_reserve(&codec->pixels, filtered_bytes + decoded_bytes, error))
         return false;
     uint8_t *next = (uint8_t *)codec->pixels.data + filtered_bytes;
     for (int i = 0; i < count; i++) {

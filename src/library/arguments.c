@@ -14,13 +14,12 @@ bool check_shape(struct shape shape, const char *role, struct gpufilter_error *e
 static bool view_of(struct image *view, const struct gpufilter_image *image, const char *role,
                     struct gpufilter_error *error)
 {
-    struct shape shape = {.width = image->width, .height = image->height, .layout = image->layout};
-    if (!check_shape(shape, role, error))
+    if (!check_shape(shape_of(image), role, error))
         return false;
     if (!image->pixels)
         return FAIL(error, GPUFILTER_INVALID, "the %s's pixels are NULL", role);
-    *view = (struct image){image->pixels, (ptrdiff_t)image->stride, image->width, image->height,
-                           image->layout};
+    *view = (struct image){
+        image->pixels, (ptrdiff_t)image->stride, image->width, image->height, image->layout, false};
     if (view->stride < image_row_bytes(view) || view->stride > INT32_MAX)
         return FAIL(error, GPUFILTER_INVALID,
                     "the %s's stride is %td; it must be at least a row's %d bytes, and below 2^31",
@@ -60,13 +59,10 @@ bool band_from_images(struct band *band, const struct gpufilter_image *source,
 {
     *band = (struct band){0};
     if (!IS_GIVEN(source, error) || !IS_GIVEN(destination, error) ||
-        !view_of(&band->source, source, "source", error) ||
-        !view_of(&band->destination, destination, "destination", error))
+        !view_of(&band->source.image, source, "source", error) ||
+        !view_of(&band->destination.image, destination, "destination", error))
         return false;
-    if (source->width != destination->width || source->height != destination->height)
-        return FAIL(error, GPUFILTER_INVALID, "the source is %dx%d, but the destination is %dx%d",
-                    source->width, source->height, destination->width, destination->height);
-    if (share_a_byte(&band->source, &band->destination))
+    if (share_a_byte(&band->source.image, &band->destination.image))
         return FAIL(error, GPUFILTER_INVALID,
                     "the source and the destination overlap; filter into other memory");
     return true;

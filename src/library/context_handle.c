@@ -1,4 +1,5 @@
 /* The life of the library's contexts. */
+#include "base/team.h"
 #include "library/arguments.h"
 #include "library/handles.h"
 
@@ -31,6 +32,38 @@ static void keep_warning(void *receiver, const char *message)
     context->has_warning = true;
 }
 
+static void free_workers_from(struct gpufilter_context *context, int first)
+{
+    for (int i = first; i < context->threads; i++)
+        engine_worker_free(context->for_host[i]);
+}
+
+static bool set_threads(struct gpufilter_context *context, int threads,
+                        struct gpufilter_error *error)
+{
+    if (threads < 1 || threads > MAX_THREADS)
+        return FAIL(error, GPUFILTER_INVALID, "%d threads were asked for; choose from 1 to %d",
+                    threads, MAX_THREADS);
+    struct engine_worker **workers = calloc(threads, sizeof(struct engine_worker *));
+    if (!workers)
+        return FAIL_NO_MEMORY(error);
+    for (int i = 0; i < MIN(threads, context->threads); i++)
+        workers[i] = context->for_host[i];
+    free_workers_from(context, threads);
+    free(context->for_host);
+    context->for_host = workers;
+    context->threads = threads;
+    return true;
+}
+
+enum gpufilter_status gpufilter_context_set_threads(struct gpufilter_context *context, int threads,
+                                                    struct gpufilter_error *error)
+{
+    struct gpufilter_error cause;
+    return conclude(IS_GIVEN(context, &cause) && set_threads(context, threads, &cause), &cause,
+                    error);
+}
+
 static bool open_context(struct gpufilter_context *context, const char *device, const char *variant,
                          struct gpufilter_error *error)
 {
@@ -40,9 +73,10 @@ static bool open_context(struct gpufilter_context *context, const char *device, 
     context->engine = engine_new(options, (struct warnings){keep_warning, context}, error);
     if (!context->engine)
         return false;
-    context->for_host = engine_worker_new(context->engine, error);
-    if (!context->for_host || options.device != DEVICE_GPU)
-        return context->for_host;
+    if (!set_threads(context, 1, error))
+        return false;
+    if (options.device != DEVICE_GPU)
+        return true;
     context->for_device = engine_worker_new(context->engine, error);
     return context->for_device;
 }
@@ -73,7 +107,8 @@ void gpufilter_context_free(struct gpufilter_context *context)
 {
     if (!context)
         return;
-    engine_worker_free(context->for_host);
+    free_workers_from(context, 0);
+    free(context->for_host);
     engine_worker_free(context->for_device);
     engine_free(context->engine);
     chain_free(&context->chain);

@@ -1,6 +1,7 @@
 /* The library's filters. */
 #include "library/arguments.h"
 #include "library/handles.h"
+#include "syntax/syntax.h"
 #include "syntax/text.h"
 
 #include <stdio.h>
@@ -93,6 +94,26 @@ struct gpufilter_filter *gpufilter_filter_new(const char *kernel, struct gpufilt
 const char *gpufilter_filter_warnings(const struct gpufilter_filter *filter)
 {
     return filter && filter->warnings ? filter->warnings : "";
+}
+
+enum gpufilter_status gpufilter_filter_result(const struct gpufilter_filter *filter,
+                                              const struct gpufilter_image *source,
+                                              struct gpufilter_image *result,
+                                              struct gpufilter_error *error)
+{
+    struct gpufilter_error cause;
+    struct chain chain;
+    bool planned = IS_GIVEN(filter, &cause) && IS_GIVEN(source, &cause) &&
+                   IS_GIVEN(result, &cause) && check_shape(shape_of(source), "source", &cause) &&
+                   chain_init(&chain, &filter->definition, shape_of(source),
+                              &(struct format_needs){0}, &cause);
+    if (planned) {
+        struct image rows = shape_rows(chain.output, chain.output.height);
+        *result = (struct gpufilter_image){result->pixels, image_row_bytes(&rows), rows.width,
+                                           rows.height, rows.layout};
+        chain_free(&chain);
+    }
+    return conclude(planned, &cause, error);
 }
 
 void gpufilter_filter_free(struct gpufilter_filter *filter)

@@ -2,7 +2,7 @@
 #ifndef LIBRARY_HANDLES_H
 #define LIBRARY_HANDLES_H
 
-#include "engine/engine.h"
+#include "graph/engine.h"
 
 /* A message of diagnostics.h, and its newline. */
 enum { WARNING_LINE_SIZE = sizeof((struct gpufilter_error *)0)->message + 1 };
@@ -16,9 +16,12 @@ struct gpufilter_filter {
 
 struct gpufilter_context {
     struct engine *engine;
-    /* Two, so that an image in host memory cannot disturb work that is still queued. The second
-     * is NULL unless the device is a GPU. */
-    struct engine_worker *for_host, *for_device;
+    /* For images in host memory: one for each thread, made when it is first needed. */
+    struct engine_worker **for_host;
+    int threads;
+    /* Apart, so that those cannot disturb work that is still queued. NULL unless the device is a
+     * GPU. */
+    struct engine_worker *for_device;
 
     struct chain chain; /* the latest, made from the filter whose edition this is */
     uint64_t edition;

@@ -10,7 +10,7 @@ libgpufilter_la_SOURCES =
 libgpufilter_la_LIBADD = libinterface.la libengine.la
 # For each release, change -version-info as "Updating library version information" in libtool's
 # manual says. Hiding the CUDA runtime lets a program have another of its own.
-libgpufilter_la_LDFLAGS = -version-info 0:0:0 -no-undefined -export-symbols-regex '^gpufilter_'
+libgpufilter_la_LDFLAGS = -version-info 1:0:1 -no-undefined -export-symbols-regex '^gpufilter_'
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = gpufilter.pc

@@ -1,4 +1,4 @@
-/* A filter as the user described it: steps with real weights, and the options that they share.
+/* A filter as the user described it: steps in real numbers, and the options that they share.
  * It refers to the picture as displayed, and knows no image, device or integer arithmetic. */
 #ifndef OPS_FILTER_H
 #define OPS_FILTER_H
@@ -21,7 +21,7 @@ struct kernel {
     double *matrix; /* row by row; not separable */
 };
 
-/* How the results of a step's kernels become its value v. */
+/* How the results of a convolution's kernels become its value v. */
 enum combine {
     COMBINE_SUM,       /* one kernel, or two separable ones added (dog's second is negative) */
     COMBINE_MAGNITUDE, /* the hypotenuse of two separable kernels */
@@ -30,7 +30,7 @@ enum combine {
 
 /* Gives bias + scale * (absolute ? |v| : v). All numbers are finite, the gain is within MAX_GAIN,
  * and any divisor is already in the weights. */
-struct step {
+struct convolution {
     enum combine combine;
     int kernel_count;
     struct kernel kernels[2];
@@ -38,6 +38,44 @@ struct step {
     bool absolute;
     double scale, bias;
 };
+
+enum resize_method { RESIZE_LANCZOS, RESIZE_BICUBIC, RESIZE_BILINEAR, RESIZE_BOX, RESIZE_NEAREST };
+
+enum sizing {
+    SIZING_EXACT, /* a side of 0 follows from the other */
+    SIZING_PERCENT,
+    SIZING_FIT,
+    SIZING_COVER,
+};
+
+/* Sides are at most MAX_IMAGE_SIDE. */
+struct resizing {
+    enum sizing sizing;
+    int width, height;
+    double percent;
+    enum resize_method method;
+};
+
+struct cropping {
+    struct rectangle area; /* as a region; if `centred`, only its size counts */
+    bool centred;
+};
+
+enum step_kind { STEP_CONVOLVE, STEP_RESIZE, STEP_CROP };
+
+struct step {
+    enum step_kind kind;
+    union {
+        struct convolution convolution;
+        struct resizing resizing;
+        struct cropping cropping;
+    };
+};
+
+static inline bool step_changes_size(const struct step *step)
+{
+    return step->kind == STEP_RESIZE || step->kind == STEP_CROP;
+}
 
 enum alpha_mode { ALPHA_WEIGHTED, ALPHA_KEEP, ALPHA_STRAIGHT };
 
@@ -54,18 +92,13 @@ struct filter {
     struct rectangle *regions; /* every field is in 0..MAX_IMAGE_SIDE */
 };
 
-/* These take the text of -k, --border, --alpha and --region, and fail with GPUFILTER_INVALID and
- * the filter unchanged. Errors and warnings begin with the text or FILE:LINE in question. */
-bool filter_add_step(struct filter *filter, const char *text, const struct warnings *warnings,
-                     struct gpufilter_error *error);
-bool filter_set_border(struct filter *filter, const char *text, struct gpufilter_error *error);
-bool filter_set_alpha(struct filter *filter, const char *text, struct gpufilter_error *error);
-bool filter_add_region(struct filter *filter, const char *text, struct gpufilter_error *error);
-
-void filter_free(struct filter *filter);
-
-/* The texts of --show and --list, for the caller to free; NULL without memory. */
-char *step_describe(const struct step *step);
-char *filter_catalogue(void);
+/* How many steps come before the first that changes the size. Regions apply to these. */
+static inline int filter_regional_steps(const struct filter *filter)
+{
+    int count = 0;
+    while (count < filter->step_count && !step_changes_size(&filter->steps[count]))
+        count++;
+    return count;
+}
 
 #endif

@@ -1,6 +1,25 @@
 libengine_la_SOURCES += \
-	src/ops/border.h src/ops/filter.h src/ops/srgb.c src/ops/convolve/arithmetic.h \
-	src/ops/convolve/kernel.c src/ops/convolve/kernel.h src/ops/convolve/narrow.c \
-	src/ops/convolve/narrow.h src/ops/convolve/plan.c src/ops/convolve/plan.h \
-	src/ops/convolve/quantise.c src/ops/convolve/quantise.h src/ops/convolve/weights.c \
-	src/ops/convolve/weights.h
+	src/ops/border.h src/ops/colour/colour.c src/ops/colour/colour.h src/ops/colour/light.c \
+	src/ops/colour/light.h src/ops/colour/pixel.h src/ops/convolve/arithmetic.h \
+	src/ops/convolve/convolve.c src/ops/convolve/convolve.h src/ops/convolve/kernel.c \
+	src/ops/convolve/kernel.h src/ops/convolve/narrow.c src/ops/convolve/narrow.h \
+	src/ops/convolve/plan.c src/ops/convolve/plan.h src/ops/convolve/quantise.c \
+	src/ops/convolve/quantise.h src/ops/convolve/scalar.c src/ops/convolve/weights.c \
+	src/ops/convolve/weights.h src/ops/filter.h src/ops/geometry/crop.c src/ops/geometry/crop.h \
+	src/ops/geometry/turn.c src/ops/geometry/turn.h src/ops/operation.c src/ops/operation.h \
+	src/ops/resize/plan.c src/ops/resize/resize.c src/ops/resize/resize.h \
+	src/ops/resize/weights.c src/ops/resize/weights.h src/ops/sample.h src/ops/srgb.c
+if HAVE_X86_SIMD
+libengine_la_SOURCES += \
+	src/ops/colour/x86/avx2.c src/ops/colour/x86/avx512.c src/ops/colour/x86/kernels.h \
+	src/ops/convolve/x86/avx2.c src/ops/convolve/x86/avx512.c src/ops/convolve/x86/finish.h \
+	src/ops/convolve/x86/kernels.h src/ops/convolve/x86/matrix.c src/ops/convolve/x86/narrow.c \
+	src/ops/convolve/x86/narrow_kernels.h src/ops/convolve/x86/paired_kernels.h \
+	src/ops/convolve/x86/quad_kernels.h src/ops/convolve/x86/separable.c \
+	src/ops/convolve/x86/simd.c src/ops/convolve/x86/simd.h src/ops/convolve/x86/strip.c \
+	src/ops/convolve/x86/strip.h src/ops/geometry/x86/avx2.c src/ops/geometry/x86/avx512.c \
+	src/ops/geometry/x86/kernels.h src/ops/resize/x86/avx2.c src/ops/resize/x86/avx512.c \
+	src/ops/resize/x86/kernels.h
+endif
+
+UNIT_TESTS += tests/unit/simd

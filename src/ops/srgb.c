@@ -1,5 +1,6 @@
-#include "ops/convolve/plan.h"
+#include "ops/sample.h"
 
+#include <math.h>
 #include <pthread.h>
 
 static struct srgb_tables tables;
@@ -27,4 +28,11 @@ const struct srgb_tables *srgb_tables(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, build_tables);
     return &tables;
+}
+
+bool check_linear_layout(enum gpufilter_layout layout, struct gpufilter_error *error)
+{
+    return layout != GPUFILTER_CMYK ||
+           FAIL(error, GPUFILTER_FAILED,
+                "--linear does not apply to CMYK; write a PNG to convert it, or add --gray");
 }

@@ -1,8 +1,9 @@
 /* The texts of --show and --list. */
-#include "ops/filter.h"
+#include "syntax/syntax.h"
 
 #include "ops/convolve/kernel.h"
 #include "syntax/fixed.h"
+#include "syntax/geometry.h"
 #include "syntax/named.h"
 #include "syntax/text.h"
 
@@ -60,7 +61,7 @@ static void print_kernel(struct page *page, const char *title, const struct kern
         print_numbers(page, "", kernel->matrix + y * kernel->width, kernel->width, width);
 }
 
-static void print_step(struct page *page, const struct step *step)
+static void print_convolution(struct page *page, const struct convolution *step)
 {
     if (step->combine == COMBINE_UNSHARP) {
         print(page, "# p + amount (p - g) where |p - g| >= threshold, else p; not a kernel file\n");
@@ -82,7 +83,44 @@ static void print_step(struct page *page, const struct step *step)
         print_numbers(page, "scale ", &step->scale, 1, 0);
     if (step->bias != 0)
         print_numbers(page, "bias ", &step->bias, 1, 0);
-    print(page, "# gain %.6g\n", step_gain(step));
+    print(page, "# gain %.6g\n", convolution_gain(step));
+}
+
+static void print_resizing(struct page *page, const struct resizing *resizing)
+{
+    int width = resizing->width, height = resizing->height;
+    if (resizing->sizing == SIZING_PERCENT)
+        print(page, "# scales both sides to %s%%", number_text(resizing->percent).text);
+    else if (resizing->sizing != SIZING_EXACT)
+        print(page, "# %s %d x %d, in proportion",
+              resizing->sizing == SIZING_FIT ? "shrinks to fit" : "scales to cover", width, height);
+    else if (width && height)
+        print(page, "# scales to %d x %d", width, height);
+    else
+        print(page, "# scales to a %s of %d, in proportion", width ? "width" : "height",
+              width + height);
+    print(page, "; not a kernel file\nmethod %s\n", resize_method_name(resizing->method));
+}
+
+static void print_cropping(struct page *page, const struct cropping *cropping)
+{
+    struct rectangle area = cropping->area;
+    print(page, "# keeps %d x %d from ", area.width, area.height);
+    if (cropping->centred)
+        print(page, "the centre");
+    else
+        print(page, "column %d and row %d", area.x, area.y);
+    print(page, "; not a kernel file\n");
+}
+
+static void print_step(struct page *page, const struct step *step)
+{
+    if (step->kind == STEP_CONVOLVE)
+        print_convolution(page, &step->convolution);
+    else if (step->kind == STEP_RESIZE)
+        print_resizing(page, &step->resizing);
+    else
+        print_cropping(page, &step->cropping);
 }
 
 char *step_describe(const struct step *step)
@@ -116,10 +154,13 @@ static void print_catalogue(struct page *page)
     for (int i = 0; i < computed_filter_count; i++)
         print_entry(page, computed_filters[i].name, computed_filters[i].syntax,
                     computed_filters[i].summary);
+    for (int i = 0; i < plain_step_count; i++)
+        print_entry(page, plain_steps[i].name, plain_steps[i].syntax, plain_steps[i].summary);
     print(page,
           "\n"
+          "  METHOD is lanczos (the default), bicubic, bilinear, box or nearest.\n"
           "  @FILE, or a name with . or / in it, is a kernel file: see gpufilter-kernel(5).\n"
-          "  Any filter takes abs, scale=S and bias=B after its numbers, as in sobel-x:abs\n"
+          "  A convolution takes abs, scale=S and bias=B after its numbers: sobel-x:abs\n"
           "  or dog:2,4,scale=8,bias=128. Your own weights also take divisor=D or\n"
           "  divisor=sum; without one they are divided by their sum unless any is negative.\n");
 }

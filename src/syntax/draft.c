@@ -121,7 +121,7 @@ static bool separate_if_harmless(struct kernel *kernel, double scale, struct gpu
                   nearly ? " (it is nearly separable: if it was rounded, save more digits)" : "");
 }
 
-double step_gain(const struct step *step)
+double convolution_gain(const struct convolution *step)
 {
     if (step->combine == COMBINE_UNSHARP)
         return (1 + 2 * fabs(step->amount)) * fabs(step->scale);
@@ -131,9 +131,9 @@ double step_gain(const struct step *step)
     return magnitudes * fabs(step->scale);
 }
 
-static bool check_gain(const struct step *step, struct gpufilter_error *error)
+static bool check_gain(const struct convolution *step, struct gpufilter_error *error)
 {
-    double gain = step_gain(step);
+    double gain = convolution_gain(step);
     if (gain <= MAX_GAIN * (1 + ROUNDING_NOISE))
         return true;
     return REFUSE(error,
@@ -145,7 +145,7 @@ static bool check_gain(const struct step *step, struct gpufilter_error *error)
 bool draft_finish(struct draft *draft, const struct warnings *warnings,
                   struct gpufilter_error *error)
 {
-    struct step *step = &draft->step;
+    struct convolution *step = &draft->step;
     const struct modifiers *modifiers = &draft->modifiers;
     step->absolute = modifiers->given[MODIFIER_ABS];
     step->scale = modifiers->given[MODIFIER_SCALE] ? modifiers->values[MODIFIER_SCALE] : 1;
@@ -161,7 +161,7 @@ bool draft_finish(struct draft *draft, const struct warnings *warnings,
     return check_gain(step, error); /* factors may weigh slightly more than their matrix */
 }
 
-void step_free(struct step *step)
+void convolution_free(struct convolution *step)
 {
     for (int i = 0; i < COUNT_OF(step->kernels); i++)
         kernel_free(&step->kernels[i]);

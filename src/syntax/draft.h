@@ -21,7 +21,7 @@ bool modifiers_set(struct modifiers *modifiers, enum modifier modifier, const ch
 
 /* Starts zeroed. */
 struct draft {
-    struct step step; /* without its modifiers; a matrix may be separable, and of any size */
+    struct convolution step; /* without its modifiers; a matrix may be separable, and of any size */
     struct modifiers modifiers;
     bool needs_divisor; /* its one kernel is as the user wrote it */
 };
@@ -33,7 +33,7 @@ void draft_override(struct draft *draft, const struct modifiers *modifiers);
 bool draft_finish(struct draft *draft, const struct warnings *warnings,
                   struct gpufilter_error *error);
 
-void step_free(struct step *step);
-double step_gain(const struct step *step);
+void convolution_free(struct convolution *step);
+double convolution_gain(const struct convolution *step);
 
 #endif

@@ -1,5 +1,5 @@
 /* From the text of -k to a step. */
-#include "ops/filter.h"
+#include "syntax/syntax.h"
 
 #include "syntax/arguments.h"
 #include "syntax/kernel_file.h"
@@ -70,15 +70,21 @@ static void keep_warning(void *kept, const char *message)
 static bool parse_step(struct step *step, char *text, struct phrase *subject,
                        struct phrase *warning, struct gpufilter_error *error)
 {
+    const struct plain_step *plain = plain_step_named(text);
+    if (plain) {
+        char *arguments = text + strcspn(text, ":");
+        return plain->parse(step, arguments + (*arguments == ':'), error) ||
+               blame(error, subject->text);
+    }
     struct draft draft = {0};
     int line = 0;
     bool parsed = names_a_file(text) ? parse_file(&draft, text, subject, &line, error)
                                      : named_filter_parse(&draft, text, error);
     if (parsed && draft_finish(&draft, &(struct warnings){keep_warning, warning}, error)) {
-        *step = draft.step;
+        *step = (struct step){STEP_CONVOLVE, .convolution = draft.step};
         return true;
     }
-    step_free(&draft.step);
+    convolution_free(&draft.step);
     if (line > 0)
         return FAIL(error, error->status, "%s:%d: %s", subject->text, line, error->message);
     return blame(error, subject->text);
@@ -115,7 +121,8 @@ bool filter_add_step(struct filter *filter, const char *text, const struct warni
 void filter_free(struct filter *filter)
 {
     for (int i = 0; i < filter->step_count; i++)
-        step_free(&filter->steps[i]);
+        if (filter->steps[i].kind == STEP_CONVOLVE)
+            convolution_free(&filter->steps[i].convolution);
     free(filter->regions);
     *filter = (struct filter){0};
 }

@@ -1,10 +1,11 @@
 libengine_la_SOURCES += \
 	src/syntax/arguments.c src/syntax/arguments.h src/syntax/cells.c src/syntax/cells.h \
 	src/syntax/describe.c src/syntax/draft.c src/syntax/draft.h src/syntax/filter.c \
-	src/syntax/fixed.h src/syntax/grid.c src/syntax/grid.h src/syntax/kernel_file.c \
-	src/syntax/kernel_file.h src/syntax/named.c src/syntax/named.h src/syntax/options.c \
-	src/syntax/printed_array.c src/syntax/printed_array.h src/syntax/suggest.c \
-	src/syntax/suggest.h src/syntax/text.c src/syntax/text.h
+	src/syntax/fixed.h src/syntax/geometry.c src/syntax/geometry.h src/syntax/grid.c \
+	src/syntax/grid.h src/syntax/kernel_file.c src/syntax/kernel_file.h src/syntax/named.c \
+	src/syntax/named.h src/syntax/options.c src/syntax/printed_array.c \
+	src/syntax/printed_array.h src/syntax/suggest.c src/syntax/suggest.h src/syntax/syntax.h \
+	src/syntax/text.c src/syntax/text.h
 
 # The fixed filters, in the order of --list: compiled in, and installed as examples.
 FIXED_FILTERS = \

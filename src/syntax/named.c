@@ -3,6 +3,7 @@
 #include "ops/convolve/kernel.h"
 #include "syntax/arguments.h"
 #include "syntax/fixed.h"
+#include "syntax/geometry.h"
 #include "syntax/kernel_file.h"
 #include "syntax/suggest.h"
 #include "syntax/text.h"
@@ -180,6 +181,25 @@ const struct computed_filter computed_filters[] = {
      INT_MAX, build_matrix},
 };
 const int computed_filter_count = COUNT_OF(computed_filters);
+
+const struct plain_step plain_steps[] = {
+    {"resize", ":WxH[,METHOD]", "that size; Wx and xH keep the proportions, and P% scales",
+     parse_resize},
+    {"fit", ":WxH[,METHOD]", "shrink in proportion to fit the box; N is NxN", parse_fit},
+    {"cover", ":WxH[,METHOD]", "scale in proportion until it just covers the box", parse_cover},
+    {"crop", ":WxH[+X+Y]", "that rectangle, or one from the centre; N is NxN", parse_crop},
+};
+const int plain_step_count = COUNT_OF(plain_steps);
+
+const struct plain_step *plain_step_named(const char *text)
+{
+    struct phrase name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(text, ":"), text);
+    for (int i = 0; i < plain_step_count; i++)
+        if (same_word(trim(name.text, BLANKS "\r\n"), plain_steps[i].name))
+            return &plain_steps[i];
+    return NULL;
+}
 
 static const struct computed_filter *find_computed(const char *name)
 {

@@ -17,7 +17,20 @@ struct computed_filter {
 extern const struct computed_filter computed_filters[];
 extern const int computed_filter_count;
 
-/* Takes NAME[:ARG,...], and cuts it up. */
+/* A step that is no convolution, and reads its arguments itself. */
+struct plain_step {
+    const char *name, *syntax, *summary;
+    bool (*parse)(struct step *step, char *arguments,
+                  struct gpufilter_error *error); /* cuts them up */
+};
+
+extern const struct plain_step plain_steps[];
+extern const int plain_step_count;
+
+/* The one that NAME[:ARG,...] names, or NULL. */
+const struct plain_step *plain_step_named(const char *text);
+
+/* Takes NAME[:ARG,...] of a convolution, and cuts it up. */
 bool named_filter_parse(struct draft *draft, char *text, struct gpufilter_error *error);
 
 #endif

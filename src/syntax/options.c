@@ -1,31 +1,12 @@
 /* The options that a filter's steps share: --border, --alpha and --region. */
-#include "ops/filter.h"
+#include "syntax/syntax.h"
 
+#include "syntax/geometry.h"
 #include "syntax/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Takes digits off `*text`. Anything beyond this is as far outside every image. */
-static bool scan_count(const char **text, int *count)
-{
-    enum { FAR_OUTSIDE = 1000 * MAX_IMAGE_SIDE };
-    size_t length = strspn(*text, DIGITS);
-    if (length == 0)
-        return false;
-    long value = strtol(*text, NULL, 10);
-    *count = (int)MIN(value, FAR_OUTSIDE);
-    *text += length;
-    return true;
-}
-
-static bool skip_one_of(const char **text, const char *characters)
-{
-    bool found = strspn(*text, characters) > 0;
-    *text += found;
-    return found;
-}
 
 bool filter_set_border(struct filter *filter, const char *text, struct gpufilter_error *error)
 {
@@ -75,40 +56,11 @@ bool filter_set_alpha(struct filter *filter, const char *text, struct gpufilter_
                   excerpt(text).text);
 }
 
-/* +5 or -5, or the +-5 that a script makes of a box that begins outside the picture. */
-static bool scan_offset(const char **text, int *offset)
-{
-    bool plus = skip_one_of(text, "+"), minus = skip_one_of(text, "-");
-    if (!(plus || minus) || !scan_count(text, offset))
-        return false;
-    *offset = minus ? -*offset : *offset;
-    return true;
-}
-
-/* Leaves a length of 0 or less if nothing lies right of, or below, the picture's corner. */
-static void clip_span(int *start, int *length)
-{
-    *length = MIN(*length + MIN(*start, 0), MAX_IMAGE_SIDE);
-    *start = MIN(MAX(*start, 0), MAX_IMAGE_SIDE);
-}
-
 bool filter_add_region(struct filter *filter, const char *text, struct gpufilter_error *error)
 {
     struct rectangle region;
-    const char *rest = text;
-    if (!scan_count(&rest, &region.width) || !skip_one_of(&rest, "xX") ||
-        !scan_count(&rest, &region.height) || !scan_offset(&rest, &region.x) ||
-        !scan_offset(&rest, &region.y) || *rest)
-        return REFUSE(error, "%s: a region is WxH+X+Y in whole pixels, such as 200x100+30+40",
-                      excerpt(text).text);
-    if (region.width == 0 || region.height == 0)
-        return REFUSE(error, "%s: the region is empty", excerpt(text).text);
-    clip_span(&region.x, &region.width);
-    clip_span(&region.y, &region.height);
-    if (region.width <= 0 || region.height <= 0)
-        return REFUSE(error, "%s: the region lies wholly left of the picture, or above it",
-                      excerpt(text).text);
-
+    if (!parse_rectangle(&region, text, "region", error))
+        return blame(error, excerpt(text).text);
     struct rectangle *regions =
         realloc(filter->regions, (filter->region_count + 1) * sizeof *regions);
     if (!regions)

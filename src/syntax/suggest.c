@@ -18,12 +18,14 @@ enum { LONGEST_NAME = 24 };
 static const struct {
     const char *theirs, *ours;
 } synonyms[] = {
-    {"blur", "gauss"},          {"gaussian", "gauss"}, {"gaussblur", "gauss"},
-    {"gaussian-blur", "gauss"}, {"smooth", "gauss"},   {"mean", "box"},
-    {"average", "box"},         {"boxblur", "box"},    {"edge", "sobel"},
-    {"laplace", "laplacian"},   {"usm", "unsharp"},    {"unsharp-mask", "unsharp"},
-    {"convolve", "matrix"},     {"conv", "matrix"},    {"separable", "sep"},
-    {"col", "column"},          {"none", "identity"},  {"copy", "identity"},
+    {"blur", "gauss"},          {"gaussian", "gauss"},  {"gaussblur", "gauss"},
+    {"gaussian-blur", "gauss"}, {"smooth", "gauss"},    {"mean", "box"},
+    {"average", "box"},         {"boxblur", "box"},     {"edge", "sobel"},
+    {"laplace", "laplacian"},   {"usm", "unsharp"},     {"unsharp-mask", "unsharp"},
+    {"convolve", "matrix"},     {"conv", "matrix"},     {"separable", "sep"},
+    {"col", "column"},          {"none", "identity"},   {"copy", "identity"},
+    {"scale", "resize"},        {"resample", "resize"}, {"thumbnail", "fit"},
+    {"shrink", "fit"},          {"extract", "crop"},
 };
 
 PRINTF_LIKE(1) static struct phrase say(const char *format, ...)
@@ -60,8 +62,15 @@ int edit_distance(const char *typed, const char *known)
     return cost[typed_length][known_length];
 }
 
+static int name_count(void)
+{
+    return computed_filter_count + fixed_filter_count + plain_step_count;
+}
+
 static const char *name_at(int index)
 {
+    if (index >= computed_filter_count + fixed_filter_count)
+        return plain_steps[index - computed_filter_count - fixed_filter_count].name;
     return index < computed_filter_count ? computed_filters[index].name
                                          : fixed_filters[index - computed_filter_count].name;
 }
@@ -75,17 +84,16 @@ static bool end_alike(const char *typed, const char *known)
  * edit from both gauss5 and gauss. */
 static const char *nearest_name(const char *typed)
 {
-    int name_count = computed_filter_count + fixed_filter_count;
     const char *nearest = NULL;
     int least = 2 * ((int)(strnlen(typed, LONGEST_NAME) + 1) / 2);
-    for (int i = 0; i < name_count + COUNT_OF(synonyms); i++) {
-        bool is_ours = i < name_count;
-        const char *known = is_ours ? name_at(i) : synonyms[i - name_count].theirs;
+    for (int i = 0; i < name_count() + COUNT_OF(synonyms); i++) {
+        bool is_ours = i < name_count();
+        const char *known = is_ours ? name_at(i) : synonyms[i - name_count()].theirs;
         /* A synonym costs one more, or "median" would pass for "mean". */
         int distance = 2 * (edit_distance(typed, known) + !is_ours) + !end_alike(typed, known);
         if (distance < least) {
             least = distance;
-            nearest = is_ours ? name_at(i) : synonyms[i - name_count].ours;
+            nearest = is_ours ? name_at(i) : synonyms[i - name_count()].ours;
         }
     }
     return nearest;
@@ -98,7 +106,7 @@ static const char *nearest_name(const char *typed)
 static bool starts_with_filter(const char *text)
 {
     size_t length = strcspn(text, JOINERS ":");
-    for (int i = 0; i < computed_filter_count + fixed_filter_count; i++)
+    for (int i = 0; i < name_count(); i++)
         if (strlen(name_at(i)) == length && strncasecmp(text, name_at(i), length) == 0)
             return true;
     return false;
@@ -152,7 +160,8 @@ static struct phrase suggest_for_size(const char *text)
         strncmp(end, "\u00d7", strlen("\u00d7")) == 0 ? strlen("\u00d7") : strspn(end, "xX*");
     if (times > 0)
         height = strtol(end + times, &end, 10);
-    if (!name || MIN(width, height) < 1 || MAX(width, height) > MAX_TAPS || !strchr(",) ", *end))
+    if (!name || plain_step_named(name) || MIN(width, height) < 1 ||
+        MAX(width, height) > MAX_TAPS || !strchr(",) ", *end))
         return (struct phrase){""};
     struct phrase filter = sized(name, width, height);
     /* One number may be a sigma, unless it makes the name of a fixed filter. */
@@ -169,9 +178,10 @@ struct phrase suggest_colon(const char *text)
     if (strpbrk(text, ",;") && !text[strspn(text, DIGITS "+-./,; ")])
         return say("; weights need matrix:, row:, column: or sep: before them");
     const char *name = "";
-    for (int i = 0; i < computed_filter_count + fixed_filter_count; i++) {
+    for (int i = 0; i < name_count(); i++) {
         size_t length = strlen(name_at(i));
-        bool takes_numbers = i < computed_filter_count && computed_filters[i].most_numbers > 0;
+        bool takes_numbers = i < computed_filter_count ? computed_filters[i].most_numbers > 0
+                                                       : plain_step_named(name_at(i)) != NULL;
         if (length <= strlen(name) || strncasecmp(text, name_at(i), length) != 0)
             continue;
         if (strspn(text + length, ",= ") > 0 ||

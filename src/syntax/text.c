@@ -1,6 +1,6 @@
 #include "syntax/text.h"
 
-#include "base/common.h"
+#include "base/image.h"
 
 #include <float.h>
 #include <math.h>
@@ -133,4 +133,23 @@ struct phrase path_excerpt(const char *path)
 bool blame(struct gpufilter_error *error, const char *subject)
 {
     return FAIL(error, error->status, "%s: %s", subject, error->message);
+}
+
+bool scan_count(const char **text, int *count)
+{
+    enum { FAR_OUTSIDE = 1000 * MAX_IMAGE_SIDE };
+    size_t length = strspn(*text, DIGITS);
+    if (length == 0)
+        return false;
+    long value = strtol(*text, NULL, 10);
+    *count = (int)MIN(value, FAR_OUTSIDE);
+    *text += length;
+    return true;
+}
+
+bool skip_one_of(const char **text, const char *characters)
+{
+    bool found = strspn(*text, characters) > 0;
+    *text += found;
+    return found;
 }

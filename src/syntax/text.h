@@ -26,6 +26,11 @@ char *trim(char *text, const char *characters);
 /* Turns the minus signs and spaces of typeset text into ASCII. */
 void undo_typesetting(char *text);
 
+/* These take digits, or one of `characters`, off the front of `*text`, if they are there. A count
+ * stops growing far outside every image. */
+bool scan_count(const char **text, int *count);
+bool skip_one_of(const char **text, const char *characters);
+
 /* A decimal number, perhaps with an exponent, or a fraction of two. */
 bool parse_number(const char *word, double *value, struct gpufilter_error *error);
 

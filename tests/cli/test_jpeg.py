@@ -152,6 +152,13 @@ def test_damage_fails_and_leaves_no_output():
         assert not list(Path().iterdir())
 
 
+def test_an_invalid_code_fails_however_much_data_follows():
+    file = jpeg(scene(400, 300), quality=95)
+    for at in range(1000, 9000, 1000):
+        damaged = file[:at] + b"\xfe" + b"\xff\0" * 5 + file[at + 11 :]
+        assert b"bad Huffman code" in convert(damaged, status=1).stderr
+
+
 def test_a_component_without_a_scan_fails():
     file = cjpeg("-scans apart")
     assert b"scans are missing" in convert(file[: file.rindex(SCAN)] + EOI, status=1).stderr

@@ -1,143 +1,105 @@
-/* gpu.h in host memory, with the CPU's code for kernels. */
-#include "cpu/cpu.h"
-#include "gpu/gpu.h"
+/* A GPU in host memory, with the CPU's code for kernels. */
+#include "base/processor.h"
+#include "ops/convolve/convolve.h"
 #include "tests/faults/gpu_faults.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct gpu_context {
-    struct buffer slots[GPU_IMAGE_SLOTS], scratch;
-    bool entered;
-};
+static _Thread_local const struct queue *entered;
 
-bool gpu_open(struct gpu_device *device, int index, struct gpufilter_error *error)
+static struct queue *new_queue(const struct device *device, struct gpufilter_error *error)
 {
-    (void)error;
-    *device = (struct gpu_device){.index = index, .capability = 90, .is_present = true};
-    return true;
+    return fake_call(error) ? host_device.methods->new_queue(device, error) : NULL;
 }
 
-struct gpu_context *gpu_context_new(const struct gpu_device *device, struct gpufilter_error *error)
+static void free_queue(struct queue *queue)
 {
-    (void)device;
-    if (!fake_call(error))
-        return NULL;
-    struct gpu_context *context = calloc(1, sizeof *context);
-    if (!context)
-        (void)FAIL_NO_MEMORY(error);
-    return context;
+    host_device.methods->free_queue(queue);
 }
 
-void gpu_context_free(struct gpu_context *context)
-{
-    if (!context)
-        return;
-    for (int slot = 0; slot < GPU_IMAGE_SLOTS; slot++)
-        buffer_free(&context->slots[slot]);
-    buffer_free(&context->scratch);
-    free(context);
-}
-
-bool gpu_enter(struct gpu_context *context, void *const *stream, struct gpufilter_error *error)
+static bool enter(struct queue *queue, void *const *stream, struct gpufilter_error *error)
 {
     (void)stream;
-    if (context->entered)
+    if (entered)
         abort();
-    context->entered = fake_call(error);
-    return context->entered;
+    entered = fake_call(error) ? queue : NULL;
+    return entered;
 }
 
-void gpu_leave(struct gpu_context *context)
+static void leave(struct queue *queue)
 {
-    context->entered = false;
+    if (entered != queue)
+        abort();
+    entered = NULL;
 }
 
-bool gpu_wait(struct gpufilter_error *error)
-{
-    return fake_call(error);
-}
-
-bool gpu_reaches(const struct gpu_context *context, const void *address)
+static bool reaches(struct queue *queue, const void *address)
 {
     (void)address;
-    return context->entered;
+    return entered == queue;
 }
 
-static bool call_within(const struct gpu_context *context, struct gpufilter_error *error)
+static bool reserve(struct buffer *buffer, size_t size, struct gpufilter_error *error)
 {
-    if (!context->entered)
+    if (!entered)
         abort();
-    return fake_call(error);
+    return fake_call(error) && buffer_reserve(buffer, size, error);
 }
 
 /* A call that fails may have written anything. */
-static bool may_write(const struct gpu_context *context, const struct image *image,
+static bool may_write(const struct queue *queue, const struct image *image,
                       struct gpufilter_error *error)
 {
-    if (call_within(context, error))
+    if (entered != queue)
+        abort();
+    if (fake_call(error))
         return true;
     for (int y = 0; y < image->height; y++)
         memset(image_row(image, y), y, image_row_bytes(image));
     return false;
 }
 
-bool gpu_place(struct gpu_context *context, int slot, struct image *image,
-               struct gpufilter_error *error)
+static bool copy(struct queue *queue, const struct view *to, const struct view *from,
+                 struct gpufilter_error *error)
 {
-    return call_within(context, error) && image_place(image, &context->slots[slot], error);
+    return may_write(queue, &to->image, error) && host_device.methods->copy(queue, to, from, error);
 }
 
-bool gpu_copy(struct gpu_context *context, const struct image *destination,
-              const struct image *source, struct gpufilter_error *error)
+static bool describe_kernels(const struct device *device, kernel_lister *kernel_at,
+                             struct gpu_resources *resources, struct gpufilter_error *error)
 {
-    if (!may_write(context, destination, error))
-        return false;
-    image_copy(destination, source);
-    return true;
-}
-
-bool gpu_upload(struct gpu_context *context, const struct image *device, const struct image *host,
-                struct gpufilter_error *error)
-{
-    return gpu_copy(context, device, host, error);
-}
-
-bool gpu_download(struct gpu_context *context, const struct image *host, const struct image *device,
-                  struct gpufilter_error *error)
-{
-    return gpu_copy(context, host, device, error);
-}
-
-bool gpu_reduce_to_gray(struct gpu_context *context, const struct image *destination,
-                        const struct image *source, struct gpufilter_error *error)
-{
-    if (!may_write(context, destination, error))
-        return false;
-    cpu_reduce_to_gray(destination, source);
-    return true;
-}
-
-bool gpu_variant_resources(const struct gpu_device *device, const struct gpu_variant *variant,
-                           struct gpu_resources *resources, struct gpufilter_error *error)
-{
-    (void)device, (void)variant, (void)resources;
+    (void)device, (void)kernel_at, (void)resources;
     return FAIL(error, GPUFILTER_FAILED, "a fake has no kernels");
 }
 
-static bool takes_any(const struct plan *plan)
+bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
 {
-    (void)plan;
+    (void)error;
+    static const struct device_methods methods = {
+        new_queue, free_queue, enter, leave, reserve, copy, fake_call, reaches, describe_kernels};
+    *device = (struct device){&methods, .is_gpu = true, .index = index, .capability = 90,
+                              .is_present = true};
     return true;
 }
 
-static bool run(struct gpu_context *context, const struct task *task, struct gpufilter_error *error)
+static double cost(const struct node *node)
 {
-    return may_write(context, &task->destination, error) &&
-           (avx2_unusable() ? scalar_run : avx2_run)(&context->scratch, task, error);
+    (void)node;
+    return PICOSECONDS;
 }
 
-const struct gpu_variant looped_variant = {.takes = takes_any, .run = run},
-                         unrolled_variant = {.takes = takes_any, .run = run},
-                         fused_variant = {.takes = takes_any, .run = run},
-                         tensor_variant = {.takes = takes_any, .run = run};
+static bool run(struct queue *queue, const struct task *task, struct gpufilter_error *error)
+{
+    const struct implementation *const *on_cpu = task->node->operation->on_cpu;
+    bool has_avx2 = on_cpu[VARIANT_AVX2] && !avx2_unusable();
+    return may_write(queue, &task->destination.image, error) &&
+           on_cpu[has_avx2 ? VARIANT_AVX2 : VARIANT_SCALAR]->run(queue, task, error);
+}
+
+const struct implementation *gpu_implementation(const struct operation *operation,
+                                                enum variant_id variant)
+{
+    static const struct implementation fake = {.cost = cost, .run = run};
+    return (operation == &convolve_operation) == (variant != VARIANT_CUDA) ? &fake : NULL;
+}

@@ -1,6 +1,6 @@
 #include "tests/faults/gpu_faults.h"
 
-#include "gpu/gpu.h"
+#include "device/device.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -40,7 +40,7 @@ bool fake_call(struct gpufilter_error *error)
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
 __typeof__(gpu_open) __real_gpu_open, __wrap_gpu_open;
 
-bool __wrap_gpu_open(struct gpu_device *device, int index, struct gpufilter_error *error)
+bool __wrap_gpu_open(struct device *device, int index, struct gpufilter_error *error)
 {
     if (!__real_gpu_open(device, index, error))
         return false;

@@ -8,16 +8,16 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct step step;
+    struct convolution step;
     struct gpufilter_error error;
     int line;
     if (!step_from_kernel_file(&step, (const char *)data, size, &line, &error))
         return 0;
-    const char *broken = step_broken_promise(&step);
+    const char *broken = convolution_broken_promise(&step);
     if (broken) {
         fprintf(stderr, "not true: %s\n", broken);
         abort();
     }
-    step_free(&step);
+    convolution_free(&step);
     return 0;
 }

@@ -1,17 +1,17 @@
 /* The integer plan, run by scalar, against each step's definition in double precision. */
 #include "cases.h"
-#include "cpu/cpu.h"
+#include "ops/convolve/convolve.h"
 #include "tap.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static struct buffer scratch;
+static struct queue queue = {.device = &host_device};
 
 /* One step on one picture, which the definition reads as displayed. */
 struct scene {
     const struct filter *filter;
-    const struct step *step;
+    const struct convolution *step;
     struct image source;
     struct orientation turn;
     bool weighted;
@@ -86,7 +86,7 @@ static double correlate(const struct scene *scene, const struct kernel *kernel, 
     return sum;
 }
 
-static double gain_of(const struct step *step)
+static double gain_of(const struct convolution *step)
 {
     double gain = 0;
     for (const struct kernel *k = step->kernels; k < step->kernels + step->kernel_count; k++)
@@ -98,7 +98,7 @@ static double gain_of(const struct step *step)
 }
 
 /* The promised bound. Its second part is for contrived patterns, which these pictures are. */
-static double tolerance_of(const struct step *step)
+static double tolerance_of(const struct convolution *step)
 {
     const struct kernel *first = step->kernels, *last = &step->kernels[step->kernel_count - 1];
     int span = MAX(first->width, last->width) + MAX(first->height, last->height);
@@ -109,7 +109,7 @@ static double tolerance_of(const struct step *step)
 static bool is_right(const struct scene *scene, const struct pixel_rule *rule, int x, int y,
                      int channel, int byte)
 {
-    const struct step *step = scene->step;
+    const struct convolution *step = scene->step;
     double own = sample_near(scene, x, y, 0, 0, channel), tolerance = tolerance_of(step);
     if (is_alpha(scene, channel) && rule->copies_alpha)
         return byte == own;
@@ -137,15 +137,17 @@ static bool is_right(const struct scene *scene, const struct pixel_rule *rule, i
            v <= light_of(byte + 0.5) + (tolerance - 0.5);
 }
 
-static bool run_scalar(struct plan *plan, const struct scene *scene, const struct image *result)
+static bool run_scalar(struct convolve_plan *plan, const struct scene *scene,
+                       const struct image *result)
 {
     struct gpufilter_error error;
-    if (!EXPECT(
-            plan_init(plan, scene->filter, scene->step, scene->source.layout, scene->turn, &error),
-            "%s", error.message))
+    if (!EXPECT(convolve_plan_init(plan, scene->filter, scene->step, scene->source.layout,
+                                   scene->turn, &error),
+                "%s", error.message))
         return false;
-    bool ran = scalar_run(&scratch, &(struct task){plan, scene->source, *result, 0}, &error);
-    plan_free(plan);
+    struct task task = {&(struct node){.plan = plan}, {.image = scene->source}, {.image = *result}};
+    bool ran = convolve_scalar.run(&queue, &task, &error);
+    convolve_plan_free(plan);
     return EXPECT(ran, "%s", error.message);
 }
 
@@ -153,12 +155,12 @@ static void check_against_definition(const char *text, int probes)
 {
     struct filter filter = {0};
     enum gpufilter_layout layout = randomise_options(&filter);
-    struct scene scene = {&filter, filter.steps,
+    struct scene scene = {&filter, &filter.steps->convolution,
                           new_image(random_between(1, 70), random_between(1, 70), layout),
                           orientation_from_exif(random_between(1, 8)), false};
     struct image result = new_image(scene.source.width, scene.source.height, layout);
     fill_randomly(&scene.source);
-    struct plan plan;
+    struct convolve_plan plan;
     if (add_step(&filter, text) && run_scalar(&plan, &scene, &result)) {
         scene.weighted = plan.rule.premultiplied;
         for (int probe = 0; probe < probes; probe++) {
@@ -196,14 +198,15 @@ static void opaque_rgba_gives_the_colours_of_rgb(void)
         struct filter filter = {0};
         randomise_options(&filter);
         filter.border_transparent = false;
-        struct scene scene = {&filter, filter.steps, new_image(23, 19, GPUFILTER_RGB), {0}, false};
+        struct scene scene = {
+            &filter, &filter.steps->convolution, new_image(23, 19, GPUFILTER_RGB), {0}, false};
         struct image rgb = scene.source, rgba = new_image(23, 19, GPUFILTER_RGBA);
         struct image from_rgb = new_image(23, 19, rgb.layout),
                      from_rgba = new_image(23, 19, rgba.layout);
         fill_randomly(&rgb);
         for (int i = 0; i < 23 * 19 * 4; i++)
             rgba.pixels[i] = i % 4 == 3 ? 255 : rgb.pixels[i / 4 * 3 + i % 4];
-        struct plan plan;
+        struct convolve_plan plan;
         bool same = add_step(&filter, text) && run_scalar(&plan, &scene, &from_rgb);
         scene.source = rgba;
         same = same && run_scalar(&plan, &scene, &from_rgba);
@@ -223,10 +226,11 @@ static void blur_leaves_a_flat_picture_unchanged(void)
     for (int level = 0; level <= 255; level++) {
         const char *text = random_blur_text();
         struct filter filter = {.linear = random_between(0, 1)};
-        struct scene scene = {&filter, filter.steps, new_image(3, 2, GPUFILTER_GRAY), {0}, false};
+        struct scene scene = {
+            &filter, &filter.steps->convolution, new_image(3, 2, GPUFILTER_GRAY), {0}, false};
         struct image result = new_image(3, 2, GPUFILTER_GRAY);
         memset(scene.source.pixels, level, 3 * 2);
-        struct plan plan;
+        struct convolve_plan plan;
         if (add_step(&filter, text) && run_scalar(&plan, &scene, &result))
             expect_same_pixels(&result, &scene.source, text, describe_case(&filter, &result));
         free(scene.source.pixels);
@@ -248,6 +252,6 @@ int main(void)
     tap_end_case("scalar is within the bound on %s", family_name(FAMILY_LONG));
     RUN(opaque_rgba_gives_the_colours_of_rgb);
     RUN(blur_leaves_a_flat_picture_unchanged);
-    buffer_free(&scratch);
+    buffer_free(&queue.scratch);
     return tap_finish();
 }

@@ -117,10 +117,29 @@ static void append_blur(int largest_radius)
         append("gauss:%g", random_sigma(largest_radius));
 }
 
+static int random_side(void)
+{
+    return one_in(8) ? random_between(200, 900) : random_size(120);
+}
+
+static void append_size(void)
+{
+    static const char *const methods[] = {"lanczos",  "lanczos", "bicubic",
+                                          "bilinear", "box",     "nearest"};
+    int kind = random_between(0, 9), width = random_side(), height = random_side();
+    if (kind == 0)
+        append("crop:%dx%d", width, height);
+    else if (kind == 1)
+        append("resize:%d%%,%s", random_between(1, 150), RANDOM_CHOICE(methods));
+    else
+        append("%s:%dx%d,%s", kind == 2 ? "fit" : "resize", width, height, RANDOM_CHOICE(methods));
+}
+
 const char *family_name(enum family family)
 {
     static const char *const names[] = {"named filters",     "blurs",    "compound filters",
-                                        "separable weights", "matrices", "long kernels"};
+                                        "separable weights", "matrices", "long kernels",
+                                        "new sizes"};
     return names[family];
 }
 
@@ -132,6 +151,8 @@ const char *random_step_text(enum family family)
     text_length = 0;
     if (family == FAMILY_NAMED) {
         append("%s", RANDOM_CHOICE(named));
+    } else if (family == FAMILY_SIZE) {
+        append_size();
     } else if (family == FAMILY_BLUR) {
         append_blur(100);
     } else if (family == FAMILY_COMPOUND) {
@@ -168,6 +189,26 @@ enum gpufilter_layout randomise_options(struct filter *filter)
     filter->linear = one_in(6);
     return (enum gpufilter_layout)random_between(GPUFILTER_GRAY,
                                                  filter->linear ? GPUFILTER_RGBA : GPUFILTER_CMYK);
+}
+
+struct format_needs random_needs(enum gpufilter_layout layout)
+{
+    bool is_gray = layout == GPUFILTER_GRAY || layout == GPUFILTER_GRAY_ALPHA;
+    struct format_needs needs = {.light = one_in(2),
+                                 .upright = one_in(2),
+                                 .layout = is_gray && one_in(2) ? GPUFILTER_GRAY : GPUFILTER_RGB};
+    needs.changes_layout = layout != GPUFILTER_CMYK && layout != needs.layout && one_in(2);
+    random_bytes(needs.background, sizeof needs.background);
+    return needs;
+}
+
+bool run_on_host(enum variant_id variant, struct band band)
+{
+    struct gpufilter_error error;
+    struct queue *queue = host_device.methods->new_queue(&host_device, &error);
+    bool ran = queue && run_band(queue, &variants[variant], &band, &error);
+    queue_free(queue);
+    return EXPECT(ran, "%s", error.message);
 }
 
 void fill_randomly(const struct image *image)

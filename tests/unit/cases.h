@@ -2,7 +2,8 @@
 #ifndef TESTS_CASES_H
 #define TESTS_CASES_H
 
-#include "ops/filter.h"
+#include "graph/runner.h"
+#include "syntax/syntax.h"
 
 #define RANDOM_CHOICE(array) ((array)[random_between(0, COUNT_OF(array) - 1)])
 
@@ -13,6 +14,8 @@ enum family {
     FAMILY_SEPARABLE, /* the user's taps, random and extreme */
     FAMILY_MATRIX,
     FAMILY_LONG, /* up to the limit on taps */
+    CONVOLUTION_FAMILIES,
+    FAMILY_SIZE = CONVOLUTION_FAMILIES, /* resizes and crops that no picture misses */
     FAMILY_COUNT,
 };
 
@@ -26,6 +29,13 @@ bool add_step(struct filter *filter, const char *text);
 
 /* Chooses border, alpha and --linear, and returns a layout that they suit. */
 enum gpufilter_layout randomise_options(struct filter *filter);
+
+/* What any format might need of a chain on pixels of `layout`, which is after the filter's --gray.
+ */
+struct format_needs random_needs(enum gpufilter_layout layout);
+
+/* Runs a band of host images on the host. */
+bool run_on_host(enum variant_id variant, struct band band);
 
 /* Noise, extremes, stripes or a flat field; sometimes opaque, sometimes nearly transparent. */
 void fill_randomly(const struct image *image);

@@ -1,7 +1,7 @@
 /* Which variant and which device the engine chooses. No GPU is needed: only plans are judged. */
 #include "cases.h"
-#include "engine/cost.h"
-#include "engine/variants.h"
+#include "graph/forecast.h"
+#include "graph/variants.h"
 #include "tap.h"
 
 #include <string.h>
@@ -11,7 +11,8 @@ static bool plan_chain(struct chain *chain, struct filter *filter, const char *s
 {
     struct gpufilter_error error;
     bool planned = add_step(filter, step) &&
-                   EXPECT(chain_init(chain, filter, shape, &error), "%s", error.message);
+                   EXPECT(chain_init(chain, filter, shape, &(struct format_needs){0}, &error), "%s",
+                          error.message);
     filter_free(filter);
     return planned;
 }
@@ -21,10 +22,12 @@ static void expect_choice(const char *step, enum gpufilter_layout layout, int ca
                           const char *name)
 {
     struct chain chain;
-    if (!plan_chain(&chain, &(struct filter){0}, step, (struct shape){9, 9, layout, {0}}))
+    if (!plan_chain(&chain, &(struct filter){0}, step, (struct shape){9, 9, layout, {0}, false}))
         return;
     const char *chosen =
-        variant_choose(chain.plans, &(struct gpu_device){.capability = capability})->name;
+        variant_choose(chain.nodes, &(struct device){.is_gpu = true, .capability = capability},
+                       NULL)
+            ->name;
     (void)EXPECT(strcmp(chosen, name) == 0, "%s on sm_%d went to %s", step, capability, chosen);
     chain_free(&chain);
 }
@@ -45,14 +48,15 @@ static void gpu_without_tensor_cores_has_a_variant_for_every_filter(void)
 {
     for (int round = 0; round < 600; round++) {
         struct filter filter = {0};
-        struct shape shape = {9, 9, randomise_options(&filter), {0}};
-        const char *step = random_step_text(round % FAMILY_COUNT);
+        struct shape shape = {9, 9, randomise_options(&filter), {0}, false};
+        const char *step = random_step_text(round % CONVOLUTION_FAMILIES);
         struct chain chain;
         if (!plan_chain(&chain, &filter, step, shape))
             continue;
         const struct variant *chosen =
-            variant_choose(chain.plans, &(struct gpu_device){.capability = 75});
-        (void)EXPECT(chosen && chosen->gpu && chosen->gpu != &tensor_variant, "%.200s", step);
+            variant_choose(chain.nodes, &(struct device){.is_gpu = true, .capability = 75}, NULL);
+        (void)EXPECT(chosen && chosen->is_for_gpu && chosen != &variants[VARIANT_TENSOR], "%.200s",
+                     step);
         chain_free(&chain);
     }
 }
@@ -62,7 +66,7 @@ static struct forecast forecast_for(const char *step, int side, double pictures)
 {
     struct chain chain;
     if (!plan_chain(&chain, &(struct filter){0}, step,
-                    (struct shape){side, side, GPUFILTER_RGB, {0}}))
+                    (struct shape){side, side, GPUFILTER_RGB, {0}, false}))
         return (struct forecast){0};
     double decoding = 3e-9 * side * side;
     struct forecast forecast =
@@ -85,12 +89,11 @@ static void batch_is_not_cut_into_bands_thinner_than_their_halo(void)
 {
     struct chain chain;
     if (!plan_chain(&chain, &(struct filter){0}, "gauss:50",
-                    (struct shape){2000, 1600, GPUFILTER_RGB, {0}}))
+                    (struct shape){2000, 1600, GPUFILTER_RGB, {0}, false}))
         return;
-    int alone = band_rows_for(&chain, (struct workload){16, 1, 0, 0}, false);
-    int in_batch = band_rows_for(&chain, (struct workload){16, 1000, 0, 0}, false);
-    (void)EXPECT(alone == 1600 / 16 && in_batch > 4 * chain.halo_y, "%d and %d rows", alone,
-                 in_batch);
+    int alone = band_lines_for(&chain, (struct workload){16, 1, 0, 0}, false);
+    int in_batch = band_lines_for(&chain, (struct workload){16, 1000, 0, 0}, false);
+    (void)EXPECT(alone == 1600 / 16 && in_batch > 4 * 3 * 50, "%d and %d rows", alone, in_batch);
     chain_free(&chain);
 }
 

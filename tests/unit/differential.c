@@ -1,8 +1,6 @@
 /* Every variant that can run here against scalar, byte for byte.
  * Usage: differential [VARIANT]... ; GPUFILTER_TEST_ROUNDS sets the cases in each family. */
 #include "cases.h"
-#include "cpu/cpu.h"
-#include "engine/variants.h"
 #include "tap.h"
 
 #include <stdlib.h>
@@ -10,9 +8,9 @@
 
 enum { GUARD_ROWS = 2, GUARD_PIXELS = 16 };
 
-static struct gpu_device device;
-static struct gpu_context *gpu;
-static struct buffer scratch;
+static struct device gpu;
+static struct queue *on_host, *on_gpu;
+static struct queue *frames; /* whose slots hold the GPU's copies */
 
 /* An image within a frame of random bytes, which no variant may change or depend on. */
 struct framed {
@@ -29,40 +27,59 @@ static struct framed new_framed(int width, int height, enum gpufilter_layout lay
     return framed;
 }
 
-static bool run_on_gpu(const struct variant *variant, struct task task, const struct framed *source,
-                       const struct framed *result, struct gpufilter_error *error)
+static bool upload(struct view *twin, int slot, const struct framed *framed,
+                   struct gpufilter_error *error)
 {
-    struct image source_frame = source->frame, result_frame = result->frame;
-    if (!gpu_place(gpu, 0, &source_frame, error) || !gpu_place(gpu, 1, &result_frame, error))
-        return false;
-    task.source = image_crop(&source_frame, source->inner);
-    task.destination = image_crop(&result_frame, result->inner);
-    return gpu_upload(gpu, &source_frame, &source->frame, error) &&
-           gpu_upload(gpu, &result_frame, &result->frame, error) &&
-           variant->gpu->run(gpu, &task, error) &&
-           gpu_download(gpu, &result->frame, &result_frame, error);
+    *twin = (struct view){.image = framed->frame};
+    return device_place(&gpu, &frames->slots[slot], twin, error) &&
+           gpu.methods->copy(on_gpu, twin, &(struct view){.image = framed->frame}, error);
 }
 
-static void compare_on(const struct variant *variant, const struct plan *plan, struct shape shape,
+static bool run_on_gpu(const struct variant *variant, struct band band, const struct framed *source,
+                       const struct framed *result, struct gpufilter_error *error)
+{
+    struct view source_twin, result_twin;
+    if (!upload(&source_twin, 0, source, error) || !upload(&result_twin, 1, result, error))
+        return false;
+    band.source.image = image_crop(&source_twin.image, source->inner);
+    band.destination.image = image_crop(&result_twin.image, result->inner);
+    band.source.on_gpu = band.destination.on_gpu = true;
+    return run_band(on_gpu, variant, &band, error) &&
+           gpu.methods->copy(on_gpu, &(struct view){.image = result->frame}, &result_twin, error);
+}
+
+static struct interval random_part(int size)
+{
+    int first = random_between(0, 2) ? 0 : random_between(0, size - 1);
+    return (struct interval){first,
+                             random_between(0, 2) ? size - first : random_between(1, size - first)};
+}
+
+/* A convolution gets whole rows, so that no copy comes between it and the frames. */
+static void compare_on(const struct variant *variant, const struct chain *chain,
                        const struct filter *filter, const char *step)
 {
-    int first_row = random_between(0, 2) ? 0 : random_between(0, shape.height - 1);
-    int rows = shape.height - first_row;
-    rows = random_between(0, 2) ? rows : random_between(1, rows);
-    struct framed source = new_framed(shape.width, shape.height, shape.layout, variant->gpu);
-    struct framed result = new_framed(shape.width, rows, shape.layout, variant->gpu);
-    struct image expected = new_image(result.frame.width, result.frame.height, shape.layout);
+    struct shape input = chain->input, output = chain->output;
+    struct interval rows = random_part(output.height);
+    struct interval columns =
+        chain->changes_size ? random_part(output.width) : (struct interval){0, output.width};
+    struct framed source = new_framed(input.width, input.height, input.layout, variant->is_for_gpu);
+    struct framed result =
+        new_framed(columns.count, rows.count, output.layout, variant->is_for_gpu);
+    struct image expected = new_image(result.frame.width, result.frame.height, output.layout);
     image_copy(&expected, &result.frame);
 
-    struct task task = {plan, image_crop(&source.frame, source.inner),
-                        image_crop(&expected, result.inner), first_row};
-    fill_randomly(&task.source);
+    struct band band = {chain,
+                        {.image = image_crop(&source.frame, source.inner)},
+                        {image_crop(&expected, result.inner), columns.first, rows.first, false},
+                        0};
+    fill_randomly(&band.source.image);
     struct gpufilter_error error;
-    bool ran = scalar_run(&scratch, &task, &error);
-    task.destination = image_crop(&result.frame, result.inner);
-    ran = ran && (variant->gpu ? run_on_gpu(variant, task, &source, &result, &error)
-                               : variant->cpu_run(&scratch, &task, &error));
-    const char *circumstances = describe_case(filter, &task.source);
+    bool ran = run_band(on_host, &variants[VARIANT_SCALAR], &band, &error);
+    band.destination.image = image_crop(&result.frame, result.inner);
+    ran = ran && (variant->is_for_gpu ? run_on_gpu(variant, band, &source, &result, &error)
+                                      : run_band(on_host, variant, &band, &error));
+    const char *circumstances = describe_case(filter, &band.source.image);
     if (EXPECT(ran, "%.200s on %s: %s", step, circumstances, error.message))
         expect_same_pixels(&result.frame, &expected, step, circumstances);
     free(source.frame.pixels);
@@ -70,36 +87,42 @@ static void compare_on(const struct variant *variant, const struct plan *plan, s
     free(expected.pixels);
 }
 
-/* Returns whether the variant took the case. */
+/* Returns whether the variant took the case. Without a step, it is of turning and conversions. */
 static bool compare(const struct variant *variant, const char *step, int width, int height)
 {
-    struct filter filter = {0};
+    struct filter filter = {.gray = !*step && random_between(0, 2) == 0};
     struct shape shape = {width, height, randomise_options(&filter),
-                          orientation_from_exif(random_between(1, 8))};
-    struct plan plan;
+                          orientation_from_exif(random_between(1, 8)), false};
+    struct format_needs needs =
+        *step ? (struct format_needs){0} : random_needs(filter_layout(&filter, shape.layout));
+    struct chain chain;
     struct gpufilter_error error;
     bool taken = false;
-    if (add_step(&filter, step) &&
-        EXPECT(plan_init(&plan, &filter, &filter.steps[0], shape.layout, shape.orientation, &error),
-               "%.200s: %s", step, error.message)) {
-        taken = variant_takes(variant, &plan);
+    if ((!*step || add_step(&filter, step)) &&
+        EXPECT(chain_init(&chain, &filter, shape, &needs, &error), "%.200s: %s", step,
+               error.message)) {
+        taken = !*step || chain.changes_size || variant_takes(variant, chain.nodes);
         if (taken)
-            compare_on(variant, &plan, shape, &filter, step);
-        plan_free(&plan);
+            compare_on(variant, &chain, &filter, step);
+        chain_free(&chain);
     }
     filter_free(&filter);
     return taken;
 }
 
-static int compare_family(const struct variant *variant, enum family family, int rounds)
+/* Past the families of cases.h. */
+enum { FORMS = FAMILY_COUNT, LONGEST_SIDES, KINDS_OF_CASE };
+
+static int compare_family(const struct variant *variant, int family, int rounds)
 {
     int taken = 0;
     for (int round = 0; round < (family == FAMILY_LONG ? DIVIDE_UP(rounds, 8) : rounds); round++) {
         /* A few are large enough to span several blocks, strips and tiles. */
-        bool wide = round % 25 == 3, tall = round % 25 == 4, both = round % 100 == 5;
+        int often = family < CONVOLUTION_FAMILIES ? 25 : 6;
+        bool wide = round % often == 3, tall = round % often == 4, both = round % (4 * often) == 5;
         int width = wide ? random_between(500, 4500) : random_between(1, both ? 700 : 70);
         int height = tall ? random_between(500, 4500) : random_between(1, both ? 700 : 70);
-        taken += compare(variant, random_step_text(family), width, height);
+        taken += compare(variant, family == FORMS ? "" : random_step_text(family), width, height);
     }
     return taken;
 }
@@ -107,59 +130,71 @@ static int compare_family(const struct variant *variant, enum family family, int
 /* Past the limits of a texture and of a grid, and across the tiles that get round them. */
 static int compare_longest_sides(const struct variant *variant)
 {
-    static const char *const steps[] = {"gauss5", "sobel", "gauss:5", "dog:1,2"};
-    int taken = compare(variant, "gauss:2.6", 4300, 2200);
-    for (int i = 0; i < COUNT_OF(steps); i++) {
-        taken += compare(variant, steps[i], MAX_IMAGE_SIDE, 2);
-        taken += compare(variant, steps[i], 2, variant->gpu ? MAX_IMAGE_SIDE : 50000);
+    static const char *const convolutions[] = {"gauss5", "sobel", "gauss:5", "dog:1,2"};
+    static const char *const others[] = {"", "resize:3x3", "resize:99%", "resize:1%,bicubic"};
+    bool is_for_others = variant == &variants[VARIANT_CUDA];
+    int taken = is_for_others ? 0 : compare(variant, "gauss:2.6", 4300, 2200);
+    for (int i = is_for_others ? 4 : 0; i < (variant->is_for_gpu && !is_for_others ? 4 : 8); i++) {
+        const char *step = i < 4 ? convolutions[i] : others[i - 4];
+        taken += compare(variant, step, MAX_IMAGE_SIDE, 2);
+        taken += compare(variant, step, 2, variant->is_for_gpu ? MAX_IMAGE_SIDE : 50000);
     }
     return taken;
 }
 
-static void report(const struct variant *variant, const char *what, int taken)
+/* On a GPU, `cuda` has all but convolution. */
+static bool has_code_for(const struct variant *variant, int kind)
 {
-    if (taken)
-        tap_end_case("%s equals scalar on %s (%d cases)", variant->name, what, taken);
-    else
-        tap_skip_case("beyond its limits", "%s equals scalar on %s", variant->name, what);
+    return !variant->is_for_gpu || kind == LONGEST_SIDES ||
+           (kind >= CONVOLUTION_FAMILIES) == (variant == &variants[VARIANT_CUDA]);
 }
 
 static void test_variant(const struct variant *variant, const char *why_not, int rounds)
 {
-    for (int family = 0; family < FAMILY_COUNT; family++) {
-        if (why_not) {
-            tap_skip_case(why_not, "%s equals scalar on %s", variant->name, family_name(family));
+    for (int kind = 0; kind < KINDS_OF_CASE; kind++) {
+        const char *what = kind == FORMS           ? "turning and conversions"
+                           : kind == LONGEST_SIDES ? "the longest sides"
+                                                   : family_name(kind);
+        if (!has_code_for(variant, kind))
             continue;
-        }
-        int taken = compare_family(variant, family, rounds);
-        (void)EXPECT(taken || family != FAMILY_NAMED, "%s took no named filter", variant->name);
-        report(variant, family_name(family), taken);
+        int taken = why_not                 ? 0
+                    : kind == LONGEST_SIDES ? compare_longest_sides(variant)
+                                            : compare_family(variant, kind, rounds);
+        (void)EXPECT(taken || why_not || kind != FAMILY_NAMED, "%s took no named filter",
+                     variant->name);
+        if (taken)
+            tap_end_case("%s equals scalar on %s (%d cases)", variant->name, what, taken);
+        else
+            tap_skip_case(why_not ? why_not : "beyond its limits", "%s equals scalar on %s",
+                          variant->name, what);
     }
-    if (why_not)
-        tap_skip_case(why_not, "%s equals scalar on the longest sides", variant->name);
-    else
-        report(variant, "the longest sides", compare_longest_sides(variant));
 }
 
 int main(int argc, char **argv)
 {
     const char *rounds = getenv("GPUFILTER_TEST_ROUNDS");
-    struct gpufilter_error no_gpu;
-    if (gpu_open(&device, 0, &no_gpu)) {
-        gpu = gpu_context_new(&device, &no_gpu);
-        if (!EXPECT(gpu && gpu_enter(gpu, NULL, &no_gpu), "%s", no_gpu.message))
-            return tap_finish();
+    struct gpufilter_error error, no_gpu;
+    on_host = host_device.methods->new_queue(&host_device, &error);
+    bool ready = on_host;
+    if (ready && gpu_open(&gpu, 0, &no_gpu)) {
+        frames = gpu.methods->new_queue(&gpu, &error);
+        on_gpu = gpu.methods->new_queue(&gpu, &error);
+        ready = frames && on_gpu && gpu.methods->enter(on_gpu, NULL, &error);
     }
-    for (const struct variant *variant = variants; variant < variants + variant_count; variant++) {
+    if (!EXPECT(ready, "%s", error.message))
+        return tap_finish();
+    for (const struct variant *variant = variants; variant < variants + VARIANT_COUNT; variant++) {
         bool wanted = argc == 1;
         for (int i = 1; i < argc; i++)
             wanted = wanted || strcmp(argv[i], variant->name) == 0;
-        if (wanted && variant->cpu_run != scalar_run)
+        if (wanted && variant != &variants[VARIANT_SCALAR])
             test_variant(variant,
-                         variant->gpu && !gpu ? no_gpu.message : variant_unusable(variant, &device),
+                         variant->is_for_gpu && !on_gpu ? no_gpu.message
+                                                        : variant_unusable(variant, &gpu),
                          rounds ? (int)strtol(rounds, NULL, 10) : 300);
     }
-    gpu_context_free(gpu);
-    buffer_free(&scratch);
+    queue_free(on_gpu);
+    queue_free(frames);
+    queue_free(on_host);
     return tap_finish();
 }

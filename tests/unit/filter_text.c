@@ -64,7 +64,7 @@ static void spellings_give_these_weights(void)
     for (int i = 0; i < COUNT_OF(cases); i++) {
         if (!expect_step(cases[i].text))
             continue;
-        const struct kernel *kernel = filter.steps[0].kernels;
+        const struct kernel *kernel = filter.steps[0].convolution.kernels;
         double last = kernel_weight(kernel, kernel->width - 1, kernel->height - 1);
         EXPECT(kernel->width == cases[i].width && kernel->height == cases[i].height &&
                    fabs(last - cases[i].last) < 1e-15,
@@ -244,7 +244,7 @@ static void any_text_gives_a_sound_step_or_a_refusal(void)
 static void the_longest_kernel_can_be_shown(void)
 {
     expect_step("gauss:682.6");
-    EXPECT(filter.steps[0].kernels[0].width == MAX_TAPS, "not the longest");
+    EXPECT(filter.steps[0].convolution.kernels[0].width == MAX_TAPS, "not the longest");
 }
 
 static void borders_and_alpha_modes_parse(void)

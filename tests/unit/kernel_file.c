@@ -7,14 +7,14 @@
 #include <math.h>
 #include <string.h>
 
-static struct step step;
+static struct convolution step;
 static const struct kernel *const kernel = step.kernels;
 static struct gpufilter_error error;
 static int line;
 
 static bool parse(const char *text)
 {
-    step_free(&step);
+    convolution_free(&step);
     return step_from_kernel_file(&step, text, strlen(text), &line, &error);
 }
 
@@ -22,7 +22,7 @@ static bool expect_kernel(const char *text, int width, int height)
 {
     if (!EXPECT(parse(text), "line %d: %s, in: %.200s", line, error.message, text))
         return false;
-    const char *broken = step_broken_promise(&step);
+    const char *broken = convolution_broken_promise(&step);
     return EXPECT(!broken, "not true: %s, of: %.200s", broken, text) &&
            EXPECT(kernel->width == width && kernel->height == height, "%d x %d from: %.200s",
                   kernel->width, kernel->height, text);
@@ -204,6 +204,6 @@ int main(void)
     RUN(an_integer_product_is_factorised_exactly);
     RUN(a_rounded_blur_stays_a_separable_blur);
     RUN(a_residual_that_could_show_is_kept);
-    step_free(&step);
+    convolution_free(&step);
     return tap_finish();
 }

@@ -17,6 +17,8 @@ struct sample new_sample(int index)
         {"gauss:30", "alpha", "keep"},
         {"matrix:1,0,2;0,5,1;3,1,0", "gray", NULL, "region", "9x9+0+0"},
         {"dog:1,3,scale=8,bias=128", "kernel", "box:401,1"},
+        {"fit:50x9", "kernel", "unsharp"},
+        {"resize:130%,bicubic", "kernel", "crop:200x30", "linear", NULL},
     };
     const char *const *text = texts[index % SAMPLE_FILTERS];
     struct gpufilter_error error;
@@ -26,7 +28,6 @@ struct sample new_sample(int index)
     for (text++; *text; text += 2) {
         EXPECT(!gpufilter_filter_add_option(sample.filter, text[0], text[1], &error), "%s",
                error.message);
-        sample.is_gray |= strcmp(text[0], "gray") == 0;
         if (strcmp(text[0], "linear") == 0)
             sample.last_layout = GPUFILTER_RGBA;
     }
@@ -87,10 +88,12 @@ static void put_reference(const struct gpufilter_image *place, const struct tria
 struct trial new_trial(struct sample sample, int width, int height, enum gpufilter_layout layout,
                        struct placement source, struct placement destination)
 {
-    bool has_alpha = layout == GPUFILTER_GRAY_ALPHA || layout == GPUFILTER_RGBA;
-    enum gpufilter_layout gray = has_alpha ? GPUFILTER_GRAY_ALPHA : GPUFILTER_GRAY;
     struct trial trial = {.sample = sample, .source = new_block(width, height, layout, source)};
-    trial.destination = new_block(width, height, sample.is_gray ? gray : layout, destination);
+    struct gpufilter_image result = trial.source.image;
+    struct gpufilter_error error;
+    EXPECT(!gpufilter_filter_result(sample.filter, &trial.source.image, &result, &error), "%s",
+           error.message);
+    trial.destination = new_block(result.width, result.height, result.layout, destination);
     trial.expected = allocate(trial.destination.size);
     memcpy(trial.expected, trial.destination.bytes, trial.destination.size);
     struct gpufilter_image place = trial.destination.image;

@@ -7,12 +7,11 @@
 #include "tap.h"
 
 /* Cycles through filters that between them use every option, and every kind of step. */
-enum { SAMPLE_FILTERS = 10 };
+enum { SAMPLE_FILTERS = 12 };
 
 struct sample {
     struct gpufilter_filter *filter;
     const char *name;
-    bool is_gray;
     enum gpufilter_layout last_layout; /* of those that it takes */
 };
 

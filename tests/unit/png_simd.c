@@ -47,8 +47,9 @@ static void unfiltering_agrees_whatever_lies_in_the_margins(void)
     enum { STRIDE = MAX_ROW + 2 * UNFILTER_MARGIN };
     static uint8_t filtered[UNFILTER_ROWS * STRIDE], pixels[2][1 + UNFILTER_ROWS][STRIDE];
     for (int i = 0; i < MAX_ROW; i++) {
-        struct image rows = {&pixels[0][1][UNFILTER_MARGIN], STRIDE, 1 + i / MAX_CHANNELS,
-                             random_between(1, UNFILTER_ROWS), i % MAX_CHANNELS};
+        struct image rows = {
+            &pixels[0][1][UNFILTER_MARGIN],   STRIDE,           1 + i / MAX_CHANNELS,
+            random_between(1, UNFILTER_ROWS), i % MAX_CHANNELS, false};
         int size = image_row_bytes(&rows);
         random_bytes(filtered, sizeof filtered);
         random_bytes(pixels, sizeof pixels);

@@ -1,5 +1,7 @@
 /* Hazards of the SIMD variants' own structure: strips, rings, whole blocks and 16-bit lanes. */
-#include "cpu/cpu.h"
+#include "base/processor.h"
+#include "ops/convolve/convolve.h"
+#include "tests/unit/cases.h"
 #include "tests/unit/tap.h"
 
 #include <stdio.h>
@@ -10,8 +12,8 @@
 
 enum { LAYOUTS = GPUFILTER_RGBA + 1, BORDERS = BORDER_CONSTANT + 1 };
 
-static bool (*run_variant)(struct buffer *, const struct task *, struct gpufilter_error *);
-static struct buffer scratch;
+static enum variant_id tested;
+static struct queue queue = {.device = &host_device};
 
 enum content { NOISE, EXTREMES, FAINT_ALPHA, NEARLY_OPAQUE };
 
@@ -34,10 +36,9 @@ struct fenced {
     size_t mapped;
 };
 
-static struct fenced fence(const struct trial *trial, int height)
+static struct fenced fence(int width, int height, enum gpufilter_layout layout)
 {
-    struct fenced fenced = {
-        .image = {.width = trial->width, .height = height, .layout = trial->layout}};
+    struct fenced fenced = {.image = {.width = width, .height = height, .layout = layout}};
     size_t page = sysconf(_SC_PAGESIZE);
     fenced.image.stride = image_row_bytes(&fenced.image);
     fenced.size = (size_t)fenced.image.stride * height;
@@ -66,26 +67,29 @@ static void fill(const struct fenced *source, enum content content)
         bytes[random_between(1, (int)(source->size / channels)) * channels - 1] = 100;
 }
 
-static void compare(const struct trial *trial, const struct plan *plan)
+static void compare(const struct trial *trial, struct convolve_plan *plan)
 {
     int rows = trial->rows ? trial->rows : trial->height;
-    struct fenced source = fence(trial, trial->height);
-    struct fenced expected = fence(trial, rows), result = fence(trial, rows);
+    struct fenced source = fence(trial->width, trial->height, trial->layout);
+    struct fenced expected = fence(trial->width, rows, trial->layout);
+    struct fenced result = fence(trial->width, rows, trial->layout);
     fill(&source, trial->content);
-    struct task reference = {plan, source.image, expected.image, trial->first_row};
-    struct task task = {plan, source.image, result.image, trial->first_row};
-    struct buffer reference_scratch = {0};
+    struct node node = {.plan = plan};
+    struct task reference = {
+        &node, {.image = source.image}, {.image = expected.image, .top = trial->first_row}};
+    struct task task = {&node, reference.source, {.image = result.image, .top = trial->first_row}};
+    struct queue reference_queue = {.device = &host_device};
     struct gpufilter_error error;
-    if (scratch.data)
-        memset(scratch.data, 0xA5, scratch.capacity);
-    if (EXPECT(scalar_run(&reference_scratch, &reference, &error) &&
-                   run_variant(&scratch, &task, &error),
+    if (queue.scratch.data)
+        memset(queue.scratch.data, 0xA5, queue.scratch.capacity);
+    if (EXPECT(convolve_scalar.run(&reference_queue, &reference, &error) &&
+                   convolve_operation.on_cpu[tested]->run(&queue, &task, &error),
                "%s", error.message))
         (void)EXPECT(memcmp(result.image.pixels, expected.image.pixels, result.size) == 0,
                      "%.60s differs on %dx%d %s, rows %d+%d, border %d, alpha %d, linear %d",
                      trial->filter, trial->width, trial->height, layout_name(trial->layout),
                      trial->first_row, rows, trial->border, trial->alpha, trial->linear);
-    buffer_free(&reference_scratch);
+    buffer_free(&reference_queue.scratch);
     munmap(source.mapping, source.mapped);
     munmap(expected.mapping, expected.mapped);
     munmap(result.mapping, result.mapped);
@@ -99,13 +103,13 @@ static void check(struct trial trial)
                             .alpha = trial.alpha,
                             .linear = trial.linear};
     struct gpufilter_error error;
-    struct plan plan;
+    struct convolve_plan plan;
     if (EXPECT(filter_add_step(&filter, trial.filter, &(struct warnings){0}, &error) &&
-                   plan_init(&plan, &filter, &filter.steps[0], trial.layout,
-                             (struct orientation){0}, &error),
+                   convolve_plan_init(&plan, &filter, &filter.steps->convolution, trial.layout,
+                                      (struct orientation){0}, &error),
                "%s", error.message)) {
         compare(&trial, &plan);
-        plan_free(&plan);
+        convolve_plan_free(&plan);
     }
     filter_free(&filter);
 }
@@ -233,11 +237,44 @@ static void weighted_colour_is_divided_exactly(void)
 
 static void scratch_does_not_grow_with_the_image(void)
 {
-    buffer_free(&scratch);
+    buffer_free(&queue.scratch);
     check((struct trial){"gauss:3", .width = 60000, .height = 2});
     check((struct trial){"gauss:3", .width = 2, .height = 60000});
     check((struct trial){"gauss5", .width = 400000, .height = 2});
-    (void)EXPECT(scratch.capacity < 1 << 20, "%zu bytes", scratch.capacity);
+    (void)EXPECT(queue.scratch.capacity < 1 << 20, "%zu bytes", queue.scratch.capacity);
+}
+
+/* Resizing, turning and conversions load more than their pixels wherever there is room. */
+static void other_operations_stay_within_the_rows(void)
+{
+    for (int round = 0; round < 1500; round++) {
+        struct filter filter = {.gray = random_between(0, 2) == 0};
+        struct shape shape = {random_between(1, 80), random_between(1, 40),
+                              randomise_options(&filter),
+                              orientation_from_exif(random_between(1, 8)), false};
+        struct format_needs needs = random_needs(filter_layout(&filter, shape.layout));
+        const char *step = round % 2 ? random_step_text(FAMILY_SIZE) : "";
+        struct chain chain;
+        struct gpufilter_error error;
+        if ((*step && !add_step(&filter, step)) ||
+            !EXPECT(chain_init(&chain, &filter, shape, &needs, &error), "%s", error.message))
+            continue;
+        struct fenced source = fence(shape.width, shape.height, shape.layout);
+        struct fenced result = fence(chain.output.width, chain.output.height, chain.output.layout);
+        struct image expected =
+            new_image(result.image.width, result.image.height, result.image.layout);
+        fill(&source, random_between(NOISE, NEARLY_OPAQUE));
+        if (run_on_host(VARIANT_SCALAR,
+                        (struct band){&chain, {.image = source.image}, {.image = expected}, 0}) &&
+            run_on_host(tested,
+                        (struct band){&chain, {.image = source.image}, {.image = result.image}, 0}))
+            expect_same_pixels(&result.image, &expected, step,
+                               describe_case(&filter, &source.image));
+        munmap(source.mapping, source.mapped);
+        munmap(result.mapping, result.mapped);
+        free(expected.pixels);
+        chain_free(&chain);
+    }
 }
 
 static void test_variant(const char *variant, const char *why_not)
@@ -253,6 +290,7 @@ static void test_variant(const char *variant, const char *why_not)
         {"each matrix row keeps its own ring", each_matrix_row_keeps_its_own_ring},
         {"16-bit lanes never overflow", sixteen_bit_lanes_never_overflow},
         {"weighted colour is divided exactly", weighted_colour_is_divided_exactly},
+        {"other operations stay within the rows", other_operations_stay_within_the_rows},
         {"scratch does not grow with the image", scratch_does_not_grow_with_the_image},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -263,14 +301,14 @@ static void test_variant(const char *variant, const char *why_not)
         cases[i].run();
         tap_end_case("%s: %s", variant, cases[i].name);
     }
-    buffer_free(&scratch);
+    buffer_free(&queue.scratch);
 }
 
 int main(void)
 {
-    run_variant = avx2_run;
+    tested = VARIANT_AVX2;
     test_variant("avx2", avx2_unusable());
-    run_variant = avx512_run;
+    tested = VARIANT_AVX512;
     test_variant("avx512", avx512_unusable());
     return tap_finish();
 }

@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool step_from_kernel_file(struct step *step, const char *bytes, size_t size, int *line,
+bool step_from_kernel_file(struct convolution *step, const char *bytes, size_t size, int *line,
                            struct gpufilter_error *error)
 {
     struct draft draft = {0};
     bool parsed = kernel_file_parse(&draft, bytes, size, line, error) &&
                   draft_finish(&draft, &(struct warnings){0}, error);
     if (!parsed)
-        step_free(&draft.step);
+        convolution_free(&draft.step);
     *step = draft.step;
     return parsed;
 }
@@ -34,7 +34,7 @@ static bool same_values(const double *a, const double *b, int count)
     return true;
 }
 
-static bool same_step(const struct step *a, const struct step *b)
+static bool same_step(const struct convolution *a, const struct convolution *b)
 {
     const struct kernel *j = a->kernels, *k = b->kernels;
     return a->absolute == b->absolute && a->scale == b->scale && a->bias == b->bias &&
@@ -43,25 +43,25 @@ static bool same_step(const struct step *a, const struct step *b)
            same_values(j->matrix, k->matrix, j->width * j->height);
 }
 
-static const char *check_description(const struct step *step)
+static const char *check_description(const struct convolution *step)
 {
-    char *text = step_describe(step);
+    char *text = step_describe(&(struct step){STEP_CONVOLVE, .convolution = *step});
     if (!text)
         return "it has a description";
-    struct step shown;
+    struct convolution shown;
     struct gpufilter_error error;
     int line;
     size_t size = strlen(text);
     bool is_file = step_from_kernel_file(&shown, text, size, &line, &error);
     bool is_same = is_file && size <= MAX_KERNEL_FILE_BYTES && same_step(step, &shown);
-    step_free(&shown);
+    convolution_free(&shown);
     free(text);
     if (step->combine == COMBINE_SUM && step->kernel_count == 1)
         return is_same ? NULL : "its description is a kernel file of the same doubles";
     return is_file ? "its description cannot pass for a kernel file" : NULL;
 }
 
-const char *step_broken_promise(const struct step *step)
+const char *convolution_broken_promise(const struct convolution *step)
 {
     for (int k = 0; k < step->kernel_count; k++) {
         const struct kernel *kernel = &step->kernels[k];
@@ -69,14 +69,39 @@ const char *step_broken_promise(const struct step *step)
             MAX(kernel->width, kernel->height) > (kernel->matrix ? MAX_MATRIX_SIDE : MAX_TAPS))
             return "its size is within the limits";
     }
-    if (!(step_gain(step) < MAX_GAIN + 0.001) || !isfinite(step->bias))
+    if (!(convolution_gain(step) < MAX_GAIN + 0.001) || !isfinite(step->bias))
         return "its numbers are finite and its gain is within the limit";
 
     static const struct filter defaults;
-    struct plan plan;
+    struct convolve_plan plan;
     struct gpufilter_error error;
-    if (!plan_init(&plan, &defaults, step, GPUFILTER_RGBA, (struct orientation){0}, &error))
+    if (!convolve_plan_init(&plan, &defaults, step, GPUFILTER_RGBA, (struct orientation){0},
+                            &error))
         return "it can be planned";
-    plan_free(&plan);
+    convolve_plan_free(&plan);
     return check_description(step);
+}
+
+static bool is_side(int side, int least)
+{
+    return side >= least && side <= MAX_IMAGE_SIDE;
+}
+
+const char *step_broken_promise(const struct step *step)
+{
+    if (step->kind == STEP_CONVOLVE)
+        return convolution_broken_promise(&step->convolution);
+    const struct resizing *resizing = &step->resizing;
+    const struct rectangle *area = &step->cropping.area;
+    int least = resizing->sizing != SIZING_EXACT;
+    bool is_sound;
+    if (step->kind == STEP_CROP)
+        is_sound =
+            area->width > 0 && area->height > 0 && is_side(area->x, 0) && is_side(area->y, 0);
+    else if (resizing->sizing == SIZING_PERCENT)
+        is_sound = resizing->percent > 0 && resizing->percent <= 100.0 * MAX_IMAGE_SIDE;
+    else
+        is_sound = is_side(resizing->width, least) && is_side(resizing->height, least) &&
+                   resizing->width + resizing->height > 0;
+    return is_sound ? NULL : "its size is within the limits";
 }

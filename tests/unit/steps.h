@@ -2,16 +2,19 @@
 #ifndef TESTS_STEPS_H
 #define TESTS_STEPS_H
 
-#include "ops/filter.h"
+#include "syntax/syntax.h"
 
 /* As filter_add_step does for a file with these bytes. After a failure there is nothing to free. */
-bool step_from_kernel_file(struct step *step, const char *bytes, size_t size, int *line,
+bool step_from_kernel_file(struct convolution *step, const char *bytes, size_t size, int *line,
                            struct gpufilter_error *error);
 
 double kernel_weight(const struct kernel *kernel, int x, int y);
 
 /* NULL if the step keeps the promises of filter.h, can be planned, and comes back bit for bit from
  * its description; or else the promise that it breaks. */
+const char *convolution_broken_promise(const struct convolution *step);
+
+/* Likewise for any kind of step. One that changes the size must have sides within the limits. */
 const char *step_broken_promise(const struct step *step);
 
 #endif

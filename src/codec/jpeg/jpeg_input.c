@@ -4,6 +4,10 @@
 #include "codec/jpeg/segments.h"
 #include "codec/jpeg/stray.h"
 
+/* With 512 bytes for each block in view, libjpeg-turbo takes a quicker path that lets invalid
+ * Huffman codes pass without a word, although all that follows one may be wrong. */
+enum { MAX_BYTES_IN_VIEW = 511 };
+
 /* The part of `shown` that libjpeg has read. */
 static struct bytes bytes_read(const struct jpeg_input *input)
 {
@@ -40,6 +44,7 @@ static boolean refill(j_decompress_ptr codec)
     source_consume(input->source, input->shown.size);
     if (!source_peek(input->source, history + 1, &input->shown, error))
         guard_escape((j_common_ptr)codec);
+    input->shown.size = MIN(input->shown.size, history + MAX_BYTES_IN_VIEW);
     input->lacks_end = input->shown.size == history;
     if (input->lacks_end && !may_end_here(codec)) {
         (void)FAIL_TRUNCATED(error);

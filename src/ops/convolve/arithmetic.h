@@ -10,21 +10,14 @@
 #define OPS_CONVOLVE_ARITHMETIC_H
 
 #include "ops/filter.h"
+#include "ops/sample.h"
 
 #include <math.h>
 
 enum {
     ROW_SHIFT = 8, /* for byte samples: Q15 taps leave 7 fractional bits between the passes */
-    WIDE_BITS = 7, /* fractional bits of a wide sample, which so has 15 in all */
-    WIDE_MAX = 255 << WIDE_BITS,
     FINE_BITS = 8, /* fractional bits of the levels that unpremultiply() and unsharp() work on */
     FINE_MAX = 255 << FINE_BITS,
-};
-
-/* Between sRGB bytes and linear light in wide samples. */
-struct srgb_tables {
-    uint16_t to_linear[256];
-    uint8_t from_linear[WIDE_MAX + 4]; /* padded, so that any entry can be gathered as a word */
 };
 
 struct pixel_rule {
@@ -49,28 +42,6 @@ PORTABLE bool rule_is_wide(const struct pixel_rule *rule)
 PORTABLE int rule_row_shift(const struct pixel_rule *rule)
 {
     return rule_is_wide(rule) ? ROW_SHIFT + WIDE_BITS : ROW_SHIFT;
-}
-
-/* Halves round up. */
-PORTABLE int32_t round_shift(int32_t value, int bits)
-{
-    return (value + (1 << (bits - 1))) >> bits;
-}
-
-PORTABLE int32_t clamp_to(int32_t value, int32_t limit)
-{
-    return value < 0 ? 0 : value > limit ? limit : value;
-}
-
-/* alpha / 255 in Q15, and exactly 1 for an opaque pixel. */
-PORTABLE int32_t alpha_factor(int32_t alpha)
-{
-    return (alpha * 257 + 1) >> 1;
-}
-
-PORTABLE int32_t premultiply(int32_t sample, int32_t alpha)
-{
-    return round_shift(sample * alpha_factor(alpha), 15);
 }
 
 /* In FINE_BITS. An opaque colour comes back unchanged; FINE_MAX squared just fits 32 bits. */
@@ -151,23 +122,6 @@ PORTABLE uint8_t finish_sample(const struct pixel_rule *rule, const struct srgb_
         return (uint8_t)clamp_to(round_shift(value, rule->value_bits), 255);
     value = round_shift(value, rule->value_bits - WIDE_BITS);
     return tables->from_linear[clamp_to(value, WIDE_MAX)];
-}
-
-/* The light that an amount of ink and of black leave: (1 - ink)(1 - black). */
-PORTABLE uint8_t light_from_ink(int ink, int black)
-{
-    return (uint8_t)(((255 - ink) * (255 - black) + 127) / 255);
-}
-
-/* One pixel of --gray, from RGB, RGBA or CMYK. */
-PORTABLE void reduce_to_gray(enum gpufilter_layout layout, const uint8_t *pixel, uint8_t *gray)
-{
-    int light[3];
-    for (int c = 0; c < 3; c++)
-        light[c] = layout == GPUFILTER_CMYK ? light_from_ink(pixel[c], pixel[3]) : pixel[c];
-    gray[0] = (uint8_t)((299 * light[0] + 587 * light[1] + 114 * light[2] + 500) / 1000);
-    if (layout == GPUFILTER_RGBA)
-        gray[1] = pixel[3];
 }
 
 #endif

@@ -13,7 +13,7 @@ static int common_shift(const struct taps *taps)
     return __builtin_ctz(bits);
 }
 
-bool plan_narrow(const struct plan *plan, struct narrow_plan *narrow)
+bool plan_narrow(const struct convolve_plan *plan, struct narrow_plan *narrow)
 {
     if (rule_is_wide(&plan->rule) || plan->rule.combine == COMBINE_UNSHARP ||
         MAX(plan->radius_x, plan->radius_y) > NARROW_RADIUS)

@@ -20,6 +20,6 @@ struct narrow_plan {
 };
 
 /* False if the plan has no such form. */
-bool plan_narrow(const struct plan *plan, struct narrow_plan *narrow);
+bool plan_narrow(const struct convolve_plan *plan, struct narrow_plan *narrow);
 
 #endif

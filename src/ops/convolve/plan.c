@@ -49,7 +49,7 @@ static bool kernel_is_blur(const struct kernel *kernel)
     return all.nonzero > 1 && all.negative == 0 && fabs(all.positive - 1) < 1e-9;
 }
 
-static bool step_is_blur(const struct step *step)
+static bool step_is_blur(const struct convolution *step)
 {
     return step->combine == COMBINE_SUM && step->kernel_count == 1 && step->scale == 1 &&
            step->bias == 0 && kernel_is_blur(&step->kernels[0]);
@@ -169,7 +169,7 @@ static bool fit_bias(struct pixel_rule *rule, double bias, int value_bits, doubl
     return true;
 }
 
-static double sum_reach(const struct plan *plan)
+static double sum_reach(const struct convolve_plan *plan)
 {
     double reach = 0;
     for (int t = 0; t < plan->term_count; t++) {
@@ -179,7 +179,7 @@ static double sum_reach(const struct plan *plan)
     return reach;
 }
 
-static bool plan_terms(struct plan *plan, const struct step *step,
+static bool plan_terms(struct convolve_plan *plan, const struct convolution *step,
                        const struct stored_kernel *kernels)
 {
     bool is_unsharp = step->combine == COMBINE_UNSHARP;
@@ -198,7 +198,7 @@ static bool plan_terms(struct plan *plan, const struct step *step,
     return false;
 }
 
-static bool plan_unsharp(struct pixel_rule *rule, const struct step *step)
+static bool plan_unsharp(struct pixel_rule *rule, const struct convolution *step)
 {
     rule->threshold = (int32_t)ceil(ldexp(fmax(0, fmin(step->threshold, 256)), FINE_BITS));
     for (int bits = MAX_SUM_BITS; bits >= MIN_SUM_BITS; bits--) {
@@ -219,7 +219,7 @@ static void term_free(struct term *term)
     free(term->column.values);
 }
 
-static bool allocate_terms(struct plan *plan, const struct stored_kernel *kernel)
+static bool allocate_terms(struct convolve_plan *plan, const struct stored_kernel *kernel)
 {
     int count = kernel->is_matrix ? kernel->column.count : 1;
     for (int i = 0; i < count; i++) {
@@ -233,7 +233,7 @@ static bool allocate_terms(struct plan *plan, const struct stored_kernel *kernel
 }
 
 /* Drops zero taps, and the terms of a sum that have no others. */
-static void trim_terms(struct plan *plan)
+static void trim_terms(struct convolve_plan *plan)
 {
     int kept = 0;
     for (int t = 0; t < plan->term_count; t++) {
@@ -253,7 +253,7 @@ static void trim_terms(struct plan *plan)
     plan->term_count = kept;
 }
 
-static struct pixel_rule rule_for(const struct filter *filter, const struct step *step,
+static struct pixel_rule rule_for(const struct filter *filter, const struct convolution *step,
                                   enum gpufilter_layout layout)
 {
     bool has_alpha = layout_has_alpha(layout);
@@ -271,16 +271,15 @@ static struct pixel_rule rule_for(const struct filter *filter, const struct step
     };
 }
 
-bool plan_init(struct plan *plan, const struct filter *filter, const struct step *step,
-               enum gpufilter_layout layout, struct orientation orientation,
-               struct gpufilter_error *error)
+bool convolve_plan_init(struct convolve_plan *plan, const struct filter *filter,
+                        const struct convolution *step, enum gpufilter_layout layout,
+                        struct orientation orientation, struct gpufilter_error *error)
 {
-    if (filter->linear && layout == GPUFILTER_CMYK)
-        return FAIL(error, GPUFILTER_FAILED,
-                    "--linear does not apply to CMYK; write a PNG to convert it, or add --gray");
-    *plan = (struct plan){.rule = rule_for(filter, step, layout),
-                          .tables = filter->linear ? srgb_tables() : NULL,
-                          .border = filter->border};
+    if (filter->linear && !check_linear_layout(layout, error))
+        return false;
+    *plan = (struct convolve_plan){.rule = rule_for(filter, step, layout),
+                                   .tables = filter->linear ? srgb_tables() : NULL,
+                                   .border = filter->border};
     for (int i = 0; i < MAX_CHANNELS; i++) {
         bool is_colour = i % plan->rule.channels < plan->rule.colours;
         plan->outside[i] = is_colour ? filter->border_level : filter->border_transparent ? 0 : 255;
@@ -290,13 +289,13 @@ bool plan_init(struct plan *plan, const struct filter *filter, const struct step
     for (int k = 0; k < step->kernel_count; k++) {
         kernels[k] = orient_kernel(&step->kernels[k], orientation);
         if (!allocate_terms(plan, &kernels[k])) {
-            plan_free(plan);
+            convolve_plan_free(plan);
             return FAIL_NO_MEMORY(error);
         }
     }
     if (!plan_terms(plan, step, kernels) ||
         (step->combine == COMBINE_UNSHARP && !plan_unsharp(&plan->rule, step))) {
-        plan_free(plan);
+        convolve_plan_free(plan);
         return FAIL(error, GPUFILTER_INVALID, "the filter's gain is over the limit of %d",
                     MAX_GAIN);
     }
@@ -304,9 +303,17 @@ bool plan_init(struct plan *plan, const struct filter *filter, const struct step
     return true;
 }
 
-void plan_free(struct plan *plan)
+void convolve_plan_free(struct convolve_plan *plan)
 {
     for (int t = 0; t < plan->term_count; t++)
         term_free(&plan->terms[t]);
     plan->term_count = 0;
+}
+
+int convolve_plan_taps(const struct convolve_plan *plan)
+{
+    int taps = 0;
+    for (int t = 0; t < plan->term_count; t++)
+        taps += plan->terms[t].row.count + plan->terms[t].column.count;
+    return taps;
 }

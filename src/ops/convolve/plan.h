@@ -17,7 +17,7 @@ struct term {
     struct taps row, column;
 };
 
-struct plan {
+struct convolve_plan {
     struct pixel_rule rule;
     const struct srgb_tables *tables; /* set where rule.linear */
     enum border_mode border;
@@ -29,18 +29,21 @@ struct plan {
 
 /* What a variant is asked to do: `destination` receives the result's rows from `first_row` on.
  * The two have one width and layout and do not overlap, and the border begins at source's edges. */
-struct task {
-    const struct plan *plan;
+struct convolve_task {
+    const struct convolve_plan *plan;
     struct image source, destination;
     int first_row;
 };
 
 /* Plans one of the filter's steps for pixels of `layout`, stored in `orientation`.
  * After a failure there is nothing to free. */
-bool plan_init(struct plan *plan, const struct filter *filter, const struct step *step,
-               enum gpufilter_layout layout, struct orientation orientation,
-               struct gpufilter_error *error);
-void plan_free(struct plan *plan);
+bool convolve_plan_init(struct convolve_plan *plan, const struct filter *filter,
+                        const struct convolution *step, enum gpufilter_layout layout,
+                        struct orientation orientation, struct gpufilter_error *error);
+void convolve_plan_free(struct convolve_plan *plan);
+
+/* Of all its terms, along both axes. */
+int convolve_plan_taps(const struct convolve_plan *plan);
 
 /* The tap at `offset` from the result; 0 beyond the ends. */
 PORTABLE int taps_at(const struct taps *taps, int offset)
@@ -53,8 +56,5 @@ static inline int taps_radius(const struct taps *taps)
 {
     return MAX(-taps->first, taps->first + taps->count - 1);
 }
-
-/* Built on first use; safe from any thread. */
-const struct srgb_tables *srgb_tables(void);
 
 #endif

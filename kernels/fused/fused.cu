@@ -1,0 +1,204 @@
+/* `fused`: both passes in one kernel over linear memory, so a small filter costs about one copy.
+ * This file matches a plan with an operation. */
+#include "kernels/fused/general.cuh"
+#include "kernels/fused/narrow.cuh"
+
+namespace
+{
+
+enum Operation {
+    NARROW_BLUR,
+    NARROW_MATRIX,
+    NARROW_GRADIENT,
+    SEPARABLE_2,
+    SEPARABLE_3,
+    SEPARABLE_4,
+    TWO_TERMS,
+    ROW_BY_ROW_1,
+    ROW_BY_ROW_2,
+    WEIGHTED_2,
+    WEIGHTED_4,
+    OPERATIONS,
+    NO_OPERATION,
+};
+
+struct Kernel {
+    kernel_entry entry;
+    int radius, bytes, rows;
+};
+
+/* `Ops` are in the order of enum Operation. */
+template <typename... Ops>
+struct OperationTable {
+    const Kernel kernels[OPERATIONS] = {{{(const void *)fused_kernel<Ops>, FUSED_THREADS, 0},
+                                         Ops::RADIUS,
+                                         Ops::BYTES,
+                                         Ops::ROWS}...};
+};
+
+/* Layouts without alpha never choose a weighted operation, and borrow RGBA's to fill the row. */
+template <int C, int WEIGHTED_C = C % 2 ? 4 : C>
+using Operations =
+    OperationTable<NarrowBlur<C>, NarrowMatrix<C>, NarrowGradient<C>, Separable<C, 2, 1>,
+                   Separable<C, 3, 1>, Separable<C, 4, 1>, Separable<C, 4, 2>, RowByRow<C, 1>,
+                   RowByRow<C, 2>, Weighted<WEIGHTED_C, 2>, Weighted<WEIGHTED_C, 4>>;
+
+const Operations<1> gray = {};
+const Operations<2> gray_alpha = {};
+const Operations<3> rgb = {};
+const Operations<4> four_channels = {};
+const Kernel *const by_channels[MAX_CHANNELS] = {gray.kernels, gray_alpha.kernels, rgb.kernels,
+                                                 four_channels.kernels};
+
+/* An operation's radius is the same in every layout. */
+int radius_of(Operation operation)
+{
+    return gray.kernels[operation].radius;
+}
+
+/* How far NarrowBlur must scale the sum up for the result to be its high byte; negative if the plan
+ * is not for it. */
+int blur_headroom(const convolve_plan &plan, const narrow_plan &narrow)
+{
+    int headroom = 8 - (plan.rule.sum_bits - narrow.shift);
+    bool suits = plan.rule.combine == COMBINE_SUM && plan.term_count == 1 && narrow.lowest == 0 &&
+                 plan.rule.bias == 0 && plan.rule.sign >= 0 && headroom >= 0 && headroom <= 8 &&
+                 narrow.highest << headroom <= FINE_MAX;
+    return suits ? headroom : -1;
+}
+
+bool is_row_by_row(const convolve_plan &plan)
+{
+    for (int t = 0; t < plan.term_count; t++) {
+        const taps &column = plan.terms[t].column;
+        if (column.count > 1 || (t > 0 && column.first <= plan.terms[t - 1].column.first))
+            return false;
+    }
+    return true;
+}
+
+Operation choose(const convolve_plan &plan, narrow_plan &narrow)
+{
+    int radius = MAX(plan.radius_x, plan.radius_y);
+    if (plan.rule.linear || radius > FUSED_MAX_RADIUS)
+        return NO_OPERATION;
+    if (plan.rule.premultiplied)
+        return plan.term_count > 1 ? NO_OPERATION : radius <= 2 ? WEIGHTED_2 : WEIGHTED_4;
+    if (plan_narrow(&plan, &narrow)) {
+        if (radius <= 2 && blur_headroom(plan, narrow) >= 0)
+            return NARROW_BLUR;
+        if (radius <= 1 && narrow.lowest >= -LANE_ZERO && narrow.highest < LANE_ZERO)
+            return plan.rule.combine == COMBINE_SUM ? NARROW_MATRIX : NARROW_GRADIENT;
+    }
+    if (plan.rule.combine == COMBINE_MAGNITUDE)
+        return NO_OPERATION;
+    if (plan.term_count == 1)
+        return radius <= 2 ? SEPARABLE_2 : radius == 3 ? SEPARABLE_3 : SEPARABLE_4;
+    if (radius <= 2 && is_row_by_row(plan))
+        return radius <= 1 ? ROW_BY_ROW_1 : ROW_BY_ROW_2;
+    return plan.term_count == 2 ? TWO_TERMS : NO_OPERATION;
+}
+
+void set_narrow_taps(FusedJob &job, Operation operation, const convolve_plan &plan,
+                     const narrow_plan &narrow)
+{
+    int radius = radius_of(operation), skipped = NARROW_RADIUS - radius;
+    int scale = operation == NARROW_BLUR ? 1 << blur_headroom(plan, narrow) : 1;
+    job.narrow_shift = narrow.shift;
+    for (int t = 0; t < narrow.term_count; t++) {
+        const int *row = narrow.terms[t].row + skipped, *column = narrow.terms[t].column + skipped;
+        for (int i = 0; i <= 2 * radius; i++) {
+            if (operation == NARROW_MATRIX) {
+                for (int j = 0; j <= 2 * radius; j++)
+                    job.terms[j].row[i] += row[i] * column[j];
+            } else {
+                job.terms[t].row[i] = row[i];
+                job.terms[t].column[i] = column[i] * scale;
+            }
+        }
+    }
+}
+
+void set_general_taps(FusedJob &job, Operation operation, const convolve_plan &plan)
+{
+    int radius = radius_of(operation);
+    bool by_row = operation == ROW_BY_ROW_1 || operation == ROW_BY_ROW_2;
+    for (int t = 0; t < plan.term_count; t++) {
+        const term &from = plan.terms[t];
+        FusedJob::Term &to = job.terms[by_row ? radius + from.column.first : t];
+        for (int i = 0; i <= 2 * radius; i++) {
+            to.row[i] = taps_at(&from.row, i - radius);
+            to.column[i] = taps_at(&from.column, i - radius);
+            to.row_pairs[i / 2] |= uint32_t(uint16_t(to.row[i])) << 16 * (i % 2);
+        }
+    }
+}
+
+/* Long walks repeat fewer halo rows, but a small image needs short ones to occupy the device. */
+int rows_per_warp(const launch_queue &queue, const Kernel &kernel, int64_t strip_rows)
+{
+    constexpr int LEAST_ROWS = 4, WARPS_PER_MULTIPROCESSOR = 16;
+    int warps = queue.multiprocessors * WARPS_PER_MULTIPROCESSOR;
+    return MAX(LEAST_ROWS, MIN(strip_rows / warps, kernel.rows)) & ~1;
+}
+
+double cost(const node *node)
+{
+    const convolve_plan &plan = *convolve_plan_of(node);
+    narrow_plan narrow;
+    Operation operation = choose(plan, narrow);
+    bool is_unsharp = plan.rule.combine == COMBINE_UNSHARP;
+    if (operation == NO_OPERATION)
+        return INFINITY;
+    if (plan.rule.premultiplied)
+        return (is_unsharp ? 4.8 : operation == WEIGHTED_2 ? 1.4 : 3) * PICOSECONDS;
+    double in_lanes = 0.8, finish = is_unsharp ? 1 : 0.6, per_tap = 0.05;
+    return (operation <= NARROW_GRADIENT ? in_lanes
+                                         : finish + per_tap * convolve_plan_taps(&plan)) *
+           PICOSECONDS;
+}
+
+bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)
+{
+    const convolve_plan &plan = *convolve_plan_of(tasks->node);
+    narrow_plan narrow;
+    Operation operation = choose(plan, narrow);
+    const Kernel &kernel = by_channels[plan.rule.channels - 1][operation];
+    const launch_queue &launcher = cuda_queue_of(queue)->launch;
+
+    FusedJob job = {};
+    job.rule = plan.rule;
+    job.start = sum_start(plan.rule);
+    if (operation <= NARROW_GRADIENT)
+        set_narrow_taps(job, operation, plan, narrow);
+    else
+        set_general_taps(job, operation, plan);
+
+    auto strips_of = [&](const image &image) {
+        return DIVIDE_UP(image_row_bytes(&image), WARP * kernel.bytes);
+    };
+    int64_t strip_rows = 0;
+    for (int i = 0; i < count; i++)
+        strip_rows += int64_t(strips_of(tasks[i].source.image)) * tasks[i].destination.image.height;
+    job.rows_per_warp = rows_per_warp(launcher, kernel, strip_rows);
+    for (int i = 0; i < count; i++) {
+        convolve_task task = convolve_task_of(&tasks[i]);
+        int strips = strips_of(task.source);
+        int warps = strips * DIVIDE_UP(task.destination.height, job.rows_per_warp);
+        job.tasks.add({bordered_source(&task), task.destination, task.first_row, strips},
+                      DIVIDE_UP(warps, FUSED_THREADS / WARP));
+    }
+    return launch_check(
+        launch(kernel.entry.function, job.tasks.blocks(), FUSED_THREADS, launcher, job), error);
+}
+
+const kernel_entry *kernel_at(int index)
+{
+    return index < MAX_CHANNELS * OPERATIONS
+               ? &by_channels[index / OPERATIONS][index % OPERATIONS].entry
+               : nullptr;
+}
+
+} // namespace
+
+const implementation convolve_fused = {cost, nullptr, run_group, kernel_at};

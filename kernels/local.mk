@@ -1,0 +1,35 @@
+if HAVE_CUDA
+libengine_la_SOURCES += \
+	kernels/colour/colour.cu kernels/convolve/convolve.h kernels/convolve/finish.cuh \
+	kernels/convolve/taps.cu kernels/convolve/tiles.c kernels/convolve/tiles.h \
+	kernels/device.cuh kernels/fused/fused.cu kernels/fused/general.cuh kernels/fused/narrow.cuh \
+	kernels/fused/walk.cuh kernels/geometry/turn.cu kernels/launch.h kernels/planes.cuh \
+	kernels/resize/columns.cu kernels/resize/resize.cu kernels/resize/resize.cuh \
+	kernels/resize/rows.cu kernels/table.c kernels/tensor/long.cu kernels/tensor/mma.cuh \
+	kernels/tensor/short.cu kernels/tensor/store.cuh kernels/tensor/strip.cuh \
+	kernels/tensor/strip_filter.cuh kernels/tensor/strip_load.cuh kernels/tensor/tensor.c \
+	kernels/tensor/tensor.h kernels/texture/ends.cu kernels/texture/looped.cu \
+	kernels/texture/texture.c kernels/texture/texture.cuh kernels/texture/texture.h \
+	kernels/texture/unrolled.cu
+else
+libengine_la_SOURCES += kernels/absent.c
+endif
+
+# Without exceptions and guarded statics the kernels need no C++ runtime, so they link as C.
+AM_NVCCFLAGS = -std=c++17 -O2 $(CUDA_ARCH_FLAGS) -I$(srcdir)/src -I$(srcdir) \
+	--forward-unknown-to-host-compiler -fno-exceptions -fno-threadsafe-statics -Wall -Wextra
+if WERROR
+AM_NVCCFLAGS += -Werror=all-warnings
+endif
+
+# ptxas's report on each kernel is kept beside the object, for tools/check-kernels.
+SUFFIXES = .cu
+.cu.lo:
+	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC $(LIBTOOLFLAGS) --mode=compile \
+		$(NVCC) $(AM_NVCCFLAGS) $(NVCCFLAGS) \
+		--resource-usage --ptxas-options=--warn-on-double-precision-use \
+		-MMD -MP -MT $@ -MF $*.d -c -o $@ $< >$*.ptxas 2>&1; status=$$?; \
+	grep -v -e '^ptxas info' -e 'bytes stack frame' $*.ptxas >&2; exit $$status
+-include kernels/*/*.d
+CLEANFILES += kernels/*/*.d kernels/*/*.ptxas
+EXTRA_DIST += tests/kernels

@@ -1,0 +1,80 @@
+/* The column pass of a resize. A thread has 16 bytes of a result row, and turns each four source
+ * rows into words of four samples. A block's rows follow one another, and share most of what they
+ * read. */
+#include "kernels/resize/resize.cuh"
+
+namespace
+{
+
+constexpr int BYTES = 16, DOWN = 8;
+
+template <bool IS_WHOLE>
+DEVICE void resize_down(const ResizeTask &task, int x, int y, int room)
+{
+    interval samples = task.table.samples[task.first_result + y];
+    const weight_quad *quad = quads_of(&task.table, task.first_result + y);
+    int last = samples.first + samples.count - 1;
+    ResizeSums sums[BYTES];
+    for (int top = samples.first / QUAD * QUAD; top <= last; top += QUAD) {
+        PackedWeights weights = PackedWeights::load(quad++);
+        Bytes<BYTES> rows[QUAD];
+#pragma unroll
+        for (int i = 0; i < QUAD; i++) {
+            /* A row outside the samples has no weight, and may not be there. */
+            int row = min(max(top + i, samples.first), last) - task.first_sample;
+            const uint8_t *from = image_row(&task.source, row) + x;
+            rows[i] = IS_WHOLE ? Bytes<BYTES>::load(from) : Bytes<BYTES>::load(from, room);
+        }
+#pragma unroll
+        for (int word = 0; word < BYTES / 4; word++) {
+            Quad<4> columns = to_planes(Quad<4>{{rows[0].words[word], rows[1].words[word],
+                                                 rows[2].words[word], rows[3].words[word]}});
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                sums[4 * word + i].add(weights, columns.words[i]);
+        }
+    }
+    int levels[BYTES];
+#pragma unroll
+    for (int i = 0; i < BYTES; i++)
+        levels[i] = sums[i].level();
+    pack_saturated(levels).store(image_row(&task.destination, y) + x, room);
+}
+
+__global__ void __launch_bounds__(WARP *DOWN) columns_kernel(const __grid_constant__ ResizeJob job)
+{
+    int2 block;
+    const ResizeTask &task = job.find(block);
+    int x = (block.x * WARP + threadIdx.x) * BYTES, y = block.y * DOWN + threadIdx.y;
+    int room = image_row_bytes(&task.destination) - x;
+    if (room >= BYTES && y < task.destination.height)
+        resize_down<true>(task, x, y, room);
+    else if (room > 0 && y < task.destination.height)
+        resize_down<false>(task, x, y, room);
+}
+
+bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)
+{
+    ResizeTask items[MAX_GROUP_TASKS];
+    if (!describe_resize_tasks(queue, tasks, count, false, items, error))
+        return false;
+    if (items->source.wide)
+        return run_wide_resize(queue, items, count, false, error);
+    ResizeJob job = {};
+    for (int i = 0; i < count; i++)
+        job.add(items[i], DIVIDE_UP(image_row_bytes(&items[i].destination), WARP * BYTES),
+                DIVIDE_UP(items[i].destination.height, DOWN));
+    return launch_check(launch((const void *)columns_kernel, job.blocks(), dim3(WARP, DOWN),
+                               cuda_queue_of(queue)->launch, job),
+                        error);
+}
+
+double cost(const node *node)
+{
+    double per_tap = 0.12;
+    return per_tap * resize_taps(node) * PICOSECONDS;
+}
+
+} // namespace
+
+const implementation resize_columns_cuda = {cost, nullptr, run_group, nullptr};

@@ -1,0 +1,58 @@
+/* Stores a warp's finished tiles, in the order of interleave_sums(). */
+#ifndef KERNELS_TENSOR_STORE_CUH
+#define KERNELS_TENSOR_STORE_CUH
+
+#include "kernels/planes.cuh"
+#include "kernels/tensor/mma.cuh"
+
+/* One for each warp, in shared memory. A lane's four grey or RGB pixels would fill only parts of
+ * memory's 32-byte sectors, so those are regrouped here into 16 bytes a lane. */
+template <int CHANNELS, int TILES>
+class alignas(16) TileWriter
+{
+    static constexpr int LINES = TILES * CHANNELS;
+    static constexpr bool REGROUPS = CHANNELS % 2 == 1;
+    uint8_t rows[REGROUPS ? TILE : 1][(LINES | 1) * 16]; /* an odd pitch spreads over the banks */
+
+public:
+    /* (x, y) is the warp's first pixel. */
+    DEVICE void store(const image &destination, const Bytes<8 * LINES> &quads, int x, int y)
+    {
+        int lane = threadIdx.x % WARP;
+        uint8_t *first = image_row(&destination, y) + x * CHANNELS;
+        int room = (destination.width - x) * CHANNELS, height = destination.height - y;
+        if (room >= LINES * 16 && height >= TILE)
+            store_within(quads, first, destination.stride, INT32_MAX, TILE, lane);
+        else
+            store_within(quads, first, destination.stride, room, height, lane);
+    }
+
+private:
+    DEVICE void store_within(const Bytes<8 * LINES> &quads, uint8_t *first, int stride, int room,
+                             int height, unsigned lane)
+    {
+        if (REGROUPS)
+            __syncwarp();
+#pragma unroll
+        for (int i = 0; i < 2 * TILES; i++) {
+            Quad<CHANNELS> quad = quads.template part<4 * CHANNELS>(i);
+            int row = i / TILES * 8 + lane / 4, byte = (i % TILES * TILE + lane % 4 * 4) * CHANNELS;
+            if constexpr (REGROUPS)
+                *reinterpret_cast<Quad<CHANNELS> *>(&rows[row][byte]) = quad;
+            else if (row < height)
+                quad.store(first + int64_t(row) * stride + byte, room - byte);
+        }
+        if constexpr (REGROUPS) {
+            __syncwarp();
+#pragma unroll
+            for (int done = 0; done < TILE * LINES; done += WARP) {
+                int row = (done + lane) / LINES, byte = (done + lane) % LINES * 16;
+                if (row < min(height, TILE))
+                    Bytes<16>::load(&rows[row][byte])
+                        .store(first + int64_t(row) * stride + byte, room - byte);
+            }
+        }
+    }
+};
+
+#endif

@@ -1,0 +1,105 @@
+/* Both passes in one kernel: a thread block marches down a strip of the image, 16 rows a step. */
+#ifndef KERNELS_TENSOR_STRIP_CUH
+#define KERNELS_TENSOR_STRIP_CUH
+
+#include "kernels/convolve/finish.cuh"
+#include "kernels/tensor/strip_filter.cuh"
+
+/* Delays the source's bytes until the results that replace them are complete. */
+template <typename Shape>
+class OwnPixels
+{
+    static constexpr int CHANNELS = Shape::CHANNELS, TILES = Shape::TILES;
+    static constexpr int DELAY = 2 * Shape::BLOCKS + 1; /* in groups of 8 rows */
+    Quad<CHANNELS> quads[DELAY][TILES] = {};
+
+public:
+    DEVICE void push(const typename Shape::Rows &rows, int left)
+    {
+        int lane = threadIdx.x % WARP, x = Shape::SIDE + left + lane % 4 * 4;
+#pragma unroll
+        for (int i = 0; i < DELAY * TILES; i++) {
+            int group = i / TILES, n = i % TILES, half = group + 2 - DELAY;
+            quads[group][n] =
+                half < 0
+                    ? quads[(group + 2) % DELAY][n]
+                    : Quad<CHANNELS>::load(&rows[half * 8 + lane / 4][(x + n * TILE) * CHANNELS]);
+        }
+    }
+
+    DEVICE Bytes<8 * Shape::LINES> oldest() const
+    {
+        Bytes<8 * Shape::LINES> bytes;
+#pragma unroll
+        for (int i = 0; i < 2 * TILES; i++)
+            bytes.set_part(i, quads[i / TILES][i % TILES]);
+        return bytes;
+    }
+};
+
+template <typename Shape>
+DEVICE Bytes<8 * Shape::LINES> finished_tiles(const pixel_rule &rule,
+                                              const StripFilter<Shape> &filter,
+                                              const OwnPixels<Shape> &own)
+{
+    int sums[8 * Shape::LINES];
+    filter.filter_columns(Shape::KIND == STRIP_WEIGHTED ? 0 : sum_start(rule), sums);
+    if constexpr (Shape::KIND == STRIP_WEIGHTED)
+        return finish_weighted<Shape::CHANNELS>(rule, sums);
+    else if constexpr (Shape::KIND == STRIP_OWN)
+        return finish_bytes(rule, sums, own.oldest());
+    else
+        return round_values(rule, sums);
+}
+
+template <typename Shape>
+__global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RESIDENT : 1)
+    strip_kernel(const __grid_constant__ StripJob job)
+{
+    if constexpr (has_tensor_cores()) {
+        __shared__ alignas(16) typename Shape::Rows stages[Shape::STAGES];
+        __shared__ typename Shape::Writer writers[Shape::WARPS];
+        __shared__ BandBlock bands[2 * Shape::BLOCKS];
+        constexpr int WARM_UP = 2 * Shape::BLOCKS - 1; /* steps before the first result */
+        constexpr int AHEAD = Shape::STAGES - 1;
+        const StripTask &task = job.tasks[blockIdx.z];
+        int left = blockIdx.x * Shape::WIDTH, top = blockIdx.y * job.rows_per_block;
+        if (left >= task.destination.width || top >= task.destination.height)
+            return;
+        int warp = threadIdx.x / WARP, warp_left = warp * Shape::TILES * TILE;
+        int steps =
+            WARM_UP + DIVIDE_UP(min(job.rows_per_block, task.destination.height - top), TILE);
+
+        for (int i = threadIdx.x; i < sizeof bands / sizeof(uint4); i += Shape::THREADS)
+            copy_async(reinterpret_cast<uint4 *>(bands) + i,
+                       reinterpret_cast<const uint4 *>(job.bands) + i);
+        StripLoader<Shape> loader(task.margins, left);
+#pragma unroll 1
+        for (int step = 0; step < AHEAD; step++) {
+            if (step < steps)
+                loader.fetch(task, stages[step], top + step * TILE);
+            loader.end_group();
+        }
+        StripFilter<Shape> filter(bands);
+        OwnPixels<Shape> own;
+
+#pragma unroll 1
+        for (int step = 0, stage = 0, spent = AHEAD; step < steps; step++) {
+            loader.await_oldest_group();
+            __syncthreads();
+            if (step + AHEAD < steps)
+                loader.fetch(task, stages[spent], top + (step + AHEAD) * TILE);
+            loader.end_group();
+            filter.filter_rows(stages[stage], warp_left);
+            if (Shape::KIND == STRIP_OWN)
+                own.push(stages[stage], warp_left);
+            spent = stage;
+            stage = stage == AHEAD ? 0 : stage + 1;
+            if (step >= WARM_UP)
+                writers[warp].store(task.destination, finished_tiles(job.rule, filter, own),
+                                    left + warp_left, top + (step - WARM_UP) * TILE);
+        }
+    }
+}
+
+#endif

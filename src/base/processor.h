@@ -1,0 +1,9 @@
+/* Which instruction sets this processor has. */
+#ifndef BASE_PROCESSOR_H
+#define BASE_PROCESSOR_H
+
+/* NULL if it can run that layer of base/x86/, else why not. */
+const char *avx2_unusable(void);
+const char *avx512_unusable(void);
+
+#endif

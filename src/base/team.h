@@ -1,0 +1,42 @@
+/* Threads that all run one function, and are started only as work appears. What the work is, and
+ * who takes which, is the function's to say under the team's lock. */
+#ifndef BASE_TEAM_H
+#define BASE_TEAM_H
+
+#include "base/diagnostics.h"
+
+#include <pthread.h>
+
+enum { MAX_THREADS = 1024 };
+
+struct team {
+    pthread_mutex_t lock;
+    pthread_cond_t woken;
+    void (*work)(void *context);
+    void *context;
+    pthread_t *helpers; /* the threads beside the caller's */
+    int helper_count, max_helpers;
+    int idle;    /* threads that wait and have not been woken */
+    int wakeups; /* that no thread has answered yet */
+    bool has_ended;
+};
+
+/* Calls `work` on this thread, and on up to `threads` - 1 more as team_wake() asks. Returns when
+ * all have. `work` begins and ends with the lock held. */
+bool team_run(struct team *team, int threads, void (*work)(void *context), void *context,
+              struct gpufilter_error *error);
+
+/* The rest need the lock. */
+
+bool team_has_spare(const struct team *team);
+
+/* Sets one more thread to work, if there is one to be had. */
+bool team_wake(struct team *team);
+
+/* Sleeps until team_wake() or team_end(). */
+void team_wait(struct team *team);
+
+/* Sets `has_ended`, and wakes every thread. */
+void team_end(struct team *team);
+
+#endif

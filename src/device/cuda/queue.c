@@ -1,0 +1,168 @@
+/* A queue's life, and the device memory that it owns. */
+#include "device/cuda/queue.h"
+
+#include <stdlib.h>
+
+static cudaError_t find_in_driver(const char *name, void *function_pointer)
+{
+#if CUDART_VERSION >= 12050
+    return cudaGetDriverEntryPointByVersion(name, function_pointer, 12000, cudaEnableDefault, NULL);
+#else
+    return cudaGetDriverEntryPoint(name, function_pointer, cudaEnableDefault, NULL);
+#endif
+}
+
+static bool find_driver(struct driver *driver, struct gpufilter_error *error)
+{
+    return cuda_check(find_in_driver("cuCtxSetCurrent", &driver->set_current), "start", error) &&
+           cuda_check(find_in_driver("cuCtxGetCurrent", &driver->get_current), "start", error);
+}
+
+bool cuda_enter(struct queue *base, void *const *stream, struct gpufilter_error *error)
+{
+    struct cuda_queue *queue = cuda_queue_of(base);
+    queue->launch.stream = stream ? *stream : queue->own_stream;
+    struct driver *driver = &queue->driver;
+    if (!driver->get_current && !find_driver(driver, error))
+        return false;
+    driver->get_current(&queue->former);
+    return cuda_check(cudaSetDevice(base->device->index), "start", error);
+}
+
+void cuda_leave(struct queue *base)
+{
+    struct cuda_queue *queue = cuda_queue_of(base);
+    queue->driver.set_current(queue->former);
+}
+
+bool cuda_wait(struct gpufilter_error *error)
+{
+    return cuda_check(cudaDeviceSynchronize(), "finish its work", error);
+}
+
+bool cuda_reaches(struct queue *queue, const void *address)
+{
+    struct cudaPointerAttributes attributes;
+    if (cudaPointerGetAttributes(&attributes, address) == cudaSuccess &&
+        attributes.devicePointer == address)
+        return true;
+    /* What a graph allocates is not mapped until it runs. */
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    cudaStreamIsCapturing(cuda_queue_of(queue)->launch.stream, &capture);
+    cudaGetLastError();
+    return capture == cudaStreamCaptureStatusActive;
+}
+
+struct queue *cuda_new_queue(const struct device *device, struct gpufilter_error *error)
+{
+    struct cuda_queue *queue = calloc(1, sizeof *queue);
+    if (!queue) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    queue->base.device = device;
+    queue->launch.multiprocessors = device->multiprocessors;
+    if (cuda_enter(&queue->base, NULL, error)) {
+        cudaError_t status = cudaStreamCreateWithFlags(&queue->own_stream, cudaStreamNonBlocking);
+        cuda_leave(&queue->base);
+        if (cuda_check(status, "create a stream", error))
+            return &queue->base;
+    }
+    free(queue);
+    return NULL;
+}
+
+/* cudaFreeArray() waits for queued kernels, but destroying the objects that they use does not. */
+static void texture_free(struct texture *texture)
+{
+    if (!texture->array)
+        return;
+    cudaDeviceSynchronize();
+    if (texture->reader)
+        cudaDestroyTextureObject(texture->reader);
+    if (texture->writer)
+        cudaDestroySurfaceObject(texture->writer);
+    cudaFreeArray(texture->array);
+    *texture = (struct texture){0};
+}
+
+void cuda_free_queue(struct queue *base)
+{
+    struct cuda_queue *queue = cuda_queue_of(base);
+    struct gpufilter_error ignored;
+    if (cuda_enter(base, NULL, &ignored)) {
+        for (int i = 0; i < QUEUE_SLOTS; i++)
+            cudaFree(base->slots[i].data);
+        cudaFree(base->scratch.data);
+        cudaFree(queue->cache.memory.data);
+        for (int i = 0; i < TEXEL_FORMATS; i++)
+            texture_free(&queue->textures[i]);
+        staging_free(&queue->staging);
+        cudaStreamDestroy(queue->own_stream);
+        cudaGetLastError();
+        cuda_leave(base);
+    }
+    table_cache_free(&queue->cache);
+    free(queue);
+}
+
+bool cuda_reserve(struct buffer *buffer, size_t size, struct gpufilter_error *error)
+{
+    /* The driver's own granularity; rounding to it spares most regrowing. */
+    enum { PAGE = 2 << 20 };
+    if (size <= buffer->capacity)
+        return true;
+    cudaFree(buffer->data);
+    *buffer = (struct buffer){0};
+    void *data;
+    if (!cuda_check(cudaMalloc(&data, ROUND_UP(size, PAGE)), "allocate memory", error))
+        return false;
+    *buffer = (struct buffer){data, ROUND_UP(size, PAGE)};
+    return true;
+}
+
+static cudaError_t texture_create(struct texture *texture, enum texel_format format, int width,
+                                  int height)
+{
+    int bits = format == TEXELS_UCHAR4 ? 8 : 16;
+    struct cudaChannelFormatDesc channels = {
+        bits, bits, bits, bits,
+        format == TEXELS_SHORT4 ? cudaChannelFormatKindSigned : cudaChannelFormatKindUnsigned};
+    cudaArray_t array;
+    cudaError_t status =
+        cudaMallocArray(&array, &channels, width, height, cudaArraySurfaceLoadStore);
+    if (status != cudaSuccess)
+        return status;
+    *texture = (struct texture){.array = array, .width = width, .height = height};
+
+    /* The border is in the array already: the address modes cannot mirror packed pixels. Clamping
+     * only keeps fetches under zero taps in bounds. */
+    struct cudaResourceDesc resource = {cudaResourceTypeArray, .res.array.array = array};
+    struct cudaTextureDesc sampling = {.addressMode = {cudaAddressModeClamp, cudaAddressModeClamp},
+                                       .filterMode = cudaFilterModePoint,
+                                       .readMode = cudaReadModeElementType};
+    status = cudaCreateTextureObject(&texture->reader, &resource, &sampling, NULL);
+    return status == cudaSuccess ? cudaCreateSurfaceObject(&texture->writer, &resource) : status;
+}
+
+bool texture_reserve(struct cuda_queue *queue, enum texel_format format, int width, int height,
+                     struct gpufilter_error *error)
+{
+    struct texture *texture = &queue->textures[format];
+    if (width <= texture->width && height <= texture->height)
+        return true;
+    /* A wide picture and a tall one would make a huge array between them. Only work on a caller's
+     * stream is promised that what fitted once fits for good. */
+    enum { MOST_WASTE = 4 };
+    int wider = MAX(width, texture->width), taller = MAX(height, texture->height);
+    if (queue->launch.stream != queue->own_stream ||
+        (int64_t)wider * taller <= (int64_t)MOST_WASTE * width * height) {
+        width = wider;
+        height = taller;
+    }
+    texture_free(texture);
+    if (cuda_check(texture_create(texture, format, width, height), "allocate a texture", error))
+        return true;
+    texture_free(texture);
+    return false;
+}

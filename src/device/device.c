@@ -1,0 +1,85 @@
+/* What all devices share, and the host as one of them. */
+#include "device/device.h"
+
+#include <stdlib.h>
+
+ptrdiff_t device_stride(const struct device *device, const struct image *image)
+{
+    enum { CACHE_LINE = 128 };
+    int row_bytes = image_row_bytes(image);
+    if (!device->is_gpu)
+        return row_bytes;
+    return ROUND_UP(row_bytes, row_bytes > CACHE_LINE ? CACHE_LINE : GPU_ROW_ALIGNMENT);
+}
+
+bool device_place(const struct device *device, struct buffer *buffer, struct view *view,
+                  struct gpufilter_error *error)
+{
+    struct image *image = &view->image;
+    image->stride = device_stride(device, image);
+    if (!device->methods->reserve(buffer, (size_t)image->stride * image->height, error))
+        return false;
+    image->pixels = buffer->data;
+    view->on_gpu = device->is_gpu;
+    return true;
+}
+
+bool device_can_use(const struct device *device, const struct view *view)
+{
+    uintptr_t address_bits = (uintptr_t)view->image.pixels | (uintptr_t)view->image.stride;
+    return !device->is_gpu || (view->on_gpu && address_bits % GPU_ROW_ALIGNMENT == 0);
+}
+
+void queue_free(struct queue *queue)
+{
+    if (queue)
+        queue->device->methods->free_queue(queue);
+}
+
+static struct queue *new_host_queue(const struct device *device, struct gpufilter_error *error)
+{
+    struct queue *queue = calloc(1, sizeof *queue);
+    if (queue)
+        queue->device = device;
+    else
+        (void)FAIL_NO_MEMORY(error);
+    return queue;
+}
+
+static void free_host_queue(struct queue *queue)
+{
+    for (int i = 0; i < QUEUE_SLOTS; i++)
+        buffer_free(&queue->slots[i]);
+    buffer_free(&queue->scratch);
+    free(queue);
+}
+
+static bool enter_host(struct queue *queue, void *const *stream, struct gpufilter_error *error)
+{
+    (void)queue, (void)stream, (void)error;
+    return true;
+}
+
+static void leave_host(struct queue *queue)
+{
+    (void)queue;
+}
+
+static bool copy_on_host(struct queue *queue, const struct view *to, const struct view *from,
+                         struct gpufilter_error *error)
+{
+    (void)queue, (void)error;
+    image_copy(&to->image, &from->image);
+    return true;
+}
+
+static const struct device_methods host_methods = {
+    .new_queue = new_host_queue,
+    .free_queue = free_host_queue,
+    .enter = enter_host,
+    .leave = leave_host,
+    .reserve = buffer_reserve,
+    .copy = copy_on_host,
+};
+
+const struct device host_device = {.methods = &host_methods};

@@ -1,0 +1,89 @@
+/* Where work runs: the host, or a GPU. No CUDA type appears here. */
+#ifndef DEVICE_DEVICE_H
+#define DEVICE_DEVICE_H
+
+#include "base/view.h"
+
+/* Images that a GPU's kernels read or write begin each row on a multiple of this. */
+enum { GPU_ROW_ALIGNMENT = 16 };
+
+struct device {
+    const struct device_methods *methods;
+    bool is_gpu;
+
+    /* The rest is a GPU's. */
+    int index;
+    int capability; /* 90 for sm_90 */
+    int multiprocessors;
+    bool is_present; /* after a failure to open: there is a GPU, though it cannot be used */
+    char name[256];
+};
+
+extern const struct device host_device;
+
+/* Starts CUDA, which takes some tenths of a second. Fails with GPUFILTER_UNAVAILABLE. */
+bool gpu_open(struct device *device, int index, struct gpufilter_error *error);
+
+/* Two for the images between a chain's nodes, and one on which regions are laid. */
+enum { QUEUE_SLOTS = 3 };
+
+/* Work in order, and its memory on the device, for one thread at a time. The host does the work at
+ * once, and a GPU queues it on a stream. The memory only grows, and growing waits for the GPU. */
+struct queue {
+    const struct device *device;
+    struct buffer slots[QUEUE_SLOTS];
+    struct buffer scratch; /* an implementation's, for the length of one call */
+    bool is_rehearsing;    /* whatever its work needs on the device must stay there for good */
+};
+
+/* What the driver says of some kernels. */
+struct gpu_resources {
+    int kernels;
+    struct range {
+        int least, most;
+    } registers, local_bytes, shared_bytes, occupancy_percent;
+};
+
+/* Lists kernels, and gives NULL after the last. */
+typedef const struct kernel_entry *kernel_lister(int index);
+
+struct device_methods {
+    struct queue *(*new_queue)(const struct device *device, struct gpufilter_error *error);
+    void (*free_queue)(struct queue *queue);
+
+    /* All other use of a queue comes between these two, which make its device current and then
+     * restore the thread's former one. `stream` points to a cudaStream_t, or is NULL for the
+     * queue's own. */
+    bool (*enter)(struct queue *queue, void *const *stream, struct gpufilter_error *error);
+    void (*leave)(struct queue *queue);
+
+    /* As buffer_reserve(), for the queue's buffers. */
+    bool (*reserve)(struct buffer *buffer, size_t size, struct gpufilter_error *error);
+
+    /* Between views of one size, at any alignment. One in the host's memory need not be pinned, and
+     * is done with on return. */
+    bool (*copy)(struct queue *queue, const struct view *to, const struct view *from,
+                 struct gpufilter_error *error);
+
+    /* The rest are a GPU's alone. This waits for all its streams. */
+    bool (*wait)(struct gpufilter_error *error);
+    /* False if kernels would fault at `address`, which would end CUDA for the whole process. */
+    bool (*reaches)(struct queue *queue, const void *address);
+    bool (*describe_kernels)(const struct device *device, kernel_lister *kernel_at,
+                             struct gpu_resources *resources, struct gpufilter_error *error);
+};
+
+/* The bytes from row to row of an image in the device's scratch memory. */
+ptrdiff_t device_stride(const struct device *device, const struct image *image);
+
+/* Points `view`, whose size and layout are set, at rows in `buffer`, which is the device's. */
+bool device_place(const struct device *device, struct buffer *buffer, struct view *view,
+                  struct gpufilter_error *error);
+
+/* Whether the device's kernels can work on the view where it lies. */
+bool device_can_use(const struct device *device, const struct view *view);
+
+/* Takes NULL too. */
+void queue_free(struct queue *queue);
+
+#endif

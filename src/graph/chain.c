@@ -1,0 +1,193 @@
+#include "graph/chain.h"
+
+#include "ops/colour/colour.h"
+#include "ops/convolve/convolve.h"
+#include "ops/geometry/crop.h"
+#include "ops/geometry/turn.h"
+#include "ops/resize/resize.h"
+
+#include <stdlib.h>
+
+/* Each adds the nodes of a step. */
+static bool (*const planners[])(struct node_list *list, const struct filter *filter,
+                                const struct step *step, struct gpufilter_error *error) = {
+    [STEP_CONVOLVE] = plan_convolution,
+    [STEP_RESIZE] = plan_resize,
+    [STEP_CROP] = plan_crop,
+};
+
+bool filter_check(const struct filter *filter, struct gpufilter_error *error)
+{
+    if (filter->region_count == 0 || filter->step_count == 0 || filter_regional_steps(filter) > 0)
+        return true;
+    return FAIL(error, GPUFILTER_INVALID,
+                "regions apply to the steps before the first that changes the size, and there are "
+                "none; to cut a part out, use crop:WxH+X+Y");
+}
+
+enum gpufilter_layout filter_layout(const struct filter *filter, enum gpufilter_layout layout)
+{
+    if (!filter->gray)
+        return layout;
+    return layout_has_alpha(layout) ? GPUFILTER_GRAY_ALPHA : GPUFILTER_GRAY;
+}
+
+static bool place_regions(struct chain *chain, const struct filter *filter, struct shape shape,
+                          struct gpufilter_error *error)
+{
+    if (filter->region_count == 0)
+        return true;
+    chain->regions = malloc(filter->region_count * sizeof *chain->regions);
+    if (!chain->regions)
+        return FAIL_NO_MEMORY(error);
+    struct shape displayed = shape_upright(shape);
+    for (int i = 0; i < filter->region_count; i++) {
+        struct rectangle region = filter->regions[i];
+        struct rectangle inside = rectangle_intersection(
+            region, (struct rectangle){0, 0, displayed.width, displayed.height});
+        if (inside.width == 0)
+            return FAIL(error, GPUFILTER_FAILED,
+                        "the region %dx%d+%d+%d lies outside the %dx%d image", region.width,
+                        region.height, region.x, region.y, displayed.width, displayed.height);
+        chain->regions[chain->region_count++] = rectangle_as_stored(inside, shape);
+    }
+    return true;
+}
+
+static bool plan_steps(struct node_list *list, const struct filter *filter, int first, int end,
+                       struct gpufilter_error *error)
+{
+    for (list->step = first; list->step < end; list->step++) {
+        const struct step *step = &filter->steps[list->step];
+        if (!planners[step->kind](list, filter, step, error))
+            return false;
+    }
+    return true;
+}
+
+/* Steps that change the size are defined on the upright picture. Without any, the kernels are
+ * turned instead, and the picture only if the format demands it. */
+static bool plan_nodes(struct chain *chain, struct node_list *list, const struct filter *filter,
+                       const struct format_needs *needs, struct gpufilter_error *error)
+{
+    enum gpufilter_layout given = list->shape.layout, layout = filter_layout(filter, given);
+    int regional_steps = filter_regional_steps(filter);
+    chain->changes_size = regional_steps < filter->step_count;
+    if ((layout != given && !plan_conversion(list, CONVERT_TO_GRAY, layout, NULL, error)) ||
+        (layout == GPUFILTER_CMYK && needs->light &&
+         !plan_conversion(list, CONVERT_INK, GPUFILTER_RGB, NULL, error)) ||
+        (chain->changes_size && !plan_turn(list, error)) ||
+        !place_regions(chain, filter, list->shape, error))
+        return false;
+    chain->regional_first = list->count;
+    if (!plan_steps(list, filter, 0, regional_steps, error))
+        return false;
+    chain->regional_end = list->count;
+    return plan_steps(list, filter, regional_steps, filter->step_count, error) &&
+           (!needs->changes_layout ||
+            plan_conversion(list, CONVERT_TO_OPAQUE, needs->layout, needs->background, error)) &&
+           (!needs->upright || plan_turn(list, error));
+}
+
+/* Whether a result depends on neighbours along the axis that the input's rows follow. */
+static bool reaches_across_rows(const struct chain *chain)
+{
+    bool is_transposed = false;
+    for (const struct node *node = chain->nodes; node < chain->nodes + chain->node_count; node++) {
+        struct rectangle area = {0, 0, 1, 1}, needed = node_needs(node, &area);
+        if (node->operation->is_shift_invariant &&
+            (is_transposed ? needed.width : needed.height) > 1)
+            return true;
+        is_transposed |= node->input.orientation.transposed != node->output.orientation.transposed;
+    }
+    return false;
+}
+
+bool chain_init(struct chain *chain, const struct filter *filter, struct shape input,
+                const struct format_needs *needs, struct gpufilter_error *error)
+{
+    *chain = (struct chain){.input = input};
+    struct node_list list = {.shape = input,
+                             .max_pixels = needs->max_pixels ? needs->max_pixels : INT64_MAX};
+    bool planned = filter_check(filter, error) && plan_nodes(chain, &list, filter, needs, error);
+    chain->nodes = list.nodes;
+    chain->node_count = list.count;
+    if (!planned) {
+        chain_free(chain);
+        return false;
+    }
+    chain->output = list.shape;
+    if (orientation_is_upright(list.shape.orientation))
+        chain->turn = input.orientation;
+    chain->wraps = filter->border == BORDER_WRAP && reaches_across_rows(chain);
+    return true;
+}
+
+void chain_free(struct chain *chain)
+{
+    nodes_free(chain->nodes, chain->node_count);
+    free(chain->regions);
+    *chain = (struct chain){0};
+}
+
+struct chain chain_part(const struct chain *chain, int first, int end)
+{
+    struct chain part = *chain;
+    part.nodes += first;
+    part.node_count = end - first;
+    part.input = part.nodes[0].input;
+    part.output = part.nodes[part.node_count - 1].output;
+    if (first > 0)
+        part.regional_first = part.regional_end = part.region_count = 0;
+    return part;
+}
+
+struct rectangle area_inside(struct rectangle area, struct shape shape)
+{
+    if (area.x < 0 || area.x + area.width > shape.width)
+        area = (struct rectangle){0, area.y, shape.width, area.height};
+    if (area.y < 0 || area.y + area.height > shape.height)
+        area = (struct rectangle){area.x, 0, area.width, shape.height};
+    return area;
+}
+
+struct rectangle node_needs(const struct node *node, struct rectangle *area)
+{
+    if (!node->operation->is_shift_invariant)
+        *area = area_inside(*area, node->output);
+    return node->operation->needs ? node->operation->needs(node, area) : *area;
+}
+
+struct rectangle chain_needs(const struct chain *chain, int end, struct rectangle area)
+{
+    for (int i = end - 1; i >= 0; i--)
+        area = node_needs(&chain->nodes[i], &area);
+    return area;
+}
+
+int chain_lines(const struct chain *chain)
+{
+    return chain->turn.transposed ? chain->output.width : chain->output.height;
+}
+
+bool chain_keeps_row_order(const struct chain *chain)
+{
+    return !chain->turn.transposed && !chain->turn.mirror_y;
+}
+
+struct rectangle chain_area_of(const struct chain *chain, struct interval lines)
+{
+    if (chain->turn.mirror_y)
+        lines.first = chain_lines(chain) - lines.first - lines.count;
+    return chain->turn.transposed
+               ? (struct rectangle){lines.first, 0, lines.count, chain->output.height}
+               : (struct rectangle){0, lines.first, chain->output.width, lines.count};
+}
+
+struct interval chain_rows_for(const struct chain *chain, struct interval lines)
+{
+    if (chain->wraps)
+        return (struct interval){0, chain->input.height};
+    struct rectangle needed = chain_needs(chain, chain->node_count, chain_area_of(chain, lines));
+    return (struct interval){needed.y, needed.height};
+}

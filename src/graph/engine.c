@@ -1,0 +1,294 @@
+/* Decides between the CPU and the GPU, starts the GPU, and falls back when it fails. */
+#include "graph/engine.h"
+
+#include "graph/forecast.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum gpu_state { GPU_UNTRIED, GPU_STARTING, GPU_READY, GPU_UNUSABLE };
+
+struct engine {
+    struct engine_options options;
+    struct warnings warnings;
+    _Atomic enum gpu_state gpu_state;
+    struct device gpu; /* set before the state becomes GPU_READY */
+    pthread_t starter;
+    bool has_starter;
+    sem_t start_ended; /* posted once, and passed on by each who waited for it */
+};
+
+struct engine_worker {
+    struct engine *engine;
+    struct queue *on_cpu, *on_gpu; /* made when first needed */
+};
+
+static bool open_requested_device(struct engine *engine, struct gpufilter_error *error)
+{
+    struct engine_options *options = &engine->options;
+    if (options->variant)
+        options->device = options->variant->is_for_gpu ? DEVICE_GPU : DEVICE_CPU;
+    if (options->device == DEVICE_GPU) {
+        if (!gpu_open(&engine->gpu, options->gpu_index, error))
+            return false;
+        engine->gpu_state = GPU_READY;
+    }
+    const char *why_not =
+        options->variant ? variant_unusable(options->variant, &engine->gpu) : NULL;
+    if (why_not)
+        return FAIL(error, GPUFILTER_UNAVAILABLE, "variant %s cannot run here: %s",
+                    options->variant->name, why_not);
+    return true;
+}
+
+struct engine *engine_new(struct engine_options options, struct warnings warnings,
+                          struct gpufilter_error *error)
+{
+    struct engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    engine->options = options;
+    engine->warnings = warnings;
+    sem_init(&engine->start_ended, 0, 0);
+    if (open_requested_device(engine, error))
+        return engine;
+    engine_free(engine);
+    return NULL;
+}
+
+void engine_free(struct engine *engine)
+{
+    if (!engine)
+        return;
+    if (engine->has_starter)
+        pthread_join(engine->starter, NULL);
+    sem_destroy(&engine->start_ended);
+    free(engine);
+}
+
+static void give_up_gpu(struct engine *engine, const struct gpufilter_error *cause)
+{
+    if (atomic_exchange(&engine->gpu_state, GPU_UNUSABLE) != GPU_UNUSABLE && engine->gpu.is_present)
+        warnings_add(&engine->warnings, "%s; going on with the CPU", cause->message);
+}
+
+static void *start_gpu(void *argument)
+{
+    struct engine *engine = argument;
+    struct gpufilter_error error;
+    if (gpu_open(&engine->gpu, engine->options.gpu_index, &error))
+        engine->gpu_state = GPU_READY;
+    else
+        give_up_gpu(engine, &error);
+    sem_post(&engine->start_ended);
+    return NULL;
+}
+
+static void await_start(struct engine *engine)
+{
+    while (engine->gpu_state == GPU_STARTING)
+        if (sem_wait(&engine->start_ended) == 0)
+            sem_post(&engine->start_ended);
+}
+
+static void start_gpu_in_background(struct engine *engine)
+{
+    enum gpu_state untried = GPU_UNTRIED;
+    if (!atomic_compare_exchange_strong(&engine->gpu_state, &untried, GPU_STARTING))
+        return;
+    engine->has_starter = pthread_create(&engine->starter, NULL, start_gpu, engine) == 0;
+    if (!engine->has_starter)
+        start_gpu(engine);
+}
+
+static void route_by_forecast(struct engine *engine, const struct chain *chain,
+                              struct workload workload, struct route *route)
+{
+    enum gpu_state state = engine->gpu_state;
+    struct forecast forecast = forecast_job(chain, workload, state != GPU_UNTRIED);
+    route->wants_gpu = state != GPU_UNUSABLE && forecast.on_gpu < forecast.on_cpu;
+    route->waits_for_gpu = route->wants_gpu && forecast.waits_for_gpu;
+    if (state == GPU_UNUSABLE)
+        snprintf(route->reason, sizeof route->reason, "no GPU is usable");
+    else
+        snprintf(route->reason, sizeof route->reason,
+                 "about %.0f ms on the CPU, against %.0f ms with a GPU%s", forecast.on_cpu * 1e3,
+                 forecast.on_gpu * 1e3, state == GPU_UNTRIED ? " and CUDA's start" : "");
+    if (route->wants_gpu)
+        start_gpu_in_background(engine);
+}
+
+static bool check_variant(const struct variant *variant, const struct chain *chain,
+                          struct gpufilter_error *error)
+{
+    for (const struct node *node = chain->nodes; node < chain->nodes + chain->node_count; node++)
+        if (variant_implementation(variant, node->operation) && !variant_takes(variant, node))
+            return FAIL(error, GPUFILTER_UNAVAILABLE,
+                        "variant %s cannot run step %d on %s pixels: it takes %s", variant->name,
+                        node->step + 1, layout_name(node->input.layout), variant->limits);
+    return true;
+}
+
+bool engine_route(struct engine *engine, const struct chain *chain, struct workload workload,
+                  struct route *route, struct gpufilter_error *error)
+{
+    const struct variant *forced = engine->options.variant;
+    if (forced && !check_variant(forced, chain, error))
+        return false;
+
+    *route = (struct route){.wants_gpu = engine->options.device == DEVICE_GPU};
+    if (engine->options.device == DEVICE_AUTO)
+        route_by_forecast(engine, chain, workload, route);
+    else if (forced)
+        snprintf(route->reason, sizeof route->reason, "as asked");
+    else
+        snprintf(route->reason, sizeof route->reason, "the quickest on the %s, as asked",
+                 route->wants_gpu ? "GPU" : "CPU");
+    return true;
+}
+
+struct engine_worker *engine_worker_new(struct engine *engine, struct gpufilter_error *error)
+{
+    struct engine_worker *worker = calloc(1, sizeof *worker);
+    if (!worker) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    worker->engine = engine;
+    return worker;
+}
+
+void engine_worker_free(struct engine_worker *worker)
+{
+    if (!worker)
+        return;
+    queue_free(worker->on_cpu);
+    queue_free(worker->on_gpu);
+    free(worker);
+}
+
+/* Returns the worker's queue on the GPU or on the host, entered. `stream` is as for enter(). */
+static struct queue *enter(struct engine_worker *worker, bool on_gpu, void *const *stream,
+                           struct gpufilter_error *error)
+{
+    const struct device *device = on_gpu ? &worker->engine->gpu : &host_device;
+    struct queue **queue = on_gpu ? &worker->on_gpu : &worker->on_cpu;
+    if (!*queue)
+        *queue = device->methods->new_queue(device, error);
+    return *queue && device->methods->enter(*queue, stream, error) ? *queue : NULL;
+}
+
+static void leave(struct queue *queue)
+{
+    queue->device->methods->leave(queue);
+}
+
+static bool filter_on(struct engine_worker *worker, bool on_gpu, void *const *stream,
+                      struct band *band, struct gpufilter_error *error)
+{
+    struct queue *queue = enter(worker, on_gpu, stream, error);
+    if (!queue)
+        return false;
+    struct band attempt = *band;
+    bool done = run_band(queue, worker->engine->options.variant, &attempt, error);
+    leave(queue);
+    if (done)
+        band->ran = attempt.ran;
+    return done;
+}
+
+bool engine_filter_band(struct engine_worker *worker, const struct route *route, struct band *band,
+                        struct gpufilter_error *error)
+{
+    struct engine *engine = worker->engine;
+    if (engine->options.device == DEVICE_GPU)
+        return filter_on(worker, true, NULL, band, error);
+    if (route->waits_for_gpu)
+        await_start(engine);
+    if (route->wants_gpu && engine->gpu_state == GPU_READY) {
+        struct gpufilter_error cause;
+        if (filter_on(worker, true, NULL, band, &cause))
+            return true;
+        give_up_gpu(engine, &cause);
+    }
+    return filter_on(worker, false, NULL, band, error);
+}
+
+bool engine_filter_on_device(struct engine_worker *worker, struct band *band, void *stream,
+                             struct gpufilter_error *error)
+{
+    return filter_on(worker, true, &stream, band, error);
+}
+
+bool engine_check_reach(struct engine_worker *worker, const struct band *band, void *stream,
+                        struct gpufilter_error *error)
+{
+    struct queue *queue = enter(worker, true, &stream, error);
+    if (!queue)
+        return false;
+    const struct device *gpu = queue->device;
+    const char *stray = !gpu->methods->reaches(queue, band->source.image.pixels) ? "source"
+                        : !gpu->methods->reaches(queue, band->destination.image.pixels)
+                            ? "destination"
+                            : NULL;
+    leave(queue);
+    return !stray || FAIL(error, GPUFILTER_INVALID, "the %s is not in the memory of GPU %d", stray,
+                          gpu->index);
+}
+
+/* With room for a stride one byte longer than a row. */
+static bool place_stand_in(struct queue *owner, int slot, struct shape shape, struct view *view,
+                           struct gpufilter_error *error)
+{
+    *view = (struct view){.image = shape_rows(shape, shape.height)};
+    view->image.width++;
+    bool placed = device_place(owner->device, &owner->slots[slot], view, error);
+    view->image.width--;
+    return placed;
+}
+
+/* The pixels are whatever the memory of `owner` holds. */
+static bool rehearse_on(struct queue *owner, struct queue *queue, const struct variant *forced,
+                        const struct chain *chain, struct gpufilter_error *error)
+{
+    struct band aligned = {.chain = chain};
+    if (!place_stand_in(owner, 0, chain->input, &aligned.source, error) ||
+        !place_stand_in(owner, 1, chain->output, &aligned.destination, error))
+        return false;
+    /* A copy on the way in changes which slot each result takes, so all four ways are tried. */
+    for (int way = 0; way < 4; way++) {
+        struct band band = aligned;
+        if (way & 1)
+            band.source.image.stride = image_row_bytes(&band.source.image) | 1;
+        if (way & 2)
+            band.destination.image.stride = image_row_bytes(&band.destination.image) | 1;
+        if (!run_band(queue, forced, &band, error))
+            return false;
+    }
+    return true;
+}
+
+bool engine_rehearse(struct engine_worker *worker, const struct chain *chain,
+                     struct gpufilter_error *error)
+{
+    const struct device *gpu = &worker->engine->gpu;
+    struct queue *owner = gpu->methods->new_queue(gpu, error);
+    struct queue *queue = owner ? enter(worker, true, &(void *){NULL}, error) : NULL;
+    bool done = queue;
+    if (queue) {
+        queue->is_rehearsing = true;
+        /* First, because work on any stream may still be using the worker's scratch. */
+        done = gpu->methods->wait(error) &&
+               rehearse_on(owner, queue, worker->engine->options.variant, chain, error) &&
+               gpu->methods->wait(error);
+        queue->is_rehearsing = false;
+        leave(queue);
+    }
+    queue_free(owner);
+    return done;
+}

@@ -1,0 +1,76 @@
+/* Runs chains on bands of rows, on whichever device and variant is asked for or is quickest. */
+#ifndef GRAPH_ENGINE_H
+#define GRAPH_ENGINE_H
+
+#include "graph/runner.h"
+
+enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU };
+
+/* Zeroed, everything is chosen automatically. */
+struct engine_options {
+    enum device_kind device;
+    int gpu_index;
+    const struct variant *variant; /* if set, it decides `device` */
+};
+
+/* These take the text of --device and --variant, and fail with GPUFILTER_INVALID. */
+bool engine_options_set_device(struct engine_options *options, const char *text,
+                               struct gpufilter_error *error);
+bool engine_options_set_variant(struct engine_options *options, const char *text,
+                                struct gpufilter_error *error);
+
+/* Shared by all threads. */
+struct engine;
+
+/* Fails with GPUFILTER_UNAVAILABLE if a device or variant that was asked for cannot run here.
+ * `warnings` may be called from any thread, until the engine is freed. */
+struct engine *engine_new(struct engine_options options, struct warnings warnings,
+                          struct gpufilter_error *error);
+void engine_free(struct engine *engine);
+
+/* The work around one picture, by which `auto` judges whether a GPU would end the job sooner. */
+struct workload {
+    int threads;
+    double pictures_left;    /* like this one, and counting it; for a stream, those seen so far */
+    double codec_seconds;    /* processor time to decode and encode this picture */
+    double unshared_seconds; /* the longest part of that which a single thread must do */
+};
+
+/* Where a picture's bands go. */
+struct route {
+    bool wants_gpu; /* under `auto`, bands run on the CPU while CUDA starts or if the GPU fails */
+    bool waits_for_gpu; /* they wait for the start instead */
+    char reason[160];
+};
+
+/* Call once for each picture. Fails with GPUFILTER_UNAVAILABLE if a forced variant does not take
+ * the chain. */
+bool engine_route(struct engine *engine, const struct chain *chain, struct workload workload,
+                  struct route *route, struct gpufilter_error *error);
+
+/* One thread's scratch memory and GPU stream. Free it before its engine. */
+struct engine_worker;
+
+struct engine_worker *engine_worker_new(struct engine *engine, struct gpufilter_error *error);
+void engine_worker_free(struct engine_worker *worker);
+
+/* For a band in the host's memory. Returns when it is done. */
+bool engine_filter_band(struct engine_worker *worker, const struct route *route, struct band *band,
+                        struct gpufilter_error *error);
+
+/* Likewise for a band in the GPU's memory, on an engine whose device is a GPU. Queues the work on
+ * the cudaStream_t `stream`, and waits for the device only if the worker's scratch must grow. */
+bool engine_filter_on_device(struct engine_worker *worker, struct band *band, void *stream,
+                             struct gpufilter_error *error);
+
+/* For the same engines. Fails with GPUFILTER_INVALID if the GPU cannot address the band. */
+bool engine_check_reach(struct engine_worker *worker, const struct band *band, void *stream,
+                        struct gpufilter_error *error);
+
+/* For the same engines. Filters a whole picture on the device, aligned and not, so that the kernels
+ * and tables are loaded and the worker's scratch need not grow for one again. Waits for the device.
+ */
+bool engine_rehearse(struct engine_worker *worker, const struct chain *chain,
+                     struct gpufilter_error *error);
+
+#endif

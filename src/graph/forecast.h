@@ -1,0 +1,19 @@
+/* How high a band should be, and which device would end a job sooner. docs/architecture.md explains
+ * the model; the cost of each operation lies beside its code. */
+#ifndef GRAPH_FORECAST_H
+#define GRAPH_FORECAST_H
+
+#include "graph/engine.h"
+
+/* The least number of lines at which a band is worth its halo and overheads. */
+int band_lines_for(const struct chain *chain, struct workload workload, bool on_gpu);
+
+struct forecast {
+    double on_cpu, on_gpu; /* seconds until the whole job ends */
+    bool waits_for_gpu;    /* a band begun on the CPU would end long after CUDA has started */
+};
+
+struct forecast forecast_job(const struct chain *chain, struct workload workload,
+                             bool gpu_is_started);
+
+#endif

@@ -1,0 +1,223 @@
+#include "graph/runner.h"
+
+#include "graph/task_list.h"
+#include "ops/geometry/turn.h"
+
+/* A step has at most four nodes, and a format's needs add three. */
+enum { MAX_NODES = 4 * MAX_STEPS + 3 };
+
+/* The nodes' results take turns in the slots before this one. */
+enum { REGIONS_SLOT = QUEUE_SLOTS - 1 };
+
+/* One band on its way through the nodes. */
+struct runner {
+    struct queue *queue;
+    const struct variant *forced;
+    struct band *band;
+    struct buffer *slots;
+    int next_slot;               /* the one that the latest result is not in */
+    struct task_list *postponed; /* if set, tasks go there instead of being run */
+    struct gpufilter_error *error;
+};
+
+static bool place(struct runner *runner, int slot, struct view *view, struct shape shape,
+                  struct rectangle area)
+{
+    shape.width = area.width;
+    *view = (struct view){shape_rows(shape, area.height), area.x, area.y, false};
+    return device_place(runner->queue->device, &runner->slots[slot], view, runner->error);
+}
+
+static bool place_next(struct runner *runner, struct view *view, struct shape shape,
+                       struct rectangle area)
+{
+    runner->next_slot = !runner->next_slot;
+    return place(runner, !runner->next_slot, view, shape, area);
+}
+
+static bool run_task(struct runner *runner, struct task task)
+{
+    const struct operation *operation = task.node->operation;
+    const struct variant *variant =
+        variant_choose(task.node, runner->queue->device, runner->forced);
+    const struct implementation *implementation = variant_implementation(variant, operation);
+    if (!operation->is_auxiliary)
+        runner->band->ran |= variant_bit(variant);
+    return runner->postponed
+               ? task_list_add(runner->postponed, implementation, &task, runner->error)
+               : implementation_run(implementation, runner->queue, &task, 1, runner->error);
+}
+
+static struct view as_bytes(struct view view)
+{
+    view.image.width = image_row_bytes(&view.image);
+    view.image.layout = GPUFILTER_GRAY;
+    view.image.wide = false;
+    return view;
+}
+
+static bool copy(struct runner *runner, struct view to, struct view from)
+{
+    if (runner->postponed)
+        return run_task(runner, (struct task){&copying_node, as_bytes(from), as_bytes(to)});
+    return runner->queue->device->methods->copy(runner->queue, &to, &from, runner->error);
+}
+
+/* Where `wanted`, from `offset` on, lies in one piece of what is `held`. If that is not all of it,
+ * the border wraps and the whole axis is held. */
+static struct interval unbroken_part(struct interval wanted, int offset, struct interval held,
+                                     int size)
+{
+    if (wanted.first >= held.first && wanted.first + wanted.count <= held.first + held.count)
+        return wanted;
+    int first = border_index(BORDER_WRAP, wanted.first + offset, size);
+    return (struct interval){first, MIN(wanted.count - offset, size - first)};
+}
+
+/* Makes `view` one of just `area` of a picture of `shape`, copying it if it is in pieces or if the
+ * device must but cannot use it. */
+static bool gather(struct runner *runner, struct view *view, struct shape shape,
+                   struct rectangle area, bool must_be_usable)
+{
+    struct view held = *view;
+    struct interval x, y;
+    for (int top = 0; top < area.height; top += y.count) {
+        y = unbroken_part((struct interval){area.y, area.height}, top,
+                          (struct interval){held.top, held.image.height}, shape.height);
+        for (int left = 0; left < area.width; left += x.count) {
+            x = unbroken_part((struct interval){area.x, area.width}, left,
+                              (struct interval){held.left, held.image.width}, shape.width);
+            struct view part =
+                view_part(&held, (struct rectangle){x.first, y.first, x.count, y.count});
+            if (x.count == area.width && y.count == area.height &&
+                (!must_be_usable || device_can_use(runner->queue->device, &part))) {
+                *view = (struct view){part.image, area.x, area.y, part.on_gpu};
+                return true;
+            }
+            struct rectangle place = {area.x + left, area.y + top, x.count, y.count};
+            if ((top == 0 && left == 0 && !place_next(runner, view, shape, area)) ||
+                !copy(runner, view_part(view, place), part))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Fills `target` with the output of the node before `end`, from the input of node `first`. */
+static bool run_nodes(struct runner *runner, int first, int end, struct view latest,
+                      struct view target)
+{
+    const struct node *nodes = runner->band->chain->nodes;
+    struct rectangle needed[MAX_NODES], made[MAX_NODES], wanted = view_area(&target);
+    for (int i = end - 1; i >= first; i--) {
+        made[i] = i == end - 1 ? wanted : needed[i + 1];
+        needed[i] = node_needs(&nodes[i], &made[i]);
+    }
+    for (int i = first; i < end; i++) {
+        bool only_selects = nodes[i].operation->only_selects;
+        if (!gather(runner, &latest, nodes[i].input, needed[i], !only_selects))
+            return false;
+        if (only_selects) {
+            latest.left = made[i].x;
+            latest.top = made[i].y;
+            continue;
+        }
+        struct task task = {&nodes[i], latest, target};
+        if (i == end - 1 && rectangle_equals(made[i], wanted) &&
+            device_can_use(runner->queue->device, &target))
+            return run_task(runner, task);
+        if (!place_next(runner, &task.destination, nodes[i].output, made[i]) ||
+            !run_task(runner, task))
+            return false;
+        latest = task.destination;
+    }
+    return copy(runner, target, view_part(&latest, wanted));
+}
+
+/* Lays each region's result on what the nodes before the regional ones give. */
+static bool run_regions(struct runner *runner, struct view target)
+{
+    const struct chain *chain = runner->band->chain;
+    if (!run_nodes(runner, 0, chain->regional_first, runner->band->source, target))
+        return false;
+    for (int i = 0; i < chain->region_count; i++) {
+        struct rectangle area = rectangle_intersection(chain->regions[i], view_area(&target));
+        if (area.width && !run_nodes(runner, 0, chain->regional_end, runner->band->source,
+                                     view_part(&target, area)))
+            return false;
+    }
+    return true;
+}
+
+static bool run_chain(struct runner *runner)
+{
+    const struct band *band = runner->band;
+    const struct chain *chain = band->chain;
+    int end = chain->regional_end, count = chain->node_count;
+    if (chain->region_count == 0)
+        return run_nodes(runner, 0, count, band->source, band->destination);
+    if (end == count)
+        return run_regions(runner, band->destination);
+    struct chain rest = chain_part(chain, end, count);
+    struct rectangle needed = chain_needs(&rest, rest.node_count, view_area(&band->destination));
+    struct view laid;
+    return place(runner, REGIONS_SLOT, &laid, rest.input, area_inside(needed, rest.input)) &&
+           run_regions(runner, laid) && run_nodes(runner, end, count, laid, band->destination);
+}
+
+bool run_band(struct queue *queue, const struct variant *forced, struct band *band,
+              struct gpufilter_error *error)
+{
+    return run_chain(&(struct runner){
+        .queue = queue, .forced = forced, .band = band, .slots = queue->slots, .error = error});
+}
+
+static size_t slot_bytes(const struct chain *chain, const struct device *device)
+{
+    size_t most = 0;
+    for (int i = 0; i <= chain->node_count; i++) {
+        struct shape shape = i < chain->node_count ? chain->nodes[i].input : chain->output;
+        struct image image = shape_rows(shape, shape.height);
+        most = MAX(most, (size_t)device_stride(device, &image) * image.height);
+    }
+    return ROUND_UP(most, BUFFER_ALIGNMENT);
+}
+
+size_t chain_scratch_bytes(const struct chain *chain, const struct device *device)
+{
+    return (chain->region_count ? QUEUE_SLOTS : REGIONS_SLOT) * slot_bytes(chain, device);
+}
+
+/* Each band gets slots of its own in the queue's first, for as many bands at a time as fit. */
+bool run_bands(struct queue *queue, const struct variant *forced, struct band *bands, int count,
+               struct gpufilter_error *error)
+{
+    enum { ENOUGH_BYTES = 192 << 20 }; /* eight photographs, which fill any GPU */
+    size_t total = 0, largest = 0, used = 0;
+    for (int i = 0; i < count; i++) {
+        size_t bytes = chain_scratch_bytes(bands[i].chain, queue->device);
+        total += bytes;
+        largest = MAX(largest, bytes);
+    }
+    struct buffer *memory = &queue->slots[0];
+    size_t wanted = total <= memory->capacity ? total : MIN(2 * total, ENOUGH_BYTES);
+    bool done = queue->device->methods->reserve(memory, MAX(wanted, largest), error);
+
+    struct task_list tasks = {0};
+    for (struct band *band = bands; done && band < bands + count; band++) {
+        size_t each = slot_bytes(band->chain, queue->device);
+        size_t bytes = chain_scratch_bytes(band->chain, queue->device);
+        if (used + bytes > memory->capacity) {
+            done = task_list_run(&tasks, queue, error);
+            used = 0;
+        }
+        struct buffer slots[QUEUE_SLOTS] = {0};
+        for (int i = 0; i * each < bytes; i++, used += each)
+            slots[i] = (struct buffer){(char *)memory->data + used, each};
+        task_list_begin_sequence(&tasks);
+        done = done && run_chain(&(struct runner){queue, forced, band, slots, 0, &tasks, error});
+    }
+    done = done && task_list_run(&tasks, queue, error);
+    task_list_free(&tasks);
+    return done;
+}

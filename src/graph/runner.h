@@ -1,0 +1,28 @@
+/* Runs a chain over a band on one queue: which area each node computes, and where that is kept. */
+#ifndef GRAPH_RUNNER_H
+#define GRAPH_RUNNER_H
+
+#include "graph/chain.h"
+#include "graph/variants.h"
+
+/* An area of a chain's output, and a view that holds all of the input that it needs. Either may be
+ * in the host's memory or in that of the queue's device. */
+struct band {
+    const struct chain *chain;
+    struct view source, destination;
+    variant_set ran; /* the variants that did the work are added */
+};
+
+/* These come between the device's enter() and leave(). `forced` may be NULL. */
+bool run_band(struct queue *queue, const struct variant *forced, struct band *band,
+              struct gpufilter_error *error);
+
+/* For bands that are all in the device's memory. Nodes that are alike share their launches. */
+bool run_bands(struct queue *queue, const struct variant *forced, struct band *bands, int count,
+               struct gpufilter_error *error);
+
+/* The most that run_bands() takes of the device's memory for one band of the chain, beside what the
+ * implementations do. */
+size_t chain_scratch_bytes(const struct chain *chain, const struct device *device);
+
+#endif

@@ -1,0 +1,84 @@
+#include "ops/convolve/convolve.h"
+
+#include <string.h>
+
+/* The part of an axis that `results` depend on. With `wraps` it may reach past the ends. */
+static struct interval with_halo(struct interval results, int radius, int size, bool wraps)
+{
+    if (wraps && results.count + 2 * radius < size)
+        return (struct interval){results.first - radius, results.count + 2 * radius};
+    if (wraps)
+        return (struct interval){0, size};
+    int first = MAX(results.first - radius, 0);
+    return (struct interval){first, MIN(results.first + results.count + radius, size) - first};
+}
+
+static struct rectangle needs(const struct node *node, struct rectangle *area)
+{
+    const struct convolve_plan *plan = node->plan;
+    bool wraps = plan->border == BORDER_WRAP;
+    int height = node->input.height;
+    struct interval columns = with_halo((struct interval){area->x, area->width}, plan->radius_x,
+                                        node->input.width, wraps);
+    struct interval rows =
+        with_halo((struct interval){area->y, area->height}, plan->radius_y, height, wraps);
+    area->x = columns.first;
+    area->width = columns.count;
+    if (rows.count == height && (area->y < 0 || area->y + area->height > height)) {
+        area->y = 0;
+        area->height = height;
+    }
+    return (struct rectangle){columns.first, rows.first, columns.count, rows.count};
+}
+
+static bool taps_are_equal(const struct taps *a, const struct taps *b)
+{
+    return a->first == b->first && a->count == b->count &&
+           memcmp(a->values, b->values, a->count * sizeof *a->values) == 0;
+}
+
+static bool rules_are_equal(const struct pixel_rule *a, const struct pixel_rule *b)
+{
+    return a->premultiplied == b->premultiplied && a->linear == b->linear &&
+           a->copies_alpha == b->copies_alpha && a->combine == b->combine &&
+           a->sum_bits == b->sum_bits && a->value_bits == b->value_bits && a->sign == b->sign &&
+           a->bias == b->bias && a->sample_gain == b->sample_gain &&
+           a->detail_gain == b->detail_gain && a->threshold == b->threshold;
+}
+
+/* The border may differ, since it travels with each source. */
+static bool are_alike(const struct node *a, const struct node *b)
+{
+    const struct convolve_plan *one = a->plan, *other = b->plan;
+    bool equal = one->term_count == other->term_count && rules_are_equal(&one->rule, &other->rule);
+    for (int t = 0; equal && t < one->term_count; t++)
+        equal = taps_are_equal(&one->terms[t].row, &other->terms[t].row) &&
+                taps_are_equal(&one->terms[t].column, &other->terms[t].column);
+    return equal;
+}
+
+static void free_plan(void *plan)
+{
+    convolve_plan_free(plan);
+}
+
+const struct operation convolve_operation = {
+    .name = "convolve",
+    .needs = needs,
+    .is_shift_invariant = true,
+    .are_alike = are_alike,
+    .free_plan = free_plan,
+    .on_cpu = {[VARIANT_SCALAR] = &convolve_scalar,
+               [VARIANT_AVX2] = IF_X86(&convolve_avx2),
+               [VARIANT_AVX512] = IF_X86(&convolve_avx512)},
+};
+
+bool plan_convolution(struct node_list *list, const struct filter *filter, const struct step *step,
+                      struct gpufilter_error *error)
+{
+    struct shape shape = list->shape;
+    struct convolve_plan *plan =
+        node_list_add(list, &convolve_operation, shape, sizeof *plan, error);
+    return plan && convolve_plan_init(plan, filter, &step->convolution, shape.layout,
+                                      shape.orientation, error);
+}

@@ -1,0 +1,110 @@
+/* What every kind of work on pixels provides, so that one runner can take any of them through
+ * bands, regions and devices. A step of a filter is planned as one or more nodes, each an operation
+ * on a picture of a known shape. */
+#ifndef OPS_OPERATION_H
+#define OPS_OPERATION_H
+
+#include "device/device.h"
+#include "ops/filter.h"
+
+/* Immutable once planned, so threads may share it. */
+struct node {
+    const struct operation *operation;
+    struct shape input, output;
+    void *plan; /* the operation's own */
+    int step;   /* which of the filter's it comes from, for messages */
+};
+
+/* What an implementation is asked to do: fill `destination`, given as `source` just the area that
+ * the operation needs for it. The two do not overlap, and device_can_use() both. */
+struct task {
+    const struct node *node;
+    struct view source, destination;
+};
+
+/* The rows of the table in graph/variants.c. */
+enum variant_id {
+    VARIANT_LOOPED,
+    VARIANT_UNROLLED,
+    VARIANT_FUSED,
+    VARIANT_TENSOR,
+    VARIANT_SCALAR,
+    VARIANT_AVX2,
+    VARIANT_AVX512,
+    VARIANT_CUDA, /* a GPU's code for an operation that has only one */
+    VARIANT_COUNT,
+};
+
+/* So many tasks are described within the 4 KB that CUDA 12.0 allows a kernel's parameters. */
+enum { MAX_GROUP_TASKS = 32 };
+
+#define NANOSECONDS 1e-9
+#define PICOSECONDS 1e-12
+
+/* An operation in one variant. All give the same bytes, and touch none outside the views' rows. */
+struct implementation {
+    /* Seconds for a sample of the result, on one thread or on a whole GPU; INFINITY if it declines
+     * the node. The CPU's figures are a Zen 4's, and the GPU's an H100's, from gpufilter-bench. */
+    double (*cost)(const struct node *node);
+
+    /* One of these two is set. The second takes up to MAX_GROUP_TASKS independent tasks whose nodes
+     * are alike. */
+    bool (*run)(struct queue *queue, const struct task *task, struct gpufilter_error *error);
+    bool (*run_group)(struct queue *queue, const struct task *tasks, int count,
+                      struct gpufilter_error *error);
+
+    kernel_lister *kernel_at; /* for --list-variants */
+};
+
+struct operation {
+    const char *name;
+
+    /* The area of the input on which `area` of the output depends. It may widen `area` to what the
+     * implementations compute anyway. NULL stands for the same area. */
+    struct rectangle (*needs)(const struct node *node, struct rectangle *area);
+    /* Moving the input moves the output alike, so areas may pass the edges of a picture that wraps.
+     * Any other operation is asked only for what lies inside. */
+    bool is_shift_invariant;
+    /* The output is that area of the input as it stands, so there is nothing to run. */
+    bool only_selects;
+    /* It only changes the form of pixels, so reports leave out the variant that ran it. */
+    bool is_auxiliary;
+
+    /* Whether two nodes with inputs of one layout can share a launch. NULL if all can. */
+    bool (*are_alike)(const struct node *a, const struct node *b);
+    void (*free_plan)(void *plan); /* what it points to; may be NULL */
+
+    const struct implementation *on_cpu[VARIANT_COUNT]; /* at least `scalar` */
+};
+
+/* For the entries of `on_cpu`. */
+#ifdef HAVE_X86_SIMD
+#define IF_X86(implementation) (implementation)
+#else
+#define IF_X86(implementation) NULL
+#endif
+
+/* From the table in kernels/table.c. NULL if there is none. */
+const struct implementation *gpu_implementation(const struct operation *operation,
+                                                enum variant_id variant);
+
+/* Takes what `run_group` does. */
+bool implementation_run(const struct implementation *implementation, struct queue *queue,
+                        const struct task *tasks, int count, struct gpufilter_error *error);
+
+/* Nodes, as steps are planned. Starts zeroed but for the last two. */
+struct node_list {
+    struct node *nodes;
+    int count, capacity;
+    int step;           /* that is being planned */
+    struct shape shape; /* of the latest result */
+    int64_t max_pixels; /* of a step's */
+};
+
+/* Adds a node from the latest shape to `output`, and returns its plan of `plan_size` zeros. */
+void *node_list_add(struct node_list *list, const struct operation *operation, struct shape output,
+                    size_t plan_size, struct gpufilter_error *error);
+
+void nodes_free(struct node *nodes, int count);
+
+#endif

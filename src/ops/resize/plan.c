@@ -1,0 +1,89 @@
+/* From a step to the size of its result, and to its nodes. */
+#include "ops/colour/colour.h"
+#include "ops/colour/light.h"
+#include "ops/resize/resize.h"
+
+struct size {
+    int64_t width, height;
+};
+
+/* `side` times a fraction, rounded to nearest with halves up, or else down. */
+static int64_t scaled(int64_t side, int64_t numerator, int64_t denominator, bool to_nearest)
+{
+    return MAX((2 * side * numerator + to_nearest * denominator) / (2 * denominator), 1);
+}
+
+static int64_t percent_of(int side, double percent)
+{
+    /* A decimal that makes an exact half may fall just short of it in binary. */
+    return MAX((int64_t)(side * percent / 100 * (1 + 1e-15) + 0.5), 1);
+}
+
+static struct size size_of_result(const struct resizing *asked, struct shape shape)
+{
+    int64_t width = asked->width, height = asked->height;
+    if (asked->sizing == SIZING_PERCENT)
+        return (struct size){percent_of(shape.width, asked->percent),
+                             percent_of(shape.height, asked->percent)};
+    if (asked->sizing == SIZING_FIT && shape.width <= width && shape.height <= height)
+        return (struct size){shape.width, shape.height};
+
+    bool is_wider = shape.width * height >= shape.height * width;
+    bool covers = asked->sizing == SIZING_COVER, is_exact = asked->sizing == SIZING_EXACT;
+    if (is_exact ? height == 0 : is_wider != covers)
+        height = scaled(shape.height, width, shape.width, !covers);
+    else if (!is_exact || width == 0)
+        width = scaled(shape.width, height, shape.height, !covers);
+    return (struct size){width, height};
+}
+
+/* The picture between the passes is no step's result, but one that dwarfs both ends is refused. */
+static bool check_sizes(struct size size, const struct node_list *list,
+                        struct gpufilter_error *error)
+{
+    enum { HARMLESS_PIXELS = 1 << 30 };
+    int64_t limit = list->max_pixels;
+    return (check_size(size.width, size.height, limit, error) &&
+            check_size(size.width, list->shape.height, MAX(limit, HARMLESS_PIXELS), error)) ||
+           FAIL(error, error->status, "cannot resize: %s", error->message);
+}
+
+static bool plan_pass(struct node_list *list, enum resize_method method, bool along_rows,
+                      int results, struct gpufilter_error *error)
+{
+    struct shape output = list->shape;
+    int *side = along_rows ? &output.width : &output.height, samples = *side;
+    if (samples == results)
+        return true;
+    *side = results;
+    struct resize_plan *plan =
+        node_list_add(list, along_rows ? &resize_rows_operation : &resize_columns_operation, output,
+                      sizeof *plan, error);
+    return plan && resize_plan_init(plan, method, samples, results, output.wide, error);
+}
+
+/* Takes the samples to the form in which they are mixed, or back by `conversion`. */
+static bool plan_mixing(struct node_list *list, const struct filter *filter,
+                        enum conversion conversion, struct gpufilter_error *error)
+{
+    enum gpufilter_layout layout = list->shape.layout;
+    bool is_weighted = layout_has_alpha(layout) && filter->alpha == ALPHA_WEIGHTED;
+    if (filter->linear)
+        return plan_light(list, is_weighted, error);
+    return !is_weighted || plan_conversion(list, conversion, layout, NULL, error);
+}
+
+bool plan_resize(struct node_list *list, const struct filter *filter, const struct step *step,
+                 struct gpufilter_error *error)
+{
+    enum resize_method method = step->resizing.method;
+    struct size size = size_of_result(&step->resizing, list->shape);
+    if (size.width == list->shape.width && size.height == list->shape.height)
+        return true;
+    bool mixes = method != RESIZE_NEAREST;
+    return check_sizes(size, list, error) &&
+           (!mixes || plan_mixing(list, filter, CONVERT_PREMULTIPLY, error)) &&
+           plan_pass(list, method, true, (int)size.width, error) &&
+           plan_pass(list, method, false, (int)size.height, error) &&
+           (!mixes || plan_mixing(list, filter, CONVERT_UNPREMULTIPLY, error));
+}

@@ -1,0 +1,131 @@
+/* Pillow's weights. Each operation on doubles here decides a rounding somewhere, so none may be
+ * reordered or fused. */
+#include "ops/resize/weights.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF
+#endif
+
+static double sinc(double x)
+{
+    return x == 0 ? 1 : sin(x * M_PI) / (x * M_PI);
+}
+
+static double lanczos(double x)
+{
+    return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0;
+}
+
+/* Keys's, with a = -1/2. */
+static double bicubic(double x)
+{
+    x = fabs(x);
+    return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
+}
+
+static double bilinear(double x)
+{
+    return fabs(x) < 1 ? 1 - fabs(x) : 0;
+}
+
+static double box(double x)
+{
+    return x > -0.5 && x <= 0.5;
+}
+
+static const struct window {
+    double (*weight)(double x);
+    double support;
+} windows[] = {
+    [RESIZE_LANCZOS] = {lanczos, 3},   [RESIZE_BICUBIC] = {bicubic, 2},
+    [RESIZE_BILINEAR] = {bilinear, 1}, [RESIZE_BOX] = {box, 0.5},
+    [RESIZE_NEAREST] = {NULL, 0},
+};
+
+struct axis {
+    const struct window *window;
+    int samples;
+    double scale;   /* samples to a result */
+    double stretch; /* of the window, which shrinking widens */
+};
+
+static struct interval samples_around(const struct axis *axis, double centre)
+{
+    double reach = axis->window->support * axis->stretch;
+    int first = MAX((int)(centre - reach + 0.5), 0);
+    return (struct interval){first, MIN((int)(centre + reach + 0.5), axis->samples) - first};
+}
+
+/* They add up to 1. */
+static void weigh(const struct axis *axis, double centre, struct interval samples, double *weights)
+{
+    double sum = 0, unstretch = 1 / axis->stretch;
+    for (int i = 0; i < samples.count; i++) {
+        weights[i] = axis->window->weight((samples.first + i - centre + 0.5) * unstretch);
+        sum += weights[i];
+    }
+    for (int i = 0; sum != 0 && i < samples.count; i++)
+        weights[i] /= sum;
+}
+
+/* Halves go away from zero. */
+static int32_t to_fixed(double weight, int bits)
+{
+    return (int32_t)(weight * (1 << bits) + (weight < 0 ? -0.5 : 0.5));
+}
+
+/* The few bits of a wide weight come from rounding a running sum, so a flat area stays flat. */
+static void quantise(const double *weights, struct interval samples, bool wide,
+                     struct weight_quad *quads)
+{
+    double sum = 0;
+    for (int i = 0, at = samples.first % QUAD; i < samples.count; i++, at++) {
+        int32_t fixed = to_fixed(weights[i], WEIGHT_BITS);
+        if (wide) {
+            fixed = (to_fixed(sum + weights[i], HIGH_BITS) - to_fixed(sum, HIGH_BITS)) *
+                    (1 << LOW_BITS);
+            sum += weights[i];
+        }
+        quads[at / QUAD].high[at % QUAD] = (int16_t)(fixed >> LOW_BITS);
+        quads[at / QUAD].low[at % QUAD] = (int16_t)(fixed & ((1 << LOW_BITS) - 1));
+    }
+}
+
+bool resize_plan_init(struct resize_plan *plan, enum resize_method method, int samples, int results,
+                      bool wide, struct gpufilter_error *error)
+{
+    double scale = (double)samples / results;
+    struct axis axis = {&windows[method], samples, scale, fmax(scale, 1)};
+    int most_samples = (int)fmin(2 * axis.window->support * axis.stretch + 2, samples);
+    int quads_each = DIVIDE_UP(most_samples + QUAD - 1, QUAD);
+    size_t quad_count = (size_t)results * quads_each;
+    size_t size = quad_count * sizeof(struct weight_quad) + results * sizeof(struct interval);
+    struct weight_quad *quads = calloc(1, size);
+    double *weights = malloc(most_samples * sizeof *weights);
+    if (!quads || !weights) {
+        free(quads);
+        free(weights);
+        return FAIL_NO_MEMORY(error);
+    }
+
+    struct interval *under = (struct interval *)(quads + quad_count);
+    double nearest = scale * 0.5;
+    for (int i = 0; i < results; i++) {
+        if (method == RESIZE_NEAREST) {
+            under[i] = (struct interval){MIN((int)nearest, samples - 1), 1};
+            weights[0] = 1;
+            nearest += scale;
+        } else {
+            under[i] = samples_around(&axis, (i + 0.5) * scale);
+            weigh(&axis, (i + 0.5) * scale, under[i], weights);
+        }
+        quantise(weights, under[i], wide, quads + (size_t)i * quads_each);
+    }
+    free(weights);
+    uint64_t key = (uint64_t)samples << 32 | (uint64_t)results << 8 | method << 1 | wide;
+    *plan = (struct resize_plan){{results, quads_each, under, quads}, key, quads, size};
+    return true;
+}

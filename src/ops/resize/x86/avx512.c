@@ -1,0 +1,6 @@
+#include "base/x86/avx512.h"
+
+#include "ops/resize/x86/kernels.h"
+
+const struct implementation resize_rows_avx512 = {.cost = rows_cost, .run = run_rows};
+const struct implementation resize_columns_avx512 = {.cost = columns_cost, .run = run_columns};

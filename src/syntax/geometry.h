@@ -1,0 +1,18 @@
+/* Sizes and rectangles as text, and the steps that change the size. */
+#ifndef SYNTAX_GEOMETRY_H
+#define SYNTAX_GEOMETRY_H
+
+#include "ops/filter.h"
+
+/* WxH+X+Y, cut to what lies right of and below a picture's corner. Messages call it a `noun`. */
+bool parse_rectangle(struct rectangle *rectangle, const char *text, const char *noun,
+                     struct gpufilter_error *error);
+
+bool parse_resize(struct step *step, char *arguments, struct gpufilter_error *error);
+bool parse_fit(struct step *step, char *arguments, struct gpufilter_error *error);
+bool parse_cover(struct step *step, char *arguments, struct gpufilter_error *error);
+bool parse_crop(struct step *step, char *arguments, struct gpufilter_error *error);
+
+const char *resize_method_name(enum resize_method method);
+
+#endif
