@@ -208,9 +208,12 @@ static void the_catalogue_has_a_line_for_each_name_and_no_other(void)
     while (rest) {
         char *line = strsep(&rest, "\n");
         line[strcspn(line, " :[")] = '\0';
-        count += *line && EXPECT(parse(line) || strstr(error.message, "too few"), "%s", line);
+        count += *line &&
+                 EXPECT(plain_step_named(line) || parse(line) || strstr(error.message, "too few"),
+                        "%s", line);
     }
-    EXPECT(count == fixed_filter_count + computed_filter_count, "%d names", count);
+    EXPECT(count == fixed_filter_count + computed_filter_count + plain_step_count, "%d names",
+           count);
     free(catalogue);
 }
 
