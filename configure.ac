@@ -33,7 +33,7 @@ AS_IF([test "$host_cpu" = x86_64],
 AM_CONDITIONAL([HAVE_X86_SIMD], [test "$host_cpu" = x86_64])
 
 GPUFILTER_CUDA
-GPUFILTER_CUDA_LIBRARY([NVJPEG], [nvjpeg.h], [], [--codec=gpu])
+GPUFILTER_CUDA_LIBRARY([NVJPEG], [nvjpeg.h], [-lnvjpeg], [the benchmark's comparison])
 GPUFILTER_CUDA_LIBRARY([NPP], [npp.h], [-lnppif -lnppc], [the benchmark's comparison])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])

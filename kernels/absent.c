@@ -1,4 +1,5 @@
 /* Stands in for this folder and src/device/cuda/ in a build without CUDA. */
+#include "codec/jpeg/gpu/passes.h"
 #include "ops/operation.h"
 
 bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
@@ -12,4 +13,11 @@ const struct implementation *gpu_implementation(const struct operation *operatio
 {
     (void)operation, (void)variant;
     return NULL;
+}
+
+bool gpu_run_jpeg_pass(struct queue *queue, enum jpeg_pass pass, const struct jpeg_launch *launch,
+                       int blocks, struct gpufilter_error *error)
+{
+    (void)queue, (void)pass, (void)launch, (void)blocks;
+    return FAIL(error, GPUFILTER_UNAVAILABLE, "this gpufilter was built without CUDA");
 }

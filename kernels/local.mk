@@ -11,9 +11,15 @@ libengine_la_SOURCES += \
 	kernels/tensor/tensor.h kernels/texture/ends.cu kernels/texture/looped.cu \
 	kernels/texture/texture.c kernels/texture/texture.cuh kernels/texture/texture.h \
 	kernels/texture/unrolled.cu
+libfiles_la_SOURCES += kernels/jpeg/jpeg.cu
 else
 libengine_la_SOURCES += kernels/absent.c
 endif
+
+libfiles_la_SOURCES += \
+	kernels/jpeg/blocks.h kernels/jpeg/dct.h kernels/jpeg/huffman_decode.h \
+	kernels/jpeg/huffman_encode.h kernels/jpeg/passes.h kernels/jpeg/patches.h \
+	kernels/jpeg/threads.h
 
 # Without exceptions and guarded statics the kernels need no C++ runtime, so they link as C.
 AM_NVCCFLAGS = -std=c++17 -O2 $(CUDA_ARCH_FLAGS) -I$(srcdir)/src -I$(srcdir) \

@@ -1,5 +1,6 @@
 #include "batch/frame.h"
 
+#include "batch/gpu_job.h"
 #include "batch/workload.h"
 #include "graph/forecast.h"
 
@@ -85,10 +86,11 @@ bool frame_open_input(struct frame *frame, struct job_state *job, struct file_re
     if (!frame->reader)
         return false;
     struct picture *input = reader_picture(frame->reader);
-    job->result.used_libjpeg = input->format == FORMAT_JPEG;
     struct target *target = &frame->target;
     if (!target_init(target, job, input, error))
         return false;
+    job->halves = gpu_job_halves(job->options, frame->reader, target, (size_t)pictures_left,
+                                 &(struct jpeg_encoding){0});
     frame->workload = estimate_workload(job->options, input, &target->picture, pictures_left);
     if (!engine_route(engine, &target->chain, frame->workload, &frame->route, error))
         return false;

@@ -1,231 +1,212 @@
 #include "batch/gpu_job.h"
 
 #include "base/clock.h"
-#include "codec/jpeg/jpeg.h"
-#include "io/spool.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Larger files' memory is not kept, lest every place in a group come to hold one. */
-enum { MAX_SPARE_BYTES = 1 << 20 };
+/* Larger pictures stream through the CPU in bands. The largest that is taken needs 3 GB on the GPU,
+ * and on the host the file, or the pixels of a half that the CPU does. */
+enum { MAX_PIXELS = 1 << 27, MAX_FILE_BYTES = 64 << 20, MAX_HOST_PIXEL_BYTES = 80 << 20 };
 
-static struct bytes file_bytes(const struct gpu_jpeg_file *file)
+bool gpu_job_may_suit(const struct job *job, const struct pipeline_options *options)
 {
-    return (struct bytes){file->memory.data, file->size};
-}
-
-/* Judged without opening the input, since a pipe can be read only once. */
-static bool has_suitable_files(const struct job *job)
-{
-    struct stat input, output;
-    if ((job->format != FORMAT_NONE && job->format != FORMAT_JPEG) ||
-        strcmp(job->input, "-") == 0 || stat(job->input, &input) != 0 || !S_ISREG(input.st_mode))
+    if (job->input_bytes == 0 || options->read.raw_width > 0)
         return false;
-    return stat(job->output, &output) != 0 || output.st_dev != input.st_dev ||
-           output.st_ino != input.st_ino;
+    const char *dot = strrchr(job->input, '.');
+    enum format named = dot ? format_from_extension(dot + 1) : FORMAT_NONE;
+    return job->format == FORMAT_JPEG || named == FORMAT_JPEG || named == FORMAT_NONE ||
+           options->codec == CODEC_GPU;
 }
 
-static bool read_if_jpeg(const struct input *input, struct gpu_jpeg_file *file,
-                         struct gpufilter_error *error)
+static size_t shape_bytes(struct shape shape)
 {
-    struct bytes start;
-    file->size = input->file.st_size;
-    return file->size <= GPU_JPEG_MAX_FILE_BYTES && source_peek(input->source, 2, &start, error) &&
-           bytes_begin_with(start, LITERAL_BYTES("\xff\xd8")) &&
-           buffer_reserve(&file->memory, file->size, error) &&
-           source_read(input->source, file->memory.data, file->size, error);
+    return image_bytes(shape_rows(shape, shape.height));
 }
 
-static void hold_warning(void *context, const char *message)
+static bool fits_gpu(const struct chain *chain)
 {
-    struct gpu_job *job = context;
-    struct gpufilter_error error;
-    struct bytes text = {(const uint8_t *)message, strlen(message) + 1};
-    job->lost_warning |= !byte_list_append(&job->warnings, text, &error);
+    for (int i = 0; i <= chain->node_count; i++) {
+        struct shape shape = i < chain->node_count ? chain->nodes[i].input : chain->output;
+        if ((int64_t)shape.width * shape.height > MAX_PIXELS)
+            return false;
+    }
+    return true;
 }
 
-static bool has_same_table(const struct jpeg_component_coding *a,
-                           const struct jpeg_component_coding *b)
+struct gpu_halves gpu_job_halves(const struct pipeline_options *options, struct reader *reader,
+                                 const struct target *target, size_t jobs_left,
+                                 struct jpeg_encoding *encoding)
 {
-    return memcmp(a->quantisation, b->quantisation, sizeof a->quantisation) == 0;
+    const struct chain *chain = &target->chain;
+    if (!fits_gpu(chain))
+        return (struct gpu_halves){0};
+    struct gpu_halves halves = {jpeg_reader_can_pack(reader),
+                                jpeg_encoding_init(encoding, &target->picture, options->quality)};
+    if (halves.decodes == halves.encodes)
+        return halves;
+    /* The CPU's half is one thread's work, and its pixels must cross the bus. */
+    size_t coded = shape_bytes(halves.decodes ? chain->input : chain->output);
+    size_t crossing = shape_bytes(halves.decodes ? chain->output : chain->input);
+    bool pays = crossing <= 2 * coded && jobs_left >= (size_t)options->threads;
+    bool is_taken = crossing <= MAX_HOST_PIXEL_BYTES && (pays || options->codec == CODEC_GPU);
+    return is_taken ? halves : (struct gpu_halves){0};
 }
 
-static enum gpu_jpeg_sampling sampling_of(const struct jpeg_coding *coding)
-{
-    static const enum gpu_jpeg_sampling by_luma[5][5] = {
-        [1] = {[1] = SAMPLING_444, SAMPLING_440},
-        [2] = {[1] = SAMPLING_422, SAMPLING_420},
-        [4] = {[1] = SAMPLING_411, SAMPLING_410},
-    };
-    const struct jpeg_component_coding *components = coding->components;
-    if (coding->component_count == 1)
-        return SAMPLING_GRAY;
-    for (int c = 1; c < coding->component_count; c++)
-        if (components[c].horizontal_sampling != 1 || components[c].vertical_sampling != 1)
-            return SAMPLING_OTHER;
-    return by_luma[components->horizontal_sampling][components->vertical_sampling];
-}
-
-/* nvJPEG writes one table for luma and one for chroma, of 8-bit steps. */
-static bool has_suitable_tables(const struct jpeg_coding *coding)
-{
-    const struct jpeg_component_coding *components = coding->components;
-    for (int c = 0; c < coding->component_count; c++)
-        for (int k = 0; k < COUNT_OF(components->quantisation); k++)
-            if (components[c].quantisation[k] > UINT8_MAX)
-                return false;
-    return coding->component_count == 1 || has_same_table(&components[1], &components[2]);
-}
-
-static bool plan_output(struct gpu_job *job, struct reader *reader, struct engine *engine,
+static bool read_pixels(struct gpu_picture *picture, struct reader *reader,
                         struct gpufilter_error *error)
 {
-    struct job_state *state = &job->state;
-    struct picture *input = reader_picture(reader);
-    if ((int64_t)input->width * input->height > GPU_JPEG_MAX_PIXELS ||
-        !jpeg_reader_skip_pixels(reader, error) || !jpeg_reader_is_common(reader) ||
-        sampling_of(&input->jpeg) == SAMPLING_OTHER ||
-        !target_init(&job->target, state, input, error) ||
-        !jpeg_choose_coding(&job->target.picture, state->options->quality, &job->coding, error))
+    struct image rows = gpu_picture_rows(picture->chain->input, NULL);
+    if (!buffer_reserve(&picture->memory, (size_t)rows.stride * rows.height, error))
         return false;
-    const struct chain *chain = &job->target.chain;
-    struct gpu_jpeg_picture *picture = &job->picture;
-    picture->has_one_scan = input->reader_bytes == 0;
-    picture->sampling = sampling_of(&job->coding);
-    picture->decoded =
-        (struct image){.width = input->width, .height = input->height, .layout = input->layout};
-    picture->filtered = shape_rows(chain->output, chain->output.height);
-    job->loss = input->loss;
-    return has_suitable_tables(&job->coding) &&
-           jpeg_make_model(&job->coding, &picture->model.memory, &picture->model.size, error) &&
-           engine_route(engine, chain, (struct workload){.threads = 1}, &state->result.route,
-                        error);
+    rows.pixels = picture->memory.data;
+    return reader_read(reader, &rows, error) && reader_finish(reader, error);
 }
 
-/* A stream of frames is for the ordinary pipeline. */
-static bool is_sole_picture(struct gpu_job *job, struct file_reader *file,
+static bool prepare_picture(struct gpu_job *job, struct reader *reader, size_t jobs_left,
+                            struct engine *engine, struct gpufilter_error *error)
+{
+    struct job_state *state = &job->state;
+    struct gpu_picture *picture = &job->picture;
+    struct picture *input = reader_picture(reader);
+    picture->chain = &job->target.chain;
+    if (!target_init(&job->target, state, input, error) ||
+        !engine_check_chain(engine, picture->chain, error))
+        return false;
+    state->halves =
+        gpu_job_halves(state->options, reader, &job->target, jobs_left, &picture->task.encoding);
+    bool is_read =
+        state->halves.decodes
+            ? jpeg_reader_pack(reader, &picture->task.decoding, &picture->scan, &picture->memory)
+            : state->halves.encodes && read_pixels(picture, reader, error);
+    job->loss = input->loss;
+    return is_read && target_take_late_metadata(&job->target, state, input, &job->late, error);
+}
+
+/* A stream of frames is the CPU's. */
+static bool is_last_picture(struct gpu_job *job, struct file_reader *file,
                             struct gpufilter_error *error)
 {
-    const char *path = job->state.job->output;
-    struct stat output;
-    if (strcmp(path, "-") != 0 && (stat(path, &output) != 0 || S_ISREG(output.st_mode)))
-        file_reader_keep_first(file, FORMAT_JPEG);
     bool has_more;
     if (!file_reader_seek(file, &has_more, error))
         return false;
-    if (!job->loss)
-        job->loss = file->loss;
+    job->trailer_loss = file->loss;
+    job->drops_blocks = job->late.drops_blocks || file->drops_blocks;
     return !has_more;
 }
 
-bool gpu_job_prepare(struct gpu_job *job, struct engine *engine)
+static bool prepare_file(struct gpu_job *job, struct source *source, size_t jobs_left,
+                         struct engine *engine, struct gpufilter_error *error)
+{
+    struct read_options options = job_read_options(&job->state);
+    struct file_reader *file = source ? file_reader_open(source, &options, error) : NULL;
+    struct reader *reader = file ? file_reader_next(file, error) : NULL;
+    bool is_prepared = reader && prepare_picture(job, reader, jobs_left, engine, error);
+    reader_free(reader);
+    is_prepared = is_prepared && is_last_picture(job, file, error);
+    file_reader_free(file);
+    return is_prepared;
+}
+
+/* A JPEG is packed from memory. */
+static bool prepare_input(struct gpu_job *job, size_t jobs_left, struct workspace *workspace,
+                          struct gpufilter_error *error)
+{
+    struct input *input = &job->state.input;
+    struct bytes start;
+    if (input_may_block(input) || !source_peek(input->source, 2, &start, error))
+        return false;
+    if (!bytes_begin_with(start, LITERAL_BYTES("\xff\xd8")))
+        return prepare_file(job, input->source, jobs_left, workspace->engine, error);
+    size_t size = input->file.st_size;
+    if (size > MAX_FILE_BYTES || !buffer_reserve(&workspace->pixels, size, error) ||
+        !source_read(input->source, workspace->pixels.data, size, error))
+        return false;
+    struct source *source = source_from_memory((struct bytes){workspace->pixels.data, size}, error);
+    bool is_prepared = prepare_file(job, source, jobs_left, workspace->engine, error);
+    source_free(source);
+    return is_prepared;
+}
+
+bool gpu_job_prepare(struct gpu_job *job, size_t jobs_left, struct workspace *workspace)
 {
     struct job_state *state = &job->state;
     struct gpufilter_error error;
-    if (!has_suitable_files(state->job) || !input_open(&state->input, state->job->input, &error))
-        return false;
-    bool is_read = read_if_jpeg(&state->input, &job->picture.input, &error);
+    state->holds_warnings = true;
+    bool is_prepared = input_open(&state->input, state->job->input, &error) &&
+                       prepare_input(job, jobs_left, workspace, &error) && !state->lost_warning;
     input_close(&state->input);
-
-    struct read_options options = state->options->read;
-    options.warnings = (struct warnings){hold_warning, job};
-    struct source *source = is_read && options.raw_width == 0
-                                ? source_from_memory(file_bytes(&job->picture.input), &error)
-                                : NULL;
-    struct file_reader *file = source ? file_reader_open(source, &options, &error) : NULL;
-    struct reader *reader = file ? file_reader_next(file, &error) : NULL;
-    bool planned =
-        reader && plan_output(job, reader, engine, &error) && is_sole_picture(job, file, &error);
-    reader_free(reader);
-    file_reader_free(file);
-    source_free(source);
+    if (is_prepared)
+        job->device_bytes = gpu_picture_bytes(&job->picture);
     state->result.decode_ms = monotonic_ms() - state->start_ms;
-    return planned && !job->lost_warning;
+    return is_prepared;
 }
 
-static bool is_as_planned(const struct gpu_job *job, const struct picture *output)
+static bool put_pixels(struct writer *writer, const struct gpu_picture *picture,
+                       struct workspace *workspace, struct gpufilter_error *error)
 {
-    const struct jpeg_coding *planned = &job->coding, *made = &output->jpeg;
-    bool same = output->width == job->picture.filtered.width &&
-                output->height == job->picture.filtered.height &&
-                made->component_count == planned->component_count &&
-                made->colour_space == planned->colour_space &&
-                sampling_of(made) == job->picture.sampling;
-    for (int c = 0; same && c < made->component_count; c++)
-        same = has_same_table(&made->components[c], &planned->components[c]);
-    return same;
+    enum { STRIP_BYTES = 256 << 10 };
+    struct image all = gpu_picture_rows(picture->chain->output, picture->memory.data);
+    int rows = ROUND_UP(DIVIDE_UP(STRIP_BYTES, (int)all.stride), writer_strip_rows(writer));
+    struct encoded_strip strip = {.encoded = workspace->pixels};
+    bool is_put = true;
+    for (; is_put && strip.top < all.height; strip.top += rows) {
+        strip.rows = image_rows(&all, strip.top, MIN(rows, all.height - strip.top));
+        is_put = writer_encode(writer, &strip, &workspace->encoder, error) &&
+                 writer_put(writer, &strip, error);
+    }
+    workspace->pixels = strip.encoded;
+    return is_put;
 }
 
-bool gpu_job_has_output(const struct gpu_job *job, struct gpufilter_error *why_not)
+static bool write_picture(struct gpu_job *job, struct workspace *workspace,
+                          struct gpufilter_error *error)
 {
-    if (job->picture.refused)
-        return FAIL(why_not, GPUFILTER_FAILED, "would not %s a picture (status %d)",
-                    job->picture.refused, job->picture.status);
-    struct gpufilter_error error;
-    error_set(&error, GPUFILTER_FAILED, "it had other tables or sampling than were asked for");
-    struct read_options options = {.max_pixels = GPU_JPEG_MAX_PIXELS};
-    struct source *source = source_from_memory(file_bytes(&job->picture.output), &error);
-    struct file_reader *file = source ? file_reader_open(source, &options, &error) : NULL;
-    struct reader *reader = file ? file_reader_next(file, &error) : NULL;
-    bool good = reader && is_as_planned(job, reader_picture(reader)) &&
-                jpeg_reader_skip_pixels(reader, &error);
-    reader_free(reader);
-    file_reader_free(file);
-    source_free(source);
-    return good || FAIL(why_not, GPUFILTER_FAILED, "made an unfit output: %s", error.message);
-}
-
-static bool write_output(struct gpu_job *job, struct gpufilter_error *error)
-{
-    struct job_state *state = &job->state;
-    if (!job_open_output(state, error) || !job_accept_loss(state, job->loss, error))
-        return false;
-    struct spool spool = {.output = state->output};
-    struct warnings warnings = job_warnings(state);
-    struct bytes rest = jpeg_after_preamble(file_bytes(&job->picture.output));
-    bool written = jpeg_write_preamble(spool_sink(&spool), &job->target.picture.metadata,
-                                       &job->coding, &warnings, error) &&
-                   spool_flush(&spool, error) &&
-                   output_write(state->output, rest.data, rest.size, error);
+    const struct gpu_picture *picture = &job->picture;
+    struct bytes scan = {picture->memory.data, picture->scan_size};
+    struct spool spool = {.output = job->state.output};
+    struct write_options options = job_write_options(&job->state, job->target.picture.format);
+    struct writer *writer = writer_open(spool_sink(&spool), &job->target.picture, &options, error);
+    bool is_written =
+        writer &&
+        (gpu_picture_encodes(picture) ? jpeg_writer_put_scan(writer, scan, error)
+                                      : put_pixels(writer, picture, workspace, error)) &&
+        writer_finish(writer, &job->late, error) && spool_flush(&spool, error);
+    writer_free(writer);
     spool_free(&spool);
-    return written;
+    return is_written;
 }
 
-void gpu_job_write(struct gpu_job *job)
+void gpu_job_deliver(struct gpu_job *job, struct workspace *workspace)
 {
     struct job_state *state = &job->state;
+    struct job_result *result = &state->result;
     double start = monotonic_ms();
-    const char *held = (const char *)job->warnings.data;
-    for (size_t at = 0; at < job->warnings.size; at += strlen(held + at) + 1)
-        report_warning(state->reporter, state->job->input, held + at);
-
+    job_release_warnings(state);
+    result->variants = job->picture.ran;
+    snprintf(result->route.reason, sizeof result->route.reason, "JPEG %s on the GPU",
+             !state->halves.encodes   ? "decoded"
+             : !state->halves.decodes ? "encoded"
+                                      : "decoded and encoded");
     struct gpufilter_error error;
-    int height = job->picture.filtered.height;
-    if (write_output(job, &error))
-        job_advance(state, height, height, true);
-    else
+    if (!job_open_output(state, &error) || !job_accept_loss(state, job->loss, &error) ||
+        !write_picture(job, workspace, &error)) {
         job_fail(state, state->job->output, &error);
-    state->result.encode_ms += monotonic_ms() - start;
+    } else if (!job_accept_loss(state, job->trailer_loss, &error)) {
+        job_fail(state, state->job->input, &error);
+    } else {
+        job_note_dropped_blocks(state, job->drops_blocks);
+        job_advance(state, 1, 1, true);
+    }
+    result->encode_ms = monotonic_ms() - start;
+    job_end(state);
 }
 
 void gpu_job_clear(struct gpu_job *job)
 {
-    struct gpu_jpeg_picture kept = {.input.memory = job->picture.input.memory,
-                                    .output.memory = job->picture.output.memory,
-                                    .model.memory = job->picture.model.memory};
-    if (kept.input.memory.capacity > MAX_SPARE_BYTES)
-        buffer_free(&kept.input.memory);
-    if (kept.output.memory.capacity > MAX_SPARE_BYTES)
-        buffer_free(&kept.output.memory);
     target_free(&job->target);
-    free(job->warnings.data);
-    *job = (struct gpu_job){.picture = kept};
-}
-
-void gpu_job_free(struct gpu_job *job)
-{
-    buffer_free(&job->picture.input.memory);
-    buffer_free(&job->picture.output.memory);
-    buffer_free(&job->picture.model.memory);
+    metadata_free(&job->late);
+    free(job->state.held_warnings.data);
+    *job = (struct gpu_job){.picture.memory = job->picture.memory};
 }

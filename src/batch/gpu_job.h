@@ -1,34 +1,40 @@
-/* A job whose pixels stay on the GPU: what the host does before and after. Until it is ended it has
- * printed and written nothing, so it can be handed back to the ordinary pipeline, which also has
- * the last word on every file that looks bad. */
+/* The CPU's part in a job whose JPEG is coded on the GPU: all before the picture's group runs, and
+ * all after. Until it is delivered, such a job says nothing, writes nothing and holds no
+ * descriptor, so the ordinary path can begin it afresh at any point. */
 #ifndef BATCH_GPU_JOB_H
 #define BATCH_GPU_JOB_H
 
-#include "batch/target.h"
-#include "gpu/jpeg.h"
+#include "batch/frame.h"
+#include "batch/gpu_group.h"
 
-/* Starts zeroed, and serves one job after another. */
+/* Starts zeroed, and serves one job after another so that its picture's memory is used again. */
 struct gpu_job {
     struct job_state state;
     struct target target;
-    struct jpeg_coding coding; /* of the output */
-    struct gpu_jpeg_picture picture;
-    const char *loss;
-    struct byte_list warnings; /* held back, each with its terminator */
-    bool lost_warning;
+    struct gpu_picture picture;
+    size_t device_bytes;
+    struct metadata late;
+    const char *loss, *trailer_loss;
+    bool drops_blocks;
+    struct gpu_job *next; /* its owner's to use */
 };
 
-/* After job_begin(): reads and checks the input. False if the job must be handed back. */
-bool gpu_job_prepare(struct gpu_job *job, struct engine *engine);
+/* Judging by its names and its input's size alone. */
+bool gpu_job_may_suit(const struct job *job, const struct pipeline_options *options);
 
-/* Whether the GPU has made an output, and compressed it as the CPU would. */
-bool gpu_job_has_output(const struct gpu_job *job, struct gpufilter_error *why_not);
+/* Which halves of a picture's coding the GPU would be given, with `jobs_left` to do. Sets
+ * `encoding`, which starts zeroed, if that is one. */
+struct gpu_halves gpu_job_halves(const struct pipeline_options *options, struct reader *reader,
+                                 const struct target *target, size_t jobs_left,
+                                 struct jpeg_encoding *encoding);
 
-/* Needs job_end() next. */
-void gpu_job_write(struct gpu_job *job);
+/* After job_begin(). False if the job is the CPU's. */
+bool gpu_job_prepare(struct gpu_job *job, size_t jobs_left, struct workspace *workspace);
 
-/* After each job, however far it got. */
+/* Once its picture is done: writes the output and ends the job. */
+void gpu_job_deliver(struct gpu_job *job, struct workspace *workspace);
+
+/* Keeps the picture's memory. */
 void gpu_job_clear(struct gpu_job *job);
-void gpu_job_free(struct gpu_job *job);
 
 #endif

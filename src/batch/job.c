@@ -44,7 +44,20 @@ bool job_skip_if_done(struct job_state *state)
 
 void job_warn(struct job_state *state, const char *message)
 {
-    report_warning_once(state->reporter, &state->said, state->job->input, message);
+    struct bytes text = {(const uint8_t *)message, strlen(message) + 1};
+    struct gpufilter_error error;
+    if (state->holds_warnings)
+        state->lost_warning |= !byte_list_append(&state->held_warnings, text, &error);
+    else
+        report_warning_once(state->reporter, &state->said, state->job->input, message);
+}
+
+void job_release_warnings(struct job_state *state)
+{
+    const char *held = (const char *)state->held_warnings.data;
+    state->holds_warnings = false;
+    for (size_t at = 0; at < state->held_warnings.size; at += strlen(held + at) + 1)
+        job_warn(state, held + at);
 }
 
 static void warn_about_input(void *state, const char *message)

@@ -8,6 +8,11 @@
 #include "io/output.h"
 #include "io/remnant.h"
 
+/* The parts of a picture's coding that are a GPU's, or would be if it had been given the job. */
+struct gpu_halves {
+    bool decodes, encodes;
+};
+
 /* Must not move between job_begin() and job_end(). */
 struct job_state {
     const struct job *job;
@@ -20,6 +25,11 @@ struct job_state {
     int progress; /* reported so far */
     struct said_warnings said;
     bool loses_blocks; /* for good, once the output is in place */
+    struct gpu_halves halves;
+
+    bool holds_warnings; /* of job_warn(), which then gathers them here, each ending in a 0 */
+    struct byte_list held_warnings;
+    bool lost_warning; /* for want of memory */
 };
 
 void job_begin(struct job_state *state, const struct job *job,
@@ -38,6 +48,9 @@ struct warnings job_warnings(struct job_state *state);
 
 /* Names the input, and does not repeat itself for each frame of a stream. */
 void job_warn(struct job_state *state, const char *message);
+
+/* Gives the warnings that were held, and holds no more. */
+void job_release_warnings(struct job_state *state);
 
 /* Call once the input is known to be an image, so that nothing is created for one that is not. */
 bool job_open_output(struct job_state *state, struct gpufilter_error *error);

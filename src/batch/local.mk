@@ -1,9 +1,10 @@
 libfiles_la_SOURCES += \
-	src/batch/frame.c src/batch/frame.h src/batch/gpu_batch.c src/batch/gpu_batch.h \
-	src/batch/gpu_job.c src/batch/gpu_job.h src/batch/job.c src/batch/job.h src/batch/job_run.c \
-	src/batch/job_run.h src/batch/pipeline.c src/batch/pipeline.h src/batch/reporter.c \
-	src/batch/reporter.h src/batch/stage.c src/batch/stage.h src/batch/target.c \
-	src/batch/target.h src/batch/workload.c src/batch/workload.h
+	src/batch/frame.c src/batch/frame.h src/batch/gpu_group.c src/batch/gpu_group.h \
+	src/batch/gpu_job.c src/batch/gpu_job.h src/batch/gpu_stage.c src/batch/gpu_stage.h \
+	src/batch/job.c src/batch/job.h src/batch/job_run.c src/batch/job_run.h src/batch/pipeline.c \
+	src/batch/pipeline.h src/batch/reporter.c src/batch/reporter.h src/batch/share.c \
+	src/batch/share.h src/batch/stage.c src/batch/stage.h src/batch/target.c src/batch/target.h \
+	src/batch/workload.c src/batch/workload.h
 
 CLI_TESTS += \
 	tests/cli/test_faults.py tests/cli/test_pipeline.py tests/cli/test_streams.py

@@ -1,8 +1,9 @@
 /* The scheduler: which thread takes which task. One lock guards all of it, and is held only between
  * tasks. A thread keeps to one job while that has work for it, then starts another, and only when
- * none can start does it help with the jobs of others. */
+ * none can start does it help with the jobs of others. Work for the GPU's stage comes before all
+ * that, since a little of it keeps the GPU from standing idle. */
 #include "base/team.h"
-#include "batch/gpu_batch.h"
+#include "batch/gpu_stage.h"
 #include "batch/job_run.h"
 
 #include <stdlib.h>
@@ -32,17 +33,46 @@ struct scheduler {
     struct job_slot *slots;
     int slot_count, slots_taken;
     size_t booked_bytes;
+    struct gpu_stage gpu;
 };
 
 static bool is_finished(const struct scheduler *scheduler)
 {
-    return scheduler->jobs_started == scheduler->job_count && scheduler->slots_taken == 0;
+    return scheduler->jobs_started == scheduler->job_count && scheduler->slots_taken == 0 &&
+           scheduler->gpu.job_count == 0;
+}
+
+static size_t jobs_left(const struct scheduler *scheduler)
+{
+    return scheduler->job_count - scheduler->jobs_started + scheduler->gpu.declined.count;
+}
+
+/* NULL once all have begun. */
+static const struct job *next_job(const struct scheduler *scheduler)
+{
+    return scheduler->jobs_started < scheduler->job_count
+               ? &scheduler->jobs[scheduler->jobs_started]
+               : NULL;
+}
+
+static const struct job *take_next_job(struct scheduler *scheduler)
+{
+    const struct job *job = &scheduler->jobs[scheduler->jobs_started++];
+    gpu_stage_note_begun(&scheduler->gpu, job);
+    return job;
 }
 
 static bool can_start_job(const struct scheduler *scheduler)
 {
-    return scheduler->jobs_started < scheduler->job_count &&
-           scheduler->slots_taken < scheduler->slot_count;
+    const struct job *job = next_job(scheduler);
+    return scheduler->slots_taken < scheduler->slot_count &&
+           (scheduler->gpu.declined.first || (job && !gpu_stage_reserves(&scheduler->gpu, job)));
+}
+
+static bool gpu_takes_next(const struct scheduler *scheduler)
+{
+    const struct job *job = next_job(scheduler);
+    return job && gpu_stage_takes(&scheduler->gpu, job);
 }
 
 /* Prefers `slot`, whose memory is in this thread's cache. */
@@ -50,10 +80,10 @@ static struct job_slot *start_job(struct scheduler *scheduler, struct job_slot *
 {
     for (int i = 0; slot->run.active; i++)
         slot = &scheduler->slots[i];
-    run_start(&slot->run, &scheduler->jobs[scheduler->jobs_started],
-              scheduler->job_count - scheduler->jobs_started, scheduler->options,
-              scheduler->reporter);
-    scheduler->jobs_started++;
+    size_t left = jobs_left(scheduler);
+    const struct job *job = scheduler->gpu.declined.first ? gpu_stage_take_declined(&scheduler->gpu)
+                                                          : take_next_job(scheduler);
+    run_start(&slot->run, job, left, scheduler->options, scheduler->reporter);
     scheduler->slots_taken++;
     return slot;
 }
@@ -86,6 +116,14 @@ static struct job_slot *slot_with_task(const struct scheduler *scheduler)
 }
 
 /* Whoever takes a task wakes a thread for the next, so none is left while a thread sleeps. */
+static void wake_for_rest(struct scheduler *scheduler)
+{
+    if (team_has_spare(&scheduler->team) &&
+        (scheduler->gpu.done.count > 0 || gpu_takes_next(scheduler) || can_start_job(scheduler) ||
+         slot_with_task(scheduler)))
+        team_wake(&scheduler->team);
+}
+
 static void claim(struct scheduler *scheduler, struct job_slot *slot, struct job_task *task)
 {
     /* Reading cannot be shared, so it should never pause: leave the band to a thread that is free,
@@ -103,8 +141,7 @@ static void claim(struct scheduler *scheduler, struct job_slot *slot, struct job
         scheduler->booked_bytes += bytes;
     }
     task_claim(task, &slot->run, kind);
-    if (team_has_spare(&scheduler->team) && (can_start_job(scheduler) || slot_with_task(scheduler)))
-        team_wake(&scheduler->team);
+    wake_for_rest(scheduler);
 }
 
 static void release_slot(struct scheduler *scheduler, struct job_slot *slot)
@@ -112,32 +149,64 @@ static void release_slot(struct scheduler *scheduler, struct job_slot *slot)
     scheduler->booked_bytes -= slot->booked_bytes;
     slot->booked_bytes = 0;
     scheduler->slots_taken--;
-    if (is_finished(scheduler))
-        team_end(&scheduler->team);
+    gpu_stage_note_ended(&scheduler->gpu, &slot->run.job);
+}
+
+/* Delivers or prepares one job, if there is one. */
+static bool feed_gpu(struct scheduler *scheduler, struct workspace *workspace)
+{
+    struct gpu_stage *gpu = &scheduler->gpu;
+    if (gpu->done.first) {
+        wake_for_rest(scheduler);
+        gpu_stage_deliver(gpu, workspace);
+        return true;
+    }
+    if (!gpu_takes_next(scheduler) || !gpu_stage_make_room(gpu))
+        return false;
+    size_t left = jobs_left(scheduler);
+    const struct job *job = take_next_job(scheduler);
+    wake_for_rest(scheduler);
+    gpu_stage_prepare(gpu, job, left, workspace);
+    return true;
+}
+
+static void perform(struct scheduler *scheduler, struct job_slot *slot, struct workspace *workspace)
+{
+    struct job_task task;
+    claim(scheduler, slot, &task);
+    pthread_mutex_unlock(&scheduler->team.lock);
+    task_perform(&task, workspace);
+    pthread_mutex_lock(&scheduler->team.lock);
+    task_settle(&task);
+    if (task.kind == TASK_CLOSE)
+        release_slot(scheduler, slot);
 }
 
 static void work(void *context)
 {
+    /* A job that was begun on the CPU gets one turn in so many, however hungry the GPU is. */
+    enum { TURNS = 8 };
     struct scheduler *scheduler = context;
     struct workspace workspace = {.engine = scheduler->engine};
     struct job_slot *own = NULL;
-    while (!is_finished(scheduler)) {
-        if (!own || next_task(scheduler, own) == TASK_NONE)
+    if (scheduler->team.helper_count == 0)
+        gpu_stage_begin(&scheduler->gpu, scheduler->jobs, scheduler->job_count);
+    for (unsigned turn = 1; !is_finished(scheduler); turn++) {
+        bool has_own_task = own && next_task(scheduler, own) != TASK_NONE;
+        if (!has_own_task || turn % TURNS != 0) {
+            if (feed_gpu(scheduler, &workspace))
+                continue;
+            gpu_stage_flush(&scheduler->gpu);
+        }
+        if (!has_own_task)
             own = can_start_job(scheduler) ? start_job(scheduler, own ? own : scheduler->slots)
                                            : slot_with_task(scheduler);
-        if (!own) {
+        if (own)
+            perform(scheduler, own, &workspace);
+        else
             team_wait(&scheduler->team);
-            continue;
-        }
-        struct job_task task;
-        claim(scheduler, own, &task);
-        pthread_mutex_unlock(&scheduler->team.lock);
-        task_perform(&task, &workspace);
-        pthread_mutex_lock(&scheduler->team.lock);
-        task_settle(&task);
-        if (task.kind == TASK_CLOSE)
-            release_slot(scheduler, own);
     }
+    team_end(&scheduler->team);
     pthread_mutex_unlock(&scheduler->team.lock);
     workspace_free(&workspace);
     pthread_mutex_lock(&scheduler->team.lock);
@@ -159,56 +228,34 @@ static bool run_team(struct scheduler *scheduler, struct gpufilter_error *error)
     if (!scheduler->slots)
         return FAIL_NO_MEMORY(error);
     bool ran = team_run(&scheduler->team, scheduler->options->threads, work, scheduler, error);
+    if (ran)
+        gpu_stage_end(&scheduler->gpu);
     for (int i = 0; i < scheduler->slot_count; i++)
         run_free(&scheduler->slots[i].run);
     free(scheduler->slots);
     return ran;
 }
 
-static bool run_jobs(const struct pipeline_options *options, const struct job *jobs,
-                     size_t job_count, struct reporter *reporter, struct gpufilter_error *error)
-{
-    struct scheduler scheduler = {
-        .options = options,
-        .reporter = reporter,
-        .jobs = jobs,
-        .job_count = job_count,
-        .slot_count = count_slots(options->threads, job_count),
-    };
-    scheduler.engine = engine_new(options->engine, reporter_warnings(reporter), error);
-    if (!scheduler.engine)
-        return false;
-    bool ran = run_team(&scheduler, error);
-    engine_free(scheduler.engine);
-    return ran;
-}
-
-static bool run_leftovers(struct pipeline_options options, const struct leftovers *leftovers,
-                          struct reporter *reporter, struct gpufilter_error *error)
-{
-    if (leftovers->gpu_gave_out)
-        options.engine.device = DEVICE_CPU;
-    if (!run_jobs(&options, leftovers->jobs, leftovers->count, reporter, error))
-        return false;
-    size_t count = reporter->jpegs_by_cpu;
-    const char *refusal = leftovers->refusal.message;
-    struct warnings warnings = reporter_warnings(reporter);
-    if (count > 0)
-        warnings_add(&warnings, "%zu JPEG file%s went through libjpeg-turbo instead of nvJPEG%s%s",
-                     count, count == 1 ? "" : "s", *refusal ? ", which " : "", refusal);
-    return true;
-}
-
 bool pipeline_run(const struct pipeline_options *options, const struct job *jobs, size_t job_count,
                   const struct observer *observer, struct gpufilter_error *error)
 {
     struct reporter reporter = {.observer = observer, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!options->gpu_codec)
-        return run_jobs(options, jobs, job_count, &reporter, error);
-    struct leftovers leftovers;
-    if (!gpu_batch_run(options, jobs, job_count, &reporter, &leftovers, error))
+    struct engine *engine = engine_new(options->engine, reporter_warnings(&reporter), error);
+    if (!engine)
         return false;
-    bool ran = leftovers.count == 0 || run_leftovers(*options, &leftovers, &reporter, error);
-    free(leftovers.jobs);
+    struct scheduler scheduler = {
+        .options = options,
+        .engine = engine,
+        .reporter = &reporter,
+        .jobs = jobs,
+        .job_count = job_count,
+        .slot_count = count_slots(options->threads, job_count),
+        .gpu = {.options = options,
+                .engine = engine,
+                .reporter = &reporter,
+                .team = &scheduler.team},
+    };
+    bool ran = run_team(&scheduler, error);
+    engine_free(engine);
     return ran;
 }

@@ -9,15 +9,19 @@
 /* One input and where it goes. "-" is standard input or output. */
 struct job {
     char *input, *output;
-    enum format format; /* of the output; FORMAT_NONE follows the input */
-    bool output_is_new; /* it is known that no file had the name when the run began */
+    enum format format;  /* of the output; FORMAT_NONE follows the input */
+    bool output_is_new;  /* it is known that no file had the name when the run began */
+    int64_t input_bytes; /* of a regular file that is named, else 0 */
 };
+
+/* Where JPEG is decoded and encoded. */
+enum codec_choice { CODEC_AUTO, CODEC_CPU, CODEC_GPU };
 
 struct pipeline_options {
     const struct filter *filter;
     struct engine_options engine;
     int threads;
-    bool gpu_codec;
+    enum codec_choice codec;
     struct read_options read; /* the pipeline supplies `warnings` */
     int quality, compression; /* as in struct write_options */
     uint8_t background[3];
@@ -38,7 +42,6 @@ struct job_result {
     struct shape shape;     /* of the last frame, in the layout that its steps were given */
     struct shape output;
     int64_t frames;
-    bool used_libjpeg; /* to decode */
     variant_set variants;
     struct route route;
     double decode_ms, filter_ms, encode_ms; /* summed over the threads */

@@ -48,7 +48,6 @@ void report_result(struct reporter *reporter, const struct job *job,
 {
     const struct observer *observer = reporter->observer;
     pthread_mutex_lock(&reporter->lock);
-    reporter->jpegs_by_cpu += result->status == JOB_OK && result->used_libjpeg;
     observer->finished(observer->context, job, result);
     pthread_mutex_unlock(&reporter->lock);
 }

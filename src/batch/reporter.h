@@ -18,7 +18,6 @@ struct reporter {
     pthread_mutex_t lock;
     int64_t progress; /* PROGRESS_PER_JOB for each job done */
     int64_t frames_done;
-    size_t jpegs_by_cpu;       /* jobs that succeeded and used libjpeg */
     struct said_warnings said; /* of those that are given once in a run */
 };
 

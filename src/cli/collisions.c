@@ -60,6 +60,8 @@ static bool gather_uses(struct uses *uses, const struct command *command, struct
         if (!add_use(uses, input, error) || !add_use(uses, output, error))
             return false;
         jobs[i].output_is_new = !uses->items[uses->count - 1].identity.exists;
+        if (!path_is_standard_stream(jobs[i].input))
+            jobs[i].input_bytes = output.input->identity.size;
     }
     for (int i = 0; i < command->lists.count; i++)
         if (!add_use(uses, (struct use){ROLE_LIST, .name = command->lists.items[i]}, error))

@@ -82,6 +82,7 @@ bool identity_find(struct resolver *resolver, const char *name, struct identity 
         identity->has_one_link = S_ISREG(status.st_mode) && status.st_nlink == 1;
         identity->device = status.st_dev;
         identity->inode = status.st_ino;
+        identity->size = S_ISREG(status.st_mode) ? status.st_size : 0;
     }
     return true;
 }

@@ -14,6 +14,7 @@ struct identity {
     bool has_one_link;
     dev_t device;
     ino_t inode;
+    off_t size; /* of a regular file, else 0 */
 };
 
 /* Remembers the last folder, since a batch's names come in runs. Starts zeroed. */

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* FORMAT_NONE follows the input. Under `-f pnm`, an extension may still say which kind of PNM. */
@@ -69,8 +70,12 @@ static bool add_single_job(struct job_list *list, const struct settings *setting
     if (!list->jobs)
         return FAIL_NO_MEMORY(error);
     bool needless = false;
-    return add_job(list, settings, input, strdup(output), error) &&
-           (!command->report || collisions_check(command, list->jobs, 1, &needless, error));
+    if (!add_job(list, settings, input, strdup(output), error))
+        return false;
+    struct stat file;
+    if (!path_is_standard_stream(input) && stat(input, &file) == 0 && S_ISREG(file.st_mode))
+        list->jobs->input_bytes = file.st_size;
+    return !command->report || collisions_check(command, list->jobs, 1, &needless, error);
 }
 
 /* NULL without memory. */

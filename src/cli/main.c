@@ -43,8 +43,7 @@ static enum gpufilter_status answer_query(const struct settings *settings)
 static enum gpufilter_status filter_files(const struct settings *settings,
                                           const struct warnings *warnings)
 {
-    if (!settings->pipeline.gpu_codec)
-        process_hasten_cuda_start();
+    process_hasten_cuda_start();
     struct job_list list = {0};
     struct gpufilter_error error;
     enum gpufilter_status status =

@@ -127,13 +127,8 @@ static void print_job(struct job_log *log, const struct job *job,
 }
 
 /* Fails as the real run would if what was asked for cannot be had here. */
-static bool check_device(struct job_log *log, const struct job *jobs,
-                         const struct pipeline_options *options, struct gpufilter_error *error)
+static bool check_device(const struct pipeline_options *options, struct gpufilter_error *error)
 {
-    if (options->gpu_codec) { /* given no jobs, it only starts nvJPEG */
-        struct observer observer = {on_warning, on_advance, on_finish, log};
-        return pipeline_run(options, jobs, 0, &observer, error);
-    }
     struct engine *engine = engine_new(options->engine, (struct warnings){0}, error);
     bool usable = engine != NULL;
     engine_free(engine);
@@ -144,7 +139,7 @@ static void rehearse(struct job_log *log, const struct job_list *list,
                      const struct pipeline_options *options)
 {
     struct gpufilter_error error;
-    if (!check_device(log, list->jobs, options, &error)) {
+    if (!check_device(options, &error)) {
         fail_run(log, &error);
         return;
     }

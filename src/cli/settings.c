@@ -203,14 +203,16 @@ static bool read_device(const struct command *given, struct engine_options *opti
 static bool read_codec(const struct command *given, struct pipeline_options *options,
                        struct gpufilter_error *error)
 {
-    static const char *const names[] = {"cpu", "gpu", NULL};
+    static const char *const names[] = {
+        [CODEC_AUTO] = "auto", [CODEC_CPU] = "cpu", [CODEC_GPU] = "gpu", NULL};
     if (!given->codec)
         return true;
     int found = find_word(given->codec, names);
     if (found < 0)
-        return refuse_value("codec", given->codec, "cpu or gpu", error);
-    options->gpu_codec = found == 1;
-    if (!options->gpu_codec || options->engine.device != DEVICE_CPU)
+        return refuse_value("codec", given->codec, "auto, cpu or gpu", error);
+    options->codec = found;
+    options->engine.needs_gpu = found == CODEC_GPU;
+    if (found != CODEC_GPU || options->engine.device != DEVICE_CPU)
         return true;
     if (given->variant || given->device)
         return FAIL(error, GPUFILTER_INVALID,

@@ -10,6 +10,8 @@ libfiles_la_SOURCES += \
 	src/codec/jpeg/segments.c src/codec/jpeg/segments.h src/codec/jpeg/stray.c \
 	src/codec/jpeg/stray.h src/codec/jpeg/outline.c src/codec/jpeg/outline.h \
 	src/codec/jpeg/trailer.c src/codec/jpeg/trailer.h \
+	src/codec/jpeg/gpu/pack.c src/codec/jpeg/gpu/pack.h src/codec/jpeg/gpu/passes.h \
+	src/codec/jpeg/gpu/prepare.c src/codec/jpeg/gpu/prepare.h \
 	src/codec/metadata/colour.c src/codec/metadata/photoshop.c \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
 	src/codec/metadata/tiff.c src/codec/metadata/tiff.h src/codec/metadata/xml.c \
@@ -20,12 +22,3 @@ libfiles_la_SOURCES += \
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
 EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/memory_file.h
-
-# The GPU's codec is part of libfiles, like the others.
-libfiles_la_SOURCES += src/gpu/jpeg.h
-if HAVE_NVJPEG
-libfiles_la_SOURCES += \
-	src/gpu/jpeg_codec.c src/gpu/jpeg_codec.h src/gpu/jpeg_decode.c src/gpu/jpeg_encode.c
-else
-libfiles_la_SOURCES += src/gpu/jpeg_absent.c
-endif

@@ -47,6 +47,11 @@ struct gpu_resources {
 /* Lists kernels, and gives NULL after the last. */
 typedef const struct kernel_entry *kernel_lister(int index);
 
+struct host_span {
+    void *data;
+    size_t size;
+};
+
 struct device_methods {
     struct queue *(*new_queue)(const struct device *device, struct gpufilter_error *error);
     void (*free_queue)(struct queue *queue);
@@ -67,6 +72,13 @@ struct device_methods {
 
     /* The rest are a GPU's alone. This waits for all its streams. */
     bool (*wait)(struct gpufilter_error *error);
+    /* Sleeps until the queue's work is done. */
+    bool (*finish)(struct queue *queue, struct gpufilter_error *error);
+    /* As copy(), for spans that lie end to end on the device. */
+    bool (*send)(struct queue *queue, void *to, const struct host_span *spans, int count,
+                 struct gpufilter_error *error);
+    bool (*fetch)(struct queue *queue, const struct host_span *spans, int count, const void *from,
+                  struct gpufilter_error *error);
     /* False if kernels would fault at `address`, which would end CUDA for the whole process. */
     bool (*reaches)(struct queue *queue, const void *address);
     bool (*describe_kernels)(const struct device *device, kernel_lister *kernel_at,

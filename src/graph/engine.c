@@ -31,7 +31,7 @@ static bool open_requested_device(struct engine *engine, struct gpufilter_error 
     struct engine_options *options = &engine->options;
     if (options->variant)
         options->device = options->variant->is_for_gpu ? DEVICE_GPU : DEVICE_CPU;
-    if (options->device == DEVICE_GPU) {
+    if (options->device == DEVICE_GPU || options->needs_gpu) {
         if (!gpu_open(&engine->gpu, options->gpu_index, error))
             return false;
         engine->gpu_state = GPU_READY;
@@ -71,9 +71,10 @@ void engine_free(struct engine *engine)
     free(engine);
 }
 
-static void give_up_gpu(struct engine *engine, const struct gpufilter_error *cause)
+void engine_give_up_gpu(struct engine *engine, const struct gpufilter_error *cause)
 {
-    if (atomic_exchange(&engine->gpu_state, GPU_UNUSABLE) != GPU_UNUSABLE && engine->gpu.is_present)
+    if (engine->options.device == DEVICE_AUTO &&
+        atomic_exchange(&engine->gpu_state, GPU_UNUSABLE) != GPU_UNUSABLE && engine->gpu.is_present)
         warnings_add(&engine->warnings, "%s; going on with the CPU", cause->message);
 }
 
@@ -84,7 +85,7 @@ static void *start_gpu(void *argument)
     if (gpu_open(&engine->gpu, engine->options.gpu_index, &error))
         engine->gpu_state = GPU_READY;
     else
-        give_up_gpu(engine, &error);
+        engine_give_up_gpu(engine, &error);
     sem_post(&engine->start_ended);
     return NULL;
 }
@@ -106,6 +107,18 @@ static void start_gpu_in_background(struct engine *engine)
         start_gpu(engine);
 }
 
+enum device_kind engine_device(const struct engine *engine)
+{
+    return engine->options.device;
+}
+
+const struct device *engine_await_gpu(struct engine *engine)
+{
+    start_gpu_in_background(engine);
+    await_start(engine);
+    return engine->gpu_state == GPU_READY ? &engine->gpu : NULL;
+}
+
 static void route_by_forecast(struct engine *engine, const struct chain *chain,
                               struct workload workload, struct route *route)
 {
@@ -123,11 +136,13 @@ static void route_by_forecast(struct engine *engine, const struct chain *chain,
         start_gpu_in_background(engine);
 }
 
-static bool check_variant(const struct variant *variant, const struct chain *chain,
-                          struct gpufilter_error *error)
+bool engine_check_chain(const struct engine *engine, const struct chain *chain,
+                        struct gpufilter_error *error)
 {
+    const struct variant *variant = engine->options.variant;
     for (const struct node *node = chain->nodes; node < chain->nodes + chain->node_count; node++)
-        if (variant_implementation(variant, node->operation) && !variant_takes(variant, node))
+        if (variant && variant_implementation(variant, node->operation) &&
+            !variant_takes(variant, node))
             return FAIL(error, GPUFILTER_UNAVAILABLE,
                         "variant %s cannot run step %d on %s pixels: it takes %s", variant->name,
                         node->step + 1, layout_name(node->input.layout), variant->limits);
@@ -138,7 +153,7 @@ bool engine_route(struct engine *engine, const struct chain *chain, struct workl
                   struct route *route, struct gpufilter_error *error)
 {
     const struct variant *forced = engine->options.variant;
-    if (forced && !check_variant(forced, chain, error))
+    if (!engine_check_chain(engine, chain, error))
         return false;
 
     *route = (struct route){.wants_gpu = engine->options.device == DEVICE_GPU};
@@ -214,7 +229,7 @@ bool engine_filter_band(struct engine_worker *worker, const struct route *route,
         struct gpufilter_error cause;
         if (filter_on(worker, true, NULL, band, &cause))
             return true;
-        give_up_gpu(engine, &cause);
+        engine_give_up_gpu(engine, &cause);
     }
     return filter_on(worker, false, NULL, band, error);
 }

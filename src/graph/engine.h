@@ -11,6 +11,7 @@ struct engine_options {
     enum device_kind device;
     int gpu_index;
     const struct variant *variant; /* if set, it decides `device` */
+    bool needs_gpu;                /* even under `auto` */
 };
 
 /* These take the text of --device and --variant, and fail with GPUFILTER_INVALID. */
@@ -28,6 +29,19 @@ struct engine *engine_new(struct engine_options options, struct warnings warning
                           struct gpufilter_error *error);
 void engine_free(struct engine *engine);
 
+/* As the options decide it. */
+enum device_kind engine_device(const struct engine *engine);
+
+/* Starts the GPU if need be, and waits for that. NULL if it is unusable. */
+const struct device *engine_await_gpu(struct engine *engine);
+
+/* Under `auto`: warns, once, and keeps to the CPU from now on. */
+void engine_give_up_gpu(struct engine *engine, const struct gpufilter_error *cause);
+
+/* Fails with GPUFILTER_UNAVAILABLE if a forced variant does not take the chain. */
+bool engine_check_chain(const struct engine *engine, const struct chain *chain,
+                        struct gpufilter_error *error);
+
 /* The work around one picture, by which `auto` judges whether a GPU would end the job sooner. */
 struct workload {
     int threads;
@@ -43,8 +57,7 @@ struct route {
     char reason[160];
 };
 
-/* Call once for each picture. Fails with GPUFILTER_UNAVAILABLE if a forced variant does not take
- * the chain. */
+/* Call once for each picture. Fails as engine_check_chain() does. */
 bool engine_route(struct engine *engine, const struct chain *chain, struct workload workload,
                   struct route *route, struct gpufilter_error *error);
 

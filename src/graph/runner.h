@@ -17,7 +17,8 @@ struct band {
 bool run_band(struct queue *queue, const struct variant *forced, struct band *band,
               struct gpufilter_error *error);
 
-/* For bands that are all in the device's memory. Nodes that are alike share their launches. */
+/* For bands that are all in the device's memory. Nodes that are alike share their launches.
+ * Of the queue's slots it uses only the first. */
 bool run_bands(struct queue *queue, const struct variant *forced, struct band *bands, int count,
                struct gpufilter_error *error);
 

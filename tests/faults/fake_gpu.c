@@ -1,5 +1,6 @@
-/* A GPU in host memory, with the CPU's code for kernels. */
+/* A GPU in host memory, with the CPU's code for the filters' kernels, and the JPEG codec's own. */
 #include "base/processor.h"
+#include "kernels/jpeg/passes.h"
 #include "ops/convolve/convolve.h"
 #include "tests/faults/gpu_faults.h"
 
@@ -66,6 +67,33 @@ static bool copy(struct queue *queue, const struct view *to, const struct view *
     return may_write(queue, &to->image, error) && host_device.methods->copy(queue, to, from, error);
 }
 
+static bool finish(struct queue *queue, struct gpufilter_error *error)
+{
+    if (entered != queue)
+        abort();
+    return fake_call(error);
+}
+
+static bool send(struct queue *queue, void *to, const struct host_span *spans, int count,
+                 struct gpufilter_error *error)
+{
+    for (int i = 0; i < count; i++)
+        to = mempcpy(to, spans[i].data, spans[i].size);
+    return finish(queue, error);
+}
+
+static bool fetch(struct queue *queue, const struct host_span *spans, int count, const void *from,
+                  struct gpufilter_error *error)
+{
+    bool succeeds = finish(queue, error);
+    for (int i = 0; i < count; from = (const char *)from + spans[i++].size) {
+        memcpy(spans[i].data, from, spans[i].size);
+        if (!succeeds)
+            memset(spans[i].data, i, spans[i].size);
+    }
+    return succeeds;
+}
+
 static bool describe_kernels(const struct device *device, kernel_lister *kernel_at,
                              struct gpu_resources *resources, struct gpufilter_error *error)
 {
@@ -77,7 +105,8 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
 {
     (void)error;
     static const struct device_methods methods = {
-        new_queue, free_queue, enter, leave, reserve, copy, fake_call, reaches, describe_kernels};
+        new_queue, free_queue, enter, leave, reserve, copy,
+        fake_call, finish,     send,  fetch, reaches, describe_kernels};
     *device = (struct device){&methods, .is_gpu = true, .index = index, .capability = 90,
                               .is_present = true};
     return true;
@@ -102,4 +131,15 @@ const struct implementation *gpu_implementation(const struct operation *operatio
 {
     static const struct implementation fake = {.cost = cost, .run = run};
     return (operation == &convolve_operation) == (variant != VARIANT_CUDA) ? &fake : NULL;
+}
+
+/* From the last thread block to the first, the order that gives settling the least help. */
+bool gpu_run_jpeg_pass(struct queue *queue, enum jpeg_pass pass, const struct jpeg_launch *launch,
+                       int blocks, struct gpufilter_error *error)
+{
+    if (!finish(queue, error))
+        return false;
+    while (blocks-- > 0)
+        run_pass(pass, launch, blocks);
+    return true;
 }

@@ -96,6 +96,13 @@ def jpeg():
         yield file[:2] + struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content + file[2:]
 
 
+def gpu_jpeg():
+    yield from jpeg()
+    for sampling in range(3):
+        file = saved("RGB", "JPEG", subsampling=sampling, optimize=True, quality=95)
+        yield from (file, file + b"\0")  # an odd size is encoded too
+
+
 def png():
     yield from (saved(mode, "PNG") for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I"))
     yield saved("RGB", "PNG", transparency=(0, 0, 0), icc_profile=PROFILE, dpi=(72, 72))
@@ -119,7 +126,7 @@ def pnm():
     yield b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\nENDHDR\nabcd"
 
 
-for target in filter_text, jpeg, kernel_file, metadata, png, pnm:
+for target in filter_text, gpu_jpeg, jpeg, kernel_file, metadata, png, pnm:
     folder = Path(sys.argv[1], target.__name__)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(target()):

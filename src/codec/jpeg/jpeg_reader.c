@@ -2,7 +2,7 @@
  * then decoded from a copy. */
 #include "codec/backend.h"
 #include "codec/jpeg/attachments.h"
-#include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/gpu/pack.h"
 #include "codec/jpeg/jpeg_input.h"
 #include "codec/jpeg/outline.h"
 #include "codec/jpeg/rows.h"
@@ -23,7 +23,6 @@ struct jpeg_reader {
     struct metadata late; /* from behind the first scan, set aside until the end */
     struct byte_list scans;
     struct source *scans_source; /* NULL if there is only one */
-    struct scan_findings findings;
     struct byte_list mended;
     struct source *mended_source; /* NULL unless the height comes from a DNL marker */
     bool started;
@@ -116,7 +115,7 @@ static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error
     struct picture *picture = &reader->base.picture;
     struct byte_list *scans = &reader->scans;
     if (!survey_scans(jpeg_input_release(&reader->input), &reader->codec, &picture->jpeg, scans,
-                      &reader->findings, error))
+                      error))
         return false;
     picture->reader_bytes += coefficient_bytes(&reader->codec) + scans->size;
     reader->scans_source = source_from_memory(byte_list_view(scans), error);
@@ -248,29 +247,40 @@ static bool finish(struct reader *base, struct gpufilter_error *error)
     return add_late_comments(reader, error);
 }
 
-bool jpeg_reader_skip_pixels(struct reader *reader, struct gpufilter_error *error)
+bool jpeg_reader_can_pack(const struct reader *base)
 {
-    struct jpeg_reader *jpeg = (struct jpeg_reader *)reader;
-    if (!jpeg->scans_source && !survey_scans(jpeg_input_release(&jpeg->input), &jpeg->codec,
-                                             &reader->picture.jpeg, NULL, &jpeg->findings, error))
+    const struct picture *picture = &base->picture;
+    if (picture->format != FORMAT_JPEG)
         return false;
-    if (jpeg->findings.lacks_end)
-        return FAIL_TRUNCATED(error);
-    end_picture(jpeg);
-    return true;
+    const struct jpeg_reader *reader = (const struct jpeg_reader *)base;
+    const struct jpeg_decompress_struct *codec = &reader->codec;
+    for (int c = 0; c < codec->comps_in_scan; c++)
+        if (codec->cur_comp_info[c] != &codec->comp_info[c])
+            return false;
+    struct jpeg_frame frame;
+    return !reader->scans_source && !reader->mended_source && !codec->arith_code &&
+           codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0 &&
+           !reader->input.has_doubtful_bytes &&
+           jpeg_frame_init(&frame, picture->width, picture->height, &picture->jpeg);
 }
 
-bool jpeg_reader_is_common(const struct reader *reader)
+bool jpeg_reader_pack(struct reader *base, struct jpeg_decoding *decoding, struct packed_scan *scan,
+                      struct buffer *memory)
 {
-    const struct jpeg_reader *jpeg = (const struct jpeg_reader *)reader;
-    const struct jpeg_decompress_struct *codec = &jpeg->codec;
-    /* libjpeg lets a JFIF segment overrule these two signs of RGB. */
-    bool hints_at_rgb = (codec->saw_Adobe_marker && codec->Adobe_transform == 0) ||
-                        codec->comp_info[0].component_id == 'R';
-    return (codec->jpeg_color_space == JCS_GRAYSCALE ||
-            (codec->jpeg_color_space == JCS_YCbCr && !hints_at_rgb)) &&
-           reader->picture.jpeg.component_count > 0 && !codec->arith_code &&
-           !jpeg->findings.has_metadata && !jpeg->mended_source;
+    struct jpeg_reader *reader = (struct jpeg_reader *)base;
+    const struct picture *picture = &base->picture;
+    struct source *source = jpeg_input_release(&reader->input);
+    struct gpufilter_error error;
+    struct bytes all;
+    if (!jpeg_frame_init(&decoding->frame, picture->width, picture->height, &picture->jpeg) ||
+        !source_peek(source, 1, &all, &error))
+        return false;
+    struct bytes rest = all;
+    if (!pack_scan(&reader->codec, &rest, decoding, scan, memory))
+        return false;
+    source_consume(source, all.size - rest.size);
+    end_picture(reader);
+    return true;
 }
 
 static void free_reader(struct reader *base)

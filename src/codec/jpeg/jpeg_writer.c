@@ -2,6 +2,7 @@
  * the rows independent, so each strip is compressed as a JPEG of its own, and their scans join into
  * the bytes that one pass over the picture would give. */
 #include "codec/backend.h"
+#include "codec/jpeg/gpu/prepare.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/rows.h"
 #include "codec/jpeg/segments.h"
@@ -14,7 +15,7 @@ struct jpeg_writer {
     struct sink sink;
     struct warnings warnings;
     struct jpeg_coding coding;
-    int height;
+    struct image whole; /* without pixels */
 };
 
 struct encoder {
@@ -74,19 +75,25 @@ static void configure(j_compress_ptr codec, const struct jpeg_coding *coding,
     }
 }
 
+/* Rows without pixels give the headers alone. */
 static bool compress_strip(void *context, struct gpufilter_error *error)
 {
     struct encoder *encoder = context;
     j_compress_ptr codec = &encoder->codec;
     const struct image *rows = &encoder->strip->rows;
     /* Photographs shrink to under a quarter, and the tables take under 2 KB. */
-    size_t likely_size = (size_t)image_row_bytes(rows) * rows->height / 4 + 2048;
+    size_t likely_size = (rows->pixels ? image_bytes(*rows) / 4 : 0) + 2048;
     if (!buffer_reserve(&encoder->strip->encoded, likely_size, error))
         return false;
     jpeg_create_compress(codec);
     codec->dest = &encoder->destination;
     configure(codec, encoder->coding, rows);
     jpeg_start_compress(codec, TRUE);
+    if (!rows->pixels) {
+        jpeg_write_scanlines(codec, NULL, 0);
+        end_output(codec);
+        return true;
+    }
     if (!compress_rows(codec, rows, encoder->scratch, error))
         return false;
     jpeg_finish_compress(codec);
@@ -117,9 +124,9 @@ static void fit_into_file(const struct jpeg_writer *writer, struct encoded_strip
 {
     uint8_t *start = strip->encoded.data, *end = start + strip->encoded_size;
     uint8_t *tables = end - jpeg_after_preamble((struct bytes){start, strip->encoded_size}).size;
-    uint8_t *data = patch_headers(tables, writer->height);
+    uint8_t *data = patch_headers(tables, writer->whole.height);
     number_restarts(data, end, strip->top / writer->base.strip_rows);
-    if (strip->top + strip->rows.height == writer->height)
+    if (strip->top + strip->rows.height == writer->whole.height)
         end -= 2;
     const uint8_t *share = strip->top == 0 ? tables : data;
     strip->encoded_size = end - share;
@@ -154,25 +161,19 @@ static bool encode_strip(const struct writer *base, struct encoded_strip *strip,
     return true;
 }
 
-bool jpeg_make_model(const struct jpeg_coding *coding, struct buffer *file, size_t *size,
-                     struct gpufilter_error *error)
+bool jpeg_writer_put_scan(struct writer *base, struct bytes scan, struct gpufilter_error *error)
 {
-    struct jpeg_coding model = {.component_count = 3, .colour_space = JCS_YCbCr};
-    for (int c = 0; c < model.component_count; c++) {
-        struct jpeg_component_coding *component = &model.components[c];
-        *component = coding->components[MIN(c, coding->component_count - 1)];
-        component->horizontal_sampling = component->vertical_sampling = 1;
-        component->table_slot = c > 0;
+    const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
+    struct encoded_strip headers = {.rows = writer->whole};
+    bool is_put = encode_as_file(&writer->coding, &headers, NULL, error);
+    if (is_put) {
+        struct bytes tables =
+            jpeg_after_preamble((struct bytes){headers.encoded.data, headers.encoded_size});
+        is_put = sink_write(writer->sink, tables.data, tables.size, error) &&
+                 sink_write(writer->sink, scan.data, scan.size, error);
     }
-    uint8_t black[DCTSIZE][DCTSIZE * 3] = {0};
-    struct encoded_strip strip = {
-        .rows = {black[0], sizeof black[0], DCTSIZE, DCTSIZE, GPUFILTER_RGB}, .encoded = *file};
-    struct buffer scratch = {0};
-    bool ok = encode_as_file(&model, &strip, &scratch, error);
-    buffer_free(&scratch);
-    *file = strip.encoded;
-    *size = strip.encoded_size;
-    return ok;
+    buffer_free(&headers.encoded);
+    return is_put;
 }
 
 static bool put_strip(struct writer *base, const struct encoded_strip *strip,
@@ -216,7 +217,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
         .sink = sink,
         .warnings = options->warnings,
         .coding = coding,
-        .height = picture->height,
+        .whole = {.width = picture->width, .height = picture->height, .layout = picture->layout},
     };
     return &writer->base;
 }

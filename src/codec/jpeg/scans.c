@@ -15,7 +15,6 @@ struct survey {
     const struct jpeg_decompress_struct *header;
     struct jpeg_coding *coding;
     struct byte_list *copy;
-    struct scan_findings *findings;
     int scans, idle_scans;
     uint8_t missing_bits[MAX_CHANNELS][DCTSIZE2]; /* of each coefficient, or NOT_SENT */
 };
@@ -97,8 +96,6 @@ static void read_tables(struct survey *survey, struct bytes content)
 
 static bool copy_out(struct survey *survey, struct bytes bytes, struct gpufilter_error *error)
 {
-    if (!survey->copy)
-        return true;
     /* A 16-bit coefficient takes at most 27 bits, and the rest can only be metadata. */
     if (survey->copy->size > 2 * coefficient_bytes(survey->header) + MAX_METADATA_BYTES)
         return FAIL_TOO_MUCH_METADATA(error);
@@ -124,8 +121,7 @@ static bool find_marker(struct survey *survey, int *marker, struct gpufilter_err
         if (!copy_out(survey, bytes, error))
             return false;
     }
-    survey->findings->lacks_end = *marker == MARKER_SOI;
-    if (survey->findings->lacks_end)
+    if (*marker == MARKER_SOI)
         *marker = MARKER_EOI;
     return true;
 }
@@ -137,7 +133,6 @@ static bool read_segment(struct survey *survey, int marker, struct gpufilter_err
         return marker_holds_metadata(marker) && segment_pass_if_cut(survey->source);
     if (!copy_out(survey, (struct bytes){content.data - 2, content.size + 2}, error))
         return false;
-    survey->findings->has_metadata |= marker_holds_metadata(marker);
     if (marker == MARKER_DQT)
         read_tables(survey, content);
     return marker != MARKER_SOS || read_scan_header(survey, content, error);
@@ -154,11 +149,9 @@ static bool check_complete(const struct survey *survey, struct gpufilter_error *
 }
 
 bool survey_scans(struct source *source, const struct jpeg_decompress_struct *header,
-                  struct jpeg_coding *coding, struct byte_list *copy,
-                  struct scan_findings *findings, struct gpufilter_error *error)
+                  struct jpeg_coding *coding, struct byte_list *copy, struct gpufilter_error *error)
 {
-    struct survey survey = {
-        .source = source, .header = header, .coding = coding, .copy = copy, .findings = findings};
+    struct survey survey = {.source = source, .header = header, .coding = coding, .copy = copy};
     memset(survey.missing_bits, NOT_SENT, sizeof survey.missing_bits);
     struct scan first = {.first = header->Ss, .last = header->Se, .missing_bits = header->Al};
     for (int i = 0; i < header->comps_in_scan; i++)

@@ -113,6 +113,9 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
         .reserve = cuda_reserve,
         .copy = cuda_copy,
         .wait = cuda_wait,
+        .finish = cuda_finish,
+        .send = cuda_send,
+        .fetch = cuda_fetch,
         .reaches = cuda_reaches,
         .describe_kernels = describe_kernels,
     };

@@ -40,6 +40,20 @@ bool cuda_wait(struct gpufilter_error *error)
     return cuda_check(cudaDeviceSynchronize(), "finish its work", error);
 }
 
+bool cuda_finish(struct queue *base, struct gpufilter_error *error)
+{
+    struct cuda_queue *queue = cuda_queue_of(base);
+    cudaError_t status =
+        queue->finished ? cudaSuccess
+                        : cudaEventCreateWithFlags(&queue->finished,
+                                                   cudaEventBlockingSync | cudaEventDisableTiming);
+    if (status == cudaSuccess)
+        status = cudaEventRecord(queue->finished, queue->launch.stream);
+    if (status == cudaSuccess)
+        status = cudaEventSynchronize(queue->finished);
+    return cuda_check(status, "finish its work", error);
+}
+
 bool cuda_reaches(struct queue *queue, const void *address)
 {
     struct cudaPointerAttributes attributes;
@@ -98,6 +112,8 @@ void cuda_free_queue(struct queue *base)
         for (int i = 0; i < TEXEL_FORMATS; i++)
             texture_free(&queue->textures[i]);
         staging_free(&queue->staging);
+        if (queue->finished)
+            cudaEventDestroy(queue->finished);
         cudaStreamDestroy(queue->own_stream);
         cudaGetLastError();
         cuda_leave(base);

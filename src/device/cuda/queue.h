@@ -80,6 +80,7 @@ struct cuda_queue {
     struct driver driver;
     CUcontext former;
     cudaStream_t own_stream;
+    cudaEvent_t finished; /* NULL until it is needed */
     struct launch_queue launch;
     struct texture textures[TEXEL_FORMATS];
     struct staging staging;
@@ -108,6 +109,11 @@ bool cuda_reserve(struct buffer *buffer, size_t size, struct gpufilter_error *er
 bool cuda_copy(struct queue *queue, const struct view *to, const struct view *from,
                struct gpufilter_error *error);
 bool cuda_wait(struct gpufilter_error *error);
+bool cuda_finish(struct queue *queue, struct gpufilter_error *error);
+bool cuda_send(struct queue *queue, void *to, const struct host_span *spans, int count,
+               struct gpufilter_error *error);
+bool cuda_fetch(struct queue *queue, const struct host_span *spans, int count, const void *from,
+                struct gpufilter_error *error);
 bool cuda_reaches(struct queue *queue, const void *address);
 
 /* Growing discards the contents, and waits for the device. */

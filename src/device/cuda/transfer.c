@@ -2,6 +2,8 @@
  * pageable, but costs 0.6 ms per MB to pin, so a little of it is kept and copied through. */
 #include "device/cuda/queue.h"
 
+#include <string.h>
+
 enum { LEAST_HALF_SIZE = 1 << 20 };
 
 void staging_free(struct staging *staging)
@@ -11,6 +13,21 @@ void staging_free(struct staging *staging)
             cudaEventDestroy(staging->transferred[half]);
     cudaFreeHost(staging->data);
     *staging = (struct staging){0};
+}
+
+static bool staging_reserve(struct staging *staging, size_t size, struct gpufilter_error *error)
+{
+    if (size <= staging->half_size)
+        return true;
+    staging_free(staging);
+    size_t half_size = MAX(size, LEAST_HALF_SIZE);
+    cudaError_t status = cudaMallocHost((void **)&staging->data, 2 * half_size);
+    for (int half = 0; half < 2 && status == cudaSuccess; half++)
+        status = cudaEventCreateWithFlags(&staging->transferred[half], cudaEventDisableTiming);
+    if (!cuda_check(status, "pin memory", error))
+        return false;
+    staging->half_size = half_size;
+    return true;
 }
 
 /* An image cut into parts that fit a half, and take turns in the two. */
@@ -27,16 +44,8 @@ static bool staged_copy_init(struct staged_copy *copy, struct cuda_queue *queue,
 {
     struct staging *staging = &queue->staging;
     size_t stride = ROUND_UP(image_row_bytes(host), GPU_ROW_ALIGNMENT);
-    if (stride > staging->half_size) {
-        staging_free(staging);
-        size_t half_size = MAX(stride, LEAST_HALF_SIZE);
-        cudaError_t status = cudaMallocHost((void **)&staging->data, 2 * half_size);
-        for (int half = 0; half < 2 && status == cudaSuccess; half++)
-            status = cudaEventCreateWithFlags(&staging->transferred[half], cudaEventDisableTiming);
-        if (!cuda_check(status, "pin memory", error))
-            return false;
-        staging->half_size = half_size;
-    }
+    if (!staging_reserve(staging, stride, error))
+        return false;
     int part_rows = (int)(staging->half_size / stride);
     *copy = (struct staged_copy){staging,
                                  queue->launch.stream,
@@ -136,4 +145,97 @@ bool cuda_copy(struct queue *base, const struct view *to, const struct view *fro
         return download(queue, &to->image, &from->image, error);
     image_copy(&to->image, &from->image);
     return true;
+}
+
+/* Spans as one run of bytes, cut into parts that take turns in the two halves. */
+struct staged_spans {
+    struct staging *staging;
+    cudaStream_t stream;
+    uint8_t *device;
+    size_t size;
+    int parts;
+    const struct host_span *span; /* the first that is not all copied */
+    size_t copied;                /* of that */
+};
+
+static bool staged_spans_init(struct staged_spans *copy, struct queue *base, const void *device,
+                              const struct host_span *spans, int count,
+                              struct gpufilter_error *error)
+{
+    struct cuda_queue *queue = cuda_queue_of(base);
+    if (!staging_reserve(&queue->staging, LEAST_HALF_SIZE, error))
+        return false;
+    *copy = (struct staged_spans){&queue->staging, queue->launch.stream, (uint8_t *)device,
+                                  .span = spans};
+    for (int i = 0; i < count; i++)
+        copy->size += spans[i].size;
+    copy->parts = (int)DIVIDE_UP(copy->size, queue->staging.half_size);
+    return true;
+}
+
+static struct host_span half_for(const struct staged_spans *copy, int part)
+{
+    size_t half_size = copy->staging->half_size;
+    return (struct host_span){copy->staging->data + part % 2 * half_size,
+                              MIN(half_size, copy->size - part * half_size)};
+}
+
+static cudaError_t queue_half(const struct staged_spans *copy, int part, bool sends)
+{
+    struct host_span half = half_for(copy, part);
+    uint8_t *device = copy->device + part * copy->staging->half_size;
+    cudaError_t status =
+        cudaMemcpyAsync(sends ? device : half.data, sends ? half.data : device, half.size,
+                        sends ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, copy->stream);
+    if (status != cudaSuccess)
+        return status;
+    return cudaEventRecord(copy->staging->transferred[part % 2], copy->stream);
+}
+
+/* Waits for the half's last transfer, and copies between it and the spans. */
+static cudaError_t stage_half(struct staged_spans *copy, int part, bool sends)
+{
+    cudaError_t status = cudaEventSynchronize(copy->staging->transferred[part % 2]);
+    struct host_span half = half_for(copy, part);
+    for (size_t done = 0; status == cudaSuccess && done < half.size;) {
+        for (; copy->copied == copy->span->size; copy->span++)
+            copy->copied = 0;
+        size_t size = MIN(half.size - done, copy->span->size - copy->copied);
+        char *staged = (char *)half.data + done, *own = (char *)copy->span->data + copy->copied;
+        memcpy(sends ? staged : own, sends ? own : staged, size);
+        done += size;
+        copy->copied += size;
+    }
+    return status;
+}
+
+bool cuda_send(struct queue *queue, void *to, const struct host_span *spans, int count,
+               struct gpufilter_error *error)
+{
+    struct staged_spans copy;
+    if (!staged_spans_init(&copy, queue, to, spans, count, error))
+        return false;
+    cudaError_t status = cudaSuccess;
+    for (int part = 0; part < copy.parts && status == cudaSuccess; part++) {
+        status = stage_half(&copy, part, true);
+        if (status == cudaSuccess)
+            status = queue_half(&copy, part, true);
+    }
+    return cuda_check(status, "take the images", error);
+}
+
+bool cuda_fetch(struct queue *queue, const struct host_span *spans, int count, const void *from,
+                struct gpufilter_error *error)
+{
+    struct staged_spans copy;
+    if (!staged_spans_init(&copy, queue, from, spans, count, error))
+        return false;
+    cudaError_t status = cudaSuccess;
+    for (int part = 0; part <= copy.parts && status == cudaSuccess; part++) {
+        if (part < copy.parts)
+            status = queue_half(&copy, part, false);
+        if (part > 0 && status == cudaSuccess)
+            status = stage_half(&copy, part - 1, false);
+    }
+    return cuda_check(status, "return the images", error);
 }

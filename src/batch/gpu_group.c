@@ -1,0 +1,310 @@
+#include "batch/gpu_group.h"
+
+#include <stdlib.h>
+
+/* The parts of the group's memory on the device. The last two are each used twice over. */
+enum zone {
+    ZONE_SENT,
+    ZONE_RETURNED, /* pixels for the CPU to encode */
+    ZONE_DECODED,
+    ZONE_FILTERED,
+    ZONE_ROWS,  /* in the place of ZONE_DECODED */
+    ZONE_SCANS, /* in the place of ZONE_FILTERED */
+    ZONES,
+};
+
+enum { CACHE_LINE = 128 };
+
+/* Memory is dealt out twice: first from address 0, to measure it. */
+struct zones {
+    uintptr_t next[ZONES];
+};
+
+static void *take(struct zones *zones, enum zone zone, size_t size)
+{
+    uintptr_t address = zones->next[zone];
+    zones->next[zone] += ROUND_UP(size, zone == ZONE_SENT ? GPU_ROW_ALIGNMENT : CACHE_LINE);
+    return (void *)address; // NOLINT(performance-no-int-to-ptr): the host never follows it
+}
+
+/* Turns the zones' sizes into their starts, and returns their end. */
+static uintptr_t start_zones(struct zones *zones, uintptr_t start)
+{
+    uintptr_t *next = zones->next;
+    next[ZONE_DECODED] = MAX(next[ZONE_DECODED], next[ZONE_ROWS]);
+    next[ZONE_FILTERED] = MAX(next[ZONE_FILTERED], next[ZONE_SCANS]);
+    for (enum zone zone = 0; zone < ZONE_ROWS; zone++) {
+        size_t size = ROUND_UP(next[zone], CACHE_LINE);
+        next[zone] = start;
+        start += size;
+    }
+    next[ZONE_ROWS] = next[ZONE_DECODED];
+    next[ZONE_SCANS] = next[ZONE_FILTERED];
+    return start;
+}
+
+static size_t zones_size(struct zones zones)
+{
+    return start_zones(&zones, 0);
+}
+
+struct image gpu_picture_rows(struct shape shape, void *memory)
+{
+    struct image rows = shape_rows(shape, shape.height);
+    rows.pixels = memory;
+    rows.stride =
+        ROUND_UP(ROUND_UP(rows.width, PATCH_WIDTH) * image_pixel_bytes(&rows), CACHE_LINE);
+    return rows;
+}
+
+static size_t pixel_bytes(struct shape shape)
+{
+    return (size_t)gpu_picture_rows(shape, NULL).stride * shape.height;
+}
+
+static struct image take_pixels(struct zones *zones, enum zone zone, struct shape shape)
+{
+    return gpu_picture_rows(shape, take(zones, zone, pixel_bytes(shape)));
+}
+
+static void place_input(const struct gpu_picture *picture, struct jpeg_decoding *decoding,
+                        struct zones *zones)
+{
+    if (!gpu_picture_decodes(picture)) {
+        decoding->pixels = take_pixels(zones, ZONE_SENT, picture->chain->input);
+        return;
+    }
+    const struct packed_scan *scan = &picture->scan;
+    size_t blocks = frame_blocks(&decoding->frame);
+    decoding->tables = take(zones, ZONE_SENT, scan->pieces_at);
+    decoding->pieces = take(zones, ZONE_SENT, scan->words_at - scan->pieces_at);
+    decoding->words = take(zones, ZONE_SENT, scan->size - scan->words_at);
+    decoding->states = take(zones, ZONE_DECODED, decoding->piece_count * sizeof *decoding->states);
+    decoding->blocks = take(zones, ZONE_DECODED, blocks * sizeof *decoding->blocks);
+    decoding->planes = take(zones, ZONE_DECODED, blocks * BLOCK_SAMPLES);
+    decoding->pixels = take_pixels(zones, ZONE_DECODED, picture->chain->input);
+}
+
+static void place_output(const struct gpu_picture *picture, struct jpeg_encoding *encoding,
+                         struct zones *zones)
+{
+    if (!gpu_picture_encodes(picture)) {
+        encoding->pixels = take_pixels(zones, ZONE_RETURNED, picture->chain->output);
+        return;
+    }
+    size_t coded_bytes = (size_t)encoding->row_room * encoding->frame.mcus_down;
+    encoding->pixels = take_pixels(zones, ZONE_FILTERED, picture->chain->output);
+    encoding->planes =
+        take(zones, ZONE_FILTERED, (size_t)frame_blocks(&encoding->frame) * BLOCK_SAMPLES);
+    encoding->rows = take(zones, ZONE_ROWS, coded_bytes);
+    take(zones, ZONE_SCANS, coded_bytes);
+}
+
+size_t gpu_picture_bytes(const struct gpu_picture *picture)
+{
+    struct jpeg_task task = picture->task;
+    struct zones zones = {0};
+    place_input(picture, &task.decoding, &zones);
+    place_output(picture, &task.encoding, &zones);
+    return zones_size(zones);
+}
+
+/* One run of a group. */
+struct trip {
+    struct gpu_group *group;
+    const struct device_methods *gpu;
+    struct gpufilter_error *error;
+    struct jpeg_launch launch;
+    const uint8_t *returned; /* on the device, as is the next */
+    struct jpeg_findings *findings;
+
+    /* The host's copy of what begins ZONE_SENT. The first two come back. */
+    struct header {
+        struct jpeg_findings *findings;
+        uint32_t *row_starts;
+        struct huffman_codes *codes;
+        struct jpeg_task *tasks;
+    } host;
+    size_t header_size;
+    struct host_span spans[1 + MAX_GROUP_PICTURES];
+    struct band bands[MAX_GROUP_PICTURES];
+};
+
+static struct header take_header(const struct jpeg_launch *launch, struct zones *zones)
+{
+    struct header header;
+    header.findings = take(zones, ZONE_SENT, launch->task_count * sizeof *header.findings);
+    header.row_starts = take(zones, ZONE_SENT, (launch->row_count + 1) * sizeof(uint32_t));
+    header.codes = take(zones, ZONE_SENT, 2 * sizeof *header.codes);
+    header.tasks = take(zones, ZONE_SENT, launch->task_count * sizeof *header.tasks);
+    return header;
+}
+
+static bool make_header(struct trip *trip)
+{
+    const struct gpu_group *group = trip->group;
+    trip->launch.task_count = group->count;
+    for (int i = 0; i < group->count; i++)
+        trip->launch.row_count += group->pictures[i]->task.encoding.frame.mcus_down;
+    struct zones zones = {0};
+    take_header(&trip->launch, &zones);
+    trip->header_size = zones.next[ZONE_SENT];
+    trip->host.findings = calloc(1, trip->header_size);
+    if (!trip->host.findings)
+        return FAIL_NO_MEMORY(trip->error);
+    zones.next[ZONE_SENT] = (uintptr_t)trip->host.findings;
+    trip->host = take_header(&trip->launch, &zones);
+    for (int i = 0, row = 0; i < group->count; i++) {
+        trip->host.tasks[i] = group->pictures[i]->task;
+        trip->host.tasks[i].encoding.first_row = row;
+        row += trip->host.tasks[i].encoding.frame.mcus_down;
+    }
+    return jpeg_standard_codes(trip->host.codes, trip->error);
+}
+
+static void place_all(struct trip *trip, struct zones *zones)
+{
+    struct header header = take_header(&trip->launch, zones);
+    trip->findings = header.findings;
+    trip->launch.row_starts = header.row_starts;
+    trip->launch.codes = header.codes;
+    trip->launch.tasks = header.tasks;
+    trip->launch.scans = take(zones, ZONE_SCANS, 0);
+    trip->returned = take(zones, ZONE_RETURNED, 0);
+    for (int i = 0; i < trip->group->count; i++) {
+        place_input(trip->group->pictures[i], &trip->host.tasks[i].decoding, zones);
+        place_output(trip->group->pictures[i], &trip->host.tasks[i].encoding, zones);
+    }
+}
+
+static bool send_inputs(struct trip *trip)
+{
+    const struct gpu_group *group = trip->group;
+    struct buffer *memory = &group->queue->slots[1]; /* run_bands() has the first */
+    struct zones zones = {0};
+    place_all(trip, &zones);
+    size_t size = zones_size(zones);
+    if (size > memory->capacity &&
+        !trip->gpu->reserve(memory, MAX(size, MIN(4 * size, group->usual_bytes)), trip->error))
+        return false;
+    start_zones(&zones, (uintptr_t)memory->data);
+    place_all(trip, &zones);
+
+    trip->spans[0] = (struct host_span){trip->host.findings, trip->header_size};
+    for (int i = 0; i < group->count; i++) {
+        const struct gpu_picture *picture = group->pictures[i];
+        trip->host.tasks[i].findings = &trip->findings[i];
+        trip->spans[1 + i] = (struct host_span){
+            picture->memory.data,
+            gpu_picture_decodes(picture) ? picture->scan.size : pixel_bytes(picture->chain->input)};
+    }
+    return trip->gpu->send(group->queue, memory->data, trip->spans, 1 + group->count, trip->error);
+}
+
+static int blocks_of_threads(enum jpeg_pass pass, const struct jpeg_task *task)
+{
+    const struct jpeg_frame *frame =
+        pass < PASS_SAMPLE ? &task->decoding.frame : &task->encoding.frame;
+    switch (pass) {
+    case PASS_GUESS:
+    case PASS_SETTLE:
+    case PASS_INDEX:
+        return DIVIDE_UP(task->decoding.piece_count, PASS_THREADS);
+    case PASS_TALLY:
+        return frame->plane_count > 0;
+    case PASS_BLOCKS:
+        return DIVIDE_UP(frame_blocks(frame), PASS_THREADS);
+    case PASS_COLOUR:
+    case PASS_SAMPLE:
+        return DIVIDE_UP(patches_across(frame) * DIVIDE_UP(frame->height, PATCH_HEIGHT),
+                         PASS_THREADS);
+    default:
+        return frame->mcus_down;
+    }
+}
+
+/* Each settling pass lets a wrong state be put right across one more thread block. A picture that
+ * needs more has a flat or noisy stretch of over 48 KB, and the CPU is quicker with that. */
+enum { SETTLING_PASSES = 3 };
+
+static bool run_passes(struct trip *trip, enum jpeg_pass first, enum jpeg_pass last)
+{
+    struct jpeg_launch *launch = &trip->launch;
+    for (enum jpeg_pass pass = first; pass <= last; pass++) {
+        int blocks = 0, most = 0;
+        for (int i = 0; i < launch->task_count; i++) {
+            int own = blocks_of_threads(pass, &trip->host.tasks[i]);
+            most = MAX(most, own);
+            launch->ends[i] = blocks += own;
+        }
+        int times = pass == PASS_SETTLE ? MIN(most - 1, SETTLING_PASSES) : blocks > 0;
+        for (int i = 0; i < times; i++)
+            if (!gpu_run_jpeg_pass(trip->group->queue, pass, launch,
+                                   pass == PASS_LINE_UP ? 1 : blocks, trip->error))
+                return false;
+    }
+    return true;
+}
+
+/* The pixels of an irregular picture are whatever was there, and are filtered all the same. */
+static bool run_chains(struct trip *trip)
+{
+    const struct gpu_group *group = trip->group;
+    for (int i = 0; i < group->count; i++)
+        trip->bands[i] = (struct band){
+            .chain = group->pictures[i]->chain,
+            .source = {trip->host.tasks[i].decoding.pixels, .on_gpu = true},
+            .destination = {trip->host.tasks[i].encoding.pixels, .on_gpu = true},
+        };
+    return run_bands(group->queue, group->forced, trip->bands, group->count, trip->error);
+}
+
+static bool fetch_findings(struct trip *trip)
+{
+    struct header *host = &trip->host;
+    struct host_span span = {host->findings, (char *)host->codes - (char *)host->findings};
+    return trip->gpu->finish(trip->group->queue, trip->error) &&
+           trip->gpu->fetch(trip->group->queue, &span, 1, trip->findings, trip->error);
+}
+
+/* Those of the pictures that the GPU encodes, or of the others. */
+static bool fetch_results(struct trip *trip, bool encoded)
+{
+    struct gpu_group *group = trip->group;
+    int count = 0;
+    for (int i = 0; i < group->count; i++) {
+        struct gpu_picture *picture = group->pictures[i];
+        const struct jpeg_encoding *encoding = &trip->host.tasks[i].encoding;
+        const uint32_t *starts = &trip->host.row_starts[encoding->first_row];
+        if (gpu_picture_encodes(picture) != encoded)
+            continue;
+        picture->scan_size = starts[encoding->frame.mcus_down] - starts[0];
+        size_t size = encoded ? picture->scan_size : pixel_bytes(picture->chain->output);
+        group->has_spent_inputs = true;
+        if (!buffer_reserve(&picture->memory, size, trip->error))
+            return false;
+        trip->spans[count++] = (struct host_span){picture->memory.data, size};
+    }
+    return trip->gpu->fetch(group->queue, trip->spans, count,
+                            encoded ? trip->launch.scans : trip->returned, trip->error);
+}
+
+bool gpu_group_run(struct gpu_group *group, struct gpufilter_error *error)
+{
+    struct trip *trip = malloc(sizeof *trip);
+    if (!trip)
+        return FAIL_NO_MEMORY(error);
+    *trip = (struct trip){.group = group, .gpu = group->queue->device->methods, .error = error};
+    bool done = make_header(trip) && send_inputs(trip) &&
+                run_passes(trip, PASS_GUESS, PASS_COLOUR) && run_chains(trip) &&
+                run_passes(trip, PASS_SAMPLE, PASS_GATHER) && fetch_findings(trip) &&
+                fetch_results(trip, true) && fetch_results(trip, false);
+    for (int i = 0; done && i < group->count; i++) {
+        const struct jpeg_findings *findings = &trip->host.findings[i];
+        group->pictures[i]->is_done = !findings->is_irregular && !findings->overflows;
+        group->pictures[i]->ran = trip->bands[i].ran;
+    }
+    free(trip->host.findings);
+    free(trip);
+    return done;
+}

@@ -1,0 +1,26 @@
+/* Whether a GPU's codec is worth starting, and worth giving one more job, by what each device has
+ * been seen to finish. Work is counted in the bytes of the inputs that may suit it. */
+#ifndef BATCH_SHARE_H
+#define BATCH_SHARE_H
+
+#include "batch/job.h"
+
+/* Starts zeroed but for the first two. */
+struct share {
+    int threads;
+    double bytes_left; /* of the jobs that neither device has begun */
+
+    double cpu_bytes, cpu_seconds; /* the second is summed over the threads */
+    double spared_seconds;         /* of those, had a GPU done what it can */
+    double gpu_bytes, gpu_seconds; /* the second is the time in which it had any work */
+};
+
+void share_note_cpu_job(struct share *share, const struct job_state *job);
+
+bool share_repays_start(const struct share *share);
+
+/* Whether a GPU that has `backlog` to do would end a job of `bytes` before the CPU ran out of work.
+ */
+bool share_favours_gpu(const struct share *share, double backlog, double bytes);
+
+#endif

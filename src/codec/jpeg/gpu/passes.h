@@ -1,0 +1,184 @@
+/* What the host and the kernels of the GPU's JPEG codec share. A group of pictures goes through a
+ * fixed series of passes, each one launch, in which a picture has some blocks of threads. */
+#ifndef CODEC_JPEG_GPU_PASSES_H
+#define CODEC_JPEG_GPU_PASSES_H
+
+#include "device/device.h"
+
+enum {
+    BLOCK_SIDE = 8,
+    BLOCK_SAMPLES = BLOCK_SIDE * BLOCK_SIDE,
+    MAX_PLANES = 3,
+    MAX_MCU_BLOCKS = 10,
+    MAX_GROUP_PICTURES = 256,
+    PASS_THREADS = 128, /* in a thread block */
+};
+
+/* Where the coefficient that comes `z`-th in a scan lies in its block, row by row. */
+PORTABLE int natural_index(int z)
+{
+    const uint8_t indices[BLOCK_SAMPLES] = {
+        0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,  12, 19, 26, 33, 40, 48,
+        41, 34, 27, 20, 13, 6,  7,  14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23,
+        30, 37, 44, 51, 58, 59, 52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63};
+    return indices[z];
+}
+
+/* A component's samples, padded to whole MCUs. */
+struct jpeg_plane {
+    int across, down; /* its blocks in an MCU: 1 or 2 */
+    int first_block;  /* of those */
+    bool halves_x, halves_y;
+    int width, height; /* without the padding */
+    int stride;
+    uint32_t offset; /* of its samples, among those of all planes */
+};
+
+struct jpeg_frame {
+    int width, height, plane_count; /* all 0 where the CPU does this half */
+    int mcus_across, mcus_down, mcu_blocks, mcu_width;
+    uint32_t block_planes; /* two bits for each block of an MCU */
+    struct jpeg_plane planes[MAX_PLANES];
+};
+
+PORTABLE int two_bits_at(uint32_t pairs, int index)
+{
+    return (int)(pairs >> 2 * index & 3);
+}
+
+PORTABLE int frame_blocks(const struct jpeg_frame *frame)
+{
+    return frame->mcus_across * frame->mcus_down * frame->mcu_blocks;
+}
+
+/* A thread converts a patch of this size between planes and pixels. */
+enum { PATCH_WIDTH = 8, PATCH_HEIGHT = 2 };
+
+PORTABLE int patches_across(const struct jpeg_frame *frame)
+{
+    return frame->mcus_across * frame->mcu_width / PATCH_WIDTH;
+}
+
+/* A decoded Huffman symbol, in 16 bits: the bits of its code and value together (5), those of the
+ * value (4), and how far it moves along the block (7). */
+enum { SYMBOL_SIZE_SHIFT = 5, SYMBOL_ADVANCE_SHIFT = 9 };
+enum { END_OF_BLOCK = 64, BAD_CODE = 127 }; /* as advances */
+
+PORTABLE uint16_t make_symbol(int code_bits, int value_bits, int advance)
+{
+    return (uint16_t)((code_bits + value_bits) | value_bits << SYMBOL_SIZE_SHIFT |
+                      advance << SYMBOL_ADVANCE_SHIFT);
+}
+
+enum { QUICK_BITS = 10, MAX_CODE_BITS = 16, LONG_LENGTHS = MAX_CODE_BITS - QUICK_BITS };
+
+struct huffman_table {
+    uint16_t quick[1 << QUICK_BITS]; /* by the next bits; 0 unless they begin with a whole code */
+    uint16_t symbols[256];           /* in the order of their codes */
+    /* For each longer length: where its codes end, as 16 bits, and what turns one into an index. */
+    uint16_t limits[8], offsets[8];
+};
+
+/* The scan is cut into pieces of at most this size, which threads decode side by side. */
+enum { PIECE_BITS = 1024 };
+
+struct scan_piece {
+    uint32_t start; /* in bits */
+    /* If it begins a restart interval, the blocks that must come before it. If not, the way back to
+     * the piece that does, which is negative. */
+    int32_t place;
+};
+
+/* Of a piece, and later of all before it. These wrap round. */
+struct tally {
+    uint32_t blocks, dc[MAX_PLANES];
+};
+
+struct piece_state {
+    uint32_t entry, exit; /* see kernels/jpeg/huffman_decode.h */
+    struct tally tally;
+};
+
+struct block_start {
+    uint32_t bit; /* of its first AC code */
+    int32_t dc;
+};
+
+/* All pointers here and below are the device's. */
+struct jpeg_decoding {
+    struct jpeg_frame frame;
+    uint32_t steps[MAX_PLANES][BLOCK_SAMPLES]; /* in scan order: step << 8 | natural index */
+    uint32_t block_tables;                     /* two bits for each block of an MCU */
+    int piece_count;
+    const struct huffman_table *tables; /* in pairs: DC, then AC */
+    const struct scan_piece *pieces;    /* and one more, as if another interval followed */
+    const uint32_t *words;              /* the scan, without stuffed bytes and markers */
+
+    struct piece_state *states;
+    struct block_start *blocks; /* in scan order */
+    uint8_t *planes;
+    struct image pixels; /* rows have room for whole patches */
+};
+
+/* Noise at quality 100 takes some 110 bytes, and a black and white dither 130. */
+enum { MAX_BYTES_PER_BLOCK = 144 };
+
+struct divisor {
+    uint32_t half, reciprocal; /* the second is 2^32 over it, rounded up */
+};
+
+struct jpeg_encoding {
+    struct jpeg_frame frame;
+    struct divisor divisors[MAX_PLANES][BLOCK_SAMPLES]; /* in scan order */
+    int first_row;                                      /* of MCUs, counted through the group */
+    uint32_t row_room;                                  /* in bytes */
+
+    struct image pixels;
+    uint8_t *planes;
+    uint8_t *rows;
+};
+
+/* A picture with either of these is the CPU's. They start as 0. */
+struct jpeg_findings {
+    uint32_t is_irregular, overflows;
+};
+
+struct jpeg_task {
+    struct jpeg_decoding decoding;
+    struct jpeg_encoding encoding;
+    struct jpeg_findings *findings;
+};
+
+/* For luma and for chroma, by symbol: code << 5 | length. */
+struct huffman_codes {
+    uint32_t dc[16], ac[256];
+};
+
+enum jpeg_pass {
+    PASS_GUESS,   /* decodes each piece from a guess, and settles those of a thread block */
+    PASS_SETTLE,  /* carries that on across the thread blocks' borders */
+    PASS_TALLY,   /* sums the tallies, and checks that the pieces join */
+    PASS_INDEX,   /* finds each block's start */
+    PASS_BLOCKS,  /* decodes each block into its plane */
+    PASS_COLOUR,  /* planes to pixels */
+    PASS_SAMPLE,  /* pixels to planes */
+    PASS_ROWS,    /* encodes each row of MCUs */
+    PASS_LINE_UP, /* turns the rows' sizes into their starts; one thread block for the group */
+    PASS_GATHER,  /* joins the rows */
+    JPEG_PASSES,
+};
+
+struct jpeg_launch {
+    const struct jpeg_task *tasks;
+    const struct huffman_codes *codes;
+    uint32_t *row_starts; /* in `scans`, with one more for the end */
+    uint8_t *scans;       /* the pictures', end to end */
+    int row_count, task_count;
+    int ends[MAX_GROUP_PICTURES]; /* of each task's thread blocks */
+};
+
+/* Queues a pass with `blocks` thread blocks. The queue is a GPU's, and entered. */
+bool gpu_run_jpeg_pass(struct queue *queue, enum jpeg_pass pass, const struct jpeg_launch *launch,
+                       int blocks, struct gpufilter_error *error);
+
+#endif

@@ -1,0 +1,109 @@
+/* A picture's planes, and the encoder's tables. */
+#include "codec/jpeg/gpu/pack.h"
+#include "codec/jpeg/jpeg.h"
+
+bool jpeg_frame_init(struct jpeg_frame *frame, int width, int height,
+                     const struct jpeg_coding *coding)
+{
+    int count = coding->component_count, most_across = 1, most_down = 1;
+    if (count == 0 || (coding->colour_space != JCS_GRAYSCALE && coding->colour_space != JCS_YCbCr))
+        return false;
+    struct jpeg_frame made = {.width = width, .height = height, .plane_count = count};
+    for (int c = 0; c < count; c++) {
+        /* A scan of one component has no MCUs but its blocks. */
+        struct jpeg_plane *plane = &made.planes[c];
+        plane->across = count > 1 ? coding->components[c].horizontal_sampling : 1;
+        plane->down = count > 1 ? coding->components[c].vertical_sampling : 1;
+        plane->first_block = made.mcu_blocks;
+        made.mcu_blocks += plane->across * plane->down;
+        most_across = MAX(most_across, plane->across);
+        most_down = MAX(most_down, plane->down);
+    }
+    if (most_across > 2 || most_down > 2 || made.mcu_blocks > MAX_MCU_BLOCKS)
+        return false;
+    made.mcu_width = most_across * BLOCK_SIDE;
+    made.mcus_across = DIVIDE_UP(width, made.mcu_width);
+    made.mcus_down = DIVIDE_UP(height, most_down * BLOCK_SIDE);
+    for (int c = 0; c < count; c++) {
+        struct jpeg_plane *plane = &made.planes[c];
+        plane->halves_x = plane->across < most_across;
+        plane->halves_y = plane->down < most_down;
+        plane->width = DIVIDE_UP(width, 1 + plane->halves_x);
+        plane->height = DIVIDE_UP(height, 1 + plane->halves_y);
+        plane->stride = made.mcus_across * plane->across * BLOCK_SIDE;
+        plane->offset =
+            (uint32_t)plane->first_block * made.mcus_across * made.mcus_down * BLOCK_SAMPLES;
+        for (int i = 0; i < plane->across * plane->down; i++)
+            made.block_planes |= (uint32_t)c << 2 * (plane->first_block + i);
+    }
+    *frame = made;
+    return true;
+}
+
+bool jpeg_encoding_init(struct jpeg_encoding *encoding, const struct picture *picture, int quality)
+{
+    /* A row of one block may well pass the average. */
+    enum { SPARE_BYTES = 256 };
+    struct jpeg_coding coding;
+    struct gpufilter_error error;
+    struct jpeg_frame *frame = &encoding->frame;
+    if (picture->format != FORMAT_JPEG || !jpeg_choose_coding(picture, quality, &coding, &error) ||
+        !jpeg_frame_init(frame, picture->width, picture->height, &coding))
+        return false;
+    for (int c = 0; c < frame->plane_count; c++) {
+        for (int z = 0; z < BLOCK_SAMPLES; z++) {
+            uint32_t divisor = 8 * coding.components[c].quantisation[natural_index(z)];
+            encoding->divisors[c][z] = (struct divisor){divisor / 2, UINT32_MAX / divisor + 1};
+        }
+    }
+    encoding->row_room = frame->mcus_across * frame->mcu_blocks * MAX_BYTES_PER_BLOCK + SPARE_BYTES;
+    return true;
+}
+
+struct defaults {
+    struct jpeg_compress_struct codec;
+    JHUFF_TBL (*tables)[2];
+};
+
+static bool copy_defaults(void *context, struct gpufilter_error *error)
+{
+    (void)error;
+    struct defaults *defaults = context;
+    jpeg_create_compress(&defaults->codec);
+    defaults->codec.in_color_space = JCS_RGB;
+    jpeg_set_defaults(&defaults->codec);
+    for (int i = 0; i < 2; i++) {
+        defaults->tables[i][0] = *defaults->codec.dc_huff_tbl_ptrs[i];
+        defaults->tables[i][1] = *defaults->codec.ac_huff_tbl_ptrs[i];
+    }
+    return true;
+}
+
+bool standard_huffman_tables(JHUFF_TBL tables[2][2], struct gpufilter_error *error)
+{
+    struct guard guard;
+    struct defaults defaults = {{.err = guard_init(&guard, NULL)}, tables};
+    bool ok = guard_run(&guard, copy_defaults, &defaults, error);
+    jpeg_destroy_compress(&defaults.codec);
+    return ok;
+}
+
+static void assign_codes(const JHUFF_TBL *table, uint32_t *codes)
+{
+    for (uint32_t length = 1, code = 0, index = 0; length <= MAX_CODE_BITS; length++, code *= 2)
+        for (int i = 0; i < table->bits[length]; i++)
+            codes[table->huffval[index++]] = code++ << 5 | length;
+}
+
+bool jpeg_standard_codes(struct huffman_codes codes[2], struct gpufilter_error *error)
+{
+    JHUFF_TBL tables[2][2];
+    if (!standard_huffman_tables(tables, error))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        codes[i] = (struct huffman_codes){0};
+        assign_codes(&tables[i][0], codes[i].dc);
+        assign_codes(&tables[i][1], codes[i].ac);
+    }
+    return true;
+}

@@ -1,0 +1,35 @@
+/* The host's part of coding JPEG on the GPU: what the passes need to know of one picture. */
+#ifndef CODEC_JPEG_GPU_PREPARE_H
+#define CODEC_JPEG_GPU_PREPARE_H
+
+#include "codec/codec.h"
+#include "codec/jpeg/gpu/passes.h"
+
+/* False unless the passes take this coding: grey or YCbCr, sampled by factors of 1 and 2. */
+bool jpeg_frame_init(struct jpeg_frame *frame, int width, int height,
+                     const struct jpeg_coding *coding);
+
+/* Where the parts of a packed scan lie in its memory, which begins with the tables. */
+struct packed_scan {
+    size_t pieces_at, words_at, size;
+};
+
+/* Whether the reader's picture is a JPEG of one sequential Huffman scan that the passes take. */
+bool jpeg_reader_can_pack(const struct reader *reader);
+
+/* For such a reader of a file in memory, in place of reader_read() and reader_finish(). Sets all of
+ * `decoding` but its pointers. False for a file that is in any way unusual, with no verdict. */
+bool jpeg_reader_pack(struct reader *reader, struct jpeg_decoding *decoding,
+                      struct packed_scan *scan, struct buffer *memory);
+
+/* Sets all of `encoding` that does not depend on its group, for the bytes that writer_open() with
+ * these arguments would give. False if the passes cannot. */
+bool jpeg_encoding_init(struct jpeg_encoding *encoding, const struct picture *picture, int quality);
+
+/* The standard codes, which all outputs have. */
+bool jpeg_standard_codes(struct huffman_codes codes[2], struct gpufilter_error *error);
+
+/* On the writer of a JPEG, in place of all its strips. */
+bool jpeg_writer_put_scan(struct writer *writer, struct bytes scan, struct gpufilter_error *error);
+
+#endif
