@@ -93,14 +93,14 @@ static int compare_uses(const void *first, const void *second)
 }
 
 /* The sorted uses of one file. */
-struct group {
+struct file_uses {
     struct use **items;
     size_t count;
 };
 
-static struct group group_at(const struct uses *uses, size_t first)
+static struct file_uses group_at(const struct uses *uses, size_t first)
 {
-    struct group group = {&uses->sorted[first], 1};
+    struct file_uses group = {&uses->sorted[first], 1};
     while (first + group.count < uses->count &&
            identity_compare(&group.items[0]->identity, &group.items[group.count]->identity) == 0)
         group.count++;
@@ -115,7 +115,7 @@ static bool is_same_job(const struct use *a, const struct use *b)
             identity_is_one_link(&a->input->identity, &b->input->identity));
 }
 
-static void mark_repeats(struct group group)
+static void mark_repeats(struct file_uses group)
 {
     for (size_t i = 1; i < group.count; i++) {
         const struct use *previous = group.items[i - 1], *use = group.items[i];
@@ -130,7 +130,7 @@ static bool replaces_own_input(const struct use *output)
 }
 
 /* When a batch is resumed, its glob or folder also holds what the first run wrote. */
-static void mark_earlier_results(struct group group)
+static void mark_earlier_results(struct file_uses group)
 {
     const struct use *output = NULL;
     for (size_t i = 0; i < group.count; i++) {
@@ -176,7 +176,7 @@ static bool refuse(const struct command *command, const struct use *written,
                 roles[other->role], text_brief(other->name, 3).text);
 }
 
-static bool check_group(struct group group, const struct command *command,
+static bool check_group(struct file_uses group, const struct command *command,
                         struct gpufilter_error *error)
 {
     /* Hard links to one file are each replaced by a new one, so they do not collide in place. */
@@ -202,7 +202,7 @@ static bool check_uses(const struct uses *uses, const struct command *command,
                        struct gpufilter_error *error)
 {
     qsort(uses->sorted, uses->count, sizeof(struct use *), compare_uses);
-    struct group group;
+    struct file_uses group;
     for (size_t first = 0; first < uses->count; first += group.count) {
         group = group_at(uses, first);
         mark_repeats(group);

@@ -2,12 +2,12 @@
 
 #include "cli/path.h"
 
-struct rule {
+struct usage_rule {
     bool broken;
     const char *message;
 };
 
-static bool check_rules(const struct rule *rules, int count, struct gpufilter_error *error)
+static bool check_rules(const struct usage_rule *rules, int count, struct gpufilter_error *error)
 {
     for (int i = 0; i < count; i++)
         if (rules[i].broken)
@@ -25,7 +25,7 @@ static bool names_standard_stream(const struct texts *names)
 
 static bool check_query(const struct command *given, struct gpufilter_error *error)
 {
-    const struct rule rules[] = {
+    const struct usage_rule rules[] = {
         {given->list + given->list_variants + (given->show != NULL) > 1,
          "give only one of --list, --list-variants and --show"},
         {given->operands.count || given->kernels.count || given->output || usage_is_batch(given),
@@ -36,7 +36,7 @@ static bool check_query(const struct command *given, struct gpufilter_error *err
 
 static bool check_any_job(const struct command *given, struct gpufilter_error *error)
 {
-    const struct rule rules[] = {
+    const struct usage_rule rules[] = {
         {!given->kernels.count,
          "no filter given: try 'gpufilter -k gauss5 in.png out.png', or see --help"},
         {given->parents && !given->output_dir, "--parents needs -d DIR"},
@@ -49,7 +49,7 @@ static bool check_any_job(const struct command *given, struct gpufilter_error *e
 
 static bool check_batch(const struct command *given, struct gpufilter_error *error)
 {
-    const struct rule rules[] = {
+    const struct usage_rule rules[] = {
         {given->output && given->output_dir, "-o conflicts with -d: give one of them"},
         {given->output && given->suffix, "-o conflicts with --suffix: give one of them"},
         {given->in_place && given->output, "--in-place conflicts with -o: give one of them"},
@@ -78,7 +78,7 @@ static bool check_batch(const struct command *given, struct gpufilter_error *err
 static bool check_single(const struct command *given, struct gpufilter_error *error)
 {
     int count = given->operands.count;
-    const struct rule rules[] = {
+    const struct usage_rule rules[] = {
         {given->recursive, "-r needs -d DIR, --suffix=TEXT or --in-place"},
         {given->lists.count > 0, "--files-from needs -d DIR, --suffix=TEXT or --in-place"},
         {given->shard != NULL, "--shard needs -d DIR, --suffix=TEXT or --in-place"},

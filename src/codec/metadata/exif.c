@@ -59,7 +59,7 @@ struct directory {
     uint32_t new_offset;
 };
 
-struct cleaner {
+struct exif_cleaner {
     struct tiff tiff;
     uint8_t *clean;
     size_t size;   /* the end of all that was kept */
@@ -77,13 +77,13 @@ static int find_tag(const uint16_t *tags, int count, int tag)
 }
 
 /* Where an entry's directory belongs among the cleaner's, or NULL if it is no pointer to one. */
-static struct directory *directory_of(struct cleaner *cleaner, const struct tiff_entry *entry)
+static struct directory *directory_of(struct exif_cleaner *cleaner, const struct tiff_entry *entry)
 {
     int which = find_tag(directory_tags, COUNT_OF(directory_tags), entry->tag);
     return which < 0 ? NULL : &cleaner->directories[1 + which];
 }
 
-static bool is_new_directory(const struct cleaner *cleaner, uint32_t offset)
+static bool is_new_directory(const struct exif_cleaner *cleaner, uint32_t offset)
 {
     for (int i = 0; i < DIRECTORIES; i++)
         if (cleaner->directories[i].offset == offset)
@@ -92,7 +92,7 @@ static bool is_new_directory(const struct cleaner *cleaner, uint32_t offset)
 }
 
 /* Follows the first pointer under each tag that does not close a loop. */
-static void find_directories(struct cleaner *cleaner)
+static void find_directories(struct exif_cleaner *cleaner)
 {
     const struct tiff *tiff = &cleaner->tiff;
     const struct directory *queue[DIRECTORIES] = {cleaner->directories};
@@ -113,7 +113,7 @@ static void find_directories(struct cleaner *cleaner)
     }
 }
 
-static bool is_harmless(struct cleaner *cleaner, const struct tiff_entry *entry)
+static bool is_harmless(struct exif_cleaner *cleaner, const struct tiff_entry *entry)
 {
     struct bytes value = entry->value;
     if (entry->type == TIFF_DIRECTORY || value.size > cleaner->budget ||
@@ -129,7 +129,7 @@ static bool is_harmless(struct cleaner *cleaner, const struct tiff_entry *entry)
 }
 
 /* Gives the same answers on every pass over all entries that starts with a full budget. */
-static bool is_kept(struct cleaner *cleaner, const struct directory *directory, int index,
+static bool is_kept(struct exif_cleaner *cleaner, const struct directory *directory, int index,
                     struct tiff_entry *entry)
 {
     if (!tiff_entry(&cleaner->tiff, directory->offset, index, entry) ||
@@ -143,7 +143,7 @@ static bool is_kept(struct cleaner *cleaner, const struct directory *directory, 
     return harmless;
 }
 
-static void claim(struct cleaner *cleaner, size_t offset, size_t size)
+static void claim(struct exif_cleaner *cleaner, size_t offset, size_t size)
 {
     for (struct directory *each = cleaner->directories; each < cleaner->directories + DIRECTORIES;
          each++)
@@ -152,7 +152,7 @@ static void claim(struct cleaner *cleaner, size_t offset, size_t size)
     cleaner->size = MAX(cleaner->size, offset + size);
 }
 
-static void copy_values(struct cleaner *cleaner, struct directory *directory)
+static void copy_values(struct exif_cleaner *cleaner, struct directory *directory)
 {
     for (int i = 0; i < tiff_entry_count(&cleaner->tiff, directory->offset); i++) {
         struct tiff_entry entry;
@@ -173,7 +173,7 @@ static size_t directory_size(const struct directory *directory)
 }
 
 /* Some cameras leave out the link that ends a directory, and put a value or a directory there. */
-static void place_directories(struct cleaner *cleaner)
+static void place_directories(struct exif_cleaner *cleaner)
 {
     struct directory *all = cleaner->directories;
     for (struct directory *each = all; each < all + DIRECTORIES; each++)
@@ -190,7 +190,7 @@ static void place_directories(struct cleaner *cleaner)
 }
 
 /* Closes up the entries that are kept. The link, to the thumbnail's directory, stays zero. */
-static void write_directory(struct cleaner *cleaner, const struct directory *directory)
+static void write_directory(struct exif_cleaner *cleaner, const struct directory *directory)
 {
     const struct tiff *tiff = &cleaner->tiff;
     uint8_t *start = cleaner->clean + directory->new_offset;
@@ -211,7 +211,7 @@ size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_blocks)
 {
     *drops_blocks |= exif_is_damaged(exif);
     bytes_take_prefix(&exif, LITERAL_BYTES(EXIF_PREFIX));
-    struct cleaner cleaner = {.clean = clean, .budget = 4 * exif.size};
+    struct exif_cleaner cleaner = {.clean = clean, .budget = 4 * exif.size};
     if (!tiff_open(&cleaner.tiff, exif) ||
         tiff_entry_count(&cleaner.tiff, cleaner.tiff.first_directory) == 0)
         return 0;

@@ -10,7 +10,7 @@
 #define GOOGLE "http://ns.google.com/photos/"
 
 /* The properties to remove. `uri` and `name` match by their beginnings. */
-static const struct rule {
+static const struct xmp_rule {
     const char *uri, *usual_prefix, *name;
     enum attachment attachment; /* which such a property announces */
 } rules[] = {
@@ -36,7 +36,7 @@ static const struct rule {
 /* Real packets bind fewer than 20 prefixes to those namespaces. */
 enum { MAX_BINDINGS = 64 };
 
-struct cleaner {
+struct xmp_cleaner {
     uint8_t *clean; /* NULL to look without writing */
     size_t size;
     enum attachment attachment;
@@ -44,18 +44,19 @@ struct cleaner {
     /* Scopes are ignored: a prefix stays under the rules of every namespace it has stood for. */
     struct binding {
         struct bytes prefix;
-        const struct rule *rule;
+        const struct xmp_rule *rule;
     } bindings[MAX_BINDINGS + COUNT_OF(rules)];
 };
 
-static void keep(struct cleaner *cleaner, const uint8_t *start, const uint8_t *end)
+static void keep(struct xmp_cleaner *cleaner, const uint8_t *start, const uint8_t *end)
 {
     if (cleaner->clean)
         memcpy(cleaner->clean + cleaner->size, start, end - start);
     cleaner->size += end - start;
 }
 
-static bool bind_prefix(struct cleaner *cleaner, struct bytes prefix, const struct rule *rule)
+static bool bind_prefix(struct xmp_cleaner *cleaner, struct bytes prefix,
+                        const struct xmp_rule *rule)
 {
     for (int i = 0; i < cleaner->binding_count; i++)
         if (cleaner->bindings[i].rule == rule && bytes_equal(cleaner->bindings[i].prefix, prefix))
@@ -73,7 +74,7 @@ static bool declares_namespace(const struct xml_attribute *attribute, struct byt
            (prefix->size == 0 || bytes_take_prefix(prefix, LITERAL_BYTES(":")));
 }
 
-static bool bind_namespaces(struct cleaner *cleaner, struct bytes attributes)
+static bool bind_namespaces(struct xmp_cleaner *cleaner, struct bytes attributes)
 {
     struct bytes prefix;
     for (struct xml_attribute attribute; xml_take_attribute(&attributes, &attribute);)
@@ -97,21 +98,21 @@ static bool is_picture(struct bytes value)
 }
 
 /* A rule with a name is for a flag such as MotionPhoto="1", and the properties that go with it. */
-static void note_attachment(struct cleaner *cleaner, const struct rule *rule, struct bytes name,
-                            struct bytes value)
+static void note_attachment(struct xmp_cleaner *cleaner, const struct xmp_rule *rule,
+                            struct bytes name, struct bytes value)
 {
     if (!*rule->name ||
         (bytes_equal(name, text_bytes(rule->name)) && !bytes_equal(value, LITERAL_BYTES("0"))))
         cleaner->attachment = MAX(cleaner->attachment, rule->attachment);
 }
 
-static bool must_go(struct cleaner *cleaner, struct bytes qualified_name, struct bytes value)
+static bool must_go(struct xmp_cleaner *cleaner, struct bytes qualified_name, struct bytes value)
 {
     const uint8_t *colon = memchr(qualified_name.data, ':', qualified_name.size);
     struct bytes prefix = {qualified_name.data, colon ? colon - qualified_name.data : 0};
     struct bytes name = bytes_after(qualified_name, colon ? prefix.size + 1 : 0);
     for (int i = 0; i < cleaner->binding_count; i++) {
-        const struct rule *rule = cleaner->bindings[i].rule;
+        const struct xmp_rule *rule = cleaner->bindings[i].rule;
         if (bytes_equal(prefix, cleaner->bindings[i].prefix) &&
             bytes_begin_with(name, text_bytes(rule->name))) {
             note_attachment(cleaner, rule, name, value);
@@ -131,7 +132,7 @@ static bool declares_removed_namespace(const struct xml_attribute *attribute)
     return false;
 }
 
-static void keep_tag(struct cleaner *cleaner, const struct xml_token *tag)
+static void keep_tag(struct xmp_cleaner *cleaner, const struct xml_token *tag)
 {
     const uint8_t *start = tag->whole.data;
     struct bytes attributes = tag->content;
@@ -145,7 +146,7 @@ static void keep_tag(struct cleaner *cleaner, const struct xml_token *tag)
 }
 
 /* A container's directory gives the purpose of each file that is appended to the picture. */
-static void note_container(struct cleaner *cleaner, struct bytes directory)
+static void note_container(struct xmp_cleaner *cleaner, struct bytes directory)
 {
     static const struct {
         const char *semantic;
@@ -171,7 +172,8 @@ static bool skip_element(struct bytes *rest)
     return true;
 }
 
-static bool clean_element(struct cleaner *cleaner, const struct xml_token *tag, struct bytes *rest)
+static bool clean_element(struct xmp_cleaner *cleaner, const struct xml_token *tag,
+                          struct bytes *rest)
 {
     if (!bind_namespaces(cleaner, tag->content))
         return false;
@@ -191,7 +193,7 @@ static bool clean_element(struct cleaner *cleaner, const struct xml_token *tag, 
 }
 
 /* False if the packet is not XML in UTF-8. Whatever follows its end is left out. */
-static bool clean_packet(struct cleaner *cleaner, struct bytes rest)
+static bool clean_packet(struct xmp_cleaner *cleaner, struct bytes rest)
 {
     for (int i = 0; i < COUNT_OF(rules); i++)
         bind_prefix(cleaner, text_bytes(rules[i].usual_prefix), &rules[i]);
@@ -212,13 +214,13 @@ static bool clean_packet(struct cleaner *cleaner, struct bytes rest)
 size_t xmp_clean(struct bytes xmp, uint8_t *clean)
 {
     bytes_take_prefix(&xmp, LITERAL_BYTES(XMP_PREFIX));
-    struct cleaner cleaner = {.clean = clean};
+    struct xmp_cleaner cleaner = {.clean = clean};
     return clean_packet(&cleaner, xmp) ? cleaner.size : 0;
 }
 
 enum attachment xmp_attachment(struct bytes xmp)
 {
-    struct cleaner cleaner = {0};
+    struct xmp_cleaner cleaner = {0};
     clean_packet(&cleaner, xmp);
     return cleaner.attachment;
 }

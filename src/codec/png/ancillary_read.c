@@ -13,7 +13,7 @@ enum { CHUNK_COST = 256 };
 enum outcome { OUTCOME_DONE, OUTCOME_DAMAGED, OUTCOME_FAILED };
 
 /* A chunk's data, or what remains to be parsed of it. */
-struct span {
+struct chunk_data {
     uint8_t *data;
     size_t size;
 };
@@ -37,27 +37,27 @@ static bool spend(struct ancillary_reader *reader, size_t size, struct gpufilter
     return true;
 }
 
-static void advance(struct span *span, size_t size)
+static void advance(struct chunk_data *rest, size_t size)
 {
-    span->data += size;
-    span->size -= size;
+    rest->data += size;
+    rest->size -= size;
 }
 
-static bool skip_prefix(struct span *span, const char *prefix, size_t size)
+static bool skip_prefix(struct chunk_data *rest, const char *prefix, size_t size)
 {
-    if (span->size < size || memcmp(span->data, prefix, size) != 0)
+    if (rest->size < size || memcmp(rest->data, prefix, size) != 0)
         return false;
-    advance(span, size);
+    advance(rest, size);
     return true;
 }
 
 /* NULL if it has no end. */
-static const char *take_string(struct span *span)
+static const char *take_string(struct chunk_data *rest)
 {
-    const uint8_t *start = span->data, *end = memchr(start, '\0', span->size);
+    const uint8_t *start = rest->data, *end = memchr(start, '\0', rest->size);
     if (!end)
         return NULL;
-    advance(span, end + 1 - start);
+    advance(rest, end + 1 - start);
     return (const char *)start;
 }
 
@@ -68,7 +68,7 @@ static bool begins_with(const char *text, const char *prefix)
 
 /* Of every kind but text and colour chunks, only the first counts. */
 static enum outcome store(struct ancillary_reader *reader, enum metadata_kind kind,
-                          const char *name, struct span value, struct gpufilter_error *error)
+                          const char *name, struct chunk_data value, struct gpufilter_error *error)
 {
     bool repeats = kind == METADATA_TEXT || kind == METADATA_PNG_COLOUR;
     if (!repeats && (reader->kinds_seen & 1U << kind))
@@ -80,7 +80,7 @@ static enum outcome store(struct ancillary_reader *reader, enum metadata_kind ki
 }
 
 static enum outcome store_profile(struct ancillary_reader *reader, const char *name,
-                                  struct span profile, struct gpufilter_error *error)
+                                  struct chunk_data profile, struct gpufilter_error *error)
 {
     enum { ICC_HEADER_SIZE = 128, ICC_SIGNATURE_OFFSET = 36 };
     if (profile.size < ICC_HEADER_SIZE ||
@@ -90,7 +90,7 @@ static enum outcome store_profile(struct ancillary_reader *reader, const char *n
 }
 
 /* EXIF or XMP, to which some writers leave the heading of a JPEG segment attached. */
-static enum outcome store_app1(struct ancillary_reader *reader, struct span value,
+static enum outcome store_app1(struct ancillary_reader *reader, struct chunk_data value,
                                struct gpufilter_error *error)
 {
     static const char xmp_heading[] = "http://ns.adobe.com/xap/1.0/";
@@ -105,7 +105,7 @@ static enum outcome store_app1(struct ancillary_reader *reader, struct span valu
 }
 
 static enum outcome store_raw_profile(struct ancillary_reader *reader, const char *type,
-                                      struct span value, struct gpufilter_error *error)
+                                      struct chunk_data value, struct gpufilter_error *error)
 {
     if (!raw_profile_decode(value.data, &value.size))
         return OUTCOME_DAMAGED;
@@ -124,7 +124,7 @@ static enum outcome store_raw_profile(struct ancillary_reader *reader, const cha
 }
 
 static enum outcome store_text(struct ancillary_reader *reader, const char *keyword,
-                               struct span text, struct gpufilter_error *error)
+                               struct chunk_data text, struct gpufilter_error *error)
 {
     /* ImageMagick copies EXIF and XMP properties to text chunks, even those that are previews. */
     static const char *const previews[] = {
@@ -141,7 +141,7 @@ static enum outcome store_text(struct ancillary_reader *reader, const char *keyw
 }
 
 /* Inflates into `result`, which the caller frees, and stops once that is longer than `most`. */
-static int inflate_up_to(struct span packed, size_t most, struct span *result)
+static int inflate_up_to(struct chunk_data packed, size_t most, struct chunk_data *result)
 {
     z_stream stream = {.next_in = packed.data, .avail_in = packed.size};
     int status = inflateInit2(&stream, MAX_WBITS);
@@ -163,13 +163,13 @@ static int inflate_up_to(struct span packed, size_t most, struct span *result)
 }
 
 typedef enum outcome store_function(struct ancillary_reader *reader, const char *keyword,
-                                    struct span value, struct gpufilter_error *error);
+                                    struct chunk_data value, struct gpufilter_error *error);
 
 static enum outcome store_inflated(struct ancillary_reader *reader, store_function *store_value,
-                                   const char *keyword, struct span packed,
+                                   const char *keyword, struct chunk_data packed,
                                    struct gpufilter_error *error)
 {
-    struct span value = {0};
+    struct chunk_data value = {0};
     int status = inflate_up_to(packed, MAX_METADATA_BYTES - reader->spent + packed.size, &value);
     enum outcome outcome = OUTCOME_FAILED;
     if (status == Z_MEM_ERROR)
@@ -183,7 +183,7 @@ static enum outcome store_inflated(struct ancillary_reader *reader, store_functi
 
 /* iCCP, tEXt, zTXt or iTXt. */
 static enum outcome parse_keyed(struct ancillary_reader *reader, const struct chunk *chunk,
-                                struct span rest, struct gpufilter_error *error)
+                                struct chunk_data rest, struct gpufilter_error *error)
 {
     const char *keyword = take_string(&rest);
     if (!keyword || strlen(keyword) > MAX_KEYWORD)
@@ -205,7 +205,7 @@ static enum outcome parse_keyed(struct ancillary_reader *reader, const struct ch
                       : store_value(reader, keyword, rest, error);
 }
 
-static enum outcome parse_resolution(struct metadata *metadata, struct span value)
+static enum outcome parse_resolution(struct metadata *metadata, struct chunk_data value)
 {
     if (value.size != RESOLUTION_CHUNK_SIZE || value.data[8] > 1)
         return OUTCOME_DAMAGED;
@@ -228,7 +228,7 @@ static int colour_index(const struct chunk *chunk)
 }
 
 static enum outcome parse_colour(struct ancillary_reader *reader, const struct chunk *chunk,
-                                 struct span value, struct gpufilter_error *error)
+                                 struct chunk_data value, struct gpufilter_error *error)
 {
     enum { RENDERING_INTENTS = 4 };
     int index = colour_index(chunk);
@@ -264,7 +264,7 @@ static void note_damage(struct ancillary_reader *reader, const struct chunk *chu
     }
 }
 
-static bool is_exif_profile(struct span value)
+static bool is_exif_profile(struct chunk_data value)
 {
     const char *keyword = take_string(&value);
     return keyword && (strcasecmp(keyword, RAW_PROFILE_KEYWORD "exif") == 0 ||
@@ -272,7 +272,7 @@ static bool is_exif_profile(struct span value)
 }
 
 static enum outcome parse(struct ancillary_reader *reader, const struct chunk *chunk,
-                          struct span value, struct gpufilter_error *error)
+                          struct chunk_data value, struct gpufilter_error *error)
 {
     if (colour_index(chunk) >= 0)
         return parse_colour(reader, chunk, value, error);
@@ -283,8 +283,8 @@ static enum outcome parse(struct ancillary_reader *reader, const struct chunk *c
     return parse_keyed(reader, chunk, value, error);
 }
 
-static bool read_and_parse(struct ancillary_reader *reader, struct chunk *chunk, struct span value,
-                           struct gpufilter_error *error)
+static bool read_and_parse(struct ancillary_reader *reader, struct chunk *chunk,
+                           struct chunk_data value, struct gpufilter_error *error)
 {
     bool intact;
     bool is_whole =
@@ -307,7 +307,7 @@ bool ancillary_read(struct ancillary_reader *reader, struct chunk *chunk,
         return ancillary_pass_over(reader, chunk, error);
     if (!spend(reader, (size_t)chunk->unread + CHUNK_COST, error))
         return false;
-    struct span value = {calloc(1, chunk->unread + 1), chunk->unread};
+    struct chunk_data value = {calloc(1, chunk->unread + 1), chunk->unread};
     bool ok = value.data ? read_and_parse(reader, chunk, value, error) : FAIL_NO_MEMORY(error);
     free(value.data);
     return ok;

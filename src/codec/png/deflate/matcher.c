@@ -12,8 +12,8 @@ enum {
     MATCH_PRICE = 8,          /* bits, beside those that grow with the distance */
     BLOCK_LITERALS = 1 << 18, /* enough to pay for making the codes */
     SEARCHES_PER_SKIP = 16,   /* vain ones, for each further byte that is passed over */
-    MAX_DROUGHT = 255 * SEARCHES_PER_SKIP,
-    PATIENCE = 1000, /* searches granted at the start, while the tables are empty */
+    MAX_MISSES = 255 * SEARCHES_PER_SKIP,
+    WARM_UP_SEARCHES = 1000, /* free ones at the start, while the tables are empty */
     LONG_MATCH = 128,
     THOROUGH_SPACING = 32, /* bytes for each search so far, from which on they can be thorough */
     THOROUGH_ROUNDS = 4,
@@ -169,9 +169,9 @@ INLINE struct sequence take(struct matcher *matcher, int position, struct match 
                                 match.distance};
     matcher->covered = position + match.length;
     matcher->last_distance = match.distance;
-    if (match.length >= LONG_MATCH && matcher->drought > 0)
-        matcher->drought /= 2;
-    matcher->drought = MAX(matcher->drought - match.gain / 2, -PATIENCE);
+    if (match.length >= LONG_MATCH && matcher->misses > 0)
+        matcher->misses /= 2;
+    matcher->misses = MAX(matcher->misses - match.gain / 2, -WARM_UP_SEARCHES);
     return sequence;
 }
 
@@ -179,7 +179,7 @@ void matcher_start(struct matcher *matcher, const struct deflate_job *job)
 {
     memset(matcher, 0, offsetof(struct matcher, sequences));
     matcher->job = *job;
-    matcher->drought = matcher->searches = -PATIENCE;
+    matcher->misses = matcher->searches = -WARM_UP_SEARCHES;
     uint32_t counts[256];
     for (int byte = 0; byte < COUNT_OF(counts); byte++)
         counts[byte] = 1;
@@ -199,10 +199,10 @@ struct block matcher_next_block(struct matcher *matcher)
     while (position < MIN(search_end, block_end) && block.count < BLOCK_SEQUENCES) {
         bool thorough = matcher->searches < position / THOROUGH_SPACING;
         struct match match = search(matcher, position, thorough);
-        /* In a drought, a slight gain is not worth breaking a long run of literals. */
-        int skip = MAX(matcher->drought, 0) / SEARCHES_PER_SKIP;
+        /* After many misses, a slight gain is not worth breaking a long run of literals. */
+        int skip = MAX(matcher->misses, 0) / SEARCHES_PER_SKIP;
         if (match.gain <= skip / 2) {
-            matcher->drought = MIN(matcher->drought + 1, MAX_DROUGHT);
+            matcher->misses = MIN(matcher->misses + 1, MAX_MISSES);
             position += 1 + skip;
             continue;
         }

@@ -15,7 +15,7 @@ struct matcher {
     struct deflate_job job;
     uint8_t surcharges[256]; /* the bits that a literal costs beyond its first */
     int covered;             /* bytes that are in sequences */
-    int drought;             /* rises with each vain search, and falls with the bits saved */
+    int misses;              /* rises with each vain search, and falls with the bits saved */
     int searches;
     unsigned last_distance;
     struct sequence sequences[BLOCK_SEQUENCES + 1];
