@@ -1,15 +1,50 @@
 #include "batch/target.h"
 
+static void keep_part(struct reframed_axis *axis, int start, int length, int whole)
+{
+    axis->start += axis->kept * start / whole;
+    axis->kept *= (double)length / whole;
+}
+
+static struct reframing find_reframing(const struct target *target)
+{
+    const struct chain *chain = &target->chain;
+    struct shape source = shape_upright(chain->input);
+    struct reframing reframing = {.turn = chain->input.orientation,
+                                  .is_upright = target->knows_orientation,
+                                  .x = {source.width, chain->output.width, .kept = 1},
+                                  .y = {source.height, chain->output.height, .kept = 1}};
+    for (const struct node *node = chain->nodes; node < chain->nodes + chain->node_count; node++) {
+        if (!node->operation->only_selects)
+            continue;
+        struct rectangle all = {0, 0, node->output.width, node->output.height};
+        struct rectangle part = node_needs(node, &all);
+        keep_part(&reframing.x, part.x, part.width, node->input.width);
+        keep_part(&reframing.y, part.y, part.height, node->input.height);
+    }
+    return reframing;
+}
+
+static bool reframe(const struct target *target, struct job_state *job, struct metadata *metadata,
+                    struct gpufilter_error *error)
+{
+    bool is_written =
+        !job->options->strip_metadata && format_holds_orientation(target->picture.format);
+    struct warnings warnings = is_written ? job_warnings(job) : (struct warnings){0};
+    struct reframing reframing = find_reframing(target);
+    return metadata_reframe(metadata, &reframing, &warnings, error);
+}
+
 /* Leaves the size behind, so that the limit on metadata still counts all of it, and the flag. */
-static bool take_metadata(const struct target *target, const struct pipeline_options *options,
-                          struct picture *input, struct metadata *metadata,
-                          struct gpufilter_error *error)
+static bool take_metadata(const struct target *target, struct job_state *job, struct picture *input,
+                          struct metadata *metadata, struct gpufilter_error *error)
 {
     *metadata = input->metadata;
     input->metadata = (struct metadata){.total_size = metadata->total_size,
                                         .drops_blocks = metadata->drops_blocks};
     metadata_change_layout(metadata, target->chain.input.layout, target->picture.layout);
-    return !options->strip_metadata || metadata_strip(metadata, error);
+    return (!target->chain.changes_size || reframe(target, job, metadata, error)) &&
+           (!job->options->strip_metadata || metadata_strip(metadata, error));
 }
 
 static bool find_needs(struct format_needs *needs, enum format format, enum gpufilter_layout input,
@@ -56,7 +91,8 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
     }
     job->result.shape = shape;
     job->result.output = output;
-    return take_metadata(target, options, input, &target->picture.metadata, error);
+    target->knows_orientation = input->metadata.orientation != 0;
+    return take_metadata(target, job, input, &target->picture.metadata, error);
 }
 
 bool target_take_late_metadata(const struct target *target, struct job_state *job,
@@ -67,7 +103,7 @@ bool target_take_late_metadata(const struct target *target, struct job_state *jo
         orientation_is_upright(target->chain.input.orientation))
         job_warn(job, "the orientation follows the pixels, too late on a pipe, so the picture was "
                       "filtered as stored; name a file instead");
-    return take_metadata(target, job->options, input, late, error);
+    return take_metadata(target, job, input, late, error);
 }
 
 void target_free(struct target *target)

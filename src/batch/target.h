@@ -7,6 +7,7 @@
 struct target {
     struct chain chain;
     struct picture picture; /* for writer_open() */
+    bool knows_orientation; /* the input stated one before its pixels */
 };
 
 /* Takes the metadata out of `input`, so that what its reader adds later can be told from it. The

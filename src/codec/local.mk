@@ -12,6 +12,9 @@ libfiles_la_SOURCES += \
 	src/codec/jpeg/trailer.c src/codec/jpeg/trailer.h \
 	src/codec/metadata/colour.c src/codec/metadata/photoshop.c \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
+	src/codec/metadata/exif_reframe.c src/codec/metadata/reframing.c \
+	src/codec/metadata/reframing.h src/codec/metadata/text_reframe.c \
+	src/codec/metadata/xmp_reframe.c \
 	src/codec/metadata/tiff.c src/codec/metadata/tiff.h src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \
 	src/codec/pnm/pnm_header.c src/codec/pnm/pnm_header.h src/codec/pnm/pnm_reader.c \
@@ -19,6 +22,7 @@ libfiles_la_SOURCES += \
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
+CLI_TESTS += tests/cli/test_size_metadata.py
 EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/memory_file.h
 
 # The GPU's codec is part of libfiles, like the others.

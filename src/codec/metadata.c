@@ -1,6 +1,7 @@
 #include "codec/metadata.h"
 
 #include "codec/metadata/kinds.h"
+#include "codec/metadata/reframing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,6 +135,63 @@ void metadata_change_layout(struct metadata *metadata, enum gpufilter_layout fro
 {
     if (colour_channels(from) != colour_channels(to))
         remove_kinds(metadata, 1U << METADATA_ICC);
+}
+
+/* Leaves an item that is to be dropped without data. */
+static bool reframe_item(struct metadata_item *item, const struct reframing *reframing,
+                         const struct warnings *warnings, struct gpufilter_error *error)
+{
+    struct byte_list changed = {0};
+    bool ok = true, is_kept = true;
+    if (item->kind == METADATA_EXIF) {
+        exif_reframe(item->data, item->size, reframing);
+    } else if (item->kind == METADATA_XMP) {
+        ok = xmp_reframe(metadata_item_bytes(item), reframing, &changed, warnings, error);
+        is_kept = changed.size > 0;
+    } else if (item->kind == METADATA_TEXT) {
+        ok = text_reframe(item, reframing, &changed, &is_kept, error);
+    } else if (item->kind == METADATA_PATHS && !paths_reframe(item->data, item->size, reframing)) {
+        warnings_add(warnings, "Photoshop's paths are dropped, since they reach too far beyond the "
+                               "cropped picture");
+        is_kept = false;
+    }
+    if (!is_kept) {
+        free(changed.data);
+        changed = (struct byte_list){0};
+    }
+    if (changed.data || !is_kept) {
+        free(item->data);
+        item->data = changed.data;
+        item->size = changed.size;
+    }
+    return ok;
+}
+
+bool metadata_reframe(struct metadata *metadata, const struct reframing *reframing,
+                      const struct warnings *warnings, struct gpufilter_error *error)
+{
+    if (reframing->is_upright)
+        metadata->orientation = MIN(metadata->orientation, 1);
+    if (reframing->turn.transposed) {
+        double x = metadata->resolution_x;
+        metadata->resolution_x = metadata->resolution_y;
+        metadata->resolution_y = x;
+    }
+    bool ok = true;
+    int kept = 0;
+    metadata->kinds_held = 0;
+    for (int i = 0; i < metadata->count; i++) {
+        struct metadata_item item = metadata->items[i];
+        metadata->total_size -= footprint(item.size);
+        ok = ok && reframe_item(&item, reframing, warnings, error);
+        if (item.data) {
+            metadata->items[kept++] = item;
+            metadata->total_size += footprint(item.size);
+            metadata->kinds_held |= 1U << item.kind;
+        }
+    }
+    metadata->count = kept;
+    return ok;
 }
 
 void metadata_free(struct metadata *metadata)

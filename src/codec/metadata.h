@@ -66,6 +66,24 @@ bool metadata_strip(struct metadata *metadata, struct gpufilter_error *error);
 void metadata_change_layout(struct metadata *metadata, enum gpufilter_layout from,
                             enum gpufilter_layout to);
 
+/* One axis of the upright picture. */
+struct reframed_axis {
+    int source_size, size; /* in pixels, before and after */
+    double start, kept;    /* the part that is left, in fractions of the source */
+};
+
+/* How a picture was turned upright, and then scaled and cropped. */
+struct reframing {
+    struct orientation turn;
+    bool is_upright; /* false if no orientation was known, so that any other still holds */
+    struct reframed_axis x, y;
+};
+
+/* Corrects what states the orientation, the size or a place in the picture, or else drops it. Warns
+ * where that is someone's work, such as tagged faces. */
+bool metadata_reframe(struct metadata *metadata, const struct reframing *reframing,
+                      const struct warnings *warnings, struct gpufilter_error *error);
+
 /* For a format without PNG's colour chunks: names what would be lost that says the colours are not
  * sRGB's, or is NULL. */
 const char *metadata_colour_beyond_srgb(const struct metadata *metadata, bool keeps_profile);

@@ -21,6 +21,13 @@ XMP = (
 )
 IPTC = b"\x1c\x02\x5a\0\4Oslo\x1c\x02\xca\x80\2\0\2ab"
 RESOURCES = b"8BIM\4\4\0\0" + struct.pack(">I", len(IPTC)) + IPTC + b"8BIM\4\x0c\0\0\0\0\0\2ab"
+GEOMETRY = (
+    b'<d xmlns:t="http://ns.adobe.com/tiff/1.0/" t:ImageWidth="9" t:XResolution="72/1" '
+    b'GPano:CroppedAreaLeftPixels="-4"><t:YResolution>1/1</t:YResolution>'
+    b"<exif:SubjectArea><i>1</i></exif:SubjectArea><exif:PixelXDimension>9</exif:PixelXDimension>"
+    b'<mwg-rs:Regions><a stDim:w="9"/></mwg-rs:Regions></d>'
+)
+PATH = b"8BIM\x07\xd0\0\0" + struct.pack(">IH6i", 26, 1, *[1 << 23] * 6)
 
 
 def picture(mode):
@@ -54,7 +61,7 @@ def exif(order):
     return tiff(
         order,
         directory(order, [*first, (0x8769, 4, 1, 200)], following=300),
-        directory(order, [(0x927C, 7, 20, 420)]),
+        directory(order, [(0x9214, 3, 4, 400), (0x927C, 7, 20, 420), (0xA002, 3, 1, 9)]),
         directory(order, [(0x201, 4, 1, 440), (0x202, 4, 1, 20)]),
         struct.pack(f"{order}II", 72, 1),
     )
@@ -66,7 +73,8 @@ PICTURE_INDEX = tiff("<", directory("<", [(0xB001, 4, 1, 2), (0xB002, 7, 32, 200
 def filter_text():
     texts = """gauss5 gauss:2.6,0.5 box:7,4 unsharp:1,1.5,3 dog:2,4,scale=8,bias=128 sobel
         scharr-x:abs row:1/4,1/2,1/4 column:-1,0,1e0,divisor=sum sep:1,2,1,divisor=16
-        matrix:0,-1,0;-1,5,-1;0,-1,0 constant:128 reflect101 straight 30x20+5+6"""
+        matrix:0,-1,0;-1,5,-1;0,-1,0 constant:128 reflect101 straight 30x20+5+6
+        fit:800x600,box resize:50% resize:800px*auto>:cubic crop:9x9+-1+2"""
     return [text.encode() for text in texts.split()]
 
 
@@ -78,7 +86,7 @@ def kernel_file():
 
 
 def metadata():
-    return [exif("<"), exif(">"), XMP, IPTC, RESOURCES, PICTURE_INDEX]
+    return [exif("<"), exif(">"), XMP, GEOMETRY, IPTC, RESOURCES, PATH, PICTURE_INDEX]
 
 
 def jpeg():

@@ -1,6 +1,7 @@
-/* What cleaning leaves of EXIF, XMP and IPTC. */
+/* What cleaning leaves of EXIF, XMP and IPTC, and what a new size makes of them. */
 #include "codec/metadata.h"
 #include "codec/metadata/kinds.h"
+#include "codec/metadata/reframing.h"
 #include "codec/metadata/tiff.h"
 #include "tap.h"
 
@@ -180,6 +181,76 @@ static void xmp_claims_are_reported_and_removed(void)
     }
 }
 
+/* From 40 x 30, turned a quarter, to 70000 x 8. */
+static const struct reframing TURN_AND_SCALE = {
+    {.transposed = true, .mirror_y = true}, true, {30, 70000, 0, 1}, {40, 8, 0, 1}};
+static const struct reframing HALVE = {.x = {40, 20, 0, 1}, .y = {30, 15, 0, 1}};
+
+static void expect_reframed(enum metadata_kind kind, const struct reframing *reframing,
+                            struct bytes input, struct bytes expected)
+{
+    struct gpufilter_error error;
+    struct metadata metadata = {0};
+    EXPECT(metadata_add(&metadata, kind, NULL, input.data, input.size, &error) &&
+               metadata_reframe(&metadata, reframing, &(struct warnings){0}, &error),
+           "%s", error.message);
+    const struct metadata_item *item = metadata_find(&metadata, kind);
+    struct bytes found = item ? metadata_item_bytes(item) : LITERAL_BYTES("");
+    EXPECT(bytes_equal(found, expected), "%.*s", (int)found.size, found.data);
+    metadata_free(&metadata);
+}
+
+#define REFRAMES(kind, reframing, input, expected)                                                 \
+    expect_reframed(METADATA_##kind, &(reframing), LITERAL_BYTES(input), LITERAL_BYTES(expected))
+
+static void exif_is_reframed_in_its_directories(void)
+{
+    REFRAMES(EXIF, TURN_AND_SCALE, TIFF "\0\2\1\0\0\3\0\0\0\1\0\50\0\0" TURNED LAST,
+             TIFF "\0\2\1\0\0\4\0\0\0\1\0\1\x11\x70\1\22\0\3\0\0\0\1\0\1\0\0" LAST);
+    /* The resolution shares its bytes with the maker's name. */
+    REFRAMES(EXIF, TURN_AND_SCALE,
+             TIFF "\0\3" ENTRY("\1\17", "\2", "\10", "\62") ENTRY("\1\32", "\5", "\1", "\62")
+                 ENTRY("\1\33", "\5", "\1", "\72") LAST "A maker\0abcdefgh",
+             TIFF "\0\3" ENTRY("\1\17", "\2", "\10", "\62") ENTRY("\1\32", "\5", "\1", "\72")
+                 ENTRY("\1\33", "\5", "\1", "\62") LAST "A maker\0abcdefgh");
+    REFRAMES(EXIF, HALVE, TIFF "\0\2" ENTRY("\xa2\x14", "\3", "\2", "\7") TURNED LAST,
+             ONLY_TURNED LAST LAST LAST);
+}
+
+static void reframing_spares_the_values_of_other_entries(void)
+{
+    for (int round = 0; round < 2000; round++) {
+        uint8_t exif[EXIF_BYTES], clean[EXIF_BYTES + EXIF_SLACK] = {0};
+        struct tiff before = make_tangled_exif(exif), after;
+        static const int tags[] = {0x100, 0x112, 0x11a, 0x11b, 0x9214};
+        tiff_set_number(&before, exif + TIFF_HEADER_BYTES + 2, 2, tags[round % COUNT_OF(tags)]);
+        size_t size = exif_clean(before.bytes, clean, &(bool){false});
+        exif_reframe(clean, size, &TURN_AND_SCALE);
+        if (!EXPECT(tiff_open(&after, (struct bytes){clean, size}), "round %d", round))
+            return;
+        expect_same_values(&before, &after);
+        expect_same_values(&before, &after);
+    }
+}
+
+static void xmp_is_reframed_in_any_form(void)
+{
+    REFRAMES(
+        XMP, TURN_AND_SCALE,
+        "<d t:ImageWidth = '40' xmlns:t='http://ns.adobe.com/tiff/1.0/' t:XResolution='1/1'>"
+        "<t:YResolution>2/1</t:YResolution><exif:PixelYDimension> <![CDATA[30]]> "
+        "</exif:PixelYDimension><exif:SubjectArea><i>1</i></exif:SubjectArea></d>",
+        "<d t:ImageWidth = '70000' xmlns:t='http://ns.adobe.com/tiff/1.0/' t:YResolution='1/1'>"
+        "<t:XResolution>2/1</t:XResolution><exif:PixelYDimension>8</exif:PixelYDimension></d>");
+    REFRAMES(
+        XMP, HALVE,
+        "<d><p stDim:w='9'/><mwg-rs:Regions><a stDim:w='40'/></mwg-rs:Regions><p stDim:w='9'/></d>",
+        "<d><p stDim:w='9'/><mwg-rs:Regions><a stDim:w='20'/></mwg-rs:Regions><p "
+        "stDim:w='9'/></d>");
+    REFRAMES(XMP, HALVE, "<d other:ImageWidth='40' tiff:Orientation='6'><tiff:ImageWidth>40",
+             "<d other:ImageWidth='40' tiff:Orientation='6'><tiff:ImageWidth>40");
+}
+
 #define CAPTION "\34\2x\0\2hi"
 
 static void iptc_loses_previews_and_other_resources(void)
@@ -212,6 +283,9 @@ int main(void)
     RUN(xmp_loses_previews_under_any_prefix);
     RUN(xmp_that_cannot_be_parsed_is_dropped);
     RUN(xmp_claims_are_reported_and_removed);
+    RUN(exif_is_reframed_in_its_directories);
+    RUN(reframing_spares_the_values_of_other_entries);
+    RUN(xmp_is_reframed_in_any_form);
     RUN(iptc_loses_previews_and_other_resources);
     RUN(a_flood_of_empty_items_meets_the_limit);
     return tap_finish();

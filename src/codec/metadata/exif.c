@@ -8,14 +8,13 @@
 #include <string.h>
 
 enum {
-    TAG_ORIENTATION = 0x0112,
     TAG_X_RESOLUTION = 0x011a,
     TAG_Y_RESOLUTION = 0x011b,
     TAG_RESOLUTION_UNIT = 0x0128,
 };
 
-/* Exif, GPS and interoperability: the only directories followed from the first. */
-static const uint16_t directory_tags[] = {0x8769, 0x8825, 0xa005};
+/* The only directories followed from the first. */
+static const uint16_t directory_tags[] = {TIFF_TAG_EXIF, TIFF_TAG_GPS, TIFF_TAG_INTEROPERABILITY};
 
 static const uint16_t preview_tags[] = {
     0x0111, 0x0117, 0x0144, 0x0145, /* strips and tiles */
@@ -257,7 +256,7 @@ static double find_number(struct bytes exif, int tag)
 
 int exif_orientation(struct bytes exif)
 {
-    double orientation = find_number(exif, TAG_ORIENTATION);
+    double orientation = find_number(exif, TIFF_TAG_ORIENTATION);
     return orientation <= 8 ? (int)orientation : 0;
 }
 
@@ -276,7 +275,7 @@ void exif_make_minimal(int orientation, uint8_t exif[MINIMAL_EXIF_BYTES])
     static const uint8_t header_and_count[MINIMAL_EXIF_BYTES] = "MM\0*\0\0\0\x08\0\x01";
     memcpy(exif, header_and_count, MINIMAL_EXIF_BYTES);
     uint8_t *entry = exif + TIFF_HEADER_BYTES + 2;
-    big_endian_set(entry, 2, TAG_ORIENTATION);
+    big_endian_set(entry, 2, TIFF_TAG_ORIENTATION);
     big_endian_set(entry + 2, 2, TIFF_SHORT);
     big_endian_set(entry + 4, 4, 1);
     big_endian_set(entry + 8, 2, orientation);

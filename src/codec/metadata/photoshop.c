@@ -1,7 +1,9 @@
 /* Photoshop's resources, of which the IPTC records and the paths are carried. */
 #include "base/common.h"
 #include "codec/metadata/kinds.h"
+#include "codec/metadata/reframing.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -84,6 +86,50 @@ size_t paths_clean(struct bytes resources, uint8_t *clean, bool *drops_blocks)
         }
     }
     return kept;
+}
+
+/* A point is y and then x, as fractions of the stored picture with 24 bits behind the point. */
+static bool reframe_point(uint8_t *point, const struct reframing *reframing)
+{
+    enum { ONE = 1 << 24, LIMIT = 16 };
+    struct orientation turn = reframing->turn;
+    double y = (int32_t)big_endian_get(point, 4) / (double)ONE;
+    double x = (int32_t)big_endian_get(point + 4, 4) / (double)ONE;
+    x = turn.mirror_x ? 1 - x : x;
+    y = turn.mirror_y ? 1 - y : y;
+    double across = ((turn.transposed ? y : x) - reframing->x.start) / reframing->x.kept;
+    double down = ((turn.transposed ? x : y) - reframing->y.start) / reframing->y.kept;
+    if (fabs(across) >= LIMIT || fabs(down) >= LIMIT)
+        return false;
+    big_endian_set(point, 4, (uint32_t)lround(down * ONE));
+    big_endian_set(point + 4, 4, (uint32_t)lround(across * ONE));
+    return true;
+}
+
+/* A record is a type and, for a knot of a closed or an open curve, three points. */
+static bool reframe_record(uint8_t *record, const struct reframing *reframing)
+{
+    enum { CLOSED_LINKED = 1, CLOSED_UNLINKED = 2, OPEN_LINKED = 4, OPEN_UNLINKED = 5 };
+    uint32_t type = big_endian_get(record, 2);
+    bool is_knot = type == CLOSED_LINKED || type == CLOSED_UNLINKED || type == OPEN_LINKED ||
+                   type == OPEN_UNLINKED;
+    for (int at = 2; is_knot && at < PATH_RECORD_BYTES; at += 8)
+        if (!reframe_point(record + at, reframing))
+            return false;
+    return true;
+}
+
+bool paths_reframe(uint8_t *resources, size_t size, const struct reframing *reframing)
+{
+    struct bytes rest = {resources, reframing_moves(reframing) ? size : 0};
+    for (struct resource path; take_resource(&rest, &path);) {
+        uint8_t *records = resources + (path.data.data - resources);
+        for (size_t at = 0; path.number <= LAST_PATH && at + PATH_RECORD_BYTES <= path.data.size;
+             at += PATH_RECORD_BYTES)
+            if (!reframe_record(records + at, reframing))
+                return false;
+    }
+    return true;
 }
 
 void iptc_make_resource_header(size_t size, uint8_t header[IPTC_RESOURCE_HEADER_BYTES])

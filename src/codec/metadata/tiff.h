@@ -6,6 +6,13 @@
 
 enum { TIFF_HEADER_BYTES = 8, TIFF_ENTRY_BYTES = 12, TIFF_INLINE_BYTES = 4 };
 enum { TIFF_ASCII = 2, TIFF_SHORT = 3, TIFF_LONG = 4, TIFF_RATIONAL = 5, TIFF_DIRECTORY = 13 };
+enum {
+    TIFF_TAG_ORIENTATION = 0x0112,
+    /* These point to directories. */
+    TIFF_TAG_EXIF = 0x8769,
+    TIFF_TAG_GPS = 0x8825,
+    TIFF_TAG_INTEROPERABILITY = 0xa005,
+};
 
 struct tiff {
     struct bytes bytes;

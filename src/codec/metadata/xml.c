@@ -103,3 +103,27 @@ bool xml_take_token(struct bytes *rest, struct xml_token *token)
     *rest = text;
     return true;
 }
+
+bool xml_skip_element(struct bytes *rest, struct xml_token *end)
+{
+    for (size_t depth = 1; depth > 0;) {
+        if (!xml_take_token(rest, end))
+            return false;
+        depth += (end->kind == XML_START_TAG) - (end->kind == XML_END_TAG);
+    }
+    return true;
+}
+
+bool xml_declares_namespace(const struct xml_attribute *attribute, struct bytes *prefix)
+{
+    *prefix = attribute->name;
+    return bytes_take_prefix(prefix, LITERAL_BYTES("xmlns")) &&
+           (prefix->size == 0 || bytes_take_prefix(prefix, LITERAL_BYTES(":")));
+}
+
+struct bytes xml_local_name(struct bytes qualified_name, struct bytes *prefix)
+{
+    const uint8_t *colon = memchr(qualified_name.data, ':', qualified_name.size);
+    *prefix = (struct bytes){qualified_name.data, colon ? colon - qualified_name.data : 0};
+    return bytes_after(qualified_name, colon ? prefix->size + 1 : 0);
+}

@@ -1,4 +1,4 @@
-/* Cuts XML into tokens, as far as removing parts of an XMP packet needs. */
+/* Cuts XML into tokens, as far as editing an XMP packet needs. */
 #ifndef CODEC_METADATA_XML_H
 #define CODEC_METADATA_XML_H
 
@@ -22,6 +22,13 @@ struct xml_attribute {
 bool xml_take_token(struct bytes *rest, struct xml_token *token);
 bool xml_take_attribute(struct bytes *rest, struct xml_attribute *attribute);
 
+/* From behind a start tag to behind its end tag, which is `end`. False if there is none. */
+bool xml_skip_element(struct bytes *rest, struct xml_token *end);
+
 struct bytes xml_skip_space(struct bytes text);
+
+/* `prefix` is empty for the default namespace, and for a name that has none. */
+bool xml_declares_namespace(const struct xml_attribute *attribute, struct bytes *prefix);
+struct bytes xml_local_name(struct bytes qualified_name, struct bytes *prefix);
 
 #endif

@@ -67,18 +67,11 @@ static bool bind_prefix(struct xmp_cleaner *cleaner, struct bytes prefix,
     return true;
 }
 
-static bool declares_namespace(const struct xml_attribute *attribute, struct bytes *prefix)
-{
-    *prefix = attribute->name;
-    return bytes_take_prefix(prefix, LITERAL_BYTES("xmlns")) &&
-           (prefix->size == 0 || bytes_take_prefix(prefix, LITERAL_BYTES(":")));
-}
-
 static bool bind_namespaces(struct xmp_cleaner *cleaner, struct bytes attributes)
 {
     struct bytes prefix;
     for (struct xml_attribute attribute; xml_take_attribute(&attributes, &attribute);)
-        for (int i = 0; i < COUNT_OF(rules) && declares_namespace(&attribute, &prefix); i++)
+        for (int i = 0; i < COUNT_OF(rules) && xml_declares_namespace(&attribute, &prefix); i++)
             if (bytes_begin_with(attribute.value, text_bytes(rules[i].uri)) &&
                 !bind_prefix(cleaner, prefix, &rules[i]))
                 return false;
@@ -108,9 +101,7 @@ static void note_attachment(struct xmp_cleaner *cleaner, const struct xmp_rule *
 
 static bool must_go(struct xmp_cleaner *cleaner, struct bytes qualified_name, struct bytes value)
 {
-    const uint8_t *colon = memchr(qualified_name.data, ':', qualified_name.size);
-    struct bytes prefix = {qualified_name.data, colon ? colon - qualified_name.data : 0};
-    struct bytes name = bytes_after(qualified_name, colon ? prefix.size + 1 : 0);
+    struct bytes prefix, name = xml_local_name(qualified_name, &prefix);
     for (int i = 0; i < cleaner->binding_count; i++) {
         const struct xmp_rule *rule = cleaner->bindings[i].rule;
         if (bytes_equal(prefix, cleaner->bindings[i].prefix) &&
@@ -126,7 +117,7 @@ static bool must_go(struct xmp_cleaner *cleaner, struct bytes qualified_name, st
 static bool declares_removed_namespace(const struct xml_attribute *attribute)
 {
     struct bytes prefix;
-    for (int i = 0; i < COUNT_OF(rules) && declares_namespace(attribute, &prefix); i++)
+    for (int i = 0; i < COUNT_OF(rules) && xml_declares_namespace(attribute, &prefix); i++)
         if (!*rules[i].name && bytes_begin_with(attribute->value, text_bytes(rules[i].uri)))
             return true;
     return false;
@@ -160,32 +151,20 @@ static void note_container(struct xmp_cleaner *cleaner, struct bytes directory)
             cleaner->attachment = MAX(cleaner->attachment, items[i].attachment);
 }
 
-/* From behind a start tag to behind its end tag. */
-static bool skip_element(struct bytes *rest)
-{
-    struct xml_token token;
-    for (size_t depth = 1; depth > 0;) {
-        if (!xml_take_token(rest, &token))
-            return false;
-        depth += (token.kind == XML_START_TAG) - (token.kind == XML_END_TAG);
-    }
-    return true;
-}
-
 static bool clean_element(struct xmp_cleaner *cleaner, const struct xml_token *tag,
                           struct bytes *rest)
 {
     if (!bind_namespaces(cleaner, tag->content))
         return false;
     struct bytes inside = xml_skip_space(*rest), value = {inside.data, 0};
-    struct xml_token first;
+    struct xml_token first, end;
     if (tag->kind == XML_START_TAG && xml_take_token(&inside, &first) && first.kind == XML_TEXT)
         value = first.content;
     if (!must_go(cleaner, tag->name, value)) {
         keep_tag(cleaner, tag);
         return true;
     }
-    if (tag->kind == XML_START_TAG && !skip_element(rest))
+    if (tag->kind == XML_START_TAG && !xml_skip_element(rest, &end))
         return false;
     if (bytes_contain(tag->name, LITERAL_BYTES("Directory")))
         note_container(cleaner, (struct bytes){tag->whole.data, rest->data - tag->whole.data});
