@@ -91,6 +91,10 @@ static void print_resizing(struct page *page, const struct resizing *resizing)
     int width = resizing->width, height = resizing->height;
     if (resizing->sizing == SIZING_PERCENT)
         print(page, "# scales both sides to %s%%", number_text(resizing->percent).text);
+    else if (resizing->sizing == SIZING_FIT &&
+             (width == MAX_IMAGE_SIDE) != (height == MAX_IMAGE_SIDE))
+        print(page, "# shrinks to fit a %s of %d, in proportion",
+              width < height ? "width" : "height", MIN(width, height));
     else if (resizing->sizing != SIZING_EXACT)
         print(page, "# %s %d x %d, in proportion",
               resizing->sizing == SIZING_FIT ? "shrinks to fit" : "scales to cover", width, height);

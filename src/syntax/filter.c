@@ -4,6 +4,7 @@
 #include "syntax/arguments.h"
 #include "syntax/kernel_file.h"
 #include "syntax/named.h"
+#include "syntax/respell.h"
 #include "syntax/suggest.h"
 
 #include <errno.h>
@@ -66,16 +67,32 @@ static void keep_warning(void *kept, const char *message)
     snprintf(((struct phrase *)kept)->text, sizeof(struct phrase), "%s", message);
 }
 
+static bool parse_plain(struct step *step, char *text, struct gpufilter_error *error)
+{
+    char *arguments = text + strcspn(text, ":");
+    return plain_step_named(text)->parse(step, arguments + (*arguments == ':'), error);
+}
+
+/* A refusal names what was probably meant, if that is valid. */
+static bool parse_plain_or_advise(struct step *step, char *text, struct gpufilter_error *error)
+{
+    const char *colon = strchr(text, ':');
+    struct phrase guess = respell_size(plain_step_named(text)->name, colon ? colon + 1 : "");
+    if (parse_plain(step, text, error))
+        return true;
+    struct phrase scratch = guess;
+    if (step_changes_size(step) && *guess.text &&
+        parse_plain(step, scratch.text, &(struct gpufilter_error){0}))
+        return REFUSE(error, "did you mean %s?", guess.text);
+    return false;
+}
+
 /* Cuts `text` up. `subject` is what the warning is about. */
 static bool parse_step(struct step *step, char *text, struct phrase *subject,
                        struct phrase *warning, struct gpufilter_error *error)
 {
-    const struct plain_step *plain = plain_step_named(text);
-    if (plain) {
-        char *arguments = text + strcspn(text, ":");
-        return plain->parse(step, arguments + (*arguments == ':'), error) ||
-               blame(error, subject->text);
-    }
+    if (plain_step_named(text))
+        return parse_plain_or_advise(step, text, error) || blame(error, subject->text);
     struct draft draft = {0};
     int line = 0;
     bool parsed = names_a_file(text) ? parse_file(&draft, text, subject, &line, error)

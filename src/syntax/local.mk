@@ -4,7 +4,8 @@ libengine_la_SOURCES += \
 	src/syntax/fixed.h src/syntax/geometry.c src/syntax/geometry.h src/syntax/grid.c \
 	src/syntax/grid.h src/syntax/kernel_file.c src/syntax/kernel_file.h src/syntax/named.c \
 	src/syntax/named.h src/syntax/options.c src/syntax/printed_array.c \
-	src/syntax/printed_array.h src/syntax/suggest.c src/syntax/suggest.h src/syntax/syntax.h \
+	src/syntax/printed_array.h \
+	src/syntax/respell.c src/syntax/respell.h src/syntax/suggest.c src/syntax/suggest.h src/syntax/syntax.h \
 	src/syntax/text.c src/syntax/text.h
 
 # The fixed filters, in the order of --list: compiled in, and installed as examples.
@@ -23,7 +24,7 @@ fixed_filters.c: tools/embed-kernels.awk $(FIXED_FILTERS) src/syntax/local.mk
 	$(AM_V_at)mv $@.tmp $@
 
 UNIT_TESTS += tests/unit/filter_text tests/unit/kernel_file
-CLI_TESTS += tests/cli/test_filters.py tests/cli/test_kernel_files.py
+CLI_TESTS += tests/cli/test_filters.py tests/cli/test_kernel_files.py tests/cli/test_sizes.py
 EXTRA_DIST += test-images/chart.png test-images/generate.py test-images/logo.png tests/cli/model.py
 
 dist_man_MANS += man/gpufilter-kernel.5

@@ -18,14 +18,16 @@ enum { LONGEST_NAME = 24 };
 static const struct {
     const char *theirs, *ours;
 } synonyms[] = {
-    {"blur", "gauss"},          {"gaussian", "gauss"},  {"gaussblur", "gauss"},
-    {"gaussian-blur", "gauss"}, {"smooth", "gauss"},    {"mean", "box"},
-    {"average", "box"},         {"boxblur", "box"},     {"edge", "sobel"},
-    {"laplace", "laplacian"},   {"usm", "unsharp"},     {"unsharp-mask", "unsharp"},
-    {"convolve", "matrix"},     {"conv", "matrix"},     {"separable", "sep"},
-    {"col", "column"},          {"none", "identity"},   {"copy", "identity"},
-    {"scale", "resize"},        {"resample", "resize"}, {"thumbnail", "fit"},
-    {"shrink", "fit"},          {"extract", "crop"},
+    {"blur", "gauss"},          {"gaussian", "gauss"},   {"gaussblur", "gauss"},
+    {"gaussian-blur", "gauss"}, {"smooth", "gauss"},     {"mean", "box"},
+    {"average", "box"},         {"boxblur", "box"},      {"edge", "sobel"},
+    {"laplace", "laplacian"},   {"usm", "unsharp"},      {"unsharp-mask", "unsharp"},
+    {"convolve", "matrix"},     {"conv", "matrix"},      {"separable", "sep"},
+    {"col", "column"},          {"none", "identity"},    {"copy", "identity"},
+    {"scale", "resize"},        {"resample", "resize"},  {"thumbnail", "fit"},
+    {"shrink", "fit"},          {"extract", "crop"},     {"thumb", "fit"},
+    {"contain", "fit"},         {"downscale", "resize"}, {"upscale", "resize"},
+    {"zoom", "resize"},         {"center-crop", "crop"},
 };
 
 PRINTF_LIKE(1) static struct phrase say(const char *format, ...)
@@ -177,6 +179,8 @@ struct phrase suggest_colon(const char *text)
         return say("; " OWN_STEP);
     if (strpbrk(text, ",;") && !text[strspn(text, DIGITS "+-./,; ")])
         return say("; weights need matrix:, row:, column: or sep: before them");
+    if (isdigit((unsigned char)*text) && strpbrk(text, "xX%") && !text[strspn(text, DIGITS "xX%+")])
+        return say("; a size needs resize:, fit:, cover: or crop: before it");
     const char *name = "";
     for (int i = 0; i < name_count(); i++) {
         size_t length = strlen(name_at(i));

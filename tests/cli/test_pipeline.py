@@ -186,6 +186,15 @@ def test_memory_does_not_grow_with_height():
     assert peak(20000) < peak(2000) + 36  # half of what the added rows hold
 
 
+@pytest.mark.parametrize("step", ["resize:10%", "fit:300", "resize:200x3,box", "crop:9x9+5+5"])
+def test_memory_does_not_grow_with_the_height_of_what_is_shrunk(step):
+    def peak(height):
+        feed = [b"P5 4000 %d 255\n" % height, *[bytes(4000)] * height]
+        return peak_megabytes("-j2", "-k", step, feed=feed)
+
+    assert peak(20000) < peak(2000) + 36  # half of what the added rows hold
+
+
 def test_memory_does_not_grow_with_frames_that_are_held_whole():
     def peak(frames):
         feed = [bytes(2000 * 1500)] * frames
