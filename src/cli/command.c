@@ -1,6 +1,8 @@
 #include "cli/command.h"
 
 #include "base/common.h"
+#include "cli/abbreviations.h"
+#include "syntax/named.h"
 #include "syntax/suggest.h"
 
 #include <getopt.h>
@@ -80,13 +82,13 @@ static const struct option_row rows[] = {
     {"version", NULL, 'V', FIELD(version), "print the version"},
 };
 
-enum { ROW_COUNT = COUNT_OF(rows) };
+enum { ROW_COUNT = COUNT_OF(rows), MAX_NAME = 24 };
 
 static const char help_introduction[] =
     "Usage: gpufilter -k FILTER... [OPTION]... INPUT OUTPUT\n"
     "   or: gpufilter -k FILTER... [OPTION]... -d DIR [INPUT]...\n"
     "   or: gpufilter -k FILTER... [OPTION]... --suffix=TEXT|--in-place [INPUT]...\n"
-    "Blur, sharpen or convolve PNG, JPEG and PNM images, on a GPU or the CPU.\n"
+    "Blur, sharpen, resize or crop PNG, JPEG and PNM images, on a GPU or the CPU.\n"
     "'-' is standard input or output. OUTPUT is overwritten, so use -d with globs.\n"
     "\n"
     "Some filters (--list has them all):\n"
@@ -95,6 +97,9 @@ static const char help_introduction[] =
     "  box:9           the mean of 9 x 9 pixels\n"
     "  unsharp:2,0.8   sharpen, with sigma 2 and amount 0.8\n"
     "  sobel           the strength of edges\n"
+    "  fit:1600        shrink to at most 1600 x 1600 pixels, in proportion\n"
+    "  resize:800x600  exactly that size; also resize:800x, resize:x600, resize:50%\n"
+    "  crop:224        a square from the centre; crop:WxH+X+Y is any rectangle\n"
     "  @FILE           your own weights, from a text file or a spreadsheet's CSV\n";
 
 static const char help_conclusion[] =
@@ -102,6 +107,7 @@ static const char help_conclusion[] =
     "Examples:\n"
     "  gpufilter -k gauss:2 in.png out.png\n"
     "  gpufilter -k unsharp -d sharp *.jpg\n"
+    "  gpufilter -k fit:1600 -k unsharp -q 85 -r -d web photos\n"
     "\n"
     "Exit status: 0 all done; 1 an image failed; 2 bad usage, and nothing written;\n"
     "3 the device or variant asked for cannot run the job. See also 'man gpufilter'.\n";
@@ -174,6 +180,12 @@ static bool refuse_long_option(const char *word, struct gpufilter_error *error)
     }
     if (*matches)
         return FAIL(error, GPUFILTER_INVALID, "%.*s is ambiguous: write %s", length, word, matches);
+    char name[MAX_NAME];
+    snprintf(name, sizeof name, "%.*s", length - 2, word + 2);
+    const struct plain_step *step = plain_step_named(name);
+    if (step)
+        return FAIL(error, GPUFILTER_INVALID, "unknown option %.*s; that is a step: -k %s%s",
+                    length, word, step->name, step->syntax);
     const char *nearest = nearest_option(word, length);
     if (nearest)
         return FAIL(error, GPUFILTER_INVALID, "unknown option %.*s; did you mean --%s?", length,
@@ -225,21 +237,43 @@ static bool store(struct command *command, const struct option_row *row, int arg
     return true;
 }
 
+enum { MAX_SPELLINGS = ROW_COUNT * MAX_NAME };
+
+/* getopt_long prefers a whole name, so released abbreviations are listed as names of their own. */
+struct long_options {
+    struct option list[MAX_SPELLINGS + 1];
+    char names[MAX_SPELLINGS][MAX_NAME];
+    int count;
+};
+
+static void add_spellings(struct long_options *options, int index)
+{
+    const char *name = rows[index].name;
+    int has_value = rows[index].value ? required_argument : no_argument;
+    options->list[options->count++] = (struct option){name, has_value, NULL, row_code(index)};
+    for (int length = 1; length < MAX_NAME && name[length]; length++) {
+        if (!abbreviation_is_released(name, length))
+            continue;
+        char *spelling = memcpy(options->names[options->count], name, length);
+        options->list[options->count++] =
+            (struct option){spelling, has_value, NULL, row_code(index)};
+    }
+}
+
 bool command_parse(struct command *command, int argc, char **argv, struct gpufilter_error *error)
 {
-    struct option long_options[ROW_COUNT + 1] = {0};
+    struct long_options long_options = {0};
     char letters[2 * ROW_COUNT + 2] = ":"; /* which keeps getopt_long from printing */
     char *end = letters + 1;
     for (int i = 0; i < ROW_COUNT; i++) {
-        int has_value = rows[i].value ? required_argument : no_argument;
-        long_options[i] = (struct option){rows[i].name, has_value, NULL, row_code(i)};
+        add_spellings(&long_options, i);
         if (rows[i].letter)
             *end++ = rows[i].letter;
         if (rows[i].letter && rows[i].value)
             *end++ = ':';
     }
 
-    for (int code; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
+    for (int code; (code = getopt_long(argc, argv, letters, long_options.list, NULL)) != -1;) {
         const struct option_row *row = row_with_code(code);
         if (!row)
             return refuse_option(code, argv, error);

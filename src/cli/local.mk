@@ -1,5 +1,6 @@
 bin_PROGRAMS += gpufilter
 gpufilter_SOURCES = \
+	src/cli/abbreviations.c src/cli/abbreviations.h \
 	src/cli/collisions.c src/cli/collisions.h src/cli/command.c src/cli/command.h \
 	src/cli/identity.c src/cli/identity.h src/cli/inputs.c src/cli/inputs.h src/cli/jobs.c \
 	src/cli/jobs.h src/cli/main.c src/cli/messages.c src/cli/messages.h src/cli/path.c \

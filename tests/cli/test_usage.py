@@ -291,3 +291,26 @@ def test_text_goes_to_standard_output_and_its_loss_is_noticed(query):
     with open("/dev/full", "wb") as full:
         assert b"No space" in gpufilter(*query.split(), stdout=full, status=1).stderr
     assert files_below() == before
+
+
+OPTIONS_OF_0_1_0 = """alpha background border codec compression device dry-run files-from force
+    format gray help in-place jobs kernel linear list list-variants looped max-pixels no-clobber
+    null output output-dir parents progress quality quiet raw recursive region report shard show
+    strip suffix unrolled variant verbose version"""
+
+
+@pytest.mark.parametrize("name", OPTIONS_OF_0_1_0.split())
+def test_released_abbreviations_keep_their_meaning(name):
+    others = set(OPTIONS_OF_0_1_0.split()) - {name}
+    prefixes = [name[:length] for length in range(1, len(name))]
+    unique = [each for each in prefixes if not any(other.startswith(each) for other in others)]
+    for spelling in *unique, name:
+        # Whether it takes a value or none, an empty one is refused under the option's full name.
+        assert refusal(f"--{spelling}=").startswith(f"gpufilter: --{name} ")
+
+
+def test_newer_options_take_the_abbreviations_that_are_left():
+    assert refusal("--pre=").startswith("gpufilter: --preserve-date ")
+    assert "ambiguous" in refusal("--p")
+    gpufilter("-k", "box3", "a.png", "--pr", "never", "out.png")
+    assert Path("out.png").exists()
