@@ -168,6 +168,10 @@ static void null_is_refused_everywhere(void)
         gpufilter_prepare(NULL, filter, 1, 1, GPUFILTER_GRAY, NULL),
         gpufilter_prepare(context, NULL, 1, 1, GPUFILTER_GRAY, NULL),
         gpufilter_filter_add_option(NULL, "gray", NULL, NULL),
+        gpufilter_filter_result(NULL, &from, &to, NULL),
+        gpufilter_filter_result(filter, NULL, &to, NULL),
+        gpufilter_filter_result(filter, &from, NULL, NULL),
+        gpufilter_context_set_threads(NULL, 2, NULL),
     };
     for (int i = 0; i < COUNT_OF(statuses); i++)
         EXPECT(statuses[i] == GPUFILTER_INVALID, "call %d gave %d", i, statuses[i]);
@@ -190,6 +194,46 @@ static void each_doubtful_step_adds_a_line_of_warning(void)
                strstr(text, "divisor=sum") && text[strlen(text) - 1] == '\n',
            "%s", text);
     gpufilter_filter_free(filter);
+}
+
+static void the_result_is_told_without_pixels(void)
+{
+    uint8_t pixel;
+    struct gpufilter_error error = {0};
+    struct gpufilter_image source = {NULL, 0, 500, 375, GPUFILTER_RGBA},
+                           result = {.pixels = &pixel};
+    struct gpufilter_filter *filter = gpufilter_filter_new("cover:256", NULL);
+    gpufilter_filter_add_option(filter, "gray", NULL, NULL);
+    EXPECT(!gpufilter_filter_result(filter, &source, &result, &error) && result.pixels == &pixel &&
+               result.width == 341 && result.height == 256 && result.stride == 682 &&
+               result.layout == GPUFILTER_GRAY_ALPHA,
+           "%dx%d: %s", result.width, result.height, error.message);
+    gpufilter_filter_add_option(filter, "kernel", "crop:9x9+341+0", NULL);
+    gpufilter_filter_result(filter, &source, &result, &error);
+    expect_error(&error, GPUFILTER_FAILED, "outside the 341x256 image");
+    source.width = 0;
+    gpufilter_filter_result(filter, &source, &result, &error);
+    expect_error(&error, GPUFILTER_INVALID, "is 0x375");
+    gpufilter_filter_free(filter);
+}
+
+static void a_context_with_threads_gives_the_same_pixels(void)
+{
+    struct gpufilter_error error = {0};
+    struct gpufilter_context *context = gpufilter_context_new("cpu", NULL, NULL);
+    for (int threads = 0; threads <= 1025; threads += 1025) {
+        gpufilter_context_set_threads(context, threads, &error);
+        expect_error(&error, GPUFILTER_INVALID, "1024");
+    }
+    struct sample shrinking = {gpufilter_filter_new("gauss3", NULL), "gauss3, fit", GPUFILTER_CMYK};
+    gpufilter_filter_add_option(shrinking.filter, "kernel", "fit:700", NULL);
+    for (int threads = 5; threads > 0; threads -= 2) {
+        EXPECT(!gpufilter_context_set_threads(context, threads, &error), "%s", error.message);
+        try_bands(context);
+        try_on_host(context, new_trial(shrinking, 900, 1100, GPUFILTER_RGB, PACKED, PACKED));
+    }
+    gpufilter_filter_free(shrinking.filter);
+    gpufilter_context_free(context);
 }
 
 struct errand {
@@ -239,6 +283,8 @@ int main(void)
     RUN(null_is_refused_everywhere);
     RUN(each_doubtful_step_adds_a_line_of_warning);
     RUN(a_changed_or_replaced_filter_is_planned_again);
+    RUN(the_result_is_told_without_pixels);
+    RUN(a_context_with_threads_gives_the_same_pixels);
     RUN(threads_share_a_filter);
     run_host_cases("cpu");
     run_host_cases("auto");
