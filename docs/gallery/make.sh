@@ -36,6 +36,10 @@ tile dog -k dog:1,3,scale=3,bias=128
 tile sobel-x -k sobel-x:scale=1/4,bias=128
 tile sobel -k sobel:scale=1/2
 tile sketch --gray -k gauss:0.8 -k sobel:scale=-1,bias=255
+tile cover -k cover:320x256 -k crop:320x256
+for method in lanczos nearest; do
+    tile $method -k crop:40x32+8+14 -k resize:800%,$method
+done
 
 for alpha in weighted straight; do
     "$program" -k gauss:5 --alpha=$alpha -z 9 "$logo" "$gallery/logo-$alpha.png"

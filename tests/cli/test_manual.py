@@ -12,6 +12,7 @@ from gpu_programs import has_gpu
 from program import (
     PROGRAM,
     SOURCE_ROOT,
+    apply,
     declared_options,
     environment,
     file_bytes,
@@ -174,3 +175,11 @@ def test_the_manual_is_well_formed():
     require("mandoc")
     result = subprocess.run(["mandoc", "-Tlint", MANUAL_PATH], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")
+
+
+def test_the_table_of_sizes_is_true():
+    text = (SOURCE_ROOT / "docs/filters.md").read_text()
+    rows = re.findall(r"^\| `(\S+)` \| (\d+) x (\d+) \|", text, re.MULTILINE)
+    assert rows
+    for step, width, height in rows:
+        assert apply(random_pixels(500, 375, 1), "-k", step).shape == (int(height), int(width), 1)
