@@ -118,22 +118,6 @@ def batch(options: Options, folder: Path) -> None:
     row(f"{count:,}", *race_devices(arguments, output, options.long_timeout, options))
 
 
-def codec(options: Options, folder: Path) -> None:
-    count, target, choices = options.count or 4000, 3, ("--codec=gpu", "--device=cpu")
-    columns = *(f"`{choice}`" for choice in choices), f"speed-up (target: at least {target})"
-    table("JPEG coding on the GPU", "Copies of the photo, `gauss5`.", "JPEGs", *columns)
-    arguments, output = prepare_batch("gauss5", count, options, folder)
-    contenders = {
-        choice: Contender(
-            [options.gpufilter, "-v", choice, *arguments], output, options.long_timeout
-        )
-        for choice in choices
-    }
-    race(contenders, options)
-    gpu, cpu = contenders.values()
-    row(f"{count:,}", gpu.cell(), cpu.cell(), ratio(cpu.seconds, gpu.seconds, least=target))
-
-
 def frames(options: Options, folder: Path) -> None:
     count, target = options.count or 120, 0.7
     table(
@@ -167,18 +151,8 @@ SECTIONS: dict[str, harness.Section] = {
     "pnm-200mp": partial(one_file, "pnm", size=SIZE_200_MP),
     "jpeg-200mp": partial(one_file, "jpeg", size=SIZE_200_MP),
     "batch": batch,
-    "codec": codec,
     "frames": frames,
 }
-
-
-def graphics_card() -> str:
-    query = "--query-gpu=name,driver_version"
-    try:
-        listing = harness.run(["nvidia-smi", "--id=0", query, "--format=csv,noheader"]).stdout
-    except (Failure, OSError):
-        return "no GPU that nvidia-smi lists"
-    return listing.strip().replace(", ", " with driver ")
 
 
 def main() -> None:
@@ -197,7 +171,7 @@ def main() -> None:
     harness.run([options.gpufilter, "--list-variants"])
     harness.paragraph(
         f"gpufilter {harness.version(options.gpufilter, '--version')} on {harness.processor()} and "
-        f"{graphics_card()}, with files in `{options.folder}`. Wall time of whole processes, run "
+        f"{harness.graphics_card()}, with files in `{options.folder}`. Wall time of whole processes, run "
         f"in turn: the median of up to {options.runs} runs, fewer once a command has taken "
         f"{options.budget:g} s in all. After each figure is the variant that ran."
     )

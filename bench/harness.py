@@ -184,6 +184,15 @@ def processor() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
 
 
+def graphics_card() -> str:
+    query = "--query-gpu=name,driver_version"
+    try:
+        listing = run(["nvidia-smi", "--id=0", query, "--format=csv,noheader"]).stdout
+    except (Failure, OSError):
+        return "no GPU that nvidia-smi lists"
+    return listing.strip().replace(", ", " with driver ")
+
+
 def version(*command: str) -> str:
     """The first dotted number that the command prints."""
     finished = run(command)

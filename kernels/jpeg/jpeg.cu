@@ -10,8 +10,12 @@ C_LINKAGE_END
 namespace
 {
 
+/* On a multiprocessor. Left to aim higher, the compiler spills. */
+constexpr int LEAST_BLOCKS = 4;
+
 template <int PASS>
-__global__ void __launch_bounds__(PASS_THREADS) jpeg_kernel(const __grid_constant__ jpeg_launch job)
+__global__ void __launch_bounds__(PASS_THREADS, LEAST_BLOCKS)
+    jpeg_kernel(const __grid_constant__ jpeg_launch job)
 {
     run_pass(jpeg_pass(PASS), &job, blockIdx.x);
 }

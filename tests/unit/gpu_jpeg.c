@@ -120,7 +120,7 @@ static void damage(struct byte_list *file)
     const uint8_t *scan = memmem(file->data, file->size, "\xff\xda", 2);
     int size = (int)file->size;
     int at = random_between(random_between(0, 3) ? (int)(scan - file->data) : 2, size - 1);
-    int count = random_between(1, MIN(size - at, 1 << random_between(0, 6)));
+    int most = 1 << random_between(0, 6), count = random_between(1, MIN(size - at, most));
     switch (random_between(0, 4)) {
     case 0:
         random_bytes(file->data + at, count);

@@ -1,5 +1,6 @@
 /* Joining strips, and the parts of JPEG that are used without libjpeg's pixels. */
 #include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/gpu/prepare.h"
 #include "codec/jpeg/guard.h"
 #include "memory_file.h"
 #include "tap.h"
@@ -90,15 +91,21 @@ static void strip_height_does_not_matter_with_any_sampling(void)
     }
 }
 
-static bool is_complete(struct bytes file, const char **loss)
+/* By packing it for a GPU, or else by decoding it. */
+static bool is_complete(struct bytes file, bool packs, const char **loss)
 {
     struct source *source = source_from_memory(file, &error);
     struct file_reader *frames = open_frames(source, &error);
-    struct reader *reader = frames ? file_reader_next(frames, &error) : NULL;
+    struct reader *reader = frames && packs ? file_reader_next(frames, &error) : NULL;
+    struct loaded loaded = {0};
+    struct jpeg_decoding decoding;
+    struct packed_scan scan;
+    bool ok = packs ? reader && jpeg_reader_pack(reader, &decoding, &scan, &loaded.pixels)
+                    : frames && load_frame(frames, &loaded, &error);
     bool more;
-    bool ok = reader && jpeg_reader_skip_pixels(reader, &error) &&
-              file_reader_seek(frames, &more, &error);
+    ok = ok && file_reader_seek(frames, &more, &error);
     *loss = ok ? frames->loss : NULL;
+    loaded_free(&loaded);
     reader_free(reader);
     file_reader_free(frames);
     source_free(source);
@@ -117,10 +124,12 @@ static void every_cut_is_noticed_with_or_without_decoding(void)
             bool has_pixels = size >= file.size - 2;
             EXPECT(load_file(part, &loaded, &error) == has_pixels, "decoding %zu bytes", size);
             EXPECT(has_pixels || strstr(error.message, "truncated"), "%s", error.message);
-            EXPECT(is_complete(part, &loss) == whole && !loss, "skipping %zu bytes", size);
+            EXPECT(progressive || (is_complete(part, true, &loss) == whole && !loss),
+                   "packing %zu bytes", size);
         }
         EXPECT(byte_list_append(&file, LITERAL_BYTES("\0\0\0\030ftypmp42"), &error) &&
-                   is_complete(byte_list_view(&file), &loss) && loss && strstr(loss, "video"),
+                   is_complete(byte_list_view(&file), !progressive, &loss) && loss &&
+                   strstr(loss, "video"),
                "the video is missed");
         free(file.data);
         loaded_free(&loaded);

@@ -1,0 +1,137 @@
+#!/usr/bin/env python3
+"""Times batches with default options beside --device=cpu, on a machine with a GPU. Prints Markdown."""
+
+import filecmp
+import random
+import shutil
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import harness
+from harness import Failure, Options, row, table, verdict
+from PIL import Image
+
+LEAST_RATIO = 1 / 1.1  # for jobs that a GPU cannot win
+
+
+@dataclass(frozen=True)
+class Files:
+    """Pictures cut from the photo, whose sides vary by a fifth either way."""
+
+    count: int
+    width: int = 2268
+    height: int = 1512
+    suffix: str = ".jpg"
+    sampling: str = "4:2:0"
+    own_tables: bool = False
+    progressive: bool = False
+    distinct: int = 500  # the rest are copies, since making each takes longer than the job
+
+
+def write_picture(photo: Path, files: Files, folder: Path, index: int) -> None:
+    sides = random.Random(index)
+    size = [round(side * sides.uniform(0.8, 1.2)) for side in (files.width, files.height)]
+    with Image.open(photo) as whole:
+        width = min(whole.width, size[0] * 3)
+        height = whole.height * width // whole.width
+        left, top = sides.randint(0, whole.width - width), sides.randint(0, whole.height - height)
+        box = left, top, left + width, top + height
+        picture = whole.resize((size[0], size[1]), Image.Resampling.BICUBIC, box)
+    picture.save(
+        folder / f"{index:05}{files.suffix}",
+        quality=85,
+        subsampling=files.sampling,
+        optimize=files.own_tables,
+        progressive=files.progressive,
+        compress_level=1,
+    )
+
+
+def write_files(files: Files, options: Options, folder: Path) -> None:
+    photo, distinct = folder.with_suffix(".ppm"), min(files.distinct, files.count)
+    Image.open(options.png).convert("RGB").save(photo)
+    folder.mkdir()
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(partial(write_picture, photo, files, folder), range(distinct), chunksize=4))
+    names = [folder / f"{i:05}{files.suffix}" for i in range(files.count)]
+    with ThreadPoolExecutor() as copiers:
+        originals = (names[i % distinct] for i in range(distinct, files.count))
+        list(copiers.map(shutil.copyfile, originals, names[distinct:]))
+
+
+def check_same(one: Path, other: Path) -> None:
+    names = sorted(path.name for path in one.iterdir())
+    with ThreadPoolExecutor() as pool:
+        same = pool.map(lambda name: filecmp.cmp(one / name, other / name, shallow=False), names)
+        if not names or not all(same):
+            raise Failure("the two devices' outputs differ")
+
+
+def race(name: str, arguments: str, target: float, options: Options, folder: Path) -> None:
+    def measure(device: str) -> float:
+        command = [options.gpufilter, *arguments.split(), "-r", "-d", folder / device, folder / "in"]
+        choice = [] if device == "default" else [f"--device={device}"]
+        return harness.run_afresh([*command, *choice], folder / device).seconds
+
+    contenders = {device: partial(measure, device) for device in ("cpu", "default")}
+    cpu, default = harness.medians(contenders, options.runs, options.budget).values()
+    check_same(folder / "cpu", folder / "default")
+    ratio = verdict(f"{cpu / default:.2f}", cpu / default >= target)
+    row(name, f"`{arguments}`", f"{cpu:.3f}", f"{default:.3f}", ratio, f"{target:.2g}")
+    for device in contenders:
+        shutil.rmtree(folder / device)
+
+
+def section(
+    name: str, files: Files, jobs: dict[str, float], options: Options, folder: Path
+) -> None:
+    files = replace(files, count=max(round(files.count * options.scale), 1))
+    write_files(files, options, folder / "in")
+    for arguments, target in jobs.items():
+        race(f"{files.count:,} {name}", arguments, target, options, folder)
+
+
+BLUR, THUMBNAIL = "-k gauss5", "-k fit:640 -k unsharp"
+BATCHES: dict[str, tuple[str, Files, dict[str, float]]] = {
+    "photos": ("photos", Files(10_000), {BLUR: 8, THUMBNAIL: 8}),
+    "422": ("photos at 4:2:2", Files(2000, sampling="4:2:2", distinct=200), {BLUR: 3}),
+    "small": ("small JPEGs", Files(50_000, 500, 375, own_tables=True, distinct=2000), {BLUR: 4}),
+    "one": ("photo", Files(1), {BLUR: LEAST_RATIO}),
+    "hundred": ("photos", Files(100), {BLUR: LEAST_RATIO}),
+    "break-even": ("photos", Files(400, distinct=100), {BLUR: LEAST_RATIO}),
+    "progressive": ("progressive", Files(1000, progressive=True, distinct=64), {BLUR: LEAST_RATIO}),
+    "to-png": ("photos", Files(1000, distinct=100), {f"{BLUR} -f png": LEAST_RATIO}),
+    "png": (
+        "PNGs",
+        Files(1000, suffix=".png", distinct=32),
+        {BLUR: LEAST_RATIO, f"{BLUR} -f jpg": LEAST_RATIO},
+    ),
+    "ppm": ("PPMs", Files(1000, suffix=".ppm", distinct=32), {f"{BLUR} -f jpg": LEAST_RATIO}),
+}
+
+
+def main() -> None:
+    parser = harness.new_parser(__doc__)
+    add = parser.add_argument
+    add("--folder", default="/dev/shm", help="where to work; needs 20 GB")
+    add("--png", type=Path, default=harness.PHOTO_PNG, help="the photo")
+    add("--scale", type=float, default=1, help="multiplies the number of files")
+    add("--budget", type=float, default=4, help="seconds after which a command is not repeated")
+    sections = {key: partial(section, *batch) for key, batch in BATCHES.items()}
+    options = harness.parse_sections(parser, sections)
+    # Listing the variants starts CUDA, so that no timed run has to load it from disk.
+    harness.run([options.gpufilter, "--list-variants"])
+    table(
+        "Batches",
+        f"Seconds for whole processes on {harness.processor()} and {harness.graphics_card()}: the "
+        f"median of up to {options.runs} runs, fewer once a command has taken {options.budget:g} s.",
+        *("files", "job", "`--device=cpu`", "default", "speed-up", "target"),
+    )
+    harness.run_sections(sections, options)
+
+
+if __name__ == "__main__":
+    with harness.exit_on_failure():
+        main()
