@@ -7,6 +7,7 @@ libengine_la_SOURCES += \
 	src/ops/convolve/quantise.h src/ops/convolve/scalar.c src/ops/convolve/weights.c \
 	src/ops/convolve/weights.h src/ops/filter.h src/ops/geometry/crop.c src/ops/geometry/crop.h \
 	src/ops/geometry/turn.c src/ops/geometry/turn.h src/ops/operation.c src/ops/operation.h \
+	src/ops/resize/lanczos.c src/ops/resize/lanczos.h \
 	src/ops/resize/plan.c src/ops/resize/resize.c src/ops/resize/resize.h \
 	src/ops/resize/weights.c src/ops/resize/weights.h src/ops/sample.h src/ops/srgb.c
 if HAVE_X86_SIMD
@@ -22,4 +23,4 @@ libengine_la_SOURCES += \
 	src/ops/resize/x86/kernels.h
 endif
 
-UNIT_TESTS += tests/unit/simd
+UNIT_TESTS += tests/unit/resize_weights tests/unit/simd

@@ -2,6 +2,8 @@
  * reordered or fused. */
 #include "ops/resize/weights.h"
 
+#include "ops/resize/lanczos.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -77,6 +79,12 @@ static int32_t to_fixed(double weight, int bits)
     return (int32_t)(weight * (1 << bits) + (weight < 0 ? -0.5 : 0.5));
 }
 
+static void set_weight(struct weight_quad *quads, unsigned at, int32_t fixed)
+{
+    quads[at / QUAD].high[at % QUAD] = (int16_t)(fixed >> LOW_BITS);
+    quads[at / QUAD].low[at % QUAD] = (int16_t)(fixed & ((1 << LOW_BITS) - 1));
+}
+
 /* The few bits of a wide weight come from rounding a running sum, so a flat area stays flat. */
 static void quantise(const double *weights, struct interval samples, bool wide,
                      struct weight_quad *quads)
@@ -89,9 +97,36 @@ static void quantise(const double *weights, struct interval samples, bool wide,
                     (1 << LOW_BITS);
             sum += weights[i];
         }
-        quads[at / QUAD].high[at % QUAD] = (int16_t)(fixed >> LOW_BITS);
-        quads[at / QUAD].low[at % QUAD] = (int16_t)(fixed & ((1 << LOW_BITS) - 1));
+        set_weight(quads, at, fixed);
     }
+}
+
+/* Does what weigh() and quantise() do, unless it returns false because a rounding is close.
+ *
+ * With the guard bits, its unit is 2^-38 for a weight and 2^-26 for a
+ * running sum. Cutting off the rest loses less than one, and by lanczos.h the estimate is out by
+ * less than another. */
+static bool quantise_estimate(const struct lanczos_estimator *estimator, double centre,
+                              struct interval samples, bool wide, double *weights,
+                              struct weight_quad *quads)
+{
+    enum { DOUBT = 2 };
+    int guard_bits = wide ? 12 : 16, bits = (wide ? HIGH_BITS : WEIGHT_BITS) + guard_bits;
+    int64_t one = INT64_C(1) << guard_bits;
+    double scale =
+        (double)(INT64_C(1) << bits) / lanczos_estimate(estimator, centre, samples, weights);
+    double sum = 0;
+    int32_t before = 0;
+    for (int i = 0, at = samples.first % QUAD; i < samples.count; i++, at++) {
+        sum += weights[i];
+        int64_t highest = (int64_t)((wide ? sum : weights[i]) * scale) + one / 2 + DOUBT;
+        if ((highest & (one - 1)) <= 2 * DOUBT)
+            return false;
+        int32_t fixed = (int32_t)(highest >> guard_bits);
+        set_weight(quads, at, wide ? (fixed - before) * (1 << LOW_BITS) : fixed);
+        before = fixed;
+    }
+    return true;
 }
 
 bool resize_plan_init(struct resize_plan *plan, enum resize_method method, int samples, int results,
@@ -104,27 +139,35 @@ bool resize_plan_init(struct resize_plan *plan, enum resize_method method, int s
     size_t quad_count = (size_t)results * quads_each;
     size_t size = quad_count * sizeof(struct weight_quad) + results * sizeof(struct interval);
     struct weight_quad *quads = calloc(1, size);
-    double *weights = malloc(most_samples * sizeof *weights);
-    if (!quads || !weights) {
+    double *weights = calloc(most_samples, sizeof *weights);
+    struct lanczos_estimator *estimator =
+        method == RESIZE_LANCZOS ? lanczos_estimator_new(axis.stretch, most_samples) : NULL;
+    if (!quads || !weights || (method == RESIZE_LANCZOS && !estimator)) {
         free(quads);
         free(weights);
+        free(estimator);
         return FAIL_NO_MEMORY(error);
     }
 
     struct interval *under = (struct interval *)(quads + quad_count);
     double nearest = scale * 0.5;
     for (int i = 0; i < results; i++) {
+        struct weight_quad *own = quads + (size_t)i * quads_each;
         if (method == RESIZE_NEAREST) {
             under[i] = (struct interval){MIN((int)nearest, samples - 1), 1};
             weights[0] = 1;
             nearest += scale;
         } else {
-            under[i] = samples_around(&axis, (i + 0.5) * scale);
-            weigh(&axis, (i + 0.5) * scale, under[i], weights);
+            double centre = (i + 0.5) * scale;
+            under[i] = samples_around(&axis, centre);
+            if (estimator && quantise_estimate(estimator, centre, under[i], wide, weights, own))
+                continue;
+            weigh(&axis, centre, under[i], weights);
         }
-        quantise(weights, under[i], wide, quads + (size_t)i * quads_each);
+        quantise(weights, under[i], wide, own);
     }
     free(weights);
+    free(estimator);
     uint64_t key = (uint64_t)samples << 32 | (uint64_t)results << 8 | method << 1 | wide;
     *plan = (struct resize_plan){{results, quads_each, under, quads}, key, quads, size};
     return true;
