@@ -26,7 +26,7 @@ ON_DEVICE bool read_coefficients(const struct jpeg_decoding *decoding, int plane
         all->pairs[i][thread].word = 0;
     *coefficient(all, thread, 0) = (int16_t)value;
 
-    struct bit_reader reader = bit_reader_at(decoding->words, start.bit);
+    struct bit_reader reader = bit_reader_at(decoding->words, false, start.bit);
     for (uint32_t z = 0; z < BLOCK_SAMPLES - 1;) {
         uint32_t bits = next_bits(&reader);
         struct symbol symbol = look_up(table, bits);

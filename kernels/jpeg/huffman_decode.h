@@ -9,15 +9,62 @@
 
 #include "kernels/jpeg/threads.h"
 
+/* A thread block's pieces and their tables, in shared memory: each symbol waits for the one before,
+ * so a piece takes as long as its loads do. */
+enum { PIECE_WORDS = PIECE_BITS / 32, NEAR_WORDS = PASS_THREADS * PIECE_WORDS + 4 };
+
+struct near_copy {
+    struct huffman_table tables[2 * MAX_PLANES];
+    uint32_t words[NEAR_WORDS + NEAR_WORDS / PIECE_WORDS];
+};
+
+/* A gap after each piece's worth puts the threads' words in different banks. */
+ON_DEVICE uint32_t near_index(uint32_t word)
+{
+    return word + word / PIECE_WORDS;
+}
+
+/* In bits. A piece's first symbol may begin in the word before it. */
+ON_DEVICE uint32_t near_start(const struct jpeg_decoding *decoding, int first)
+{
+    return MAX(decoding->pieces[first].start / 32, 1U) * 32 - 32;
+}
+
+ON_DEVICE void copy_near(struct near_copy *near, const struct jpeg_decoding *decoding, int first)
+{
+    uint32_t start = near_start(decoding, first) / 32;
+    uint32_t end =
+        decoding->pieces[MIN(first + PASS_THREADS, decoding->piece_count)].start / 32 + 2;
+    const uint32_t *words = decoding->words + start;
+    const uint8_t *tables = (const uint8_t *)decoding->tables;
+    int table_bytes = (int)((const uint8_t *)decoding->pieces - tables);
+    EACH_THREAD (thread) {
+        for (uint32_t i = thread; i < end - start; i += PASS_THREADS)
+            near->words[near_index(i)] = from_big_endian(READ_ONLY(words + i));
+        for (int i = 16 * thread; i < table_bytes; i += 16 * PASS_THREADS)
+            copy_sixteen((uint8_t *)near->tables + i, tables + i);
+    }
+    barrier();
+}
+
+/* Reads a near copy or the scan itself, whichever `is_near` says when compiling. */
 struct bit_reader {
     const uint32_t *words;
+    bool is_near;
     uint32_t at, high, low;
 };
 
-ON_DEVICE struct bit_reader bit_reader_at(const uint32_t *words, uint32_t at)
+ON_DEVICE uint32_t word_at(const struct bit_reader *reader, uint32_t index)
 {
-    struct bit_reader reader = {words, at, from_big_endian(READ_ONLY(words + at / 32)),
-                                from_big_endian(READ_ONLY(words + at / 32 + 1))};
+    return reader->is_near ? reader->words[near_index(index)]
+                           : from_big_endian(READ_ONLY(reader->words + index));
+}
+
+ON_DEVICE struct bit_reader bit_reader_at(const uint32_t *words, bool is_near, uint32_t at)
+{
+    struct bit_reader reader = {words, is_near, at, 0, 0};
+    reader.high = word_at(&reader, at / 32);
+    reader.low = word_at(&reader, at / 32 + 1);
     return reader;
 }
 
@@ -33,7 +80,7 @@ ON_DEVICE void skip_bits(struct bit_reader *reader, uint32_t count)
     reader->at += count;
     if (crosses) {
         reader->high = reader->low;
-        reader->low = from_big_endian(READ_ONLY(reader->words + reader->at / 32 + 1));
+        reader->low = word_at(reader, reader->at / 32 + 1);
     }
 }
 
@@ -44,16 +91,16 @@ struct symbol {
 /* The one that `bits` begin with. */
 ON_DEVICE struct symbol look_up(const struct huffman_table *table, uint32_t bits)
 {
-    uint32_t entry = READ_ONLY(&table->quick[bits >> (32 - QUICK_BITS)]);
+    uint32_t entry = table->quick[bits >> (32 - QUICK_BITS)];
     if (entry == 0) {
         uint32_t code = bits >> (32 - MAX_CODE_BITS), longer = 0;
         UNROLL
         for (int i = 0; i < LONG_LENGTHS; i++)
-            longer += code >= READ_ONLY(&table->limits[i]);
+            longer += code >= table->limits[i];
         entry = make_symbol(MAX_CODE_BITS, 0, BAD_CODE);
         if (longer < LONG_LENGTHS) {
-            code = (code >> (LONG_LENGTHS - 1 - longer)) + READ_ONLY(&table->offsets[longer]);
-            entry = READ_ONLY(&table->symbols[code % 256]);
+            code = (code >> (LONG_LENGTHS - 1 - longer)) + table->offsets[longer];
+            entry = table->symbols[code % 256];
         }
     }
     struct symbol symbol = {entry % 32, (entry >> SYMBOL_SIZE_SHIFT) % 16,
@@ -75,20 +122,22 @@ enum { STATE_Z_SHIFT = 5, STATE_BLOCK_SHIFT = 11, MAX_FINAL_STATE = 7, NO_STATE 
 
 /* Decodes a piece from `state`, adds to `tally`, and returns the state at its end. With `findings`,
  * the state is the true one: then it also notes each block's start, and any damage. */
-ON_DEVICE uint32_t walk_piece(const struct jpeg_decoding *decoding, int piece, uint32_t state,
-                              struct tally *tally, struct jpeg_findings *findings)
+ON_DEVICE uint32_t walk_piece(const struct jpeg_decoding *decoding, const struct near_copy *near,
+                              int piece, uint32_t state, struct tally *tally,
+                              struct jpeg_findings *findings)
 {
-    const struct huffman_table *tables = decoding->tables;
+    uint32_t origin = near_start(decoding, piece - piece % PASS_THREADS);
     struct block_start *starts = decoding->blocks;
     uint32_t block_tables = decoding->block_tables, block_planes = decoding->frame.block_planes;
-    uint32_t z = (state >> STATE_Z_SHIFT) % BLOCK_SAMPLES, end = decoding->pieces[piece + 1].start;
+    uint32_t z = (state >> STATE_Z_SHIFT) % BLOCK_SAMPLES,
+             end = decoding->pieces[piece + 1].start - origin;
     int block = (int)(state >> STATE_BLOCK_SHIFT), mcu_blocks = decoding->frame.mcu_blocks;
     struct bit_reader reader =
-        bit_reader_at(decoding->words, decoding->pieces[piece].start - state % 32);
+        bit_reader_at(near->words, true, decoding->pieces[piece].start - origin - state % 32);
     for (;;) {
         uint32_t bits = next_bits(&reader);
         struct symbol symbol =
-            look_up(&tables[2 * two_bits_at(block_tables, block) + (z > 0)], bits);
+            look_up(&near->tables[2 * two_bits_at(block_tables, block) + (z > 0)], bits);
         if (reader.at + symbol.bits > end)
             break;
         skip_bits(&reader, symbol.bits);
@@ -101,7 +150,7 @@ ON_DEVICE uint32_t walk_piece(const struct jpeg_decoding *decoding, int piece, u
                 tally->dc[plane] += is_own * difference;
                 dc += is_own * tally->dc[plane];
             }
-            struct block_start start = {reader.at, (int32_t)dc};
+            struct block_start start = {origin + reader.at, (int32_t)dc};
             if (findings)
                 starts[tally->blocks] = start;
             tally->blocks++;
@@ -123,6 +172,7 @@ ON_DEVICE uint32_t walk_piece(const struct jpeg_decoding *decoding, int piece, u
 ON_DEVICE void settle_pieces(const struct jpeg_decoding *decoding, int first, bool guesses)
 {
     SHARED uint32_t entries[PASS_THREADS], exits[PASS_THREADS + 1]; /* from the one before */
+    SHARED struct near_copy near;
     SHARED int unsettled[PASS_THREADS], unsettled_counts[2];
     struct piece_state *states = decoding->states + first;
     int count = MIN(decoding->piece_count - first, PASS_THREADS);
@@ -136,7 +186,8 @@ ON_DEVICE void settle_pieces(const struct jpeg_decoding *decoding, int first, bo
             unsettled_counts[0] = 0;
         }
     }
-    for (int turn = 0;; turn = !turn) {
+    for (int round = 0;; round++) {
+        int turn = round % 2;
         barrier();
         EACH_THREAD (thread) {
             if (thread == 0)
@@ -151,12 +202,15 @@ ON_DEVICE void settle_pieces(const struct jpeg_decoding *decoding, int first, bo
         barrier();
         if (unsettled_counts[turn] == 0)
             return;
+        if (round == 0)
+            copy_near(&near, decoding, first);
         EACH_THREAD (thread) {
             if (thread >= unsettled_counts[turn])
                 continue;
             int piece = unsettled[thread];
             struct piece_state state = {entries[piece], 0, {0, {0, 0, 0}}};
-            state.exit = walk_piece(decoding, first + piece, state.entry, &state.tally, NULL);
+            state.exit =
+                walk_piece(decoding, &near, first + piece, state.entry, &state.tally, NULL);
             exits[piece + 1] = state.exit;
             states[piece] = state;
         }
@@ -213,16 +267,23 @@ ON_DEVICE void tally_pieces(const struct jpeg_decoding *decoding, struct jpeg_fi
     }
 }
 
-ON_DEVICE void index_piece(const struct jpeg_decoding *decoding, int piece,
-                           struct jpeg_findings *findings)
+ON_DEVICE void index_pieces(const struct jpeg_decoding *decoding, int first,
+                            struct jpeg_findings *findings)
 {
-    const struct piece_state *state = &decoding->states[piece];
-    struct tally tally = state->tally;
-    /* DC values start from 0 in each restart interval. */
-    UNROLL
-    for (int plane = 0; plane < MAX_PLANES; plane++)
-        tally.dc[plane] -= state[MIN(decoding->pieces[piece].place, 0)].tally.dc[plane];
-    walk_piece(decoding, piece, state->entry, &tally, findings);
+    SHARED struct near_copy near;
+    copy_near(&near, decoding, first);
+    EACH_THREAD (thread) {
+        int piece = first + thread;
+        if (piece >= decoding->piece_count || findings->is_irregular)
+            continue;
+        const struct piece_state *state = &decoding->states[piece];
+        struct tally tally = state->tally;
+        /* DC values start from 0 in each restart interval. */
+        UNROLL
+        for (int plane = 0; plane < MAX_PLANES; plane++)
+            tally.dc[plane] -= state[MIN(decoding->pieces[piece].place, 0)].tally.dc[plane];
+        walk_piece(decoding, &near, piece, state->entry, &tally, findings);
+    }
 }
 
 #endif

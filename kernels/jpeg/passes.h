@@ -74,17 +74,15 @@ ON_DEVICE void run_pass(enum jpeg_pass pass, const struct jpeg_launch *launch, i
     }
     const struct jpeg_task *task = find_task(launch, &block);
     int first = block * PASS_THREADS;
-    /* Only passes without barriers both read and set this, so their threads may differ on it. */
-    if (pass > PASS_TALLY && task->findings->is_irregular)
+    /* Of these passes only one sets it, which has no barriers, so its threads may differ. */
+    if (pass > PASS_INDEX && task->findings->is_irregular)
         return;
     if (pass == PASS_GUESS || pass == PASS_SETTLE) {
         settle_pieces(&task->decoding, first, pass == PASS_GUESS);
     } else if (pass == PASS_TALLY) {
         tally_pieces(&task->decoding, task->findings);
     } else if (pass == PASS_INDEX) {
-        EACH_THREAD (thread)
-            if (first + thread < task->decoding.piece_count)
-                index_piece(&task->decoding, first + thread, task->findings);
+        index_pieces(&task->decoding, first, task->findings);
     } else if (pass == PASS_BLOCKS) {
         decode_blocks(task, first);
     } else if (pass == PASS_COLOUR || pass == PASS_SAMPLE) {

@@ -85,6 +85,12 @@ ON_DEVICE uint64_t load_eight(const uint8_t *from)
     return samples;
 }
 
+ON_DEVICE void copy_sixteen(uint8_t *to, const uint8_t *from)
+{
+    EITHER(*(uint4 *)to = __ldg((const uint4 *)from),
+           memcpy(ALIGNED(to, 16), ALIGNED(from, 16), 16));
+}
+
 ON_DEVICE int sample_at(uint64_t samples, int index)
 {
     return (int)((uint32_t)(samples >> index / 4 * 32) >> index % 4 * 8 & 255);

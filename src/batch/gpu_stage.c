@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    /* Eight photographs of 3 MP. With the chains' scratch, all streams then take under 2 GB. */
+    /* Eight photographs of 3 MP. With the chains' scratch, all streams then take under 3 GB. */
     USUAL_GROUP_BYTES = 256 << 20,
     /* A picture of more than this many groups' worth waits for the first stream. */
     GROUPS_ON_ANY_STREAM = 2,
@@ -45,6 +45,11 @@ static bool holds_groups(const struct gpu_stage *stage, int groups)
            stage->waiting.device_bytes >= groups * stage->group_bytes;
 }
 
+static bool is_outsize(const struct gpu_job *job)
+{
+    return job->device_bytes > (size_t)GROUPS_ON_ANY_STREAM * USUAL_GROUP_BYTES;
+}
+
 static bool has_group(const struct gpu_stage *stage)
 {
     return stage->waiting.first && (stage->feeders == 0 || holds_groups(stage, 1));
@@ -52,8 +57,12 @@ static bool has_group(const struct gpu_stage *stage)
 
 void gpu_stage_flush(struct gpu_stage *stage)
 {
-    if (stage->streams_busy < stage->stream_count && has_group(stage))
+    if (!has_group(stage))
+        return;
+    if (is_outsize(stage->waiting.first))
         pthread_cond_broadcast(&stage->has_group);
+    else
+        pthread_cond_signal(&stage->has_group);
 }
 
 static void close_stage(struct gpu_stage *stage)
@@ -75,8 +84,7 @@ static bool take_group(struct stream *stream, bool is_first)
 {
     struct gpu_stage *stage = stream->stage;
     struct gpu_job_list *waiting = &stage->waiting, *jobs = &stream->jobs;
-    if (!has_group(stage) ||
-        (!is_first && waiting->first->device_bytes > GROUPS_ON_ANY_STREAM * USUAL_GROUP_BYTES))
+    if (!has_group(stage) || (!is_first && is_outsize(waiting->first)))
         return false;
     stream->group.count = 0;
     do {
@@ -150,6 +158,7 @@ static void serve_group(struct stream *stream)
 {
     struct gpu_stage *stage = stream->stage;
     count_busy_streams(stage, 1);
+    gpu_stage_flush(stage);
     team_wake(stage->team); /* there is room to prepare more */
     pthread_mutex_unlock(&stage->team->lock);
     struct gpufilter_error error;
@@ -167,7 +176,6 @@ static void serve_group(struct stream *stream)
         engine_give_up_gpu(stage->engine, &error);
         pthread_mutex_lock(&stage->team->lock);
     }
-    gpu_stage_flush(stage);
     team_wake(stage->team);
 }
 
@@ -241,8 +249,8 @@ void gpu_stage_end(struct gpu_stage *stage)
 
 bool gpu_stage_reserves(const struct gpu_stage *stage, const struct job *job)
 {
-    return stage->state == GPU_STAGE_OPEN && stage->is_required &&
-           gpu_job_may_suit(job, stage->options);
+    return stage->state == GPU_STAGE_OPEN && gpu_job_may_suit(job, stage->options) &&
+           (stage->is_required || (stage->backlog > 0 && share_leaves_all_to_gpu(&stage->share)));
 }
 
 bool gpu_stage_takes(const struct gpu_stage *stage, const struct job *job)

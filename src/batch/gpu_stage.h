@@ -13,7 +13,7 @@
 #include "batch/share.h"
 
 /* Enough that copies, and passes that leave most of a GPU idle, overlap with other groups' work. */
-enum { GPU_STREAMS = 4 };
+enum { GPU_STREAMS = 6 };
 
 struct gpu_job_list {
     struct gpu_job *first, *last;

@@ -27,6 +27,14 @@ bool share_repays_start(const struct share *share)
            LEAST_SAVING_SECONDS * share->threads * share->cpu_bytes;
 }
 
+bool share_leaves_all_to_gpu(const struct share *share)
+{
+    /* Busy cores delay the threads that drive the GPU, which costs about a fifth of its rate. */
+    enum { LEAD = 4 };
+    return share->gpu_bytes * share->cpu_seconds >
+           LEAD * share->threads * share->cpu_bytes * share->gpu_seconds;
+}
+
 bool share_favours_gpu(const struct share *share, double backlog, double bytes)
 {
     if (share->gpu_bytes == 0)

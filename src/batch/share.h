@@ -19,6 +19,9 @@ void share_note_cpu_job(struct share *share, const struct job_state *job);
 
 bool share_repays_start(const struct share *share);
 
+/* Whether the GPU is so much the quicker that the CPU's cores are better kept free to feed it. */
+bool share_leaves_all_to_gpu(const struct share *share);
+
 /* Whether a GPU that has `backlog` to do would end a job of `bytes` before the CPU ran out of work.
  */
 bool share_favours_gpu(const struct share *share, double backlog, double bytes);

@@ -2,6 +2,7 @@
 
 #include "cli/path.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,22 +62,43 @@ static bool enter_folder_of(struct resolver *resolver, const char *name)
     if (*name == '/' || strcmp(resolver->resolved, "/") == 0)
         *resolver->resolved = '\0';
     resolver->has_folder = follow(resolver->resolved, resolver->folder);
+    resolver->is_reachable = access(length ? resolver->folder : ".", F_OK) == 0;
+    resolver->is_missing =
+        !resolver->is_reachable && *resolver->resolved && access(resolver->resolved, F_OK) != 0;
     return resolver->has_folder;
+}
+
+/* Most names are plainly a file or nothing, which one system call tells. Then this completes
+ * `resolved`, and leaves the mode 0 for nothing. */
+static bool look_directly(const struct resolver *resolver, const char *name,
+                          char resolved[PATH_MAX], struct stat *status)
+{
+    const char *base = path_base(name);
+    if (!*base || strcmp(base, ".") == 0 || strcmp(base, "..") == 0 ||
+        snprintf(resolved, PATH_MAX, "%s/%s", resolver->resolved, base) >= PATH_MAX)
+        return false;
+    if (!resolver->is_reachable)
+        return resolver->is_missing;
+    return lstat(name, status) == 0 ? !S_ISLNK(status->st_mode) : errno == ENOENT;
 }
 
 bool identity_find(struct resolver *resolver, const char *name, struct identity *identity,
                    struct gpufilter_error *error)
 {
     char resolved[PATH_MAX];
-    bool followed = enter_folder_of(resolver, name) &&
-                    follow(memcpy(resolved, resolver->resolved, strlen(resolver->resolved) + 1),
-                           path_base(name));
+    struct stat status = {0};
+    bool has_folder = enter_folder_of(resolver, name);
+    bool is_plain = has_folder && look_directly(resolver, name, resolved, &status);
+    bool followed =
+        is_plain ||
+        (has_folder && follow(memcpy(resolved, resolver->resolved, strlen(resolver->resolved) + 1),
+                              path_base(name)));
     /* A name that cannot be followed stands for itself. */
     *identity = (struct identity){.path = strdup(followed ? resolved : name)};
     if (!identity->path)
         return FAIL_NO_MEMORY(error);
-    struct stat status;
-    if (stat(identity->path, &status) == 0 || stat(name, &status) == 0) {
+    if (is_plain ? status.st_mode != 0
+                 : stat(identity->path, &status) == 0 || stat(name, &status) == 0) {
         identity->exists = true;
         identity->is_device = S_ISCHR(status.st_mode);
         identity->has_one_link = S_ISREG(status.st_mode) && status.st_nlink == 1;

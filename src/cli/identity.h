@@ -20,6 +20,7 @@ struct identity {
 /* Remembers the last folder, since a batch's names come in runs. Starts zeroed. */
 struct resolver {
     bool has_folder;
+    bool is_reachable, is_missing; /* as it is named; and both so and resolved */
     char folder[PATH_MAX], resolved[PATH_MAX];
 };
 

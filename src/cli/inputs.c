@@ -84,13 +84,13 @@ static bool add_folder(const struct search *search, const char *folder, size_t o
     bool ok = true;
     for (int i = 0; ok && i < count; i++) {
         char *path;
-        struct stat status;
+        struct stat status = {.st_mode = DTTOIF(entries[i]->d_type)};
         if (asprintf(&path, "%s%s%s", folder, slash, entries[i]->d_name) < 0) {
             ok = FAIL_NO_MEMORY(error);
             break;
         }
         /* What has gone meanwhile may be the temporary file of another shard. */
-        if (lstat(path, &status) != 0)
+        if (!S_ISREG(status.st_mode) && lstat(path, &status) != 0)
             ok = errno == ENOENT || add_input(search->inputs, path, 0, errno, error);
         else if (!S_ISDIR(status.st_mode))
             ok = add_file(search, path, status.st_mode, own_name, error);

@@ -114,6 +114,12 @@ bool make_folders_above(const char *path, struct gpufilter_error *error)
     char folder[PATH_MAX];
     if (!copy_path(folder, path, error))
         return false;
+    char *last_slash = strrchr(folder, '/');
+    if (!last_slash)
+        return true;
+    last_slash[1] = '\0';
+    if (access(folder, F_OK) == 0)
+        return true;
     for (char *slash = strchr(folder + strspn(folder, "/"), '/'); slash;
          slash = strchr(slash + 1, '/')) {
         *slash = '\0';

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +67,10 @@ static bool create_unnamed(struct output *output, mode_t mode)
     if (descriptor < 0)
         return false;
     snprintf(output->unnamed_path, sizeof output->unnamed_path, "/proc/self/fd/%d", descriptor);
-    if (access(output->unnamed_path, F_OK) < 0) {
+    static atomic_bool has_proc;
+    if (!has_proc)
+        has_proc = access(output->unnamed_path, F_OK) == 0;
+    if (!has_proc) {
         output->unnamed_path[0] = '\0';
         close(descriptor);
         return false;

@@ -77,7 +77,7 @@ struct huffman_table {
     uint16_t symbols[256];           /* in the order of their codes */
     /* For each longer length: where its codes end, as 16 bits, and what turns one into an index. */
     uint16_t limits[8], offsets[8];
-};
+} __attribute__((aligned(16)));
 
 /* The scan is cut into pieces of at most this size, which threads decode side by side. */
 enum { PIECE_BITS = 1024 };
@@ -111,7 +111,7 @@ struct jpeg_decoding {
     uint32_t block_tables;                     /* two bits for each block of an MCU */
     int piece_count;
     const struct huffman_table *tables; /* in pairs: DC, then AC */
-    const struct scan_piece *pieces;    /* and one more, as if another interval followed */
+    const struct scan_piece *pieces;    /* right behind those, with one more to mark the end */
     const uint32_t *words;              /* the scan, without stuffed bytes and markers */
 
     struct piece_state *states;
