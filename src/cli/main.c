@@ -43,11 +43,13 @@ static enum gpufilter_status answer_query(const struct settings *settings)
 static enum gpufilter_status filter_files(const struct settings *settings,
                                           const struct warnings *warnings)
 {
-    process_hasten_cuda_start();
+    enum { LONG_BATCH = 1000 };
     struct job_list list = {0};
     struct gpufilter_error error;
-    enum gpufilter_status status =
-        job_list_init(&list, settings, warnings, &error) ? run_jobs(&list, settings) : fail(&error);
+    bool is_listed = job_list_init(&list, settings, warnings, &error);
+    if (list.count < LONG_BATCH)
+        process_hasten_cuda_start();
+    enum gpufilter_status status = is_listed ? run_jobs(&list, settings) : fail(&error);
     if (settings->command->dry_run)
         status = finish_text(status);
     job_list_free(&list);

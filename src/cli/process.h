@@ -10,7 +10,7 @@
 bool process_set_up(struct gpufilter_error *error);
 
 /* Asks for one hardware queue instead of eight, with which CUDA starts about a third sooner.
- * nvJPEG's streams would then wait for one another, and run at under half their speed. */
+ * Streams then wait for one another, so the JPEG codec runs at two thirds of its speed. */
 void process_hasten_cuda_start(void);
 
 #endif
