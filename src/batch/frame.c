@@ -48,11 +48,13 @@ static void choose_stages(struct frame *frame)
     const struct chain *chain = &frame->target.chain;
     plan_stages(frame, 0);
     size_t least = largest_source(frame) / 4 * 3;
-    if (least < SMALL_BAND_BYTES || !chain->changes_size || chain->wraps ||
-        !orientation_is_upright(chain->turn) || frame->reads_ahead)
+    if (least < SMALL_BAND_BYTES || !chain->changes_size || chain->wraps || frame->reads_ahead)
         return;
     int best = 0;
     for (int split = MAX(chain->regional_end, 1); split < chain->node_count; split++) {
+        /* The early stage's results must come row by row. */
+        if (!orientation_is_upright(chain_part(chain, 0, split).turn))
+            break;
         plan_stages(frame, split);
         if (largest_source(frame) < least) {
             least = largest_source(frame);
@@ -168,7 +170,7 @@ bool band_filter(struct band_slot *slot, struct workspace *workspace, struct gpu
     if (!workspace->worker)
         return false;
     struct view *result = &slot->band.destination;
-    if (is_held_whole(frame))
+    if (is_held_whole(frame) && slot->stage == STAGE_FINAL)
         *result = view_part(&frame->whole, view_area(result));
     else if (!image_place(&result->image, &slot->result_memory, error))
         return false;

@@ -21,10 +21,11 @@ struct queued_band {
 void run_start(struct job_run *run, const struct job *job, size_t jobs_left,
                const struct pipeline_options *options, struct reporter *reporter)
 {
-    *run = (struct job_run){.active = true,
-                            .jobs_left = jobs_left,
-                            .spare_bands = run->spare_bands,
-                            .spare_frames = run->spare_frames};
+    *run = (struct job_run){
+        .active = true,
+        .jobs_left = jobs_left,
+        .spare_bands = {run->spare_bands[STAGE_EARLY], run->spare_bands[STAGE_FINAL]},
+        .spare_frames = run->spare_frames};
     job_begin(&run->job, job, options, reporter);
 }
 
@@ -91,11 +92,11 @@ enum task_kind run_next_task(const struct job_run *run)
     return run->tasks_claimed == 0 ? TASK_CLOSE : TASK_NONE;
 }
 
-static struct queued_band *take_spare_band(struct job_run *run)
+static struct queued_band *take_spare_band(struct job_run *run, enum stage_index stage)
 {
-    struct queued_band *band = run->spare_bands;
+    struct queued_band *band = run->spare_bands[stage];
     if (band)
-        run->spare_bands = band->next;
+        run->spare_bands[stage] = band->next;
     return band;
 }
 
@@ -114,7 +115,7 @@ void task_claim(struct job_task *task, struct job_run *run, enum task_kind kind)
     } else if (kind == TASK_READ) {
         run->reading = true;
         task->frame = run->frame;
-        task->band = take_spare_band(run);
+        task->band = take_spare_band(run, run->frame->first_stage);
     } else if (kind == TASK_FILTER) {
         struct band_queue *queue = final->unfiltered ? final : early;
         task->band = queue->unfiltered;
@@ -122,7 +123,7 @@ void task_claim(struct job_task *task, struct job_run *run, enum task_kind kind)
     } else if (kind == TASK_CUT) {
         early->is_emptied = true;
         task->frame = run->gathered;
-        task->band = take_spare_band(run);
+        task->band = take_spare_band(run, STAGE_FINAL);
     } else if (kind == TASK_GATHER || kind == TASK_WRITE) {
         struct band_queue *queue = kind == TASK_WRITE ? final : early;
         queue->is_emptied = true;
@@ -261,12 +262,15 @@ static const char *write_band(struct job_task *task, struct workspace *workspace
     return written ? NULL : job->job->output;
 }
 
-/* Keeps one band and one frame, which is all that a job needs while every thread has its own. */
+/* Keeps a frame and a band a stage, which is all that a job needs while every thread has its own.
+ */
 static void trim_spares(struct job_run *run)
 {
-    struct queued_band *band = run->spare_bands;
     struct frame *frame = run->spare_frames;
-    if (band) {
+    for (int i = 0; i < STAGES; i++) {
+        struct queued_band *band = run->spare_bands[i];
+        if (!band)
+            continue;
         delete_bands(band->next);
         band->next = NULL;
         if (band->slot.source_memory.capacity + band->slot.result_memory.capacity > MAX_SPARE_BYTES)
@@ -316,8 +320,8 @@ void task_perform(struct job_task *task, struct workspace *workspace)
 
 static void make_spare(struct job_run *run, struct queued_band *band)
 {
-    band->next = run->spare_bands;
-    run->spare_bands = band;
+    band->next = run->spare_bands[band->slot.stage];
+    run->spare_bands[band->slot.stage] = band;
 }
 
 /* Queues the band that a task has made, and says whether that was its stage's last. */
@@ -409,6 +413,7 @@ void task_settle(struct job_task *task)
 
 void run_free(struct job_run *run)
 {
-    delete_bands(run->spare_bands);
+    for (int i = 0; i < STAGES; i++)
+        delete_bands(run->spare_bands[i]);
     delete_frames(run->spare_frames);
 }

@@ -41,7 +41,7 @@ struct job_run {
     int tasks_claimed;
 
     struct band_queue queues[STAGES];
-    struct queued_band *spare_bands;
+    struct queued_band *spare_bands[STAGES]; /* apart, lest all grow to the larger kind */
     struct frame *spare_frames;
 };
 

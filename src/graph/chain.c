@@ -65,8 +65,9 @@ static bool plan_steps(struct node_list *list, const struct filter *filter, int 
     return true;
 }
 
-/* Steps that change the size are defined on the upright picture. Without any, the kernels are
- * turned instead, and the picture only if the format demands it. */
+/* Steps that change the size are defined on the upright picture, which a resize can turn for
+ * itself. Without any, the kernels are turned instead, and the picture only if the format demands
+ * it. */
 static bool plan_nodes(struct chain *chain, struct node_list *list, const struct filter *filter,
                        const struct format_needs *needs, struct gpufilter_error *error)
 {
@@ -76,7 +77,7 @@ static bool plan_nodes(struct chain *chain, struct node_list *list, const struct
     if ((layout != given && !plan_conversion(list, CONVERT_TO_GRAY, layout, NULL, error)) ||
         (layout == GPUFILTER_CMYK && needs->light &&
          !plan_conversion(list, CONVERT_INK, GPUFILTER_RGB, NULL, error)) ||
-        (chain->changes_size && !plan_turn(list, error)) ||
+        (chain->changes_size && filter->steps[0].kind != STEP_RESIZE && !plan_turn(list, error)) ||
         !place_regions(chain, filter, list->shape, error))
         return false;
     chain->regional_first = list->count;
@@ -137,6 +138,9 @@ struct chain chain_part(const struct chain *chain, int first, int end)
     part.node_count = end - first;
     part.input = part.nodes[0].input;
     part.output = part.nodes[part.node_count - 1].output;
+    if (orientation_is_upright(part.input.orientation) ||
+        !orientation_is_upright(part.output.orientation))
+        part.turn = (struct orientation){0};
     if (first > 0)
         part.regional_first = part.regional_end = part.region_count = 0;
     return part;

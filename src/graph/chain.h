@@ -43,7 +43,7 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
 void chain_free(struct chain *chain);
 
 /* The nodes from `first` up to `end` as a chain, which owns nothing. Neither may lie among the
- * regional ones. Of a chain that turns the picture, only the whole is of use. */
+ * regional ones. */
 struct chain chain_part(const struct chain *chain, int first, int end);
 
 /* `area`, with the whole of each axis on which it passes the picture's edges. */

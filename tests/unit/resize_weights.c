@@ -52,8 +52,8 @@ static void check_axis(int samples, int results)
     for (int wide = 0; wide < 2; wide++) {
         struct resize_plan plan;
         struct gpufilter_error error;
-        if (!EXPECT(resize_plan_init(&plan, RESIZE_LANCZOS, samples, results, wide, &error), "%s",
-                    error.message))
+        if (!EXPECT(resize_plan_init(&plan, RESIZE_LANCZOS, samples, results, false, wide, &error),
+                    "%s", error.message))
             break;
         for (int i = 0; i < results; i++)
             if (!EXPECT(result_is_plain(&plan.table, samples, i, wide, weights),

@@ -1,6 +1,7 @@
 /* From a step to the size of its result, and to its nodes. */
 #include "ops/colour/colour.h"
 #include "ops/colour/light.h"
+#include "ops/geometry/turn.h"
 #include "ops/resize/resize.h"
 
 struct size {
@@ -44,14 +45,17 @@ static bool check_sizes(struct size size, const struct node_list *list,
     enum { HARMLESS_PIXELS = 1 << 30 };
     int64_t limit = list->max_pixels;
     return (check_size(size.width, size.height, limit, error) &&
-            check_size(size.width, list->shape.height, MAX(limit, HARMLESS_PIXELS), error)) ||
+            check_size(size.width, shape_upright(list->shape).height, MAX(limit, HARMLESS_PIXELS),
+                       error)) ||
            FAIL(error, error->status, "cannot resize: %s", error->message);
 }
 
-static bool plan_pass(struct node_list *list, enum resize_method method, bool along_rows,
-                      int results, struct gpufilter_error *error)
+static bool plan_pass(struct node_list *list, enum resize_method method, bool across, int results,
+                      struct gpufilter_error *error)
 {
     struct shape output = list->shape;
+    bool along_rows = across != output.orientation.transposed;
+    bool mirrored = along_rows ? output.orientation.mirror_x : output.orientation.mirror_y;
     int *side = along_rows ? &output.width : &output.height, samples = *side;
     if (samples == results)
         return true;
@@ -59,7 +63,7 @@ static bool plan_pass(struct node_list *list, enum resize_method method, bool al
     struct resize_plan *plan =
         node_list_add(list, along_rows ? &resize_rows_operation : &resize_columns_operation, output,
                       sizeof *plan, error);
-    return plan && resize_plan_init(plan, method, samples, results, output.wide, error);
+    return plan && resize_plan_init(plan, method, samples, results, mirrored, output.wide, error);
 }
 
 /* Takes the samples to the form in which they are mixed, or back by `conversion`. */
@@ -77,13 +81,19 @@ bool plan_resize(struct node_list *list, const struct filter *filter, const stru
                  struct gpufilter_error *error)
 {
     enum resize_method method = step->resizing.method;
-    struct size size = size_of_result(&step->resizing, list->shape);
-    if (size.width == list->shape.width && size.height == list->shape.height)
-        return true;
+    struct shape displayed = shape_upright(list->shape);
+    struct size size = size_of_result(&step->resizing, displayed);
+    if (size.width == displayed.width && size.height == displayed.height)
+        return plan_turn(list, error);
     bool mixes = method != RESIZE_NEAREST;
-    return check_sizes(size, list, error) &&
+    if (!check_sizes(size, list, error))
+        return false;
+    /* The picture is turned where it is smaller. */
+    bool shrinks = size.width * size.height < (int64_t)displayed.width * displayed.height;
+    return (shrinks || plan_turn(list, error)) &&
            (!mixes || plan_mixing(list, filter, CONVERT_PREMULTIPLY, error)) &&
            plan_pass(list, method, true, (int)size.width, error) &&
            plan_pass(list, method, false, (int)size.height, error) &&
-           (!mixes || plan_mixing(list, filter, CONVERT_UNPREMULTIPLY, error));
+           (!mixes || plan_mixing(list, filter, CONVERT_UNPREMULTIPLY, error)) &&
+           plan_turn(list, error);
 }

@@ -1,5 +1,5 @@
-/* Resizing, as a pass along the rows and then one along the columns. The plan of either is a
- * struct resize_plan. */
+/* Resizing, as a pass across the displayed picture and then one down it. Each runs along the stored
+ * rows or columns, and its plan is a struct resize_plan. */
 #ifndef OPS_RESIZE_RESIZE_H
 #define OPS_RESIZE_RESIZE_H
 
@@ -13,7 +13,7 @@ extern const struct operation resize_rows_operation, resize_columns_operation;
 extern const struct implementation resize_rows_avx2, resize_rows_avx512;
 extern const struct implementation resize_columns_avx2, resize_columns_avx512;
 
-/* The picture must be upright. Fails, before it takes memory, if the result is past a limit. */
+/* Leaves the picture upright. Fails, before it takes memory, if the result is past a limit. */
 bool plan_resize(struct node_list *list, const struct filter *filter, const struct step *step,
                  struct gpufilter_error *error);
 

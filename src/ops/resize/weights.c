@@ -79,36 +79,43 @@ static int32_t to_fixed(double weight, int bits)
     return (int32_t)(weight * (1 << bits) + (weight < 0 ? -0.5 : 0.5));
 }
 
-static void set_weight(struct weight_quad *quads, unsigned at, int32_t fixed)
+/* Where a result's next weight goes. */
+struct cursor {
+    struct weight_quad *quads;
+    unsigned at;
+    int step;
+};
+
+static void put_weight(struct cursor *cursor, int32_t fixed)
 {
-    quads[at / QUAD].high[at % QUAD] = (int16_t)(fixed >> LOW_BITS);
-    quads[at / QUAD].low[at % QUAD] = (int16_t)(fixed & ((1 << LOW_BITS) - 1));
+    struct weight_quad *quad = &cursor->quads[cursor->at / QUAD];
+    quad->high[cursor->at % QUAD] = (int16_t)(fixed >> LOW_BITS);
+    quad->low[cursor->at % QUAD] = (int16_t)(fixed & ((1 << LOW_BITS) - 1));
+    cursor->at += cursor->step;
 }
 
 /* The few bits of a wide weight come from rounding a running sum, so a flat area stays flat. */
-static void quantise(const double *weights, struct interval samples, bool wide,
-                     struct weight_quad *quads)
+static void quantise(const double *weights, int count, bool wide, struct cursor cursor)
 {
     double sum = 0;
-    for (int i = 0, at = samples.first % QUAD; i < samples.count; i++, at++) {
+    for (int i = 0; i < count; i++) {
         int32_t fixed = to_fixed(weights[i], WEIGHT_BITS);
         if (wide) {
             fixed = (to_fixed(sum + weights[i], HIGH_BITS) - to_fixed(sum, HIGH_BITS)) *
                     (1 << LOW_BITS);
             sum += weights[i];
         }
-        set_weight(quads, at, fixed);
+        put_weight(&cursor, fixed);
     }
 }
 
 /* Does what weigh() and quantise() do, unless it returns false because a rounding is close.
  *
- * With the guard bits, its unit is 2^-38 for a weight and 2^-26 for a
- * running sum. Cutting off the rest loses less than one, and by lanczos.h the estimate is out by
- * less than another. */
+ * With the guard bits, its unit is 2^-38 for a weight and 2^-26 for a running sum. Cutting off the
+ * rest loses less than one, and by lanczos.h the estimate is out by less than another. */
 static bool quantise_estimate(const struct lanczos_estimator *estimator, double centre,
                               struct interval samples, bool wide, double *weights,
-                              struct weight_quad *quads)
+                              struct cursor cursor)
 {
     enum { DOUBT = 2 };
     int guard_bits = wide ? 12 : 16, bits = (wide ? HIGH_BITS : WEIGHT_BITS) + guard_bits;
@@ -117,20 +124,20 @@ static bool quantise_estimate(const struct lanczos_estimator *estimator, double 
         (double)(INT64_C(1) << bits) / lanczos_estimate(estimator, centre, samples, weights);
     double sum = 0;
     int32_t before = 0;
-    for (int i = 0, at = samples.first % QUAD; i < samples.count; i++, at++) {
+    for (int i = 0; i < samples.count; i++) {
         sum += weights[i];
         int64_t highest = (int64_t)((wide ? sum : weights[i]) * scale) + one / 2 + DOUBT;
         if ((highest & (one - 1)) <= 2 * DOUBT)
             return false;
         int32_t fixed = (int32_t)(highest >> guard_bits);
-        set_weight(quads, at, wide ? (fixed - before) * (1 << LOW_BITS) : fixed);
+        put_weight(&cursor, wide ? (fixed - before) * (1 << LOW_BITS) : fixed);
         before = fixed;
     }
     return true;
 }
 
 bool resize_plan_init(struct resize_plan *plan, enum resize_method method, int samples, int results,
-                      bool wide, struct gpufilter_error *error)
+                      bool mirrored, bool wide, struct gpufilter_error *error)
 {
     double scale = (double)samples / results;
     struct axis axis = {&windows[method], samples, scale, fmax(scale, 1)};
@@ -152,23 +159,29 @@ bool resize_plan_init(struct resize_plan *plan, enum resize_method method, int s
     struct interval *under = (struct interval *)(quads + quad_count);
     double nearest = scale * 0.5;
     for (int i = 0; i < results; i++) {
-        struct weight_quad *own = quads + (size_t)i * quads_each;
+        double centre = (i + 0.5) * scale;
+        struct interval near = method == RESIZE_NEAREST
+                                   ? (struct interval){MIN((int)nearest, samples - 1), 1}
+                                   : samples_around(&axis, centre);
+        nearest += scale;
+
+        int result = mirrored ? results - 1 - i : i;
+        int first = mirrored ? samples - near.first - near.count : near.first;
+        under[result] = (struct interval){first, near.count};
+        struct cursor cursor = {quads + (size_t)result * quads_each,
+                                first % QUAD + (mirrored ? near.count - 1 : 0), mirrored ? -1 : 1};
         if (method == RESIZE_NEAREST) {
-            under[i] = (struct interval){MIN((int)nearest, samples - 1), 1};
-            weights[0] = 1;
-            nearest += scale;
-        } else {
-            double centre = (i + 0.5) * scale;
-            under[i] = samples_around(&axis, centre);
-            if (estimator && quantise_estimate(estimator, centre, under[i], wide, weights, own))
-                continue;
-            weigh(&axis, centre, under[i], weights);
+            put_weight(&cursor, 1 << WEIGHT_BITS);
+        } else if (!estimator ||
+                   !quantise_estimate(estimator, centre, near, wide, weights, cursor)) {
+            weigh(&axis, centre, near, weights);
+            quantise(weights, near.count, wide, cursor);
         }
-        quantise(weights, under[i], wide, own);
     }
     free(weights);
     free(estimator);
-    uint64_t key = (uint64_t)samples << 32 | (uint64_t)results << 8 | method << 1 | wide;
+    uint64_t key =
+        (uint64_t)samples << 32 | (uint64_t)results << 8 | method << 2 | mirrored << 1 | wide;
     *plan = (struct resize_plan){{results, quads_each, under, quads}, key, quads, size};
     return true;
 }

@@ -39,9 +39,10 @@ struct resize_plan {
     size_t size;
 };
 
-/* From `samples` along the axis to `results`. The plan needs free(memory). */
+/* From `samples` along the axis to `results`. If `mirrored`, both are stored last to first, which
+ * matters since roundings are not symmetric. The plan needs free(memory). */
 bool resize_plan_init(struct resize_plan *plan, enum resize_method method, int samples, int results,
-                      bool wide, struct gpufilter_error *error);
+                      bool mirrored, bool wide, struct gpufilter_error *error);
 
 PORTABLE const struct weight_quad *quads_of(const struct resize_table *table, int result)
 {
