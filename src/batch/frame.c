@@ -13,6 +13,21 @@ static struct interval all_lines(const struct chain *chain)
     return (struct interval){0, chain_lines(chain)};
 }
 
+/* A band that is written at once must be whole strips. After strong shrinking those need so many
+ * rows that it is better to collect the output. */
+static bool should_hold_output(const struct chain *chain, int strip_rows)
+{
+    enum { HARMLESS_BYTES = 4 << 20 };
+    if (!chain_keeps_row_order(chain))
+        return true;
+    int lines = chain_lines(chain);
+    double source_bytes = (double)image_bytes(
+        shape_rows(chain->input, chain_rows_for(chain, all_lines(chain)).count));
+    double strip_bytes = source_bytes * MIN(strip_rows - 1, lines) / lines;
+    return chain->changes_size && strip_bytes > HARMLESS_BYTES &&
+           strip_bytes > (double)image_bytes(shape_rows(chain->output, lines));
+}
+
 /* With the nodes before `split`, if any, as the early stage. */
 static void plan_stages(struct frame *frame, int split)
 {
@@ -20,8 +35,11 @@ static void plan_stages(struct frame *frame, int split)
     struct chain final = split ? chain_part(chain, split, chain->node_count) : *chain;
     bool on_gpu = frame->route.wants_gpu;
     int early_lines = 0, final_lines = band_lines_for(&final, frame->workload, on_gpu);
-    if (chain_keeps_row_order(chain))
-        final_lines = ROUND_UP(final_lines, writer_strip_rows(frame->writer));
+    int strip_rows = writer_strip_rows(frame->writer);
+    bool holds_output = should_hold_output(&final, strip_rows);
+    frame->whole.image = shape_rows(chain->output, holds_output ? chain->output.height : 0);
+    if (!holds_output)
+        final_lines = ROUND_UP(final_lines, strip_rows);
     if (split) {
         struct chain early = chain_part(chain, 0, split);
         early_lines = band_lines_for(&early, frame->workload, on_gpu);
@@ -71,8 +89,6 @@ static void plan_bands(struct frame *frame)
         input_may_block(&frame->job->input) && output_may_block(frame->job->output) &&
         image_bytes(shape_rows(chain->input, chain->input.height)) <= MAX_READ_AHEAD_BYTES;
     choose_stages(frame);
-    if (!chain_keeps_row_order(chain))
-        frame->whole.image = shape_rows(chain->output, chain->output.height);
     frame->own_bytes =
         reader_picture(frame->reader)->reader_bytes + image_bytes(frame->whole.image);
     for (const struct stage *stage = frame->stages + frame->first_stage;

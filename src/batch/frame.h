@@ -29,7 +29,7 @@ struct frame {
     struct metadata late;
     struct stage stages[STAGES];
 
-    /* The whole output, if the bands do not come in the order of its rows. */
+    /* The whole output, if the bands are not whole strips in the order of its rows. */
     struct view whole;
     struct buffer whole_memory; /* outlasts frame_close(), for the next picture */
 

@@ -7,7 +7,8 @@ libfiles_la_SOURCES += \
 	src/batch/workload.c src/batch/workload.h
 
 CLI_TESTS += \
-	tests/cli/test_faults.py tests/cli/test_pipeline.py tests/cli/test_streams.py
+	tests/cli/test_faults.py tests/cli/test_pipeline.py tests/cli/test_shrinking.py \
+	tests/cli/test_streams.py
 EXTRA_DIST += tests/cli/faults.py tests/faults/inject.c
 
 # Built without CFLAGS: a sanitizer must not instrument what runs before it has started, and an
