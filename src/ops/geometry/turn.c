@@ -17,8 +17,12 @@ void turn_area(const struct image *destination, struct turned_source source, str
         const uint8_t *in = source.origin + area.x * source.x_step + y * source.y_step;
         if (source.x_step == bytes)
             memcpy(out, in, (size_t)area.width * bytes);
-        else if (bytes == 3) /* nearly every photograph; a constant size avoids a call a pixel */
+        else if (bytes == 1) /* a constant size avoids a call a pixel */
+            copy_pixels(out, in, source.x_step, area.width, 1);
+        else if (bytes == 3)
             copy_pixels(out, in, source.x_step, area.width, 3);
+        else if (bytes == 4)
+            copy_pixels(out, in, source.x_step, area.width, 4);
         else
             copy_pixels(out, in, source.x_step, area.width, bytes);
     }
