@@ -44,7 +44,8 @@ enum { MAX_GROUP_TASKS = 32 };
 /* An operation in one variant. All give the same bytes, and touch none outside the views' rows. */
 struct implementation {
     /* Seconds for a sample of the result, on one thread or on a whole GPU; INFINITY if it declines
-     * the node. The CPU's figures are a Zen 4's, and the GPU's an H100's, from gpufilter-bench. */
+     * the node. The GPU's figures are an H100's, from gpufilter-bench. The CPU's are a Zen 4's for
+     * convolution, and the others are scaled to agree with those. */
     double (*cost)(const struct node *node);
 
     /* One of these two is set. The second takes up to MAX_GROUP_TASKS independent tasks whose nodes

@@ -16,7 +16,7 @@ static bool run(struct queue *queue, const struct task *task, struct gpufilter_e
 
 static double cost(const struct node *node)
 {
-    double per_pixel = 1.5 * NANOSECONDS;
+    double per_pixel = (node->input.layout == GPUFILTER_RGB ? 2 : 11) * NANOSECONDS;
     return per_pixel / layout_channels(node->output.layout);
 }
 

@@ -26,7 +26,7 @@ static bool run(struct queue *queue, const struct task *task, struct gpufilter_e
 
 static double cost(const struct node *node)
 {
-    return (layout_has_alpha(node->input.layout) ? 3 : 0.5) * NANOSECONDS;
+    return (layout_has_alpha(node->input.layout) ? 4 : 0.55) * NANOSECONDS;
 }
 
 static bool are_alike(const struct node *a, const struct node *b)

@@ -39,7 +39,7 @@ static bool run(struct queue *queue, const struct task *task, struct gpufilter_e
 
 static double cost(const struct node *node)
 {
-    double per_pixel = 2 * NANOSECONDS;
+    double per_pixel = 1 * NANOSECONDS;
     return per_pixel / layout_channels(node->output.layout);
 }
 

@@ -46,8 +46,8 @@ static bool run_columns(struct queue *queue, const struct task *task, struct gpu
 
 static double cost(const struct node *node)
 {
-    double finish = 2, per_tap = 1;
-    return (finish + per_tap * resize_taps(node)) * NANOSECONDS;
+    double per_tap = 2.3 * NANOSECONDS;
+    return per_tap * resize_taps(node);
 }
 
 static struct rectangle rows_need(const struct node *node, struct rectangle *area)

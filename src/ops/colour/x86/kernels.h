@@ -103,7 +103,7 @@ KERNEL bool run(struct queue *queue, const struct task *task, struct gpufilter_e
 
 static double cost(const struct node *node)
 {
-    double per_vector = 3 * NANOSECONDS;
+    double per_vector = (node->input.layout == GPUFILTER_RGB ? 4 : 7) * NANOSECONDS;
     return per_vector / LANES / layout_channels(node->output.layout);
 }
 

@@ -75,8 +75,9 @@ KERNEL bool run(struct queue *queue, const struct task *task, struct gpufilter_e
 
 static double cost(const struct node *node)
 {
-    double per_vector = 6 * NANOSECONDS;
-    return per_vector / LANES / layout_channels(node->output.layout);
+    (void)node;
+    double in_memory = 0.16, per_vector = 0.2;
+    return (in_memory + per_vector / LANES) * NANOSECONDS;
 }
 
 #endif

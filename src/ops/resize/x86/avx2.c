@@ -2,5 +2,5 @@
 
 #include "ops/resize/x86/kernels.h"
 
-const struct implementation resize_rows_avx2 = {.cost = rows_cost, .run = run_rows};
-const struct implementation resize_columns_avx2 = {.cost = columns_cost, .run = run_columns};
+const struct implementation resize_rows_avx2 = {.cost = cost, .run = run_rows};
+const struct implementation resize_columns_avx2 = {.cost = cost, .run = run_columns};

@@ -279,15 +279,10 @@ KERNEL bool run_rows(struct queue *queue, const struct task *task, struct gpufil
     return true;
 }
 
-static double rows_cost(const struct node *node)
+/* The two passes take about as long. */
+static double cost(const struct node *node)
 {
-    double per_vector = 2, per_tap = 0.5;
-    return (per_vector + per_tap * resize_taps(node)) / LANES * NANOSECONDS;
-}
-
-static double columns_cost(const struct node *node)
-{
-    double per_vector = 0.5, per_tap = 0.35;
+    double per_vector = 0.3, per_tap = 0.52;
     return (per_vector + per_tap * resize_taps(node)) / LANES * NANOSECONDS;
 }
 
