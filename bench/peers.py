@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Times gpufilter on the CPU against vips, ImageMagick, GraphicsMagick, OpenCV and Netpbm, and
-checks that they computed the same picture. Prints Markdown. The targets are for 2 cores."""
+"""Times gpufilter on the CPU against vips, ImageMagick, GraphicsMagick, OpenCV, Pillow and Netpbm,
+and checks that they computed the same picture. Prints Markdown. The targets are for 2 cores."""
 
 import math
 import os
@@ -14,8 +14,9 @@ from pathlib import Path
 import cv2
 import harness
 import numpy as np
+import PIL
 from harness import Command, Failure, Options, ms, row, run, table, verdict
-from PIL import Image
+from PIL import Image, ImageOps
 
 OURS, VIPS, TUNED_VIPS = "gpufilter", "vips", "tuned vips"
 BINOMIAL = (1, 4, 6, 4, 1)  # gauss5
@@ -23,6 +24,9 @@ JPEG_QUALITY = 85  # the photo's own, which gpufilter keeps
 # Root mean square difference from gpufilter's picture, in levels. A tool that truncates is 1 off on
 # half the samples, which makes 0.71; JPEG's quantisation then enlarges small differences.
 TOLERANCE = {".png": 1.0, ".jpg": 1.5}
+THUMBNAIL_TOLERANCE = 2  # vips has Lanczos weights and a grid of its own
+CAMERA_QUALITY = 92
+EXIF_ORIENTATION, UPRIGHT, UPSIDE_DOWN, TURNED = 0x112, 1, 3, 6
 OPENCV_SCRIPT = f"""
 import sys, cv2
 source, output, taps, sigma = sys.argv[1:]
@@ -194,6 +198,111 @@ def filter_alone(options: Options, _folder: Path) -> None:
         row(f"`{text}`", ms(ours), ms(opencv), *lead_cells(opencv / ours, target))
 
 
+def resize_alone(options: Options, _folder: Path) -> None:
+    photo = Image.open(options.png).convert("RGB")
+    size, runs = f"--size={photo.width}x{photo.height}", min(options.runs, 3)
+    table(
+        "Lanczos alone, on one thread",
+        f"CPU time on {photo.width} x {photo.height} RGB in memory: `gpufilter-bench cpu`, whose "
+        "time does not depend on the pixels, against Pillow's `resize` of the photo. The median of "
+        f"{runs} turns, each the median of several calls. The target is for the best variant.",
+        *("width", "variant", "gpufilter", "Pillow", "gpufilter's lead", "target"),
+    )
+
+    def time_pillow(width: int) -> float:
+        start = time.thread_time()
+        photo.resize((width, round(photo.height * width / photo.width)), Image.Resampling.LANCZOS)
+        return time.thread_time() - start
+
+    for width in 1600, 300:
+        turns: dict[str, list[float]] = {}
+        for _ in range(runs):
+            listing = run([options.gpufilter_bench, "cpu", size, f"resize:{width}x"]).stdout
+            for line in harness.read_tsv(listing):
+                if line["layout"] == "rgb":
+                    turns.setdefault(line["variant"], []).append(float(line["ms"]) / 1e3)
+            calls = [time_pillow(width) for _ in range(9)]
+            turns.setdefault("Pillow", []).append(statistics.median(calls))
+        times = {name: statistics.median(values) for name, values in turns.items()}
+        pillow = times.pop("Pillow")
+        for variant, ours in times.items():
+            lead = lead_cells(pillow / ours, 5 if ours == min(times.values()) else None)
+            row(width, f"`{variant}`", ms(ours), ms(pillow), *lead)
+
+
+def write_camera_jpeg(path: Path, size: str, orientation: int, options: Options) -> None:
+    """A baseline 4:2:0 JPEG tiled from the photo."""
+    pixels = path.with_suffix(".ppm")
+    harness.write_tiled(options.gpufilter, options.png, size, pixels)
+    exif = Image.Exif()
+    exif[EXIF_ORIENTATION] = orientation
+    Image.open(pixels).save(path, quality=CAMERA_QUALITY, exif=exif)
+    pixels.unlink()
+
+
+def thumbnail(options: Options, folder: Path) -> None:
+    source, output, exact = folder / "in.jpg", folder / "out.jpg", folder / "exact.ppm"
+    table(
+        "A 12 MP JPEG to 1600 pixels",
+        f"`-k fit:1600` from 4000 x 3000 at quality {CAMERA_QUALITY}, tiled from the photo, to "
+        f"quality {JPEG_QUALITY}. The script checks that gpufilter's pixels are exactly Pillow's "
+        f"before encoding, and that vips's file is within {THUMBNAIL_TOLERANCE} levels of ours.",
+        *("orientation", "gpufilter", "`vipsthumbnail`", "lead", "target", "difference"),
+    )
+    ours = [options.gpufilter, "-k", "fit:1600", source]
+    commands: dict[str, Command] = {
+        OURS: [*ours, "-q", str(JPEG_QUALITY), output],
+        VIPS: [options.vipsthumbnail, source, "-s", "1600", "-o", f"{output}[Q={JPEG_QUALITY}]"],
+    }
+    for orientation in UPRIGHT, TURNED:
+        write_camera_jpeg(source, "4000x3000", orientation, options)
+        times = race(commands, output, options)
+        run([*ours, exact])
+        result, upright = Image.open(exact), ImageOps.exif_transpose(Image.open(source))
+        if result.tobytes() != upright.resize(result.size, Image.Resampling.LANCZOS).tobytes():
+            raise Failure("gpufilter's pixels are not Pillow's")
+        found = difference(kept(output, OURS), kept(output, VIPS))
+        if found > THUMBNAIL_TOLERANCE:
+            raise Failure(f"vips computed another picture: it differs by {found:.2f} levels")
+        lead = lead_cells(times[VIPS] / times[OURS], 1.5)
+        row(orientation, ms(times[OURS]), ms(times[VIPS]), *lead, f"{found:.2f}")
+
+
+def run_for_memory(arguments: Command, output: Path, options: Options) -> tuple[float, float]:
+    """gpufilter's seconds, and its highest resident size in megabytes."""
+    command = [options.time, "-f", "%M", options.gpufilter, *arguments, output]
+    finished = harness.run_afresh(command, output)
+    return finished.seconds, int(finished.stderr.split()[-1]) * 1024 / 1e6
+
+
+def shrinking_memory(options: Options, folder: Path) -> None:
+    long, steps = f"8000x{10 * options.rows}", ("resize:50%", "fit:1600", "fit:300")
+    table(
+        "Memory while shrinking",
+        "RGB pictures tiled from the photo, to the same format. The highest resident size of one "
+        "run, by GNU time, at `-j2` / `-j16`. The turned pictures would take 144 MB whole; "
+        "their results are held.",
+        *("source", *(f"`{step}`" for step in steps), "target"),
+    )
+    sources = {f"{long} PNG": folder / "long.png", f"{long} JPEG": folder / "long.jpg"}
+    for source in sources.values():
+        harness.write_tiled(options.gpufilter, options.png, long, source)
+    for orientation in UPSIDE_DOWN, TURNED:
+        source = folder / f"{orientation}.jpg"
+        write_camera_jpeg(source, "8000x6000", orientation, options)
+        sources[f"8000x6000 JPEG, orientation {orientation}"] = source
+
+    def cell(source: Path, step: str) -> str:
+        output = source.with_stem("out")
+        peaks = [
+            run_for_memory([j, "-k", step, source], output, options)[1] for j in ("-j2", "-j16")
+        ]
+        return verdict("{:.1f} / {:.1f} MB".format(*peaks), max(peaks) <= 64)
+
+    for name, source in sources.items():
+        row(name, *(cell(source, step) for step in steps), "64 MB")
+
+
 def tiny(options: Options, folder: Path) -> None:
     source, output, runs = folder / "in.png", folder / "out.png", 25 * options.runs
     table(
@@ -234,12 +343,9 @@ def tall(options: Options, folder: Path) -> None:
     megabytes: dict[Path, float] = {}
 
     def measure(source: Path) -> float:
-        output = source.with_stem("out")
-        command = [options.time, "-f", "%M", options.gpufilter, "-k", "gauss5", source, output]
-        finished = harness.run_afresh(command, output)
-        peak = int(finished.stderr.split()[-1]) * 1024 / 1e6
+        seconds, peak = run_for_memory(["-k", "gauss5", source], source.with_stem("out"), options)
         megabytes[source] = max(megabytes.get(source, 0), peak)
-        return finished.seconds
+        return seconds
 
     for kind, (_, suffix) in photos(options).items():
         sources = {size: folder / f"{size}{suffix}" for size in (short, long)}
@@ -286,6 +392,9 @@ SECTIONS: dict[str, harness.Section] = {
     "png": partial(one_photo, "PNG"),
     "jpeg": partial(one_photo, "JPEG"),
     "filter": filter_alone,
+    "resize": resize_alone,
+    "thumbnail": thumbnail,
+    "shrink": shrinking_memory,
     "tiny": tiny,
     "tall": tall,
     "batch": batches,
@@ -301,7 +410,8 @@ def main() -> None:
     add("--rows", type=int, default=4000, help="of the shorter picture in the section tall")
     add("--count", type=int, default=100, help="files in a batch")
     add("--budget", type=float, default=4, help="seconds after which a command is not repeated")
-    for name in "gpufilter-bench", "vips", "convert", "gm", "pngtopam", "pnmtopng", "time":
+    peers = "vips", "vipsthumbnail", "convert", "gm", "pngtopam", "pnmtopng"
+    for name in "gpufilter-bench", *peers, "time":
         harness.add_program(parser, name)
     options = harness.parse_sections(parser, SECTIONS)
     os.environ.pop("GPUFILTER_DEVICE", None)
@@ -309,8 +419,9 @@ def main() -> None:
     harness.paragraph(
         f"gpufilter {version(options.gpufilter, '--version')} on {harness.processor()}, against "
         f"vips {version(options.vips, '--version')}, OpenCV {cv2.__version__}, GraphicsMagick "
-        f"{version(options.gm, 'version')}, ImageMagick {version(options.convert, '-version')} and "
-        f"Netpbm {version(options.pngtopam, '-version')}. The photo is `{options.png.name}`, and "
+        f"{version(options.gm, 'version')}, ImageMagick {version(options.convert, '-version')}, "
+        f"Netpbm {version(options.pngtopam, '-version')} and Pillow {PIL.__version__}. "
+        f"The photo is `{options.png.name}`, and "
         f"`{options.jpeg.name}` as JPEG. Unless a table says otherwise: wall time of whole "
         f"processes that write new files, run in turn; the median of up to {options.runs} runs, "
         f"fewer once a command has taken {options.budget:g} s in all."
