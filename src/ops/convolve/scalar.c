@@ -39,27 +39,41 @@ static void load_row(int16_t *samples, const struct convolve_task *task, int y,
 {
     const struct convolve_plan *plan = task->plan;
     const struct pixel_rule *rule = &plan->rule;
+    const uint8_t *row = y < 0 ? NULL : image_row(&task->source, y);
     for (int i = 0; i < task->source.width + taps->count - 1; i++) {
         int x = border_index(plan->border, i + taps->first, task->source.width);
-        const uint8_t *pixel =
-            x < 0 || y < 0 ? plan->outside : image_row(&task->source, y) + x * rule->channels;
-        uint8_t alpha = pixel[rule->channels - 1];
-        for (int c = 0; c < rule->channels; c++)
-            *samples++ =
-                rule_is_wide(rule) ? wide_sample(rule, plan->tables, c, pixel[c], alpha) : pixel[c];
+        const uint8_t *pixel = x < 0 || y < 0 ? plan->outside : row + x * rule->channels;
+        if (rule_is_wide(rule))
+            for (int c = 0; c < rule->channels; c++)
+                *samples++ =
+                    wide_sample(rule, plan->tables, c, pixel[c], pixel[rule->channels - 1]);
+        else
+            for (int c = 0; c < rule->channels; c++)
+                *samples++ = pixel[c];
     }
 }
+
+/* A loop of fixed length is one that compilers vectorise at -O2, on any processor. */
+enum { RUN = 8 };
 
 static void accumulate(int32_t *restrict sums, const int16_t *restrict samples, int16_t tap,
                        int length)
 {
-    /* A loop of fixed length is one that compilers vectorise at -O2, on any processor. */
-    enum { RUN = 16 };
     for (; length >= RUN; length -= RUN, sums += RUN, samples += RUN)
         for (int i = 0; i < RUN; i++)
             sums[i] += tap * samples[i];
     for (int i = 0; i < length; i++)
         sums[i] += tap * samples[i];
+}
+
+static void round_sums(int16_t *restrict samples, const int32_t *restrict sums, int bits,
+                       int length)
+{
+    for (; length >= RUN; length -= RUN, sums += RUN, samples += RUN)
+        for (int i = 0; i < RUN; i++)
+            samples[i] = (int16_t)round_shift(sums[i], bits);
+    for (int i = 0; i < length; i++)
+        samples[i] = (int16_t)round_shift(sums[i], bits);
 }
 
 static const int16_t *filtered_row(const struct scalar_rows *rows, const struct convolve_task *task,
@@ -76,8 +90,7 @@ static const int16_t *filtered_row(const struct scalar_rows *rows, const struct 
     for (int i = 0; i < taps->count; i++)
         accumulate(rows->row_sums, rows->extended + i * rule->channels, taps->values[i],
                    rows->length);
-    for (int i = 0; i < rows->length; i++)
-        between[i] = (int16_t)round_shift(rows->row_sums[i], rule_row_shift(rule));
+    round_sums(between, rows->row_sums, rule_row_shift(rule), rows->length);
     return between;
 }
 
