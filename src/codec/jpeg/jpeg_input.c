@@ -5,7 +5,8 @@
 #include "codec/jpeg/stray.h"
 
 /* With 512 bytes for each block in view, libjpeg-turbo takes a quicker path that lets invalid
- * Huffman codes pass without a word, although all that follows one may be wrong. */
+ * Huffman codes pass without a word, although all that follows one may be wrong. No table can
+ * define the code of all ones, so none closes that gap. The careful path decodes 1 to 5% slower. */
 enum { MAX_BYTES_IN_VIEW = 511 };
 
 /* The part of `shown` that libjpeg has read. */
