@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times batches with default options beside --device=cpu, on a machine with a GPU. Prints Markdown."""
+"""Times batches with default options beside --device=cpu, on a GPU machine. Prints Markdown."""
 
 import filecmp
 import random
@@ -71,7 +71,14 @@ def check_same(one: Path, other: Path) -> None:
 
 def race(name: str, arguments: str, target: float, options: Options, folder: Path) -> None:
     def measure(device: str) -> float:
-        command = [options.gpufilter, *arguments.split(), "-r", "-d", folder / device, folder / "in"]
+        command = [
+            options.gpufilter,
+            *arguments.split(),
+            "-r",
+            "-d",
+            folder / device,
+            folder / "in",
+        ]
         choice = [] if device == "default" else [f"--device={device}"]
         return harness.run_afresh([*command, *choice], folder / device).seconds
 
@@ -126,7 +133,7 @@ def main() -> None:
     table(
         "Batches",
         f"Seconds for whole processes on {harness.processor()} and {harness.graphics_card()}: the "
-        f"median of up to {options.runs} runs, fewer once a command has taken {options.budget:g} s.",
+        f"median of up to {options.runs} runs, fewer once a command took {options.budget:g} s.",
         *("files", "job", "`--device=cpu`", "default", "speed-up", "target"),
     )
     harness.run_sections(sections, options)

@@ -171,9 +171,9 @@ def main() -> None:
     harness.run([options.gpufilter, "--list-variants"])
     harness.paragraph(
         f"gpufilter {harness.version(options.gpufilter, '--version')} on {harness.processor()} and "
-        f"{harness.graphics_card()}, with files in `{options.folder}`. Wall time of whole processes, run "
-        f"in turn: the median of up to {options.runs} runs, fewer once a command has taken "
-        f"{options.budget:g} s in all. After each figure is the variant that ran."
+        f"{harness.graphics_card()}, with files in `{options.folder}`. Wall time of whole "
+        f"processes, run in turn: the median of up to {options.runs} runs, fewer once a command "
+        f"has taken {options.budget:g} s in all. After each figure is the variant that ran."
     )
     harness.run_sections(SECTIONS, options)
     if options.failures:

@@ -47,8 +47,7 @@ static enum gpufilter_status filter_files(const struct settings *settings,
     struct job_list list = {0};
     struct gpufilter_error error;
     bool is_listed = job_list_init(&list, settings, warnings, &error);
-    if (list.count < LONG_BATCH)
-        process_hasten_cuda_start();
+    process_hasten_cuda_start(list.count >= LONG_BATCH);
     enum gpufilter_status status = is_listed ? run_jobs(&list, settings) : fail(&error);
     if (settings->command->dry_run)
         status = finish_text(status);

@@ -115,8 +115,8 @@ bool process_set_up(struct gpufilter_error *error)
     return FAIL(error, GPUFILTER_FAILED, "cannot start: %s", strerror(errno));
 }
 
-void process_hasten_cuda_start(void)
+void process_hasten_cuda_start(bool has_long_batch)
 {
     /* If this fails, CUDA only starts later. */
-    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", has_long_batch ? "2" : "1", 0);
 }

@@ -9,8 +9,8 @@
  * leaves no temporary file, and no output that has not been reported. */
 bool process_set_up(struct gpufilter_error *error);
 
-/* Asks for one hardware queue instead of eight, with which CUDA starts about a third sooner.
- * Streams then wait for one another, so the JPEG codec runs at two thirds of its speed. */
-void process_hasten_cuda_start(void);
+/* Asks for fewer hardware queues than eight, with which CUDA starts about a third sooner. With one,
+ * streams wait for one another, and the JPEG codec loses a third of its rate; two are enough. */
+void process_hasten_cuda_start(bool has_long_batch);
 
 #endif

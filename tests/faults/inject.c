@@ -303,13 +303,23 @@ int fstatat(int folder, const char *path, struct stat *file, int flags)
     return NEXT(fstatat)(folder, FOLDED(path), file, flags);
 }
 
-int stat(const char *path, struct stat *file)
+static int look_up(const char *path, struct stat *file, int flags)
 {
-    int result = fstatat(AT_FDCWD, path, file, 0);
+    int result = fstatat(AT_FDCWD, path, file, flags);
     if (result == 0 && getenv("FAULT_INODE_BY_NAME"))
         for (const char *letter = path; *letter; letter++)
             file->st_ino = 31 * file->st_ino + *letter;
     return result;
+}
+
+int stat(const char *path, struct stat *file)
+{
+    return look_up(path, file, 0);
+}
+
+int lstat(const char *path, struct stat *file)
+{
+    return look_up(path, file, AT_SYMLINK_NOFOLLOW);
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
