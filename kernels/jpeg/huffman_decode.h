@@ -123,7 +123,7 @@ enum { STATE_Z_SHIFT = 5, STATE_BLOCK_SHIFT = 11, MAX_FINAL_STATE = 7, NO_STATE 
 /* Decodes a piece from `state`, adds to `tally`, and returns the state at its end. With `findings`,
  * the state is the true one: then it also notes each block's start, and any damage. */
 ON_DEVICE uint32_t walk_piece(const struct jpeg_decoding *decoding, const struct near_copy *near,
-                              int piece, uint32_t state, struct tally *tally,
+                              int piece, int mcu_blocks, uint32_t state, struct tally *tally,
                               struct jpeg_findings *findings)
 {
     uint32_t origin = near_start(decoding, piece - piece % PASS_THREADS);
@@ -131,7 +131,7 @@ ON_DEVICE uint32_t walk_piece(const struct jpeg_decoding *decoding, const struct
     uint32_t block_tables = decoding->block_tables, block_planes = decoding->frame.block_planes;
     uint32_t z = (state >> STATE_Z_SHIFT) % BLOCK_SAMPLES,
              end = decoding->pieces[piece + 1].start - origin;
-    int block = (int)(state >> STATE_BLOCK_SHIFT), mcu_blocks = decoding->frame.mcu_blocks;
+    int block = (int)(state >> STATE_BLOCK_SHIFT);
     struct bit_reader reader =
         bit_reader_at(near->words, true, decoding->pieces[piece].start - origin - state % 32);
     for (;;) {
@@ -176,6 +176,7 @@ ON_DEVICE void settle_pieces(const struct jpeg_decoding *decoding, int first, bo
     SHARED int unsettled[PASS_THREADS], unsettled_counts[2];
     struct piece_state *states = decoding->states + first;
     int count = MIN(decoding->piece_count - first, PASS_THREADS);
+    int mcu_blocks = hides_phase(decoding) ? 1 : decoding->frame.mcu_blocks;
     EACH_THREAD (thread) {
         bool is_known = !guesses && thread < count;
         entries[thread] = is_known ? states[thread].entry : (uint32_t)NO_STATE;
@@ -209,8 +210,8 @@ ON_DEVICE void settle_pieces(const struct jpeg_decoding *decoding, int first, bo
                 continue;
             int piece = unsettled[thread];
             struct piece_state state = {entries[piece], 0, {0, {0, 0, 0}}};
-            state.exit =
-                walk_piece(decoding, &near, first + piece, state.entry, &state.tally, NULL);
+            state.exit = walk_piece(decoding, &near, first + piece, mcu_blocks, state.entry,
+                                    &state.tally, NULL);
             exits[piece + 1] = state.exit;
             states[piece] = state;
         }
@@ -267,6 +268,25 @@ ON_DEVICE void tally_pieces(const struct jpeg_decoding *decoding, struct jpeg_fi
     }
 }
 
+ON_DEVICE void rephase_pieces(const struct jpeg_decoding *decoding, int first)
+{
+    SHARED struct near_copy near;
+    copy_near(&near, decoding, first);
+    int mcu_blocks = decoding->frame.mcu_blocks;
+    EACH_THREAD (thread) {
+        int piece = first + thread;
+        if (piece >= decoding->piece_count)
+            continue;
+        struct piece_state state = {decoding->states[piece].entry, 0, {0, {0, 0, 0}}};
+        /* A block that is under way has been counted. */
+        uint32_t block = decoding->states[piece].tally.blocks - (state.entry >> STATE_Z_SHIFT > 0);
+        state.entry |= block % mcu_blocks << STATE_BLOCK_SHIFT;
+        state.exit =
+            walk_piece(decoding, &near, piece, mcu_blocks, state.entry, &state.tally, NULL);
+        decoding->states[piece] = state;
+    }
+}
+
 ON_DEVICE void index_pieces(const struct jpeg_decoding *decoding, int first,
                             struct jpeg_findings *findings)
 {
@@ -282,7 +302,8 @@ ON_DEVICE void index_pieces(const struct jpeg_decoding *decoding, int first,
         UNROLL
         for (int plane = 0; plane < MAX_PLANES; plane++)
             tally.dc[plane] -= state[MIN(decoding->pieces[piece].place, 0)].tally.dc[plane];
-        walk_piece(decoding, &near, piece, state->entry, &tally, findings);
+        walk_piece(decoding, &near, piece, decoding->frame.mcu_blocks, state->entry, &tally,
+                   findings);
     }
 }
 

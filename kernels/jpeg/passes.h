@@ -79,7 +79,9 @@ ON_DEVICE void run_pass(enum jpeg_pass pass, const struct jpeg_launch *launch, i
         return;
     if (pass == PASS_GUESS || pass == PASS_SETTLE) {
         settle_pieces(&task->decoding, first, pass == PASS_GUESS);
-    } else if (pass == PASS_TALLY) {
+    } else if (pass == PASS_REPHASE) {
+        rephase_pieces(&task->decoding, first);
+    } else if (pass == PASS_COUNT || pass == PASS_TALLY) {
         tally_pieces(&task->decoding, task->findings);
     } else if (pass == PASS_INDEX) {
         index_pieces(&task->decoding, first, task->findings);

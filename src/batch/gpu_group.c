@@ -205,11 +205,15 @@ static int blocks_of_threads(enum jpeg_pass pass, const struct jpeg_task *task)
 {
     const struct jpeg_frame *frame =
         pass < PASS_SAMPLE ? &task->decoding.frame : &task->encoding.frame;
+    if ((pass == PASS_COUNT || pass == PASS_REPHASE) && !hides_phase(&task->decoding))
+        return 0;
     switch (pass) {
     case PASS_GUESS:
     case PASS_SETTLE:
+    case PASS_REPHASE:
     case PASS_INDEX:
         return DIVIDE_UP(task->decoding.piece_count, PASS_THREADS);
+    case PASS_COUNT:
     case PASS_TALLY:
         return frame->plane_count > 0;
     case PASS_BLOCKS:

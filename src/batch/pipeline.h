@@ -60,8 +60,4 @@ struct observer {
 bool pipeline_run(const struct pipeline_options *options, const struct job *jobs, size_t job_count,
                   const struct observer *observer, struct gpufilter_error *error);
 
-/* Removes the temporary files of unfinished outputs. Safe in a signal handler, which must then end
- * the process. */
-void pipeline_abandon_outputs(void);
-
 #endif

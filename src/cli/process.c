@@ -1,7 +1,8 @@
 #include "cli/process.h"
 
-#include "batch/pipeline.h"
+#include "base/common.h"
 #include "io/ending.h"
+#include "io/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +30,7 @@ static bool fill_standard_descriptors(void)
 
 static void end_by_signal(int number)
 {
-    pipeline_abandon_outputs();
+    temporary_abandon_all();
     signal(number, SIG_DFL);
     sigset_t blocked;
     sigemptyset(&blocked);

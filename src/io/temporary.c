@@ -1,7 +1,5 @@
 #include "io/temporary.h"
 
-#include "batch/pipeline.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -128,7 +126,7 @@ void temporary_remove(struct temporary *temporary)
     end_change(temporary, false, &signals);
 }
 
-void pipeline_abandon_outputs(void)
+void temporary_abandon_all(void)
 {
     registry.abandoned = true;
     while (registry.changes_under_way > 0)

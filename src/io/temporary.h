@@ -27,4 +27,8 @@ int temporary_rename(struct temporary *temporary, const char *name, bool replace
 /* Does nothing if it has no name. */
 void temporary_remove(struct temporary *temporary);
 
+/* Removes the files of all unfinished outputs. Safe in a signal handler, which must then end the
+ * process. */
+void temporary_abandon_all(void);
+
 #endif

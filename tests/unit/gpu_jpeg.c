@@ -25,7 +25,7 @@ struct recipe {
     int sampling; /* a row of the table; the first two are grey */
     int restart_interval;
     enum content content;
-    bool has_own_codes, has_own_steps, swaps_tables;
+    bool has_own_codes, has_own_steps, swaps_tables, shares_tables;
 };
 
 static const char samplings[][7] = {"11",     "22",     "111111", "211111", "221111", "121111",
@@ -43,6 +43,7 @@ static struct recipe random_recipe(void)
         .content = random_between(0, CONTENTS - 1),
         .has_own_codes = random_between(0, 1),
         .has_own_steps = random_between(0, 3) == 0,
+        .shares_tables = random_between(0, 5) == 0,
         .swaps_tables = random_between(0, 5) == 0,
     };
 }
@@ -77,6 +78,8 @@ static void configure(j_compress_ptr codec, const struct recipe *recipe)
             info->dc_tbl_no = random_between(0, recipe->has_own_codes ? 3 : 1);
             info->ac_tbl_no = (c + 1) % (recipe->has_own_codes ? 3 : 2);
         }
+        if (recipe->shares_tables)
+            info->dc_tbl_no = info->ac_tbl_no = 0;
         if (recipe->has_own_steps) {
             unsigned steps[DCTSIZE2];
             for (int k = 0; k < DCTSIZE2; k++)
@@ -220,6 +223,15 @@ static void long_rows_and_columns_are_exact(void)
     run_group(recipes, COUNT_OF(recipes), false, &(struct outcome){0});
 }
 
+static void a_long_scan_with_one_pair_of_tables_settles(void)
+{
+    struct recipe recipes[MOST_IN_GROUP / 4];
+    for (int i = 0; i < COUNT_OF(recipes); i++)
+        recipes[i] =
+            (struct recipe){512, 512, 96, 2 + i, .content = CONTENT_SMOOTH, .shares_tables = true};
+    run_group(recipes, COUNT_OF(recipes), false, &(struct outcome){0});
+}
+
 static void mixed_files_are_exact(void)
 {
     struct outcome outcome = run_random_groups(false);
@@ -242,6 +254,7 @@ int main(void)
     }
     RUN(every_small_size_and_sampling_is_exact);
     RUN(long_rows_and_columns_are_exact);
+    RUN(a_long_scan_with_one_pair_of_tables_settles);
     RUN(mixed_files_are_exact);
     RUN(damaged_files_are_exact_or_left_and_spare_their_neighbours);
     return tap_finish();

@@ -120,6 +120,12 @@ struct jpeg_decoding {
     struct image pixels; /* rows have room for whole patches */
 };
 
+/* With the same tables for all components, no code says which block of an MCU it belongs to. */
+PORTABLE bool hides_phase(const struct jpeg_decoding *decoding)
+{
+    return decoding->block_tables == 0 && decoding->frame.mcu_blocks > 1;
+}
+
 /* Noise at quality 100 takes some 110 bytes, and a black and white dither 130. */
 enum { MAX_BYTES_PER_BLOCK = 144 };
 
@@ -157,6 +163,8 @@ struct huffman_codes {
 enum jpeg_pass {
     PASS_GUESS,   /* decodes each piece from a guess, and settles those of a thread block */
     PASS_SETTLE,  /* carries that on across the thread blocks' borders */
+    PASS_COUNT,   /* as PASS_TALLY, for a scan that hides its phase */
+    PASS_REPHASE, /* decodes its pieces again, now that the counts tell their places in the MCU */
     PASS_TALLY,   /* sums the tallies, and checks that the pieces join */
     PASS_INDEX,   /* finds each block's start */
     PASS_BLOCKS,  /* decodes each block into its plane */
