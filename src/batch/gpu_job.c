@@ -64,6 +64,11 @@ static bool read_pixels(struct gpu_picture *picture, struct reader *reader,
     return reader_read(reader, &rows, error) && reader_finish(reader, error);
 }
 
+static struct remarks remarks_so_far(const struct gpu_job *job, const char *loss)
+{
+    return (struct remarks){job->state.held_warnings.size, loss};
+}
+
 static bool prepare_picture(struct gpu_job *job, struct reader *reader, size_t jobs_left,
                             struct engine *engine, struct gpufilter_error *error)
 {
@@ -74,13 +79,14 @@ static bool prepare_picture(struct gpu_job *job, struct reader *reader, size_t j
     if (!target_init(&job->target, state, input, error) ||
         !engine_check_chain(engine, picture->chain, error))
         return false;
+    job->on_header = remarks_so_far(job, input->loss);
     state->halves =
         gpu_job_halves(state->options, reader, &job->target, jobs_left, &picture->task.encoding);
     bool is_read =
         state->halves.decodes
             ? jpeg_reader_pack(reader, &picture->task.decoding, &picture->scan, &picture->memory)
             : state->halves.encodes && read_pixels(picture, reader, error);
-    job->loss = input->loss;
+    job->on_pixels = remarks_so_far(job, input->loss);
     return is_read && target_take_late_metadata(&job->target, state, input, &job->late, error);
 }
 
@@ -91,7 +97,7 @@ static bool is_last_picture(struct gpu_job *job, struct file_reader *file,
     bool has_more;
     if (!file_reader_seek(file, &has_more, error))
         return false;
-    job->trailer_loss = file->loss;
+    job->on_trailer = remarks_so_far(job, file->loss);
     job->drops_blocks = job->late.drops_blocks || file->drops_blocks;
     return !has_more;
 }
@@ -160,22 +166,43 @@ static bool put_pixels(struct writer *writer, const struct gpu_picture *picture,
     return is_put;
 }
 
-static bool write_picture(struct gpu_job *job, struct workspace *workspace,
-                          struct gpufilter_error *error)
+static bool put_picture(struct writer *writer, const struct gpu_picture *picture,
+                        struct workspace *workspace, struct gpufilter_error *error)
 {
-    const struct gpu_picture *picture = &job->picture;
     struct bytes scan = {picture->memory.data, picture->scan_size};
-    struct spool spool = {.output = job->state.output};
-    struct write_options options = job_write_options(&job->state, job->target.picture.format);
+    return gpu_picture_encodes(picture) ? jpeg_writer_put_scan(writer, scan, error)
+                                        : put_pixels(writer, picture, workspace, error);
+}
+
+static bool accept_remarks(struct job_state *state, struct remarks remarks,
+                           struct gpufilter_error *error)
+{
+    job_release_warnings(state, remarks.warnings_end);
+    return job_accept_loss(state, remarks.loss, error);
+}
+
+/* Warns and fails in the order of the ordinary path. Returns the file that it failed on, or NULL.
+ */
+static const char *write_output(struct gpu_job *job, struct workspace *workspace,
+                                struct gpufilter_error *error)
+{
+    struct job_state *state = &job->state;
+    const char *failed = state->job->output;
+    job_release_warnings(state, job->on_header.warnings_end);
+    if (!job_open_output(state, error) || !job_accept_loss(state, job->on_header.loss, error))
+        return failed;
+    struct spool spool = {.output = state->output};
+    struct write_options options = job_write_options(state, job->target.picture.format);
     struct writer *writer = writer_open(spool_sink(&spool), &job->target.picture, &options, error);
-    bool is_written =
-        writer &&
-        (gpu_picture_encodes(picture) ? jpeg_writer_put_scan(writer, scan, error)
-                                      : put_pixels(writer, picture, workspace, error)) &&
-        writer_finish(writer, &job->late, error) && spool_flush(&spool, error);
+    if (writer && (!accept_remarks(state, job->on_pixels, error) ||
+                   !accept_remarks(state, job->on_trailer, error)))
+        failed = state->job->input;
+    else if (writer && put_picture(writer, &job->picture, workspace, error) &&
+             writer_finish(writer, &job->late, error) && spool_flush(&spool, error))
+        failed = NULL;
     writer_free(writer);
     spool_free(&spool);
-    return is_written;
+    return failed;
 }
 
 void gpu_job_deliver(struct gpu_job *job, struct workspace *workspace)
@@ -183,18 +210,15 @@ void gpu_job_deliver(struct gpu_job *job, struct workspace *workspace)
     struct job_state *state = &job->state;
     struct job_result *result = &state->result;
     double start = monotonic_ms();
-    job_release_warnings(state);
     result->variants = job->picture.ran;
     snprintf(result->route.reason, sizeof result->route.reason, "JPEG %s on the GPU",
              !state->halves.encodes   ? "decoded"
              : !state->halves.decodes ? "encoded"
                                       : "decoded and encoded");
     struct gpufilter_error error;
-    if (!job_open_output(state, &error) || !job_accept_loss(state, job->loss, &error) ||
-        !write_picture(job, workspace, &error)) {
-        job_fail(state, state->job->output, &error);
-    } else if (!job_accept_loss(state, job->trailer_loss, &error)) {
-        job_fail(state, state->job->input, &error);
+    const char *error_file = write_output(job, workspace, &error);
+    if (error_file) {
+        job_fail(state, error_file, &error);
     } else {
         job_note_dropped_blocks(state, job->drops_blocks);
         job_advance(state, 1, 1, true);

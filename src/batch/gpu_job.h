@@ -7,6 +7,12 @@
 #include "batch/frame.h"
 #include "batch/gpu_group.h"
 
+/* What the ordinary path would have had to say by some point of the input. */
+struct remarks {
+    size_t warnings_end; /* in the job's held warnings */
+    const char *loss;
+};
+
 /* Starts zeroed, and serves one job after another so that its picture's memory is used again. */
 struct gpu_job {
     struct job_state state;
@@ -14,7 +20,7 @@ struct gpu_job {
     struct gpu_picture picture;
     size_t device_bytes;
     struct metadata late;
-    const char *loss, *trailer_loss;
+    struct remarks on_header, on_pixels, on_trailer;
     bool drops_blocks;
     struct gpu_job *next; /* its owner's to use */
 };

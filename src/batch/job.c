@@ -52,12 +52,14 @@ void job_warn(struct job_state *state, const char *message)
         report_warning_once(state->reporter, &state->said, state->job->input, message);
 }
 
-void job_release_warnings(struct job_state *state)
+void job_release_warnings(struct job_state *state, size_t end)
 {
-    const char *held = (const char *)state->held_warnings.data;
     state->holds_warnings = false;
-    for (size_t at = 0; at < state->held_warnings.size; at += strlen(held + at) + 1)
-        job_warn(state, held + at);
+    while (state->released_bytes < end) {
+        const char *message = (const char *)state->held_warnings.data + state->released_bytes;
+        state->released_bytes += strlen(message) + 1;
+        job_warn(state, message);
+    }
 }
 
 static void warn_about_input(void *state, const char *message)

@@ -29,6 +29,7 @@ struct job_state {
 
     bool holds_warnings; /* of job_warn(), which then gathers them here, each ending in a 0 */
     struct byte_list held_warnings;
+    size_t released_bytes;
     bool lost_warning; /* for want of memory */
 };
 
@@ -49,8 +50,9 @@ struct warnings job_warnings(struct job_state *state);
 /* Names the input, and does not repeat itself for each frame of a stream. */
 void job_warn(struct job_state *state, const char *message);
 
-/* Gives the warnings that were held, and holds no more. */
-void job_release_warnings(struct job_state *state);
+/* Gives the warnings that had been held when `held_warnings` had the size `end`, and holds no more.
+ */
+void job_release_warnings(struct job_state *state, size_t end);
 
 /* Call once the input is known to be an image, so that nothing is created for one that is not. */
 bool job_open_output(struct job_state *state, struct gpufilter_error *error);
