@@ -32,6 +32,7 @@ struct scheduler {
     size_t jobs_started;
     struct job_slot *slots;
     int slot_count, slots_taken;
+    int most_open_jobs; /* in slots or with the GPU's feeders */
     size_t booked_bytes;
     struct gpu_stage gpu;
 };
@@ -62,17 +63,27 @@ static const struct job *take_next_job(struct scheduler *scheduler)
     return job;
 }
 
+static bool has_descriptors(const struct scheduler *scheduler)
+{
+    return scheduler->slots_taken + scheduler->gpu.feeders < scheduler->most_open_jobs;
+}
+
 static bool can_start_job(const struct scheduler *scheduler)
 {
     const struct job *job = next_job(scheduler);
-    return scheduler->slots_taken < scheduler->slot_count &&
+    return scheduler->slots_taken < scheduler->slot_count && has_descriptors(scheduler) &&
            (scheduler->gpu.declined.first || (job && !gpu_stage_reserves(&scheduler->gpu, job)));
 }
 
 static bool gpu_takes_next(const struct scheduler *scheduler)
 {
     const struct job *job = next_job(scheduler);
-    return job && gpu_stage_takes(&scheduler->gpu, job);
+    return job && has_descriptors(scheduler) && gpu_stage_takes(&scheduler->gpu, job);
+}
+
+static bool can_deliver(const struct scheduler *scheduler)
+{
+    return scheduler->gpu.done.first && has_descriptors(scheduler);
 }
 
 /* Prefers `slot`, whose memory is in this thread's cache. */
@@ -118,9 +129,8 @@ static struct job_slot *slot_with_task(const struct scheduler *scheduler)
 /* Whoever takes a task wakes a thread for the next, so none is left while a thread sleeps. */
 static void wake_for_rest(struct scheduler *scheduler)
 {
-    if (team_has_spare(&scheduler->team) &&
-        (scheduler->gpu.done.count > 0 || gpu_takes_next(scheduler) || can_start_job(scheduler) ||
-         slot_with_task(scheduler)))
+    if (team_has_spare(&scheduler->team) && (can_deliver(scheduler) || gpu_takes_next(scheduler) ||
+                                             can_start_job(scheduler) || slot_with_task(scheduler)))
         team_wake(&scheduler->team);
 }
 
@@ -156,7 +166,7 @@ static void release_slot(struct scheduler *scheduler, struct job_slot *slot)
 static bool feed_gpu(struct scheduler *scheduler, struct workspace *workspace)
 {
     struct gpu_stage *gpu = &scheduler->gpu;
-    if (gpu->done.first) {
+    if (can_deliver(scheduler)) {
         wake_for_rest(scheduler);
         gpu_stage_deliver(gpu, workspace);
         return true;
@@ -212,10 +222,10 @@ static void work(void *context)
     pthread_mutex_lock(&scheduler->team.lock);
 }
 
-/* One for each thread, within three quarters of the limit on open files. */
-static int count_slots(int threads, size_t job_count)
+/* Within three quarters of the limit on open files. */
+static int count_open_jobs(void)
 {
-    size_t count = MIN((size_t)threads, job_count);
+    rlim_t count = 2 * MAX_THREADS;
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         count = MIN(count, files.rlim_cur / DESCRIPTORS_PER_RUN * 3 / 4);
@@ -249,7 +259,8 @@ bool pipeline_run(const struct pipeline_options *options, const struct job *jobs
         .reporter = &reporter,
         .jobs = jobs,
         .job_count = job_count,
-        .slot_count = count_slots(options->threads, job_count),
+        .slot_count = (int)MAX(MIN((size_t)options->threads, job_count), 1),
+        .most_open_jobs = count_open_jobs(),
         .gpu = {.options = options,
                 .engine = engine,
                 .reporter = &reporter,
