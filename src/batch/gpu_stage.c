@@ -187,8 +187,12 @@ static void *run_stream(void *context)
                             .group.forced = stage->options->engine.variant};
     pthread_mutex_lock(&stage->team->lock);
     bool is_first = stage->streams_begun++ == 0;
-    if (stage->state == GPU_STAGE_STARTING)
-        stage->state = stream.gpu ? GPU_STAGE_OPEN : GPU_STAGE_CLOSED;
+    if (!stream.gpu) {
+        close_stage(stage); /* which may be open already, and have jobs waiting */
+        team_wake(stage->team);
+    } else if (stage->state == GPU_STAGE_STARTING) {
+        stage->state = GPU_STAGE_OPEN;
+    }
     while (stream.gpu && stage->state == GPU_STAGE_OPEN) {
         if (take_group(&stream, is_first))
             serve_group(&stream);
