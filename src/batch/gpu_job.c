@@ -143,8 +143,10 @@ bool gpu_job_prepare(struct gpu_job *job, size_t jobs_left, struct workspace *wo
     bool is_prepared = input_open(&state->input, state->job->input, &error) &&
                        prepare_input(job, jobs_left, workspace, &error) && !state->lost_warning;
     input_close(&state->input);
+    /* Metadata stays on the host, but counting it bounds what waiting jobs hold there. */
     if (is_prepared)
-        job->device_bytes = gpu_picture_bytes(&job->picture);
+        job->device_bytes =
+            gpu_picture_bytes(&job->picture) + job->target.picture.metadata.total_size;
     state->result.decode_ms = monotonic_ms() - state->start_ms;
     return is_prepared;
 }
