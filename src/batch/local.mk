@@ -6,6 +6,7 @@ libfiles_la_SOURCES += \
 	src/batch/share.h src/batch/stage.c src/batch/stage.h src/batch/target.c src/batch/target.h \
 	src/batch/workload.c src/batch/workload.h
 
+UNIT_TESTS += tests/unit/share
 CLI_TESTS += \
 	tests/cli/test_faults.py tests/cli/test_pipeline.py tests/cli/test_shrinking.py \
 	tests/cli/test_streams.py
