@@ -70,6 +70,7 @@ def test_a_unique_word_is_finished(shell):
         "-fjp": "-fjpeg X",
         "--alpha=st": "--alpha=straight X",
         "--device=g": "--device=gpu X",
+        "--codec=a": "--codec=auto X",
         "--codec=c": "--codec=cpu X",
         "--progress=n": "--progress=never X",
         "--variant=sca": "--variant=scalar X",
