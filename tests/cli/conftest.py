@@ -2,6 +2,8 @@
 
 import pytest
 
+pytest.register_assert_rewrite("gpu_programs")
+
 
 def pytest_addoption(parser):
     parser.addoption("--tap", action="store_true", help="report in the Test Anything Protocol")

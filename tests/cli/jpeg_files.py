@@ -1,11 +1,13 @@
 """Taking JPEG files apart, and making unusual ones."""
 
+import io
 import shutil
 import struct
 import subprocess
 
 import numpy as np
 import pytest
+from PIL import Image
 from program import file_bytes, gpufilter
 
 SOF0, DHT, SOS, DQT, APP0, APP1, APP2, APP13, COM = b"\xc0\xc4\xda\xdb\xe0\xe1\xe2\xed\xfe"
@@ -22,6 +24,12 @@ def scene(width=83, height=61, channels=3):
 
 def jpeg(pixels=None, **options):
     return file_bytes(scene() if pixels is None else pixels, "JPEG", **options)
+
+
+def cmyk_jpeg(pixels, **options):
+    stream = io.BytesIO()
+    Image.fromarray(pixels).convert("CMYK").save(stream, "JPEG", **options)
+    return stream.getvalue()
 
 
 def segment(marker, content):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from faults import with_faults
+from gpu_programs import FAKE_GPU, usable, write_files
 from PIL import Image
 from program import PROGRAM, file_bytes, gpufilter, random_pixels, write_images
 
@@ -33,10 +34,10 @@ def sample(extension):
     return file_bytes(random_pixels(300, 300, 4) // 64, compress_level=1, **details)
 
 
-def run_with(arguments, **settings):
+def run_with(arguments, program=PROGRAM, **settings):
     """Returns the process, the number of calls that could have failed, and the blocks unfreed."""
     environment = with_faults(log="log", **settings)
-    done = subprocess.run([PROGRAM, *arguments], env=environment, capture_output=True, timeout=60)
+    done = subprocess.run([program, *arguments], env=environment, capture_output=True, timeout=60)
     assert done.returncode in (0, 1, 2), (settings, done.stderr)
     calls, blocks = map(int, Path("log").read_text().split())
     os.remove("log")
@@ -110,6 +111,27 @@ def test_a_batch(kind):
     for name in names:
         Image.fromarray(random_pixels(9, 9, 3)).save(name)
     assert fail_each_call(["-j2", "-k", "gauss3", "-d", "out", *names], kind) > 0
+
+
+def write_batch_for_gpu():
+    """Both halves, one half, and a file that comes back to the CPU."""
+    file = file_bytes(random_pixels(20, 9, 3), "JPEG", comment="note")
+    files = {"a.jpg": file, "b.png": file_bytes(random_pixels(9, 9, 3)), "c.jpg": file[:-2]}
+    return ["-k", "gauss3", "--codec=gpu", "--device=auto", "-d", "out", *write_files(files)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "format"), [("allocation", "jpeg"), ("allocation", "pnm"), ("write", "jpeg")]
+)
+def test_the_gpu_codec(kind, format):
+    arguments = ["-j1", f"--format={format}", *write_batch_for_gpu()]
+    assert fail_each_call(arguments, kind, program=usable(FAKE_GPU)) > 0
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_the_gpu_codec_with_fewer_threads(lasting):
+    arguments = ["-j3", *write_batch_for_gpu()]
+    assert fail_each_call(arguments, "thread", lasting=lasting, program=usable(FAKE_GPU)) == 0
 
 
 def test_finding_a_batch():

@@ -1,21 +1,21 @@
-"""--codec=gpu beside the CPU's codec: with nvJPEG on a GPU, and with a fake of it anywhere."""
+"""Whatever the file and the chain, the GPU's JPEG codec gives what the CPU's does."""
 
-import io
-import os
-import shutil
-from pathlib import Path
+import random
+import re
+import struct
 
 import numpy as np
 import pytest
-from gpu_programs import FAKE_GPU, run_batch, usable, why_no_nvjpeg
+from gpu_programs import BOTH, DECODED, ENCODED, FAKE_GPU, compare_codecs, usable
 from jpeg_files import (
-    APP0,
     APP1,
     APP2,
     COM,
+    DHT,
     EOI,
     SOF0,
     XMP_PREFIX,
+    cmyk_jpeg,
     jpeg,
     scene,
     segment,
@@ -24,66 +24,34 @@ from jpeg_files import (
     with_segments,
 )
 from PIL import Image
-from program import PROGRAM, environment, file_bytes, gpufilter, pixels_of
+from program import PROGRAM, file_bytes, random_pixels
+from test_jpeg import ATTACHMENTS, resized
+from test_png import chunk, png, with_bad_crc
+
+RESTART = re.compile(rb"\xff[\xd0-\xd7]")
+HALF_A_PROFILE = segment(APP2, b"ICC_PROFILE\0\1\2" + bytes(200))
 
 
 @pytest.fixture(params=[FAKE_GPU, PROGRAM], ids=["fake", "real"])
 def program(request):
-    return usable(request.param, nvjpeg=True)
+    return usable(request.param)
 
 
-def write_files(files):
-    for name, content in files.items():
-        Path(name).write_bytes(content)
+def cjpeg(*options, width=150, height=90):
+    return tool("cjpeg", *options, input=file_bytes(scene(width, height), "PPM"))
 
 
-def coding_of(file):
-    with Image.open(io.BytesIO(file)) as image:
-        components = [(x, y, list(image.quantization[slot])) for _, x, y, slot in image.layer]
-        return image.size, components
-
-
-def metadata_of(file):
-    return [segments(file, marker) for marker in (APP0, APP1, APP2, COM)]
-
-
-def compare_codecs(program, files, *options, **variables):
-    """Checks that only pixels differ between the two, and slightly. Returns the GPU's run."""
-    write_files(files)
-    arguments = ["-k", "gauss5", *options, *files]
-    cpu = run_batch(PROGRAM, "--device=cpu", *arguments)
-    gpu = run_batch(program, "--codec=gpu", *arguments, **variables)
-    assert (gpu.status, gpu.outputs.keys()) == (cpu.status, cpu.outputs.keys())
-    warnings = sorted(set(gpu.lines("warning")) - set(gpu.lines("libjpeg-turbo")))
-    assert warnings == sorted(cpu.lines("warning"))
-    assert len(gpu.lines("warning")) == len(set(gpu.lines("warning")))
-    for name, line in cpu.report.items():
-        assert (gpu.report[name]["status"], gpu.report[name]["error"]) == (
-            line["status"],
-            line["error"],
-        )
-    taken, differences = gpu.by_nvjpeg(), {}
-    for name, expected in cpu.outputs.items():
-        output = gpu.outputs[name]
-        if name not in taken:
-            assert output == expected, name
-            continue
-        assert coding_of(output) == coding_of(expected), name
-        assert metadata_of(output) == metadata_of(expected), name
-        differences[name] = np.abs(pixels_of(output).astype(int) - pixels_of(expected)).mean()
-    # A rounding that tips a coefficient moves a block by a level or two; a wrong channel order or
-    # stride moves this scene by tens.
-    assert max(differences.values(), default=0) < 2.5, str(differences)
-    return gpu
+def exif_for(orientation):
+    exif = Image.Exif()
+    exif.update({0x0112: orientation, 0x013B: "An artist"})
+    return exif
 
 
 def common_files():
     tables = [list(range(2, 66)), list(range(3, 131, 2))]
     files = {
         "grey.jpg": jpeg(scene(131, 77, 1), quality=92),
-        "grey-progressive.jpg": jpeg(scene(65, 99, 1), quality=92, progressive=True),
-        "progressive.jpg": jpeg(scene(203, 117), quality=92, progressive=True),
-        "optimised.jpg": jpeg(scene(640, 480), quality=85, optimize=True),
+        "optimised.jpg": jpeg(scene(400, 300), quality=85, optimize=True),
         "own-tables.jpg": jpeg(scene(99, 101), qtables=tables),
         "one-table.jpg": jpeg(scene(99, 101), qtables=tables[:1]),
     }
@@ -94,145 +62,207 @@ def common_files():
     return files
 
 
-@pytest.mark.parametrize(
-    "options", [[], ["-q88"], ["--gray"], ["-k", "sobel", "--region=1x1+0+0"]], ids=" ".join
-)
-def test_common_files_keep_their_coding_and_nearly_their_pixels(program, options):
+@pytest.mark.parametrize("options", [[], ["-q1"], ["-q88"], ["-q100"]], ids=" ".join)
+def test_common_files(program, options):
     files = common_files()
     batch = compare_codecs(program, files, *options)
-    assert batch.by_nvjpeg() == files.keys()
-    assert not batch.lines("warning")
+    assert batch.halves() == dict.fromkeys(files, BOTH)
+    assert not batch.messages()
 
 
-def test_rarer_codings_come_out_right_by_either_codec(program):
-    ppm = file_bytes(scene(150, 90), "PPM")
-    options = {f"{s}.jpg": ["-sample", s] for s in ("1x2", "4x1", "4x2", "3x1", "2x2,2x1,1x1")}
-    options |= {"restarts.jpg": ["-restart", "1"], "rgb.jpg": ["-rgb"]}
-    files = {n: tool("cjpeg", "-quality", "95", *o, input=ppm) for n, o in options.items()}
-    files["arithmetic.jpg"] = tool("cjpeg", "-arithmetic", input=ppm)
-    files["wide-steps.jpg"] = tool("cjpeg", "-quality", "3", input=ppm)
-    taken = compare_codecs(program, files).by_nvjpeg()
-    assert {"restarts.jpg"} <= taken <= {"1x2.jpg", "4x1.jpg", "4x2.jpg", "restarts.jpg"}
-
-
-@pytest.mark.parametrize("options", [[], ["--strip"]], ids=" ".join)
-def test_metadata_orientation_and_warnings_are_as_on_the_cpu(program, options):
-    exif = Image.Exif()
-    exif.update({0x0112: 6, 0x013B: "An artist"})
-    tagged = jpeg(quality=95, exif=exif, dpi=(300, 300), icc_profile=bytes(16) + b"RGB " * 40)
-    files = {
-        "tagged.jpg": with_segments(
-            tagged, segment(COM, b"a comment"), segment(APP1, XMP_PREFIX + b"<x:xmpmeta/>")
-        ),
-        "half-a-profile.jpg": with_segments(
-            jpeg(quality=95), segment(APP2, b"ICC_PROFILE\0\1\2" + bytes(200))
-        ),
-        "two-pictures.jpg": jpeg(quality=95) + jpeg(),
+def test_rarer_codings(program):
+    plain, restarts = jpeg(), cjpeg("-restart", "3B")
+    for table in segments(plain, DHT):
+        plain = plain.replace(segment(DHT, table), b"")
+    next_restart = 0xD0 + len(RESTART.findall(restarts)) % 8
+    files = {f"{s}.jpg": cjpeg("-sample", s) for s in ("1x2", "2x2,2x1,1x1", "1x1,2x2,2x2")}
+    files |= {
+        "grey-2x2.jpg": cjpeg("-grayscale", "-sample", "2x2"),
+        "wide-steps.jpg": cjpeg("-quality", "3"),
+        "motion-jpeg.jpg": plain,
+        "restart-rows.jpg": cjpeg("-restart", "1"),
+        "restart-each.jpg": cjpeg("-restart", "1B", "-optimize"),
+        "restart-blocks.jpg": restarts,
+        "restart-last.jpg": restarts[:-2] + bytes([0xFF, next_restart]) + EOI,
+        "restart-wrong-last.jpg": restarts[:-2] + bytes([0xFF, next_restart ^ 1]) + EOI,
+        "fill.jpg": RESTART.sub(lambda m: b"\xff\xff" + m[0], restarts)[:-2] + b"\xff" * 5 + EOI,
+        "padded.jpg": jpeg() + bytes(500),
+        "no-extension": jpeg(),
+        "misnamed.png": jpeg(),
     }
-    batch = compare_codecs(program, files, "-k", "sobel-x", "--region=40x30+3+5", *options)
-    assert batch.by_nvjpeg() == files.keys()
-    assert batch.lines("half-a-profile.jpg: warning")
+    batch = compare_codecs(program, files, "-fjpeg")
+    assert batch.halves() == dict.fromkeys(files, BOTH)
+
+
+def test_files_that_only_the_cpu_decodes(program, tmp_path):
+    (tmp_path / "scans").write_text("0; 1; 2;")
+    number_of_lines = segment(0xDC, struct.pack(">H", 61))
+    encoded = {
+        "progressive.jpg": jpeg(progressive=True),
+        "grey-progressive.jpg": jpeg(scene(65, 99, 1), progressive=True),
+        "arithmetic.jpg": cjpeg("-arithmetic"),
+        "three-scans.jpg": cjpeg("-scans", "scans"),
+        "dnl.jpg": resized(jpeg(), 83, 0)[:-2] + number_of_lines + EOI,
+    }
+    untouched = {f"{s}.jpg": cjpeg("-sample", s) for s in ("4x1", "4x2", "3x1")} | {
+        "cmyk.jpg": cmyk_jpeg(scene()),
+        "rgb.jpg": cjpeg("-rgb"),
+        "late-comment.jpg": jpeg()[:-2] + segment(COM, b"behind the pixels") + EOI,
+        "no-end.jpg": jpeg()[:-2],
+        "stray-bytes.jpg": jpeg()[:-2] + b"stray bytes, and many of them" + EOI,
+        "frames.jpg": jpeg() * 3,
+        "picture.png": file_bytes(scene()),
+    }
+    batch = compare_codecs(program, encoded | untouched | {"plain.jpg": jpeg()})
+    assert batch.halves() == dict.fromkeys(encoded, ENCODED) | {"plain.jpg": BOTH}
+    assert batch.messages().keys() == {"no-end", "stray-bytes", "frames"}
+
+
+def test_noise_that_outgrows_its_room_and_flat_pictures_that_settle_slowly(program):
+    noise = random_pixels(200, 120, 3) // 128 * 255
+    files = {
+        "noise.jpg": jpeg(noise, quality=100, subsampling=0),
+        "flat.jpg": jpeg(np.full((900, 1200, 3), 77, np.uint8)),
+        "plain.jpg": jpeg(),
+    }
+    batch = compare_codecs(program, files, "-k", "unsharp:1,50", "-q100")
+    assert batch.named("ok") == files.keys()
+    assert "plain.jpg" in batch.coded_on_gpu()
+
+
+@pytest.mark.parametrize("options", [["-fpng"], ["-fpng", "-z6"], ["-fpnm"]], ids=" ".join)
+def test_decoding_alone(program, options):
+    files = common_files() | {
+        "turned.jpg": jpeg(exif=exif_for(6), dpi=(300, 300), comment="a note"),
+        "many-strips.jpg": jpeg(scene(700, 500)),
+    }
+    assert compare_codecs(program, files, *options).halves() == dict.fromkeys(files, DECODED)
+
+
+def pictures_for_encoding():
+    deep = np.random.default_rng(0).integers(1 << 16, size=(9, 11, 3))
+    damaged_text = with_bad_crc(chunk(b"tEXt", b"Title\0damaged"))
+    large_xmp = chunk(b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + b"<x/>" * 20000)
+    turn = chunk(b"eXIf", exif_for(6).tobytes()[6:])
+    return {f"{channels}.png": file_bytes(scene(83, 61, channels)) for channels in (1, 2, 3, 4)} | {
+        "colour.ppm": file_bytes(scene(), "PPM"),
+        "grey.pgm": file_bytes(scene(33, 17, 1), "PPM"),
+        "deep.png": png(samples=deep, depth=16),
+        "interlaced.png": png(interlaced=True),
+        "late-text.png": png(after=chunk(b"tEXt", b"Comment\0late")),
+        "late-turn.png": png(after=turn),
+        "late-damage.png": png(after=with_bad_crc(turn)),
+        "no-end.png": png()[:-12],
+    }, png(damaged_text + large_xmp, samples=deep, depth=16)[:-12]
+
+
+@pytest.mark.parametrize("options", [[], ["--background=#204080", "--strip"]], ids=" ".join)
+def test_encoding_alone(program, options):
+    files, with_many_warnings = pictures_for_encoding()
+    files["many-warnings.png"] = with_many_warnings
+    batch = compare_codecs(program, files, "-fjpeg", *options)
+    assert batch.halves() == dict.fromkeys(files, ENCODED)
+    assert len(batch.messages()["many-warnings"]) == (3 if options else 4)
+
+
+def turned_files():
+    files = {f"turn-{i}.jpg": jpeg(scene(120, 70), exif=exif_for(i)) for i in range(1, 9)}
+    return files | {"grey.jpg": jpeg(scene(131, 77, 1)), "444.jpg": jpeg(subsampling=0)}
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "-k fit:50 -k unsharp",
+        "-k cover:64 -k crop:33 --linear",
+        "-k resize:300x,bicubic -k gauss:3 --border=reflect",
+        "-k crop:40x30+7+9 -k sobel --gray",
+        "-k sobel-x --region=40x30+3+5 --region=9x9+50+40",
+        "-k gauss:9 --border=wrap",
+        "-k emboss --border=constant:99 -fpnm",
+    ],
+)
+def test_chains_in_every_orientation(program, chain):
+    files = turned_files()
+    assert compare_codecs(program, files, *chain.split()).coded_on_gpu() == files.keys()
+
+
+@pytest.mark.parametrize("variant", ["looped", "unrolled", "fused", "tensor"])
+def test_each_variant_runs_between_the_halves(program, variant):
+    files = turned_files() | common_files()
+    batch = compare_codecs(program, files, on_gpu=[f"--variant={variant}"])
+    assert batch.halves() == dict.fromkeys(files, BOTH)
+    assert {line["variant"] for line in batch.report.values()} == {variant}
+
+
+@pytest.mark.parametrize("options", [[], ["--strip"], ["-k", "fit:40"]], ids=" ".join)
+def test_metadata_and_attachments(program, options):
+    tagged = jpeg(exif=exif_for(6), dpi=(300, 300), icc_profile=bytes(16) + b"RGB " * 40)
+    files = {
+        f"{name}.jpg": with_segments(jpeg(), HALF_A_PROFILE, header) + trailer
+        for name, (header, trailer, _) in ATTACHMENTS.items()
+    }
+    files["tagged.jpg"] = with_segments(
+        tagged, segment(COM, b"a comment"), segment(APP1, XMP_PREFIX + b"<x:xmpmeta/>")
+    )
+    batch = compare_codecs(program, files, *options)
+    assert batch.halves() == dict.fromkeys(files, BOTH)
+    assert len(batch.messages()["video"]) == 2
 
 
 def test_bad_files_fail_as_on_the_cpu_and_spare_their_neighbours(program):
     good, progressive = jpeg(scene(200, 150), quality=95), jpeg(progressive=True)
     size = good.index(bytes([0xFF, SOF0])) + 5
-    scan = good.index(b"\xff\xda")
+    scan, middle = good.index(b"\xff\xda"), len(good) // 2
     bad = {
-        "cut.jpg": good[: len(good) // 2],
+        "cut.jpg": good[:middle],
+        "cut-and-ended.jpg": good[:middle] + EOI,
+        "bad-codes.jpg": good[:middle] + b"\xff\x00" * 300 + good[middle + 600 :],
+        "stray-restart.jpg": good[:middle] + b"\xff\xd3" + good[middle:],
         "scans-missing.jpg": progressive[: progressive.rindex(b"\xff\xda")] + EOI,
         "no-width.jpg": good[: size + 2] + bytes(2) + good[size + 4 :],
         "no-such-table.jpg": good[: scan + 6] + b"\x77" + good[scan + 7 :],
+        "too-large.jpg": jpeg(scene(201, 150)),
         "empty.jpg": b"",
     }
     files = {}
     for name, content in bad.items():
         files |= {f"before-{name}": good, name: content, f"after-{name}": good}
-    batch = compare_codecs(program, files)
+    batch = compare_codecs(program, files, "--max-pixels=30000")
     assert batch.named("failed") == bad.keys()
-    assert batch.by_nvjpeg() == files.keys() - bad.keys()
-    assert len(set(batch.outputs.values())) == 1
+    assert batch.coded_on_gpu() == files.keys() - bad.keys()
 
 
-def test_damaged_data_is_not_skipped_and_does_not_spread(program):
-    good = jpeg(scene(320, 240), quality=95)
-    middle = len(good) // 2
-    files = {f"{i}.jpg": good for i in range(6)}
-    files["1.jpg"] = good[:middle] + b"\xff\x00" * 300 + good[middle + 600 :]
-    files["4.jpg"] = good[:middle] + b"\xff\xd3" + good[middle:]
-    write_files(files)
-    batch = run_batch(program, "-k", "gauss5", "--codec=gpu", *files)
-    assert batch.report.keys() == files.keys()
-    assert batch.outputs.keys() == batch.named("ok")
-    assert batch.by_nvjpeg() >= {"0.jpg", "2.jpg", "3.jpg", "5.jpg"}
-    assert len({batch.outputs[f"{i}.jpg"] for i in (0, 2, 3, 5)}) == 1
-
-
-def test_one_warning_counts_the_jpegs_that_were_handed_back(program):
-    cmyk = io.BytesIO()
-    Image.fromarray(scene()).convert("CMYK").save(cmyk, "JPEG")
-    files = {
-        "cmyk.jpg": cmyk.getvalue(),
-        "late-comment.jpg": jpeg()[:-2] + segment(COM, b"behind the pixels") + EOI,
-        "plain.jpg": jpeg(quality=95),
-        "picture.png": file_bytes(scene()),
-    }
-    batch = compare_codecs(program, files)
-    assert batch.by_nvjpeg() == {"plain.jpg"}
-    [warning] = batch.lines("warning")
-    assert "2 JPEG files went through libjpeg-turbo" in warning
-
-
-def test_pipes_other_formats_and_replaced_inputs_are_left_to_the_cpu(program):
-    write_files({"a.jpg": jpeg()})
-    for arguments in ["-", "-"], ["--format=png", "a.jpg", "-"]:
-        expected = gpufilter("-k", "gauss5", "--device=cpu", *arguments, input=jpeg()).stdout
-        result = gpufilter(
-            "-k", "gauss5", "--codec=gpu", *arguments, input=jpeg(), executable=program
-        )
-        assert result.stdout == expected
-        assert b"1 JPEG file went through" in result.stderr
-    gpufilter("-k", "gauss5", "--device=cpu", "a.jpg", "expected.jpg")
-    os.symlink("a.jpg", "link.jpg")
-    result = gpufilter("-k", "gauss5", "--codec=gpu", "a.jpg", "link.jpg", executable=program)
-    assert b"1 JPEG file went through" in result.stderr
-    assert Path("a.jpg").read_bytes() == Path("expected.jpg").read_bytes()
-
-
-def test_bytes_do_not_depend_on_threads_or_neighbours(program):
-    files = {f"{i}-{name}": file for i in range(8) for name, file in common_files().items()}
-    write_files(files)
-    one, many = (
-        run_batch(program, "-k", "gauss5", "--codec=gpu", f"-j{j}", *files) for j in (1, 9)
+def damage(file, generator):
+    """Mostly in the scan, since a damaged header seldom gets as far as the GPU."""
+    start = file.index(b"\xff\xda") if generator.random() < 0.7 else 2
+    at, length = generator.randrange(start, len(file)), generator.choice([1, 1, 2, 3, 9, 40])
+    marker = bytes([0xFF, generator.choice(b"\x00\x01\xc4\xd0\xd1\xd7\xd8\xd9\xda\xdc\xfe\xff")])
+    flipped = bytes([file[at] ^ 1 << generator.randrange(8)])
+    return file[:at] + generator.choice(
+        [
+            *[flipped + file[at + 1 :]] * 4,
+            generator.randbytes(length) + file[at + length :],
+            generator.randbytes(length) + file[at:],
+            bytes(length) + file[at + length :],
+            marker + file[at:],
+            file[at + length :],
+            file[-2 - length : -2] + EOI,
+            file[at:-2] + generator.randbytes(length) + EOI,
+            EOI,
+            b"",
+        ]
     )
-    assert one.by_nvjpeg() == many.by_nvjpeg() == files.keys()
-    assert one.outputs == many.outputs
-    assert all(file == one.outputs["0" + name[1:]] for name, file in one.outputs.items())
 
 
-def test_no_clobber_skips_and_an_unwritable_output_fails_alone(program):
-    write_files({name: jpeg() for name in ("done.jpg", "new.jpg", "stuck.jpg")})
-    Path("out0").mkdir()
-    shutil.copy("done.jpg", "out0")
-    batch = run_batch(program, "-k", "gauss5", "--codec=gpu", "-n", "done.jpg", "new.jpg")
-    assert (batch.named("skipped"), batch.by_nvjpeg()) == ({"done.jpg"}, {"new.jpg"})
-    assert batch.outputs["done.jpg"] == jpeg()
-    Path("folder/stuck.jpg").mkdir(parents=True)
-    arguments = ["-k", "gauss5", "--codec=gpu", "-d", "folder", "stuck.jpg", "new.jpg"]
-    assert b"folder/stuck.jpg: " in gpufilter(*arguments, executable=program, status=1).stderr
-    assert Path("folder/new.jpg").read_bytes() == batch.outputs["new.jpg"]
-
-
-def test_an_encoder_that_ignores_the_tables_is_not_trusted():
-    batch = compare_codecs(usable(FAKE_GPU), {"a.jpg": jpeg(quality=95)}, FAKE_NVJPEG_QUALITY=70)
-    assert not batch.by_nvjpeg()
-    assert batch.lines("other tables or sampling than were asked for")
-
-
-def test_without_a_gpu_or_nvjpeg_it_is_status_3_with_the_cause():
-    write_files({"a.jpg": jpeg()})
-    env = environment() if why_no_nvjpeg() else environment(CUDA_VISIBLE_DEVICES="")
-    result = gpufilter("-k", "gauss5", "--codec=gpu", "a.jpg", "b.jpg", env=env, status=3)
-    cause = result.stderr.decode().removeprefix("gpufilter: --codec=gpu: ")
-    assert "no GPU" in cause or "nvJPEG" in cause or "driver" in cause
-    assert not Path("b.jpg").exists()
+def test_thousands_of_damaged_files_among_sound_ones(program):
+    sound = [jpeg(scene(40, 24), quality=95, subsampling=s, optimize=s == 1) for s in range(3)]
+    sound += [jpeg(scene(33, 31, 1)), cjpeg("-restart", "2B", width=48, height=40)]
+    generator = random.Random(1)
+    files = {f"{i}.jpg": damage(generator.choice(sound), generator) for i in range(3000)}
+    spared = {f"{i}.jpg": generator.choice(sound) for i in range(0, 3000, 10)}
+    batch = compare_codecs(program, files | spared, "--max-pixels=100000")
+    assert batch.coded_on_gpu() >= spared.keys()
+    assert len(batch.coded_on_gpu() - spared.keys()) > 200
+    assert len(batch.named("failed")) > 500
+    assert batch.lines("warning")

@@ -1,16 +1,23 @@
 """A GPU that fails, or runs out of memory, loses no image."""
 
-import contextlib
-import os
-import time
 from pathlib import Path
 
+import numpy as np
 import pytest
-from gpu_programs import FAILING_CUDA, FAKE_GPU, run_batch, usable
-from jpeg_files import jpeg, scene
+from gpu_programs import (
+    FAILING_CUDA,
+    FAKE_GPU,
+    LOG,
+    events,
+    hold_until_gpu_is_open,
+    run_batch,
+    usable,
+    write_files,
+)
+from jpeg_files import COM, cmyk_jpeg, jpeg, scene, segment, with_segments
 from program import PROGRAM, file_bytes, random_pixels
 
-LOG = Path("faults.log")
+REST = [f"{i:02}.jpg" for i in range(30)]
 GPU_VARIANTS = {"looped", "unrolled", "fused", "tensor"}
 
 
@@ -24,10 +31,6 @@ def faults_for(program):
     if program == FAKE_GPU:
         return [(call, lasts) for call in (*range(1, 10), 13) for lasts in (0, 1)]
     return [(1, 1), (2, 0), (4, 0), (7, 0), (12, 1)]
-
-
-def events():
-    return LOG.read_text().split() if LOG.exists() else []
 
 
 def run_with_fault(program, fault, *arguments, **options):
@@ -74,23 +77,7 @@ class LongBatch:
         Path(self.names[0]).write_bytes(file_bytes(first, "PPM"))
         self.arguments = ["-k", "gauss:60", "-j1", *self.names]
         self.expected = run_batch(PROGRAM, "--device=cpu", *self.arguments).outputs
-        self.pipe = Path(self.names[1])
-        self.piped = self.pipe.read_bytes()
-        self.pipe.unlink()
-        os.mkfifo(self.pipe)
-
-    def feed(self, process):
-        deadline = time.monotonic() + 60
-        while process.poll() is None:
-            if "opened" in events():
-                with contextlib.suppress(OSError):  # until the program opens its end
-                    descriptor = os.open(self.pipe, os.O_WRONLY | os.O_NONBLOCK)
-                    os.set_blocking(descriptor, True)
-                    with open(descriptor, "wb") as pipe:
-                        pipe.write(self.piped)
-                    return
-            assert time.monotonic() < deadline, "no GPU was started"
-            time.sleep(0.01)
+        self.feed = hold_until_gpu_is_open(self.names[1])
 
     def run(self, program, fault, **variables):
         batch = run_with_fault(program, fault, *self.arguments, meanwhile=self.feed, **variables)
@@ -142,28 +129,123 @@ def test_a_gpu_that_was_asked_for_fails_only_the_images_that_it_spoils(program):
 def test_a_failure_leaves_the_file_that_was_to_be_replaced(program):
     [name] = write_pictures(1)
     before = Path(name).read_bytes()
-    Path("out0").mkdir()
-    Path("out0", name).write_bytes(before)
+    Path("out").mkdir()
+    Path("out", name).write_bytes(before)
     batch = run_with_fault(program, (4, 1), "-k", "gauss5", "--device=gpu", name)
     assert (batch.status, batch.outputs) == (1, {name: before})
 
 
+def write_jpegs(count, width=40, height=33):
+    files = {f"{i:03}.jpg": jpeg(scene(width + i % 7, height + i // 7)) for i in range(count)}
+    return write_files(files)
+
+
+def codec_faults_for(program):
+    """Each of a group's calls, or a few where CUDA must start."""
+    if program == FAKE_GPU:
+        return [(call, lasts) for call in range(1, 24) for lasts in (0, 1)]
+    return [(1, 1), (2, 0), (5, 0), (9, 1), (12, 0)]
+
+
 @pytest.mark.parametrize("device", ["auto", "gpu"])
-def test_the_gpu_codec_loses_no_image(program, device):
-    usable(program, nvjpeg=True)
-    names = [f"{i:03}.jpg" for i in range(140)]  # more than any one group
-    for i, name in enumerate(names):
-        Path(name).write_bytes(jpeg(scene(40 + i % 7, 33 + i // 7)))
-    on_cpu = run_batch(PROGRAM, "-k", "gauss5", "--device=cpu", *names).outputs
-    arguments = ["-k", "gauss5", "--codec=gpu", f"--device={device}", "-j4", *names]
-    on_gpu = run_batch(program, *arguments).outputs
-    for call, lasts in [*faults_for(program)[::3], (100, 0)]:
+def test_the_gpu_codec_loses_no_image_to_any_call(program, device):
+    names = write_jpegs(6)
+    expected = run_batch(PROGRAM, "-k", "gauss5", "--device=cpu", *names).outputs
+    arguments = ["-k", "gauss5", "--codec=gpu", f"--device={device}", "-j2", *names]
+    for call, lasts in codec_faults_for(program):
         batch = run_with_fault(program, (call, lasts), *arguments)
-        if device == "gpu":
-            check_fails_clearly(batch, on_gpu, lasts)
+        if device == "gpu" and lasts:
+            check_fails_clearly(batch, expected, lasts)
             continue
-        taken = batch.by_nvjpeg()
-        assert batch.status == 0
-        assert batch.outputs == {n: (on_gpu if n in taken else on_cpu)[n] for n in names}
-        assert len(batch.lines("going on with the CPU")) == 1
-        assert batch.lines(f"warning: {len(names) - len(taken)} JPEG file")
+        assert (batch.status, batch.outputs) == (0, expected)
+        warnings = batch.lines("warning")
+        assert warnings == batch.lines("going on with the CPU")
+        assert len(warnings) in ([1] if lasts else [0, 1])
+
+
+def test_the_cpu_ends_a_batch_of_many_groups_whose_gpu_fails_for_good(program):
+    names = write_jpegs(35)
+    for name in list(names):
+        names += write_files({f"{i}-{name}": Path(name).read_bytes() for i in range(40)})
+    arguments = ["-k", "gauss5", "-j4", *names]
+    expected = run_batch(PROGRAM, "--device=cpu", *arguments).outputs
+    batch = run_with_fault(program, (30, 1), "--codec=gpu", *arguments)
+    assert (batch.status, batch.outputs) == (0, expected)
+    [warning] = batch.lines("warning")
+    assert "going on with the CPU" in warning
+
+
+def run_short_of_memory(program, most_bytes, names):
+    arguments = ["-k", "gauss5", "-j2", *names]
+    expected = run_batch(PROGRAM, "--device=cpu", *arguments).outputs
+    batch = run_with_fault(program, (0, 0), "--codec=gpu", *arguments, GPU_FAULT_BYTES=most_bytes)
+    assert (batch.status, batch.outputs) == (0, expected)
+    assert "refused" in events()
+    return batch
+
+
+def test_a_gpu_that_is_short_of_memory_does_every_file_in_smaller_groups(program):
+    names = write_jpegs(40, 320, 240)  # each takes under 1 MB, and room for four is asked for
+    batch = run_short_of_memory(program, 2 << 20, names)
+    assert batch.coded_on_gpu() == set(names)
+    assert not batch.lines("warning")
+
+
+def test_only_the_picture_that_does_not_fit_is_left_to_the_cpu(program):
+    names = write_jpegs(12)
+    Path(names[5]).write_bytes(jpeg(scene(900, 700)))
+    batch = run_short_of_memory(program, 2 << 20, names)
+    assert batch.coded_on_gpu() == set(names) - {names[5]}
+    assert not batch.lines("warning")
+
+
+def test_a_gpu_in_which_nothing_fits_is_given_up(program):
+    batch = run_short_of_memory(program, 1000, write_jpegs(20))
+    [warning] = batch.lines("warning")
+    assert "out of memory; going on with the CPU" in warning
+
+
+def write_long_batch(first):
+    """`auto` judges the work that is left by the time that the first file took for its bytes. That
+    one is very slow for its size and the rest are long, so no CPU is quick enough to keep them."""
+    padded = with_segments(jpeg(), *[segment(COM, b"x" * 60000)] * 8)
+    return write_files({"first.jpg": first, "second.jpg": jpeg()} | dict.fromkeys(REST, padded))
+
+
+def flat(format="JPEG", **options):
+    return file_bytes(np.zeros((2000, 2000, 1), np.uint8), format, **options)
+
+
+def test_auto_gives_a_long_batch_of_jpegs_to_the_gpu_and_survives_its_failure(program):
+    arguments = ["-k", "gauss5", "-j1", *write_long_batch(flat(optimize=True))]
+    expected = run_batch(PROGRAM, "--device=cpu", *arguments).outputs
+    feed = hold_until_gpu_is_open("second.jpg")
+    for fault, variables in ((0, 0), {}), ((5, 1), {}), ((0, 0), {"GPU_FAULT_OPEN": 1}):
+        batch = run_with_fault(program, fault, *arguments, meanwhile=feed, **variables)
+        assert (batch.status, batch.outputs) == (0, expected)
+        works = not fault[0] and not variables
+        assert (REST[0] in batch.coded_on_gpu()) == works
+        assert len(batch.lines("warning")) == len(batch.lines("going on with the CPU")) == 1 - works
+
+
+def check_starts_no_gpu(program, names, *options):
+    batch = run_with_fault(program, (0, 0), "-k", "gauss5", "-j1", *options, *names)
+    assert batch.named("ok") == set(names)
+    assert not events()
+
+
+@pytest.mark.parametrize("option", ["--codec=cpu", "--device=cpu"])
+def test_a_long_batch_starts_no_gpu_if_that_is_forbidden(program, option):
+    check_starts_no_gpu(program, write_long_batch(flat(optimize=True)), option)
+
+
+def test_auto_starts_no_gpu_for_a_short_batch(program):
+    write_long_batch(jpeg())
+    check_starts_no_gpu(program, [REST[0], "second.jpg"])
+
+
+@pytest.mark.parametrize("name", ["cmyk.jpg", "grey.png"])
+def test_auto_starts_no_gpu_for_files_that_its_codec_cannot_take(program, name):
+    cmyk = cmyk_jpeg(np.zeros((1000, 1000, 3), np.uint8), optimize=True)
+    file = cmyk if name == "cmyk.jpg" else flat("PNG")
+    check_starts_no_gpu(program, write_files({name: file, f"long-{name}": file + bytes(15 << 20)}))

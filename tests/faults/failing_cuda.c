@@ -11,7 +11,8 @@ __typeof__(cudaEventSynchronize) __real_cudaEventSynchronize, __wrap_cudaEventSy
 
 cudaError_t __wrap_cudaMalloc(void **data, size_t size)
 {
-    return gpu_fault_is_due() ? cudaErrorMemoryAllocation : __real_cudaMalloc(data, size);
+    return gpu_fault_refuses(size) || gpu_fault_is_due() ? cudaErrorMemoryAllocation
+                                                         : __real_cudaMalloc(data, size);
 }
 
 cudaError_t __wrap_cudaMallocHost(void **data, size_t size)

@@ -37,6 +37,15 @@ bool fake_call(struct gpufilter_error *error)
     return !gpu_fault_is_due() || FAIL(error, GPUFILTER_FAILED, "the GPU failed to obey: injected");
 }
 
+bool gpu_fault_refuses(size_t bytes)
+{
+    size_t most = setting("GPU_FAULT_BYTES");
+    bool refuses = most > 0 && bytes > most;
+    if (refuses)
+        log_event("refused");
+    return refuses;
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
 __typeof__(gpu_open) __real_gpu_open, __wrap_gpu_open;
 

@@ -24,5 +24,6 @@ tests_gpufilter_failing_cuda_LDFLAGS = -Wl,--wrap=gpu_open,--wrap=cudaMalloc \
 	-Wl,--wrap=cudaMallocHost,--wrap=cudaLaunchKernel,--wrap=cudaEventSynchronize
 endif
 
-CLI_TESTS += tests/cli/test_gpu_codec.py tests/cli/test_gpu_faults.py
+CLI_TESTS += \
+	tests/cli/test_gpu_batches.py tests/cli/test_gpu_codec.py tests/cli/test_gpu_faults.py
 EXTRA_DIST += tests/cli/gpu_programs.py
