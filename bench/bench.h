@@ -6,6 +6,7 @@
 
 int bench_cpu(int argc, char **argv);
 int bench_gpu(int argc, char **argv);
+int bench_jpeg(int argc, char **argv);
 int bench_experiments(int argc, char **argv);
 
 /* Ends the program with the error's message unless `succeeded`. */

@@ -1,8 +1,10 @@
 EXTRA_PROGRAMS += gpufilter-bench
 gpufilter_bench_SOURCES = bench/bench.h bench/cpu.c bench/main.c
-gpufilter_bench_LDADD = libengine.la
+gpufilter_bench_LDADD = libfiles.la
 if HAVE_CUDA
-gpufilter_bench_SOURCES += bench/gpu.c bench/gpu_timer.c bench/gpu_timer.h bench/npp_rival.h
+gpufilter_bench_SOURCES += \
+	bench/gpu.c bench/gpu_timer.c bench/gpu_timer.h bench/jpeg.c bench/npp_rival.h \
+	bench/nvjpeg_rival.h
 # A library, since the rule for CUDA sources makes libtool objects.
 EXTRA_LTLIBRARIES = libexperiments.la
 libexperiments_la_SOURCES = \
@@ -13,6 +15,10 @@ endif
 if HAVE_NPP
 gpufilter_bench_SOURCES += bench/npp_rival.c
 gpufilter_bench_LDADD += $(NPP_LIBS)
+endif
+if HAVE_NVJPEG
+gpufilter_bench_SOURCES += bench/nvjpeg_rival.c
+gpufilter_bench_LDADD += $(NVJPEG_LIBS)
 endif
 -include bench/experiments/*.d
 CLEANFILES += gpufilter-bench libexperiments.la bench/experiments/*.d bench/experiments/*.ptxas

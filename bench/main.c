@@ -87,6 +87,7 @@ static const struct mode {
 #ifdef HAVE_CUDA
     {"gpu", "[--tsv] [--size=WxH] [--layout=NAME] [--variant=NAME] [--no-npp] [FILTER]...",
      bench_gpu},
+    {"jpeg", "[--count=N] FILE.jpg", bench_jpeg},
     {"experiments", "", bench_experiments},
 #endif
 };
