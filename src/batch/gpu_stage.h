@@ -60,7 +60,7 @@ void gpu_stage_note_ended(struct gpu_stage *stage, const struct job_state *job);
 
 /* The second follows the first, unless that has closed the stage for want of memory. */
 bool gpu_stage_make_room(struct gpu_stage *stage);
-void gpu_stage_prepare(struct gpu_stage *stage, const struct job *job, size_t jobs_left,
+void gpu_stage_prepare(struct gpu_stage *stage, const struct job *given, size_t jobs_left,
                        struct workspace *workspace);
 
 /* These take the first job of `done` and of `declined`, which must have one. */
