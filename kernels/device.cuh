@@ -45,11 +45,11 @@ DEVICE int2 thread_position()
 
 /* The tasks of one launch, as part of a kernel's parameters. Each has a rectangle of thread blocks,
  * and those follow one another in a grid of one dimension. Starts zeroed. */
-template <typename Item>
+template <typename Item, int CAPACITY = MAX_GROUP_TASKS>
 struct TaskGroup {
     int count;
-    int ends[MAX_GROUP_TASKS], widths[MAX_GROUP_TASKS];
-    Item items[MAX_GROUP_TASKS];
+    int ends[CAPACITY], widths[CAPACITY];
+    Item items[CAPACITY];
 
     void add(const Item &item, int blocks_across, int blocks_down = 1)
     {

@@ -18,15 +18,19 @@ struct MarginTask {
     }
 };
 
+/* A launch takes longer with more parameters, and for one small picture the launches are the cost.
+ */
+template <int CAPACITY>
 struct Preparation {
-    TaskGroup<MarginTask> tasks;
+    TaskGroup<MarginTask, CAPACITY> tasks;
     int blocks;
     BandBlock *bands;
     int16_t taps[2][2 * MAX_REACH + 1]; /* by Axis */
 };
 
 /* The last two thread blocks build the bands, and the others the margins. */
-__global__ void prepare_kernel(const __grid_constant__ Preparation job)
+template <int CAPACITY>
+__global__ void prepare_kernel(const __grid_constant__ Preparation<CAPACITY> job)
 {
     if (int axis = gridDim.x - 1 - blockIdx.x; axis < 2) {
         taps centred = {-MAX_REACH, 2 * MAX_REACH + 1, const_cast<int16_t *>(job.taps[axis])};
@@ -130,26 +134,13 @@ int rows_per_block(const launch_queue &queue, const Strip &strip, int strips, in
     return DIVIDE_UP(tiles, MAX(waves * slots / strips, 1)) * TILE;
 }
 
-} // namespace
-
-bool tensor_short_takes(const convolve_plan *plan)
-{
-    return strip_for(*plan) != nullptr;
-}
-
-size_t tensor_short_scratch_bytes(const tensor_tile *tiles, int count)
-{
-    size_t bytes = 2 * blocks_for(*tiles->task->plan) * sizeof(BandBlock);
-    for (int i = 0; i < count; i++)
-        bytes += margin_task(tiles[i]).words() * sizeof(uint32_t);
-    return bytes;
-}
-
-cudaError_t launch_tensor_short(launch_queue queue, const tensor_tile *tiles, int count)
+template <int CAPACITY>
+cudaError_t launch_strips(launch_queue queue, const tensor_tile *tiles, int count)
 {
     const convolve_plan &plan = *tiles->task->plan;
     const Strip &strip = *strip_for(plan);
-    Preparation prepared = {{}, strip.blocks, static_cast<BandBlock *>(tiles->scratch), {}};
+    Preparation<CAPACITY> prepared = {
+        {}, strip.blocks, static_cast<BandBlock *>(tiles->scratch), {}};
     for (int i = 0; i <= 2 * MAX_REACH; i++) {
         prepared.taps[ROWS][i] = taps_at(&plan.terms[0].row, i - MAX_REACH);
         prepared.taps[COLUMNS][i] = taps_at(&plan.terms[0].column, i - MAX_REACH);
@@ -171,7 +162,7 @@ cudaError_t launch_tensor_short(launch_queue queue, const tensor_tile *tiles, in
         job.tasks[tile - tiles] = {task.source, image_crop(&tile->task->destination, tile->area),
                                    tile->task->first_row + tile->area.y, task.margins};
     }
-    cudaError_t status = launch((const void *)prepare_kernel, prepared.tasks.blocks() + 2,
+    cudaError_t status = launch((const void *)prepare_kernel<CAPACITY>, prepared.tasks.blocks() + 2,
                                 PREPARE_THREADS, queue, prepared);
     if (status == cudaSuccess)
         status = allow_shared_memory(&strip.entry);
@@ -180,6 +171,26 @@ cudaError_t launch_tensor_short(launch_queue queue, const tensor_tile *tiles, in
     dim3 grid(DIVIDE_UP(width, strip.width), DIVIDE_UP(height, job.rows_per_block), count);
     return launch(strip.entry.function, grid, strip.entry.threads, queue, job,
                   strip.entry.dynamic_shared_bytes);
+}
+
+} // namespace
+
+bool tensor_short_takes(const convolve_plan *plan)
+{
+    return strip_for(*plan) != nullptr;
+}
+
+size_t tensor_short_scratch_bytes(const tensor_tile *tiles, int count)
+{
+    size_t bytes = 2 * blocks_for(*tiles->task->plan) * sizeof(BandBlock);
+    for (int i = 0; i < count; i++)
+        bytes += margin_task(tiles[i]).words() * sizeof(uint32_t);
+    return bytes;
+}
+
+cudaError_t launch_tensor_short(launch_queue queue, const tensor_tile *tiles, int count)
+{
+    return (count == 1 ? launch_strips<1> : launch_strips<MAX_GROUP_TASKS>)(queue, tiles, count);
 }
 
 const kernel_entry *tensor_short_kernel_at(int index)

@@ -32,14 +32,14 @@ bool team_run(struct team *team, int threads, void (*work)(void *context), void 
     return true;
 }
 
-bool team_has_spare(const struct team *team)
+int team_count_spare(const struct team *team)
 {
-    return !team->has_ended && (team->idle > 0 || team->helper_count < team->max_helpers);
+    return team->has_ended ? 0 : team->idle + team->max_helpers - team->helper_count;
 }
 
 bool team_wake(struct team *team)
 {
-    if (!team_has_spare(team))
+    if (team_count_spare(team) == 0)
         return false;
     if (team->idle > 0) {
         team->idle--;

@@ -28,7 +28,8 @@ bool team_run(struct team *team, int threads, void (*work)(void *context), void 
 
 /* The rest need the lock. */
 
-bool team_has_spare(const struct team *team);
+/* The threads that team_wake() could set to work. */
+int team_count_spare(const struct team *team);
 
 /* Sets one more thread to work, if there is one to be had. */
 bool team_wake(struct team *team);

@@ -136,6 +136,8 @@ static bool finish_reading(struct frame *frame, struct gpufilter_error *error)
         !target_take_late_metadata(&frame->target, frame->job, input, &frame->late, error))
         return false;
     job_note_dropped_blocks(frame->job, frame->late.drops_blocks);
+    if (frame->job->halves.decodes && !jpeg_reader_can_pack(frame->reader))
+        frame->job->halves = (struct gpu_halves){0};
     reader_free(frame->reader);
     frame->reader = NULL;
     return true;

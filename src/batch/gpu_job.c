@@ -8,7 +8,7 @@
 
 /* Larger pictures stream through the CPU in bands. The largest that is taken needs 3 GB on the GPU,
  * and on the host the file, or the pixels of a half that the CPU does. */
-enum { MAX_PIXELS = 1 << 27, MAX_FILE_BYTES = 64 << 20, MAX_HOST_PIXEL_BYTES = 80 << 20 };
+enum { MAX_PIXELS = 1 << 27, MAX_FILE_BYTES = 64 << 20, MAX_HOST_PIXEL_BYTES = 64 << 20 };
 
 bool gpu_job_may_suit(const struct job *job, const struct pipeline_options *options)
 {
@@ -50,7 +50,8 @@ struct gpu_halves gpu_job_halves(const struct pipeline_options *options, struct 
     size_t coded = shape_bytes(halves.decodes ? chain->input : chain->output);
     size_t crossing = shape_bytes(halves.decodes ? chain->output : chain->input);
     bool pays = crossing <= 2 * coded && jobs_left >= (size_t)options->threads;
-    bool is_taken = crossing <= MAX_HOST_PIXEL_BYTES && (pays || options->codec == CODEC_GPU);
+    bool is_taken = crossing + reader_picture(reader)->reader_bytes <= MAX_HOST_PIXEL_BYTES &&
+                    (pays || options->codec == CODEC_GPU);
     return is_taken ? halves : (struct gpu_halves){0};
 }
 

@@ -13,6 +13,8 @@ enum {
     MAX_SPARE_BYTES = 512 << 20,
     /* So many pictures that fail alone, one after another, are not just too large. */
     MAX_FAILURES = 8,
+    /* After so many groups, larger ones are tried again, since a shortage may pass. */
+    SUCCESSES_TO_GROW = 64,
 };
 
 static void list_add(struct gpu_job_list *list, struct gpu_job *job)
@@ -127,6 +129,7 @@ static bool retry_smaller(struct stream *stream)
         (stream->jobs.count == 1 && stream->jobs.device_bytes >= stream->group.usual_bytes))
         return false;
     stage->group_bytes = MIN(stage->group_bytes, stream->jobs.device_bytes / 2);
+    stage->successes = 0;
     list_append(&stream->jobs, &stage->waiting);
     list_append(&stage->waiting, &stream->jobs);
     return true;
@@ -170,6 +173,10 @@ static void serve_group(struct stream *stream)
         pass_on(stream, monotonic_ms() - start);
         stage->failures = has_run ? 0 : stage->failures + 1;
     }
+    if (has_run && ++stage->successes == SUCCESSES_TO_GROW) {
+        stage->successes = 0;
+        stage->group_bytes = MIN(2 * stage->group_bytes, USUAL_GROUP_BYTES);
+    }
     if (!gpu_works || stage->failures == MAX_FAILURES) {
         close_stage(stage);
         pthread_mutex_unlock(&stage->team->lock);
@@ -187,12 +194,11 @@ static void *run_stream(void *context)
                             .group.forced = stage->options->engine.variant};
     pthread_mutex_lock(&stage->team->lock);
     bool is_first = stage->streams_begun++ == 0;
-    if (!stream.gpu) {
+    if (!stream.gpu)
         close_stage(stage); /* which may be open already, and have jobs waiting */
-        team_wake(stage->team);
-    } else if (stage->state == GPU_STAGE_STARTING) {
+    else if (stage->state == GPU_STAGE_STARTING)
         stage->state = GPU_STAGE_OPEN;
-    }
+    team_wake(stage->team);
     while (stream.gpu && stage->state == GPU_STAGE_OPEN) {
         if (take_group(&stream, is_first))
             serve_group(&stream);
@@ -230,10 +236,11 @@ void gpu_stage_begin(struct gpu_stage *stage, const struct job *jobs, size_t cou
             suited = MIN(suited + 1, GPU_STREAMS);
         }
     }
-    stage->state = GPU_STAGE_UNSTARTED;
     stage->is_required = options->codec == CODEC_GPU || device == DEVICE_GPU;
     if (stage->is_required)
         start_streams(stage, suited);
+    else if (!stage->lacks_descriptors)
+        stage->state = GPU_STAGE_UNSTARTED;
 }
 
 void gpu_stage_end(struct gpu_stage *stage)
@@ -264,6 +271,11 @@ bool gpu_stage_takes(const struct gpu_stage *stage, const struct job *job)
            gpu_job_may_suit(job, stage->options) &&
            (stage->is_required ||
             share_favours_gpu(&stage->share, stage->backlog, (double)job->input_bytes));
+}
+
+int gpu_stage_resting_threads(const struct gpu_stage *stage)
+{
+    return stage->state == GPU_STAGE_STARTING ? stage->options->threads / 8 : 0;
 }
 
 void gpu_stage_note_begun(struct gpu_stage *stage, const struct job *job)

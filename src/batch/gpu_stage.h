@@ -21,12 +21,13 @@ struct gpu_job_list {
     size_t device_bytes;
 };
 
-/* Starts zeroed but for the first four. */
+/* Starts zeroed but for the first five. */
 struct gpu_stage {
     const struct pipeline_options *options;
     struct engine *engine;
     struct reporter *reporter;
     struct team *team;
+    bool lacks_descriptors; /* that CUDA would need, so `auto` does without it */
 
     enum { GPU_STAGE_CLOSED, GPU_STAGE_UNSTARTED, GPU_STAGE_STARTING, GPU_STAGE_OPEN } state;
     bool is_required; /* the CPU takes no share */
@@ -44,6 +45,7 @@ struct gpu_stage {
     pthread_cond_t has_group;
     double busy_since_ms;
     size_t group_bytes; /* of the GPU's memory; it shrinks when that runs short */
+    int successes;      /* of groups, since that last changed */
     int failures;       /* of single pictures, since a group last ran */
 };
 
@@ -66,6 +68,9 @@ void gpu_stage_prepare(struct gpu_stage *stage, const struct job *given, size_t 
 /* These take the first job of `done` and of `declined`, which must have one. */
 void gpu_stage_deliver(struct gpu_stage *stage, struct workspace *workspace);
 const struct job *gpu_stage_take_declined(struct gpu_stage *stage);
+
+/* How many of the team should rest. With every core busy, CUDA takes twice as long to start. */
+int gpu_stage_resting_threads(const struct gpu_stage *stage);
 
 /* Call when a thread turns to something else. Once all have, a group need not wait to be full. */
 void gpu_stage_flush(struct gpu_stage *stage);

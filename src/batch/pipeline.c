@@ -16,6 +16,9 @@ enum { LARGE_JOB_BYTES = 64 << 20, LARGE_JOBS_BUDGET = 1 << 30 };
 /* An input, an output and its folder, and one more in passing. */
 enum { DESCRIPTORS_PER_RUN = 4 };
 
+/* What jobs leave must hold these, if CUDA is to be started unasked. */
+enum { CUDA_DESCRIPTORS = 64 };
+
 struct job_slot {
     struct job_run run;
     size_t booked_bytes; /* of the budget */
@@ -129,8 +132,9 @@ static struct job_slot *slot_with_task(const struct scheduler *scheduler)
 /* Whoever takes a task wakes a thread for the next, so none is left while a thread sleeps. */
 static void wake_for_rest(struct scheduler *scheduler)
 {
-    if (team_has_spare(&scheduler->team) && (can_deliver(scheduler) || gpu_takes_next(scheduler) ||
-                                             can_start_job(scheduler) || slot_with_task(scheduler)))
+    if (team_count_spare(&scheduler->team) > gpu_stage_resting_threads(&scheduler->gpu) &&
+        (can_deliver(scheduler) || gpu_takes_next(scheduler) || can_start_job(scheduler) ||
+         slot_with_task(scheduler)))
         team_wake(&scheduler->team);
 }
 
@@ -202,6 +206,10 @@ static void work(void *context)
     if (scheduler->team.helper_count == 0)
         gpu_stage_begin(&scheduler->gpu, scheduler->jobs, scheduler->job_count);
     for (unsigned turn = 1; !is_finished(scheduler); turn++) {
+        if (team_count_spare(&scheduler->team) < gpu_stage_resting_threads(&scheduler->gpu)) {
+            team_wait(&scheduler->team);
+            continue;
+        }
         bool has_own_task = own && next_task(scheduler, own) != TASK_NONE;
         if (!has_own_task || turn % TURNS != 0) {
             if (feed_gpu(scheduler, &workspace))
@@ -264,7 +272,9 @@ bool pipeline_run(const struct pipeline_options *options, const struct job *jobs
         .gpu = {.options = options,
                 .engine = engine,
                 .reporter = &reporter,
-                .team = &scheduler.team},
+                .team = &scheduler.team,
+                .lacks_descriptors =
+                    count_open_jobs() * DESCRIPTORS_PER_RUN / 3 < CUDA_DESCRIPTORS},
     };
     bool ran = run_team(&scheduler, error);
     engine_free(engine);

@@ -260,7 +260,8 @@ bool jpeg_reader_can_pack(const struct reader *base)
     struct jpeg_frame frame;
     return !reader->scans_source && !reader->mended_source && !codec->arith_code &&
            codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0 &&
-           !reader->input.has_doubtful_bytes &&
+           !reader->input.has_doubtful_bytes && !reader->input.lacks_end &&
+           reader->late.count == 0 &&
            jpeg_frame_init(&frame, picture->width, picture->height, &picture->jpeg);
 }
 

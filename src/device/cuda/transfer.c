@@ -15,7 +15,10 @@ void staging_free(struct staging *staging)
     *staging = (struct staging){0};
 }
 
-static bool staging_reserve(struct staging *staging, size_t size, struct gpufilter_error *error)
+/* One thread of many that waits for a band had better spin. One that drives a group would keep a
+ * core from other work. */
+static bool staging_reserve(struct staging *staging, size_t size, bool sleeps,
+                            struct gpufilter_error *error)
 {
     if (size <= staging->half_size)
         return true;
@@ -23,7 +26,9 @@ static bool staging_reserve(struct staging *staging, size_t size, struct gpufilt
     size_t half_size = MAX(size, LEAST_HALF_SIZE);
     cudaError_t status = cudaMallocHost((void **)&staging->data, 2 * half_size);
     for (int half = 0; half < 2 && status == cudaSuccess; half++)
-        status = cudaEventCreateWithFlags(&staging->transferred[half], cudaEventDisableTiming);
+        status =
+            cudaEventCreateWithFlags(&staging->transferred[half],
+                                     cudaEventDisableTiming | (sleeps ? cudaEventBlockingSync : 0));
     if (!cuda_check(status, "pin memory", error))
         return false;
     staging->half_size = half_size;
@@ -44,7 +49,7 @@ static bool staged_copy_init(struct staged_copy *copy, struct cuda_queue *queue,
 {
     struct staging *staging = &queue->staging;
     size_t stride = ROUND_UP(image_row_bytes(host), GPU_ROW_ALIGNMENT);
-    if (!staging_reserve(staging, stride, error))
+    if (!staging_reserve(staging, stride, false, error))
         return false;
     int part_rows = (int)(staging->half_size / stride);
     *copy = (struct staged_copy){staging,
@@ -163,7 +168,7 @@ static bool staged_spans_init(struct staged_spans *copy, struct queue *base, con
                               struct gpufilter_error *error)
 {
     struct cuda_queue *queue = cuda_queue_of(base);
-    if (!staging_reserve(&queue->staging, LEAST_HALF_SIZE, error))
+    if (!staging_reserve(&queue->staging, LEAST_HALF_SIZE, true, error))
         return false;
     *copy = (struct staged_spans){&queue->staging, queue->launch.stream, (uint8_t *)device,
                                   .span = spans};

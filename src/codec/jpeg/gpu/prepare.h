@@ -14,7 +14,8 @@ struct packed_scan {
     size_t pieces_at, words_at, size;
 };
 
-/* Whether the reader's picture is a JPEG of one sequential Huffman scan that the passes take. */
+/* Whether the reader's picture is a JPEG of one sequential Huffman scan that the passes take.
+ * After reader_finish() it also knows of what they would have met on the way. */
 bool jpeg_reader_can_pack(const struct reader *reader);
 
 /* For such a reader of a file in memory, in place of reader_read() and reader_finish(). Sets all of

@@ -57,8 +57,9 @@ INLINE void resize_down(uint8_t *to, const struct view *source, struct interval 
         struct half_sums weights = weight_pair(quads, (y - base) / 2U);
         i32v halves[2] = {wide ? zip_low_words(a, b) : (i32v)zip_low_bytes(a, b),
                           wide ? zip_high_words(a, b) : (i32v)zip_high_bytes(a, b)};
+        int parts = 4 >> wide;
         UNROLLED
-        for (int i = 0; i < 4 >> wide; i++) {
+        for (int i = 0; i < parts; i++) {
             i32v pairs = wide    ? halves[i]
                          : i % 2 ? (i32v)zip_high_bytes(halves[i / 2], splat(0))
                                  : (i32v)zip_low_bytes(halves[i / 2], splat(0));
@@ -137,8 +138,9 @@ INLINE void pair_run(i32v *pairs, const uint8_t *const *rows, ptrdiff_t offset, 
                      bool wide)
 {
     i32v columns[MAX_RUN_BYTES / 4];
+    int groups = channels << wide;
     UNROLLED
-    for (int group = 0; group < channels << wide; group++)
+    for (int group = 0; group < groups; group++)
         load_columns(columns + 4 * group, rows, offset + 16 * group, 4);
     UNROLLED
     for (int pair = 0; pair < RUN / 2; pair++) {
