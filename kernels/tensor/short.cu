@@ -18,8 +18,6 @@ struct MarginTask {
     }
 };
 
-/* A launch takes longer with more parameters, and for one small picture the launches are the cost.
- */
 template <int CAPACITY>
 struct Preparation {
     TaskGroup<MarginTask, CAPACITY> tasks;
@@ -190,7 +188,7 @@ size_t tensor_short_scratch_bytes(const tensor_tile *tiles, int count)
 
 cudaError_t launch_tensor_short(launch_queue queue, const tensor_tile *tiles, int count)
 {
-    return (count == 1 ? launch_strips<1> : launch_strips<MAX_GROUP_TASKS>)(queue, tiles, count);
+    return (count == 1 ? launch_strips<1> : launch_strips<TENSOR_MAX_TILES>)(queue, tiles, count);
 }
 
 const kernel_entry *tensor_short_kernel_at(int index)

@@ -34,7 +34,7 @@ struct StripJob {
     pixel_rule rule;
     const BandBlock *bands; /* the rows' blocks, then the columns' */
     /* By the grid's z. A TaskGroup's search would take registers that some shapes cannot spare. */
-    StripTask tasks[MAX_GROUP_TASKS];
+    StripTask tasks[TENSOR_MAX_TILES];
 };
 
 enum StripKind {

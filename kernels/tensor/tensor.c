@@ -68,8 +68,9 @@ static bool run_group(struct queue *queue, const struct task *given, int count,
         }
         if (tile_count == 0)
             break;
-        if (!run_short(queue, tiles, tile_count, error))
-            return false;
+        for (int i = 0; i < tile_count; i += TENSOR_MAX_TILES)
+            if (!run_short(queue, tiles + i, MIN(tile_count - i, TENSOR_MAX_TILES), error))
+                return false;
     }
     return true;
 }
