@@ -92,7 +92,7 @@ bool job_open_output(struct job_state *state, struct gpufilter_error *error)
     const char *path = state->job->output;
     if (state->options->make_directories && !make_folders_above(path, error))
         return false;
-    state->output = output_open(path, error);
+    state->output = output_open(path, state->job->output_is_new, error);
     if (!state->output)
         return false;
     if (output_is_direct(state->output) && output_is_file(state->output, &state->input.file))
@@ -146,7 +146,6 @@ static void commit_output(struct job_state *state)
     struct commit commit = {
         .ledger = options->ledger,
         .no_clobber = options->no_clobber && !fills_blank,
-        .expects_no_file = state->job->output_is_new,
         .date = options->preserve_date && S_ISREG(input->st_mode) ? &input->st_mtim : NULL,
         .warnings = {warn_about_output, state},
     };

@@ -10,7 +10,7 @@
 struct job {
     char *input, *output;
     enum format format;  /* of the output; FORMAT_NONE follows the input */
-    bool output_is_new;  /* it is known that no file had the name when the run began */
+    bool output_is_new;  /* it is known that nothing had the name when the run began */
     int64_t input_bytes; /* of a regular file that is named, else 0 */
 };
 

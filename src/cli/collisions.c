@@ -59,7 +59,7 @@ static bool gather_uses(struct uses *uses, const struct command *command, struct
                              .needless = &needless[i]};
         if (!add_use(uses, input, error) || !add_use(uses, output, error))
             return false;
-        jobs[i].output_is_new = !uses->items[uses->count - 1].identity.exists;
+        jobs[i].output_is_new = uses->items[uses->count - 1].identity.is_vacant;
         if (!path_is_standard_stream(jobs[i].input))
             jobs[i].input_bytes = output.input->identity.size;
     }

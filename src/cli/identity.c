@@ -94,7 +94,8 @@ bool identity_find(struct resolver *resolver, const char *name, struct identity 
         (has_folder && follow(memcpy(resolved, resolver->resolved, strlen(resolver->resolved) + 1),
                               path_base(name)));
     /* A name that cannot be followed stands for itself. */
-    *identity = (struct identity){.path = strdup(followed ? resolved : name)};
+    *identity = (struct identity){.path = strdup(followed ? resolved : name),
+                                  .is_vacant = is_plain && status.st_mode == 0};
     if (!identity->path)
         return FAIL_NO_MEMORY(error);
     if (is_plain ? status.st_mode != 0

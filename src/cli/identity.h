@@ -10,6 +10,7 @@
 struct identity {
     char *path; /* absolute, and without links, "." or ".."; the caller frees it */
     bool exists;
+    bool is_vacant; /* plainly so: not even a dangling link has the name */
     bool is_device; /* such as /dev/null or a terminal, which has no contents to lose */
     bool has_one_link;
     dev_t device;

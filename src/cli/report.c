@@ -25,7 +25,7 @@ bool report_open(struct report *report, const char *path, bool make_folders,
 {
     struct location location;
     if ((make_folders && !make_folders_above(path, error)) ||
-        !location_find(&location, path, error))
+        !location_find(&location, path, true, error))
         return FAIL(error, GPUFILTER_INVALID, "%s: %s", text_brief(path, 1).text, error->message);
     if (location.folder >= 0)
         close(location.folder);

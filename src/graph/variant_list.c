@@ -49,7 +49,7 @@ char *variants_describe(int gpu_index)
         if (why_not)
             fprintf(out, "%s; ", why_not);
         fprintf(out, "takes %s", variant->limits);
-        if (variant->is_for_gpu && !why_not)
+        if (gpu && variant->is_for_gpu && !why_not)
             describe_resources(out, gpu, variant);
         fputc('\n', out);
     }

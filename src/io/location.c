@@ -52,7 +52,7 @@ static bool step_to(struct location *location, char *path)
 }
 
 /* Returns 0 or an errno value. */
-static int follow(struct location *location, char path[PATH_MAX])
+static int follow(struct location *location, char path[PATH_MAX], bool may_be_link)
 {
     for (int links = 0; links <= MAX_LINKS; links++) {
         location->descriptor = descriptor_named(path);
@@ -62,6 +62,8 @@ static int follow(struct location *location, char path[PATH_MAX])
         }
         if (!step_to(location, path))
             return errno;
+        if (!may_be_link)
+            return 0;
         ssize_t length = readlinkat(location->folder, location->name, path, PATH_MAX - 1);
         if (length < 0)
             return errno == EINVAL || errno == ENOENT ? 0 : errno;
@@ -76,7 +78,8 @@ static bool copy_path(char copy[PATH_MAX], const char *path, struct gpufilter_er
            FAIL(error, GPUFILTER_FAILED, "cannot write: %s", strerror(ENAMETOOLONG));
 }
 
-bool location_find(struct location *location, const char *path, struct gpufilter_error *error)
+bool location_find(struct location *location, const char *path, bool may_be_link,
+                   struct gpufilter_error *error)
 {
     location->folder = location->descriptor = -1;
     if (strcmp(path, "-") == 0) {
@@ -86,7 +89,7 @@ bool location_find(struct location *location, const char *path, struct gpufilter
     char copy[PATH_MAX];
     if (!copy_path(copy, path, error))
         return false;
-    int cause = follow(location, copy);
+    int cause = follow(location, copy, may_be_link);
     if (cause == 0)
         return true;
     leave_folder(location);

@@ -13,8 +13,10 @@ struct location {
     int descriptor;
 };
 
-/* Follows symbolic links, dangling ones too. "-", /dev/stdout and /dev/fd/N give a descriptor. */
-bool location_find(struct location *location, const char *path, struct gpufilter_error *error);
+/* Follows symbolic links, dangling ones too, if the name `may_be_link`. "-", /dev/stdout and
+ * /dev/fd/N give a descriptor. */
+bool location_find(struct location *location, const char *path, bool may_be_link,
+                   struct gpufilter_error *error);
 
 /* Whether the folder's listing lacks the name, so that a file which answers to it has another.
  * Reads the whole folder. */

@@ -19,7 +19,7 @@ enum { WRITEBACK_BYTES = 512 << 10 };
 struct output {
     const char *path;
     int descriptor;
-    bool direct;
+    bool direct, is_new;
     bool exists; /* and is described by `old` */
     struct stat old;
     struct attributes attributes;
@@ -79,25 +79,39 @@ static bool create_unnamed(struct output *output, mode_t mode)
     return true;
 }
 
+/* Of the regular file that is there. */
+static bool inherit_attributes(struct output *output, struct gpufilter_error *error)
+{
+    return attributes_copy(&output->attributes, output->descriptor, output->path, &output->old) ||
+           fail_to("keep its permissions", error);
+}
+
+static bool check_writable(const char *path, struct gpufilter_error *error)
+{
+    if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0)
+        return true;
+    return errno == EACCES ? FAIL(error, GPUFILTER_FAILED, "cannot replace a read-only file")
+                           : fail_to("write", error);
+}
+
 static bool open_beside(struct output *output, const char *path, struct gpufilter_error *error)
 {
-    if (output->exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0)
-        return errno == EACCES ? FAIL(error, GPUFILTER_FAILED, "cannot replace a read-only file")
-                               : fail_to("write", error);
+    if (output->exists && !check_writable(path, error))
+        return false;
     mode_t mode = output->exists ? 0600 : 0666;
     if (!create_unnamed(output, mode))
         output->descriptor = temporary_create(&output->temporary, output->location.folder, mode);
     if (output->descriptor < 0)
         return fail_to("create a file in its folder", error);
-    return !output->exists ||
-           attributes_copy(&output->attributes, output->descriptor, path, &output->old) ||
-           fail_to("keep its permissions", error);
+    return !output->exists || inherit_attributes(output, error);
 }
 
 static bool open_descriptor(struct output *output, const char *path, struct gpufilter_error *error)
 {
     if (output->location.descriptor >= 0)
         return open_directly(output, path, error);
+    if (output->is_new)
+        return open_beside(output, path, error);
     /* By the path as given, so that the system's rules for following links apply. */
     output->exists = stat(path, &output->old) == 0;
     if (!output->exists && (errno != ENOENT || output->location.name[0] == '\0'))
@@ -107,7 +121,7 @@ static bool open_descriptor(struct output *output, const char *path, struct gpuf
     return open_beside(output, path, error);
 }
 
-struct output *output_open(const char *path, struct gpufilter_error *error)
+struct output *output_open(const char *path, bool is_new, struct gpufilter_error *error)
 {
     struct output *output = calloc(1, sizeof *output);
     if (!output) {
@@ -115,8 +129,10 @@ struct output *output_open(const char *path, struct gpufilter_error *error)
         return NULL;
     }
     output->path = path;
+    output->is_new = is_new;
     output->descriptor = -1;
-    if (location_find(&output->location, path, error) && open_descriptor(output, path, error))
+    if (location_find(&output->location, path, !is_new, error) &&
+        open_descriptor(output, path, error))
         return output;
     output_free(output);
     return NULL;
@@ -196,16 +212,31 @@ static bool check_no_alias(const struct output *output, const struct commit *com
     if (!output_check_unwritten(commit->ledger, output->path, error))
         return false;
     /* FUSE and CIFS may give each spelling an inode number of its own. */
-    return !commit->expects_no_file || commit->no_clobber ||
+    return !output->is_new || commit->no_clobber ||
            !location_is_spelt_otherwise(&output->location) ||
            FAIL(error, GPUFILTER_FAILED,
                 "not written; rename an input, since the file system takes this name for that of "
                 "a file that has just been written");
 }
 
+/* What has taken the name since it was last looked up is respected like an older file. */
+static bool meet_newcomer(struct output *output, struct gpufilter_error *error)
+{
+    const struct location *at = &output->location;
+    output->exists = fstatat(at->folder, at->name, &output->old, AT_SYMLINK_NOFOLLOW) == 0;
+    if (!output->exists)
+        return true;
+    if (!S_ISREG(output->old.st_mode))
+        return FAIL(error, GPUFILTER_FAILED,
+                    "not written, since something other than a file took the name during the run");
+    return check_writable(output->path, error) && inherit_attributes(output, error);
+}
+
 static bool replace_file(struct output *output, const struct commit *commit,
                          struct gpufilter_error *error)
 {
+    if (!output->exists && !meet_newcomer(output, error))
+        return false;
     if (output->exists && !attributes_finish(&output->attributes, output->descriptor))
         return fail_to("keep its permissions", error);
     if (fsync(output->descriptor) < 0 && errno != EINVAL)

@@ -11,8 +11,11 @@
 
 struct output;
 
-/* Refuses a terminal. `path` must last as long as the ledger that it is committed to. */
-struct output *output_open(const char *path, struct gpufilter_error *error);
+/* Refuses a terminal. `path` must last as long as the ledger that it is committed to.
+ *
+ * `is_new` says that nothing had the name when the run began. It is then not looked up again before
+ * the commit: in a folder, each look-up of a missing name holds up the threads that add one. */
+struct output *output_open(const char *path, bool is_new, struct gpufilter_error *error);
 
 /* Whether `file` is the regular file that is there now, by whichever of its names. */
 bool output_is_file(const struct output *output, const struct stat *file);
@@ -32,7 +35,6 @@ bool output_check_unwritten(struct ledger *ledger, const char *path, struct gpuf
 struct commit {
     struct ledger *ledger;
     bool no_clobber;             /* give way to a file that is there */
-    bool expects_no_file;        /* there was none when the run began */
     const struct timespec *date; /* of modification, or NULL; not for a direct output */
     struct warnings warnings;
 };

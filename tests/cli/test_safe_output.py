@@ -298,6 +298,24 @@ def test_a_file_that_appears_meanwhile_is_otherwise_replaced(environment):
     assert Path("out.ppm").read_bytes() == PICTURE
 
 
+def test_what_appears_during_a_batch_is_respected_like_an_older_file(environment):
+    os.mkfifo("first.ppm")
+    names = ["private.ppm", "link.ppm"]
+    for name in names:
+        Path(name).write_bytes(PICTURE)
+    os.mkdir("out")
+    command = [PROGRAM, *COPY, "-j1", "-d", "out", "first.ppm", *names]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment) as process:
+        with open("first.ppm", "wb") as pipe:  # which waits until the run has begun
+            private = old_file("out/private.ppm", 0o600)
+            os.symlink(old_file().resolve(), "out/link.ppm")
+            pipe.write(PICTURE)
+        assert b"out/link.ppm: not written" in process.stderr.read()
+    assert process.returncode == 1
+    assert (private.read_bytes(), stat.S_IMODE(private.stat().st_mode)) == (PICTURE, 0o600)
+    assert (Path("out/link.ppm").is_symlink(), Path("out.ppm").read_bytes()) == (True, OLD)
+
+
 @pytest.mark.parametrize(
     "names",
     [("in.png", "in.png"), ("soft.png", "./in.png"), ("in.png", "hard.png"), ("-", "in.png")],

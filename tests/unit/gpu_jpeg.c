@@ -70,7 +70,7 @@ static void configure(j_compress_ptr codec, const struct recipe *recipe)
     jpeg_set_quality(codec, recipe->quality, random_between(0, 1));
     codec->restart_interval = recipe->restart_interval;
     codec->optimize_coding = recipe->has_own_codes;
-    for (int c = 0; c < codec->input_components; c++) {
+    for (int c = 0; c < MIN(codec->input_components, MAX_PLANES); c++) {
         jpeg_component_info *info = &codec->comp_info[c];
         info->h_samp_factor = factors[2 * c] - '0';
         info->v_samp_factor = factors[2 * c + 1] - '0';

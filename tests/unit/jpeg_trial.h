@@ -7,11 +7,11 @@
 
 /* Starts zeroed but for the first three. */
 struct jpeg_trial {
-    bool decodes, encodes;
     int quality;
+    bool decodes, encodes;
 
-    struct loaded expected;
     bool is_clean; /* the CPU reads it without error or warning */
+    struct loaded expected;
     struct chain chain;
     struct gpu_picture picture;
 };

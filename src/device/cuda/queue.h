@@ -102,14 +102,14 @@ static inline bool launch_check(cudaError_t status, struct gpufilter_error *erro
 
 /* The methods of struct device_methods. */
 struct queue *cuda_new_queue(const struct device *device, struct gpufilter_error *error);
-void cuda_free_queue(struct queue *queue);
-bool cuda_enter(struct queue *queue, void *const *stream, struct gpufilter_error *error);
-void cuda_leave(struct queue *queue);
+void cuda_free_queue(struct queue *base);
+bool cuda_enter(struct queue *base, void *const *stream, struct gpufilter_error *error);
+void cuda_leave(struct queue *base);
 bool cuda_reserve(struct buffer *buffer, size_t size, struct gpufilter_error *error);
-bool cuda_copy(struct queue *queue, const struct view *to, const struct view *from,
+bool cuda_copy(struct queue *base, const struct view *to, const struct view *from,
                struct gpufilter_error *error);
 bool cuda_wait(struct gpufilter_error *error);
-bool cuda_finish(struct queue *queue, struct gpufilter_error *error);
+bool cuda_finish(struct queue *base, struct gpufilter_error *error);
 bool cuda_send(struct queue *queue, void *to, const struct host_span *spans, int count,
                struct gpufilter_error *error);
 bool cuda_fetch(struct queue *queue, const struct host_span *spans, int count, const void *from,
