@@ -7,8 +7,9 @@
 enum {
     /* Eight photographs of 3 MP. With the chains' scratch, all streams then take under 3 GB. */
     USUAL_GROUP_BYTES = 256 << 20,
-    /* A picture of more than this many groups' worth waits for the first stream. */
-    GROUPS_ON_ANY_STREAM = 2,
+    /* A picture that needs more than this, with its scratch, runs on as many times fewer streams.
+     */
+    STREAM_BYTES = 512 << 20,
     WAITING_GROUPS = 2,
     MAX_SPARE_BYTES = 512 << 20,
     /* So many pictures that fail alone, one after another, are not just too large. */
@@ -47,9 +48,10 @@ static bool holds_groups(const struct gpu_stage *stage, int groups)
            stage->waiting.device_bytes >= groups * stage->group_bytes;
 }
 
-static bool is_outsize(const struct gpu_job *job)
+static int streams_for(const struct gpu_job *job)
 {
-    return job->device_bytes > (size_t)GROUPS_ON_ANY_STREAM * USUAL_GROUP_BYTES;
+    size_t bytes = job->device_bytes + chain_scratch_bytes(job->picture.chain, &host_device);
+    return (int)MAX(MIN((size_t)GPU_STREAMS * STREAM_BYTES / bytes, GPU_STREAMS), 1);
 }
 
 static bool has_group(const struct gpu_stage *stage)
@@ -61,7 +63,7 @@ void gpu_stage_flush(struct gpu_stage *stage)
 {
     if (!has_group(stage))
         return;
-    if (is_outsize(stage->waiting.first))
+    if (streams_for(stage->waiting.first) < GPU_STREAMS)
         pthread_cond_broadcast(&stage->has_group);
     else
         pthread_cond_signal(&stage->has_group);
@@ -78,15 +80,17 @@ static void close_stage(struct gpu_stage *stage)
 struct stream {
     struct gpu_stage *stage;
     const struct device *gpu;
+    unsigned bit; /* in `serving` */
     struct gpu_job_list jobs;
     struct gpu_group group;
 };
 
-static bool take_group(struct stream *stream, bool is_first)
+static bool take_group(struct stream *stream)
 {
     struct gpu_stage *stage = stream->stage;
     struct gpu_job_list *waiting = &stage->waiting, *jobs = &stream->jobs;
-    if (!has_group(stage) || (!is_first && is_outsize(waiting->first)))
+    int rank = __builtin_popcount(stage->serving & (stream->bit - 1));
+    if (!has_group(stage) || rank >= streams_for(waiting->first))
         return false;
     stream->group.count = 0;
     do {
@@ -121,15 +125,21 @@ static bool run_group(struct stream *stream, bool *gpu_works, struct gpufilter_e
     return has_run;
 }
 
-/* Most failures are for want of memory, so the jobs wait again, for smaller groups. */
-static bool retry_smaller(struct stream *stream)
+/* Most failures are for want of memory. So the jobs wait again, and the stream leaves the memory to
+ * the others, or if it is the last, goes on with smaller groups. */
+static bool retry_with_less(struct stream *stream)
 {
     struct gpu_stage *stage = stream->stage;
-    if (stream->group.has_spent_inputs || stage->state != GPU_STAGE_OPEN ||
-        (stream->jobs.count == 1 && stream->jobs.device_bytes >= stream->group.usual_bytes))
+    if (stream->group.has_spent_inputs || stage->state != GPU_STAGE_OPEN)
         return false;
-    stage->group_bytes = MIN(stage->group_bytes, stream->jobs.device_bytes / 2);
-    stage->successes = 0;
+    if (stage->serving != stream->bit) {
+        stage->serving &= ~stream->bit;
+    } else if (stream->jobs.count > 1 || stream->jobs.device_bytes < stream->group.usual_bytes) {
+        stage->group_bytes = stream->jobs.device_bytes / 2;
+        stage->successes = 0;
+    } else {
+        return false;
+    }
     list_append(&stream->jobs, &stage->waiting);
     list_append(&stage->waiting, &stream->jobs);
     return true;
@@ -169,7 +179,7 @@ static void serve_group(struct stream *stream)
     bool gpu_works, has_run = run_group(stream, &gpu_works, &error);
     pthread_mutex_lock(&stage->team->lock);
     count_busy_streams(stage, -1);
-    if (has_run || !gpu_works || !retry_smaller(stream)) {
+    if (has_run || !gpu_works || !retry_with_less(stream)) {
         pass_on(stream, monotonic_ms() - start);
         stage->failures = has_run ? 0 : stage->failures + 1;
     }
@@ -183,6 +193,8 @@ static void serve_group(struct stream *stream)
         engine_give_up_gpu(stage->engine, &error);
         pthread_mutex_lock(&stage->team->lock);
     }
+    if (!has_run)
+        gpu_stage_flush(stage);
     team_wake(stage->team);
 }
 
@@ -193,14 +205,15 @@ static void *run_stream(void *context)
                             .gpu = engine_await_gpu(stage->engine),
                             .group.forced = stage->options->engine.variant};
     pthread_mutex_lock(&stage->team->lock);
-    bool is_first = stage->streams_begun++ == 0;
+    stream.bit = 1U << stage->streams_begun++;
+    stage->serving |= stream.bit;
     if (!stream.gpu)
         close_stage(stage); /* which may be open already, and have jobs waiting */
     else if (stage->state == GPU_STAGE_STARTING)
         stage->state = GPU_STAGE_OPEN;
     team_wake(stage->team);
-    while (stream.gpu && stage->state == GPU_STAGE_OPEN) {
-        if (take_group(&stream, is_first))
+    while (stage->state == GPU_STAGE_OPEN && stage->serving & stream.bit) {
+        if (take_group(&stream))
             serve_group(&stream);
         else
             pthread_cond_wait(&stage->has_group, &stage->team->lock);

@@ -42,6 +42,7 @@ struct gpu_stage {
 
     pthread_t streams[GPU_STREAMS];
     int stream_count, streams_begun, streams_busy;
+    unsigned serving; /* a bit for each stream that has begun and not retired */
     pthread_cond_t has_group;
     double busy_since_ms;
     size_t group_bytes; /* of the GPU's memory; it shrinks when that runs short */
