@@ -126,11 +126,11 @@ static void print_job(struct job_log *log, const struct job *job,
     }
 }
 
-/* Fails as the real run would if what was asked for cannot be had here. */
+/* Fails as the real run would if what was asked for cannot be had here, or suits no image. */
 static bool check_device(const struct pipeline_options *options, struct gpufilter_error *error)
 {
     struct engine *engine = engine_new(options->engine, (struct warnings){0}, error);
-    bool usable = engine != NULL;
+    bool usable = engine && engine_check_filter(engine, options->filter, error);
     engine_free(engine);
     return usable;
 }

@@ -149,6 +149,28 @@ bool engine_check_chain(const struct engine *engine, const struct chain *chain,
     return true;
 }
 
+bool engine_check_filter(const struct engine *engine, const struct filter *filter,
+                         struct gpufilter_error *error)
+{
+    enum { SIDE = 1 << 14 }; /* so that few regions or crops miss it */
+    /* The last one's cause is the one that is told. */
+    static const enum gpufilter_layout layouts[] = {GPUFILTER_GRAY, GPUFILTER_GRAY_ALPHA,
+                                                    GPUFILTER_CMYK, GPUFILTER_RGBA, GPUFILTER_RGB};
+    bool is_refused = false;
+    for (int i = 0; engine->options.variant && i < 2 * COUNT_OF(layouts); i++) {
+        struct shape shape = {SIDE, SIDE, layouts[i / 2], .orientation.transposed = i % 2 == 0};
+        struct chain chain;
+        struct gpufilter_error unplanned;
+        if (!chain_init(&chain, filter, shape, &(struct format_needs){0}, &unplanned))
+            continue;
+        is_refused = !engine_check_chain(engine, &chain, error);
+        chain_free(&chain);
+        if (!is_refused)
+            break;
+    }
+    return !is_refused;
+}
+
 bool engine_route(struct engine *engine, const struct chain *chain, struct workload workload,
                   struct route *route, struct gpufilter_error *error)
 {

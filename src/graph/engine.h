@@ -42,6 +42,10 @@ void engine_give_up_gpu(struct engine *engine, const struct gpufilter_error *cau
 bool engine_check_chain(const struct engine *engine, const struct chain *chain,
                         struct gpufilter_error *error);
 
+/* Likewise, before any picture is known, if it takes the filter in no layout or orientation. */
+bool engine_check_filter(const struct engine *engine, const struct filter *filter,
+                         struct gpufilter_error *error);
+
 /* The work around one picture, by which `auto` judges whether a GPU would end the job sooner. */
 struct workload {
     int threads;

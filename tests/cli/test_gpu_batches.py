@@ -119,6 +119,15 @@ def test_a_dry_run_writes_nothing(program):
     assert sorted(os.listdir()) == names
 
 
+@pytest.mark.parametrize(("step", "status"), [("gauss:8", 0), ("gauss:9", 3), ("gauss:0,9", 3)])
+def test_a_dry_run_knows_which_filters_a_variant_takes(program, step, status):
+    command = "-kfit:40", "-k", step, "--unrolled", "-dout", *write_files({"a.jpg": jpeg()})
+    dry = gpufilter(*command, "--dry-run", executable=program, status=status)
+    real = gpufilter(*command, executable=program, status=status)
+    assert dry.stdout == (b"" if status else b"a.jpg -> out/a.jpg\n")
+    assert dry.stderr == real.stderr.replace(b"a.jpg: ", b"")
+
+
 def test_asking_for_the_gpu_includes_its_codec_unless_that_is_forbidden(program):
     files = small_files(3)
     assert compare_codecs(program, files, on_gpu=["--device=gpu"]).coded_on_gpu() == files.keys()

@@ -4,6 +4,7 @@
 #include "ops/convolve/convolve.h"
 #include "tests/faults/gpu_faults.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -120,6 +121,14 @@ static double cost(const struct node *node)
     return PICOSECONDS;
 }
 
+/* Declines what the real `unrolled` does. */
+static double unrolled_cost(const struct node *node)
+{
+    enum { MAX_RADIUS = 24 };
+    const struct convolve_plan *plan = node->plan;
+    return MAX(plan->radius_x, plan->radius_y) <= MAX_RADIUS ? cost(node) : INFINITY;
+}
+
 static bool run(struct queue *queue, const struct task *task, struct gpufilter_error *error)
 {
     const struct implementation *const *on_cpu = task->node->operation->on_cpu;
@@ -132,6 +141,9 @@ const struct implementation *gpu_implementation(const struct operation *operatio
                                                 enum variant_id variant)
 {
     static const struct implementation fake = {.cost = cost, .run = run};
+    static const struct implementation unrolled = {.cost = unrolled_cost, .run = run};
+    if (operation == &convolve_operation && variant == VARIANT_UNROLLED)
+        return &unrolled;
     return (operation == &convolve_operation) == (variant != VARIANT_CUDA) ? &fake : NULL;
 }
 
