@@ -179,6 +179,26 @@ def test_a_named_picture_gets_the_first_compressed_frame(kind):
     assert Path("out.pnm").read_bytes() == alone(b"".join(frames), "-f", "pnm")
 
 
+@pytest.mark.parametrize(
+    ("first", "gap", "second"),
+    [
+        ("PNG", b"", "JPEG"),
+        ("JPEG", b"", "PNG"),
+        ("JPEG", b"\r\n", "PNG"),
+        ("PNG", b"\r\n--frame\r\n", "PNG"),
+        ("PNG", b"junk" * 100_000, "PNG"),
+        ("JPEG", b"\r\n--frame\r\n", "JPEG"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else len(value),
+)
+def test_a_picture_that_does_not_continue_the_stream_is_a_loss(first, gap, second):
+    frames = [frames_of({"format": format})[0] for format in (first, second)]
+    done = gpufilter(*BLUR, "-", "-", input=gap.join(frames))
+    assert done.stdout == alone(frames[0]) and done.stderr.count(b"further pictures") == 1
+    Path("in").write_bytes(gap.join(frames))
+    assert b"--force" in gpufilter(*BLUR, "--in-place", "in", status=1).stderr
+
+
 def test_pnm_frames_go_to_standard_output_in_any_format():
     frames = pnm_frames()[1:3]
     assert alone(b"".join(frames), "-fpng") == b"".join(alone(frame, "-fpng") for frame in frames)

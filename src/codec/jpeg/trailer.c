@@ -23,6 +23,14 @@ static void consume(struct trailer *trailer, struct bytes searched, size_t size)
     source_consume(trailer->file->base.source, size);
 }
 
+/* A PNG at its very start is a picture in its own right, unless the JPEG has announced one. */
+static void enter_unknown_data(struct trailer *trailer, struct bytes data)
+{
+    trailer->drops_frames |=
+        !trailer->in_unknown_data && !trailer->file->announced && png_reading.recognise(data);
+    trailer->in_unknown_data = trailer->file->base.drops_blocks = true;
+}
+
 /* Stops at the start of an image or at the end of the input. */
 static bool find_image(struct trailer *trailer, bool *found, struct gpufilter_error *error)
 {
@@ -39,8 +47,9 @@ static bool find_image(struct trailer *trailer, bool *found, struct gpufilter_er
         if (start)
             bytes.size = start - bytes.data;
         kept = start || at_end ? 0 : MIN(bytes.size, MAX_SIGN_BYTES);
-        if (padding_size(bytes) < bytes.size - kept)
-            trailer->in_unknown_data = file->drops_blocks = true;
+        size_t padding = padding_size(bytes);
+        if (padding < bytes.size - kept)
+            enter_unknown_data(trailer, bytes_after(bytes, padding));
         consume(trailer, bytes, bytes.size - kept);
         if (start || at_end)
             return true;

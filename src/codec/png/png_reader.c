@@ -216,6 +216,23 @@ static struct reader *open_picture(struct file_reader *file, struct gpufilter_er
     return NULL;
 }
 
+/* Passes over unknown data, and notes a picture in it, which would else be lost without a word. */
+static bool pass_trailer(struct file_reader *file, struct bytes rest, struct gpufilter_error *error)
+{
+    file->drops_blocks = true;
+    /* A JPEG's first byte has passed for padding. */
+    bool has_picture = bytes_begin_with(rest, LITERAL_BYTES("\xd8\xff"));
+    while (!has_picture && rest.size >= FILE_SIGNATURE_SIZE) {
+        has_picture = bytes_contain(rest, LITERAL_BYTES(FILE_SIGNATURE));
+        source_consume(file->source, rest.size - (FILE_SIGNATURE_SIZE - 1));
+        if (!has_picture && !source_peek(file->source, FILE_SIGNATURE_SIZE, &rest, error))
+            return false;
+    }
+    if (has_picture)
+        file->loss = "the further pictures in the file, which are no PNG frames, are dropped";
+    return true;
+}
+
 static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter_error *error)
 {
     struct bytes rest;
@@ -226,10 +243,9 @@ static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter
     }
     if (!source_peek(file->source, FILE_SIGNATURE_SIZE, &rest, error))
         return false;
-    rest.size = MIN(rest.size, FILE_SIGNATURE_SIZE);
-    *found = rest.size > 0 && bytes_begin_with(LITERAL_BYTES(FILE_SIGNATURE), rest);
-    file->drops_blocks |= rest.size > 0 && !*found;
-    return true;
+    struct bytes start = {rest.data, MIN(rest.size, FILE_SIGNATURE_SIZE)};
+    *found = start.size > 0 && bytes_begin_with(LITERAL_BYTES(FILE_SIGNATURE), start);
+    return *found || rest.size == 0 || pass_trailer(file, rest, error);
 }
 
 static bool recognise(struct bytes start)
