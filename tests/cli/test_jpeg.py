@@ -362,3 +362,9 @@ def test_attachments_in_a_stream_are_not_frames(name):
     result = convert(file * 3)
     assert result.stdout == convert(file).stdout * 3
     assert result.stderr.count(b"warning") == bool(loss)
+
+
+def test_several_unlisted_previews_are_not_dropped_from_a_stream_in_silence():
+    photo = with_segments(jpeg(), CAMERA)
+    result = convert(photo + SMALL * 2)
+    assert result.stdout == convert(photo).stdout and b"further pictures" in result.stderr

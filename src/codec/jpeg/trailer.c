@@ -97,7 +97,10 @@ static bool find_frame(struct trailer *trailer, bool *found, struct gpufilter_er
             return false;
         if (!attached && !trailer->in_unknown_data && file->sole_output == FORMAT_NONE)
             return true;
-        trailer->drops_frames |= !attached && next.width > 0;
+        /* Several previews that no index lists may well be the frames of a stream. */
+        bool is_doubtful = file->sole_output == FORMAT_NONE && !trailer->in_unknown_data &&
+                           trailer->images > trailer->file->indexed_pictures;
+        trailer->drops_frames |= (!attached || is_doubtful) && next.width > 0;
         if (trailer->images < trailer->file->indexed_pictures)
             trailer->in_unknown_data = false;
         if (!outline_rest(&next, file->source, error))
