@@ -133,7 +133,7 @@ static bool finish_reading(struct frame *frame, struct gpufilter_error *error)
 {
     struct picture *input = reader_picture(frame->reader);
     if (!reader_finish(frame->reader, error) || !job_accept_loss(frame->job, input->loss, error) ||
-        !target_take_late_metadata(&frame->target, frame->job, input, &frame->late, error))
+        !target_take_metadata(&frame->target, frame->job, input, &frame->late, error))
         return false;
     job_note_dropped_blocks(frame->job, frame->late.drops_blocks);
     if (frame->job->halves.decodes && !jpeg_reader_can_pack(frame->reader))

@@ -88,7 +88,7 @@ static bool prepare_picture(struct gpu_job *job, struct reader *reader, size_t j
             ? jpeg_reader_pack(reader, &picture->task.decoding, &picture->scan, &picture->memory)
             : state->halves.encodes && read_pixels(picture, reader, error);
     job->on_pixels = remarks_so_far(job, input->loss);
-    return is_read && target_take_late_metadata(&job->target, state, input, &job->late, error);
+    return is_read && target_take_metadata(&job->target, state, input, &job->late, error);
 }
 
 /* A stream of frames is the CPU's. */

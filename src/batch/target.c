@@ -36,7 +36,7 @@ static bool reframe(const struct target *target, struct job_state *job, struct m
 }
 
 /* Leaves the size behind, so that the limit on metadata still counts all of it, and the flag. */
-static bool take_metadata(const struct target *target, struct job_state *job, struct picture *input,
+bool target_take_metadata(const struct target *target, struct job_state *job, struct picture *input,
                           struct metadata *metadata, struct gpufilter_error *error)
 {
     *metadata = input->metadata;
@@ -92,18 +92,7 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
     job->result.shape = shape;
     job->result.output = output;
     target->knows_orientation = input->metadata.orientation != 0;
-    return take_metadata(target, job, input, &target->picture.metadata, error);
-}
-
-bool target_take_late_metadata(const struct target *target, struct job_state *job,
-                               struct picture *input, struct metadata *late,
-                               struct gpufilter_error *error)
-{
-    if (!orientation_is_upright(orientation_from_exif(input->metadata.orientation)) &&
-        orientation_is_upright(target->chain.input.orientation))
-        job_warn(job, "the orientation follows the pixels, too late on a pipe, so the picture was "
-                      "filtered as stored; name a file instead");
-    return take_metadata(target, job, input, late, error);
+    return target_take_metadata(target, job, input, &target->picture.metadata, error);
 }
 
 void target_free(struct target *target)

@@ -15,10 +15,10 @@ struct target {
 bool target_init(struct target *target, struct job_state *job, struct picture *input,
                  struct gpufilter_error *error);
 
-/* After reader_finish(): moves what followed the pixels to `late`, for writer_finish(). */
-bool target_take_late_metadata(const struct target *target, struct job_state *job,
-                               struct picture *input, struct metadata *late,
-                               struct gpufilter_error *error);
+/* Moves what the reader has found since the last call to `metadata`, corrected for the output.
+ * After reader_finish(), that is what writer_finish() needs. */
+bool target_take_metadata(const struct target *target, struct job_state *job, struct picture *input,
+                          struct metadata *metadata, struct gpufilter_error *error);
 
 void target_free(struct target *target);
 

@@ -388,7 +388,7 @@ def test_a_late_orientation_is_heeded_in_a_file_and_reported_in_a_pipe():
     file = file_bytes(pixels)[:-12] + chunk(b"eXIf", turned_exif_with_preview()) + chunk(b"IEND")
     result = named(file, "-f", "pnm")
     assert np.array_equal(pixels_of(result.stdout), np.rot90(pixels, -1)) and not result.stderr
-    assert b"orientation" in piped(file, "-f", "pnm").stderr
+    assert piped(file, "-f", "pnm").stderr.count(b"orientation") == 1
 
 
 def photoshop_resource(number, data):
