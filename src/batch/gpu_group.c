@@ -110,7 +110,7 @@ size_t gpu_picture_bytes(const struct gpu_picture *picture)
 }
 
 /* One run of a group. */
-struct trip {
+struct group_run {
     struct gpu_group *group;
     const struct device_methods *gpu;
     struct gpufilter_error *error;
@@ -119,7 +119,7 @@ struct trip {
     struct jpeg_findings *findings;
 
     /* The host's copy of what begins ZONE_SENT. The first two come back. */
-    struct header {
+    struct group_header {
         struct jpeg_findings *findings;
         uint32_t *row_starts;
         struct huffman_codes *codes;
@@ -130,9 +130,9 @@ struct trip {
     struct band bands[MAX_GROUP_PICTURES];
 };
 
-static struct header take_header(const struct jpeg_launch *launch, struct zones *zones)
+static struct group_header take_header(const struct jpeg_launch *launch, struct zones *zones)
 {
-    struct header header;
+    struct group_header header;
     header.findings = take(zones, ZONE_SENT, launch->task_count * sizeof *header.findings);
     header.row_starts = take(zones, ZONE_SENT, (launch->row_count + 1) * sizeof(uint32_t));
     header.codes = take(zones, ZONE_SENT, 2 * sizeof *header.codes);
@@ -140,65 +140,65 @@ static struct header take_header(const struct jpeg_launch *launch, struct zones 
     return header;
 }
 
-static bool make_header(struct trip *trip)
+static bool make_header(struct group_run *run)
 {
-    const struct gpu_group *group = trip->group;
-    trip->launch.task_count = group->count;
+    const struct gpu_group *group = run->group;
+    run->launch.task_count = group->count;
     for (int i = 0; i < group->count; i++)
-        trip->launch.row_count += group->pictures[i]->task.encoding.frame.mcus_down;
+        run->launch.row_count += group->pictures[i]->task.encoding.frame.mcus_down;
     struct zones zones = {0};
-    take_header(&trip->launch, &zones);
-    trip->header_size = zones.next[ZONE_SENT];
-    trip->host.findings = calloc(1, trip->header_size);
-    if (!trip->host.findings)
-        return FAIL_NO_MEMORY(trip->error);
-    zones.next[ZONE_SENT] = (uintptr_t)trip->host.findings;
-    trip->host = take_header(&trip->launch, &zones);
+    take_header(&run->launch, &zones);
+    run->header_size = zones.next[ZONE_SENT];
+    run->host.findings = calloc(1, run->header_size);
+    if (!run->host.findings)
+        return FAIL_NO_MEMORY(run->error);
+    zones.next[ZONE_SENT] = (uintptr_t)run->host.findings;
+    run->host = take_header(&run->launch, &zones);
     for (int i = 0, row = 0; i < group->count; i++) {
-        trip->host.tasks[i] = group->pictures[i]->task;
-        trip->host.tasks[i].encoding.first_row = row;
-        row += trip->host.tasks[i].encoding.frame.mcus_down;
+        run->host.tasks[i] = group->pictures[i]->task;
+        run->host.tasks[i].encoding.first_row = row;
+        row += run->host.tasks[i].encoding.frame.mcus_down;
     }
-    return jpeg_standard_codes(trip->host.codes, trip->error);
+    return jpeg_standard_codes(run->host.codes, run->error);
 }
 
-static void place_all(struct trip *trip, struct zones *zones)
+static void place_all(struct group_run *run, struct zones *zones)
 {
-    struct header header = take_header(&trip->launch, zones);
-    trip->findings = header.findings;
-    trip->launch.row_starts = header.row_starts;
-    trip->launch.codes = header.codes;
-    trip->launch.tasks = header.tasks;
-    trip->launch.scans = take(zones, ZONE_SCANS, 0);
-    trip->returned = take(zones, ZONE_RETURNED, 0);
-    for (int i = 0; i < trip->group->count; i++) {
-        place_input(trip->group->pictures[i], &trip->host.tasks[i].decoding, zones);
-        place_output(trip->group->pictures[i], &trip->host.tasks[i].encoding, zones);
+    struct group_header header = take_header(&run->launch, zones);
+    run->findings = header.findings;
+    run->launch.row_starts = header.row_starts;
+    run->launch.codes = header.codes;
+    run->launch.tasks = header.tasks;
+    run->launch.scans = take(zones, ZONE_SCANS, 0);
+    run->returned = take(zones, ZONE_RETURNED, 0);
+    for (int i = 0; i < run->group->count; i++) {
+        place_input(run->group->pictures[i], &run->host.tasks[i].decoding, zones);
+        place_output(run->group->pictures[i], &run->host.tasks[i].encoding, zones);
     }
 }
 
-static bool send_inputs(struct trip *trip)
+static bool send_inputs(struct group_run *run)
 {
-    const struct gpu_group *group = trip->group;
+    const struct gpu_group *group = run->group;
     struct buffer *memory = &group->queue->slots[1]; /* run_bands() has the first */
     struct zones zones = {0};
-    place_all(trip, &zones);
+    place_all(run, &zones);
     size_t size = zones_size(zones);
     if (size > memory->capacity &&
-        !trip->gpu->reserve(memory, MAX(size, MIN(4 * size, group->usual_bytes)), trip->error))
+        !run->gpu->reserve(memory, MAX(size, MIN(4 * size, group->usual_bytes)), run->error))
         return false;
     start_zones(&zones, (uintptr_t)memory->data);
-    place_all(trip, &zones);
+    place_all(run, &zones);
 
-    trip->spans[0] = (struct host_span){trip->host.findings, trip->header_size};
+    run->spans[0] = (struct host_span){run->host.findings, run->header_size};
     for (int i = 0; i < group->count; i++) {
         const struct gpu_picture *picture = group->pictures[i];
-        trip->host.tasks[i].findings = &trip->findings[i];
-        trip->spans[1 + i] = (struct host_span){
+        run->host.tasks[i].findings = &run->findings[i];
+        run->spans[1 + i] = (struct host_span){
             picture->memory.data,
             gpu_picture_decodes(picture) ? picture->scan.size : pixel_bytes(picture->chain->input)};
     }
-    return trip->gpu->send(group->queue, memory->data, trip->spans, 1 + group->count, trip->error);
+    return run->gpu->send(group->queue, memory->data, run->spans, 1 + group->count, run->error);
 }
 
 static int blocks_of_threads(enum jpeg_pass pass, const struct jpeg_task *task)
@@ -231,84 +231,83 @@ static int blocks_of_threads(enum jpeg_pass pass, const struct jpeg_task *task)
  * needs more has a flat or noisy stretch of over 48 KB, and the CPU is quicker with that. */
 enum { SETTLING_PASSES = 3 };
 
-static bool run_passes(struct trip *trip, enum jpeg_pass first, enum jpeg_pass last)
+static bool run_passes(struct group_run *run, enum jpeg_pass first, enum jpeg_pass last)
 {
-    struct jpeg_launch *launch = &trip->launch;
+    struct jpeg_launch *launch = &run->launch;
     for (enum jpeg_pass pass = first; pass <= last; pass++) {
         int blocks = 0, most = 0;
         for (int i = 0; i < launch->task_count; i++) {
-            int own = blocks_of_threads(pass, &trip->host.tasks[i]);
+            int own = blocks_of_threads(pass, &run->host.tasks[i]);
             most = MAX(most, own);
             launch->ends[i] = blocks += own;
         }
         int times = pass == PASS_SETTLE ? MIN(most - 1, SETTLING_PASSES) : blocks > 0;
         for (int i = 0; i < times; i++)
-            if (!gpu_run_jpeg_pass(trip->group->queue, pass, launch,
-                                   pass == PASS_LINE_UP ? 1 : blocks, trip->error))
+            if (!gpu_run_jpeg_pass(run->group->queue, pass, launch,
+                                   pass == PASS_LINE_UP ? 1 : blocks, run->error))
                 return false;
     }
     return true;
 }
 
 /* The pixels of an irregular picture are whatever was there, and are filtered all the same. */
-static bool run_chains(struct trip *trip)
+static bool run_chains(struct group_run *run)
 {
-    const struct gpu_group *group = trip->group;
+    const struct gpu_group *group = run->group;
     for (int i = 0; i < group->count; i++)
-        trip->bands[i] = (struct band){
+        run->bands[i] = (struct band){
             .chain = group->pictures[i]->chain,
-            .source = {trip->host.tasks[i].decoding.pixels, .on_gpu = true},
-            .destination = {trip->host.tasks[i].encoding.pixels, .on_gpu = true},
+            .source = {run->host.tasks[i].decoding.pixels, .on_gpu = true},
+            .destination = {run->host.tasks[i].encoding.pixels, .on_gpu = true},
         };
-    return run_bands(group->queue, group->forced, trip->bands, group->count, trip->error);
+    return run_bands(group->queue, group->forced, run->bands, group->count, run->error);
 }
 
-static bool fetch_findings(struct trip *trip)
+static bool fetch_findings(struct group_run *run)
 {
-    struct header *host = &trip->host;
+    struct group_header *host = &run->host;
     struct host_span span = {host->findings, (char *)host->codes - (char *)host->findings};
-    return trip->gpu->finish(trip->group->queue, trip->error) &&
-           trip->gpu->fetch(trip->group->queue, &span, 1, trip->findings, trip->error);
+    return run->gpu->finish(run->group->queue, run->error) &&
+           run->gpu->fetch(run->group->queue, &span, 1, run->findings, run->error);
 }
 
 /* Those of the pictures that the GPU encodes, or of the others. */
-static bool fetch_results(struct trip *trip, bool encoded)
+static bool fetch_results(struct group_run *run, bool encoded)
 {
-    struct gpu_group *group = trip->group;
+    struct gpu_group *group = run->group;
     int count = 0;
     for (int i = 0; i < group->count; i++) {
         struct gpu_picture *picture = group->pictures[i];
-        const struct jpeg_encoding *encoding = &trip->host.tasks[i].encoding;
-        const uint32_t *starts = &trip->host.row_starts[encoding->first_row];
+        const struct jpeg_encoding *encoding = &run->host.tasks[i].encoding;
+        const uint32_t *starts = &run->host.row_starts[encoding->first_row];
         if (gpu_picture_encodes(picture) != encoded)
             continue;
         picture->scan_size = starts[encoding->frame.mcus_down] - starts[0];
         size_t size = encoded ? picture->scan_size : pixel_bytes(picture->chain->output);
         group->has_spent_inputs = true;
-        if (!buffer_reserve(&picture->memory, size, trip->error))
+        if (!buffer_reserve(&picture->memory, size, run->error))
             return false;
-        trip->spans[count++] = (struct host_span){picture->memory.data, size};
+        run->spans[count++] = (struct host_span){picture->memory.data, size};
     }
-    return trip->gpu->fetch(group->queue, trip->spans, count,
-                            encoded ? trip->launch.scans : trip->returned, trip->error);
+    return run->gpu->fetch(group->queue, run->spans, count,
+                           encoded ? run->launch.scans : run->returned, run->error);
 }
 
 bool gpu_group_run(struct gpu_group *group, struct gpufilter_error *error)
 {
-    struct trip *trip = malloc(sizeof *trip);
-    if (!trip)
+    struct group_run *run = malloc(sizeof *run);
+    if (!run)
         return FAIL_NO_MEMORY(error);
-    *trip = (struct trip){.group = group, .gpu = group->queue->device->methods, .error = error};
-    bool done = make_header(trip) && send_inputs(trip) &&
-                run_passes(trip, PASS_GUESS, PASS_COLOUR) && run_chains(trip) &&
-                run_passes(trip, PASS_SAMPLE, PASS_GATHER) && fetch_findings(trip) &&
-                fetch_results(trip, true) && fetch_results(trip, false);
+    *run = (struct group_run){.group = group, .gpu = group->queue->device->methods, .error = error};
+    bool done = make_header(run) && send_inputs(run) && run_passes(run, PASS_GUESS, PASS_COLOUR) &&
+                run_chains(run) && run_passes(run, PASS_SAMPLE, PASS_GATHER) &&
+                fetch_findings(run) && fetch_results(run, true) && fetch_results(run, false);
     for (int i = 0; done && i < group->count; i++) {
-        const struct jpeg_findings *findings = &trip->host.findings[i];
+        const struct jpeg_findings *findings = &run->host.findings[i];
         group->pictures[i]->is_done = !findings->is_irregular && !findings->overflows;
-        group->pictures[i]->ran = trip->bands[i].ran;
+        group->pictures[i]->ran = run->bands[i].ran;
     }
-    free(trip->host.findings);
-    free(trip);
+    free(run->host.findings);
+    free(run);
     return done;
 }

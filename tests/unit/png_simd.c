@@ -9,7 +9,7 @@ static void paeth_agrees_on_every_three_neighbours(void)
 {
     /* Odd bytes have the even ones to their left, and every pair of values above them. */
     static uint8_t row[2 << 16], above[2 << 16], expected[2 << 16], found[2 << 16];
-    const struct row_pair pair = {row, above, sizeof row, 1};
+    const struct row_and_above pair = {row, above, sizeof row, 1};
     for (int i = 0; i < 1 << 16; i++) {
         above[2 * i] = i >> 8;
         above[2 * i + 1] = i;
@@ -28,7 +28,7 @@ static void filters_and_costs_agree_at_every_width(void)
         uint8_t rows[2][MAX_ROW], expected[MAX_ROW] = {0}, found[MAX_ROW] = {0};
         random_bytes(rows, sizeof rows);
         int channels = 1 + i % MAX_CHANNELS, width = 1 + i / MAX_CHANNELS;
-        const struct row_pair pair = {rows[0], rows[1], width * channels, channels};
+        const struct row_and_above pair = {rows[0], rows[1], width * channels, channels};
         for (int predictor = 0; predictor < PREDICTOR_COUNT; predictor++) {
             plain_predictors.filter(expected, &pair, predictor);
             fastest_predictors()->filter(found, &pair, predictor);
@@ -79,7 +79,7 @@ static void wide_literals_give_the_same_bits(void)
         uint8_t data[SIZE], expected[2 * SIZE] = {0}, found[2 * SIZE] = {0};
         for (int i = 0; i < SIZE; i++) /* short codes, and then long ones too */
             data[i] = random_between(0, i < SIZE / 2 ? common - 1 : 255);
-        struct bit_writer plain = {expected, 0, common % 8}, wide = {found, 0, common % 8};
+        struct deflate_bits plain = {expected, 0, common % 8}, wide = {found, 0, common % 8};
         literals_write(&plain, &code, data, SIZE);
         wide = literals_write_avx512(wide, &code, data, SIZE);
         EXPECT(plain.next - expected == wide.next - found && plain.count == wide.count &&

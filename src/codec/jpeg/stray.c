@@ -14,24 +14,24 @@ enum { MAX_PARSED_BYTES = 1024 };
 
 enum { END_OF_BLOCK = 0 };
 
-struct bit_reader {
+struct scan_bits {
     struct bytes rest;
     int used; /* bits of the first byte */
 };
 
 /* -1 at the end. */
-static int take_bit(struct bit_reader *bits)
+static int take_bit(struct scan_bits *bits)
 {
     if (bits->rest.size == 0)
         return -1;
     int byte = bits->rest.data[0], bit = byte >> (7 - bits->used) & 1;
     if (++bits->used == 8)
-        *bits = (struct bit_reader){bytes_after(bits->rest, byte == 0xff ? 2 : 1), 0};
+        *bits = (struct scan_bits){bytes_after(bits->rest, byte == 0xff ? 2 : 1), 0};
     return bit;
 }
 
 /* A Huffman code, and the value whose length its low 4 bits give. -1 if they are not there. */
-static int take_symbol(struct bit_reader *bits, const JHUFF_TBL *table)
+static int take_symbol(struct scan_bits *bits, const JHUFF_TBL *table)
 {
     int code = 0, index = 0; /* both count from the first code of this length */
     for (int length = 1, bit; length <= 16 && (bit = take_bit(bits)) >= 0; length++) {
@@ -49,7 +49,7 @@ static int take_symbol(struct bit_reader *bits, const JHUFF_TBL *table)
     return -1;
 }
 
-static bool take_block(struct bit_reader *bits, const JHUFF_TBL *dc, const JHUFF_TBL *ac)
+static bool take_block(struct scan_bits *bits, const JHUFF_TBL *dc, const JHUFF_TBL *ac)
 {
     if (!dc || !ac || take_symbol(bits, dc) < 0)
         return false;
@@ -65,7 +65,7 @@ static bool take_block(struct bit_reader *bits, const JHUFF_TBL *dc, const JHUFF
 }
 
 /* A scan's last byte is filled up with ones. */
-static bool at_end(struct bit_reader bits)
+static bool at_end(struct scan_bits bits)
 {
     if (bits.used == 0)
         return bits.rest.size == 0;
@@ -76,7 +76,7 @@ static bool at_end(struct bit_reader bits)
 }
 
 /* 0 unless whole units reach exactly to the end. */
-static unsigned count_units(const struct jpeg_decompress_struct *codec, struct bit_reader bits)
+static unsigned count_units(const struct jpeg_decompress_struct *codec, struct scan_bits bits)
 {
     unsigned units = 0;
     for (; !at_end(bits); units++)
@@ -160,12 +160,12 @@ bool stray_bytes_show_damage(const struct jpeg_decompress_struct *codec, struct 
     bool can_parse = !codec->progressive_mode && !codec->arith_code;
     /* Here `count` may include the padding of earlier intervals, but the start is known. */
     if (can_parse && codec->restart_interval && find_interval(history, &interval))
-        return count_units(codec, (struct bit_reader){interval, 0}) > codec->restart_interval;
+        return count_units(codec, (struct scan_bits){interval, 0}) > codec->restart_interval;
     if (!can_parse || count > MAX_PARSED_BYTES)
         return high >= ENOUGH_HIGH_BYTES && high >= stray.size / 4;
     for (size_t back = 0; back <= READ_AHEAD_BYTES; back++)
         for (int used = 0; used < 8; used++)
-            if (count_units(codec, (struct bit_reader){last_bytes(history, count + back), used}))
+            if (count_units(codec, (struct scan_bits){last_bytes(history, count + back), used}))
                 return true;
     return false;
 }

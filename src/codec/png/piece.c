@@ -36,7 +36,8 @@ static enum predictor cheapest(const uint32_t costs[PREDICTOR_COUNT], enum predi
 
 /* The one with the smallest differences, up to `last`, as the PNG specification suggests. */
 static enum predictor choose_predictor(const struct predictors *predictors,
-                                       const struct row_pair *pair, enum predictor last, int level)
+                                       const struct row_and_above *pair, enum predictor last,
+                                       int level)
 {
     if (level == 0)
         return PREDICT_NONE;
@@ -57,8 +58,8 @@ static void filter_rows(uint8_t *filtered, const struct image *rows, int level)
 {
     const struct predictors *predictors = fastest_predictors();
     for (int y = 0; y < rows->height; y++) {
-        const struct row_pair pair = {image_row(rows, y), image_row(rows, MAX(y - 1, 0)),
-                                      image_row_bytes(rows), layout_channels(rows->layout)};
+        const struct row_and_above pair = {image_row(rows, y), image_row(rows, MAX(y - 1, 0)),
+                                           image_row_bytes(rows), layout_channels(rows->layout)};
         filtered[0] =
             choose_predictor(predictors, &pair, y > 0 ? PREDICT_PAETH : PREDICT_SUB, level);
         predictors->filter(filtered + 1, &pair, filtered[0]);

@@ -11,7 +11,7 @@ static inline int paeth(int left, int above, int corner)
 }
 
 /* The guess for byte `x` of the row. */
-static inline int predict(const struct row_pair *pair, int x, enum predictor predictor)
+static inline int predict(const struct row_and_above *pair, int x, enum predictor predictor)
 {
     bool first_pixel = x < pair->channels;
     int left = first_pixel ? 0 : pair->row[x - pair->channels];
@@ -35,8 +35,8 @@ static void unfilter(const struct image *rows, const uint8_t *filtered)
 {
     for (int y = 0; y < rows->height; y++) {
         uint8_t *row = image_row(rows, y);
-        const struct row_pair pair = {row, image_row(rows, y - 1), image_row_bytes(rows),
-                                      layout_channels(rows->layout)};
+        const struct row_and_above pair = {row, image_row(rows, y - 1), image_row_bytes(rows),
+                                           layout_channels(rows->layout)};
         int chosen = *filtered++;
 #pragma GCC unroll 5
         for (int predictor = 0; predictor < PREDICTOR_COUNT; predictor++)
@@ -46,16 +46,16 @@ static void unfilter(const struct image *rows, const uint8_t *filtered)
     }
 }
 
-static void filter(uint8_t *filtered, const struct row_pair *pair, enum predictor chosen)
+static void filter(uint8_t *filtered, const struct row_and_above *pair, enum predictor chosen)
 {
-    const struct row_pair local = *pair; /* which the stores cannot alias */
+    const struct row_and_above local = *pair; /* which the stores cannot alias */
 #pragma GCC unroll 5
     for (enum predictor predictor = 0; predictor < PREDICTOR_COUNT; predictor++)
         for (int x = 0; predictor == chosen && x < local.size; x++)
             filtered[x] = local.row[x] - predict(&local, x, predictor);
 }
 
-static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int step)
+static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_and_above *pair, int step)
 {
 #pragma GCC unroll 5
     for (int predictor = 0; predictor < PREDICTOR_COUNT; predictor++) {

@@ -24,7 +24,7 @@ enum { UNFILTER_ROWS = 32, UNFILTER_MARGIN = 192 };
 typedef void unfilter_function(const struct image *rows, const uint8_t *filtered);
 
 /* A row that is being written. */
-struct row_pair {
+struct row_and_above {
     const uint8_t *row, *above;
     int size, channels;
 };
@@ -36,10 +36,10 @@ enum { COST_BLOCK = 32 };
 struct predictors {
     unfilter_function *unfilter;
     /* Stores the row's `size` differences. */
-    void (*filter)(uint8_t *filtered, const struct row_pair *pair, enum predictor predictor);
+    void (*filter)(uint8_t *filtered, const struct row_and_above *pair, enum predictor predictor);
     /* Sums each predictor's absolute differences over the whole blocks that start at the second
      * pixel and every `step` bytes from there. */
-    void (*cost)(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int step);
+    void (*cost)(uint32_t costs[PREDICTOR_COUNT], const struct row_and_above *pair, int step);
 };
 
 extern const struct predictors plain_predictors;

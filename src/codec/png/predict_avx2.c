@@ -33,7 +33,7 @@ AVX2_INLINE __m256i average(__m256i left, __m256i above)
 }
 
 /* The differences from byte `x` on, which is past the first pixel. */
-AVX2_INLINE __m256i differences(const struct row_pair *pair, int x, enum predictor predictor)
+AVX2_INLINE __m256i differences(const struct row_and_above *pair, int x, enum predictor predictor)
 {
     __m256i bytes = load(pair->row + x), left = load(pair->row + x - pair->channels);
     __m256i above = load(pair->above + x), corner = load(pair->above + x - pair->channels);
@@ -51,11 +51,12 @@ AVX2_INLINE __m256i differences(const struct row_pair *pair, int x, enum predict
     }
 }
 
-AVX2 static void filter(uint8_t *filtered, const struct row_pair *pair, enum predictor predictor)
+AVX2 static void filter(uint8_t *filtered, const struct row_and_above *pair,
+                        enum predictor predictor)
 {
-    const struct row_pair local = *pair; /* which the stores cannot alias */
+    const struct row_and_above local = *pair; /* which the stores cannot alias */
     int last = local.size - VECTOR;
-    struct row_pair start = local;
+    struct row_and_above start = local;
     if (last >= local.channels) {
         start.size = local.channels;
         for (int x = local.channels; x < last; x += VECTOR)
@@ -66,7 +67,7 @@ AVX2 static void filter(uint8_t *filtered, const struct row_pair *pair, enum pre
     plain_predictors.filter(filtered, &start, predictor);
 }
 
-AVX2 static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_pair *pair, int step)
+AVX2 static void cost(uint32_t costs[PREDICTOR_COUNT], const struct row_and_above *pair, int step)
 {
     _Static_assert((int)COST_BLOCK == VECTOR, "a block is one vector");
     __m256i sums[PREDICTOR_COUNT] = {0};

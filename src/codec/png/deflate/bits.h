@@ -11,25 +11,25 @@
 /* What may be added between flushes. */
 enum { MAX_UNFLUSHED_BITS = 56 };
 
-struct bit_writer {
+struct deflate_bits {
     uint8_t *next;
     uint64_t pending;
     unsigned count;
 };
 
-static inline void bits_add(struct bit_writer *writer, uint64_t bits, unsigned count)
+static inline void bits_add(struct deflate_bits *writer, uint64_t bits, unsigned count)
 {
     writer->pending |= bits << writer->count;
     writer->count += count;
 }
 
-static inline void bits_add_symbol(struct bit_writer *writer, const struct code *code, int symbol)
+static inline void bits_add_symbol(struct deflate_bits *writer, const struct code *code, int symbol)
 {
     bits_add(writer, code->bits[symbol], code->lengths[symbol]);
 }
 
 /* Leaves fewer than 8 bits pending. */
-static inline void bits_flush(struct bit_writer *writer)
+static inline void bits_flush(struct deflate_bits *writer)
 {
     uint64_t bytes = htole64(writer->pending);
     memcpy(writer->next, &bytes, sizeof bytes);
@@ -38,13 +38,13 @@ static inline void bits_flush(struct bit_writer *writer)
     writer->count %= 8;
 }
 
-static inline void bits_put(struct bit_writer *writer, uint64_t bits, unsigned count)
+static inline void bits_put(struct deflate_bits *writer, uint64_t bits, unsigned count)
 {
     bits_add(writer, bits, count);
     bits_flush(writer);
 }
 
-static inline void bits_pad_to_byte(struct bit_writer *writer)
+static inline void bits_pad_to_byte(struct deflate_bits *writer)
 {
     bits_put(writer, 0, -writer->count % 8);
 }

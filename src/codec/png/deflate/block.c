@@ -36,7 +36,8 @@ static inline struct token distance_token(int distance)
     return split(distance - 1, 1);
 }
 
-static inline void add_token(struct bit_writer *writer, const struct code *code, struct token token)
+static inline void add_token(struct deflate_bits *writer, const struct code *code,
+                             struct token token)
 {
     bits_add_symbol(writer, code, token.symbol);
     bits_add(writer, token.extra, token.extra_count);
@@ -101,7 +102,7 @@ static int copy_lengths(uint8_t *lengths, const struct code *code)
     return count;
 }
 
-static void write_codes(struct bit_writer *writer, const struct code *primary,
+static void write_codes(struct deflate_bits *writer, const struct code *primary,
                         const struct code *distances)
 {
     uint8_t lengths[2 * MAX_SYMBOLS];
@@ -129,7 +130,7 @@ static void write_codes(struct bit_writer *writer, const struct code *primary,
     }
 }
 
-static inline void write_literals(struct bit_writer *writer, const struct code *code,
+static inline void write_literals(struct deflate_bits *writer, const struct code *code,
                                   const uint8_t *data, size_t size)
 {
     size_t done = 0;
@@ -142,14 +143,14 @@ static inline void write_literals(struct bit_writer *writer, const struct code *
     literals_write(writer, code, data + done, size - done);
 }
 
-void block_write(struct bit_writer *writer, const struct block *block)
+void block_write(struct deflate_bits *writer, const struct block *block)
 {
     struct code primary, distances;
     build_codes(&primary, &distances, block);
     bits_put(writer, block->is_final | DYNAMIC_BLOCK << 1, 3);
     write_codes(writer, &primary, &distances);
 
-    struct bit_writer local = *writer; /* which the stores cannot alias */
+    struct deflate_bits local = *writer; /* which the stores cannot alias */
     const uint8_t *data = block->data;
     for (int i = 0; i < block->count; i++) {
         struct sequence sequence = block->sequences[i];

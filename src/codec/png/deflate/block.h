@@ -21,6 +21,6 @@ struct block {
     bool is_final;
 };
 
-void block_write(struct bit_writer *writer, const struct block *block);
+void block_write(struct deflate_bits *writer, const struct block *block);
 
 #endif

@@ -10,7 +10,7 @@ size_t deflate_workspace_size(void)
 uint8_t *deflate_fast(uint8_t *output, const struct deflate_job *job, void *workspace)
 {
     struct matcher *matcher = workspace;
-    struct bit_writer writer = {.next = output};
+    struct deflate_bits writer = {.next = output};
     matcher_start(matcher, job);
     while (matcher->covered < job->size) {
         struct block block = matcher_next_block(matcher);

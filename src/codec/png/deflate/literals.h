@@ -14,7 +14,7 @@ static inline void literals_sample(uint32_t *counts, const uint8_t *data, size_t
         counts[data[i]] += SAMPLE_STEP;
 }
 
-static inline void literals_write(struct bit_writer *writer, const struct code *code,
+static inline void literals_write(struct deflate_bits *writer, const struct code *code,
                                   const uint8_t *data, size_t size)
 {
     for (; size >= 4; size -= 4, data += 4) {
@@ -32,7 +32,7 @@ enum { WIDE_LITERALS = 64 };
 
 /* Under HAVE_X86_SIMD: the same bits as literals_write(), for a multiple of WIDE_LITERALS bytes. */
 bool literals_avx512_usable(void);
-struct bit_writer literals_write_avx512(struct bit_writer start, const struct code *code,
-                                        const uint8_t *data, size_t size);
+struct deflate_bits literals_write_avx512(struct deflate_bits start, const struct code *code,
+                                          const uint8_t *data, size_t size);
 
 #endif

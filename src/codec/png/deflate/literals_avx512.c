@@ -46,7 +46,7 @@ INLINE struct strings join_fours(__m512i bits, __m512i lengths)
 }
 
 /* Writes lane 0 of each vector, then lane 1, and so on. */
-INLINE void put_lanes(struct bit_writer *writer, const struct strings *strings, int count)
+INLINE void put_lanes(struct deflate_bits *writer, const struct strings *strings, int count)
 {
     uint64_t bits[2][8], lengths[2][8];
     for (int i = 0; i < count; i++) {
@@ -61,10 +61,10 @@ INLINE void put_lanes(struct bit_writer *writer, const struct strings *strings, 
             bits_put(writer, bits[i][lane], lengths[i][lane]);
 }
 
-TARGET struct bit_writer literals_write_avx512(struct bit_writer start, const struct code *code,
-                                               const uint8_t *data, size_t size)
+TARGET struct deflate_bits literals_write_avx512(struct deflate_bits start, const struct code *code,
+                                                 const uint8_t *data, size_t size)
 {
-    struct bit_writer writer = start; /* which the stores cannot alias */
+    struct deflate_bits writer = start; /* which the stores cannot alias */
     struct table length_table, low_table, high_table;
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++) {
