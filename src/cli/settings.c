@@ -140,7 +140,7 @@ static bool read_format(const char *text, enum format *format, struct gpufilter_
 {
     if (!text)
         return true;
-    *format = format_from_name(text);
+    *format = format_from_extension(text);
     return *format != FORMAT_NONE || refuse_value("format", text, "png, jpeg or pnm", error);
 }
 

@@ -41,11 +41,6 @@ enum format format_from_extension(const char *extension)
     return FORMAT_NONE;
 }
 
-enum format format_from_name(const char *name)
-{
-    return format_from_extension(name);
-}
-
 const char *format_extension(enum format format)
 {
     return formats[format].extensions[0];

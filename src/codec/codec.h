@@ -18,7 +18,6 @@ enum format {
 
 /* From the text of --format, or a file name's extension without its dot, in any case.
  * FORMAT_NONE if unknown. */
-enum format format_from_name(const char *name);
 enum format format_from_extension(const char *extension);
 const char *format_extension(enum format format);
 
