@@ -14,7 +14,7 @@ enum { GROUP_BYTES = 256 << 20 };
 
 static const struct write_options AS_INPUT = {.format = FORMAT_JPEG};
 
-struct bench {
+struct codec_bench {
     struct bytes file;
     struct loaded decoded; /* by libjpeg-turbo */
     struct chain chain;
@@ -24,7 +24,7 @@ struct bench {
     struct gpufilter_error error;
 };
 
-static struct file_reader *open_file(struct bench *bench)
+static struct file_reader *open_file(struct codec_bench *bench)
 {
     struct gpufilter_error *error = &bench->error;
     struct read_options options = {.max_pixels = 1 << 27};
@@ -41,13 +41,13 @@ static void close_file(struct file_reader *file)
     source_free(source);
 }
 
-static void require_taken(struct bench *bench, bool is_taken)
+static void require_taken(struct codec_bench *bench, bool is_taken)
 {
     require(is_taken || FAIL(&bench->error, GPUFILTER_FAILED, "the file is left to the CPU"),
             &bench->error);
 }
 
-static void pack(struct bench *bench, struct gpu_picture *picture)
+static void pack(struct codec_bench *bench, struct gpu_picture *picture)
 {
     struct file_reader *file = open_file(bench);
     struct reader *reader = file_reader_next(file, &bench->error);
@@ -62,7 +62,8 @@ static void pack(struct bench *bench, struct gpu_picture *picture)
     close_file(file);
 }
 
-static void unpack(struct bench *bench, const struct gpu_picture *picture, struct byte_list *output)
+static void unpack(struct codec_bench *bench, const struct gpu_picture *picture,
+                   struct byte_list *output)
 {
     struct gpufilter_error *error = &bench->error;
     struct bytes scan = {picture->memory.data, picture->scan_size};
@@ -76,7 +77,7 @@ static void unpack(struct bench *bench, const struct gpu_picture *picture, struc
     writer_free(writer);
 }
 
-static void run_group(struct bench *bench, int count)
+static void run_group(struct codec_bench *bench, int count)
 {
     bench->group.count = count;
     for (int i = 0; i < count; i++) {
@@ -88,7 +89,7 @@ static void run_group(struct bench *bench, int count)
         unpack(bench, &bench->pictures[i], &bench->outputs[i]);
 }
 
-static void check_outputs(struct bench *bench, int count)
+static void check_outputs(struct codec_bench *bench, int count)
 {
     struct gpufilter_error *error = &bench->error;
     struct byte_list expected = {0};
@@ -100,7 +101,7 @@ static void check_outputs(struct bench *bench, int count)
     free(expected.data);
 }
 
-static double pictures_per_second(struct bench *bench, int count)
+static double pictures_per_second(struct codec_bench *bench, int count)
 {
     pack(bench, bench->pictures);
     size_t fitting = GROUP_BYTES / gpu_picture_bytes(bench->pictures);
@@ -130,7 +131,7 @@ static int parse_count(int argc, char **argv)
 int bench_jpeg(int argc, char **argv)
 {
     static const struct filter no_steps;
-    static struct bench bench;
+    static struct codec_bench bench;
     static struct device gpu;
     struct gpufilter_error *error = &bench.error;
     int count = parse_count(argc, argv);
