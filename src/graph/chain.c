@@ -96,7 +96,7 @@ static bool reaches_across_rows(const struct chain *chain)
     bool is_transposed = false;
     for (const struct node *node = chain->nodes; node < chain->nodes + chain->node_count; node++) {
         struct rectangle area = {0, 0, 1, 1}, needed = node_needs(node, &area);
-        if (node->operation->is_shift_invariant &&
+        if ((node->operation->is_shift_invariant || node->operation->reads_border) &&
             (is_transposed ? needed.width : needed.height) > 1)
             return true;
         is_transposed |= node->input.orientation.transposed != node->output.orientation.transposed;

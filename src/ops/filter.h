@@ -61,6 +61,12 @@ struct cropping {
     bool centred;
 };
 
+/* 255 where a sample is above the mean of the window less `offset`, and else 0. */
+struct adaptive_threshold {
+    int side; /* odd, and at most MAX_TAPS */
+    double offset;
+};
+
 enum step_kind { STEP_CONVOLVE, STEP_RESIZE, STEP_CROP };
 
 struct step {

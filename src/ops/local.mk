@@ -9,7 +9,8 @@ libengine_la_SOURCES += \
 	src/ops/geometry/turn.c src/ops/geometry/turn.h src/ops/operation.c src/ops/operation.h \
 	src/ops/resize/lanczos.c src/ops/resize/lanczos.h \
 	src/ops/resize/plan.c src/ops/resize/resize.c src/ops/resize/resize.h \
-	src/ops/resize/weights.c src/ops/resize/weights.h src/ops/sample.h src/ops/srgb.c
+	src/ops/resize/weights.c src/ops/resize/weights.h src/ops/sample.h src/ops/srgb.c \
+	src/ops/window.c src/ops/window.h
 if HAVE_X86_SIMD
 libengine_la_SOURCES += \
 	src/ops/colour/x86/avx2.c src/ops/colour/x86/avx512.c src/ops/colour/x86/kernels.h \

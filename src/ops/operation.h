@@ -66,6 +66,8 @@ struct operation {
     /* Moving the input moves the output alike, so areas may pass the edges of a picture that wraps.
      * Any other operation is asked only for what lies inside. */
     bool is_shift_invariant;
+    /* Likewise it looks past the picture's edges, though it is not shift-invariant. */
+    bool reads_border;
     /* The output is that area of the input as it stands, so there is nothing to run. */
     bool only_selects;
     /* It only changes the form of pixels, so reports leave out the variant that ran it. */

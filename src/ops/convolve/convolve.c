@@ -2,33 +2,11 @@
 
 #include <string.h>
 
-/* The part of an axis that `results` depend on. With `wraps` it may reach past the ends. */
-static struct interval with_halo(struct interval results, int radius, int size, bool wraps)
-{
-    if (wraps && results.count + 2 * radius < size)
-        return (struct interval){results.first - radius, results.count + 2 * radius};
-    if (wraps)
-        return (struct interval){0, size};
-    int first = MAX(results.first - radius, 0);
-    return (struct interval){first, MIN(results.first + results.count + radius, size) - first};
-}
-
 static struct rectangle needs(const struct node *node, struct rectangle *area)
 {
     const struct convolve_plan *plan = node->plan;
-    bool wraps = plan->border == BORDER_WRAP;
-    int height = node->input.height;
-    struct interval columns = with_halo((struct interval){area->x, area->width}, plan->radius_x,
-                                        node->input.width, wraps);
-    struct interval rows =
-        with_halo((struct interval){area->y, area->height}, plan->radius_y, height, wraps);
-    area->x = columns.first;
-    area->width = columns.count;
-    if (rows.count == height && (area->y < 0 || area->y + area->height > height)) {
-        area->y = 0;
-        area->height = height;
-    }
-    return (struct rectangle){columns.first, rows.first, columns.count, rows.count};
+    struct window window = {plan->radius_x, plan->radius_y, .border = plan->border};
+    return window_needs(&window, node->input, area);
 }
 
 static bool taps_are_equal(const struct taps *a, const struct taps *b)

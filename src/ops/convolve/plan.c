@@ -4,6 +4,7 @@
 
 #include "ops/convolve/kernel.h"
 #include "ops/convolve/quantise.h"
+#include "ops/window.h"
 
 #include <stdlib.h>
 
@@ -280,10 +281,7 @@ bool convolve_plan_init(struct convolve_plan *plan, const struct filter *filter,
     *plan = (struct convolve_plan){.rule = rule_for(filter, step, layout),
                                    .tables = filter->linear ? srgb_tables() : NULL,
                                    .border = filter->border};
-    for (int i = 0; i < MAX_CHANNELS; i++) {
-        bool is_colour = i % plan->rule.channels < plan->rule.colours;
-        plan->outside[i] = is_colour ? filter->border_level : filter->border_transparent ? 0 : 255;
-    }
+    pixel_beyond_border(filter, layout, plan->outside);
 
     struct stored_kernel kernels[COUNT_OF(step->kernels)];
     for (int k = 0; k < step->kernel_count; k++) {
