@@ -1,10 +1,13 @@
 #include "graph/chain.h"
 
+#include "ops/bilateral/bilateral.h"
 #include "ops/colour/colour.h"
 #include "ops/convolve/convolve.h"
 #include "ops/geometry/crop.h"
 #include "ops/geometry/turn.h"
+#include "ops/rank/rank.h"
 #include "ops/resize/resize.h"
+#include "ops/threshold/threshold.h"
 
 #include <stdlib.h>
 
@@ -14,6 +17,9 @@ static bool (*const planners[])(struct node_list *list, const struct filter *fil
     [STEP_CONVOLVE] = plan_convolution,
     [STEP_RESIZE] = plan_resize,
     [STEP_CROP] = plan_crop,
+    [STEP_RANK] = plan_rank,
+    [STEP_THRESHOLD] = plan_threshold,
+    [STEP_BILATERAL] = plan_bilateral,
 };
 
 bool filter_check(const struct filter *filter, struct gpufilter_error *error)

@@ -11,6 +11,9 @@ enum {
     MAX_TAPS = 4097,      /* on one axis */
     MAX_MATRIX_SIDE = 63, /* of a matrix that is not separable */
     MAX_GAIN = 4096,
+    MAX_MEDIAN_SIDE = 255,
+    MAX_BILATERAL_RADIUS = 31,
+    BILATERAL_SIGMA_LIMIT = 21, /* the least whose radius would be more */
 };
 
 /* Weights to correlate with, anchored at (width / 2, height / 2). Either `row` and `column` are
@@ -61,13 +64,35 @@ struct cropping {
     bool centred;
 };
 
+enum rank_kind { RANK_MEDIAN, RANK_ERODE, RANK_DILATE, RANK_OPEN, RANK_CLOSE };
+
+/* Sides are odd, and at most MAX_MEDIAN_SIDE for a median and MAX_TAPS for the rest. */
+struct ranking {
+    enum rank_kind kind;
+    int width, height;
+};
+
+/* The deviations of its two Gaussians, both finite and above 0. */
+struct bilateral {
+    double sigma; /* in pixels; below BILATERAL_SIGMA_LIMIT */
+    double range; /* in levels */
+};
+
 /* 255 where a sample is above the mean of the window less `offset`, and else 0. */
 struct adaptive_threshold {
     int side; /* odd, and at most MAX_TAPS */
     double offset;
 };
 
-enum step_kind { STEP_CONVOLVE, STEP_RESIZE, STEP_CROP };
+enum step_kind {
+    STEP_CONVOLVE,
+    STEP_RESIZE,
+    STEP_CROP,
+    STEP_RANK,
+    STEP_THRESHOLD,
+    STEP_ADAPTIVE,
+    STEP_BILATERAL,
+};
 
 struct step {
     enum step_kind kind;
@@ -75,6 +100,10 @@ struct step {
         struct convolution convolution;
         struct resizing resizing;
         struct cropping cropping;
+        struct ranking ranking;
+        double level; /* of a threshold, from 0 to 255 */
+        struct adaptive_threshold adaptive;
+        struct bilateral bilateral;
     };
 };
 

@@ -11,6 +11,12 @@ libengine_la_SOURCES += \
 	src/ops/resize/plan.c src/ops/resize/resize.c src/ops/resize/resize.h \
 	src/ops/resize/weights.c src/ops/resize/weights.h src/ops/sample.h src/ops/srgb.c \
 	src/ops/window.c src/ops/window.h
+libengine_la_SOURCES += \
+	src/ops/bilateral/arithmetic.h src/ops/bilateral/bilateral.c src/ops/bilateral/bilateral.h \
+	src/ops/bilateral/scalar.c src/ops/rank/extreme.c src/ops/rank/extreme.h \
+	src/ops/rank/histograms.c src/ops/rank/histograms.h src/ops/rank/lines.c src/ops/rank/lines.h \
+	src/ops/rank/rank.c src/ops/rank/rank.h src/ops/rank/scalar.c src/ops/threshold/threshold.c \
+	src/ops/threshold/threshold.h
 if HAVE_X86_SIMD
 libengine_la_SOURCES += \
 	src/ops/colour/x86/avx2.c src/ops/colour/x86/avx512.c src/ops/colour/x86/kernels.h \

@@ -1,6 +1,7 @@
 /* The texts of --show and --list. */
 #include "syntax/syntax.h"
 
+#include "ops/bilateral/bilateral.h"
 #include "ops/convolve/kernel.h"
 #include "syntax/fixed.h"
 #include "syntax/geometry.h"
@@ -117,14 +118,62 @@ static void print_cropping(struct page *page, const struct cropping *cropping)
     print(page, "; not a kernel file\n");
 }
 
+static void print_ranking(struct page *page, const struct ranking *ranking)
+{
+    static const char *const results[] = {
+        [RANK_MEDIAN] = "median",
+        [RANK_ERODE] = "minimum",
+        [RANK_DILATE] = "maximum",
+        [RANK_OPEN] = "minimum, and then the maximum,",
+        [RANK_CLOSE] = "maximum, and then the minimum,",
+    };
+    print(page, "# the %s of %d x %d pixels; not a kernel file\n", results[ranking->kind],
+          ranking->width, ranking->height);
+}
+
+static void print_adaptive(struct page *page, const struct adaptive_threshold *adaptive)
+{
+    print(page, "# 255 where p > (the mean of %d x %d pixels) %c %s, else 0; not a kernel file\n",
+          adaptive->side, adaptive->side, adaptive->offset < 0 ? '+' : '-',
+          number_text(fabs(adaptive->offset)).text);
+}
+
+static void print_bilateral(struct page *page, const struct bilateral *bilateral)
+{
+    print(page,
+          "# the mean of a disc of radius %d, weighted by distance r and difference d:\n"
+          "# exp(-r^2 / 2 sigma^2) exp(-d^2 / 2 range^2); not a kernel file\n",
+          bilateral_radius(bilateral));
+    print_numbers(page, "sigma ", &bilateral->sigma, 1, 0);
+    print_numbers(page, "range ", &bilateral->range, 1, 0);
+}
+
 static void print_step(struct page *page, const struct step *step)
 {
-    if (step->kind == STEP_CONVOLVE)
+    switch (step->kind) {
+    case STEP_CONVOLVE:
         print_convolution(page, &step->convolution);
-    else if (step->kind == STEP_RESIZE)
+        break;
+    case STEP_RESIZE:
         print_resizing(page, &step->resizing);
-    else
+        break;
+    case STEP_CROP:
         print_cropping(page, &step->cropping);
+        break;
+    case STEP_RANK:
+        print_ranking(page, &step->ranking);
+        break;
+    case STEP_THRESHOLD:
+        print(page, "# 255 where p > %s, else 0; not a kernel file\n",
+              number_text(step->level).text);
+        break;
+    case STEP_ADAPTIVE:
+        print_adaptive(page, &step->adaptive);
+        break;
+    case STEP_BILATERAL:
+        print_bilateral(page, &step->bilateral);
+        break;
+    }
 }
 
 char *step_describe(const struct step *step)

@@ -3,8 +3,8 @@ libengine_la_SOURCES += \
 	src/syntax/describe.c src/syntax/draft.c src/syntax/draft.h src/syntax/filter.c \
 	src/syntax/fixed.h src/syntax/geometry.c src/syntax/geometry.h src/syntax/grid.c \
 	src/syntax/grid.h src/syntax/kernel_file.c src/syntax/kernel_file.h src/syntax/named.c \
-	src/syntax/named.h src/syntax/options.c src/syntax/printed_array.c \
-	src/syntax/printed_array.h \
+	src/syntax/named.h src/syntax/nonlinear.c src/syntax/nonlinear.h src/syntax/options.c \
+	src/syntax/printed_array.c src/syntax/printed_array.h \
 	src/syntax/respell.c src/syntax/respell.h src/syntax/suggest.c src/syntax/suggest.h src/syntax/syntax.h \
 	src/syntax/text.c src/syntax/text.h
 

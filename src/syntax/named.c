@@ -5,6 +5,7 @@
 #include "syntax/fixed.h"
 #include "syntax/geometry.h"
 #include "syntax/kernel_file.h"
+#include "syntax/nonlinear.h"
 #include "syntax/suggest.h"
 #include "syntax/text.h"
 
@@ -183,6 +184,16 @@ const struct computed_filter computed_filters[] = {
 const int computed_filter_count = COUNT_OF(computed_filters);
 
 const struct plain_step plain_steps[] = {
+    {"median", ":W[,H]", "median of W x H pixels, which removes specks; odd sides", parse_median},
+    {"erode", ":W[,H]", "their minimum: dark areas grow", parse_erode},
+    {"dilate", ":W[,H]", "their maximum: light areas grow", parse_dilate},
+    {"open", ":W[,H]", "erode, then dilate: removes smaller light details", parse_open},
+    {"close", ":W[,H]", "dilate, then erode: removes smaller dark details", parse_close},
+    {"threshold", ":LEVEL", "255 above LEVEL, else 0", parse_threshold},
+    {"adaptive", ":W[,C]", "255 above the mean of W x W pixels less C (10), else 0",
+     parse_adaptive},
+    {"bilateral", ":SIGMA,RANGE", "blur that keeps edges of well over RANGE levels",
+     parse_bilateral},
     {"resize", ":WxH[,METHOD]", "that size; Wx and xH keep the proportions, and P% scales",
      parse_resize},
     {"fit", ":WxH[,METHOD]", "shrink in proportion to fit the box; N is NxN", parse_fit},
