@@ -43,6 +43,7 @@ AM_TESTS_ENVIRONMENT = export GPUFILTER='$(abs_builddir)/gpufilter';
 include src/base/local.mk
 include src/syntax/local.mk
 include src/ops/local.mk
+include src/ops/blur/local.mk
 include src/device/local.mk
 include kernels/local.mk
 include src/graph/local.mk

@@ -10,8 +10,12 @@
 #include <string.h>
 
 static const char *const default_filters[] = {
-    "gauss5",  "gauss:2.6", "gauss:8",      "gauss:16",     "gauss:100",    "box:101", "sobel",
-    "sharpen", "unsharp",   "resize:4096x", "resize:3000x", "resize:1024x", "gray",    "turn:6"};
+    "gauss5",         "gauss:2.6",    "gauss:8",      "gauss:16",      "gauss:20",
+    "gauss:100",      "gauss:300",    "box:101",      "box:301",       "sobel",
+    "sharpen",        "unsharp",      "median:3",     "median:5",      "median:7",
+    "median:15",      "dilate:3",     "dilate:31",    "threshold:128", "adaptive:51",
+    "bilateral:2,25", "resize:4096x", "resize:3000x", "resize:1024x",  "gray",
+    "turn:6"};
 
 static const struct layout {
     const char *name;
@@ -123,17 +127,14 @@ static void measure_filter(struct bench *bench, const char *text, const struct l
     compute_expected(bench);
     bench->copy_us = time_on_gpu(copy_image, bench);
     bench->npp_us = 0;
-    bool convolves = filter.step_count > 0 && filter.steps->kind == STEP_CONVOLVE;
 #ifdef HAVE_NPP
-    if (convolves && bench->with_npp) {
-        struct convolve_task task =
-            convolve_task_of(&(struct task){chain.nodes, band->source, band->destination});
-        bench->npp_us = npp_best_time(text, &filter.steps->convolution, &task);
-    }
+    if (filter.step_count > 0 && bench->with_npp)
+        bench->npp_us = npp_best_time(
+            text, filter.steps, &(struct task){chain.nodes, band->source, band->destination, NULL});
 #endif
     for (const struct variant *variant = variants; variant < variants + NAMED_VARIANTS; variant++)
-        if (convolves && variant->is_for_gpu && !variant_unusable(variant, &bench->device) &&
-            variant_takes(variant, chain.nodes))
+        if (chain.node_count > 0 && variant->is_for_gpu &&
+            !variant_unusable(variant, &bench->device) && variant_takes(variant, chain.nodes))
             measure(bench, text, layout->name, variant->name, variant);
     measure(bench, text, layout->name, "auto", NULL);
 

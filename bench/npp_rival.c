@@ -1,6 +1,8 @@
 #include "npp_rival.h"
 
 #include "gpu_timer.h"
+#include "ops/bilateral/bilateral.h"
+#include "ops/convolve/convolve.h"
 
 #include <npp.h>
 #include <stdio.h>
@@ -18,7 +20,7 @@ static const NppiBorderType BORDER = NPP_BORDER_REPLICATE;
 struct npp_call {
     NppStatus (*run)(const struct npp_call *call);
     NppStreamContext stream;
-    const struct convolution *step;
+    const struct step *step;
     int channels;
     Npp8u *source, *destination, *spare;
     int stride;
@@ -83,9 +85,45 @@ static NppStatus any_matrix(const struct npp_call *c)
 static NppStatus unsharp_mask(const struct npp_call *c)
 {
     /* The filter `unsharp` has a sigma of 1. */
-    return FOR_LAYOUT(c, nppiFilterUnsharpBorder)(
-        c->source, c->stride, ORIGIN, c->destination, c->stride, c->size,
-        (Npp32f)centre_of(c->mask).x, 1, (Npp32f)c->step->amount, 0, BORDER, c->spare, c->stream);
+    return FOR_LAYOUT(c, nppiFilterUnsharpBorder)(c->source, c->stride, ORIGIN, c->destination,
+                                                  c->stride, c->size, (Npp32f)centre_of(c->mask).x,
+                                                  1, (Npp32f)c->step->convolution.amount, 0, BORDER,
+                                                  c->spare, c->stream);
+}
+
+static NppStatus median(const struct npp_call *c)
+{
+    return FOR_LAYOUT(c, nppiFilterMedianBorder)(c->source, c->stride, c->size, ORIGIN,
+                                                 c->destination, c->stride, c->size, c->mask,
+                                                 centre_of(c->mask), c->spare, BORDER, c->stream);
+}
+
+/* This one has no border, so it is given the inside alone. */
+static NppStatus inner_median(const struct npp_call *c)
+{
+    NppiPoint centre = centre_of(c->mask);
+    NppiSize inside = {c->size.width - 2 * centre.x, c->size.height - 2 * centre.y};
+    return FOR_LAYOUT(c, nppiFilterMedian)(
+        c->source + centre.y * c->stride + centre.x * c->channels, c->stride, c->destination,
+        c->stride, inside, c->mask, centre, c->spare, c->stream);
+}
+
+static NppStatus maximum(const struct npp_call *c)
+{
+    return FOR_LAYOUT(c, nppiFilterMaxBorder)(c->source, c->stride, c->size, ORIGIN, c->destination,
+                                              c->stride, c->size, c->mask, centre_of(c->mask),
+                                              BORDER, c->stream);
+}
+
+/* Over the square around our disc. */
+static NppStatus bilateral(const struct npp_call *c)
+{
+    const struct bilateral *step = &c->step->bilateral;
+    return (c->channels == 1 ? nppiFilterBilateralGaussBorder_8u_C1R_Ctx
+                             : nppiFilterBilateralGaussBorder_8u_C3R_Ctx)(
+        c->source, c->stride, c->size, ORIGIN, c->destination, c->stride, c->size,
+        bilateral_radius(step), 1, (Npp32f)(step->range * step->range),
+        (Npp32f)(step->sigma * step->sigma), BORDER, c->stream);
 }
 
 static void run_call(const void *call)
@@ -122,7 +160,7 @@ static NppStreamContext default_stream(void)
 
 static void allocate_for(struct npp_call *call)
 {
-    const struct kernel *kernel = &call->step->kernels[0];
+    const struct kernel *kernel = &call->step->convolution.kernels[0];
     int count = kernel->matrix ? kernel->width * kernel->height : kernel->width;
     Npp32f taps[MAX_TAPS];
     double sum = 0;
@@ -139,25 +177,14 @@ static void allocate_for(struct npp_call *call)
     require_cuda(cudaMalloc((void **)&call->spare, size));
 }
 
-double npp_best_time(const char *name, const struct convolution *step,
-                     const struct convolve_task *task)
+static double best_convolution(const char *name, struct npp_call call)
 {
     /* Past these sizes the direct calls are far slower than the others, and take seconds. */
     enum { MAX_ADVANCED_GAUSS = 99, MAX_PLAIN_BOX = 31 };
-    const struct kernel *kernel = &step->kernels[0];
-    if (rule_is_wide(&task->plan->rule) || step->kernel_count > 1 ||
-        kernel->width != kernel->height)
+    const struct kernel *kernel = &call.step->convolution.kernels[0];
+    if (call.step->convolution.kernel_count > 1 || kernel->width != kernel->height)
         return 0;
-    struct npp_call call = {
-        .stream = default_stream(),
-        .step = step,
-        .channels = task->plan->rule.channels,
-        .source = task->source.pixels,
-        .destination = task->destination.pixels,
-        .stride = (int)task->source.stride,
-        .size = {task->source.width, task->source.height},
-        .mask = {kernel->width, kernel->height},
-    };
+    call.mask = (NppiSize){kernel->width, kernel->height};
     allocate_for(&call);
 
     bool is_gauss = strncmp(name, "gauss", 5) == 0, is_box = strncmp(name, "box", 3) == 0;
@@ -178,5 +205,50 @@ double npp_best_time(const char *name, const struct convolution *step,
         try_call(call, unsharp_mask, &best);
     require_cuda(cudaFree(call.taps));
     require_cuda(cudaFree(call.spare));
+    return best;
+}
+
+static double best_rank(struct npp_call call)
+{
+    /* Larger ones take seconds. */
+    enum { MAX_MEDIAN_AREA = 15 * 15, MAX_MAXIMUM_AREA = 101 * 101 };
+    const struct ranking *ranking = &call.step->ranking;
+    call.mask = (NppiSize){ranking->width, ranking->height};
+    int area = ranking->width * ranking->height;
+    double best = 0;
+    if (ranking->kind == RANK_DILATE && area <= MAX_MAXIMUM_AREA)
+        try_call(call, maximum, &best);
+    if (ranking->kind != RANK_MEDIAN || area > MAX_MEDIAN_AREA)
+        return best;
+    Npp32u with_border = 0, without = 0;
+    FOR_LAYOUT(&call, nppiFilterMedianBorderGetBufferSize)
+    (call.size, call.mask, &with_border, BORDER, call.stream);
+    FOR_LAYOUT(&call, nppiFilterMedianGetBufferSize)(call.size, call.mask, &without, call.stream);
+    require_cuda(cudaMalloc((void **)&call.spare, MAX(with_border, without)));
+    try_call(call, median, &best);
+    try_call(call, inner_median, &best);
+    require_cuda(cudaFree(call.spare));
+    return best;
+}
+
+double npp_best_time(const char *name, const struct step *step, const struct task *task)
+{
+    const struct image *source = &task->source.image;
+    struct npp_call call = {
+        .stream = default_stream(),
+        .step = step,
+        .channels = layout_channels(source->layout),
+        .source = source->pixels,
+        .destination = task->destination.image.pixels,
+        .stride = (int)source->stride,
+        .size = {source->width, source->height},
+    };
+    double best = 0;
+    if (step->kind == STEP_CONVOLVE && !rule_is_wide(&convolve_plan_of(task->node)->rule))
+        best = best_convolution(name, call);
+    else if (step->kind == STEP_RANK)
+        best = best_rank(call);
+    else if (step->kind == STEP_BILATERAL && call.channels < 4)
+        try_call(call, bilateral, &best);
     return best;
 }

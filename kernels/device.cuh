@@ -98,6 +98,14 @@ struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
         return __byte_perm(words[low / 4], words[high / 4], low % 4 + (4 + high % 4) * 16);
     }
 
+    /* Takes the lowest byte of `value`. */
+    DEVICE void set(int index, uint32_t value)
+    {
+        int nibble = 4 * (index % 4);
+        words[index / 4] =
+            __byte_perm(words[index / 4], value, (0x3210 & ~(7 << nibble)) | 4 << nibble);
+    }
+
     DEVICE void fill(uint32_t word)
     {
 #pragma unroll
@@ -113,7 +121,7 @@ struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
     /* Loads no more than the `room` that is left in the row; the rest are 0. */
     static DEVICE Bytes load(const uint8_t *source, int room)
     {
-        if (room >= BYTES)
+        if (room >= BYTES && uintptr_t(source) % alignof(Bytes) == 0)
             return load(source);
         Bytes bytes = {};
 #pragma unroll
@@ -162,6 +170,17 @@ struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
                 destination[room / 4 * 4 + i] = ragged >> 8 * i;
     }
 };
+
+/* For samples that begin on a pixel. Layouts with alpha have whole pixels in a word. */
+template <int COUNT>
+DEVICE Bytes<COUNT> with_alpha_of(int channels, Bytes<COUNT> colours, const Bytes<COUNT> &alphas)
+{
+    uint32_t selector = channels % 2 ? 0x3210 : channels == 2 ? 0x7250 : 0x7210;
+#pragma unroll
+    for (int i = 0; i < colours.WORDS; i++)
+        colours.words[i] = __byte_perm(colours.words[i], alphas.words[i], selector);
+    return colours;
+}
 
 /* Clamps each value to 0..255. */
 template <int COUNT>

@@ -16,8 +16,8 @@
 C_LINKAGE_BEGIN
 
 #include "device/cuda/queue.h"
-#include "ops/operation.h"
 #include "ops/sample.h"
+#include "ops/window.h"
 
 /* A source image, and what lies beyond its edges. */
 struct bordered_image {
@@ -26,18 +26,37 @@ struct bordered_image {
     uint32_t outside; /* the plan's, as a little-endian word */
 };
 
+static inline struct bordered_image with_border(struct image image, enum border_mode border,
+                                                const uint8_t outside[MAX_CHANNELS])
+{
+    struct bordered_image source = {image, border, 0};
+    for (int i = 0; i < MAX_CHANNELS; i++)
+        source.outside |= (uint32_t)outside[i] << 8 * i;
+    return source;
+}
+
+typedef struct window window_finder(const struct node *node);
+
 /* The rows of kernels/table.c. */
 extern const struct implementation convolve_looped, convolve_unrolled, convolve_fused,
     convolve_tensor;
 extern const struct implementation colour_cuda, light_cuda, turn_cuda;
 extern const struct implementation resize_rows_cuda, resize_columns_cuda;
+extern const struct implementation box_cuda, coarse_cuda;
+extern const struct implementation median_cuda, extreme_cuda, threshold_cuda, bilateral_cuda;
+
+static inline struct host_table srgb_host_table(void)
+{
+    enum { KEY = 1 };
+    struct host_table table = {KEY, srgb_tables(), sizeof(struct srgb_tables)};
+    return table;
+}
 
 /* As cuda_load_tables(). */
 static inline bool load_srgb_tables(struct queue *queue, const struct srgb_tables **tables,
                                     struct gpufilter_error *error)
 {
-    enum { KEY = 1 };
-    struct host_table table = {KEY, srgb_tables(), sizeof(struct srgb_tables)};
+    struct host_table table = srgb_host_table();
     const void *address = NULL;
     bool loaded = cuda_load_tables(cuda_queue_of(queue), &table, 1, &address, error);
     *tables = (const struct srgb_tables *)address;

@@ -11,6 +11,10 @@ libengine_la_SOURCES += \
 	kernels/tensor/tensor.h kernels/texture/ends.cu kernels/texture/looped.cu \
 	kernels/texture/texture.c kernels/texture/texture.cuh kernels/texture/texture.h \
 	kernels/texture/unrolled.cu
+libengine_la_SOURCES += \
+	kernels/bilateral/bilateral.cu kernels/blur/box.cu kernels/blur/coarse.cu \
+	kernels/blur/samples.cuh kernels/rank/extreme.cu kernels/rank/median.cu \
+	kernels/rank/pairs.cuh kernels/rank/small.cu kernels/window.cuh
 libfiles_la_SOURCES += kernels/jpeg/jpeg.cu
 else
 libengine_la_SOURCES += kernels/absent.c

@@ -1,10 +1,15 @@
 /* The GPU's code for each operation. */
 #include "kernels/launch.h"
+#include "ops/bilateral/bilateral.h"
+#include "ops/blur/box.h"
+#include "ops/blur/coarse.h"
 #include "ops/colour/colour.h"
 #include "ops/colour/light.h"
 #include "ops/convolve/convolve.h"
 #include "ops/geometry/turn.h"
+#include "ops/rank/rank.h"
 #include "ops/resize/resize.h"
+#include "ops/threshold/threshold.h"
 
 static const struct {
     const struct operation *operation;
@@ -20,6 +25,12 @@ static const struct {
     {&turn_operation, VARIANT_CUDA, &turn_cuda},
     {&resize_rows_operation, VARIANT_CUDA, &resize_rows_cuda},
     {&resize_columns_operation, VARIANT_CUDA, &resize_columns_cuda},
+    {&box_operation, VARIANT_CUDA, &box_cuda},
+    {&coarse_operation, VARIANT_CUDA, &coarse_cuda},
+    {&median_operation, VARIANT_CUDA, &median_cuda},
+    {&extreme_operation, VARIANT_CUDA, &extreme_cuda},
+    {&threshold_operation, VARIANT_CUDA, &threshold_cuda},
+    {&bilateral_operation, VARIANT_CUDA, &bilateral_cuda},
 };
 
 const struct implementation *gpu_implementation(const struct operation *operation,

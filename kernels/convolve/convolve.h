@@ -11,10 +11,7 @@ C_LINKAGE_BEGIN
 
 static inline struct bordered_image bordered_source(const struct convolve_task *task)
 {
-    struct bordered_image source = {task->source, task->plan->border, 0};
-    for (int i = 0; i < MAX_CHANNELS; i++)
-        source.outside |= (uint32_t)task->plan->outside[i] << 8 * i;
-    return source;
+    return with_border(task->source, task->plan->border, task->plan->outside);
 }
 
 /* Writes `count` taps, from offset `first` on, to device memory. They travel as parameters of a

@@ -69,16 +69,11 @@ DEVICE void apply_unsharp(const pixel_rule &rule, int (&values)[COUNT], const By
         values[i] = own.at(i) * own_gain + start + (values[i] >> to_fine) * blur_gain;
 }
 
-/* For samples that begin on a pixel. Layouts with alpha have whole pixels in a word. */
 template <int COUNT>
 DEVICE Bytes<COUNT> with_own_alpha(const pixel_rule &rule, Bytes<COUNT> result,
                                    const Bytes<COUNT> &own)
 {
-    uint32_t selector = !rule.copies_alpha ? 0x3210 : rule.channels == 2 ? 0x7250 : 0x7210;
-#pragma unroll
-    for (int i = 0; i < result.WORDS; i++)
-        result.words[i] = __byte_perm(result.words[i], own.words[i], selector);
-    return result;
+    return with_alpha_of(rule.copies_alpha ? rule.channels : 1, result, own);
 }
 
 /* For byte samples, and sums that began at sum_start(). `own` holds the source's bytes, where

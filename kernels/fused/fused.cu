@@ -22,18 +22,10 @@ enum Operation {
     NO_OPERATION,
 };
 
-struct Kernel {
-    kernel_entry entry;
-    int radius, bytes, rows;
-};
-
 /* `Ops` are in the order of enum Operation. */
 template <typename... Ops>
 struct OperationTable {
-    const Kernel kernels[OPERATIONS] = {{{(const void *)fused_kernel<Ops>, FUSED_THREADS, 0},
-                                         Ops::RADIUS,
-                                         Ops::BYTES,
-                                         Ops::ROWS}...};
+    const FusedKernel kernels[OPERATIONS] = {fused_kernel_of<Ops>()...};
 };
 
 /* Layouts without alpha never choose a weighted operation, and borrow RGBA's to fill the row. */
@@ -47,8 +39,8 @@ const Operations<1> gray = {};
 const Operations<2> gray_alpha = {};
 const Operations<3> rgb = {};
 const Operations<4> four_channels = {};
-const Kernel *const by_channels[MAX_CHANNELS] = {gray.kernels, gray_alpha.kernels, rgb.kernels,
-                                                 four_channels.kernels};
+const FusedKernel *const by_channels[MAX_CHANNELS] = {gray.kernels, gray_alpha.kernels, rgb.kernels,
+                                                      four_channels.kernels};
 
 /* An operation's radius is the same in every layout. */
 int radius_of(Operation operation)
@@ -134,14 +126,6 @@ void set_general_taps(FusedJob &job, Operation operation, const convolve_plan &p
     }
 }
 
-/* Long walks repeat fewer halo rows, but a small image needs short ones to occupy the device. */
-int rows_per_warp(const launch_queue &queue, const Kernel &kernel, int64_t strip_rows)
-{
-    constexpr int LEAST_ROWS = 4, WARPS_PER_MULTIPROCESSOR = 16;
-    int warps = queue.multiprocessors * WARPS_PER_MULTIPROCESSOR;
-    return MAX(LEAST_ROWS, MIN(strip_rows / warps, kernel.rows)) & ~1;
-}
-
 double cost(const node *node)
 {
     const convolve_plan &plan = *convolve_plan_of(node);
@@ -163,8 +147,7 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
     const convolve_plan &plan = *convolve_plan_of(tasks->node);
     narrow_plan narrow;
     Operation operation = choose(plan, narrow);
-    const Kernel &kernel = by_channels[plan.rule.channels - 1][operation];
-    const launch_queue &launcher = cuda_queue_of(queue)->launch;
+    const FusedKernel &kernel = by_channels[plan.rule.channels - 1][operation];
 
     FusedJob job = {};
     job.rule = plan.rule;
@@ -174,22 +157,7 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
     else
         set_general_taps(job, operation, plan);
 
-    auto strips_of = [&](const image &image) {
-        return DIVIDE_UP(image_row_bytes(&image), WARP * kernel.bytes);
-    };
-    int64_t strip_rows = 0;
-    for (int i = 0; i < count; i++)
-        strip_rows += int64_t(strips_of(tasks[i].source.image)) * tasks[i].destination.image.height;
-    job.rows_per_warp = rows_per_warp(launcher, kernel, strip_rows);
-    for (int i = 0; i < count; i++) {
-        convolve_task task = convolve_task_of(&tasks[i]);
-        int strips = strips_of(task.source);
-        int warps = strips * DIVIDE_UP(task.destination.height, job.rows_per_warp);
-        job.tasks.add({bordered_source(&task), task.destination, task.first_row, strips},
-                      DIVIDE_UP(warps, FUSED_THREADS / WARP));
-    }
-    return launch_check(
-        launch(kernel.entry.function, job.tasks.blocks(), FUSED_THREADS, launcher, job), error);
+    return launch_walk(queue, kernel, job, tasks, count, convolve_window_of, error);
 }
 
 const kernel_entry *kernel_at(int index)

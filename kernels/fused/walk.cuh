@@ -211,6 +211,50 @@ __global__ void __launch_bounds__(FUSED_THREADS) fused_kernel(const __grid_const
         walk<Op, false>(job, task.destination, reader, x, top, count);
 }
 
+struct FusedKernel {
+    kernel_entry entry;
+    int radius, bytes, rows;
+};
+
+template <typename Op>
+constexpr FusedKernel fused_kernel_of()
+{
+    return {{(const void *)fused_kernel<Op>, FUSED_THREADS, 0}, Op::RADIUS, Op::BYTES, Op::ROWS};
+}
+
+/* Long walks repeat fewer halo rows, but a small image needs short ones to occupy the device. */
+inline int rows_per_warp(const launch_queue &queue, const FusedKernel &kernel, int64_t strip_rows)
+{
+    constexpr int LEAST_ROWS = 4, WARPS_PER_MULTIPROCESSOR = 16;
+    int warps = queue.multiprocessors * WARPS_PER_MULTIPROCESSOR;
+    return MAX(LEAST_ROWS, MIN(strip_rows / warps, kernel.rows)) & ~1;
+}
+
+/* `job` lacks only the tasks and their division. */
+inline bool launch_walk(queue *queue, const FusedKernel &kernel, FusedJob &job, const task *tasks,
+                        int count, window_finder window_of, gpufilter_error *error)
+{
+    const launch_queue &launcher = cuda_queue_of(queue)->launch;
+    auto strips_of = [&](const image &image) {
+        return DIVIDE_UP(image_row_bytes(&image), WARP * kernel.bytes);
+    };
+    int64_t strip_rows = 0;
+    for (int i = 0; i < count; i++)
+        strip_rows += int64_t(strips_of(tasks[i].source.image)) * tasks[i].destination.image.height;
+    job.rows_per_warp = rows_per_warp(launcher, kernel, strip_rows);
+    for (int i = 0; i < count; i++) {
+        const image &source = tasks[i].source.image, &destination = tasks[i].destination.image;
+        window window = window_of(tasks[i].node);
+        int strips = strips_of(source);
+        int warps = strips * DIVIDE_UP(destination.height, job.rows_per_warp);
+        job.tasks.add({with_border(source, window.border, window.outside), destination,
+                       task_first_row(&tasks[i]), strips},
+                      DIVIDE_UP(warps, FUSED_THREADS / WARP));
+    }
+    return launch_check(
+        launch(kernel.entry.function, job.tasks.blocks(), FUSED_THREADS, launcher, job), error);
+}
+
 /* The column pass in transposed form: sums[j] holds what is known of the result j rows further
  * down. Each step writes to another register than it reads, so the window slides without moves or
  * unrolling. */

@@ -132,7 +132,7 @@ cudaError_t launch_columns(launch_queue queue, const texture_column_pass *pass, 
 
 } // namespace
 
-const texture_passes looped_passes = {launch_rows, launch_columns};
+const texture_passes looped_passes = {launch_rows, launch_columns, nullptr, nullptr};
 
 const kernel_entry *looped_kernel_at(int index)
 {

@@ -74,6 +74,10 @@ static cudaError_t run_term(const struct texture_job *job, struct rectangle tile
         .destination = image_crop(&job->task->destination, tile),
         .rule = plan->rule,
     };
+    int radius = MAX(taps_radius(&term->row), term->column.count / 2);
+    if (job->passes->both && !job->needs_finish &&
+        radius <= job->passes->most_radius_at_once(job->pixel_lanes))
+        return job->passes->both(job->queue->launch, &rows, &columns, term);
     cudaError_t status = job->passes->rows(job->queue->launch, &rows, &term->row, job->spill);
     if (status != cudaSuccess)
         return status;

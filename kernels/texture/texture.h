@@ -67,6 +67,11 @@ struct texture_passes {
                         const struct taps *taps, int16_t *spill);
     cudaError_t (*columns)(struct launch_queue queue, const struct texture_column_pass *pass,
                            const struct taps *taps, int16_t *spill);
+
+    /* Optional. Both passes in one kernel, which finishes, and leaves `between` alone. */
+    int (*most_radius_at_once)(int pixel_lanes);
+    cudaError_t (*both)(struct launch_queue queue, const struct texture_row_pass *rows,
+                        const struct texture_column_pass *columns, const struct term *term);
 };
 
 extern const struct texture_passes looped_passes, unrolled_passes;

@@ -15,22 +15,16 @@ struct Unrolled {
     int taps[2 * UNROLLED_MAX_RADIUS + 1]; /* padded with zeros to the kernel's radius */
 };
 
-template <int PIXEL_LANES, int RADIUS>
-__global__ void __launch_bounds__(THREADS)
-    row_kernel(const __grid_constant__ Unrolled<texture_row_pass> job)
+/* The row sums of consecutive texels from (x, y) on. */
+template <int PIXEL_LANES, int RADIUS, int LANES>
+DEVICE void sum_row(const Unrolled<texture_row_pass> &job, int x, int y, int (&sums)[LANES])
 {
     constexpr int HALO = DIVIDE_UP(RADIUS * PIXEL_LANES, TEXEL_LANES);
-    constexpr int LANES = ROW_RESULTS * TEXEL_LANES;
     const texture_row_pass &pass = job.pass;
-    int x = row_pass_position().x * ROW_RESULTS, y = row_pass_position().y;
-    if (x >= pass.texels || y >= pass.rows)
-        return;
-
-    int sums[LANES];
 #pragma unroll
     for (int &sum : sums)
         sum = row_rounding(pass);
-    unroll<ROW_RESULTS + 2 * HALO>([&](auto index) {
+    unroll<LANES / TEXEL_LANES + 2 * HALO>([&](auto index) __attribute__((always_inline)) {
         constexpr int texel = decltype(index)::value - HALO;
         Lanes samples;
         fetch_samples(pass.samples, pass.left + x + texel, pass.top + y, samples);
@@ -44,6 +38,18 @@ __global__ void __launch_bounds__(THREADS)
             }
         }
     });
+}
+
+template <int PIXEL_LANES, int RADIUS>
+__global__ void __launch_bounds__(THREADS)
+    row_kernel(const __grid_constant__ Unrolled<texture_row_pass> job)
+{
+    const texture_row_pass &pass = job.pass;
+    int x = row_pass_position().x * ROW_RESULTS, y = row_pass_position().y;
+    if (x >= pass.texels || y >= pass.rows)
+        return;
+    int sums[ROW_RESULTS * TEXEL_LANES];
+    sum_row<PIXEL_LANES, RADIUS>(job, x, y, sums);
 #pragma unroll
     for (int n = 0; n < ROW_RESULTS; n += 2) {
         uint2 even = pack_between(pass, sums + n * TEXEL_LANES);
@@ -78,6 +84,48 @@ __global__ void __launch_bounds__(THREADS)
                     sums[n * TEXEL_LANES + lane] += job.taps[row - n] * between[lane];
     });
     store_column_sums(pass, x, y, sums);
+}
+
+/* At the smallest radii the array between the passes is half of all the traffic, which is the
+ * limit. There, constant indices let a thread keep its row sums in registers for the column pass.
+ */
+constexpr int BOTH_TEXELS = 2, BOTH_ROWS = 16; /* of results, for a thread */
+
+struct BothPasses {
+    Unrolled<texture_row_pass> rows;
+    Unrolled<texture_column_pass> columns;
+};
+
+template <int PIXEL_LANES, int RADIUS>
+__global__ void __launch_bounds__(THREADS) both_kernel(const __grid_constant__ BothPasses job)
+{
+    constexpr int LANES = BOTH_TEXELS * TEXEL_LANES, TAPS = 2 * RADIUS + 1;
+    const texture_column_pass &pass = job.columns.pass;
+    int x = row_pass_position().x * BOTH_TEXELS, y = row_pass_position().y * BOTH_ROWS;
+    if (x >= pass.texels || y >= pass.destination.height)
+        return;
+    int start = column_start(pass), between[TAPS][LANES];
+    unroll<BOTH_ROWS + 2 * RADIUS>([&](auto index) {
+        constexpr int row = decltype(index)::value, result = row - 2 * RADIUS;
+        sum_row<PIXEL_LANES, RADIUS>(job.rows, x, y + row, between[row % TAPS]);
+#pragma unroll
+        for (int &sum : between[row % TAPS])
+            sum >>= job.rows.pass.shift;
+        if constexpr (result >= 0) {
+            int sums[LANES];
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++) {
+                sums[lane] = start;
+#pragma unroll
+                for (int tap = 0; tap < TAPS; tap++)
+                    sums[lane] += job.columns.taps[tap] * between[(result + tap) % TAPS][lane];
+            }
+            int room = image_row_bytes(&pass.destination) - x * TEXEL_LANES;
+            round_values(pass.rule, sums)
+                .store(image_row(&pass.destination, y + result) + x * TEXEL_LANES,
+                       y + result < pass.destination.height ? room : 0);
+        }
+    });
 }
 
 /* Only these radii are compiled; a kernel takes the next one up. */
@@ -135,11 +183,44 @@ cudaError_t launch_columns(launch_queue queue, const texture_column_pass *pass, 
         queue, with_taps(*pass, taps, taps->first));
 }
 
+/* By the pixel's lanes. Larger radii would fetch each texel too often. */
+enum { GRAY_2, GRAY_4, RGB_2, RGBA_2 };
+const kernel_entry both_entries[] = {{(const void *)both_kernel<1, 2>, THREADS, 0},
+                                     {(const void *)both_kernel<1, 4>, THREADS, 0},
+                                     {(const void *)both_kernel<3, 2>, THREADS, 0},
+                                     {(const void *)both_kernel<4, 2>, THREADS, 0}};
+
+int most_radius_at_once(int pixel_lanes)
+{
+    return pixel_lanes == 1 ? 4 : 2;
+}
+
+cudaError_t launch_both(launch_queue queue, const texture_row_pass *rows,
+                        const texture_column_pass *columns, const term *term)
+{
+    int radius = MAX(taps_radius(&term->row), term->column.count / 2) <= 2 ? 2 : 4;
+    int kind = rows->pixel_lanes == 4   ? RGBA_2
+               : rows->pixel_lanes == 3 ? RGB_2
+               : radius == 2            ? GRAY_2
+                                        : GRAY_4;
+    BothPasses job = {with_taps(*rows, &term->row, -radius),
+                      with_taps(*columns, &term->column, term->column.first)};
+    dim3 block(WARP, THREADS / WARP);
+    return launch(both_entries[kind].function,
+                  grid_over(DIVIDE_UP(rows->texels, BOTH_TEXELS),
+                            DIVIDE_UP(columns->destination.height, BOTH_ROWS), block),
+                  block, queue, job);
+}
+
 } // namespace
 
-const texture_passes unrolled_passes = {launch_rows, launch_columns};
+const texture_passes unrolled_passes = {launch_rows, launch_columns, most_radius_at_once,
+                                        launch_both};
 
 const kernel_entry *unrolled_kernel_at(int index)
 {
-    return index < COUNT_OF(ladder.entries) ? &ladder.entries[index] : nullptr;
+    int past = index - COUNT_OF(ladder.entries);
+    return past < 0                        ? &ladder.entries[index]
+           : past < COUNT_OF(both_entries) ? &both_entries[past]
+                                           : nullptr;
 }

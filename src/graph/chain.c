@@ -1,6 +1,7 @@
 #include "graph/chain.h"
 
 #include "ops/bilateral/bilateral.h"
+#include "ops/blur/box.h"
 #include "ops/colour/colour.h"
 #include "ops/convolve/convolve.h"
 #include "ops/geometry/crop.h"
@@ -19,6 +20,7 @@ static bool (*const planners[])(struct node_list *list, const struct filter *fil
     [STEP_CROP] = plan_crop,
     [STEP_RANK] = plan_rank,
     [STEP_THRESHOLD] = plan_threshold,
+    [STEP_ADAPTIVE] = plan_adaptive,
     [STEP_BILATERAL] = plan_bilateral,
 };
 

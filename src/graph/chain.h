@@ -18,6 +18,10 @@ struct chain {
     struct orientation turn; /* from the output to the input */
     bool changes_size;       /* by its steps, though perhaps not this picture's */
     bool wraps;              /* the input's top rows and its bottom ones meet in some result */
+
+    /* NULL, or NODE_MEMOS for each node. The owner of a copy may set them, if the copy has no
+     * regions, and runs on bands of one picture that are as wide as each other. */
+    struct memo *memos;
 };
 
 /* What an output's format needs beside the filter's steps. Zeroed, it needs nothing. */

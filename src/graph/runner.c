@@ -59,7 +59,7 @@ static struct view as_bytes(struct view view)
 static bool copy(struct runner *runner, struct view to, struct view from)
 {
     if (runner->postponed)
-        return run_task(runner, (struct task){&copying_node, as_bytes(from), as_bytes(to)});
+        return run_task(runner, (struct task){&copying_node, as_bytes(from), as_bytes(to), NULL});
     return runner->queue->device->methods->copy(runner->queue, &to, &from, runner->error);
 }
 
@@ -122,7 +122,8 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
             latest.top = made[i].y;
             continue;
         }
-        struct task task = {&nodes[i], latest, target};
+        struct memo *memos = runner->band->chain->memos;
+        struct task task = {&nodes[i], latest, target, memos ? memos + i * NODE_MEMOS : NULL};
         if (i == end - 1 && rectangle_equals(made[i], wanted) &&
             device_can_use(runner->queue->device, &target))
             return run_task(runner, task);

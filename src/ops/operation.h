@@ -4,6 +4,7 @@
 #ifndef OPS_OPERATION_H
 #define OPS_OPERATION_H
 
+#include "base/memo.h"
 #include "device/device.h"
 #include "ops/filter.h"
 
@@ -20,7 +21,10 @@ struct node {
 struct task {
     const struct node *node;
     struct view source, destination;
+    struct memo *memos; /* NULL, or NODE_MEMOS that all of a picture's tasks for the node share */
 };
+
+enum { NODE_MEMOS = 2 };
 
 /* The rows of the table in graph/variants.c. */
 enum variant_id {
@@ -72,6 +76,10 @@ struct operation {
     bool only_selects;
     /* It only changes the form of pixels, so reports leave out the variant that ran it. */
     bool is_auxiliary;
+
+    /* Set if, on the CPU, tasks that share memos do their halos' work only once. Bands of so many
+     * rows then repay their overheads. */
+    int (*least_band_rows)(const struct node *node);
 
     /* Whether two nodes with inputs of one layout can share a launch. NULL if all can. */
     bool (*are_alike)(const struct node *a, const struct node *b);

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct queue queue = {.device = &host_device};
-
 /* One step on one picture, which the definition reads as displayed. */
 struct scene {
     const struct filter *filter;
@@ -137,18 +135,21 @@ static bool is_right(const struct scene *scene, const struct pixel_rule *rule, i
            v <= light_of(byte + 0.5) + (tolerance - 0.5);
 }
 
-static bool run_scalar(struct convolve_plan *plan, const struct scene *scene,
+/* Gives the step's rule too. */
+static bool run_scalar(struct pixel_rule *rule, const struct scene *scene,
                        const struct image *result)
 {
+    struct shape shape = {result->width, result->height, result->layout, scene->turn, false};
+    struct chain chain;
     struct gpufilter_error error;
-    if (!EXPECT(convolve_plan_init(plan, scene->filter, scene->step, scene->source.layout,
-                                   scene->turn, &error),
-                "%s", error.message))
+    if (!EXPECT(chain_init(&chain, scene->filter, shape, &(struct format_needs){0}, &error), "%s",
+                error.message))
         return false;
-    struct task task = {&(struct node){.plan = plan}, {.image = scene->source}, {.image = *result}};
-    bool ran = convolve_scalar.run(&queue, &task, &error);
-    convolve_plan_free(plan);
-    return EXPECT(ran, "%s", error.message);
+    *rule = convolve_plan_of(chain.nodes)->rule;
+    bool ran = run_on_host(VARIANT_SCALAR,
+                           (struct band){&chain, {.image = scene->source}, {.image = *result}, 0});
+    chain_free(&chain);
+    return ran;
 }
 
 static void check_against_definition(const char *text, int probes)
@@ -160,14 +161,14 @@ static void check_against_definition(const char *text, int probes)
                           orientation_from_exif(random_between(1, 8)), false};
     struct image result = new_image(scene.source.width, scene.source.height, layout);
     fill_randomly(&scene.source);
-    struct convolve_plan plan;
-    if (add_step(&filter, text) && run_scalar(&plan, &scene, &result)) {
-        scene.weighted = plan.rule.premultiplied;
+    struct pixel_rule rule;
+    if (add_step(&filter, text) && run_scalar(&rule, &scene, &result)) {
+        scene.weighted = rule.premultiplied;
         for (int probe = 0; probe < probes; probe++) {
             int x = random_between(0, result.width - 1), y = random_between(0, result.height - 1);
-            int c = random_between(0, plan.rule.channels - 1);
-            int byte = image_row(&result, y)[x * plan.rule.channels + c];
-            if (!EXPECT(is_right(&scene, &plan.rule, x, y, c, byte), "%.200s on %s: %d at %d,%d,%d",
+            int c = random_between(0, rule.channels - 1);
+            int byte = image_row(&result, y)[x * rule.channels + c];
+            if (!EXPECT(is_right(&scene, &rule, x, y, c, byte), "%.200s on %s: %d at %d,%d,%d",
                         text, describe_case(&filter, &result), byte, x, y, c))
                 break;
         }
@@ -187,6 +188,10 @@ static const char *random_blur_text(void)
                                       "gauss:0.1",
                                       "box:4097,1",
                                       "gauss:682,0.3",
+                                      "gauss:31",
+                                      "box:300,400",
+                                      "box:3001",
+                                      "unsharp:40",
                                       "unsharp:2,3,1"};
     return random_between(0, 1) ? random_step_text(FAMILY_BLUR) : RANDOM_CHOICE(own);
 }
@@ -206,10 +211,10 @@ static void opaque_rgba_gives_the_colours_of_rgb(void)
         fill_randomly(&rgb);
         for (int i = 0; i < 23 * 19 * 4; i++)
             rgba.pixels[i] = i % 4 == 3 ? 255 : rgb.pixels[i / 4 * 3 + i % 4];
-        struct convolve_plan plan;
-        bool same = add_step(&filter, text) && run_scalar(&plan, &scene, &from_rgb);
+        struct pixel_rule rule;
+        bool same = add_step(&filter, text) && run_scalar(&rule, &scene, &from_rgb);
         scene.source = rgba;
-        same = same && run_scalar(&plan, &scene, &from_rgba);
+        same = same && run_scalar(&rule, &scene, &from_rgba);
         for (int i = 0; same && i < 23 * 19 * 4; i++)
             same = from_rgba.pixels[i] == (i % 4 == 3 ? 255 : from_rgb.pixels[i / 4 * 3 + i % 4]);
         (void)EXPECT(same, "%s on %s", text, describe_case(&filter, &rgba));
@@ -230,8 +235,8 @@ static void blur_leaves_a_flat_picture_unchanged(void)
             &filter, &filter.steps->convolution, new_image(3, 2, GPUFILTER_GRAY), {0}, false};
         struct image result = new_image(3, 2, GPUFILTER_GRAY);
         memset(scene.source.pixels, level, 3 * 2);
-        struct convolve_plan plan;
-        if (add_step(&filter, text) && run_scalar(&plan, &scene, &result))
+        struct pixel_rule rule;
+        if (add_step(&filter, text) && run_scalar(&rule, &scene, &result))
             expect_same_pixels(&result, &scene.source, text, describe_case(&filter, &result));
         free(scene.source.pixels);
         free(result.pixels);
@@ -252,6 +257,5 @@ int main(void)
     tap_end_case("scalar is within the bound on %s", family_name(FAMILY_LONG));
     RUN(opaque_rgba_gives_the_colours_of_rgb);
     RUN(blur_leaves_a_flat_picture_unchanged);
-    buffer_free(&queue.scratch);
     return tap_finish();
 }

@@ -1,11 +1,21 @@
 #include "ops/convolve/convolve.h"
 
+#include "ops/blur/blur.h"
+
 #include <string.h>
+
+struct window convolve_window_of(const struct node *node)
+{
+    const struct convolve_plan *plan = node->plan;
+    struct window window = {plan->radius_x, plan->radius_y, plan->border,
+                            .copies_alpha = plan->rule.copies_alpha};
+    memcpy(window.outside, plan->outside, sizeof window.outside);
+    return window;
+}
 
 static struct rectangle needs(const struct node *node, struct rectangle *area)
 {
-    const struct convolve_plan *plan = node->plan;
-    struct window window = {plan->radius_x, plan->radius_y, .border = plan->border};
+    struct window window = convolve_window_of(node);
     return window_needs(&window, node->input, area);
 }
 
@@ -15,7 +25,7 @@ static bool taps_are_equal(const struct taps *a, const struct taps *b)
            memcmp(a->values, b->values, a->count * sizeof *a->values) == 0;
 }
 
-static bool rules_are_equal(const struct pixel_rule *a, const struct pixel_rule *b)
+bool rules_are_equal(const struct pixel_rule *a, const struct pixel_rule *b)
 {
     return a->premultiplied == b->premultiplied && a->linear == b->linear &&
            a->copies_alpha == b->copies_alpha && a->combine == b->combine &&
@@ -57,6 +67,8 @@ bool plan_convolution(struct node_list *list, const struct filter *filter, const
     struct shape shape = list->shape;
     struct convolve_plan *plan =
         node_list_add(list, &convolve_operation, shape, sizeof *plan, error);
-    return plan && convolve_plan_init(plan, filter, &step->convolution, shape.layout,
-                                      shape.orientation, error);
+    return plan &&
+           convolve_plan_init(plan, filter, &step->convolution, shape.layout, shape.orientation,
+                              error) &&
+           replan_wide_blur(&list->nodes[list->count - 1], &step->convolution, error);
 }

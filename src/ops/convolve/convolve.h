@@ -11,6 +11,10 @@ extern const struct implementation convolve_scalar, convolve_avx2, convolve_avx5
 bool plan_convolution(struct node_list *list, const struct filter *filter, const struct step *step,
                       struct gpufilter_error *error);
 
+struct window convolve_window_of(const struct node *node);
+
+bool rules_are_equal(const struct pixel_rule *a, const struct pixel_rule *b);
+
 static inline const struct convolve_plan *convolve_plan_of(const struct node *node)
 {
     return (const struct convolve_plan *)node->plan;

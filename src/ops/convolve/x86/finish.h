@@ -1,4 +1,5 @@
-/* finish_sample() for a block of VECTOR_BYTES samples. Part of kernels.h.
+/* The two ends of a convolution: wide_sample() for a line, and finish_sample() for a block of
+ * VECTOR_BYTES samples. Part of a template of kernels.
  *
  * A block's sums are four vectors. Its bytes are in the order that packing those leaves: each
  * group has four bytes from each vector. A pixel with alpha never straddles a group. */
@@ -198,6 +199,86 @@ INLINE i32v finish_light(const struct finish *finish, struct sum_block values)
                              gather(finish->from_linear, light) & 0xFF);
     }
     return pack_block(values);
+}
+
+/* The common rules get code of their own. */
+enum finish_kind {
+    FINISH_PLAIN, /* the sums start from the bias and the half that rounds, and are only shifted */
+    FINISH_WEIGHTED_BLUR,
+    FINISH_ANY,
+};
+
+INLINE enum finish_kind finish_kind_of(const struct pixel_rule *rule)
+{
+    if (rule->combine != COMBINE_SUM || rule->linear || rule->sign)
+        return FINISH_ANY;
+    return !rule->premultiplied ? FINISH_PLAIN : !rule->bias ? FINISH_WEIGHTED_BLUR : FINISH_ANY;
+}
+
+/* What the sums must start from. */
+INLINE int32_t finish_start(enum finish_kind kind, const struct pixel_rule *rule)
+{
+    return kind == FINISH_PLAIN ? rule->bias + (1 << (rule->value_bits - 1)) : 0;
+}
+
+INLINE void finish_into(enum finish_kind kind, const struct finish *finish, struct sum_block values,
+                        const struct result_rows *target, int x, int y)
+{
+    const struct pixel_rule *rule = &finish->rule;
+    i32v to_packed = (lane_numbers() & 3) * GROUPS + (lane_numbers() >> 2);
+    i32v to_natural = (lane_numbers() % GROUPS) * 4 + lane_numbers() / GROUPS;
+    i32v bytes;
+    if (kind == FINISH_PLAIN) {
+        UNROLLED
+        for (int i = 0; i < 4; i++)
+            values.v[i] >>= splat(rule->value_bits);
+        bytes = pack_block(values);
+    } else if (kind == FINISH_WEIGHTED_BLUR) {
+        bytes = finish_weighted_blur(finish, values);
+    } else {
+        if (rule->combine == COMBINE_UNSHARP)
+            values =
+                finish_unsharp(finish, values, permute_lanes(load_source(target, x, y), to_packed));
+        else if (rule->combine == COMBINE_SUM && rule->premultiplied)
+            values = finish_weighted(finish, values);
+        bytes = rule->linear ? finish_light(finish, values) : finish_levels(finish, values);
+    }
+    bytes = permute_lanes(bytes, to_natural);
+    if (rule->copies_alpha)
+        bytes = choose(finish->alpha_bytes, load_source(target, x, y), bytes);
+    store_result(target, x, y, bytes);
+}
+
+/* wide_sample() for a line. It reads and writes whole vectors of words. */
+INLINE void widen_line(const struct convolve_plan *plan, const uint8_t *bytes, int count,
+                       uint16_t *words)
+{
+    const struct pixel_rule rule = plan->rule;
+    if (rule.linear) {
+        const uint16_t *to_linear = plan->tables->to_linear;
+        UNROLLED
+        for (int i = 0; i < ROUND_UP(count, WORDS); i++)
+            words[i] = to_linear[bytes[i]];
+        if (rule.colours == rule.channels)
+            return;
+    }
+
+    /* Alpha is the high word of every lane, or of every second one. */
+    i32v alpha_lane = (lane_numbers() & 3) | (rule.channels == 4);
+    i32v is_alpha = (alpha_lane == (lane_numbers() & 3)) & ~0xFFFF;
+    i32v to_alpha_257 = alpha_lane * 0x04040404 + 0x02020202;
+    for (int i = 0; i < count; i += WORDS) {
+        i16v levels = load_bytes_as_words(bytes + i);
+        i32v samples = (i32v)(levels << WIDE_BITS);
+        if (rule.linear)
+            samples = choose(is_alpha, samples, load(words + i));
+        if (rule.premultiplied) {
+            /* A factor of 1 is 32768, which int16 holds only negated; so both are negated. */
+            u16v factor = halve_up((u16v)(shuffle_bytes((i32v)levels, to_alpha_257) | is_alpha));
+            samples = (i32v)multiply_q15(-(i16v)samples, (i16v)-factor);
+        }
+        store(words + i, samples);
+    }
 }
 
 #endif

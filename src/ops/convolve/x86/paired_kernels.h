@@ -15,38 +15,6 @@ INLINE struct two_blocks splat_blocks(int32_t value)
     return (struct two_blocks){block, block};
 }
 
-/* wide_sample() for a line. */
-INLINE void widen_line(const struct convolve_plan *plan, const uint8_t *bytes, int count,
-                       uint16_t *words)
-{
-    const struct pixel_rule rule = plan->rule;
-    if (rule.linear) {
-        const uint16_t *to_linear = plan->tables->to_linear;
-        UNROLLED
-        for (int i = 0; i < ROUND_UP(count, WORDS); i++)
-            words[i] = to_linear[bytes[i]];
-        if (rule.colours == rule.channels)
-            return;
-    }
-
-    /* Alpha is the high word of every lane, or of every second one. */
-    i32v alpha_lane = (lane_numbers() & 3) | (rule.channels == 4);
-    i32v is_alpha = (alpha_lane == (lane_numbers() & 3)) & ~0xFFFF;
-    i32v to_alpha_257 = alpha_lane * 0x04040404 + 0x02020202;
-    for (int i = 0; i < count; i += WORDS) {
-        i16v levels = load_bytes_as_words(bytes + i);
-        i32v samples = (i32v)(levels << WIDE_BITS);
-        if (rule.linear)
-            samples = choose(is_alpha, samples, load(words + i));
-        if (rule.premultiplied) {
-            /* A factor of 1 is 32768, which int16 holds only negated; so both are negated. */
-            u16v factor = halve_up((u16v)(shuffle_bytes((i32v)levels, to_alpha_257) | is_alpha));
-            samples = (i32v)multiply_q15(-(i16v)samples, (i16v)-factor);
-        }
-        store(words + i, samples);
-    }
-}
-
 /* Gives each group the 16 bytes from its first sample on, in which `shuffle` finds the pairs. */
 INLINE void pair_line(const void *samples, int size, i32v shuffle, int count, sample_pair *pairs)
 {
@@ -142,41 +110,6 @@ INLINE struct two_blocks add_matrix_row(struct two_blocks sums, const struct mat
     return sums;
 }
 
-/* The common rules get code of their own. */
-enum finish_kind {
-    FINISH_PLAIN, /* the sums start from the bias and the half that rounds, and are only shifted */
-    FINISH_WEIGHTED_BLUR,
-    FINISH_ANY,
-};
-
-INLINE void finish_into(enum finish_kind kind, const struct finish *finish, struct sum_block values,
-                        const struct result_rows *target, int x, int y)
-{
-    const struct pixel_rule *rule = &finish->rule;
-    i32v to_packed = (lane_numbers() & 3) * GROUPS + (lane_numbers() >> 2);
-    i32v to_natural = (lane_numbers() % GROUPS) * 4 + lane_numbers() / GROUPS;
-    i32v bytes;
-    if (kind == FINISH_PLAIN) {
-        UNROLLED
-        for (int i = 0; i < 4; i++)
-            values.v[i] >>= splat(rule->value_bits);
-        bytes = pack_block(values);
-    } else if (kind == FINISH_WEIGHTED_BLUR) {
-        bytes = finish_weighted_blur(finish, values);
-    } else {
-        if (rule->combine == COMBINE_UNSHARP)
-            values =
-                finish_unsharp(finish, values, permute_lanes(load_source(target, x, y), to_packed));
-        else if (rule->combine == COMBINE_SUM && rule->premultiplied)
-            values = finish_weighted(finish, values);
-        bytes = rule->linear ? finish_light(finish, values) : finish_levels(finish, values);
-    }
-    bytes = permute_lanes(bytes, to_natural);
-    if (rule->copies_alpha)
-        bytes = choose(finish->alpha_bytes, load_source(target, x, y), bytes);
-    store_result(target, x, y, bytes);
-}
-
 /* Goes down all the rows at each x, so that what they share stays in the nearest cache. */
 INLINE void sum_terms_as(enum finish_kind kind, bool is_matrix, const struct sum_pass pass,
                          const struct result_rows target)
@@ -184,7 +117,7 @@ INLINE void sum_terms_as(enum finish_kind kind, bool is_matrix, const struct sum
     const struct finish finish = prepare_finish(target.plan);
     const struct pixel_rule *rule = &finish.rule;
     bool is_magnitude = kind == FINISH_ANY && !is_matrix && rule->combine == COMBINE_MAGNITUDE;
-    int32_t start = kind == FINISH_PLAIN ? rule->bias + (1 << (rule->value_bits - 1)) : 0;
+    int32_t start = finish_start(kind, rule);
     for (int x = 0; x < target.samples; x += VECTOR_BYTES) {
         for (int y = 0; y < target.rows; y += 2) {
             struct two_blocks sums = splat_blocks(start);
@@ -207,15 +140,14 @@ INLINE void sum_terms_as(enum finish_kind kind, bool is_matrix, const struct sum
 
 KERNEL void sum_terms(const struct sum_pass *pass, const struct result_rows *target)
 {
-    const struct pixel_rule *rule = &target->plan->rule;
-    bool is_simple = rule->combine == COMBINE_SUM && !rule->linear && !rule->sign;
-    if (pass->rows && is_simple && !rule->premultiplied)
+    enum finish_kind kind = finish_kind_of(&target->plan->rule);
+    if (pass->rows && kind == FINISH_PLAIN)
         sum_terms_as(FINISH_PLAIN, true, *pass, *target);
     else if (pass->rows)
         sum_terms_as(FINISH_ANY, true, *pass, *target);
-    else if (is_simple && !rule->premultiplied)
+    else if (kind == FINISH_PLAIN)
         sum_terms_as(FINISH_PLAIN, false, *pass, *target);
-    else if (is_simple && !rule->bias)
+    else if (kind == FINISH_WEIGHTED_BLUR)
         sum_terms_as(FINISH_WEIGHTED_BLUR, false, *pass, *target);
     else
         sum_terms_as(FINISH_ANY, false, *pass, *target);

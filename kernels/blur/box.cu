@@ -1,0 +1,388 @@
+/* Wide boxes and `adaptive`. The results are cut into segments of rows. Two small kernels find the
+ * column sums of each segment's first window; then a thread block slides those down a strip of the
+ * segment in registers, and totals them along each row in shared memory. */
+#include "kernels/blur/samples.cuh"
+
+C_LINKAGE_BEGIN
+#include "ops/blur/box.h"
+C_LINKAGE_END
+
+namespace
+{
+
+constexpr int SUM_THREADS = 128;
+constexpr int MOST_THREADS = 640; /* a strip must be wider than the widest window */
+static_assert(MOST_THREADS > MAX_TAPS / RUN + 2 + WARP);
+
+struct Box : SampleRule {
+    box_rule box;
+    interval x, y;
+    int before, after; /* runs that a result's window reaches into */
+    int segment_rows;
+    /* Where the totals at the two ends of each pixel's window lie, from its thread's own. */
+    int ends[2][RUN];
+};
+
+/* A task's scratch. Rows count from the top of the first window, and runs from `before` the
+ * source's first. */
+struct BoxScratch {
+    int runs, whole_runs, rows, segments, blocks;
+    size_t row_sums;
+    /* For each block of a segment's height: the sums of its rows, and of those that a window which
+     * ends in it covers. The second become the sums of each segment's first window. */
+    int *whole, *partial;
+    uint8_t *margins; /* the runs that are not wholly in the source, for each row */
+    int margin_stride;
+
+    __host__ __device__ BoxScratch(const Box &box, const WindowTask &task)
+    {
+        int run_bytes = RUN * box.rule.channels;
+        runs = box.before + DIVIDE_UP(task.destination.width, RUN) + box.after;
+        whole_runs = task.destination.width / RUN;
+        rows = task.destination.height + box.y.count - 1;
+        segments = DIVIDE_UP(task.destination.height, box.segment_rows);
+        blocks = segments + box.y.count / box.segment_rows;
+        row_sums = size_t(runs) * run_bytes;
+        whole = reinterpret_cast<int *>(task.scratch);
+        partial = whole + blocks * row_sums;
+        margins = reinterpret_cast<uint8_t *>(partial + blocks * row_sums);
+        margin_stride = (runs - whole_runs) * run_bytes;
+    }
+
+    size_t bytes() const
+    {
+        return 2 * blocks * row_sums * sizeof(int) + size_t(rows) * margin_stride;
+    }
+
+    template <int CHANNELS>
+    DEVICE uint8_t *margin_of(const Box &box, int run) const
+    {
+        return margins + (run < box.before ? run : run - whole_runs) * RUN * CHANNELS;
+    }
+
+    /* A run's sums lie four at a time among those of the others, so that accesses coalesce. */
+    DEVICE int4 &quad(int *sums, int block, int run, int index) const
+    {
+        return reinterpret_cast<int4 *>(sums + block * row_sums)[index * runs + run];
+    }
+};
+
+template <int COUNT>
+DEVICE void store_sums(const BoxScratch &scratch, int *to, int block, int run, int (&sums)[COUNT])
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i += 4)
+        scratch.quad(to, block, run, i / 4) = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
+}
+
+template <int CHANNELS>
+__global__ void __launch_bounds__(SUM_THREADS, 1)
+    block_kernel(const __grid_constant__ WindowJob<Box> job)
+{
+    constexpr int AT_ONCE = 4; /* rows on their way from memory */
+    int2 block;
+    WindowTask task = job.find(block);
+    BoxScratch scratch(job, task);
+    int run = block.x * SUM_THREADS + threadIdx.x;
+    if (run >= scratch.runs)
+        return;
+    RunColumn<CHANNELS> column(task.source, (run - job.before) * RUN * CHANNELS, CHANNELS);
+    uint8_t *margin = scratch.margin_of<CHANNELS>(job, run);
+    int sums[RUN * CHANNELS] = {}, y = block.y * job.segment_rows;
+#pragma unroll 1
+    for (int part = 0; part < 2; part++) {
+        int rows = part ? job.segment_rows : job.y.count % job.segment_rows;
+        int end = min(block.y * job.segment_rows + rows, scratch.rows);
+#pragma unroll 1
+        for (; y < end; y = min(y + AT_ONCE, end)) {
+            Run<CHANNELS> bytes[AT_ONCE];
+#pragma unroll
+            for (int n = 0; n < AT_ONCE; n++)
+                bytes[n] =
+                    column.load(task.source, task.first_row + job.y.first + min(y + n, end - 1));
+#pragma unroll
+            for (int n = 0; n < AT_ONCE && y + n < end; n++) {
+                add_samples<CHANNELS>(job, bytes[n], 1, sums);
+                if (!column.is_inside)
+                    bytes[n].store(margin + size_t(y + n) * scratch.margin_stride, RUN * CHANNELS);
+            }
+        }
+        store_sums(scratch, part ? scratch.whole : scratch.partial, block.y, run, sums);
+    }
+}
+
+__global__ void __launch_bounds__(SUM_THREADS)
+    first_window_kernel(const __grid_constant__ WindowJob<Box> job)
+{
+    constexpr int AT_ONCE = 16;
+    int2 block;
+    WindowTask task = job.find(block);
+    BoxScratch scratch(job, task);
+    size_t index = block.x * SUM_THREADS + threadIdx.x, pitch = scratch.row_sums;
+    if (index >= pitch)
+        return;
+    int *whole = scratch.whole + index, *partial = scratch.partial + index;
+    int spanned = scratch.blocks - scratch.segments, sum = 0;
+#pragma unroll AT_ONCE
+    for (int i = 0; i < spanned; i++)
+        sum += whole[i * pitch];
+    for (int first = 0; first < scratch.segments; first += AT_ONCE) {
+        int ends[AT_ONCE], changes[AT_ONCE];
+#pragma unroll
+        for (int n = 0; n < AT_ONCE; n++) {
+            int i = min(first + n, scratch.segments - 1);
+            ends[n] = partial[(i + spanned) * pitch];
+            changes[n] = whole[(i + spanned) * pitch] - whole[i * pitch];
+        }
+#pragma unroll
+        for (int n = 0; n < AT_ONCE && first + n < scratch.segments; n++) {
+            partial[(first + n) * pitch] = sum + ends[n];
+            sum += changes[n];
+        }
+    }
+}
+
+/* Of `value` over this lane and those before it. */
+DEVICE uint32_t warp_prefix_sum(uint32_t value)
+{
+#pragma unroll
+    for (int gap = 1; gap < WARP; gap *= 2) {
+        uint32_t before = __shfl_up_sync(~0U, value, gap);
+        value += threadIdx.x % WARP >= gap ? before : 0;
+    }
+    return value;
+}
+
+DEVICE uint32_t warp_sum(uint32_t value)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(~0U, value);
+#else
+    return __shfl_sync(~0U, warp_prefix_sum(value), WARP - 1);
+#endif
+}
+
+/* One channel of a run. Alpha's sums come first, and stay in `alphas`. */
+template <int CHANNELS>
+DEVICE void finish_channel(const Box &job, int channel, const uint32_t (&totals)[RUN],
+                           int (&alphas)[RUN], Run<CHANNELS> &bytes)
+{
+    const pixel_rule &rule = job.rule;
+    bool is_alpha = CHANNELS % 2 == 0 && channel == CHANNELS - 1;
+    auto set_each = [&](auto level) {
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            bytes.set(i * CHANNELS + channel, level(i, bytes.at(i * CHANNELS + channel)));
+    };
+    auto sum = [&](int i) { return box_sum(&job.box, totals[i]); };
+#pragma unroll
+    for (int i = 0; is_alpha && i < RUN; i++)
+        alphas[i] = sum(i);
+    if (is_alpha && rule.copies_alpha)
+        return;
+    if (job.box.is_adaptive)
+        set_each([&](int i, int own) { return adaptive_level(&job.box, totals[i], own); });
+    else if (rule.linear || rule.sign)
+        set_each([&](int i, int own) {
+            return finish_sample(&rule, job.tables, channel, {sum(i), 0, alphas[i]}, own);
+        });
+    else if (CHANNELS % 2 == 0 && rule.premultiplied && !is_alpha)
+        set_each([&](int i, int) { return WeightedPixel(rule, alphas[i]).colour_level(sum(i)); });
+    else
+        set_each([&](int i, int) {
+            return clamp_to((sum(i) + result_offset(rule)) >> rule.value_bits, 255);
+        });
+}
+
+/* A run of the extended rows, which block_kernel has made easy to load. */
+template <int CHANNELS>
+class RunReader
+{
+    const uint8_t *base;
+    bool is_margin;
+
+public:
+    DEVICE RunReader(const Box &job, const WindowTask &task, const BoxScratch &scratch, int run)
+        : is_margin(run < job.before || run >= job.before + scratch.whole_runs)
+    {
+        base = is_margin ? scratch.margin_of<CHANNELS>(job, run)
+                         : task.source.image.pixels + (run - job.before) * RUN * CHANNELS;
+    }
+
+    DEVICE Run<CHANNELS> load(const Box &job, const WindowTask &task, int margin_stride,
+                              int y) const
+    {
+        const bordered_image &source = task.source;
+        int row =
+            border_index(source.border, task.first_row + job.y.first + y, source.image.height);
+        Run<CHANNELS> bytes;
+        bytes.fill(source.outside);
+        if (row < 0)
+            return bytes;
+        return Run<CHANNELS>::load(
+            base + (is_margin ? int64_t(y) * margin_stride : row * source.image.stride));
+    }
+};
+
+template <int CHANNELS>
+__global__ void __launch_bounds__(MOST_THREADS)
+    slide_kernel(const __grid_constant__ WindowJob<Box> job)
+{
+    /* For each pixel, the total of the strip's columns before it. Channels take turns in these. */
+    __shared__ uint32_t prefixes[2][RUN * MOST_THREADS];
+    __shared__ uint32_t warp_totals[CHANNELS][WARP];
+    int2 block;
+    WindowTask task = job.find(block);
+    BoxScratch scratch(job, task);
+    int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+    int useful = blockDim.x - job.before - job.after;
+    int wanted_run = block.x * useful + threadIdx.x, run = min(wanted_run, scratch.runs - 1);
+    int x = (wanted_run - job.before) * RUN, room = (task.destination.width - x) * CHANNELS;
+    bool has_results = unsigned(threadIdx.x - job.before) < useful && room > 0;
+    RunReader<CHANNELS> reader(job, task, scratch, run);
+
+    int sums[RUN * CHANNELS];
+#pragma unroll
+    for (int i = 0; i < RUN * CHANNELS; i += 4) {
+        int4 quad = scratch.quad(scratch.partial, block.y, run, i / 4);
+        sums[i] = quad.x, sums[i + 1] = quad.y, sums[i + 2] = quad.z, sums[i + 3] = quad.w;
+    }
+    auto column = [&](int i, int channel) {
+        return box_column(&job.box, sums[i * CHANNELS + channel]);
+    };
+    int top = block.y * job.segment_rows;
+    int end = min(top + job.segment_rows, task.destination.height);
+#pragma unroll 1
+    for (int y = top; y < end; y++) {
+        Run<CHANNELS> leaving = {}, entering = {}, bytes = {};
+        if (y + 1 < end) {
+            leaving = reader.load(job, task, scratch.margin_stride, y);
+            entering = reader.load(job, task, scratch.margin_stride, y + job.y.count);
+        }
+        if (has_results && (job.box.is_adaptive || job.rule.copies_alpha))
+            bytes = Run<CHANNELS>::load(task.own_row(y) + x * CHANNELS, room);
+
+        /* Each barrier serves one channel's prefixes, and the warps' totals of the next. */
+        uint32_t prefix;
+        auto begin_channel = [&](int c) {
+            uint32_t own = 0;
+#pragma unroll
+            for (int i = 0; i < RUN; i++)
+                own += column(i, c);
+            prefix = warp_prefix_sum(own) - own;
+            if (lane == WARP - 1)
+                warp_totals[c][warp] = prefix + own;
+        };
+        begin_channel(CHANNELS - 1);
+        __syncthreads();
+        int alphas[RUN] = {};
+#pragma unroll
+        for (int c = CHANNELS - 1; c >= 0; c--) {
+            uint32_t *own = prefixes[c % 2] + threadIdx.x, totals[RUN];
+            prefix += warp_sum(lane < warp ? warp_totals[c][lane] : 0);
+#pragma unroll
+            for (int i = 0; i < RUN; prefix += column(i++, c))
+                own[i * MOST_THREADS] = prefix;
+            if (c > 0)
+                begin_channel(c - 1);
+            __syncthreads();
+            if (!has_results)
+                continue;
+#pragma unroll
+            for (int i = 0; i < RUN; i++)
+                totals[i] = own[job.ends[1][i]] - own[job.ends[0][i]];
+            finish_channel<CHANNELS>(job, c, totals, alphas, bytes);
+        }
+        if (has_results)
+            bytes.store(image_row(&task.destination, y) + x * CHANNELS, room);
+        add_samples<CHANNELS>(job, leaving, -1, sums);
+        add_samples<CHANNELS>(job, entering, 1, sums);
+    }
+}
+
+/* The width of strip that takes the fewest threads in all. Two of up to half the most are resident
+ * at once, and one then works while the other waits at a barrier. */
+int threads_for(const Box &box, const WindowTasks &tasks)
+{
+    int best = MOST_THREADS, halo = box.before + box.after;
+    double least = INFINITY;
+    for (int threads = ROUND_UP(halo + 1, WARP); threads <= MOST_THREADS; threads += WARP) {
+        double work = 0;
+        for (int i = 0; i < tasks.count; i++)
+            work += DIVIDE_UP(DIVIDE_UP(tasks.tasks[i].destination.width, RUN), threads - halo);
+        work /= MOST_THREADS / threads * (2 * threads > MOST_THREADS ? 0.8 : 1);
+        if (work < least) {
+            least = work;
+            best = threads;
+        }
+    }
+    return best;
+}
+
+template <int CHANNELS>
+cudaError_t launch_box(const Box &box, const WindowTasks &tasks)
+{
+    cudaError_t status =
+        launch_tasks(block_kernel<CHANNELS>, tasks, box, SUM_THREADS, [&](const WindowTask &task) {
+            BoxScratch scratch(box, task);
+            return make_int2(DIVIDE_UP(scratch.runs, SUM_THREADS), scratch.blocks);
+        });
+    if (status == cudaSuccess)
+        status = launch_tasks(first_window_kernel, tasks, box, SUM_THREADS, [&](const auto &task) {
+            return make_int2(DIVIDE_UP(BoxScratch(box, task).row_sums, SUM_THREADS), 1);
+        });
+    if (status != cudaSuccess)
+        return status;
+    int threads = threads_for(box, tasks), useful = threads - box.before - box.after;
+    return launch_tasks(slide_kernel<CHANNELS>, tasks, box, threads, [&](const WindowTask &task) {
+        return make_int2(DIVIDE_UP(DIVIDE_UP(task.destination.width, RUN), useful),
+                         BoxScratch(box, task).segments);
+    });
+}
+
+/* A block does its rows one after another, so a small picture needs short segments. */
+int segment_rows(const launch_queue &queue, const task *tasks, int count)
+{
+    constexpr int LEAST = 4, MOST = 32;
+    int64_t runs = 0;
+    for (const task *task = tasks; task < tasks + count; task++)
+        runs += int64_t(task->destination.image.width) * task->destination.image.height / RUN;
+    return MAX(LEAST, MIN(runs / (queue.multiprocessors * MOST_THREADS), MOST));
+}
+
+bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)
+{
+    const box_plan &plan = *static_cast<const box_plan *>(tasks->node->plan);
+    int past = plan.x.first + plan.x.count;
+    Box box = {{},
+               plan.rule,
+               plan.x,
+               plan.y,
+               DIVIDE_UP(-plan.x.first, RUN),
+               DIVIDE_UP(past, RUN),
+               segment_rows(cuda_queue_of(queue)->launch, tasks, count),
+               {}};
+    for (int i = 0; i < 2 * RUN; i++) {
+        int pixel = box.before * RUN + i % RUN + (i < RUN ? plan.x.first : past);
+        box.ends[i / RUN][i % RUN] = pixel % RUN * MOST_THREADS + pixel / RUN - box.before;
+    }
+    return describe_samples(queue, plan.direct, box, error) &&
+           run_in_portions(
+               queue, tasks, count, convolve_window_of,
+               [&](const WindowTask &task) { return BoxScratch(box, task).bytes(); },
+               [&](const WindowTasks &portion) {
+                   return for_channels(box.rule.channels, [&](auto channels) {
+                       return launch_box<channels>(box, portion);
+                   });
+               },
+               error);
+}
+
+double cost(const node *)
+{
+    return 2 * PICOSECONDS;
+}
+
+} // namespace
+
+const implementation box_cuda = {cost, nullptr, run_group, nullptr};

@@ -1,0 +1,374 @@
+/* Wide Gaussians: one kernel reduces the source to a grid, one blurs that along an axis, and one
+ * enlarges it and finishes. Grids are planes of floats. */
+#include "kernels/blur/samples.cuh"
+
+C_LINKAGE_BEGIN
+#include "ops/blur/coarse.h"
+C_LINKAGE_END
+
+namespace
+{
+
+constexpr int WARPS = 4, THREADS = WARPS * WARP;
+constexpr int BLUR_RESULTS = 16;                     /* for a thread */
+constexpr int ENLARGE_PIXELS = 4, ENLARGE_ROWS = 16; /* likewise */
+static_assert(COARSE_TAP_RUN == BLUR_RESULTS / 2);
+
+struct Axis {
+    coarse_spacing spacing;
+    const float *taps;
+};
+
+struct Coarse : SampleRule {
+    struct Term {
+        Axis x, y;
+        float tent_total, gain;
+    } terms[2];
+    int term_count;
+    int current;  /* the term that is being reduced or blurred */
+    bool along_y; /* which blur */
+};
+
+/* A channel after another, each of `rows` that are `pitch` apart. */
+struct Planes {
+    float *samples;
+    int rows, pitch;
+
+    DEVICE float *row(int channel, int y) const
+    {
+        return samples + (size_t(channel) * rows + y) * pitch;
+    }
+};
+
+/* A term's part of a task's scratch. Each blur transposes. */
+struct Grids {
+    interval x, y;                 /* the points around the results */
+    interval reduced_x, reduced_y; /* and those under them */
+    Planes reduced, transposed, blurred;
+    float *end;
+
+    /* The second blur writes over what the first has read. */
+    __host__ __device__ Grids(const Coarse &job, int index, const WindowTask &task, float *memory)
+    {
+        const Coarse::Term &term = job.terms[index];
+        x = points_around(term.x.spacing, {task.left, task.destination.width});
+        y = points_around(term.y.spacing, {task.top, task.destination.height});
+        reduced_x = points_under(term.x.spacing, x);
+        reduced_y = points_under(term.y.spacing, y);
+        reduced = {memory, reduced_y.count, ROUND_UP(reduced_x.count, WARP)};
+        blurred = {memory, y.count, reduced.pitch};
+        transposed = {memory + size_t(job.rule.channels) * reduced.rows * reduced.pitch,
+                      reduced_x.count, ROUND_UP(y.count, WARP)};
+        end = transposed.samples + size_t(job.rule.channels) * transposed.rows * transposed.pitch;
+    }
+};
+
+__host__ DEVICE Grids grids_of(const Coarse &job, int index, const WindowTask &task)
+{
+    Grids first(job, 0, task, reinterpret_cast<float *>(task.scratch));
+    return index ? Grids(job, 1, task, first.end) : first;
+}
+
+/* That a warp's pixels cover, however they are aligned. */
+__host__ DEVICE int points_per_warp(int step)
+{
+    return (WARP * RUN - (RUN - 1) - (2 * step - 1)) / step + 1;
+}
+
+/* A warp has a stretch of one row of the grid. */
+template <int CHANNELS>
+__global__ void __launch_bounds__(THREADS, 1)
+    reduce_kernel(const __grid_constant__ WindowJob<Coarse> job)
+{
+    constexpr int AT_ONCE = 3; /* rows on their way from memory */
+    __shared__ alignas(16) int columns[WARPS][CHANNELS][WARP * RUN];
+    int2 block;
+    WindowTask task = job.find(block);
+    Grids grids = grids_of(job, job.current, task);
+    const Coarse::Term &term = job.terms[job.current];
+    int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, row = block.y * WARPS + warp;
+    if (row >= grids.reduced_y.count)
+        return;
+    int step_x = term.x.spacing.step, step_y = term.y.spacing.step;
+    int first = block.x * points_per_warp(step_x);
+    int count = min(points_per_warp(step_x), grids.reduced_x.count - first);
+    /* Of the first point, in the source. */
+    int x = (grids.reduced_x.first + first) * step_x - task.left + task.first_column;
+    int y = (grids.reduced_y.first + row) * step_y - task.top + task.first_row;
+    int left = (x - step_x + 1) & -RUN, own = left + lane * RUN;
+
+    if (own < x + count * step_x) {
+        RunColumn<CHANNELS> column(task.source, own * CHANNELS, CHANNELS);
+        int sums[RUN * CHANNELS] = {};
+#pragma unroll 1
+        for (int offset = 1 - step_y; offset < step_y; offset += AT_ONCE) {
+            Run<CHANNELS> bytes[AT_ONCE];
+#pragma unroll
+            for (int n = 0; n < AT_ONCE; n++)
+                bytes[n] = column.load(task.source, y + min(offset + n, step_y - 1));
+#pragma unroll
+            for (int n = 0; n < AT_ONCE && offset + n < step_y; n++)
+                add_samples<CHANNELS>(job, bytes[n], tent_weight(step_y, offset + n), sums);
+        }
+#pragma unroll
+        for (int c = 0; c < CHANNELS; c++)
+#pragma unroll
+            for (int i = 0, at = c; i < RUN; i += 4, at += 4 * CHANNELS)
+                reinterpret_cast<int4 &>(columns[warp][c][lane * RUN + i]) = {
+                    sums[at], sums[at + CHANNELS], sums[at + 2 * CHANNELS],
+                    sums[at + 3 * CHANNELS]};
+    }
+    __syncwarp();
+    for (int point = lane; point < count; point += WARP) {
+        int centre = x - left + point * step_x, sums[CHANNELS] = {};
+#pragma unroll 1
+        for (int offset = 1 - step_x; offset < step_x; offset++)
+#pragma unroll
+            for (int c = 0; c < CHANNELS; c++)
+                sums[c] += tent_weight(step_x, offset) * columns[warp][c][centre + offset];
+#pragma unroll
+        for (int c = 0; c < CHANNELS; c++)
+            grids.reduced.row(c, row)[first + point] = grid_sample(sums[c], term.tent_total);
+    }
+}
+
+/* Down the columns of `from`, which become the rows of `to`. */
+struct BlurPass {
+    Planes from, to;
+    int results; /* in a column */
+
+    __host__ __device__ BlurPass(const Coarse &job, const WindowTask &task)
+    {
+        Grids grids = grids_of(job, job.current, task);
+        from = job.along_y ? grids.reduced : grids.transposed;
+        to = job.along_y ? grids.transposed : grids.blurred;
+        results = job.along_y ? grids.y.count : grids.x.count;
+    }
+
+    __host__ __device__ int blocks_down() const
+    {
+        return DIVIDE_UP(results, WARPS * BLUR_RESULTS);
+    }
+};
+
+__global__ void __launch_bounds__(THREADS, 4)
+    blur_kernel(const __grid_constant__ WindowJob<Coarse> job)
+{
+    int2 block;
+    BlurPass pass(job, job.find(block));
+    const Axis &axis = job.along_y ? job.terms[job.current].y : job.terms[job.current].x;
+    int channel = block.y / pass.blocks_down(), x = block.x * WARP + threadIdx.x % WARP;
+    int top = (block.y % pass.blocks_down() * WARPS + threadIdx.x / WARP) * BLUR_RESULTS;
+    if (x >= pass.to.rows || top >= pass.results)
+        return;
+    /* The taps are padded with zeros, which must not meet a NaN past the last row. */
+    const float *column = pass.from.row(channel, top) + x;
+    unsigned last = (pass.from.rows - 1 - top) * pass.from.pitch, next = 0;
+    auto load_next = [&] {
+        float sample = column[min(next, last)];
+        next += pass.from.pitch;
+        return sample;
+    };
+    float samples[BLUR_RESULTS + COARSE_TAP_RUN], sums[BLUR_RESULTS] = {};
+#pragma unroll
+    for (int i = 0; i < BLUR_RESULTS; i++)
+        samples[i] = load_next();
+#pragma unroll 3
+    for (int first = 0; first <= 2 * axis.spacing.radius; first += COARSE_TAP_RUN) {
+        auto taps = Bytes<4 * COARSE_TAP_RUN>::load((const uint8_t *)(axis.taps + first));
+#pragma unroll
+        for (int t = 0; t < COARSE_TAP_RUN; t++)
+            samples[BLUR_RESULTS + t] = load_next();
+#pragma unroll
+        for (int t = 0; t < COARSE_TAP_RUN; t++)
+#pragma unroll
+            for (int i = 0; i < BLUR_RESULTS; i++)
+                sums[i] = fmaf(__uint_as_float(taps.words[t]), samples[i + t], sums[i]);
+#pragma unroll
+        for (int i = 0; i < BLUR_RESULTS; i++)
+            samples[i] = samples[i + COARSE_TAP_RUN];
+    }
+    float4 *results = reinterpret_cast<float4 *>(pass.to.row(channel, x) + top);
+#pragma unroll
+    for (int i = 0; i < BLUR_RESULTS; i += 4)
+        results[i / 4] = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
+}
+
+/* A term's way down a thread's pixels. */
+template <int CHANNELS>
+class Enlarger
+{
+    static constexpr int SAMPLES = ENLARGE_PIXELS * CHANNELS;
+    Planes grid;
+    int points[ENLARGE_PIXELS], row, phase;
+    float fractions[ENLARGE_PIXELS], upper[SAMPLES], lower[SAMPLES];
+
+    /* With a step of 1 there is no point after the last, and it has no weight. */
+    DEVICE void load_next_row(const Coarse::Term &term)
+    {
+        int y = min(row++, grid.rows - 1), gap = term.x.spacing.step > 1;
+#pragma unroll
+        for (int i = 0; i < SAMPLES; i++) {
+            const float *point = grid.row(i % CHANNELS, y) + points[i / CHANNELS];
+            upper[i] = lower[i];
+            lower[i] = between(__ldg(point), __ldg(point + gap), fractions[i / CHANNELS]);
+        }
+    }
+
+public:
+    DEVICE void start(const Coarse &job, int index, const WindowTask &task, int x, int y)
+    {
+        const Coarse::Term &term = job.terms[index];
+        Grids grids = grids_of(job, index, task);
+        grid = grids.blurred;
+#pragma unroll
+        for (int i = 0; i < ENLARGE_PIXELS; i++) {
+            unsigned at = task.left + min(x + i, task.destination.width - 1);
+            points[i] = at / term.x.spacing.step - grids.x.first;
+            fractions[i] = float(at % term.x.spacing.step) * term.x.spacing.per_step;
+        }
+        row = (task.top + y) / term.y.spacing.step - grids.y.first;
+        phase = (task.top + y) % term.y.spacing.step;
+#pragma unroll
+        for (float &sample : lower)
+            sample = 0;
+        load_next_row(term);
+        load_next_row(term);
+    }
+
+    DEVICE void add_row(const Coarse::Term &term, int (&sums)[SAMPLES])
+    {
+        if (phase == term.y.spacing.step) {
+            load_next_row(term);
+            phase = 0;
+        }
+        float fraction = float(phase++) * term.y.spacing.per_step;
+#pragma unroll
+        for (int i = 0; i < SAMPLES; i++)
+            sums[i] += int(between(upper[i], lower[i], fraction) * term.gain);
+    }
+};
+
+template <int CHANNELS, int TERMS>
+__global__ void __launch_bounds__(THREADS)
+    enlarge_kernel(const __grid_constant__ WindowJob<Coarse> job)
+{
+    constexpr int SAMPLES = ENLARGE_PIXELS * CHANNELS;
+    const pixel_rule &rule = job.rule;
+    int2 block;
+    WindowTask task = job.find(block);
+    int x = (block.x * THREADS + threadIdx.x) * ENLARGE_PIXELS, top = block.y * ENLARGE_ROWS;
+    int room = (task.destination.width - x) * CHANNELS;
+    if (room <= 0)
+        return;
+    Enlarger<CHANNELS> terms[TERMS];
+#pragma unroll
+    for (int t = 0; t < TERMS; t++)
+        terms[t].start(job, t, task, x, top);
+    bool is_slow = rule.linear || (rule.premultiplied && rule.combine == COMBINE_UNSHARP);
+    int start = is_slow || rule.premultiplied ? 0 : sum_start(rule);
+#pragma unroll 1
+    for (int y = top; y < min(top + ENLARGE_ROWS, task.destination.height); y++) {
+        Bytes<SAMPLES> bytes = {};
+        if (rule_needs_own(rule))
+            bytes = Bytes<SAMPLES>::load(task.own_row(y) + x * CHANNELS, room);
+        int sums[SAMPLES];
+#pragma unroll
+        for (int &sum : sums)
+            sum = start;
+#pragma unroll
+        for (int t = 0; t < TERMS; t++)
+            terms[t].add_row(job.terms[t], sums);
+        if (is_slow)
+            bytes = finish_one_by_one<CHANNELS>(rule, job.tables, sums, bytes);
+        else if (CHANNELS % 2 == 0 && rule.premultiplied)
+            bytes = finish_weighted < CHANNELS % 2 ? 1 : CHANNELS > (rule, sums);
+        else
+            bytes = finish_bytes(rule, sums, bytes);
+        bytes.store(image_row(&task.destination, y) + x * CHANNELS, room);
+    }
+}
+
+cudaError_t launch_coarse(Coarse job, const WindowTasks &tasks)
+{
+    int channels = job.rule.channels;
+    auto reduce = for_channels(channels, [](auto count) { return reduce_kernel<count>; });
+    auto enlarge = for_channels(channels, [&](auto count) {
+        return job.term_count == 1 ? enlarge_kernel<count, 1> : enlarge_kernel<count, 2>;
+    });
+    cudaError_t status = cudaSuccess;
+    for (job.current = 0; job.current < job.term_count && status == cudaSuccess; job.current++) {
+        status = launch_tasks(reduce, tasks, job, THREADS, [&](const WindowTask &task) {
+            Grids grids = grids_of(job, job.current, task);
+            int points = points_per_warp(job.terms[job.current].x.spacing.step);
+            return make_int2(DIVIDE_UP(grids.reduced_x.count, points),
+                             DIVIDE_UP(grids.reduced_y.count, WARPS));
+        });
+        for (int axis = 0; axis < 2 && status == cudaSuccess; axis++) {
+            job.along_y = axis == 0;
+            status = launch_tasks(blur_kernel, tasks, job, THREADS, [&](const WindowTask &task) {
+                BlurPass pass(job, task);
+                return make_int2(DIVIDE_UP(pass.to.rows, WARP), channels * pass.blocks_down());
+            });
+        }
+    }
+    if (status != cudaSuccess)
+        return status;
+    return launch_tasks(enlarge, tasks, job, THREADS, [](const WindowTask &task) {
+        return make_int2(DIVIDE_UP(task.destination.width, THREADS * ENLARGE_PIXELS),
+                         DIVIDE_UP(task.destination.height, ENLARGE_ROWS));
+    });
+}
+
+bool describe_terms(queue *queue, const coarse_plan &plan, Coarse &job, gpufilter_error *error)
+{
+    host_table tables[5];
+    const void *addresses[COUNT_OF(tables)];
+    int count = 2 * plan.term_count;
+    for (int i = 0; i < count; i++) {
+        const coarse_axis &axis = i % 2 ? plan.terms[i / 2].y : plan.terms[i / 2].x;
+        size_t taps = ROUND_UP(2 * axis.spacing.radius + 1, COARSE_TAP_RUN);
+        tables[i] = {axis.key, axis.taps, taps * sizeof(float)};
+    }
+    tables[count] = srgb_host_table();
+    if (!cuda_load_tables(cuda_queue_of(queue), tables, count + plan.direct.rule.linear, addresses,
+                          error))
+        return false;
+    job.rule = plan.direct.rule;
+    if (job.rule.linear)
+        job.tables = static_cast<const struct srgb_tables *>(addresses[count]);
+    job.term_count = plan.term_count;
+    for (int t = 0; t < plan.term_count; t++) {
+        const coarse_term &term = plan.terms[t];
+        job.terms[t] = {{term.x.spacing, static_cast<const float *>(addresses[2 * t])},
+                        {term.y.spacing, static_cast<const float *>(addresses[2 * t + 1])},
+                        term.tent_total,
+                        term.gain};
+    }
+    return true;
+}
+
+bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)
+{
+    const coarse_plan &plan = *static_cast<const coarse_plan *>(tasks->node->plan);
+    Coarse job = {};
+    auto scratch_for = [&](const WindowTask &task) {
+        return size_t(reinterpret_cast<uint8_t *>(grids_of(job, job.term_count - 1, task).end) -
+                      task.scratch);
+    };
+    return describe_terms(queue, plan, job, error) &&
+           run_in_portions(
+               queue, tasks, count, convolve_window_of, scratch_for,
+               [&](const WindowTasks &portion) { return launch_coarse(job, portion); }, error);
+}
+
+double cost(const node *node)
+{
+    const coarse_plan &plan = *static_cast<const coarse_plan *>(node->plan);
+    double per_term = 1.5, per_product = 0.1;
+    return (per_term * plan.term_count + per_product * coarse_plan_products(&plan)) * PICOSECONDS;
+}
+
+} // namespace
+
+const implementation coarse_cuda = {cost, nullptr, run_group, nullptr};

@@ -1,0 +1,186 @@
+/* What the kernels of operations with a window share: their tasks, and reading past the edges. */
+#ifndef KERNELS_WINDOW_CUH
+#define KERNELS_WINDOW_CUH
+
+#include "kernels/device.cuh"
+
+struct WindowTask {
+    bordered_image source;
+    image destination;
+    int first_column, first_row; /* of the source, under the first result */
+    int left, top;               /* of the destination, in the picture */
+    uint8_t *scratch;
+
+    /* The source's bytes that the result's row `y` replaces. */
+    DEVICE const uint8_t *own_row(int y) const
+    {
+        return image_row(&source.image, first_row + y) +
+               first_column * layout_channels(destination.layout);
+    }
+};
+
+/* Tasks whose scratch is on the device at once. */
+struct WindowTasks {
+    int count;
+    WindowTask tasks[MAX_GROUP_TASKS];
+    launch_queue queue;
+};
+
+/* A kernel's parameters: what all its tasks share, and the tasks. */
+template <typename Shared>
+struct WindowJob : Shared {
+    TaskGroup<WindowTask> group;
+
+    /* This thread block's task, and its place among that task's blocks. */
+    DEVICE WindowTask find(int2 &block) const
+    {
+        return group.find(block);
+    }
+};
+
+/* `blocks_for(task)` gives a task's thread blocks, across and down. */
+template <typename Shared, typename BlocksFor>
+cudaError_t launch_tasks(void (*kernel)(WindowJob<Shared>), const WindowTasks &tasks,
+                         const Shared &shared, dim3 threads, BlocksFor blocks_for,
+                         int dynamic_shared_bytes = 0)
+{
+    WindowJob<Shared> job = {shared, {}};
+    for (int i = 0; i < tasks.count; i++) {
+        int2 blocks = blocks_for(tasks.tasks[i]);
+        job.group.add(tasks.tasks[i], blocks.x, blocks.y);
+    }
+    return launch((const void *)kernel, job.group.blocks(), threads, tasks.queue, job,
+                  dynamic_shared_bytes);
+}
+
+/* Cuts tasks into rows and gathers those, so that their scratch is bounded, and calls
+ * `run(const WindowTasks &)` on each such portion. `scratch_for(const WindowTask &)` gives bytes.
+ */
+template <typename ScratchFor, typename Run>
+bool run_in_portions(queue *queue, const task *given, int count, window_finder window_of,
+                     ScratchFor scratch_for, Run run, gpufilter_error *error)
+{
+    constexpr size_t ENOUGH_BYTES = 256 << 20, ALIGNMENT = 256;
+    WindowTasks portion = {0, {}, cuda_queue_of(queue)->launch};
+    size_t offsets[MAX_GROUP_TASKS], used = 0;
+    auto run_portion = [&] {
+        if (!cuda_reserve(&queue->scratch, used, error))
+            return false;
+        for (int i = 0; i < portion.count; i++)
+            portion.tasks[i].scratch = static_cast<uint8_t *>(queue->scratch.data) + offsets[i];
+        bool launched = launch_check(run(portion), error);
+        portion.count = used = 0;
+        return launched;
+    };
+    for (const task *task = given; task < given + count; task++) {
+        const view &from = task->source, &to = task->destination;
+        window window = window_of(task->node);
+        WindowTask whole = {with_border(from.image, window.border, window.outside),
+                            to.image,
+                            to.left - from.left,
+                            to.top - from.top,
+                            to.left,
+                            to.top,
+                            nullptr};
+        int height = to.image.height, parts = int(DIVIDE_UP(scratch_for(whole), ENOUGH_BYTES));
+        int rows = MAX(DIVIDE_UP(height, MAX(parts, 1)), 2 * (2 * window.radius_y + 1));
+        for (int y = 0; y < height; y += rows) {
+            WindowTask part = whole;
+            part.destination = image_rows(&to.image, y, MIN(rows, height - y));
+            part.first_row += y;
+            part.top += y;
+            size_t bytes = ROUND_UP(scratch_for(part), ALIGNMENT);
+            bool is_full = portion.count == MAX_GROUP_TASKS || used + bytes > ENOUGH_BYTES;
+            if (portion.count > 0 && is_full && !run_portion())
+                return false;
+            offsets[portion.count] = used;
+            portion.tasks[portion.count++] = part;
+            used += bytes;
+        }
+    }
+    return run_portion();
+}
+
+/* For tasks that need no scratch. */
+template <typename Run>
+bool run_at_once(queue *queue, const task *given, int count, window_finder window_of, Run run,
+                 gpufilter_error *error)
+{
+    auto nothing = [](const WindowTask &) { return size_t(0); };
+    return run_in_portions(queue, given, count, window_of, nothing, run, error);
+}
+
+/* Where the byte `offset` from the start of an extended row lies in the row; negative for the
+ * constant. */
+DEVICE int extended_offset(const bordered_image &source, int offset, int channels)
+{
+    int x = (offset < 0 ? offset - channels + 1 : offset) / channels;
+    int inside = border_index(source.border, x, source.image.width);
+    return inside < 0 ? -1 : offset + (inside - x) * channels;
+}
+
+/* The same byte of every extended row. */
+class ByteColumn
+{
+    int offset;
+    uint8_t outside;
+
+public:
+    /* Layouts with alpha have whole pixels in a word, and other channels are alike outside. */
+    DEVICE ByteColumn(const bordered_image &source, int byte, int channels)
+        : offset(extended_offset(source, byte, channels)), outside(source.outside >> 8 * (byte & 3))
+    {
+    }
+
+    DEVICE uint8_t load(const bordered_image &source, int y) const
+    {
+        const uint8_t *row = extended_row(source, y);
+        return row && offset >= 0 ? row[offset] : outside;
+    }
+};
+
+/* The same BYTES of every extended row, in runs of UNIT that the border keeps together. */
+template <int BYTES, int UNIT>
+class WideColumn
+{
+    int offsets[BYTES / UNIT];
+
+public:
+    bool is_inside;
+
+    /* `first` is a multiple of BYTES. */
+    DEVICE WideColumn(const bordered_image &source, int first, int channels)
+        : offsets{first}, is_inside(first >= 0 && first + BYTES <= source.image.width * channels)
+    {
+#pragma unroll
+        for (int i = 0; i < BYTES / UNIT; i++)
+            if (!is_inside)
+                offsets[i] = extended_offset(source, first + i * UNIT, channels);
+    }
+
+    DEVICE Bytes<BYTES> load(const bordered_image &source, int y) const
+    {
+        const uint8_t *row = extended_row(source, y);
+        if (row && is_inside)
+            return Bytes<BYTES>::load(row + offsets[0]);
+        Bytes<BYTES> bytes;
+        bytes.fill(source.outside);
+#pragma unroll
+        for (int i = 0; i < BYTES; i++)
+            if (row && offsets[i / UNIT] >= 0)
+                bytes.set(i, row[offsets[i / UNIT] + i % UNIT]);
+        return bytes;
+    }
+};
+
+/* With a constant number of channels, as `pick(std::integral_constant<int, CHANNELS>())`. */
+template <typename Pick>
+auto for_channels(int channels, Pick pick)
+{
+    return channels == 1   ? pick(std::integral_constant<int, 1>())
+           : channels == 2 ? pick(std::integral_constant<int, 2>())
+           : channels == 3 ? pick(std::integral_constant<int, 3>())
+                           : pick(std::integral_constant<int, 4>());
+}
+
+#endif
