@@ -28,4 +28,4 @@ bench: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) gpufilter-bench
 
 EXTRA_DIST += bench/batches.py bench/devices.py bench/frameworks.py bench/harness.py \
-	bench/peers.py bench/radius_sweep.py
+	bench/opencv.py bench/peers.py bench/radius_sweep.py

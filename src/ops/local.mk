@@ -28,6 +28,23 @@ libengine_la_SOURCES += \
 	src/ops/convolve/x86/strip.h src/ops/geometry/x86/avx2.c src/ops/geometry/x86/avx512.c \
 	src/ops/geometry/x86/kernels.h src/ops/resize/x86/avx2.c src/ops/resize/x86/avx512.c \
 	src/ops/resize/x86/kernels.h
+libengine_la_SOURCES += \
+	src/ops/bilateral/x86/avx2.c src/ops/bilateral/x86/avx512.c src/ops/bilateral/x86/kernels.h \
+	src/ops/rank/x86/avx2.c src/ops/rank/x86/avx512.c src/ops/rank/x86/extreme_kernels.h \
+	src/ops/rank/x86/histogram_kernels.h src/ops/rank/x86/median_kernels.h \
+	src/ops/threshold/x86/avx2.c src/ops/threshold/x86/avx512.c src/ops/threshold/x86/kernels.h
 endif
 
-UNIT_TESTS += tests/unit/resize_weights tests/unit/simd
+# Each side that has a selection network, and how many rows of medians that makes at once.
+MEDIAN_TILES = 3:2 5:4 7:4 9:4
+MEDIAN_NETWORK_USERS = src/ops/rank/x86/avx2.lo src/ops/rank/x86/avx512.lo
+BUILT_SOURCES += median_networks.h
+CLEANFILES += median_networks.h
+EXTRA_DIST += src/ops/rank/networks.awk
+$(MEDIAN_NETWORK_USERS): median_networks.h
+median_networks.h: src/ops/rank/networks.awk src/ops/local.mk
+	$(AM_V_GEN)$(AWK) -v tiles='$(MEDIAN_TILES)' -f $(srcdir)/src/ops/rank/networks.awk >$@.tmp
+	$(AM_V_at)mv $@.tmp $@
+
+UNIT_TESTS += tests/unit/nonlinear tests/unit/resize_weights tests/unit/simd
+CLI_TESTS += tests/cli/test_nonlinear.py

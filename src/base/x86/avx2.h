@@ -41,6 +41,43 @@ INLINE i32v max_lanes(i32v a, i32v b)
     return (i32v)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 
+INLINE u8v min_bytes(u8v a, u8v b)
+{
+    return (u8v)_mm256_min_epu8((__m256i)a, (__m256i)b);
+}
+
+INLINE u8v max_bytes(u8v a, u8v b)
+{
+    return (u8v)_mm256_max_epu8((__m256i)a, (__m256i)b);
+}
+
+INLINE f32v min_floats(f32v a, f32v b)
+{
+    return _mm256_min_ps(a, b);
+}
+
+/* fmaf() */
+INLINE f32v multiply_add(f32v a, f32v b, f32v c)
+{
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+/* These two change by 1 the counts of the bytes in which a > b. */
+INLINE u8v add_where_above(u8v counts, u8v a, u8v b)
+{
+    return counts - (u8v)_mm256_cmpgt_epi8((__m256i)(a ^ 128), (__m256i)(b ^ 128));
+}
+
+INLINE u8v subtract_where_above(u8v counts, u8v a, u8v b)
+{
+    return counts + (u8v)_mm256_cmpgt_epi8((__m256i)(a ^ 128), (__m256i)(b ^ 128));
+}
+
+INLINE int count_negative_bytes(u8v a)
+{
+    return __builtin_popcount(_mm256_movemask_epi8((__m256i)a));
+}
+
 INLINE i32v abs_lanes(i32v a)
 {
     return (i32v)_mm256_abs_epi32((__m256i)a);
@@ -100,6 +137,12 @@ INLINE i16v pack_lanes(i32v a, i32v b)
 INLINE i32v pack_words(i16v a, i16v b)
 {
     return (i32v)_mm256_packus_epi16((__m256i)a, (__m256i)b);
+}
+
+/* To int8. */
+INLINE u8v pack_signed_words(i16v a, i16v b)
+{
+    return (u8v)_mm256_packs_epi16((__m256i)a, (__m256i)b);
 }
 
 INLINE i32v shuffle_bytes(i32v a, i32v indices)

@@ -45,6 +45,45 @@ INLINE i32v max_lanes(i32v a, i32v b)
     return (i32v)_mm512_max_epi32((__m512i)a, (__m512i)b);
 }
 
+INLINE u8v min_bytes(u8v a, u8v b)
+{
+    return (u8v)_mm512_min_epu8((__m512i)a, (__m512i)b);
+}
+
+INLINE u8v max_bytes(u8v a, u8v b)
+{
+    return (u8v)_mm512_max_epu8((__m512i)a, (__m512i)b);
+}
+
+INLINE f32v min_floats(f32v a, f32v b)
+{
+    return _mm512_min_ps(a, b);
+}
+
+INLINE f32v multiply_add(f32v a, f32v b, f32v c)
+{
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE u8v add_where_above(u8v counts, u8v a, u8v b)
+{
+    return (u8v)_mm512_mask_add_epi8((__m512i)counts,
+                                     _mm512_cmpgt_epu8_mask((__m512i)a, (__m512i)b),
+                                     (__m512i)counts, _mm512_set1_epi8(1));
+}
+
+INLINE u8v subtract_where_above(u8v counts, u8v a, u8v b)
+{
+    return (u8v)_mm512_mask_sub_epi8((__m512i)counts,
+                                     _mm512_cmpgt_epu8_mask((__m512i)a, (__m512i)b),
+                                     (__m512i)counts, _mm512_set1_epi8(1));
+}
+
+INLINE int count_negative_bytes(u8v a)
+{
+    return __builtin_popcountll(_mm512_movepi8_mask((__m512i)a));
+}
+
 INLINE i32v abs_lanes(i32v a)
 {
     return (i32v)_mm512_abs_epi32((__m512i)a);
@@ -103,6 +142,11 @@ INLINE i16v pack_lanes(i32v a, i32v b)
 INLINE i32v pack_words(i16v a, i16v b)
 {
     return (i32v)_mm512_packus_epi16((__m512i)a, (__m512i)b);
+}
+
+INLINE u8v pack_signed_words(i16v a, i16v b)
+{
+    return (u8v)_mm512_packs_epi16((__m512i)a, (__m512i)b);
 }
 
 INLINE i32v shuffle_bytes(i32v a, i32v indices)

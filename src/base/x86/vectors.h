@@ -61,6 +61,11 @@ INLINE i32v splat(int32_t value)
     return (i32v){0} + value;
 }
 
+INLINE u8v splat_bytes(uint8_t value)
+{
+    return (u8v){0} + value;
+}
+
 INLINE i32v lane_numbers(void)
 {
     static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

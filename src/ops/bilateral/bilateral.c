@@ -22,7 +22,9 @@ const struct operation bilateral_operation = {
     .needs = needs,
     .is_shift_invariant = true,
     .are_alike = are_alike,
-    .on_cpu = {[VARIANT_SCALAR] = &bilateral_scalar},
+    .on_cpu = {[VARIANT_SCALAR] = &bilateral_scalar,
+               [VARIANT_AVX2] = IF_X86(&bilateral_avx2),
+               [VARIANT_AVX512] = IF_X86(&bilateral_avx512)},
 };
 
 int bilateral_radius(const struct bilateral *step)
