@@ -18,16 +18,29 @@ enum { LONGEST_NAME = 24 };
 static const struct {
     const char *theirs, *ours;
 } synonyms[] = {
-    {"blur", "gauss"},          {"gaussian", "gauss"},   {"gaussblur", "gauss"},
-    {"gaussian-blur", "gauss"}, {"smooth", "gauss"},     {"mean", "box"},
-    {"average", "box"},         {"boxblur", "box"},      {"edge", "sobel"},
-    {"laplace", "laplacian"},   {"usm", "unsharp"},      {"unsharp-mask", "unsharp"},
-    {"convolve", "matrix"},     {"conv", "matrix"},      {"separable", "sep"},
-    {"col", "column"},          {"none", "identity"},    {"copy", "identity"},
-    {"scale", "resize"},        {"resample", "resize"},  {"thumbnail", "fit"},
-    {"shrink", "fit"},          {"extract", "crop"},     {"thumb", "fit"},
-    {"contain", "fit"},         {"downscale", "resize"}, {"upscale", "resize"},
-    {"zoom", "resize"},         {"center-crop", "crop"},
+    {"blur", "gauss"},        {"gaussian", "gauss"},
+    {"gaussblur", "gauss"},   {"gaussian-blur", "gauss"},
+    {"smooth", "gauss"},      {"mean", "box"},
+    {"average", "box"},       {"boxblur", "box"},
+    {"edge", "sobel"},        {"laplace", "laplacian"},
+    {"usm", "unsharp"},       {"unsharp-mask", "unsharp"},
+    {"convolve", "matrix"},   {"conv", "matrix"},
+    {"separable", "sep"},     {"col", "column"},
+    {"none", "identity"},     {"copy", "identity"},
+    {"scale", "resize"},      {"resample", "resize"},
+    {"thumbnail", "fit"},     {"shrink", "fit"},
+    {"extract", "crop"},      {"thumb", "fit"},
+    {"contain", "fit"},       {"downscale", "resize"},
+    {"upscale", "resize"},    {"zoom", "resize"},
+    {"center-crop", "crop"},  {"median-blur", "median"},
+    {"despeckle", "median"},  {"min", "erode"},
+    {"minimum", "erode"},     {"erosion", "erode"},
+    {"max", "dilate"},        {"maximum", "dilate"},
+    {"dilation", "dilate"},   {"opening", "open"},
+    {"closing", "close"},     {"binarize", "threshold"},
+    {"thresh", "threshold"},  {"adaptive-threshold", "adaptive"},
+    {"lat", "adaptive"},      {"bilateral-filter", "bilateral"},
+    {"denoise", "bilateral"},
 };
 
 PRINTF_LIKE(1) static struct phrase say(const char *format, ...)
@@ -91,7 +104,7 @@ static const char *nearest_name(const char *typed)
     for (int i = 0; i < name_count() + COUNT_OF(synonyms); i++) {
         bool is_ours = i < name_count();
         const char *known = is_ours ? name_at(i) : synonyms[i - name_count()].theirs;
-        /* A synonym costs one more, or "median" would pass for "mean". */
+        /* A synonym costs one more, so that a slip in one of our names comes first. */
         int distance = 2 * (edit_distance(typed, known) + !is_ours) + !end_alike(typed, known);
         if (distance < least) {
             least = distance;
@@ -134,6 +147,15 @@ static double sigma_for(long taps)
     return floor((double)radius * 100 / 3) / 100;
 }
 
+static bool takes_window(const char *name)
+{
+    static const char *const names[] = {"box", "median", "erode", "dilate", "open", "close"};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 /* How to write the filter `name` with a kernel of that size. */
 static struct phrase sized(const char *name, long width, long height)
 {
@@ -141,8 +163,8 @@ static struct phrase sized(const char *name, long width, long height)
     struct phrase fixed = say("%s%ld", name, width);
     if (is_square && starts_with_filter(fixed.text))
         return fixed;
-    if (strcmp(name, "box") == 0)
-        return is_square ? say("box:%ld", width) : say("box:%ld,%ld", width, height);
+    if (takes_window(name))
+        return is_square ? say("%s:%ld", name, width) : say("%s:%ld,%ld", name, width, height);
     if (strcmp(name, "gauss") == 0 && !is_square)
         return say("gauss:%g,%g", sigma_for(width), sigma_for(height));
     if (strcmp(name, "gauss") == 0 || strcmp(name, "unsharp") == 0)
@@ -162,7 +184,7 @@ static struct phrase suggest_for_size(const char *text)
         strncmp(end, "\u00d7", strlen("\u00d7")) == 0 ? strlen("\u00d7") : strspn(end, "xX*");
     if (times > 0)
         height = strtol(end + times, &end, 10);
-    if (!name || plain_step_named(name) || MIN(width, height) < 1 ||
+    if (!name || (plain_step_named(name) && !takes_window(name)) || MIN(width, height) < 1 ||
         MAX(width, height) > MAX_TAPS || !strchr(",) ", *end))
         return (struct phrase){""};
     struct phrase filter = sized(name, width, height);

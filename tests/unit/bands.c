@@ -88,10 +88,13 @@ static void randomise_filter(struct filter *filter)
 {
     randomise_options(filter);
     filter->gray = random_between(0, 4) == 0;
-    for (int steps = random_between(1, 3); steps > 0; steps--)
+    for (int steps = random_between(1, 3); steps > 0; steps--) {
+        int kind = random_between(0, 3);
         add_step(filter,
-                 random_step_text(random_between(0, 2) ? random_between(FAMILY_NAMED, FAMILY_MATRIX)
-                                                       : FAMILY_SIZE));
+                 random_step_text(kind == 0   ? FAMILY_SIZE
+                                  : kind == 1 ? random_between(FAMILY_MEDIAN, FAMILY_BILATERAL)
+                                              : random_between(FAMILY_NAMED, FAMILY_MATRIX)));
+    }
 }
 
 /* The job's filter has its steps. */
@@ -188,7 +191,7 @@ static void test_engine(struct engine_options options, const char *name, variant
     }
     struct engine_worker *worker = engine ? engine_worker_new(engine, &error) : NULL;
     variant_set ran = 0;
-    for (int round = 0; worker && round < 300; round++)
+    for (int round = 0; worker && round < 400; round++)
         ran |= check_random_job(engine, worker);
     (void)EXPECT(ran && !(ran & ~allowed), "'%s' ran", variant_set_names(ran).text);
     tap_end_case("bands equal the whole picture, on %s alone", name);

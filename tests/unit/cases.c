@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const bool ADAPTIVE_IS_PLANNED = false;
+
 static char text[1 << 17];
 static size_t text_length;
 
@@ -135,11 +137,44 @@ static void append_size(void)
         append("%s:%dx%d,%s", kind == 2 ? "fit" : "resize", width, height, RANDOM_CHOICE(methods));
 }
 
+static int random_odd_side(int largest)
+{
+    return 2 * random_size(largest / 2 + 1) - 1;
+}
+
+static void append_window(const char *name, int largest)
+{
+    append("%s:%d", name, random_odd_side(largest));
+    if (one_in(2))
+        append(",%d", random_odd_side(largest));
+}
+
+static void append_threshold(void)
+{
+    static const double levels[] = {0, 0.5, 127, 128, 254.9, 255};
+    static const double offsets[] = {0,       0,      10,  -4,   0.5,  -0.01,
+                                     1 / 3.0, 254.99, 255, -255, 1e30, -1e30};
+    if (ADAPTIVE_IS_PLANNED && !one_in(4))
+        append("adaptive:%d,%.17g", random_odd_side(one_in(6) ? MAX_TAPS : 151),
+               one_in(2) ? RANDOM_CHOICE(offsets) : random_between(-4000, 4000) / 100.0);
+    else
+        append("threshold:%g", one_in(3) ? RANDOM_CHOICE(levels) : random_between(0, 255));
+}
+
+static void append_bilateral(void)
+{
+    static const double ranges[] = {1e-300, 0.1, 0.4, 1, 3, 1000, 1e6, 1e100};
+    int radius = random_size(one_in(6) ? MAX_BILATERAL_RADIUS : 6);
+    append("bilateral:%g,%g", one_in(20) ? 0.01 : (radius + random_between(-49, 49) / 100.0) / 1.5,
+           one_in(4) ? RANDOM_CHOICE(ranges) : random_between(10, 2500) / 10.0);
+}
+
 const char *family_name(enum family family)
 {
-    static const char *const names[] = {"named filters",     "blurs",    "compound filters",
-                                        "separable weights", "matrices", "long kernels",
-                                        "new sizes"};
+    static const char *const names[] = {
+        "named filters", "blurs",        "compound filters", "separable weights",
+        "matrices",      "long kernels", "new sizes",        "medians",
+        "morphology",    "thresholds",   "bilateral filters"};
     return names[family];
 }
 
@@ -148,11 +183,20 @@ const char *random_step_text(enum family family)
     static const char *const named[] = {
         "identity", "gauss3", "gauss5",    "gauss5", "gauss7",  "gauss9",      "box3",    "box5",
         "sharpen",  "sobel",  "laplacian", "emboss", "unsharp", "sobel-x:abs", "sobel-y", "scharr"};
+    static const char *const morphology[] = {"erode", "dilate", "open", "close"};
     text_length = 0;
     if (family == FAMILY_NAMED) {
         append("%s", RANDOM_CHOICE(named));
     } else if (family == FAMILY_SIZE) {
         append_size();
+    } else if (family == FAMILY_MEDIAN) {
+        append_window("median", MAX_MEDIAN_SIDE);
+    } else if (family == FAMILY_MORPHOLOGY) {
+        append_window(RANDOM_CHOICE(morphology), one_in(4) ? MAX_TAPS : 151);
+    } else if (family == FAMILY_THRESHOLD) {
+        append_threshold();
+    } else if (family == FAMILY_BILATERAL) {
+        append_bilateral();
     } else if (family == FAMILY_BLUR) {
         append_blur(100);
     } else if (family == FAMILY_COMPOUND) {

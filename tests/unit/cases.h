@@ -16,6 +16,10 @@ enum family {
     FAMILY_LONG, /* up to the limit on taps */
     CONVOLUTION_FAMILIES,
     FAMILY_SIZE = CONVOLUTION_FAMILIES, /* resizes and crops that no picture misses */
+    FAMILY_MEDIAN,
+    FAMILY_MORPHOLOGY,
+    FAMILY_THRESHOLD, /* fixed and adaptive */
+    FAMILY_BILATERAL,
     FAMILY_COUNT,
 };
 

@@ -55,7 +55,7 @@ static struct interval random_part(int size)
                              random_between(0, 2) ? size - first : random_between(1, size - first)};
 }
 
-/* A convolution gets whole rows, so that no copy comes between it and the frames. */
+/* A step that keeps the size gets whole rows, so that no copy comes between it and the frames. */
 static void compare_on(const struct variant *variant, const struct chain *chain,
                        const struct filter *filter, const char *step)
 {
@@ -118,7 +118,7 @@ static int compare_family(const struct variant *variant, int family, int rounds)
     int taken = 0;
     for (int round = 0; round < (family == FAMILY_LONG ? DIVIDE_UP(rounds, 8) : rounds); round++) {
         /* A few are large enough to span several blocks, strips and tiles. */
-        int often = family < CONVOLUTION_FAMILIES ? 25 : 6;
+        int often = family < CONVOLUTION_FAMILIES || family == FAMILY_BILATERAL ? 25 : 6;
         bool wide = round % often == 3, tall = round % often == 4, both = round % (4 * often) == 5;
         int width = wide ? random_between(500, 4500) : random_between(1, both ? 700 : 70);
         int height = tall ? random_between(500, 4500) : random_between(1, both ? 700 : 70);
@@ -131,11 +131,15 @@ static int compare_family(const struct variant *variant, int family, int rounds)
 static int compare_longest_sides(const struct variant *variant)
 {
     static const char *const convolutions[] = {"gauss5", "sobel", "gauss:5", "dog:1,2"};
-    static const char *const others[] = {"", "resize:3x3", "resize:99%", "resize:1%,bicubic"};
+    static const char *const others[] = {
+        "",          "resize:3x3", "resize:99%", "resize:1%,bicubic", "median:3",
+        "median:17", "close:3",    "erode:301",  "threshold:99",      "bilateral:1,40"};
     bool is_for_others = variant == &variants[VARIANT_CUDA];
     int taken = is_for_others ? 0 : compare(variant, "gauss:2.6", 4300, 2200);
-    for (int i = is_for_others ? 4 : 0; i < (variant->is_for_gpu && !is_for_others ? 4 : 8); i++) {
-        const char *step = i < 4 ? convolutions[i] : others[i - 4];
+    int first_other = COUNT_OF(convolutions);
+    int end = first_other + (variant->is_for_gpu && !is_for_others ? 0 : COUNT_OF(others));
+    for (int i = is_for_others ? first_other : 0; i < end; i++) {
+        const char *step = i < first_other ? convolutions[i] : others[i - first_other];
         taken += compare(variant, step, MAX_IMAGE_SIDE, 2);
         taken += compare(variant, step, 2, variant->is_for_gpu ? MAX_IMAGE_SIDE : 50000);
     }

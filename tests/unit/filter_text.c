@@ -106,7 +106,44 @@ static void refusals_name_their_cause(void)
         {"sobel3x3", "did you mean sobel?"},
         {"gauss1.5", "gauss:1.5"},
         {"gauss5,scale=0.5", "gauss5:scale=0.5"},
-        {"median", "--list"},
+        {"posterize", "--list"},
+        {"median", "write median:W or median:W,H, with odd sides from 1 to 255"},
+        {"median:4", "odd sides"},
+        {"median:3,-3", "odd sides"},
+        {"median:3.5", "odd sides"},
+        {"median:3,257", "to 255"},
+        {"median:3,3,3", "median:W,H"},
+        {"median:3,,3", "median:W,H"},
+        {"median:3x5", "separate numbers with commas"},
+        {"median:3,abs", "only a convolution"},
+        {"median:3,erode:3", "a -k of its own"},
+        {"median:size=3", "no names"},
+        {"median5", "did you mean median:5?"},
+        {"median5x5", "did you mean median:5?"},
+        {"dilate_3x7", "did you mean dilate:3,7?"},
+        {"medain:3", "did you mean median?"},
+        {"medianBlur", "did you mean median?"},
+        {"despeckle", "did you mean median?"},
+        {"erosion", "did you mean erode?"},
+        {"max", "did you mean dilate?"},
+        {"closing", "did you mean close?"},
+        {"binarize", "did you mean threshold?"},
+        {"adaptiveThreshold", "did you mean adaptive?"},
+        {"erode:0", "from 1 to 4097"},
+        {"close:4099", "write close:W"},
+        {"open:1e300", "from 1 to 4097"},
+        {"threshold", "from 0 to 255"},
+        {"threshold:255.5", "from 0 to 255"},
+        {"threshold:-1", "from 0 to 255"},
+        {"threshold:50%", "from 0 to 255"},
+        {"threshold:1,2", "threshold:LEVEL"},
+        {"adaptive:50", "odd side from 1 to 4097"},
+        {"adaptive:51,inf", "adaptive:W,C"},
+        {"bilateral:2", "bilateral:SIGMA,RANGE"},
+        {"bilateral:21,9", "below 21"},
+        {"bilateral:0,9", "above 0"},
+        {"bilateral:2,0", "RANGE above 0"},
+        {"bilateral:9,75,75", "bilateral:SIGMA,RANGE"},
         {"gauss:0x10", "write gauss:10"},
         {"unsharp:0x1.5+1+0", "write unsharp:1.5"},
         {"box:3x5", "write box:3,5"},
@@ -230,10 +267,11 @@ static void any_text_gives_a_sound_step_or_a_refusal(void)
         "bias=9", "x",     "scale=0",   "bias=-1e100", "scale=1e-100", "scale=-7",
         "",       "1;1,2", "divisor=3", "divisor=sum", "divisor=1e100"};
     int taken = 0;
-    for (int round = 0; round < 5000; round++) {
+    for (int round = 0; round < 10000; round++) {
         char text[256];
-        int which = random_between(0, computed_filter_count - 1);
-        char *end = stpcpy(text, computed_filters[which].name);
+        char *end = stpcpy(
+            text, round % 2 ? computed_filters[random_between(0, computed_filter_count - 1)].name
+                            : plain_steps[random_between(0, plain_step_count - 1)].name);
         for (int i = 0, count = random_between(0, 5); i < count; i++)
             end = stpcpy(stpcpy(end, i ? "," : ":"), pick(words, COUNT_OF(words)));
         if (parse(text))

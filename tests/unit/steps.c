@@ -87,10 +87,32 @@ static bool is_side(int side, int least)
     return side >= least && side <= MAX_IMAGE_SIDE;
 }
 
+static bool is_window_side(int side, int most)
+{
+    return side % 2 == 1 && side <= most;
+}
+
+static bool nonlinear_step_is_sound(const struct step *step)
+{
+    if (step->kind == STEP_RANK) {
+        int most = step->ranking.kind == RANK_MEDIAN ? MAX_MEDIAN_SIDE : MAX_TAPS;
+        return is_window_side(step->ranking.width, most) &&
+               is_window_side(step->ranking.height, most);
+    }
+    if (step->kind == STEP_THRESHOLD)
+        return step->level >= 0 && step->level <= 255;
+    if (step->kind == STEP_ADAPTIVE)
+        return is_window_side(step->adaptive.side, MAX_TAPS) && isfinite(step->adaptive.offset);
+    return step->bilateral.sigma > 0 && step->bilateral.sigma < BILATERAL_SIGMA_LIMIT &&
+           step->bilateral.range > 0 && isfinite(step->bilateral.range);
+}
+
 const char *step_broken_promise(const struct step *step)
 {
     if (step->kind == STEP_CONVOLVE)
         return convolution_broken_promise(&step->convolution);
+    if (!step_changes_size(step))
+        return nonlinear_step_is_sound(step) ? NULL : "its numbers are within the limits";
     const struct resizing *resizing = &step->resizing;
     const struct rectangle *area = &step->cropping.area;
     int least = resizing->sizing != SIZING_EXACT;

@@ -14,7 +14,7 @@ double kernel_weight(const struct kernel *kernel, int x, int y);
  * its description; or else the promise that it breaks. */
 const char *convolution_broken_promise(const struct convolution *step);
 
-/* Likewise for any kind of step. One that changes the size must have sides within the limits. */
+/* Likewise for any kind of step. The others must have their numbers within the limits. */
 const char *step_broken_promise(const struct step *step);
 
 #endif
