@@ -158,6 +158,12 @@ public:
                 offsets[i] = extended_offset(source, first + i * UNIT, channels);
     }
 
+    /* For a column and a row that are both inside. */
+    DEVICE Bytes<BYTES> load_inside(const bordered_image &source, int y) const
+    {
+        return Bytes<BYTES>::load(image_row(&source.image, y) + offsets[0]);
+    }
+
     DEVICE Bytes<BYTES> load(const bordered_image &source, int y) const
     {
         const uint8_t *row = extended_row(source, y);

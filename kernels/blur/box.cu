@@ -75,11 +75,10 @@ DEVICE void store_sums(const BoxScratch &scratch, int *to, int block, int run, i
         scratch.quad(to, block, run, i / 4) = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
 }
 
-template <int CHANNELS>
+template <int CHANNELS, bool IS_WIDE>
 __global__ void __launch_bounds__(SUM_THREADS, 1)
     block_kernel(const __grid_constant__ WindowJob<Box> job)
 {
-    constexpr int AT_ONCE = 4; /* rows on their way from memory */
     int2 block;
     WindowTask task = job.find(block);
     BoxScratch scratch(job, task);
@@ -88,25 +87,18 @@ __global__ void __launch_bounds__(SUM_THREADS, 1)
         return;
     RunColumn<CHANNELS> column(task.source, (run - job.before) * RUN * CHANNELS, CHANNELS);
     uint8_t *margin = scratch.margin_of<CHANNELS>(job, run);
-    int sums[RUN * CHANNELS] = {}, y = block.y * job.segment_rows;
+    int sums[RUN * CHANNELS] = {}, top = task.first_row + job.y.first;
+    int first = block.y * job.segment_rows, split = first + job.y.count % job.segment_rows;
 #pragma unroll 1
     for (int part = 0; part < 2; part++) {
-        int rows = part ? job.segment_rows : job.y.count % job.segment_rows;
-        int end = min(block.y * job.segment_rows + rows, scratch.rows);
-#pragma unroll 1
-        for (; y < end; y = min(y + AT_ONCE, end)) {
-            Run<CHANNELS> bytes[AT_ONCE];
-#pragma unroll
-            for (int n = 0; n < AT_ONCE; n++)
-                bytes[n] =
-                    column.load(task.source, task.first_row + job.y.first + min(y + n, end - 1));
-#pragma unroll
-            for (int n = 0; n < AT_ONCE && y + n < end; n++) {
-                add_samples<CHANNELS>(job, bytes[n], 1, sums);
+        int end = min(part ? first + job.segment_rows : split, scratch.rows);
+        read_rows<CHANNELS, IS_WIDE>(
+            column, task.source, top + (part ? split : first), top + end,
+            [&](int y, const Run<CHANNELS> &bytes) {
+                add_samples<CHANNELS, IS_WIDE>(job, bytes, 1, sums);
                 if (!column.is_inside)
-                    bytes[n].store(margin + size_t(y + n) * scratch.margin_stride, RUN * CHANNELS);
-            }
-        }
+                    bytes.store(margin + size_t(y - top) * scratch.margin_stride, RUN * CHANNELS);
+            });
         store_sums(scratch, part ? scratch.whole : scratch.partial, block.y, run, sums);
     }
 }
@@ -163,7 +155,7 @@ DEVICE uint32_t warp_sum(uint32_t value)
 }
 
 /* One channel of a run. Alpha's sums come first, and stay in `alphas`. */
-template <int CHANNELS>
+template <int CHANNELS, bool IS_WIDE>
 DEVICE void finish_channel(const Box &job, int channel, const uint32_t (&totals)[RUN],
                            int (&alphas)[RUN], Run<CHANNELS> &bytes)
 {
@@ -180,13 +172,13 @@ DEVICE void finish_channel(const Box &job, int channel, const uint32_t (&totals)
         alphas[i] = sum(i);
     if (is_alpha && rule.copies_alpha)
         return;
-    if (job.box.is_adaptive)
+    if (!IS_WIDE && job.box.is_adaptive)
         set_each([&](int i, int own) { return adaptive_level(&job.box, totals[i], own); });
-    else if (rule.linear || rule.sign)
+    else if (IS_WIDE && rule.linear)
         set_each([&](int i, int own) {
             return finish_sample(&rule, job.tables, channel, {sum(i), 0, alphas[i]}, own);
         });
-    else if (CHANNELS % 2 == 0 && rule.premultiplied && !is_alpha)
+    else if (IS_WIDE && CHANNELS % 2 == 0 && !is_alpha)
         set_each([&](int i, int) { return WeightedPixel(rule, alphas[i]).colour_level(sum(i)); });
     else
         set_each([&](int i, int) {
@@ -224,7 +216,7 @@ public:
     }
 };
 
-template <int CHANNELS>
+template <int CHANNELS, bool IS_WIDE>
 __global__ void __launch_bounds__(MOST_THREADS)
     slide_kernel(const __grid_constant__ WindowJob<Box> job)
 {
@@ -291,12 +283,12 @@ __global__ void __launch_bounds__(MOST_THREADS)
 #pragma unroll
             for (int i = 0; i < RUN; i++)
                 totals[i] = own[job.ends[1][i]] - own[job.ends[0][i]];
-            finish_channel<CHANNELS>(job, c, totals, alphas, bytes);
+            finish_channel<CHANNELS, IS_WIDE>(job, c, totals, alphas, bytes);
         }
         if (has_results)
             bytes.store(image_row(&task.destination, y) + x * CHANNELS, room);
-        add_samples<CHANNELS>(job, leaving, -1, sums);
-        add_samples<CHANNELS>(job, entering, 1, sums);
+        add_samples<CHANNELS, IS_WIDE>(job, leaving, -1, sums);
+        add_samples<CHANNELS, IS_WIDE>(job, entering, 1, sums);
     }
 }
 
@@ -319,11 +311,11 @@ int threads_for(const Box &box, const WindowTasks &tasks)
     return best;
 }
 
-template <int CHANNELS>
+template <int CHANNELS, bool IS_WIDE>
 cudaError_t launch_box(const Box &box, const WindowTasks &tasks)
 {
-    cudaError_t status =
-        launch_tasks(block_kernel<CHANNELS>, tasks, box, SUM_THREADS, [&](const WindowTask &task) {
+    cudaError_t status = launch_tasks(
+        block_kernel<CHANNELS, IS_WIDE>, tasks, box, SUM_THREADS, [&](const WindowTask &task) {
             BoxScratch scratch(box, task);
             return make_int2(DIVIDE_UP(scratch.runs, SUM_THREADS), scratch.blocks);
         });
@@ -334,10 +326,11 @@ cudaError_t launch_box(const Box &box, const WindowTasks &tasks)
     if (status != cudaSuccess)
         return status;
     int threads = threads_for(box, tasks), useful = threads - box.before - box.after;
-    return launch_tasks(slide_kernel<CHANNELS>, tasks, box, threads, [&](const WindowTask &task) {
-        return make_int2(DIVIDE_UP(DIVIDE_UP(task.destination.width, RUN), useful),
-                         BoxScratch(box, task).segments);
-    });
+    return launch_tasks(
+        slide_kernel<CHANNELS, IS_WIDE>, tasks, box, threads, [&](const WindowTask &task) {
+            return make_int2(DIVIDE_UP(DIVIDE_UP(task.destination.width, RUN), useful),
+                             BoxScratch(box, task).segments);
+        });
 }
 
 /* A block does its rows one after another, so a small picture needs short segments. */
@@ -366,13 +359,16 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
         int pixel = box.before * RUN + i % RUN + (i < RUN ? plan.x.first : past);
         box.ends[i / RUN][i % RUN] = pixel % RUN * MOST_THREADS + pixel / RUN - box.before;
     }
+    /* A box's sums all have the sign of its gain, so that can stand for a magnitude. */
+    if (plan.direct.rule.sign)
+        box.box.gain = plan.direct.rule.sign * fabsf(box.box.gain);
     return describe_samples(queue, plan.direct, box, error) &&
            run_in_portions(
                queue, tasks, count, convolve_window_of,
                [&](const WindowTask &task) { return BoxScratch(box, task).bytes(); },
                [&](const WindowTasks &portion) {
-                   return for_channels(box.rule.channels, [&](auto channels) {
-                       return launch_box<channels>(box, portion);
+                   return for_samples(box.rule, [&](auto channels, auto is_wide) {
+                       return launch_box<channels, is_wide>(box, portion);
                    });
                },
                error);

@@ -76,11 +76,10 @@ __host__ DEVICE int points_per_warp(int step)
 }
 
 /* A warp has a stretch of one row of the grid. */
-template <int CHANNELS>
+template <int CHANNELS, bool IS_WIDE>
 __global__ void __launch_bounds__(THREADS, 1)
     reduce_kernel(const __grid_constant__ WindowJob<Coarse> job)
 {
-    constexpr int AT_ONCE = 3; /* rows on their way from memory */
     __shared__ alignas(16) int columns[WARPS][CHANNELS][WARP * RUN];
     int2 block;
     WindowTask task = job.find(block);
@@ -100,16 +99,11 @@ __global__ void __launch_bounds__(THREADS, 1)
     if (own < x + count * step_x) {
         RunColumn<CHANNELS> column(task.source, own * CHANNELS, CHANNELS);
         int sums[RUN * CHANNELS] = {};
-#pragma unroll 1
-        for (int offset = 1 - step_y; offset < step_y; offset += AT_ONCE) {
-            Run<CHANNELS> bytes[AT_ONCE];
-#pragma unroll
-            for (int n = 0; n < AT_ONCE; n++)
-                bytes[n] = column.load(task.source, y + min(offset + n, step_y - 1));
-#pragma unroll
-            for (int n = 0; n < AT_ONCE && offset + n < step_y; n++)
-                add_samples<CHANNELS>(job, bytes[n], tent_weight(step_y, offset + n), sums);
-        }
+        read_rows<CHANNELS, IS_WIDE>(column, task.source, y + 1 - step_y, y + step_y,
+                                     [&](int at, const Run<CHANNELS> &bytes) {
+                                         add_samples<CHANNELS, IS_WIDE>(
+                                             job, bytes, tent_weight(step_y, at - y), sums);
+                                     });
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++)
 #pragma unroll
@@ -292,7 +286,8 @@ __global__ void __launch_bounds__(THREADS)
 cudaError_t launch_coarse(Coarse job, const WindowTasks &tasks)
 {
     int channels = job.rule.channels;
-    auto reduce = for_channels(channels, [](auto count) { return reduce_kernel<count>; });
+    auto reduce = for_samples(
+        job.rule, [](auto count, auto is_wide) { return reduce_kernel<count, is_wide>; });
     auto enlarge = for_channels(channels, [&](auto count) {
         return job.term_count == 1 ? enlarge_kernel<count, 1> : enlarge_kernel<count, 2>;
     });

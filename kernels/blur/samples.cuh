@@ -19,22 +19,55 @@ struct SampleRule {
 };
 
 /* Adds the samples times `weight`, which is from -128 to 127. */
-template <int CHANNELS>
+template <int CHANNELS, bool IS_WIDE>
 DEVICE void add_samples(const SampleRule &samples, const Run<CHANNELS> &bytes, int weight,
                         int (&sums)[RUN * CHANNELS])
 {
-    if (rule_is_wide(&samples.rule)) {
 #pragma unroll
-        for (int i = 0; i < RUN * CHANNELS; i++)
+    for (int i = 0; i < RUN * CHANNELS; i++) {
+        if (IS_WIDE)
             sums[i] += weight * wide_sample(&samples.rule, samples.tables, i % CHANNELS,
                                             bytes.at(i), bytes.at(i - i % CHANNELS + CHANNELS - 1));
+        else
+            asm("dp4a.u32.s32 %0, %1, %2, %0;"
+                : "+r"(sums[i])
+                : "r"(bytes.words[i / 4]), "r"(uint32_t(uint8_t(weight)) << 8 * (i % 4)));
+    }
+}
+
+/* Calls `take(y, bytes)` for the column's rows from `first` up to `end`. Within the source, several
+ * are on their way from memory at once. */
+template <int CHANNELS, bool IS_WIDE, typename Take>
+DEVICE void read_rows(const RunColumn<CHANNELS> &column, const bordered_image &source, int first,
+                      int end, Take take)
+{
+    constexpr int AT_ONCE = IS_WIDE ? 2 : 4;
+    if (!column.is_inside || first < 0 || end > source.image.height) {
+#pragma unroll 1
+        for (int y = first; y < end; y++)
+            take(y, column.load(source, y));
         return;
     }
+#pragma unroll 1
+    for (int y = first; y < end; y += AT_ONCE) {
+        Run<CHANNELS> bytes[AT_ONCE];
 #pragma unroll
-    for (int i = 0; i < RUN * CHANNELS; i++)
-        asm("dp4a.u32.s32 %0, %1, %2, %0;"
-            : "+r"(sums[i])
-            : "r"(bytes.words[i / 4]), "r"(uint32_t(uint8_t(weight)) << 8 * (i % 4)));
+        for (int n = 0; n < AT_ONCE; n++)
+            bytes[n] = column.load_inside(source, min(y + n, end - 1));
+#pragma unroll
+        for (int n = 0; n < AT_ONCE && y + n < end; n++)
+            take(y + n, bytes[n]);
+    }
+}
+
+/* As `pick(channels, is_wide)`, with constants. */
+template <typename Pick>
+auto for_samples(const pixel_rule &rule, Pick pick)
+{
+    return for_channels(rule.channels, [&](auto channels) {
+        return rule_is_wide(&rule) ? pick(channels, std::true_type())
+                                   : pick(channels, std::false_type());
+    });
 }
 
 inline bool describe_samples(queue *queue, const convolve_plan &plan, SampleRule &samples,

@@ -156,10 +156,7 @@ __global__ void __launch_bounds__(THREADS)
         WideColumn<4, 1> column(source, x, channels);
         uint32_t words[TILE_ROWS];
         if (column.is_inside && y >= 0 && y + taps - 1 + TILE_ROWS <= source.image.height) {
-            const uint8_t *first = image_row(&source.image, y) + x;
-            auto load = [&](int i) {
-                return Bytes<4>::load(first + i * source.image.stride).words[0];
-            };
+            auto load = [&](int i) { return column.load_inside(source, y + i).words[0]; };
             find_extremes_in_parts<IS_MAXIMUM, TILE_ROWS, 4>(taps, load, words);
         } else {
             auto load = [&](int i) { return column.load(source, y + i).words[0]; };

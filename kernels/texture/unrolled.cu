@@ -22,9 +22,9 @@ DEVICE void sum_row(const Unrolled<texture_row_pass> &job, int x, int y, int (&s
     constexpr int HALO = DIVIDE_UP(RADIUS * PIXEL_LANES, TEXEL_LANES);
     const texture_row_pass &pass = job.pass;
 #pragma unroll
-    for (int &sum : sums)
-        sum = row_rounding(pass);
-    unroll<LANES / TEXEL_LANES + 2 * HALO>([&](auto index) __attribute__((always_inline)) {
+    for (int lane = 0; lane < LANES; lane++)
+        sums[lane] = row_rounding(pass);
+    unroll<LANES / TEXEL_LANES + 2 * HALO>([&](auto index) {
         constexpr int texel = decltype(index)::value - HALO;
         Lanes samples;
         fetch_samples(pass.samples, pass.left + x + texel, pass.top + y, samples);
@@ -105,13 +105,13 @@ __global__ void __launch_bounds__(THREADS) both_kernel(const __grid_constant__ B
     if (x >= pass.texels || y >= pass.destination.height)
         return;
     int start = column_start(pass), between[TAPS][LANES];
-    unroll<BOTH_ROWS + 2 * RADIUS>([&](auto index) {
-        constexpr int row = decltype(index)::value, result = row - 2 * RADIUS;
+#pragma unroll
+    for (int row = 0, result = -2 * RADIUS; result < BOTH_ROWS; row++, result++) {
         sum_row<PIXEL_LANES, RADIUS>(job.rows, x, y + row, between[row % TAPS]);
 #pragma unroll
-        for (int &sum : between[row % TAPS])
-            sum >>= job.rows.pass.shift;
-        if constexpr (result >= 0) {
+        for (int lane = 0; lane < LANES; lane++)
+            between[row % TAPS][lane] >>= job.rows.pass.shift;
+        if (result >= 0) {
             int sums[LANES];
 #pragma unroll
             for (int lane = 0; lane < LANES; lane++) {
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(THREADS) both_kernel(const __grid_constant__ B
                 .store(image_row(&pass.destination, y + result) + x * TEXEL_LANES,
                        y + result < pass.destination.height ? room : 0);
         }
-    });
+    }
 }
 
 /* Only these radii are compiled; a kernel takes the next one up. */

@@ -44,9 +44,10 @@ static void plan_stages(struct frame *frame, int split)
         struct chain early = chain_part(chain, 0, split);
         early_lines = band_lines_for(&early, frame->workload, on_gpu);
         stage_plan(&frame->stages[STAGE_EARLY], early, chain_rows_for(&final, all_lines(&final)),
-                   early_lines, 0);
+                   early_lines, 0, frame->reads_ahead);
     }
-    stage_plan(&frame->stages[STAGE_FINAL], final, all_lines(&final), final_lines, early_lines);
+    stage_plan(&frame->stages[STAGE_FINAL], final, all_lines(&final), final_lines, early_lines,
+               frame->reads_ahead);
     frame->first_stage = split ? STAGE_EARLY : STAGE_FINAL;
 }
 
@@ -59,27 +60,52 @@ static size_t largest_source(const struct frame *frame)
     return most;
 }
 
-/* Splits the chain where that leaves the smallest bands, if they are large and it helps. */
-static void choose_stages(struct frame *frame)
+/* The early stage's results must come row by row. */
+static bool can_split(const struct frame *frame, int split)
+{
+    const struct chain *chain = &frame->target.chain;
+    return !chain->wraps && !frame->reads_ahead &&
+           (chain->region_count == 0 || split >= chain->regional_end) &&
+           orientation_is_upright(chain_part(chain, 0, split).turn);
+}
+
+/* Where the smallest bands are left, if they are large and that helps; else 0. */
+static int split_for_shrinking(struct frame *frame)
 {
     enum { SMALL_BAND_BYTES = 2 << 20 };
     const struct chain *chain = &frame->target.chain;
     plan_stages(frame, 0);
     size_t least = largest_source(frame) / 4 * 3;
-    if (least < SMALL_BAND_BYTES || !chain->changes_size || chain->wraps || frame->reads_ahead)
-        return;
+    if (least < SMALL_BAND_BYTES)
+        return 0;
     int best = 0;
-    for (int split = MAX(chain->regional_end, 1); split < chain->node_count; split++) {
-        /* The early stage's results must come row by row. */
-        if (!orientation_is_upright(chain_part(chain, 0, split).turn))
-            break;
+    for (int split = MAX(chain->regional_end, 1);
+         split < chain->node_count && can_split(frame, split); split++) {
         plan_stages(frame, split);
         if (largest_source(frame) < least) {
             least = largest_source(frame);
             best = split;
         }
     }
-    plan_stages(frame, best);
+    return best;
+}
+
+/* Before the last wide blur, so that no band filters its halo again; else 0. */
+static int split_for_memos(const struct frame *frame)
+{
+    const struct chain *chain = &frame->target.chain;
+    for (int split = chain->node_count - 1; split > 0 && !frame->route.wants_gpu; split--) {
+        struct chain rest = chain_part(chain, split, chain->node_count);
+        if (chain_can_use_memos(&rest) && can_split(frame, split))
+            return split;
+    }
+    return 0;
+}
+
+static void choose_stages(struct frame *frame)
+{
+    int split = frame->target.chain.changes_size ? split_for_shrinking(frame) : 0;
+    plan_stages(frame, split ? split : split_for_memos(frame));
 }
 
 static void plan_bands(struct frame *frame)
@@ -231,8 +257,10 @@ void frame_close(struct frame *frame)
     metadata_free(&frame->late);
     spool_free(&frame->spool);
     struct frame closed = {.whole_memory = frame->whole_memory};
-    for (int i = 0; i < STAGES; i++)
+    for (int i = 0; i < STAGES; i++) {
+        stage_close(&frame->stages[i]);
         closed.stages[i].kept_memory = frame->stages[i].kept_memory;
+    }
     *frame = closed;
 }
 

@@ -45,14 +45,21 @@ static bool has_room(const struct job_run *run, const struct frame *frame, enum 
            (count < 2 || (count + 1) * frame->stages[stage].band_bytes <= MAX_BYTES_IN_FLIGHT);
 }
 
+static bool can_take_rows(const struct job_run *run, const struct frame *frame,
+                          enum stage_index stage)
+{
+    return run->queues[stage].count == 0 || !stage_must_drain(&frame->stages[stage]);
+}
+
 enum task_kind run_next_input_task(const struct job_run *run)
 {
     if (!run->active || run->reading || run->input_ended || run->stopped)
         return TASK_NONE;
     if (!run->frame)
         return run->gathered ? TASK_NONE : TASK_OPEN;
-    bool may_read = has_room(run, run->frame, run->frame->first_stage) || must_read_ahead(run);
-    return may_read ? TASK_READ : TASK_NONE;
+    enum stage_index stage = run->frame->first_stage;
+    bool may_read = has_room(run, run->frame, stage) || must_read_ahead(run);
+    return may_read && can_take_rows(run, run->frame, stage) ? TASK_READ : TASK_NONE;
 }
 
 static bool can_empty(const struct band_queue *queue)
@@ -67,7 +74,7 @@ static enum task_kind next_gathering_task(const struct job_run *run)
         return TASK_NONE;
     if (stage_has_rows(&run->gathered->stages[STAGE_FINAL]))
         return has_room(run, run->gathered, STAGE_FINAL) ? TASK_CUT : TASK_NONE;
-    return can_empty(early) ? TASK_GATHER : TASK_NONE;
+    return can_empty(early) && can_take_rows(run, run->gathered, STAGE_FINAL) ? TASK_GATHER : TASK_NONE;
 }
 
 enum task_kind run_next_task(const struct job_run *run)

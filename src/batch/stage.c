@@ -15,32 +15,63 @@ static struct interval rows_from(const struct stage *stage, int line)
     return chain_rows_for(&stage->chain, lines_from(stage, line));
 }
 
+/* `most_shared` is the most rows that a band has in common with the next. */
+static void plan_kept_rows(struct stage *stage, int most_shared, bool reads_ahead)
+{
+    /* Room for this much beside a window makes draining rare. */
+    enum { LEAST_SPARE_BYTES = 16 << 20 };
+    struct shape input = stage->chain.input;
+    bool is_mostly_halo = 2 * most_shared > stage->most_rows;
+    /* A band with its two halos, and the copy of them for the next, may outweigh the picture. */
+    bool outweighs = !stage->added_rows && input.height <= stage->most_rows + most_shared;
+    stage->shares_rows = most_shared > 0 && (is_mostly_halo || outweighs);
+    int least = stage->most_rows + stage->added_rows;
+    int spare = MAX(most_shared, LEAST_SPARE_BYTES / (int)image_bytes(shape_rows(input, 1)));
+    if (stage->shares_rows)
+        stage->kept_rows = reads_ahead ? input.height : MIN(least + spare, input.height);
+    else
+        stage->kept_rows = stage->added_rows ? least : most_shared;
+}
+
 void stage_plan(struct stage *stage, struct chain chain, struct interval lines, int band_lines,
-                int added_rows)
+                int added_rows, bool reads_ahead)
 {
     *stage = (struct stage){.chain = chain,
                             .band_lines = MIN(band_lines, lines.count),
                             .end_line = lines.first + lines.count,
+                            .added_rows = added_rows,
                             .next_line = lines.first,
-                            .kept_memory = stage->kept_memory};
-    int most_shared = 0, end = 0, height = chain.input.height;
+                            .kept_memory = stage->kept_memory,
+                            .memos = {EMPTY_MEMO, EMPTY_MEMO}};
+    if (chain_can_use_memos(&chain) && band_lines < lines.count)
+        stage->chain.memos = stage->memos;
+    int most_shared = 0, end = 0;
     for (int line = lines.first; line < stage->end_line; line += stage->band_lines) {
         struct interval rows = rows_from(stage, line);
         stage->most_rows = MAX(stage->most_rows, rows.count);
         most_shared = MAX(most_shared, end - rows.first);
         end = rows.first + rows.count;
     }
-    /* A band with its two halos, and the copy of them for the next, may outweigh the picture. */
-    stage->holds_source =
-        !added_rows && stage->band_lines < lines.count && height <= stage->most_rows + most_shared;
-    stage->kept_rows = stage->holds_source ? height
-                       : added_rows        ? stage->most_rows + added_rows
-                                           : most_shared;
+    plan_kept_rows(stage, most_shared, reads_ahead);
     size_t line_bytes =
         image_bytes(shape_rows(chain.output, chain.output.height)) / chain_lines(&chain);
     stage->band_bytes =
-        image_bytes(shape_rows(chain.input, stage->holds_source ? 0 : stage->most_rows)) +
+        image_bytes(shape_rows(chain.input, stage->shares_rows ? 0 : stage->most_rows)) +
         2 * line_bytes * stage->band_lines;
+}
+
+void stage_close(struct stage *stage)
+{
+    for (int i = 0; i < NODE_MEMOS; i++)
+        memo_clear(&stage->memos[i]);
+}
+
+bool stage_must_drain(const struct stage *stage)
+{
+    struct interval rows = rows_from(stage, stage->next_line);
+    int end = stage->added_rows ? MIN(stage->next_row + stage->added_rows, stage->chain.input.height)
+                                : rows.first + rows.count;
+    return stage->shares_rows && end - stage->kept_top > stage->kept_rows;
 }
 
 static bool place_kept(struct stage *stage, struct gpufilter_error *error)
@@ -77,7 +108,14 @@ bool stage_add_rows(struct stage *stage, const struct view *rows, struct gpufilt
 {
     if (!place_kept(stage, error))
         return false;
-    keep_rows(stage, rows);
+    /* The first rows that come need not be the picture's first. */
+    if (!stage->shares_rows || stage_must_drain(stage) || stage->next_row == stage->kept_top) {
+        keep_rows(stage, rows);
+        return true;
+    }
+    struct image room = image_rows(&stage->kept, rows->top - stage->kept_top, rows->image.height);
+    image_copy(&room, &rows->image);
+    stage->next_row += room.height;
     return true;
 }
 
@@ -127,6 +165,22 @@ static bool copy_source(struct stage *stage, struct view *source, struct reader 
     return true;
 }
 
+/* Before the next band is cut: reads its rows, unless they were added, into those that are kept. */
+static bool share_source(struct stage *stage, struct view *source, struct reader *reader,
+                         struct buffer *scratch, struct gpufilter_error *error)
+{
+    struct interval rows = rows_from(stage, stage->next_line);
+    bool is_empty = stage->next_row == stage->kept_top;
+    if (reader && (is_empty || stage_must_drain(stage))) {
+        if (!skip_rows(stage, rows.first, reader, scratch, error))
+            return false;
+        keep_rows(stage, &(struct view){.top = stage->next_row});
+    }
+    *source = (struct view){
+        image_rows(&stage->kept, 0, rows.first + rows.count - stage->kept_top), .top = stage->kept_top};
+    return read_rows(stage, source, reader, error);
+}
+
 bool stage_cut_band(struct stage *stage, struct band *band, struct buffer *memory,
                     struct reader *reader, struct buffer *scratch, struct gpufilter_error *error)
 {
@@ -134,7 +188,6 @@ bool stage_cut_band(struct stage *stage, struct band *band, struct buffer *memor
     struct interval lines = lines_from(stage, stage->next_line),
                     rows = rows_from(stage, lines.first);
     struct rectangle area = chain_area_of(chain, lines);
-    stage->next_line += lines.count;
     *band = (struct band){
         .chain = chain,
         .destination = {shape_rows(chain->output, area.height), area.x, area.y, false}};
@@ -143,11 +196,10 @@ bool stage_cut_band(struct stage *stage, struct band *band, struct buffer *memor
         return false;
 
     struct view *source = &band->source;
-    if (stage->holds_source) {
-        source->image = image_rows(&stage->kept, 0, rows.first + rows.count);
-        if (!read_rows(stage, source, reader, error))
-            return false;
-    } else {
+    if (stage->shares_rows && !share_source(stage, source, reader, scratch, error))
+        return false;
+    stage->next_line += lines.count;
+    if (!stage->shares_rows) {
         /* Room for any band, so that it never has to grow. */
         *source =
             (struct view){.image = shape_rows(chain->input, stage->most_rows), .top = rows.first};

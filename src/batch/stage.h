@@ -10,7 +10,8 @@ struct stage {
     /* Fixed by stage_plan(). */
     struct chain chain; /* owns nothing */
     int band_lines, end_line;
-    bool holds_source; /* the bands are views of the whole picture, rather than copies */
+    int added_rows;
+    bool shares_rows; /* the bands are views of `kept`, rather than copies */
     int most_rows;     /* of a band's source */
     int kept_rows;     /* that there is room for */
     size_t band_bytes; /* the memory of one band, with its result and that encoded */
@@ -19,13 +20,21 @@ struct stage {
     int next_row; /* of those that come */
     int kept_top; /* the rows from here up to `next_row` are in `kept` */
     struct image kept;
-    struct buffer kept_memory; /* outlasts stage_plan(), for the next picture */
+    struct buffer kept_memory; /* outlasts stage_plan() and stage_close(), for the next picture */
+    struct memo memos[NODE_MEMOS];
 };
 
 /* For the chain's `lines`. If `added_rows` is not 0, rows come through stage_add_rows(), at most so
- * many at a time. Takes no memory. */
+ * many at a time. If it `reads_ahead`, it never has to drain. Takes no memory. The stage must not
+ * move afterwards. */
 void stage_plan(struct stage *stage, struct chain chain, struct interval lines, int band_lines,
-                int added_rows);
+                int added_rows, bool reads_ahead);
+
+/* Also for a stage that is zeroed. */
+void stage_close(struct stage *stage);
+
+/* Whether more rows would move those that the earlier bands share, so that those must end first. */
+bool stage_must_drain(const struct stage *stage);
 
 static inline bool stage_has_ended(const struct stage *stage)
 {

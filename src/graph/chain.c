@@ -143,6 +143,7 @@ struct chain chain_part(const struct chain *chain, int first, int end)
 {
     struct chain part = *chain;
     part.nodes += first;
+    part.memos = NULL;
     part.node_count = end - first;
     part.input = part.nodes[0].input;
     part.output = part.nodes[part.node_count - 1].output;
@@ -152,6 +153,12 @@ struct chain chain_part(const struct chain *chain, int first, int end)
     if (first > 0)
         part.regional_first = part.regional_end = part.region_count = 0;
     return part;
+}
+
+bool chain_can_use_memos(const struct chain *chain)
+{
+    return chain->node_count > 0 && chain->nodes[0].operation->least_band_rows &&
+           chain->region_count == 0;
 }
 
 struct rectangle area_inside(struct rectangle area, struct shape shape)

@@ -19,8 +19,8 @@ struct chain {
     bool changes_size;       /* by its steps, though perhaps not this picture's */
     bool wraps;              /* the input's top rows and its bottom ones meet in some result */
 
-    /* NULL, or NODE_MEMOS for each node. The owner of a copy may set them, if the copy has no
-     * regions, and runs on bands of one picture that are as wide as each other. */
+    /* NULL, or NODE_MEMOS for the first node. The owner of a copy may set them, if
+     * chain_can_use_memos() and the copy runs on the lines of one picture. */
     struct memo *memos;
 };
 
@@ -49,6 +49,9 @@ void chain_free(struct chain *chain);
 /* The nodes from `first` up to `end` as a chain, which owns nothing. Neither may lie among the
  * regional ones. */
 struct chain chain_part(const struct chain *chain, int first, int end);
+
+/* Whether its bands can share the first node's work on their halos. */
+bool chain_can_use_memos(const struct chain *chain);
 
 /* `area`, with the whole of each axis on which it passes the picture's edges. */
 struct rectangle area_inside(struct rectangle area, struct shape shape);

@@ -13,16 +13,22 @@ static const double TRANSFER_SECONDS_PER_BYTE = 0.5e-9, GPU_BAND_SECONDS = 100e-
 /* How a chain's lines draw on the input's rows. */
 struct reach {
     double rows_per_line;
-    int halo; /* the rows that a line needs on either side of those */
+    int halo; /* the rows on either side of those, on which each band works again */
 };
 
-static struct reach reach_of(const struct chain *chain)
+static bool uses_memos(const struct chain *chain, bool on_gpu)
+{
+    return !on_gpu && chain_can_use_memos(chain);
+}
+
+static struct reach reach_of(const struct chain *chain, bool on_gpu)
 {
     int lines = chain_lines(chain);
-    struct rectangle one = chain_area_of(chain, (struct interval){lines / 2, 1});
+    struct rectangle area = chain_area_of(chain, (struct interval){lines / 2, 1});
+    for (int i = chain->node_count - 1; i >= uses_memos(chain, on_gpu); i--)
+        area = node_needs(&chain->nodes[i], &area);
     double rows_per_line = (double)chain_rows_for(chain, (struct interval){0, lines}).count / lines;
-    double beyond = chain_needs(chain, chain->node_count, one).height - rows_per_line;
-    return (struct reach){rows_per_line, (int)ceil(fmax(beyond, 0) / 2)};
+    return (struct reach){rows_per_line, (int)ceil(fmax(area.height - rows_per_line, 0) / 2)};
 }
 
 int band_lines_for(const struct chain *chain, struct workload workload, bool on_gpu)
@@ -32,16 +38,23 @@ int band_lines_for(const struct chain *chain, struct workload workload, bool on_
     enum { HALOS_PER_BAND = 8, LEAST_CPU_BYTES = 256 << 10, LEAST_GPU_BYTES = 2 << 20 };
     /* Shrinking has a halo that grows with the picture, which must not come to be held whole. */
     enum { MOST_SHRINKING_BYTES = 4 << 20 };
-    struct reach reach = reach_of(chain);
+    /* Past this, memory counts for more than the waste, and a band is no higher than its window. */
+    enum { MOST_BYTES = 32 << 20 };
+    struct reach reach = reach_of(chain, on_gpu);
     int lines = chain_lines(chain);
     double line_bytes =
         fmax(reach.rows_per_line * (double)image_bytes(shape_rows(chain->input, 1)),
              (double)image_bytes(shape_rows(chain->output, chain->output.height)) / lines);
-    double halo_lines = reach.halo / reach.rows_per_line, for_halo = HALOS_PER_BAND * halo_lines;
+    double halo_lines = reach.halo / reach.rows_per_line;
+    double for_halo =
+        fmin(HALOS_PER_BAND * halo_lines, fmax(MOST_BYTES / line_bytes, 2 * halo_lines));
     if (chain->changes_size && reach.rows_per_line > 2)
         for_halo = fmin(for_halo, fmax(MOST_SHRINKING_BYTES / line_bytes, halo_lines));
     double threads_for_it = ceil(workload.threads / fmax(workload.pictures_left, 1));
     double for_overheads = (on_gpu ? LEAST_GPU_BYTES : LEAST_CPU_BYTES) / line_bytes;
+    if (uses_memos(chain, on_gpu))
+        for_overheads = fmax(for_overheads, chain->nodes->operation->least_band_rows(chain->nodes) /
+                                                reach.rows_per_line);
     return (int)fmin(ceil(fmax(fmin(for_halo, lines / threads_for_it), for_overheads)), lines);
 }
 
@@ -67,35 +80,45 @@ static double regional_share(const struct chain *chain)
 
 /* The work of filtering one picture on one device. */
 struct effort {
-    double seconds;
+    double seconds;        /* of the threads */
+    double kernel_seconds; /* of a GPU, which they all share */
     int bands;
 };
+
+/* Beside its transfers, a convolution takes a GPU no time to speak of. */
+static double sample_seconds(const struct node *node, bool on_gpu)
+{
+    if (!on_gpu)
+        return BUSY_SERVER_SLOWDOWN *
+               variant_implementation(variant_choose(node, &host_device, NULL), node->operation)
+                   ->cost(node);
+    const struct implementation *sole = gpu_implementation(node->operation, VARIANT_CUDA);
+    return sole ? sole->cost(node) : 0;
+}
 
 static struct effort effort_on(const struct chain *chain, struct workload workload, bool on_gpu)
 {
     int band_lines = band_lines_for(chain, workload, on_gpu);
-    struct effort effort = {0, DIVIDE_UP(chain_lines(chain), band_lines)};
-    struct reach reach = reach_of(chain);
+    struct effort effort = {.bands = DIVIDE_UP(chain_lines(chain), band_lines)};
+    struct reach reach = reach_of(chain, on_gpu);
     double own_rows = band_lines * reach.rows_per_line, share = regional_share(chain);
     double rows_read = fmin(chain->input.height, own_rows + 2 * reach.halo) / own_rows;
 
-    /* Beside its transfers, the GPU's kernels take no time to speak of. */
     if (on_gpu) {
         bool is_all_regional = chain->regional_end - chain->regional_first == chain->node_count;
         double bytes = (samples_in(chain->input) * rows_read + samples_in(chain->output)) / 2;
         effort.seconds = bytes * (is_all_regional ? share : 1) * TRANSFER_SECONDS_PER_BYTE +
                          effort.bands * GPU_BAND_SECONDS;
     }
-    for (int i = 0; !on_gpu && i < chain->node_count; i++) {
+    for (int i = 0; i < chain->node_count; i++) {
         const struct node *node = &chain->nodes[i];
         if (node->operation->only_selects)
             continue;
-        const struct variant *variant = variant_choose(node, &host_device, NULL);
         bool is_regional = i >= chain->regional_first && i < chain->regional_end;
         /* Half of the work, the row pass, takes in the halo too. */
         double samples = samples_in(node->output) * (is_regional ? share : 1) * (1 + rows_read) / 2;
-        effort.seconds += samples * BUSY_SERVER_SLOWDOWN *
-                          variant_implementation(variant, node->operation)->cost(node);
+        *(on_gpu ? &effort.kernel_seconds : &effort.seconds) +=
+            samples * sample_seconds(node, on_gpu);
     }
     return effort;
 }
@@ -106,7 +129,7 @@ static double job_seconds(struct workload workload, struct effort effort)
         (BUSY_SERVER_SLOWDOWN * workload.codec_seconds + effort.seconds) / workload.threads;
     /* The last band cannot begin until it has been decoded. */
     double alone = BUSY_SERVER_SLOWDOWN * workload.unshared_seconds + effort.seconds / effort.bands;
-    return fmax(shared * workload.pictures_left, alone);
+    return fmax(fmax(shared, effort.kernel_seconds) * workload.pictures_left, alone);
 }
 
 struct forecast forecast_job(const struct chain *chain, struct workload workload,

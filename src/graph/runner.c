@@ -122,8 +122,7 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
             latest.top = made[i].y;
             continue;
         }
-        struct memo *memos = runner->band->chain->memos;
-        struct task task = {&nodes[i], latest, target, memos ? memos + i * NODE_MEMOS : NULL};
+        struct task task = {&nodes[i], latest, target, i == 0 ? runner->band->chain->memos : NULL};
         if (i == end - 1 && rectangle_equals(made[i], wanted) &&
             device_can_use(runner->queue->device, &target))
             return run_task(runner, task);

@@ -120,9 +120,15 @@ static bool filter_in_bands(struct application *application)
     struct gpufilter_context *context = application->context;
     struct workload alone = {.threads = context->threads, .pictures_left = 1};
     application->band_rows = band_lines_for(&context->chain, alone, application->route.wants_gpu);
-    return team_run(&application->team, context->threads, filter_bands, application,
-                    &application->cause) &&
-           !application->has_failed;
+    struct memo memos[NODE_MEMOS] = {EMPTY_MEMO, EMPTY_MEMO};
+    struct chain chain = context->chain;
+    chain.memos = chain_can_use_memos(&chain) ? memos : NULL;
+    application->whole.chain = &chain;
+    bool done = team_run(&application->team, context->threads, filter_bands, application,
+                         &application->cause);
+    for (int i = 0; i < NODE_MEMOS; i++)
+        memo_clear(&memos[i]);
+    return done && !application->has_failed;
 }
 
 enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,

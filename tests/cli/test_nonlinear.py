@@ -9,7 +9,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageOps
 from program import apply, file_bytes, gpufilter, opened, random_pixels, refusal
 
-adaptive_is_planned = pytest.mark.skip(reason="adaptive has no operation")
 borders = pytest.mark.parametrize(
     "border", ["replicate", "reflect", "reflect101", "wrap", "constant:200"]
 )
@@ -20,7 +19,7 @@ STEPS = [
     "close:9,3",
     "threshold:99",
     "bilateral:1.5,60",
-    pytest.param("adaptive:5,2", marks=adaptive_is_planned),
+    "adaptive:5,2",
 ]
 PIXELS = random_pixels(71, 23, 3)
 
@@ -74,7 +73,6 @@ def test_threshold(level):
     assert np.array_equal(apply(PIXELS, "-k", f"threshold:{level}"), (level < PIXELS) * 255)
 
 
-@adaptive_is_planned
 @borders
 def test_adaptive(border):
     pixels = PIXELS // 16 + 190  # so that many samples equal their bound
@@ -86,7 +84,6 @@ def test_adaptive(border):
         assert np.array_equal(result, (excess > -offset.numerator * side**2) * 255), (side, text)
 
 
-@adaptive_is_planned
 def test_adaptive_takes_any_offset():
     assert apply(PIXELS, "-k", "adaptive:4097,1e30").min() == 255
     assert apply(PIXELS, "-k", "adaptive:4097,-1e30").max() == 0

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const bool ADAPTIVE_IS_PLANNED = false;
-
 static char text[1 << 17];
 static size_t text_length;
 
@@ -154,7 +152,7 @@ static void append_threshold(void)
     static const double levels[] = {0, 0.5, 127, 128, 254.9, 255};
     static const double offsets[] = {0,       0,      10,  -4,   0.5,  -0.01,
                                      1 / 3.0, 254.99, 255, -255, 1e30, -1e30};
-    if (ADAPTIVE_IS_PLANNED && !one_in(4))
+    if (!one_in(4))
         append("adaptive:%d,%.17g", random_odd_side(one_in(6) ? MAX_TAPS : 151),
                one_in(2) ? RANDOM_CHOICE(offsets) : random_between(-4000, 4000) / 100.0);
     else
@@ -169,12 +167,39 @@ static void append_bilateral(void)
            one_in(4) ? RANDOM_CHOICE(ranges) : random_between(10, 2500) / 10.0);
 }
 
+static double random_wide_sigma(void)
+{
+    return random_between(200, one_in(8) ? 6820 : one_in(2) ? 1800 : 400) / 10.0;
+}
+
+static void append_wide_blur(void)
+{
+    int kind = random_between(0, 9), side = random_between(50, one_in(5) ? MAX_TAPS : 300);
+    double sigma = random_wide_sigma();
+    if (kind < 2)
+        append("box:%d", side);
+    else if (kind < 4)
+        append(one_in(2) ? "box:%1$d,%2$d" : "box:%2$d,%1$d", side, random_size(300));
+    else if (kind < 6)
+        append("gauss:%g", sigma);
+    else if (kind == 6)
+        append(one_in(2) ? "gauss:%1$g,%2$g" : "gauss:%2$g,%1$g", sigma,
+               one_in(2) ? random_wide_sigma() : random_between(0, 30) / 10.0);
+    else if (kind == 7)
+        append("unsharp:%g,%g,%d", sigma, random_between(1, 20) / 10.0, one_in(2) * 5);
+    else
+        append("dog:%g,%g", one_in(2) ? random_sigma(20) : random_wide_sigma(),
+               1.4 * fmin(sigma, 480));
+    if (one_in(3))
+        append_modifiers();
+}
+
 const char *family_name(enum family family)
 {
     static const char *const names[] = {
-        "named filters", "blurs",        "compound filters", "separable weights",
-        "matrices",      "long kernels", "new sizes",        "medians",
-        "morphology",    "thresholds",   "bilateral filters"};
+        "named filters", "blurs",        "compound filters",  "separable weights",
+        "matrices",      "long kernels", "new sizes",         "medians",
+        "morphology",    "thresholds",   "bilateral filters", "wide blurs"};
     return names[family];
 }
 
@@ -197,6 +222,8 @@ const char *random_step_text(enum family family)
         append_threshold();
     } else if (family == FAMILY_BILATERAL) {
         append_bilateral();
+    } else if (family == FAMILY_WIDE) {
+        append_wide_blur();
     } else if (family == FAMILY_BLUR) {
         append_blur(100);
     } else if (family == FAMILY_COMPOUND) {
@@ -210,9 +237,13 @@ const char *random_step_text(enum family family)
     } else if (one_in(3)) {
         append_separable(MAX_TAPS);
     } else if (one_in(4)) {
-        append("dog:%d,%d", random_between(1, 90), random_between(20, 90));
+        append("dog:%d,%d,scale=40", random_between(1, 90), random_between(20, 90));
     } else {
-        append("%s:%d", one_in(2) ? "gauss" : "box", random_between(20, one_in(3) ? 682 : 200));
+        /* Nearly a box, but not one for running sums. */
+        int taps = random_between(100, one_in(3) ? MAX_TAPS : 1200);
+        append("sep:2");
+        for (int i = 1; i < taps; i++)
+            append(",1");
     }
     return text;
 }

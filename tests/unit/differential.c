@@ -132,8 +132,8 @@ static int compare_longest_sides(const struct variant *variant)
 {
     static const char *const convolutions[] = {"gauss5", "sobel", "gauss:5", "dog:1,2"};
     static const char *const others[] = {
-        "",          "resize:3x3", "resize:99%", "resize:1%,bicubic", "median:3",
-        "median:17", "close:3",    "erode:301",  "threshold:99",      "bilateral:1,40"};
+        "",        "resize:3x3", "resize:99%",   "resize:1%,bicubic", "median:3", "median:17",
+        "close:3", "erode:301",  "threshold:99", "bilateral:1,40",    "box:101",  "gauss:25"};
     bool is_for_others = variant == &variants[VARIANT_CUDA];
     int taken = is_for_others ? 0 : compare(variant, "gauss:2.6", 4300, 2200);
     int first_other = COUNT_OF(convolutions);

@@ -238,8 +238,9 @@ static struct rectangle needs(const struct node *node, struct rectangle *area)
 /* A band blurs and enlarges one row of the grid more than its share. */
 static int least_band_rows(const struct node *node)
 {
-    (void)node;
-    return 2 * MAX_GRID_STEP;
+    const struct coarse_plan *plan = node->plan;
+    int step = MAX(plan->terms[0].y.spacing.step, plan->terms[plan->term_count - 1].y.spacing.step);
+    return MAX(4 * step, 16);
 }
 
 static bool are_alike(const struct node *a, const struct node *b)

@@ -5,15 +5,6 @@
 #include "ops/blur/lines.h"
 #include "ops/convolve/x86/finish.h"
 
-INLINE f32v multiply_add(f32v a, f32v b, f32v c)
-{
-#if VECTOR_BYTES == 64
-    return _mm512_fmadd_ps(a, b, c);
-#else
-    return _mm256_fmadd_ps(a, b, c);
-#endif
-}
-
 INLINE f32v load_floats(const float *values)
 {
     return (f32v)load(values);
