@@ -247,10 +247,13 @@ __global__ void __launch_bounds__(MOST_THREADS)
 #pragma unroll 1
     for (int y = top; y < end; y++) {
         Run<CHANNELS> leaving = {}, entering = {}, bytes = {};
-        if (y + 1 < end) {
+        auto load_rows = [&] {
             leaving = reader.load(job, task, scratch.margin_stride, y);
             entering = reader.load(job, task, scratch.margin_stride, y + job.y.count);
-        }
+        };
+        /* They arrive during the work on this row, where there are registers for them. */
+        if (!IS_WIDE && y + 1 < end)
+            load_rows();
         if (has_results && (job.box.is_adaptive || job.rule.copies_alpha))
             bytes = Run<CHANNELS>::load(task.own_row(y) + x * CHANNELS, room);
 
@@ -287,6 +290,8 @@ __global__ void __launch_bounds__(MOST_THREADS)
         }
         if (has_results)
             bytes.store(image_row(&task.destination, y) + x * CHANNELS, room);
+        if (IS_WIDE && y + 1 < end)
+            load_rows();
         add_samples<CHANNELS, IS_WIDE>(job, leaving, -1, sums);
         add_samples<CHANNELS, IS_WIDE>(job, entering, 1, sums);
     }

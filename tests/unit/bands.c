@@ -27,7 +27,7 @@ static struct image run_node(const struct node *node, const struct image *input)
     struct rectangle all = {0, 0, node->output.width, node->output.height};
     struct task task = {node,
                         view_part(&(struct view){.image = *input}, node_needs(node, &all)),
-                        {.image = new_picture(node->output)}};
+                        {.image = new_picture(node->output)}, NULL};
     struct gpufilter_error error;
     if (node->operation->only_selects)
         image_copy(&task.destination.image, &task.source.image);

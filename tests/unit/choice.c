@@ -39,7 +39,8 @@ static void gpu_gives_small_filters_to_fused_and_wide_ones_to_tensor(void)
     expect_choice("sobel", GPUFILTER_GRAY, 90, "fused");
     expect_choice("unsharp", GPUFILTER_RGB, 90, "tensor");
     expect_choice("gauss:2.6", GPUFILTER_RGBA, 80, "tensor");
-    expect_choice("gauss:682", GPUFILTER_RGB, 90, "tensor");
+    expect_choice("dog:300,682,scale=400", GPUFILTER_RGB, 90, "tensor");
+    expect_choice("gauss:682", GPUFILTER_RGB, 90, "cuda");
     expect_choice("gauss:8", GPUFILTER_RGB, 75, "unrolled");
     expect_choice("gauss:9", GPUFILTER_RGB, 75, "looped");
 }
@@ -79,22 +80,36 @@ static void cuda_is_started_only_for_work_that_repays_it(void)
 {
     struct forecast one = forecast_for("gauss:8", 500, 1);
     (void)EXPECT(one.on_cpu < one.on_gpu, "one small picture goes to the GPU");
-    struct forecast many = forecast_for("gauss:50", 2000, 1000);
-    (void)EXPECT(many.on_gpu < many.on_cpu, "a batch of wide blurs stays on the CPU");
-    struct forecast huge = forecast_for("gauss:300", 14000, 1);
+    struct forecast many = forecast_for("median:7", 2000, 1000);
+    (void)EXPECT(many.on_gpu < many.on_cpu, "a batch of medians stays on the CPU");
+    struct forecast huge = forecast_for("bilateral:10,30", 14000, 1);
     (void)EXPECT(huge.on_gpu < huge.on_cpu && huge.waits_for_gpu, "long bands begin on the CPU");
 }
 
 static void batch_is_not_cut_into_bands_thinner_than_their_halo(void)
 {
     struct chain chain;
-    if (!plan_chain(&chain, &(struct filter){0}, "gauss:50",
+    if (!plan_chain(&chain, &(struct filter){0}, "gauss:15",
                     (struct shape){2000, 1600, GPUFILTER_RGB, {0}, false}))
         return;
     int alone = band_lines_for(&chain, (struct workload){16, 1, 0, 0}, false);
     int in_batch = band_lines_for(&chain, (struct workload){16, 1000, 0, 0}, false);
-    (void)EXPECT(alone == 1600 / 16 && in_batch > 4 * 3 * 50, "%d and %d rows", alone, in_batch);
+    (void)EXPECT(alone == 1600 / 16 && in_batch > 4 * 3 * 15, "%d and %d rows", alone, in_batch);
     chain_free(&chain);
+}
+
+static void bands_of_a_wide_blur_do_not_grow_with_its_radius(void)
+{
+    static const char *const steps[] = {"gauss:30", "gauss:600", "box:4001", "adaptive:999"};
+    for (int i = 0; i < COUNT_OF(steps); i++) {
+        struct chain chain;
+        if (!plan_chain(&chain, &(struct filter){0}, steps[i],
+                        (struct shape){20000, 20000, GPUFILTER_RGB, {0}, false}))
+            return;
+        int lines = band_lines_for(&chain, (struct workload){1, 1, 0, 0}, false);
+        (void)EXPECT(lines <= 128, "%s has bands of %d rows", steps[i], lines);
+        chain_free(&chain);
+    }
 }
 
 int main(void)
@@ -107,5 +122,6 @@ int main(void)
 #endif
     RUN(cuda_is_started_only_for_work_that_repays_it);
     RUN(batch_is_not_cut_into_bands_thinner_than_their_halo);
+    RUN(bands_of_a_wide_blur_do_not_grow_with_its_radius);
     return tap_finish();
 }

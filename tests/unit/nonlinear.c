@@ -1,4 +1,4 @@
-/* The scalar ranks, threshold and bilateral filter against their definitions, sample by sample. */
+/* The scalar ranks, thresholds and bilateral filter against their definitions, sample by sample. */
 #include "cases.h"
 #include "ops/bilateral/bilateral.h"
 #include "tap.h"
@@ -67,6 +67,19 @@ static double bilateral_at(const struct bordered *picture, struct bilateral step
     return sum / total;
 }
 
+static int adaptive_at(const struct bordered *picture, const struct step *step, int x, int y,
+                       int channel)
+{
+    int side = step->adaptive.side;
+    int64_t total = 0;
+    for (int dy = -side / 2; dy <= side / 2; dy++)
+        for (int dx = -side / 2; dx <= side / 2; dx++)
+            total += sample_at(picture, x + dx, y + dy, channel);
+    double excess = (double)((int64_t)sample_at(picture, x, y, channel) * side * side - total);
+    /* The offset was typed in decimals, and a tie is not above. */
+    return excess / side / side + step->adaptive.offset > 1e-11 ? 255 : 0;
+}
+
 static double defined_at(const struct bordered *picture, bool transposed, int x, int y, int channel)
 {
     const struct step *step = picture->filter->steps;
@@ -75,6 +88,8 @@ static double defined_at(const struct bordered *picture, bool transposed, int x,
         return own;
     if (step->kind == STEP_THRESHOLD)
         return own > step->level ? 255 : 0;
+    if (step->kind == STEP_ADAPTIVE)
+        return adaptive_at(picture, step, x, y, channel);
     if (step->kind == STEP_BILATERAL)
         return bilateral_at(picture, step->bilateral, x, y, channel);
     struct ranking ranking = step->ranking, turned = {ranking.kind, ranking.height, ranking.width};
@@ -115,9 +130,8 @@ static void expect_defined(const struct bordered *picture, const struct image *r
 /* Open and close are two of the others, and have a case of their own. */
 static bool has_definition_here(const struct step *step)
 {
-    return step->kind != STEP_ADAPTIVE &&
-           (step->kind != STEP_RANK ||
-            (step->ranking.kind != RANK_OPEN && step->ranking.kind != RANK_CLOSE));
+    return step->kind != STEP_RANK ||
+           (step->ranking.kind != RANK_OPEN && step->ranking.kind != RANK_CLOSE);
 }
 
 /* A large window is checked at fewer pixels. */
@@ -132,6 +146,7 @@ static void check_step(const char *text, int width, int height)
         fill_randomly(&picture.image);
         struct image result = filtered(&picture, orientation);
         int taps = step->kind == STEP_RANK ? step->ranking.width * step->ranking.height
+                   : step->kind == STEP_ADAPTIVE ? step->adaptive.side * step->adaptive.side
                    : step->kind == STEP_BILATERAL
                        ? (int)(30 * step->bilateral.sigma * step->bilateral.sigma) + 1
                        : 1;
@@ -148,7 +163,7 @@ static void random_steps_match_their_definitions(void)
 {
     for (int round = 0; round < 1200; round++) {
         int largest = round % 5 ? 40 : 4;
-        check_step(random_step_text(FAMILY_MEDIAN + round % (FAMILY_COUNT - FAMILY_MEDIAN)),
+        check_step(random_step_text(FAMILY_MEDIAN + round % (FAMILY_WIDE - FAMILY_MEDIAN)),
                    random_between(1, round % 23 ? largest : 2000), random_between(1, largest));
     }
 }

@@ -76,8 +76,8 @@ static void compare(const struct trial *trial, struct convolve_plan *plan)
     fill(&source, trial->content);
     struct node node = {.plan = plan};
     struct task reference = {
-        &node, {.image = source.image}, {.image = expected.image, .top = trial->first_row}};
-    struct task task = {&node, reference.source, {.image = result.image, .top = trial->first_row}};
+        &node, {.image = source.image}, {.image = expected.image, .top = trial->first_row}, NULL};
+    struct task task = {&node, reference.source, {.image = result.image, .top = trial->first_row}, NULL};
     struct queue reference_queue = {.device = &host_device};
     struct gpufilter_error error;
     if (queue.scratch.data)
