@@ -41,7 +41,7 @@ struct BoxScratch {
         whole_runs = task.destination.width / RUN;
         rows = task.destination.height + box.y.count - 1;
         segments = DIVIDE_UP(task.destination.height, box.segment_rows);
-        blocks = segments + box.y.count / box.segment_rows;
+        blocks = segments + DIVIDE_UP(box.y.count, box.segment_rows);
         row_sums = size_t(runs) * run_bytes;
         whole = reinterpret_cast<int *>(task.scratch);
         partial = whole + blocks * row_sums;
@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(SUM_THREADS)
     if (index >= pitch)
         return;
     int *whole = scratch.whole + index, *partial = scratch.partial + index;
-    int spanned = scratch.blocks - scratch.segments, sum = 0;
+    int spanned = job.y.count / job.segment_rows, sum = 0;
 #pragma unroll AT_ONCE
     for (int i = 0; i < spanned; i++)
         sum += whole[i * pitch];
@@ -223,8 +223,12 @@ __global__ void __launch_bounds__(MOST_THREADS)
     /* For each pixel, the total of the strip's columns before it. Channels take turns in these. */
     __shared__ uint32_t prefixes[2][RUN * MOST_THREADS];
     __shared__ uint32_t warp_totals[CHANNELS][WARP];
+    __shared__ WindowTask task; /* for which there are no registers to spare */
     int2 block;
-    WindowTask task = job.find(block);
+    WindowTask found = job.find(block);
+    if (threadIdx.x == 0)
+        task = found;
+    __syncthreads();
     BoxScratch scratch(job, task);
     int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
     int useful = blockDim.x - job.before - job.after;
@@ -247,13 +251,11 @@ __global__ void __launch_bounds__(MOST_THREADS)
 #pragma unroll 1
     for (int y = top; y < end; y++) {
         Run<CHANNELS> leaving = {}, entering = {}, bytes = {};
-        auto load_rows = [&] {
+        /* They arrive during the work on this row, where there are registers for them. */
+        if (!IS_WIDE && y + 1 < end) {
             leaving = reader.load(job, task, scratch.margin_stride, y);
             entering = reader.load(job, task, scratch.margin_stride, y + job.y.count);
-        };
-        /* They arrive during the work on this row, where there are registers for them. */
-        if (!IS_WIDE && y + 1 < end)
-            load_rows();
+        }
         if (has_results && (job.box.is_adaptive || job.rule.copies_alpha))
             bytes = Run<CHANNELS>::load(task.own_row(y) + x * CHANNELS, room);
 
@@ -290,10 +292,15 @@ __global__ void __launch_bounds__(MOST_THREADS)
         }
         if (has_results)
             bytes.store(image_row(&task.destination, y) + x * CHANNELS, room);
-        if (IS_WIDE && y + 1 < end)
-            load_rows();
-        add_samples<CHANNELS, IS_WIDE>(job, leaving, -1, sums);
-        add_samples<CHANNELS, IS_WIDE>(job, entering, 1, sums);
+        if (!IS_WIDE) {
+            add_samples<CHANNELS, false>(job, leaving, -1, sums);
+            add_samples<CHANNELS, false>(job, entering, 1, sums);
+        }
+#pragma unroll 1
+        for (int sign = -1; IS_WIDE && y + 1 < end && sign <= 1; sign += 2) {
+            bytes = reader.load(job, task, scratch.margin_stride, sign < 0 ? y : y + job.y.count);
+            add_samples<CHANNELS, true>(job, bytes, sign, sums);
+        }
     }
 }
 
