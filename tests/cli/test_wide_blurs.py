@@ -57,7 +57,7 @@ def test_alpha_and_linear_light(text, alpha, linear):
         assert abs(error_of(picture, text, filter)).max() <= 1
 
 
-@pytest.mark.parametrize(("sigma", "scale"), [(20, 1), (30, 1), (60, 1), (45, 5), (70, 12)])
+@pytest.mark.parametrize(("sigma", "scale"), [(20, 1), (30, 1), (60, 1), (45, 5), (100, 12)])
 def test_the_worst_pattern_for_a_pixel(sigma, scale):
     """Of all pictures, a disc curves the blur most, and stripes of the grid's period alias most."""
     radius = 3 * sigma
