@@ -13,6 +13,7 @@ enum { MAX_TILE_ROWS = 4, MAX_BISECTED_TAPS = 255 };
 struct median_tile {
     const uint8_t *lines[MAX_MEDIAN_SIDE + MAX_TILE_ROWS - 1]; /* from the first window's corner */
     uint8_t *out[MAX_TILE_ROWS];
+    const uint8_t *upcoming[MAX_TILE_ROWS]; /* rows of the source that the next tile adds */
     int rows, length; /* of `out`, which may have fewer rows than the kernel makes */
     int channels, width, height;
 };
@@ -21,6 +22,8 @@ INLINE void store_medians(const struct median_tile *tile, int row, int offset, u
 {
     if (row >= tile->rows)
         return;
+    prefetch_row(tile->upcoming[row] + offset);
+    prefetch_ahead(tile->out[row] + offset);
     if (offset + VECTOR_BYTES <= tile->length)
         store(tile->out[row] + offset, (i32v)medians);
     else
@@ -111,7 +114,7 @@ static bool run_median(struct queue *queue, const struct task *task, struct gpuf
         return median_by_histograms(&cumulative_histograms, queue, task, error);
 
     const struct window *window = &rank_plan_of(task->node)->window;
-    const struct image *destination = &task->destination.image;
+    const struct image *source = &task->source.image, *destination = &task->destination.image;
     struct line_ring ring;
     if (!line_ring_init(&ring, window, task, method.rows, queue, error))
         return false;
@@ -124,8 +127,11 @@ static bool run_median(struct queue *queue, const struct task *task, struct gpuf
         for (int i = 0; i < ring.count; i++)
             tile.lines[i] -= window->radius_x * tile.channels;
         tile.rows = MIN(method.rows, destination->height - y);
-        for (int i = 0; i < tile.rows; i++)
+        for (int i = 0; i < tile.rows; i++) {
+            int upcoming = task_first_row(task) + y + method.rows + window->radius_y + i;
+            tile.upcoming[i] = image_row(source, MIN(MAX(upcoming, 0), source->height - 1));
             tile.out[i] = image_row(destination, y + i);
+        }
         method.filter_tile(&tile);
         for (int i = 0; i < tile.rows; i++)
             restore_alpha(window, task, y + i);
