@@ -62,15 +62,10 @@ INLINE f32v multiply_add(f32v a, f32v b, f32v c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
-/* These two change by 1 the counts of the bytes in which a > b. */
+/* Adds 1 to the counts of the bytes in which a > b. */
 INLINE u8v add_where_above(u8v counts, u8v a, u8v b)
 {
     return counts - (u8v)_mm256_cmpgt_epi8((__m256i)(a ^ 128), (__m256i)(b ^ 128));
-}
-
-INLINE u8v subtract_where_above(u8v counts, u8v a, u8v b)
-{
-    return counts + (u8v)_mm256_cmpgt_epi8((__m256i)(a ^ 128), (__m256i)(b ^ 128));
 }
 
 INLINE int count_negative_bytes(u8v a)

@@ -72,13 +72,6 @@ INLINE u8v add_where_above(u8v counts, u8v a, u8v b)
                                      (__m512i)counts, _mm512_set1_epi8(1));
 }
 
-INLINE u8v subtract_where_above(u8v counts, u8v a, u8v b)
-{
-    return (u8v)_mm512_mask_sub_epi8((__m512i)counts,
-                                     _mm512_cmpgt_epu8_mask((__m512i)a, (__m512i)b),
-                                     (__m512i)counts, _mm512_set1_epi8(1));
-}
-
 INLINE int count_negative_bytes(u8v a)
 {
     return __builtin_popcountll(_mm512_movepi8_mask((__m512i)a));

@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-/* So many columns, and the widest window's, stay in a second-level cache. */
-enum { STRIP_RESULTS = 768 };
+/* The bins in use of a narrow strip stay in a first-level cache. A wide window needs a wider one,
+ * to repay the columns that strips share. */
+enum { LEAST_STRIP_RESULTS = 256, STRIP_WINDOWS = 6 };
 
 struct strip_walk {
     const struct histogram_method *method;
@@ -45,7 +46,9 @@ bool median_by_histograms(const struct histogram_method *method, struct queue *q
     const struct window *window = &rank_plan_of(task->node)->window;
     const struct image *destination = &task->destination.image;
     int channels = layout_channels(destination->layout), side = 2 * window->radius_x + 1;
-    int width = destination->width, results = DIVIDE_UP(width, DIVIDE_UP(width, STRIP_RESULTS));
+    int width = destination->width;
+    int strips = DIVIDE_UP(width, MAX(LEAST_STRIP_RESULTS, STRIP_WINDOWS * side));
+    int results = DIVIDE_UP(width, strips);
     size_t most_columns = results + side - 1, pitch = line_pitch(most_columns * channels);
     if (!buffer_reserve(&queue->scratch, 2 * pitch + most_columns * method->column_bytes, error))
         return false;
