@@ -35,6 +35,13 @@ int bilateral_radius(const struct bilateral *step)
     return MIN(MAX(radius, 1), MAX_BILATERAL_RADIUS);
 }
 
+double bilateral_cost(const struct node *node, double per_weight, double per_channel)
+{
+    enum { FINISH_TAPS = 3 }; /* reading, dividing and writing take as long as so many */
+    return (bilateral_plan_of(node)->taps + FINISH_TAPS) *
+           (per_weight / layout_channels(node->input.layout) + per_channel);
+}
+
 /* Of 2, in a Gaussian's weight at `offset`. It is kept from 0 and from underflow. */
 static double gaussian_exponent(int offset, double sigma)
 {

@@ -22,6 +22,9 @@ bool plan_bilateral(struct node_list *list, const struct filter *filter, const s
 /* From 1 to MAX_BILATERAL_RADIUS. */
 int bilateral_radius(const struct bilateral *step);
 
+/* Seconds a sample on the CPU, from those that a tap takes for its weight and for each channel. */
+double bilateral_cost(const struct node *node, double per_weight, double per_channel);
+
 static inline const struct bilateral_plan *bilateral_plan_of(const struct node *node)
 {
     return (const struct bilateral_plan *)node->plan;

@@ -69,8 +69,7 @@ static bool run(struct queue *queue, const struct task *task, struct gpufilter_e
 
 static double cost(const struct node *node)
 {
-    return bilateral_plan_of(node)->taps * (0.4 + 0.8 / layout_channels(node->input.layout)) *
-           NANOSECONDS;
+    return bilateral_cost(node, 1.3 * NANOSECONDS, 0.8 * NANOSECONDS);
 }
 
 const struct implementation bilateral_scalar = {.cost = cost, .run = run};

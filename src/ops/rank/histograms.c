@@ -6,7 +6,13 @@
 
 /* The bins in use of a narrow strip stay in a first-level cache. A wide window needs a wider one,
  * to repay the columns that strips share. */
-enum { LEAST_STRIP_RESULTS = 256, STRIP_WINDOWS = 6 };
+enum { USUAL_STRIP_RESULTS = 256, STRIP_WINDOWS = 6 };
+
+static int strip_results(int width, int side)
+{
+    int strips = DIVIDE_UP(width, MAX(USUAL_STRIP_RESULTS, STRIP_WINDOWS * side));
+    return DIVIDE_UP(width, strips);
+}
 
 struct strip_walk {
     const struct histogram_method *method;
@@ -46,9 +52,7 @@ bool median_by_histograms(const struct histogram_method *method, struct queue *q
     const struct window *window = &rank_plan_of(task->node)->window;
     const struct image *destination = &task->destination.image;
     int channels = layout_channels(destination->layout), side = 2 * window->radius_x + 1;
-    int width = destination->width;
-    int strips = DIVIDE_UP(width, MAX(LEAST_STRIP_RESULTS, STRIP_WINDOWS * side));
-    int results = DIVIDE_UP(width, strips);
+    int width = destination->width, results = strip_results(width, side);
     size_t most_columns = results + side - 1, pitch = line_pitch(most_columns * channels);
     if (!buffer_reserve(&queue->scratch, 2 * pitch + most_columns * method->column_bytes, error))
         return false;
@@ -70,4 +74,10 @@ bool median_by_histograms(const struct histogram_method *method, struct queue *q
     for (int y = 0; y < destination->height; y++)
         restore_alpha(window, task, y);
     return true;
+}
+
+double histogram_columns_per_result(const struct node *node)
+{
+    int side = 2 * rank_plan_of(node)->window.radius_x + 1;
+    return 1 + (side - 1.0) / strip_results(node->input.width, side);
 }

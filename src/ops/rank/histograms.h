@@ -26,4 +26,7 @@ struct histogram_method {
 bool median_by_histograms(const struct histogram_method *method, struct queue *queue,
                           const struct task *task, struct gpufilter_error *error);
 
+/* At least 1: a strip also counts the columns under its windows' ends. */
+double histogram_columns_per_result(const struct node *node);
+
 #endif

@@ -36,7 +36,7 @@ static bool run_extreme(struct queue *queue, const struct task *task, struct gpu
 
 static double extreme_cost(const struct node *node)
 {
-    return (50 + 40 * extreme_reads(node)) * PICOSECONDS;
+    return (40 + 30 * extreme_reads(node)) * PICOSECONDS;
 }
 
 const struct implementation extreme_scalar = {.cost = extreme_cost, .run = run_extreme};
@@ -125,8 +125,7 @@ static bool run_median(struct queue *queue, const struct task *task, struct gpuf
 
 static double median_cost(const struct node *node)
 {
-    (void)node;
-    return 20 * NANOSECONDS;
+    return (27 + 5 * histogram_columns_per_result(node)) * NANOSECONDS;
 }
 
 const struct implementation median_scalar = {.cost = median_cost, .run = run_median};

@@ -22,7 +22,7 @@ static bool run(struct queue *queue, const struct task *task, struct gpufilter_e
 static double cost(const struct node *node)
 {
     (void)node;
-    return 400 * PICOSECONDS;
+    return 800 * PICOSECONDS;
 }
 
 static bool are_alike(const struct node *a, const struct node *b)

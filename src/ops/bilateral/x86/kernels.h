@@ -184,7 +184,7 @@ static bool run(struct queue *queue, const struct task *task, struct gpufilter_e
 
 static double cost(const struct node *node)
 {
-    return bilateral_plan_of(node)->taps * NANOSECONDS / LANES;
+    return bilateral_cost(node, 0.16 * NANOSECONDS, 1.25 * NANOSECONDS / LANES);
 }
 
 #endif

@@ -67,9 +67,10 @@ static bool run_extreme(struct queue *queue, const struct task *task, struct gpu
     return extreme_run(fold, queue, task, error);
 }
 
+/* The caches set the pace of a fold, whatever the size of a vector. */
 static double extreme_cost(const struct node *node)
 {
-    return (50 + 300 * extreme_reads(node) / VECTOR_BYTES) * PICOSECONDS;
+    return (20 + 640.0 / VECTOR_BYTES + 13 * extreme_reads(node)) * PICOSECONDS;
 }
 
 #endif

@@ -7,11 +7,14 @@
 #include "ops/rank/lines.h"
 #include "ops/rank/x86/histogram_kernels.h"
 
-enum { MAX_TILE_ROWS = 4, MAX_BISECTED_TAPS = 255 };
+enum {
+    MAX_TILE_ROWS = 4,
+    MAX_BISECTED_TAPS = 99, /* histograms are quicker from here on */
+};
 
 /* A few rows of results. */
 struct median_tile {
-    const uint8_t *lines[MAX_MEDIAN_SIDE + MAX_TILE_ROWS - 1]; /* from the first window's corner */
+    const uint8_t *lines[MAX_BISECTED_TAPS]; /* from the first window's corner; none is taller */
     uint8_t *out[MAX_TILE_ROWS];
     const uint8_t *upcoming[MAX_TILE_ROWS]; /* rows of the source that the next tile adds */
     int rows, length; /* of `out`, which may have fewer rows than the kernel makes */
@@ -88,23 +91,26 @@ KERNEL void bisect(const struct median_tile *tile)
 struct median_method {
     void (*filter_tile)(const struct median_tile *tile); /* NULL stands for histograms */
     int rows;
-    double seconds; /* a sample */
+    double picoseconds; /* a sample, apart from reading and writing it */
 };
 
 static struct median_method method_for(const struct node *node)
 {
+    const double comparison = 4.7, bisected_tap = 100, histogram_column = 9500; /* picoseconds */
     const struct window *window = &rank_plan_of(node)->window;
     int width = 2 * window->radius_x + 1, height = 2 * window->radius_y + 1, taps = width * height;
 #define NETWORK(side)                                                                              \
     if (width == (side) && height == (side))                                                       \
-    return (struct median_method){network_##side, MEDIAN_ROWS_##side, 0.1 * NANOSECONDS}
+    return (struct median_method){network_##side, MEDIAN_ROWS_##side,                              \
+                                  comparison * MEDIAN_COMPARISONS_##side / MEDIAN_ROWS_##side}
     NETWORK(3);
     NETWORK(5);
     NETWORK(7);
     NETWORK(9);
 #undef NETWORK
-    return taps <= 99 ? (struct median_method){bisect, 1, 1 * NANOSECONDS}
-                      : (struct median_method){NULL, 1, 4 * NANOSECONDS};
+    if (taps <= MAX_BISECTED_TAPS)
+        return (struct median_method){bisect, 1, bisected_tap * (taps + 2)};
+    return (struct median_method){NULL, 1, histogram_column * histogram_columns_per_result(node)};
 }
 
 static bool run_median(struct queue *queue, const struct task *task, struct gpufilter_error *error)
@@ -141,7 +147,7 @@ static bool run_median(struct queue *queue, const struct task *task, struct gpuf
 
 static double median_cost(const struct node *node)
 {
-    return method_for(node).seconds;
+    return (4000.0 / VECTOR_BYTES + method_for(node).picoseconds) * PICOSECONDS;
 }
 
 #endif
