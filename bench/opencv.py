@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import cv2
 import harness
@@ -17,7 +18,7 @@ import PIL
 from harness import Failure, Options, ms, row, table, verdict
 from PIL import Image, ImageFilter
 
-Pixels = npt.NDArray[np.uint8]
+Pixels: TypeAlias = npt.NDArray[np.uint8]
 Work = Callable[[], object]
 
 # How many times as quick as its peer each step should be, on the RGB photo.

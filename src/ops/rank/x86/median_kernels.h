@@ -46,10 +46,12 @@ INLINE void store_medians(const struct median_tile *tile, int row, int offset, u
                     store_medians(tile, row, (int)i, medians[row]);                                \
         }                                                                                          \
     }
+// NOLINTBEGIN(readability-function-size): the statements are generated
 DEFINE_NETWORK(3)
 DEFINE_NETWORK(5)
 DEFINE_NETWORK(7)
 DEFINE_NETWORK(9)
+// NOLINTEND(readability-function-size)
 
 /* Any shape: finds the median's bits from the highest, by counting the samples above a guess. */
 KERNEL void bisect(const struct median_tile *tile)
