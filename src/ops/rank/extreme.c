@@ -39,12 +39,12 @@ static uint8_t *result_row(const struct extreme_pass *pass, int y)
 static const uint8_t *fold_pair(const struct extreme_pass *pass, uint8_t *out, const uint8_t *a,
                                 const uint8_t *b)
 {
-    pass->fold(out, (const uint8_t *[]){a, b}, 2, pass->length, pass->is_maximum);
+    pass->fold(out, (const uint8_t *[]){a, b}, 2, pass->length, pass->is_maximum, out);
     return out;
 }
 
 /* Each pass makes the span of pixels that a byte stands for up to four times as long. */
-static void fold_along_row(const struct extreme_pass *pass, uint8_t *out)
+static void fold_along_row(const struct extreme_pass *pass, uint8_t *out, const uint8_t *upcoming)
 {
     const struct image *source = &pass->task->source.image;
     int radius = pass->window.radius_x, side = 2 * radius + 1, channels = pass->channels;
@@ -57,7 +57,7 @@ static void fold_along_row(const struct extreme_pass *pass, uint8_t *out)
         for (int i = 0; i < count; i++)
             runs[i] = from + MIN(i * span, next - span) * channels;
         pass->fold(next == side ? out : to, runs, count, pass->length + (side - next) * channels,
-                   pass->is_maximum);
+                   pass->is_maximum, upcoming);
         uint8_t *used = from;
         from = to;
         to = used;
@@ -71,9 +71,9 @@ static void finish_row(const struct extreme_pass *pass, int y, const uint8_t *co
 {
     bool is_wide = pass->window.radius_x > 0;
     uint8_t *out = result_row(pass, y);
-    pass->fold(is_wide ? pass->middle : out, rows, count, pass->length, pass->is_maximum);
+    pass->fold(is_wide ? pass->middle : out, rows, count, pass->length, pass->is_maximum, out);
     if (is_wide)
-        fold_along_row(pass, out);
+        fold_along_row(pass, out, source_row(pass, y + pass->window.radius_y + 1));
     restore_alpha(&pass->window, pass->task, y);
 }
 
@@ -85,7 +85,7 @@ static const uint8_t *fold_rows(const struct extreme_pass *pass, int first, int 
         int count = 1;
         while (count < MAX_RUNS_FOLDED && y <= last)
             rows[count++] = source_row(pass, y++);
-        pass->fold(pass->running, rows, count, pass->length, pass->is_maximum);
+        pass->fold(pass->running, rows, count, pass->length, pass->is_maximum, pass->running);
         rows[0] = pass->running;
     }
     return rows[0];

@@ -19,8 +19,10 @@ static inline void fold_piece(uint8_t *out, const uint8_t *const *runs, int coun
     memcpy(out + offset, extremes, length);
 }
 
-static void fold(uint8_t *out, const uint8_t *const *runs, int count, int length, bool is_maximum)
+static void fold(uint8_t *out, const uint8_t *const *runs, int count, int length, bool is_maximum,
+                 const uint8_t *upcoming)
 {
+    (void)upcoming;
     int whole = length - length % PIECE;
     for (int i = 0; is_maximum && i < whole; i += PIECE)
         fold_piece(out, runs, count, i, PIECE, true);

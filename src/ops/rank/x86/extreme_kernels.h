@@ -22,7 +22,7 @@ INLINE void fold_vector(uint8_t *out, const uint8_t *const *runs, int count, int
 /* The first and last vectors overlap the others, so that those are stored aligned. Folding a byte
  * twice does no harm. */
 INLINE void fold_vectors(uint8_t *out, const uint8_t *const *given, int count, int length,
-                         bool is_maximum)
+                         bool is_maximum, const uint8_t *upcoming)
 {
     const uint8_t *runs[MAX_RUNS_FOLDED]; /* a copy, which no store can change */
     UNROLLED
@@ -30,13 +30,15 @@ INLINE void fold_vectors(uint8_t *out, const uint8_t *const *given, int count, i
         runs[r] = given[r];
     fold_vector(out, runs, count, 0, is_maximum);
     int last = length - VECTOR_BYTES;
-    for (int i = VECTOR_BYTES - (int)((uintptr_t)out % VECTOR_BYTES); i < last; i += VECTOR_BYTES)
+    for (int i = VECTOR_BYTES - (int)((uintptr_t)out % VECTOR_BYTES); i < last; i += VECTOR_BYTES) {
+        prefetch_row(upcoming + i);
         fold_vector(out, runs, count, i, is_maximum);
+    }
     fold_vector(out, runs, count, last, is_maximum);
 }
 
 INLINE void fold_towards(uint8_t *out, const uint8_t *const *runs, int count, int length,
-                         bool is_maximum)
+                         bool is_maximum, const uint8_t *upcoming)
 {
     if (length < VECTOR_BYTES) {
         u8v extremes = (u8v)load_part(runs[0], length);
@@ -44,22 +46,23 @@ INLINE void fold_towards(uint8_t *out, const uint8_t *const *runs, int count, in
             extremes = extreme_bytes(extremes, load_part(runs[r], length), is_maximum);
         store_part(out, (i32v)extremes, length);
     } else if (count == 1) {
-        fold_vectors(out, runs, 1, length, is_maximum);
+        fold_vectors(out, runs, 1, length, is_maximum, upcoming);
     } else if (count == 2) {
-        fold_vectors(out, runs, 2, length, is_maximum);
+        fold_vectors(out, runs, 2, length, is_maximum, upcoming);
     } else if (count == 3) {
-        fold_vectors(out, runs, 3, length, is_maximum);
+        fold_vectors(out, runs, 3, length, is_maximum, upcoming);
     } else {
-        fold_vectors(out, runs, MAX_RUNS_FOLDED, length, is_maximum);
+        fold_vectors(out, runs, MAX_RUNS_FOLDED, length, is_maximum, upcoming);
     }
 }
 
-KERNEL void fold(uint8_t *out, const uint8_t *const *runs, int count, int length, bool is_maximum)
+KERNEL void fold(uint8_t *out, const uint8_t *const *runs, int count, int length, bool is_maximum,
+                 const uint8_t *upcoming)
 {
     if (is_maximum)
-        fold_towards(out, runs, count, length, true);
+        fold_towards(out, runs, count, length, true, upcoming);
     else
-        fold_towards(out, runs, count, length, false);
+        fold_towards(out, runs, count, length, false, upcoming);
 }
 
 static bool run_extreme(struct queue *queue, const struct task *task, struct gpufilter_error *error)
