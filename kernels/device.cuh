@@ -43,28 +43,54 @@ DEVICE int2 thread_position()
     return make_int2(blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y);
 }
 
-/* The tasks of one launch, as part of a kernel's parameters. Each has a rectangle of thread blocks,
- * and those follow one another in a grid of one dimension. Starts zeroed. */
-template <typename Item, int CAPACITY = MAX_GROUP_TASKS>
-struct TaskGroup {
+/* The pictures that a launch's only task stands for. */
+struct Batch {
     int count;
-    int ends[CAPACITY], widths[CAPACITY];
-    Item items[CAPACITY];
+    ptrdiff_t source_stride, destination_stride; /* 0 for one picture */
+};
 
-    void add(const Item &item, int blocks_across, int blocks_down = 1)
+inline Batch batch_of(const task &task)
+{
+    int count = view_item_count(&task.destination);
+    if (count == 1)
+        return {1, 0, 0};
+    return {count, task.source.arrangement.item_stride, task.destination.arrangement.item_stride};
+}
+
+template <typename Image>
+__host__ DEVICE auto &address_of(Image &image)
+{
+    return image.pixels;
+}
+
+__host__ DEVICE uint8_t *&address_of(bordered_image &source)
+{
+    return source.image.pixels;
+}
+
+/* The tasks of one launch, as part of a kernel's parameters. Each has a rectangle of thread blocks,
+ * and those follow one another along the grid's x. A batch's items lie along its y. */
+template <typename Task>
+struct TaskGroup {
+    Batch batch;
+    int count = 0;
+    int ends[MAX_GROUP_TASKS] = {}, widths[MAX_GROUP_TASKS] = {};
+    Task tasks[MAX_GROUP_TASKS] = {};
+
+    void add(const Task &task, int blocks_across, int blocks_down = 1)
     {
-        ends[count] = blocks() + blocks_across * blocks_down;
+        ends[count] = (count ? ends[count - 1] : 0) + blocks_across * blocks_down;
         widths[count] = blocks_across;
-        items[count++] = item;
+        tasks[count++] = task;
     }
 
-    int blocks() const
+    dim3 grid() const
     {
-        return count ? ends[count - 1] : 0;
+        return dim3(ends[count - 1], batch.count);
     }
 
     /* This thread block's task, and its place in that rectangle. */
-    DEVICE const Item &find(int2 &block) const
+    DEVICE const Task &find(int2 &block) const
     {
         int low = 0;
         for (int high = count - 1; low < high;) {
@@ -76,7 +102,16 @@ struct TaskGroup {
         }
         unsigned index = blockIdx.x - (low ? ends[low - 1] : 0), width = widths[low];
         block = make_int2(index % width, index / width);
-        return items[low];
+        return tasks[low];
+    }
+
+    /* Likewise, with its source and destination moved to the block's item. */
+    DEVICE Task find_item(int2 &block) const
+    {
+        Task task = find(block);
+        address_of(task.source) += blockIdx.y * batch.source_stride;
+        address_of(task.destination) += blockIdx.y * batch.destination_stride;
+        return task;
     }
 };
 
@@ -131,6 +166,44 @@ struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
         return bytes;
     }
 
+    /* Likewise, but quick at any alignment. */
+    static DEVICE Bytes load_anywhere(const uint8_t *source, int room)
+    {
+        int offset = uintptr_t(source) % 4;
+        if (uintptr_t(source) % alignof(Bytes) == 0 || room < BYTES + 4)
+            return load(source, room);
+        return Bytes<BYTES + 4>::template load_in_units<4>(source - offset)
+            .template from<BYTES>(offset);
+    }
+
+    /* From a multiple of UNIT. */
+    template <int UNIT>
+    static DEVICE Bytes load_in_units(const uint8_t *source)
+    {
+        Bytes bytes;
+#pragma unroll
+        for (int i = 0; i < BYTES / UNIT; i++)
+            bytes.set_part(i, Bytes<UNIT>::load(source + i * UNIT));
+        return bytes;
+    }
+
+    /* Those from `offset` on. That is less than BYTES - SIZE, which is a power of two. */
+    template <int SIZE>
+    DEVICE Bytes<SIZE> from(int offset) const
+    {
+        Bytes moved = *this;
+#pragma unroll
+        for (int step = (BYTES - SIZE) / 8; step > 0; step /= 2)
+#pragma unroll
+            for (int i = 0; i + step < WORDS; i++)
+                moved.words[i] = offset & 4 * step ? moved.words[i + step] : moved.words[i];
+        Bytes<SIZE> rest;
+#pragma unroll
+        for (int i = 0; i < rest.WORDS; i++)
+            rest.words[i] = __funnelshift_r(moved.words[i], moved.words[i + 1], 8 * offset);
+        return rest;
+    }
+
     template <int SIZE>
     DEVICE Bytes<SIZE> part(int index) const
     {
@@ -168,6 +241,54 @@ struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
         for (int i = 0; i < 3; i++)
             if (room > 0 && i < room % 4)
                 destination[room / 4 * 4 + i] = ragged >> 8 * i;
+    }
+
+    /* Stores those of the bytes from `first` up to `end` that there are. */
+    DEVICE void store_between(uint8_t *destination, int first, int end) const
+    {
+        if (first <= 0 && end >= BYTES)
+            *reinterpret_cast<Bytes *>(destination) = *this;
+        else
+            store_words_between(destination, first, end);
+    }
+
+    /* As store(), at any alignment. */
+    DEVICE void store_anywhere(uint8_t *destination, int room) const
+    {
+        if (uintptr_t(destination) % alignof(Bytes) == 0) {
+            store(destination, room);
+            return;
+        }
+        int offset = uintptr_t(destination) % 4;
+        Bytes<BYTES + 4> moved;
+#pragma unroll
+        for (int i = 0; i <= WORDS; i++)
+            moved.words[i] =
+                __funnelshift_l(words[MAX(i - 1, 0)], words[MIN(i, WORDS - 1)], 8 * offset);
+        moved.store_words_between(destination - offset, offset, offset + min(room, BYTES));
+    }
+
+    /* As store_between(), at any multiple of 4. */
+    DEVICE void store_words_between(uint8_t *destination, int first, int end) const
+    {
+        uint32_t head = 0, tail = 0;
+#pragma unroll
+        for (int i = 0; i < WORDS; i++) {
+            if (first <= 4 * i && 4 * i + 4 <= end)
+                reinterpret_cast<uint32_t *>(destination)[i] = words[i];
+            head = first >= 4 * i ? words[i] : head;
+            tail = end >= 4 * i ? words[i] : tail;
+        }
+        first = max(first, 0);
+        end = min(end, BYTES);
+        int head_end = min(ROUND_UP(first, 4), end), tail_first = max(end & -4, head_end);
+#pragma unroll
+        for (int i = 0; i < 3; i++) {
+            if (first + i < head_end)
+                destination[first + i] = head >> 8 * ((first + i) & 3);
+            if (tail_first + i < end)
+                destination[tail_first + i] = tail >> 8 * i;
+        }
     }
 };
 

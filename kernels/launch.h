@@ -37,10 +37,22 @@ static inline struct bordered_image with_border(struct image image, enum border_
 
 typedef struct window window_finder(const struct node *node);
 
+/* For an implementation's `takes_any_alignment`. */
+static inline bool at_any_alignment(const struct node *node)
+{
+    (void)node;
+    return true;
+}
+
+static inline bool task_is_aligned(const struct task *task)
+{
+    return view_is_aligned(&task->source) && view_is_aligned(&task->destination);
+}
+
 /* The rows of kernels/table.c. */
 extern const struct implementation convolve_looped, convolve_unrolled, convolve_fused,
     convolve_tensor;
-extern const struct implementation colour_cuda, light_cuda, turn_cuda;
+extern const struct implementation colour_cuda, light_cuda, copy_cuda, turn_cuda;
 extern const struct implementation resize_rows_cuda, resize_columns_cuda;
 extern const struct implementation box_cuda, coarse_cuda;
 extern const struct implementation median_cuda, extreme_cuda, threshold_cuda, bilateral_cuda;

@@ -3,7 +3,8 @@ libengine_la_SOURCES += \
 	kernels/colour/colour.cu kernels/convolve/convolve.h kernels/convolve/finish.cuh \
 	kernels/convolve/taps.cu kernels/convolve/tiles.c kernels/convolve/tiles.h \
 	kernels/device.cuh kernels/fused/fused.cu kernels/fused/general.cuh kernels/fused/narrow.cuh \
-	kernels/fused/walk.cuh kernels/geometry/turn.cu kernels/launch.h kernels/planes.cuh \
+	kernels/fused/walk.cuh kernels/geometry/copy.cu kernels/geometry/turn.cu \
+	kernels/launch.h kernels/planes.cuh \
 	kernels/resize/columns.cu kernels/resize/resize.cu kernels/resize/resize.cuh \
 	kernels/resize/rows.cu kernels/table.c kernels/tensor/long.cu kernels/tensor/mma.cuh \
 	kernels/tensor/short.cu kernels/tensor/store.cuh kernels/tensor/strip.cuh \

@@ -6,6 +6,7 @@
 #include "ops/colour/colour.h"
 #include "ops/colour/light.h"
 #include "ops/convolve/convolve.h"
+#include "ops/geometry/copy.h"
 #include "ops/geometry/turn.h"
 #include "ops/rank/rank.h"
 #include "ops/resize/resize.h"
@@ -22,6 +23,7 @@ static const struct {
     {&convolve_operation, VARIANT_TENSOR, &convolve_tensor},
     {&colour_operation, VARIANT_CUDA, &colour_cuda},
     {&light_operation, VARIANT_CUDA, &light_cuda},
+    {&copy_operation, VARIANT_CUDA, &copy_cuda},
     {&turn_operation, VARIANT_CUDA, &turn_cuda},
     {&resize_rows_operation, VARIANT_CUDA, &resize_rows_cuda},
     {&resize_columns_operation, VARIANT_CUDA, &resize_columns_cuda},

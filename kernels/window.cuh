@@ -24,17 +24,22 @@ struct WindowTasks {
     int count;
     WindowTask tasks[MAX_GROUP_TASKS];
     launch_queue queue;
+    Batch batch;
+    size_t scratch_stride; /* from item to item */
 };
 
 /* A kernel's parameters: what all its tasks share, and the tasks. */
 template <typename Shared>
 struct WindowJob : Shared {
+    size_t scratch_stride;
     TaskGroup<WindowTask> group;
 
     /* This thread block's task, and its place among that task's blocks. */
     DEVICE WindowTask find(int2 &block) const
     {
-        return group.find(block);
+        WindowTask task = group.find_item(block);
+        task.scratch += blockIdx.y * scratch_stride;
+        return task;
     }
 };
 
@@ -44,16 +49,28 @@ cudaError_t launch_tasks(void (*kernel)(WindowJob<Shared>), const WindowTasks &t
                          const Shared &shared, dim3 threads, BlocksFor blocks_for,
                          int dynamic_shared_bytes = 0)
 {
-    WindowJob<Shared> job = {shared, {}};
+    WindowJob<Shared> job = {shared, tasks.scratch_stride, {tasks.batch}};
     for (int i = 0; i < tasks.count; i++) {
         int2 blocks = blocks_for(tasks.tasks[i]);
         job.group.add(tasks.tasks[i], blocks.x, blocks.y);
     }
-    return launch((const void *)kernel, job.group.blocks(), threads, tasks.queue, job,
+    return launch((const void *)kernel, job.group.grid(), threads, tasks.queue, job,
                   dynamic_shared_bytes);
 }
 
-/* Cuts tasks into rows and gathers those, so that their scratch is bounded, and calls
+inline WindowTask window_task_of(const task &task, const window &window)
+{
+    const view &from = task.source, &to = task.destination;
+    return {with_border(from.image, window.border, window.outside),
+            to.image,
+            to.left - from.left,
+            to.top - from.top,
+            to.left,
+            to.top,
+            nullptr};
+}
+
+/* Cuts tasks into items and rows and gathers those, so that their scratch is bounded, and calls
  * `run(const WindowTasks &)` on each such portion. `scratch_for(const WindowTask &)` gives bytes.
  */
 template <typename ScratchFor, typename Run>
@@ -61,7 +78,7 @@ bool run_in_portions(queue *queue, const task *given, int count, window_finder w
                      ScratchFor scratch_for, Run run, gpufilter_error *error)
 {
     constexpr size_t ENOUGH_BYTES = 256 << 20, ALIGNMENT = 256;
-    WindowTasks portion = {0, {}, cuda_queue_of(queue)->launch};
+    WindowTasks portion = {0, {}, cuda_queue_of(queue)->launch, batch_of(*given), 0};
     size_t offsets[MAX_GROUP_TASKS], used = 0;
     auto run_portion = [&] {
         if (!cuda_reserve(&queue->scratch, used, error))
@@ -72,30 +89,36 @@ bool run_in_portions(queue *queue, const task *given, int count, window_finder w
         portion.count = used = 0;
         return launched;
     };
-    for (const task *task = given; task < given + count; task++) {
-        const view &from = task->source, &to = task->destination;
-        window window = window_of(task->node);
-        WindowTask whole = {with_border(from.image, window.border, window.outside),
-                            to.image,
-                            to.left - from.left,
-                            to.top - from.top,
-                            to.left,
-                            to.top,
-                            nullptr};
-        int height = to.image.height, parts = int(DIVIDE_UP(scratch_for(whole), ENOUGH_BYTES));
-        int rows = MAX(DIVIDE_UP(height, MAX(parts, 1)), 2 * (2 * window.radius_y + 1));
+    auto add_in_rows = [&](const WindowTask &whole, int radius) {
+        int height = whole.destination.height;
+        int parts = int(DIVIDE_UP(scratch_for(whole), ENOUGH_BYTES));
+        int rows = MAX(DIVIDE_UP(height, MAX(parts, 1)), 2 * (2 * radius + 1));
         for (int y = 0; y < height; y += rows) {
             WindowTask part = whole;
-            part.destination = image_rows(&to.image, y, MIN(rows, height - y));
+            part.destination = image_rows(&whole.destination, y, MIN(rows, height - y));
             part.first_row += y;
             part.top += y;
-            size_t bytes = ROUND_UP(scratch_for(part), ALIGNMENT);
+            size_t bytes = ROUND_UP(scratch_for(part), ALIGNMENT) * portion.batch.count;
             bool is_full = portion.count == MAX_GROUP_TASKS || used + bytes > ENOUGH_BYTES;
             if (portion.count > 0 && is_full && !run_portion())
                 return false;
             offsets[portion.count] = used;
             portion.tasks[portion.count++] = part;
             used += bytes;
+        }
+        return true;
+    };
+    for (const task *task = given; task < given + count; task++) {
+        window window = window_of(task->node);
+        portion.scratch_stride = ROUND_UP(scratch_for(window_task_of(*task, window)), ALIGNMENT);
+        int items = view_item_count(&task->destination);
+        int at_once = int(MAX(ENOUGH_BYTES / MAX(portion.scratch_stride, 1), 1));
+        for (int item = 0; item < items; item += at_once) {
+            if (item > 0 && !run_portion())
+                return false;
+            portion.batch.count = MIN(at_once, items - item);
+            if (!add_in_rows(window_task_of(task_item(task, item), window), window.radius_y))
+                return false;
         }
     }
     return run_portion();

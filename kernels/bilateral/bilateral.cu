@@ -110,4 +110,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation bilateral_cuda = {cost, nullptr, run_group, nullptr};
+const implementation bilateral_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};

@@ -352,6 +352,7 @@ int segment_rows(const launch_queue &queue, const task *tasks, int count)
     int64_t runs = 0;
     for (const task *task = tasks; task < tasks + count; task++)
         runs += int64_t(task->destination.image.width) * task->destination.image.height / RUN;
+    runs *= view_item_count(&tasks->destination);
     return MAX(LEAST, MIN(runs / (queue.multiprocessors * MOST_THREADS), MOST));
 }
 
@@ -393,4 +394,4 @@ double cost(const node *)
 
 } // namespace
 
-const implementation box_cuda = {cost, nullptr, run_group, nullptr};
+const implementation box_cuda = {cost, nullptr, run_group, nullptr, nullptr};

@@ -366,4 +366,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation coarse_cuda = {cost, nullptr, run_group, nullptr};
+const implementation coarse_cuda = {cost, nullptr, run_group, nullptr, nullptr};

@@ -25,12 +25,12 @@ template <conversion CONVERSION, int FROM, int TO>
 __global__ void __launch_bounds__(ACROSS *DOWN) colour_kernel(const __grid_constant__ ColourJob job)
 {
     int2 block;
-    const ImagePair &task = job.tasks.find(block);
+    ImagePair task = job.tasks.find_item(block);
     int x = (block.x * ACROSS + threadIdx.x) * PIXELS, y = block.y * DOWN + threadIdx.y;
     int room = task.source.width - x;
     if (room <= 0 || y >= task.source.height)
         return;
-    auto from = Bytes<PIXELS * FROM>::load(image_row(&task.source, y) + x * FROM, room * FROM);
+    auto from = Bytes<PIXELS * FROM>::load_anywhere(image_row(&task.source, y) + x * FROM, room * FROM);
     Bytes<PIXELS *TO> to = {};
 #pragma unroll
     for (int i = 0; i < PIXELS; i++) {
@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(ACROSS *DOWN) colour_kernel(const __grid_const
         for (int c = 0, at = i * TO; c < TO; c++, at++)
             to.words[at / 4] |= pixel_channel(pixel, c) << at % 4 * 8;
     }
-    to.store(image_row(&task.destination, y) + x * TO, room * TO);
+    to.store_anywhere(image_row(&task.destination, y) + x * TO, room * TO);
 }
 
 struct LightJob {
@@ -55,7 +55,7 @@ struct LightJob {
 __global__ void __launch_bounds__(ACROSS *DOWN) light_kernel(const __grid_constant__ LightJob job)
 {
     int2 block;
-    const ImagePair &task = job.tasks.find(block);
+    ImagePair task = job.tasks.find_item(block);
     int y = block.y * DOWN + threadIdx.y, samples = task.source.width * job.plan.channels;
     int end = min((block.x + 1) * ACROSS * PIXELS * job.plan.channels, samples);
     for (int i = block.x * ACROSS * PIXELS * job.plan.channels + threadIdx.x;
@@ -75,18 +75,18 @@ __global__ void __launch_bounds__(ACROSS *DOWN)
     threshold_kernel(const __grid_constant__ ThresholdJob job)
 {
     int2 block;
-    const ImagePair &task = job.tasks.find(block);
+    ImagePair task = job.tasks.find_item(block);
     int x = (block.x * ACROSS + threadIdx.x) * THRESHOLD_BYTES, y = block.y * DOWN + threadIdx.y;
     int room = image_row_bytes(&task.source) - x;
     if (room <= 0 || y >= task.source.height)
         return;
-    Bytes<THRESHOLD_BYTES> from = from.load(image_row(&task.source, y) + x, room), to;
+    Bytes<THRESHOLD_BYTES> from = from.load_anywhere(image_row(&task.source, y) + x, room), to;
 #pragma unroll
     for (int i = 0; i < to.WORDS; i++)
         to.words[i] = __vcmpgtu4(from.words[i], job.plan.level * 0x01010101U);
     if (job.plan.copies_alpha)
         to = with_alpha_of(layout_channels(task.source.layout), to, from);
-    to.store(image_row(&task.destination, y) + x, room);
+    to.store_anywhere(image_row(&task.destination, y) + x, room);
 }
 
 /* A thread has `thread_bytes` of the source, or if that is 0, PIXELS. */
@@ -94,6 +94,7 @@ template <typename Job>
 bool launch_over_pixels(const void *kernel, Job &job, queue *queue, const task *tasks, int count,
                         gpufilter_error *error, int thread_bytes = 0)
 {
+    job.tasks.batch = batch_of(*tasks);
     for (int i = 0; i < count; i++) {
         const image &source = tasks[i].source.image;
         int threads = thread_bytes ? DIVIDE_UP(image_row_bytes(&source), thread_bytes)
@@ -102,7 +103,7 @@ bool launch_over_pixels(const void *kernel, Job &job, queue *queue, const task *
                       DIVIDE_UP(source.height, DOWN));
     }
     return launch_check(
-        launch(kernel, job.tasks.blocks(), dim3(ACROSS, DOWN), cuda_queue_of(queue)->launch, job),
+        launch(kernel, job.tasks.grid(), dim3(ACROSS, DOWN), cuda_queue_of(queue)->launch, job),
         error);
 }
 
@@ -140,6 +141,6 @@ double cost(const node *)
 
 } // namespace
 
-const implementation colour_cuda = {cost, nullptr, run_colour, nullptr};
-const implementation light_cuda = {cost, nullptr, run_light, nullptr};
-const implementation threshold_cuda = {cost, nullptr, run_threshold, nullptr};
+const implementation colour_cuda = {cost, nullptr, run_colour, nullptr, at_any_alignment};
+const implementation light_cuda = {cost, nullptr, run_light, nullptr, at_any_alignment};
+const implementation threshold_cuda = {cost, nullptr, run_threshold, nullptr, at_any_alignment};

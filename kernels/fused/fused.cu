@@ -169,4 +169,4 @@ const kernel_entry *kernel_at(int index)
 
 } // namespace
 
-const implementation convolve_fused = {cost, nullptr, run_group, kernel_at};
+const implementation convolve_fused = {cost, nullptr, run_group, kernel_at, at_any_alignment};

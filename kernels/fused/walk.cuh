@@ -1,10 +1,13 @@
 /* The walk that all of `fused`'s kernels share. A warp goes down a strip of the image; each thread
  * loads its bytes of a row with their neighbours, hands them to an operation that keeps the column
- * pass in registers, and stores the row that this completes. */
+ * pass in registers, and stores the row that this completes. Rows that are not aligned are shifted
+ * in registers, by kernels of their own. */
 #ifndef KERNELS_FUSED_WALK_CUH
 #define KERNELS_FUSED_WALK_CUH
 
 #include "kernels/convolve/finish.cuh"
+
+#include <algorithm>
 
 constexpr int FUSED_THREADS = 64;
 constexpr int FUSED_MAX_RADIUS = 4, FUSED_TAPS = 2 * FUSED_MAX_RADIUS + 1;
@@ -49,21 +52,76 @@ struct FusedShape {
     }
 };
 
+/* BYTES from a multiple of 16, or from anywhere. They are shifted only when they are used, so that
+ * a load need not be waited for. */
+template <int BYTES, bool IS_ALIGNED>
+struct Fetched {
+    static constexpr int EXTRA = 0; /* bytes that are read past them */
+    Bytes<BYTES> bytes;
+
+    DEVICE Bytes<BYTES> get() const
+    {
+        return bytes;
+    }
+};
+
+template <int BYTES>
+struct Fetched<BYTES, false> {
+    static constexpr int EXTRA = 8;
+    Bytes<BYTES + EXTRA> bytes;
+    int offset;
+
+    static DEVICE Fetched load(const uint8_t *source)
+    {
+        int offset = uintptr_t(source) % EXTRA;
+        return {Bytes<BYTES + EXTRA>::template load_in_units<EXTRA>(source - offset), offset};
+    }
+
+    DEVICE Bytes<BYTES> get() const
+    {
+        return bytes.template from<BYTES>(offset);
+    }
+};
+
+/* Unless rows are aligned, a lane stores the end of its own bytes with the start of the next one's.
+ * The last lane then only supplies those, and a row begins with one that has none of its own. */
+__host__ __device__ constexpr int storing_lanes(bool is_aligned)
+{
+    return is_aligned ? WARP : WARP - 1;
+}
+
+/* `x` is where the thread's bytes begin in the row, and `room` what is left of it from there. */
+template <int BYTES>
+DEVICE void store_shifted(const Bytes<BYTES> &own, uint8_t *destination, int x, int room)
+{
+    Bytes<2 * BYTES> both;
+#pragma unroll
+    for (int i = 0; i < own.WORDS; i++) {
+        both.words[i] = own.words[i];
+        both.words[own.WORDS + i] = __shfl_down_sync(~0U, own.words[i], 1);
+    }
+    int skipped = -uintptr_t(destination) % BYTES;
+    if (threadIdx.x % WARP < storing_lanes(false) && skipped < room)
+        both.template from<BYTES>(skipped).store_between(destination + skipped, -x - skipped,
+                                                         room - skipped);
+}
+
 /* The few threads whose windows cross an end of the row read them from a copy in shared memory,
  * with the border filled in. The walk itself then has no border code. */
-template <typename Op>
+template <typename Op, bool IS_ALIGNED>
 struct alignas(16) EdgePatch {
+    static constexpr int AFTER = Op::HALO + Fetched<Op::BYTES, IS_ALIGNED>::EXTRA;
     static constexpr int ORIGIN = MAX(Op::HALO, Op::BYTES); /* keeps the threads' bytes aligned */
-    static constexpr int MOST_THREADS = DIVIDE_UP(Op::HALO + Op::BYTES - 1, Op::BYTES);
-    static constexpr int PITCH = ROUND_UP(ORIGIN + MOST_THREADS * Op::BYTES + Op::HALO, Op::BYTES);
+    static constexpr int MOST_THREADS = DIVIDE_UP(AFTER + Op::BYTES - 1, Op::BYTES);
+    static constexpr int PITCH = ROUND_UP(ORIGIN + MOST_THREADS * Op::BYTES + AFTER, Op::BYTES);
     uint8_t sides[2][WARP][PITCH];
     uint8_t constant_row[PITCH];
 };
 
-template <typename Op>
+template <typename Op, bool IS_ALIGNED>
 class StripReader
 {
-    using Patch = EdgePatch<Op>;
+    using Patch = EdgePatch<Op, IS_ALIGNED>;
     const uint8_t *base, *constant_row;
     int stride;
     int lane_row; /* the source row that this lane looks after, or -1 for the constant */
@@ -82,9 +140,10 @@ class StripReader
             /* Counted from HALO pixels before the row, so that the offset is not negative. */
             int at = first_x + i, offset = at + Op::HALO * Op::CHANNELS;
             *reinterpret_cast<uint32_t *>(&side[lane][Patch::ORIGIN + i]) =
-                row && at >= 0 && at + 4 <= row_bytes
-                    ? *reinterpret_cast<const uint32_t *>(row + at)
-                    : extended_word(source, row, -Op::HALO, offset, Op::CHANNELS);
+                !row || at < 0 || at + 4 > row_bytes
+                    ? extended_word(source, row, -Op::HALO, offset, Op::CHANNELS)
+                : IS_ALIGNED ? Bytes<4>::load(row + at).words[0]
+                             : Bytes<4>::load(row + at, 4).words[0];
         }
         if (lanes >> lane & 1) {
             base = &side[0][Patch::ORIGIN + x - first_x];
@@ -113,6 +172,8 @@ class StripReader
     }
 
 public:
+    using Window = Fetched<sizeof(typename Op::Window), IS_ALIGNED>;
+
     /* `x` is the thread's first byte in a row, and the strip has `count` rows from `top` on. */
     DEVICE StripReader(const bordered_image &source, Patch &patch, int x, int top, int count)
     {
@@ -122,12 +183,12 @@ public:
             reinterpret_cast<uint32_t *>(patch.constant_row)[lane] = source.outside;
         constant_row = patch.constant_row + Patch::ORIGIN;
 
-        bool is_inside = x < row_bytes;
+        bool is_inside = (IS_ALIGNED || x >= 0) && x < row_bytes;
         base = is_inside ? source.image.pixels + x : constant_row;
         stride = is_inside ? source.image.stride : 0;
         is_patched = false;
         bool on_left = is_inside && x < Op::HALO;
-        bool on_right = is_inside && !on_left && x + Op::BYTES + Op::HALO > row_bytes;
+        bool on_right = is_inside && !on_left && x + Op::BYTES + Patch::AFTER > row_bytes;
 #pragma unroll 1
         for (int side = 0; side < 2; side++)
             if (unsigned lanes = __ballot_sync(~0U, side ? on_right : on_left))
@@ -136,19 +197,26 @@ public:
     }
 
     /* All lanes call these together. */
-    DEVICE typename Op::Window window(int index) const
+    DEVICE Window window(int index) const
     {
         const uint8_t *own = own_bytes(index);
-        typename Op::Window window;
-        load_part<Op::BYTES>(window, own, 0);
-        load_part<Op::HALO>(window, own, -Op::HALO);
-        load_part<Op::HALO>(window, own, Op::BYTES);
-        return window;
+        if constexpr (IS_ALIGNED) {
+            Window window;
+            load_part<Op::BYTES>(window.bytes, own, 0);
+            load_part<Op::HALO>(window.bytes, own, -Op::HALO);
+            load_part<Op::HALO>(window.bytes, own, Op::BYTES);
+            return window;
+        } else {
+            return Window::load(own - Op::HALO);
+        }
     }
 
     DEVICE typename Op::Result centre(int index) const
     {
-        return Op::Result::load(own_bytes(index));
+        if constexpr (IS_ALIGNED)
+            return Op::Result::load(own_bytes(index));
+        else
+            return Fetched<Op::BYTES, false>::load(own_bytes(index)).get();
     }
 };
 
@@ -157,11 +225,11 @@ public:
  *   Result finish(job, own)    gives the row RADIUS above that, whose source bytes are `own`
  * WITH_OWN is a constant because even a skipped load would make the finish wait for the rows that
  * are on their way. */
-template <typename Op, bool WITH_OWN>
-DEVICE void walk(const FusedJob &job, const image &result_image, const StripReader<Op> &reader,
-                 int x, int top, int count)
+template <typename Op, bool IS_ALIGNED, bool WITH_OWN>
+DEVICE void walk(const FusedJob &job, const image &result_image,
+                 const StripReader<Op, IS_ALIGNED> &reader, int x, int top, int count)
 {
-    typename Op::Window ahead[Op::PREFETCH];
+    typename StripReader<Op, IS_ALIGNED>::Window ahead[Op::PREFETCH];
 #pragma unroll
     for (int n = 0; n < Op::PREFETCH; n++)
         ahead[n] = reader.window(n);
@@ -177,49 +245,53 @@ DEVICE void walk(const FusedJob &job, const image &result_image, const StripRead
             typename Op::Result own = {};
             if (WITH_OWN)
                 own = reader.centre(clamp_to(index - Op::RADIUS, count - 1));
-            op.push(job, ahead[n]);
+            op.push(job, ahead[n].get());
             ahead[n] = reader.window(min(index + Op::PREFETCH, count - 1));
             if (index < 2 * Op::RADIUS || index >= count)
                 continue;
             typename Op::Result result = op.template finish<WITH_OWN>(job, own);
             if (WITH_OWN && Op::CHANNELS % 2 == 0)
                 result = with_own_alpha(job.rule, result, own);
-            result.store(destination, room);
+            if (IS_ALIGNED)
+                result.store(destination, room);
+            else
+                store_shifted(result, destination, x, room);
             destination += result_image.stride;
         }
     }
 }
 
-template <typename Op>
+template <typename Op, bool IS_ALIGNED>
 __global__ void __launch_bounds__(FUSED_THREADS) fused_kernel(const __grid_constant__ FusedJob job)
 {
-    __shared__ EdgePatch<Op> patches[FUSED_THREADS / WARP];
+    __shared__ EdgePatch<Op, IS_ALIGNED> patches[FUSED_THREADS / WARP];
     int2 block;
-    const FusedTask &task = job.tasks.find(block);
+    FusedTask task = job.tasks.find_item(block);
     /* The shuffle tells the compiler that the value is the same throughout the warp. */
     int warp = block.x * (FUSED_THREADS / WARP) + __shfl_sync(~0U, threadIdx.x / WARP, 0);
-    int x = (warp % task.strips * WARP + threadIdx.x % WARP) * Op::BYTES;
+    int x = (warp % task.strips * storing_lanes(IS_ALIGNED) + int(threadIdx.x % WARP) - !IS_ALIGNED) * Op::BYTES;
     int top = warp / task.strips * job.rows_per_warp;
     if (top >= task.destination.height)
         return;
     int count = min(job.rows_per_warp, task.destination.height - top) + 2 * Op::RADIUS;
-    StripReader<Op> reader(task.source, patches[threadIdx.x / WARP], x,
+    StripReader<Op, IS_ALIGNED> reader(task.source, patches[threadIdx.x / WARP], x,
                            task.first_row + top - Op::RADIUS, count);
     if (Op::MAY_NEED_OWN && rule_needs_own(job.rule))
-        walk<Op, Op::MAY_NEED_OWN>(job, task.destination, reader, x, top, count);
+        walk<Op, IS_ALIGNED, Op::MAY_NEED_OWN>(job, task.destination, reader, x, top, count);
     else
-        walk<Op, false>(job, task.destination, reader, x, top, count);
+        walk<Op, IS_ALIGNED, false>(job, task.destination, reader, x, top, count);
 }
 
 struct FusedKernel {
     kernel_entry entry;
+    const void *unaligned;
     int radius, bytes, rows;
 };
 
 template <typename Op>
 constexpr FusedKernel fused_kernel_of()
 {
-    return {{(const void *)fused_kernel<Op>, FUSED_THREADS, 0}, Op::RADIUS, Op::BYTES, Op::ROWS};
+    return {{(const void *)fused_kernel<Op, true>, FUSED_THREADS, 0}, (const void *)fused_kernel<Op, false>, Op::RADIUS, Op::BYTES, Op::ROWS};
 }
 
 /* Long walks repeat fewer halo rows, but a small image needs short ones to occupy the device. */
@@ -235,13 +307,16 @@ inline bool launch_walk(queue *queue, const FusedKernel &kernel, FusedJob &job, 
                         int count, window_finder window_of, gpufilter_error *error)
 {
     const launch_queue &launcher = cuda_queue_of(queue)->launch;
+    bool is_aligned = std::all_of(tasks, tasks + count, [](auto &task) { return task_is_aligned(&task); });
     auto strips_of = [&](const image &image) {
-        return DIVIDE_UP(image_row_bytes(&image), WARP * kernel.bytes);
+        int lanes = DIVIDE_UP(image_row_bytes(&image), kernel.bytes) + !is_aligned;
+        return DIVIDE_UP(lanes, storing_lanes(is_aligned));
     };
+    job.tasks.batch = batch_of(*tasks);
     int64_t strip_rows = 0;
     for (int i = 0; i < count; i++)
         strip_rows += int64_t(strips_of(tasks[i].source.image)) * tasks[i].destination.image.height;
-    job.rows_per_warp = rows_per_warp(launcher, kernel, strip_rows);
+    job.rows_per_warp = rows_per_warp(launcher, kernel, strip_rows * job.tasks.batch.count);
     for (int i = 0; i < count; i++) {
         const image &source = tasks[i].source.image, &destination = tasks[i].destination.image;
         window window = window_of(tasks[i].node);
@@ -252,7 +327,7 @@ inline bool launch_walk(queue *queue, const FusedKernel &kernel, FusedJob &job, 
                       DIVIDE_UP(warps, FUSED_THREADS / WARP));
     }
     return launch_check(
-        launch(kernel.entry.function, job.tasks.blocks(), FUSED_THREADS, launcher, job), error);
+        launch(is_aligned ? kernel.entry.function : kernel.unaligned, job.tasks.grid(), FUSED_THREADS, launcher, job), error);
 }
 
 /* The column pass in transposed form: sums[j] holds what is known of the result j rows further

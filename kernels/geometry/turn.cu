@@ -1,4 +1,4 @@
-/* Turning upright, and copying. A block's results are a square, so that in any orientation the
+/* Turning upright. A block's results are a square, so that in any orientation the
  * first cache serves most of its reads. */
 #include "kernels/device.cuh"
 
@@ -26,30 +26,22 @@ __global__ void __launch_bounds__(ACROSS *DOWN)
     int room = (task.destination.width - x) * CHANNELS;
     if (room <= 0 || y >= task.destination.height)
         return;
-    const uint8_t *from = task.source.origin + x * task.source.x_step + y * task.source.y_step;
+    const uint8_t *from = task.source.origin + blockIdx.y * tasks.batch.source_stride + x * task.source.x_step + y * task.source.y_step;
     Bytes<PIXELS *CHANNELS> result = {};
 #pragma unroll
     for (int i = 0; i < PIXELS * CHANNELS; i++)
         if (i < room)
             result.words[i / 4] |= uint32_t(from[i / CHANNELS * task.source.x_step + i % CHANNELS])
                                    << i % 4 * 8;
-
-    uint8_t *to = image_row(&task.destination, y) + x * CHANNELS;
-    if (uintptr_t(to) % alignof(Bytes<PIXELS * CHANNELS>) == 0) {
-        result.store(to, room);
-        return;
-    }
-#pragma unroll
-    for (int i = 0; i < PIXELS * CHANNELS; i++)
-        if (i < room)
-            to[i] = result.at(i);
+    uint8_t *to = image_row(&task.destination, y) + blockIdx.y * tasks.batch.destination_stride;
+    result.store_anywhere(to + x * CHANNELS, room);
 }
 
 bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)
 {
     const void *const kernels[] = {(const void *)turn_kernel<1>, (const void *)turn_kernel<2>,
                                    (const void *)turn_kernel<3>, (const void *)turn_kernel<4>};
-    TaskGroup<TurnTask> group = {};
+    TaskGroup<TurnTask> group = {batch_of(*tasks)};
     for (int i = 0; i < count; i++) {
         const image &destination = tasks[i].destination.image;
         group.add({turned_source_of(&tasks[i]), destination},
@@ -57,7 +49,7 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
                   DIVIDE_UP(destination.height, DOWN));
     }
     return launch_check(launch(kernels[layout_channels(tasks->source.image.layout) - 1],
-                               group.blocks(), dim3(ACROSS, DOWN), cuda_queue_of(queue)->launch,
+                               group.grid(), dim3(ACROSS, DOWN), cuda_queue_of(queue)->launch,
                                group),
                         error);
 }
@@ -69,4 +61,4 @@ double cost(const node *)
 
 } // namespace
 
-const implementation turn_cuda = {cost, nullptr, run_group, nullptr};
+const implementation turn_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};

@@ -253,10 +253,15 @@ cudaError_t launch_extreme(Extreme job, const WindowTasks &tasks)
     return status;
 }
 
+bool is_small(const node *node)
+{
+    return is_square(rank_plan_of(node)->window, 1);
+}
+
 bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)
 {
     const rank_plan &plan = *rank_plan_of(tasks->node);
-    if (is_square(plan.window, 1))
+    if (is_small(tasks->node))
         return run_small_rank(plan.is_maximum ? MAXIMUM : MINIMUM, queue, tasks, count, error);
 
     /* A window that reaches past both ends of the source sees nothing more by reaching further. */
@@ -292,4 +297,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation extreme_cuda = {cost, nullptr, run_group, nullptr};
+const implementation extreme_cuda = {cost, nullptr, run_group, nullptr, is_small};

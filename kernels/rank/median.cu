@@ -289,6 +289,7 @@ cudaError_t launch_histograms(Median job, const WindowTasks &tasks)
     int64_t block_rows = 0;
     for (int i = 0; i < tasks.count; i++)
         block_rows += int64_t(image_bytes(tasks.tasks[i].destination)) / HISTOGRAM_THREADS;
+    block_rows *= tasks.batch.count;
     int64_t share = block_rows / (tasks.queue.multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
     job.segment_rows = int(MIN(MAX(share, LEAST_ROWS), 4 * job.height + 128));
 
@@ -347,4 +348,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation median_cuda = {cost, nullptr, run_group, nullptr};
+const implementation median_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};

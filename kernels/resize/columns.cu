@@ -23,7 +23,7 @@ DEVICE void resize_down(const ResizeTask &task, int x, int y, int room)
             /* A row outside the samples has no weight, and may not be there. */
             int row = min(max(top + i, samples.first), last) - task.first_sample;
             const uint8_t *from = image_row(&task.source, row) + x;
-            rows[i] = IS_WHOLE ? Bytes<BYTES>::load(from) : Bytes<BYTES>::load(from, room);
+            rows[i] = IS_WHOLE ? Bytes<BYTES>::load(from) : Bytes<BYTES>::load_anywhere(from, room);
         }
 #pragma unroll
         for (int word = 0; word < BYTES / 4; word++) {
@@ -38,16 +38,16 @@ DEVICE void resize_down(const ResizeTask &task, int x, int y, int room)
 #pragma unroll
     for (int i = 0; i < BYTES; i++)
         levels[i] = sums[i].level();
-    pack_saturated(levels).store(image_row(&task.destination, y) + x, room);
+    pack_saturated(levels).store_anywhere(image_row(&task.destination, y) + x, room);
 }
 
 __global__ void __launch_bounds__(WARP *DOWN) columns_kernel(const __grid_constant__ ResizeJob job)
 {
     int2 block;
-    const ResizeTask &task = job.find(block);
+    ResizeTask task = job.find_item(block);
     int x = (block.x * WARP + threadIdx.x) * BYTES, y = block.y * DOWN + threadIdx.y;
     int room = image_row_bytes(&task.destination) - x;
-    if (room >= BYTES && y < task.destination.height)
+    if (room >= BYTES && has_aligned_rows<BYTES>(task.source) && y < task.destination.height)
         resize_down<true>(task, x, y, room);
     else if (room > 0 && y < task.destination.height)
         resize_down<false>(task, x, y, room);
@@ -59,12 +59,12 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
     if (!describe_resize_tasks(queue, tasks, count, false, items, error))
         return false;
     if (items->source.wide)
-        return run_wide_resize(queue, items, count, false, error);
-    ResizeJob job = {};
+        return run_wide_resize(queue, items, count, batch_of(*tasks), false, error);
+    ResizeJob job = {batch_of(*tasks)};
     for (int i = 0; i < count; i++)
         job.add(items[i], DIVIDE_UP(image_row_bytes(&items[i].destination), WARP * BYTES),
                 DIVIDE_UP(items[i].destination.height, DOWN));
-    return launch_check(launch((const void *)columns_kernel, job.blocks(), dim3(WARP, DOWN),
+    return launch_check(launch((const void *)columns_kernel, job.grid(), dim3(WARP, DOWN),
                                cuda_queue_of(queue)->launch, job),
                         error);
 }
@@ -77,4 +77,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation resize_columns_cuda = {cost, nullptr, run_group, nullptr};
+const implementation resize_columns_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};

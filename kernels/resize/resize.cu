@@ -10,7 +10,7 @@ template <bool ALONG_ROWS>
 __global__ void __launch_bounds__(ACROSS *DOWN) wide_kernel(const __grid_constant__ ResizeJob job)
 {
     int2 block;
-    const ResizeTask &task = job.find(block);
+    ResizeTask task = job.find_item(block);
     int channels = layout_channels(task.source.layout);
     int index = block.x * ACROSS + threadIdx.x, y = block.y * DOWN + threadIdx.y,
         x = index / channels;
@@ -53,10 +53,10 @@ bool describe_resize_tasks(queue *queue, const task *tasks, int count, bool alon
     return true;
 }
 
-bool run_wide_resize(queue *queue, const ResizeTask *items, int count, bool along_rows,
+bool run_wide_resize(queue *queue, const ResizeTask *items, int count, Batch batch, bool along_rows,
                      gpufilter_error *error)
 {
-    ResizeJob job = {};
+    ResizeJob job = {batch};
     for (int i = 0; i < count; i++) {
         const image &to = items[i].destination;
         job.add(items[i], DIVIDE_UP(to.width * layout_channels(to.layout), ACROSS),
@@ -65,5 +65,5 @@ bool run_wide_resize(queue *queue, const ResizeTask *items, int count, bool alon
     const void *kernel =
         along_rows ? (const void *)wide_kernel<true> : (const void *)wide_kernel<false>;
     return launch_check(
-        launch(kernel, job.blocks(), dim3(ACROSS, DOWN), cuda_queue_of(queue)->launch, job), error);
+        launch(kernel, job.grid(), dim3(ACROSS, DOWN), cuda_queue_of(queue)->launch, job), error);
 }

@@ -45,12 +45,18 @@ struct ResizeSums {
     }
 };
 
+template <int ALIGNMENT>
+DEVICE bool has_aligned_rows(const image &image)
+{
+    return (uintptr_t(image.pixels) | image.stride) % ALIGNMENT == 0;
+}
+
 /* Fills in `items`, with the tables loaded. */
 bool describe_resize_tasks(queue *queue, const task *tasks, int count, bool along_rows,
                            ResizeTask *items, gpufilter_error *error);
 
 /* Either pass, on wide samples. */
-bool run_wide_resize(queue *queue, const ResizeTask *items, int count, bool along_rows,
+bool run_wide_resize(queue *queue, const ResizeTask *items, int count, Batch batch, bool along_rows,
                      gpufilter_error *error);
 
 #endif

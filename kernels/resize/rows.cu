@@ -40,7 +40,7 @@ DEVICE void load_planes(RowsShared &shared, const image &source, int top, int fi
             x * CHANNELS;
         quads[i / TURNS][i % TURNS] =
             ARE_WHOLE ? Quad<CHANNELS>::load(from)
-                      : Quad<CHANNELS>::load(from, (source.width - x) * CHANNELS);
+                      : Quad<CHANNELS>::load_anywhere(from, (source.width - x) * CHANNELS);
     }
 #pragma unroll
     for (int i = 0; i < ROWS * TURNS; i++) {
@@ -75,7 +75,7 @@ DEVICE void store_results(const RowsShared &shared, const image &destination, in
 {
     for (int row = threadIdx.x / WARP; row < min(WARP, destination.height - top); row += WARPS)
         for (int at = threadIdx.x % WARP * 4; at < bytes; at += WARP * 4)
-            Bytes<4>{shared.results[row][at / 4]}.store(
+            Bytes<4>{shared.results[row][at / 4]}.store_anywhere(
                 image_row(&destination, top + row) + offset + at, bytes - at);
 }
 
@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(THREADS) rows_kernel(const __grid_constant__ R
     constexpr int STRETCH = stretch_quads(CHANNELS);
     __shared__ RowsShared shared;
     int2 block;
-    const ResizeTask &task = job.find(block);
+    ResizeTask task = job.find_item(block);
     int left = block.x * task.results_per_block, top = block.y * WARP, lane = threadIdx.x % WARP;
     int count = min(task.results_per_block, task.destination.width - left);
     interval samples = samples_under(&task.table, task.first_result + left, count);
@@ -96,7 +96,8 @@ __global__ void __launch_bounds__(THREADS) rows_kernel(const __grid_constant__ R
     ResizeSums sums[CHANNELS];
     for (int first = samples.first / QUAD; first < last_end; first += STRETCH) {
         int end = min(first + STRETCH, last_end), source_first = task.first_sample / QUAD;
-        if ((end - source_first) * QUAD <= task.source.width)
+        if ((end - source_first) * QUAD <= task.source.width &&
+ has_aligned_rows<alignof(Quad<CHANNELS>)>(task.source))
             load_planes<CHANNELS, true>(shared, task.source, top, first - source_first,
                                         end - first);
         else
@@ -149,14 +150,14 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
     if (!describe_resize_tasks(queue, tasks, count, true, items, error))
         return false;
     if (items->source.wide)
-        return run_wide_resize(queue, items, count, true, error);
-    ResizeJob job = {};
+        return run_wide_resize(queue, items, count, batch_of(*tasks), true, error);
+    ResizeJob job = {batch_of(*tasks)};
     for (int i = 0; i < count; i++) {
         int results = items[i].results_per_block = results_per_block(*tasks[i].node);
         job.add(items[i], DIVIDE_UP(items[i].destination.width, results),
                 DIVIDE_UP(items[i].destination.height, WARP));
     }
-    return launch_check(launch(kernels[layout_channels(items->source.layout) - 1], job.blocks(),
+    return launch_check(launch(kernels[layout_channels(items->source.layout) - 1], job.grid(),
                                THREADS, cuda_queue_of(queue)->launch, job),
                         error);
 }
@@ -169,4 +170,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation resize_rows_cuda = {cost, nullptr, run_group, nullptr};
+const implementation resize_rows_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};

@@ -249,7 +249,7 @@ __global__ void __launch_bounds__(THREADS, 4) columns_kernel(const __grid_consta
     for (int y = sums.block * DEPTH; y < (sums.block + 1) * DEPTH; y += TILE) {
         int listed[8 * LINES], x = sums.group * TILES * TILE;
         interleave_sums<CHANNELS>(sums.tiles[0], listed);
-        writers[threadIdx.x / WARP].store(job.destination,
+        writers[threadIdx.x / WARP].store(job.destination, true,
                                           finish_tiles<CHANNELS>(job, listed, x, y), x, y);
 #pragma unroll
         for (int n = 0; n < LINES; n++)

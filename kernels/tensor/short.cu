@@ -4,55 +4,6 @@
 namespace
 {
 
-constexpr int MAX_BLOCKS = 6, MAX_REACH = reach_of(MAX_BLOCKS);
-constexpr int PREPARE_THREADS = MAX_BLOCKS * WARP;
-
-struct MarginTask {
-    bordered_image source;
-    int top, rows; /* of the margins, in the source */
-    Margins margins;
-
-    __host__ __device__ int words() const
-    {
-        return rows * margins.width() * layout_channels(source.image.layout) / 4;
-    }
-};
-
-template <int CAPACITY>
-struct Preparation {
-    TaskGroup<MarginTask, CAPACITY> tasks;
-    int blocks;
-    BandBlock *bands;
-    int16_t taps[2][2 * MAX_REACH + 1]; /* by Axis */
-};
-
-/* The last two thread blocks build the bands, and the others the margins. */
-template <int CAPACITY>
-__global__ void prepare_kernel(const __grid_constant__ Preparation<CAPACITY> job)
-{
-    if (int axis = gridDim.x - 1 - blockIdx.x; axis < 2) {
-        taps centred = {-MAX_REACH, 2 * MAX_REACH + 1, const_cast<int16_t *>(job.taps[axis])};
-        int block = threadIdx.x / WARP;
-        if (block < job.blocks)
-            build_band(job.bands[axis * job.blocks + block], Axis(axis), centred,
-                       block * DEPTH - reach_of(job.blocks), threadIdx.x % WARP);
-        return;
-    }
-    int2 block;
-    const MarginTask &task = job.tasks.find(block);
-    int channels = layout_channels(task.source.image.layout);
-    int row_words = task.margins.width() * channels / 4, left_bytes = task.margins.side * channels;
-    int word = block.x * PREPARE_THREADS + threadIdx.x;
-    if (word >= task.words())
-        return;
-    const uint8_t *row = extended_row(task.source, task.top + word / row_words);
-    int offset = word % row_words * 4;
-    bool is_left = offset < left_bytes;
-    reinterpret_cast<uint32_t *>(task.margins.pixels)[word] =
-        extended_word(task.source, row, is_left ? -task.margins.side : task.margins.right,
-                      is_left ? offset : offset - left_bytes, channels);
-}
-
 struct Strip {
     kernel_entry entry;
     StripKind kind;
@@ -110,65 +61,15 @@ const Strip *strip_for(const convolve_plan &plan)
     return nullptr;
 }
 
-/* Its margins have no memory yet. */
-MarginTask margin_task(const tensor_tile &tile)
-{
-    const convolve_task &task = *tile.task;
-    int blocks = blocks_for(*task.plan);
-    return {bordered_source(&task),
-            task.first_row + tile.area.y - reach_of(blocks),
-            ROUND_UP(tile.area.height, TILE) + 2 * reach_of(blocks),
-            {nullptr, blocks * TILE, task.source.width / TILE * TILE}};
-}
-
 /* Each thread block repeats the warm-up, but short ones share the work out more evenly. They come
  * in whole waves over the device. */
-int rows_per_block(const launch_queue &queue, const Strip &strip, int strips, int height)
+int rows_per_block(const launch_queue &queue, const Strip &strip, int64_t strips, int height)
 {
     int steps_per_warm_up = strip.channels == 3 ? 12 : 8;
     int longest = steps_per_warm_up * (2 * strip.blocks - 1);
     int tiles = DIVIDE_UP(height, TILE), slots = queue.multiprocessors * strip.resident;
-    int waves = DIVIDE_UP(strips * DIVIDE_UP(tiles, longest), slots);
+    int64_t waves = DIVIDE_UP(strips * DIVIDE_UP(tiles, longest), slots);
     return DIVIDE_UP(tiles, MAX(waves * slots / strips, 1)) * TILE;
-}
-
-template <int CAPACITY>
-cudaError_t launch_strips(launch_queue queue, const tensor_tile *tiles, int count)
-{
-    const convolve_plan &plan = *tiles->task->plan;
-    const Strip &strip = *strip_for(plan);
-    Preparation<CAPACITY> prepared = {
-        {}, strip.blocks, static_cast<BandBlock *>(tiles->scratch), {}};
-    for (int i = 0; i <= 2 * MAX_REACH; i++) {
-        prepared.taps[ROWS][i] = taps_at(&plan.terms[0].row, i - MAX_REACH);
-        prepared.taps[COLUMNS][i] = taps_at(&plan.terms[0].column, i - MAX_REACH);
-    }
-    int strips = 0, width = 0, height = 0;
-    for (int i = 0; i < count; i++) {
-        strips += DIVIDE_UP(tiles[i].area.width, strip.width);
-        width = MAX(width, tiles[i].area.width);
-        height = MAX(height, tiles[i].area.height);
-    }
-    StripJob job = {rows_per_block(queue, strip, strips, height), plan.rule, prepared.bands, {}};
-
-    uint32_t *next_margins = reinterpret_cast<uint32_t *>(prepared.bands + 2 * strip.blocks);
-    for (const tensor_tile *tile = tiles; tile < tiles + count; tile++) {
-        MarginTask task = margin_task(*tile);
-        task.margins.pixels = reinterpret_cast<uint8_t *>(next_margins);
-        next_margins += task.words();
-        prepared.tasks.add(task, DIVIDE_UP(task.words(), PREPARE_THREADS));
-        job.tasks[tile - tiles] = {task.source, image_crop(&tile->task->destination, tile->area),
-                                   tile->task->first_row + tile->area.y, task.margins};
-    }
-    cudaError_t status = launch((const void *)prepare_kernel<CAPACITY>, prepared.tasks.blocks() + 2,
-                                PREPARE_THREADS, queue, prepared);
-    if (status == cudaSuccess)
-        status = allow_shared_memory(&strip.entry);
-    if (status != cudaSuccess)
-        return status;
-    dim3 grid(DIVIDE_UP(width, strip.width), DIVIDE_UP(height, job.rows_per_block), count);
-    return launch(strip.entry.function, grid, strip.entry.threads, queue, job,
-                  strip.entry.dynamic_shared_bytes);
 }
 
 } // namespace
@@ -178,17 +79,34 @@ bool tensor_short_takes(const convolve_plan *plan)
     return strip_for(*plan) != nullptr;
 }
 
-size_t tensor_short_scratch_bytes(const tensor_tile *tiles, int count)
+cudaError_t launch_tensor_short(launch_queue queue, const task *tasks, int count)
 {
-    size_t bytes = 2 * blocks_for(*tiles->task->plan) * sizeof(BandBlock);
-    for (int i = 0; i < count; i++)
-        bytes += margin_task(tiles[i]).words() * sizeof(uint32_t);
-    return bytes;
-}
-
-cudaError_t launch_tensor_short(launch_queue queue, const tensor_tile *tiles, int count)
-{
-    return (count == 1 ? launch_strips<1> : launch_strips<TENSOR_MAX_TILES>)(queue, tiles, count);
+    const convolve_plan &plan = *convolve_plan_of(tasks->node);
+    const Strip &strip = *strip_for(plan);
+    StripJob job = {0, 0, plan.rule, batch_of(*tasks), {}, {}};
+    for (int i = 0; i <= 2 * MAX_REACH; i++) {
+        job.taps[ROWS][i] = taps_at(&plan.terms[0].row, i - MAX_REACH);
+        job.taps[COLUMNS][i] = taps_at(&plan.terms[0].column, i - MAX_REACH);
+    }
+    int64_t strips = 0;
+    int width = 0, height = 0;
+    for (int i = 0; i < count; i++) {
+        convolve_task task = convolve_task_of(&tasks[i]);
+        job.tasks[i] = {bordered_source(&task), task.destination, task.first_row,
+                        view_is_aligned(&tasks[i].source), view_is_aligned(&tasks[i].destination)};
+        strips += DIVIDE_UP(task.destination.width, strip.width) * job.batch.count;
+        width = MAX(width, task.destination.width);
+        height = MAX(height, task.destination.height);
+    }
+    job.radius_x = plan.radius_x;
+    job.rows_per_block = rows_per_block(queue, strip, strips, height);
+    cudaError_t status = allow_shared_memory(&strip.entry);
+    if (status != cudaSuccess)
+        return status;
+    dim3 grid(DIVIDE_UP(width, strip.width), DIVIDE_UP(height, job.rows_per_block),
+              count * job.batch.count);
+    return launch(strip.entry.function, grid, strip.entry.threads, queue, job,
+                  strip.entry.dynamic_shared_bytes);
 }
 
 const kernel_entry *tensor_short_kernel_at(int index)

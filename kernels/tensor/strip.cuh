@@ -52,6 +52,23 @@ DEVICE Bytes<8 * Shape::LINES> finished_tiles(const pixel_rule &rule,
         return round_values(rule, sums);
 }
 
+/* The rows' blocks, then the columns'. `room` is shared memory that is free until the next barrier.
+ */
+template <typename Shape>
+DEVICE void build_bands(const StripJob &job, BandBlock *bands, void *room)
+{
+    auto &copy = *static_cast<std::remove_const_t<decltype(job.taps)> *>(room);
+    for (int i = threadIdx.x; i < sizeof job.taps / sizeof(uint4); i += Shape::THREADS)
+        static_cast<uint4 *>(room)[i] = reinterpret_cast<const uint4 *>(job.taps)[i];
+    __syncthreads();
+#pragma unroll 1
+    for (int i = threadIdx.x / WARP; i < 2 * Shape::BLOCKS; i += Shape::WARPS) {
+        Axis axis = Axis(i / Shape::BLOCKS);
+        build_band(bands[i], axis, {-MAX_REACH, 2 * MAX_REACH + 1, copy[axis]},
+                   i % Shape::BLOCKS * DEPTH - Shape::REACH, threadIdx.x % WARP);
+    }
+}
+
 template <typename Shape>
 __global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RESIDENT : 1)
     strip_kernel(const __grid_constant__ StripJob job)
@@ -62,7 +79,7 @@ __global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RE
         __shared__ BandBlock bands[2 * Shape::BLOCKS];
         constexpr int WARM_UP = 2 * Shape::BLOCKS - 1; /* steps before the first result */
         constexpr int AHEAD = Shape::STAGES - 1;
-        const StripTask &task = job.tasks[blockIdx.z];
+        const StripTask &task = job.task();
         int left = blockIdx.x * Shape::WIDTH, top = blockIdx.y * job.rows_per_block;
         if (left >= task.destination.width || top >= task.destination.height)
             return;
@@ -70,25 +87,24 @@ __global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RE
         int steps =
             WARM_UP + DIVIDE_UP(min(job.rows_per_block, task.destination.height - top), TILE);
 
-        for (int i = threadIdx.x; i < sizeof bands / sizeof(uint4); i += Shape::THREADS)
-            copy_async(reinterpret_cast<uint4 *>(bands) + i,
-                       reinterpret_cast<const uint4 *>(job.bands) + i);
-        StripLoader<Shape> loader(task.margins, left);
+        StripLoader<Shape> loader(job, left);
 #pragma unroll 1
         for (int step = 0; step < AHEAD; step++) {
             if (step < steps)
-                loader.fetch(task, stages[step], top + step * TILE);
+                loader.fetch(stages[step], top + step * TILE);
             loader.end_group();
         }
+        build_bands<Shape>(job, bands, stages[AHEAD]);
         StripFilter<Shape> filter(bands);
         OwnPixels<Shape> own;
 
 #pragma unroll 1
         for (int step = 0, stage = 0, spent = AHEAD; step < steps; step++) {
             loader.await_oldest_group();
+            loader.complete(stages[stage], top + step * TILE);
             __syncthreads();
             if (step + AHEAD < steps)
-                loader.fetch(task, stages[spent], top + (step + AHEAD) * TILE);
+                loader.fetch(stages[spent], top + (step + AHEAD) * TILE);
             loader.end_group();
             filter.filter_rows(stages[stage], warp_left);
             if (Shape::KIND == STRIP_OWN)
@@ -96,7 +112,7 @@ __global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RE
             spent = stage;
             stage = stage == AHEAD ? 0 : stage + 1;
             if (step >= WARM_UP)
-                writers[warp].store(task.destination, finished_tiles(job.rule, filter, own),
+                writers[warp].store(job.destination(), task.destination_is_aligned, finished_tiles(job.rule, filter, own),
                                     left + warp_left, top + (step - WARM_UP) * TILE);
         }
     }

@@ -10,31 +10,43 @@ __host__ __device__ constexpr int reach_of(int blocks)
     return (blocks * DEPTH - TILE) / 2;
 }
 
-/* The ends of the extended rows, prepared so that the kernel has no border code: for each row from
- * reach_of() above the first result, `side` pixels before the row, then those from `right` on. */
-struct Margins {
-    uint8_t *pixels;
-    int side, right;
-
-    __host__ __device__ int width() const
-    {
-        return 2 * side + TILE;
-    }
-};
+constexpr int MAX_BLOCKS = 6, MAX_REACH = reach_of(MAX_BLOCKS);
 
 struct StripTask {
     bordered_image source;
     image destination;
     int first_row;
-    Margins margins;
+    bool source_is_aligned, destination_is_aligned;
 };
 
 struct StripJob {
     int rows_per_block; /* a multiple of TILE */
+    int radius_x;
     pixel_rule rule;
-    const BandBlock *bands; /* the rows' blocks, then the columns' */
-    /* By the grid's z. A TaskGroup's search would take registers that some shapes cannot spare. */
-    StripTask tasks[TENSOR_MAX_TILES];
+    Batch batch;
+    alignas(16) int16_t taps[2][ROUND_UP(2 * MAX_REACH + 1, 8)]; /* by Axis, from -MAX_REACH on */
+    /* The grid's z is the task or the item. A TaskGroup's search would take registers that some
+     * shapes cannot spare. */
+    StripTask tasks[MAX_GROUP_TASKS];
+
+    DEVICE const StripTask &task() const
+    {
+        return tasks[batch.count > 1 ? 0 : blockIdx.z];
+    }
+
+    DEVICE bordered_image source() const
+    {
+        bordered_image source = task().source;
+        source.image.pixels += blockIdx.z * batch.source_stride;
+        return source;
+    }
+
+    DEVICE image destination() const
+    {
+        image destination = task().destination;
+        destination.pixels += blockIdx.z * batch.destination_stride;
+        return destination;
+    }
 };
 
 enum StripKind {
@@ -80,73 +92,141 @@ struct StripShape {
     static constexpr int STAGES = HAS_RING ? 2 : PAIRS_RGB ? 4 : 3;
 };
 
-/* 16 bytes from global to shared memory. */
-DEVICE void copy_async(void *to, const void *from)
+/* 16 bytes from global to shared memory, of which only `size` are read. */
+DEVICE void copy_async(void *to, const void *from, int size = 16)
 {
     uint32_t shared_address = __cvta_generic_to_shared(to);
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address), "l"(from)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address), "l"(from),
+                 "r"(size)
                  : "memory");
 }
 
-/* Copies rows to shared memory asynchronously, 16 bytes at a time. */
+/* Copies rows to shared memory asynchronously, in aligned chunks. Once a row has arrived, the
+ * threads that fetched it move it into place if it was not aligned, and add its border. */
 template <typename Shape>
 class StripLoader
 {
     static constexpr int CHANNELS = Shape::CHANNELS, CHUNK = 16;
     static constexpr int ROW_THREADS = Shape::THREADS / TILE, STEP = ROW_THREADS * CHUNK;
     static constexpr int COPIES = DIVIDE_UP(Shape::ROW_BYTES, STEP);
+    const StripJob &job;
+    int left;            /* the strip's first result */
     int row, first_byte; /* in the strip */
-    int x;               /* of that byte, in the image's row */
-    bool uses_margins;
+    bool is_plain;       /* its rows are aligned, and have no border */
 
     DEVICE bool has_copy(int n) const
     {
         return (n + 1) * STEP <= Shape::ROW_BYTES || first_byte + n * STEP < Shape::ROW_BYTES;
     }
 
-    DEVICE void fetch_at_edge(const StripTask &task, uint8_t *to, int y) const
+    /* In the image's row. */
+    DEVICE int own_byte() const
     {
-        const uint8_t *pixels = extended_row(task.source, task.first_row - Shape::REACH + y);
-        constexpr int LEFT_BYTES = Shape::SIDE * CHANNELS,
-                      ROW_BYTES = 2 * LEFT_BYTES + TILE * CHANNELS;
-        const uint8_t *margins = task.margins.pixels + y * ROW_BYTES + LEFT_BYTES;
-        int right = task.margins.right * CHANNELS;
+        return (left - Shape::SIDE) * CHANNELS + first_byte;
+    }
+
+    DEVICE const uint8_t *own_row(int top) const
+    {
+        return extended_row(job.source(), job.task().first_row - Shape::REACH + top + row);
+    }
+
+    /* How far from its place a row arrives: -8 to 7, which the strip has to spare at its ends. */
+    static DEVICE int displacement(const uint8_t *pixels)
+    {
+        static_assert(Shape::SIDE - Shape::REACH >= CHUNK / 2);
+        return int((uintptr_t(pixels) + CHUNK / 2) % CHUNK) - CHUNK / 2;
+    }
+
+    DEVICE void fetch_with_care(uint8_t *to, const uint8_t *pixels) const
+    {
+        int row_bytes = job.task().source.image.width * CHANNELS;
 #pragma unroll
-        for (int n = 0; n < COPIES; n++) {
-            /* No result depends on what lies past the margins. */
-            int at = x + n * STEP, in_margins = at < 0 ? at : at - right;
-            if (!has_copy(n) || in_margins >= ROW_BYTES - LEFT_BYTES)
-                break;
-            if (pixels)
-                copy_async(to + n * STEP,
-                           at < 0 || at >= right ? margins + in_margins : pixels + at);
-            else
-                reinterpret_cast<Bytes<CHUNK> *>(to + n * STEP)->fill(task.source.outside);
+        for (int n = 0, at = own_byte() - displacement(pixels); n < COPIES; n++, at += STEP) {
+            if (has_copy(n) && !pixels)
+                reinterpret_cast<Bytes<CHUNK> *>(to + n * STEP)->fill(job.task().source.outside);
+            else if (has_copy(n) && at > -CHUNK && at < row_bytes)
+                copy_async(to + n * STEP, pixels + at, min(row_bytes - at, CHUNK));
+        }
+    }
+
+    /* In the order in which no chunk overwrites what a later one needs. */
+    DEVICE void move_into_place(uint8_t *line, int offset) const
+    {
+#pragma unroll 1
+        for (int turn = 0; turn < COPIES; turn++) {
+            int at = first_byte + (offset < 0 ? COPIES - 1 - turn : turn) * STEP;
+            Bytes<CHUNK + 8> bytes;
+#pragma unroll
+            for (int i = 0; i < 3; i++)
+                bytes.set_part(i, Bytes<8>::load(line + clamp_to(at + (offset & -8) + 8 * i,
+                                                                 Shape::ROW_BYTES - 8)));
+            __syncwarp();
+            if (at < Shape::ROW_BYTES)
+                reinterpret_cast<Bytes<CHUNK> &>(line[at]) = bytes.template from<CHUNK>(offset & 7);
+        }
+    }
+
+    DEVICE void add_border(uint8_t *line, const uint8_t *pixels) const
+    {
+        const bordered_image &source = job.task().source;
+        int width = source.image.width, before = max(job.radius_x - left, 0);
+        int after = max(min(left + Shape::WIDTH - width, 0) + job.radius_x, 0);
+        uint8_t *first = line + (Shape::SIDE - left) * CHANNELS;
+#pragma unroll 1
+        for (int i = first_byte / CHUNK; i < before + after; i += ROW_THREADS) {
+            int x = i < before ? -1 - i : width + i - before;
+            int inside = border_index(source.border, x, width);
+            bool is_here = unsigned(inside - left + Shape::REACH) < Shape::WIDTH + 2 * Shape::REACH;
+            const uint8_t *from = (is_here ? first : pixels) + inside * CHANNELS;
+            uint8_t samples[CHANNELS];
+#pragma unroll
+            for (int c = 0; c < CHANNELS; c++)
+                samples[c] = inside < 0 ? source.outside >> 8 * c : from[c];
+#pragma unroll
+            for (int c = 0; c < CHANNELS; c++)
+                first[x * CHANNELS + c] = samples[c];
         }
     }
 
 public:
-    DEVICE StripLoader(const Margins &margins, int left)
-        : row(threadIdx.x / ROW_THREADS), first_byte(threadIdx.x % ROW_THREADS * CHUNK),
-          x((left - Shape::SIDE) * CHANNELS + first_byte),
-          uses_margins(left < Shape::SIDE || left + Shape::WIDTH + Shape::SIDE > margins.right)
+    DEVICE StripLoader(const StripJob &strip_job, int first_result)
+        : job(strip_job), left(first_result), row(threadIdx.x / ROW_THREADS),
+          first_byte(threadIdx.x % ROW_THREADS * CHUNK),
+          is_plain(job.task().source_is_aligned && left >= Shape::SIDE &&
+                   left + Shape::WIDTH + Shape::SIDE <= job.task().source.image.width)
     {
     }
 
-    /* `top` counts from the margins' first row. */
-    DEVICE void fetch(const StripTask &task, typename Shape::Rows &rows, int top) const
+    /* `top` counts from REACH above the first result. */
+    DEVICE void fetch(typename Shape::Rows &rows, int top) const
     {
         uint8_t *to = &rows[row][first_byte];
-        int source_top = task.first_row - Shape::REACH + top;
-        if (uses_margins || source_top < 0 || source_top + TILE > task.source.image.height) {
-            fetch_at_edge(task, to, top + row);
+        image source = job.source().image;
+        int source_top = job.task().first_row - Shape::REACH + top;
+        if (!is_plain || source_top < 0 || source_top + TILE > source.height) {
+            fetch_with_care(to, own_row(top));
             return;
         }
-        const uint8_t *from = image_row(&task.source.image, source_top + row) + x;
+        const uint8_t *from = image_row(&source, source_top + row) + own_byte();
 #pragma unroll
         for (int n = 0; n < COPIES; n++)
             if (has_copy(n))
                 copy_async(to + n * STEP, from + n * STEP);
+    }
+
+    /* For the rows of a fetch that has arrived. */
+    DEVICE void complete(typename Shape::Rows &rows, int top) const
+    {
+        if (is_plain)
+            return;
+        const uint8_t *pixels = own_row(top);
+        __syncwarp();
+        if (!job.task().source_is_aligned) {
+            move_into_place(rows[row], displacement(pixels));
+            __syncwarp();
+        }
+        if (pixels)
+            add_border(rows[row], pixels);
     }
 
     /* Every step ends a group of copies, if only an empty one. */

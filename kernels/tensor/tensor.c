@@ -2,10 +2,7 @@
 #include "kernels/tensor/tensor.h"
 #include "kernels/convolve/tiles.h"
 
-enum {
-    SHORT_TILE_ROWS = 16384, /* the short kernel's scratch grows with the height alone */
-    LONG_TILE_SAMPLES = 128 << 20,
-};
+enum { LONG_TILE_SAMPLES = 128 << 20 };
 
 static double cost(const struct node *node)
 {
@@ -21,13 +18,9 @@ static double cost(const struct node *node)
            PICOSECONDS;
 }
 
-static bool run_short(struct queue *queue, struct tensor_tile *tiles, int count,
-                      struct gpufilter_error *error)
+static bool is_short(const struct node *node)
 {
-    if (!cuda_reserve(&queue->scratch, tensor_short_scratch_bytes(tiles, count), error))
-        return false;
-    tiles->scratch = queue->scratch.data;
-    return launch_check(launch_tensor_short(cuda_queue_of(queue)->launch, tiles, count), error);
+    return tensor_short_takes(node->plan);
 }
 
 static bool run_long(struct queue *queue, const struct convolve_task *task,
@@ -46,31 +39,18 @@ static bool run_long(struct queue *queue, const struct convolve_task *task,
     return true;
 }
 
-/* A launch of the short kernel takes one tile from each task that is high enough to have it. */
-static bool run_group(struct queue *queue, const struct task *given, int count,
+static bool run_group(struct queue *queue, const struct task *tasks, int count,
                       struct gpufilter_error *error)
 {
-    struct convolve_task tasks[MAX_GROUP_TASKS];
-    bool is_short = tensor_short_takes(given->node->plan);
-    for (int i = 0; i < count; i++) {
-        tasks[i] = convolve_task_of(&given[i]);
-        if (!is_short && !run_long(queue, &tasks[i], error))
-            return false;
-    }
-    for (int top = 0; is_short; top += SHORT_TILE_ROWS) {
-        struct tensor_tile tiles[MAX_GROUP_TASKS];
-        int tile_count = 0;
-        for (const struct convolve_task *task = tasks; task < tasks + count; task++) {
-            int rows = MIN(task->destination.height - top, SHORT_TILE_ROWS);
-            if (rows > 0)
-                tiles[tile_count++] = (struct tensor_tile){
-                    .task = task, .area = {0, top, task->destination.width, rows}};
-        }
-        if (tile_count == 0)
-            break;
-        for (int i = 0; i < tile_count; i += TENSOR_MAX_TILES)
-            if (!run_short(queue, tiles + i, MIN(tile_count - i, TENSOR_MAX_TILES), error))
+    if (is_short(tasks->node))
+        return launch_check(launch_tensor_short(cuda_queue_of(queue)->launch, tasks, count), error);
+    for (const struct task *task = tasks; task < tasks + count; task++) {
+        for (int i = 0; i < view_item_count(&task->destination); i++) {
+            struct task item = task_item(task, i);
+            struct convolve_task picture = convolve_task_of(&item);
+            if (!run_long(queue, &picture, error))
                 return false;
+        }
     }
     return true;
 }
@@ -85,4 +65,4 @@ static const struct kernel_entry *tensor_kernel_at(int index)
 }
 
 const struct implementation convolve_tensor = {
-    .cost = cost, .run_group = run_group, .kernel_at = tensor_kernel_at};
+    .cost = cost, .run_group = run_group, .kernel_at = tensor_kernel_at, .takes_any_alignment = is_short};

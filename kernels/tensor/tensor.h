@@ -9,9 +9,6 @@ C_LINKAGE_BEGIN
 
 enum { TENSOR_MAX_TERMS = 2 };
 
-/* A launch takes longer with more parameters, and for a small picture the launches are the cost. */
-enum { TENSOR_MAX_TILES = 11 };
-
 /* A part of a task's destination, whose x is a multiple of 16. */
 struct tensor_tile {
     const struct convolve_task *task;
@@ -20,12 +17,10 @@ struct tensor_tile {
     void *scratch;
 };
 
-/* One term, up to radius 88, or less with weighted alpha or unsharp. Its tiles span the whole
- * width. It takes up to TENSOR_MAX_TILES at once, of equal plans, with the first one's scratch. */
+/* One term, up to radius 88, or less with weighted alpha or unsharp. It takes what an
+ * implementation's `run_group` does, at any alignment. */
 bool tensor_short_takes(const struct convolve_plan *plan);
-size_t tensor_short_scratch_bytes(const struct tensor_tile *tiles, int count);
-cudaError_t launch_tensor_short(struct launch_queue queue, const struct tensor_tile *tiles,
-                                int count);
+cudaError_t launch_tensor_short(struct launch_queue queue, const struct task *tasks, int count);
 
 /* Any sum of up to TENSOR_MAX_TERMS terms, or unsharp. */
 size_t tensor_long_scratch_bytes(const struct tensor_tile *tile);

@@ -4,24 +4,51 @@
 
 #include "base/image.h"
 
+/* How a caller's array departs from one picture of interleaved pixels. Zeroed, it does not. */
+struct arrangement {
+    int items; /* if over 1, it is a batch of so many pictures */
+    ptrdiff_t item_stride;
+    bool is_scattered; /* samples lie as the next two say, and can only be copied */
+    ptrdiff_t pixel_stride, channel_stride;
+};
+
 /* Owns nothing. */
 struct view {
     struct image image;
     int left, top; /* in the picture; past its edges where a border wraps round */
     bool on_gpu;
+    struct arrangement arrangement;
 };
 
 static inline struct rectangle view_area(const struct view *view)
 {
-    return (struct rectangle){view->left, view->top, view->image.width, view->image.height};
+    struct rectangle area = {view->left, view->top, view->image.width, view->image.height};
+    return area;
+}
+
+static inline int view_item_count(const struct view *view)
+{
+    return MAX(view->arrangement.items, 1);
+}
+
+static inline ptrdiff_t view_pixel_stride(const struct view *view)
+{
+    return view->arrangement.is_scattered ? view->arrangement.pixel_stride
+                                          : image_pixel_bytes(&view->image);
+}
+
+static inline ptrdiff_t view_channel_stride(const struct view *view)
+{
+    return view->arrangement.is_scattered ? view->arrangement.channel_stride : 1;
 }
 
 /* `area` is in the picture's coordinates, and must lie inside the view. */
-static inline struct view view_part(const struct view *view, struct rectangle area)
-{
-    struct rectangle within = {area.x - view->left, area.y - view->top, area.width, area.height};
-    struct view part = {image_crop(&view->image, within), area.x, area.y, view->on_gpu};
-    return part;
-}
+struct view view_part(const struct view *view, struct rectangle area);
+
+/* Some of a batch's items. */
+struct view view_items(const struct view *view, int first, int count);
+
+/* Between the first items of host views of one size and layout. */
+void view_copy(const struct view *to, const struct view *from);
 
 #endif

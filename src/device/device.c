@@ -17,17 +17,21 @@ bool device_place(const struct device *device, struct buffer *buffer, struct vie
 {
     struct image *image = &view->image;
     image->stride = device_stride(device, image);
-    if (!device->methods->reserve(buffer, (size_t)image->stride * image->height, error))
+    size_t item_bytes = (size_t)image->stride * image->height;
+    view->arrangement.item_stride = (ptrdiff_t)item_bytes;
+    if (!device->methods->reserve(buffer, item_bytes * view_item_count(view), error))
         return false;
     image->pixels = buffer->data;
     view->on_gpu = device->is_gpu;
     return true;
 }
 
-bool device_can_use(const struct device *device, const struct view *view)
+bool view_is_aligned(const struct view *view)
 {
     uintptr_t address_bits = (uintptr_t)view->image.pixels | (uintptr_t)view->image.stride;
-    return !device->is_gpu || (view->on_gpu && address_bits % GPU_ROW_ALIGNMENT == 0);
+    if (view_item_count(view) > 1)
+        address_bits |= (uintptr_t)view->arrangement.item_stride;
+    return address_bits % GPU_ROW_ALIGNMENT == 0;
 }
 
 void queue_free(struct queue *queue)
@@ -65,21 +69,12 @@ static void leave_host(struct queue *queue)
     (void)queue;
 }
 
-static bool copy_on_host(struct queue *queue, const struct view *to, const struct view *from,
-                         struct gpufilter_error *error)
-{
-    (void)queue, (void)error;
-    image_copy(&to->image, &from->image);
-    return true;
-}
-
 static const struct device_methods host_methods = {
     .new_queue = new_host_queue,
     .free_queue = free_host_queue,
     .enter = enter_host,
     .leave = leave_host,
     .reserve = buffer_reserve,
-    .copy = copy_on_host,
 };
 
 const struct device host_device = {.methods = &host_methods};

@@ -4,7 +4,7 @@
 
 #include "base/view.h"
 
-/* Images that a GPU's kernels read or write begin each row on a multiple of this. */
+/* A GPU is quickest with rows that begin on a multiple of this, and some kernels need that. */
 enum { GPU_ROW_ALIGNMENT = 16 };
 
 struct device {
@@ -65,12 +65,12 @@ struct device_methods {
     /* As buffer_reserve(), for the queue's buffers. */
     bool (*reserve)(struct buffer *buffer, size_t size, struct gpufilter_error *error);
 
-    /* Between views of one size, at any alignment. One in the host's memory need not be pinned, and
-     * is done with on return. */
+    /* A GPU's alone, as are the rest. Between a picture on the host, which may be scattered, need
+     * not be pinned and is done with on return, and one on the GPU with a positive stride. */
     bool (*copy)(struct queue *queue, const struct view *to, const struct view *from,
                  struct gpufilter_error *error);
 
-    /* The rest are a GPU's alone. This waits for all its streams. */
+    /* Waits for all the device's streams. */
     bool (*wait)(struct gpufilter_error *error);
     /* Sleeps until the queue's work is done. */
     bool (*finish)(struct queue *queue, struct gpufilter_error *error);
@@ -88,12 +88,12 @@ struct device_methods {
 /* The bytes from row to row of an image in the device's scratch memory. */
 ptrdiff_t device_stride(const struct device *device, const struct image *image);
 
-/* Points `view`, whose size and layout are set, at rows in `buffer`, which is the device's. */
+/* Points `view`, whose size, layout and items are set, at rows in the device's `buffer`. */
 bool device_place(const struct device *device, struct buffer *buffer, struct view *view,
                   struct gpufilter_error *error);
 
-/* Whether the device's kernels can work on the view where it lies. */
-bool device_can_use(const struct device *device, const struct view *view);
+/* Whether all its rows begin on a multiple of GPU_ROW_ALIGNMENT. */
+bool view_is_aligned(const struct view *view);
 
 /* Takes NULL too. */
 void queue_free(struct queue *queue);

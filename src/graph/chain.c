@@ -73,6 +73,14 @@ static bool plan_steps(struct node_list *list, const struct filter *filter, int 
     return true;
 }
 
+static bool plan_plain_layout(struct node_list *list, bool gray, struct gpufilter_error *error)
+{
+    enum gpufilter_layout given = list->shape.layout, plain = gray ? GPUFILTER_GRAY : GPUFILTER_RGB;
+    return given == plain ||
+           plan_conversion(list, layout_has_alpha(given) ? CONVERT_DROP_ALPHA : CONVERT_TO_OPAQUE,
+                           plain, NULL, error);
+}
+
 /* Steps that change the size are defined on the upright picture, which a resize can turn for
  * itself. Without any, the kernels are turned instead, and the picture only if the format demands
  * it. */
@@ -82,10 +90,13 @@ static bool plan_nodes(struct chain *chain, struct node_list *list, const struct
     enum gpufilter_layout given = list->shape.layout, layout = filter_layout(filter, given);
     int regional_steps = filter_regional_steps(filter);
     chain->changes_size = regional_steps < filter->step_count;
+    bool turns_first = (chain->changes_size || needs->plain) &&
+                       (filter->step_count == 0 || filter->steps[0].kind != STEP_RESIZE);
     if ((layout != given && !plan_conversion(list, CONVERT_TO_GRAY, layout, NULL, error)) ||
-        (layout == GPUFILTER_CMYK && needs->light &&
+        (layout == GPUFILTER_CMYK && (needs->light || needs->plain) &&
          !plan_conversion(list, CONVERT_INK, GPUFILTER_RGB, NULL, error)) ||
-        (chain->changes_size && filter->steps[0].kind != STEP_RESIZE && !plan_turn(list, error)) ||
+        (needs->plain && !plan_plain_layout(list, filter->gray, error)) ||
+        (turns_first && !plan_turn(list, error)) ||
         !place_regions(chain, filter, list->shape, error))
         return false;
     chain->regional_first = list->count;
@@ -153,6 +164,14 @@ struct chain chain_part(const struct chain *chain, int first, int end)
     if (first > 0)
         part.regional_first = part.regional_end = part.region_count = 0;
     return part;
+}
+
+bool chain_takes_planes(const struct chain *chain)
+{
+    for (int i = 0; i < chain->node_count; i++)
+        if (chain->nodes[i].operation->mixes_colours)
+            return false;
+    return chain->input.layout == GPUFILTER_RGB;
 }
 
 bool chain_can_use_memos(const struct chain *chain)

@@ -28,6 +28,7 @@ struct chain {
 struct format_needs {
     bool light;   /* CMYK becomes RGB before the steps */
     bool upright; /* it has no tag for an orientation */
+    bool plain;   /* before the steps it is made upright RGB (or grey), and alpha is dropped */
     bool changes_layout;
     enum gpufilter_layout layout; /* grey or RGB, after the steps */
     uint8_t background[3];
@@ -49,6 +50,9 @@ void chain_free(struct chain *chain);
 /* The nodes from `first` up to `end` as a chain, which owns nothing. Neither may lie among the
  * regional ones. */
 struct chain chain_part(const struct chain *chain, int first, int end);
+
+/* Whether it does to each of the input's channels what it would do to a grey picture. */
+bool chain_takes_planes(const struct chain *chain);
 
 /* Whether its bands can share the first node's work on their halos. */
 bool chain_can_use_memos(const struct chain *chain);

@@ -1,7 +1,7 @@
 #include "graph/runner.h"
 
 #include "graph/task_list.h"
-#include "ops/geometry/turn.h"
+#include "ops/geometry/copy.h"
 
 /* A step has at most four nodes, and a format's needs add three. */
 enum { MAX_NODES = 4 * MAX_STEPS + 3 };
@@ -24,7 +24,8 @@ static bool place(struct runner *runner, int slot, struct view *view, struct sha
                   struct rectangle area)
 {
     shape.width = area.width;
-    *view = (struct view){shape_rows(shape, area.height), area.x, area.y, false};
+    *view = (struct view){shape_rows(shape, area.height), area.x, area.y,
+                          .arrangement.items = runner->band->destination.arrangement.items};
     return device_place(runner->queue->device, &runner->slots[slot], view, runner->error);
 }
 
@@ -35,11 +36,34 @@ static bool place_next(struct runner *runner, struct view *view, struct shape sh
     return place(runner, !runner->next_slot, view, shape, area);
 }
 
+static const struct variant *variant_for(const struct runner *runner, const struct node *node)
+{
+    return variant_choose(node, runner->queue->device, runner->forced);
+}
+
+static bool is_on_device(const struct runner *runner, const struct view *view)
+{
+    return view->on_gpu == runner->queue->device->is_gpu;
+}
+
+/* Whether the node can work on the view where it lies. */
+static bool can_use(const struct runner *runner, const struct node *node, const struct view *view)
+{
+    if (node->operation->only_selects)
+        return true;
+    if (!is_on_device(runner, view) || view->arrangement.is_scattered)
+        return false;
+    if (!view->on_gpu || view_is_aligned(view))
+        return true;
+    const struct implementation *implementation =
+        variant_implementation(variant_for(runner, node), node->operation);
+    return implementation->takes_any_alignment && implementation->takes_any_alignment(node);
+}
+
 static bool run_task(struct runner *runner, struct task task)
 {
     const struct operation *operation = task.node->operation;
-    const struct variant *variant =
-        variant_choose(task.node, runner->queue->device, runner->forced);
+    const struct variant *variant = variant_for(runner, task.node);
     const struct implementation *implementation = variant_implementation(variant, operation);
     if (!operation->is_auxiliary)
         runner->band->ran |= variant_bit(variant);
@@ -48,19 +72,15 @@ static bool run_task(struct runner *runner, struct task task)
                : implementation_run(implementation, runner->queue, &task, 1, runner->error);
 }
 
-static struct view as_bytes(struct view view)
-{
-    view.image.width = image_row_bytes(&view.image);
-    view.image.layout = GPUFILTER_GRAY;
-    view.image.wide = false;
-    return view;
-}
-
+/* What crosses between a GPU and the host must be in the queue's memory at the GPU's end. */
 static bool copy(struct runner *runner, struct view to, struct view from)
 {
-    if (runner->postponed)
-        return run_task(runner, (struct task){&copying_node, as_bytes(from), as_bytes(to), NULL});
-    return runner->queue->device->methods->copy(runner->queue, &to, &from, runner->error);
+    if (to.on_gpu != from.on_gpu)
+        return runner->queue->device->methods->copy(runner->queue, &to, &from, runner->error);
+    if (is_on_device(runner, &to))
+        return run_task(runner, (struct task){&copying_node, from, to, NULL});
+    view_copy(&to, &from);
+    return true;
 }
 
 /* Where `wanted`, from `offset` on, lies in one piece of what is `held`. If that is not all of it,
@@ -74,11 +94,12 @@ static struct interval unbroken_part(struct interval wanted, int offset, struct 
     return (struct interval){first, MIN(wanted.count - offset, size - first)};
 }
 
-/* Makes `view` one of just `area` of a picture of `shape`, copying it if it is in pieces or if the
- * device must but cannot use it. */
-static bool gather(struct runner *runner, struct view *view, struct shape shape,
-                   struct rectangle area, bool must_be_usable)
+/* Makes `view` one of just `area` of the node's input, copying it if it is in pieces or if the node
+ * cannot use it. */
+static bool gather(struct runner *runner, struct view *view, const struct node *node,
+                   struct rectangle area)
 {
+    struct shape shape = node->input;
     struct view held = *view;
     struct interval x, y;
     for (int top = 0; top < area.height; top += y.count) {
@@ -89,9 +110,8 @@ static bool gather(struct runner *runner, struct view *view, struct shape shape,
                               (struct interval){held.left, held.image.width}, shape.width);
             struct view part =
                 view_part(&held, (struct rectangle){x.first, y.first, x.count, y.count});
-            if (x.count == area.width && y.count == area.height &&
-                (!must_be_usable || device_can_use(runner->queue->device, &part))) {
-                *view = (struct view){part.image, area.x, area.y, part.on_gpu};
+            if (x.count == area.width && y.count == area.height && can_use(runner, node, &part)) {
+                *view = (struct view){part.image, area.x, area.y, part.on_gpu, part.arrangement};
                 return true;
             }
             struct rectangle place = {area.x + left, area.y + top, x.count, y.count};
@@ -114,24 +134,27 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
         needed[i] = node_needs(&nodes[i], &made[i]);
     }
     for (int i = first; i < end; i++) {
-        bool only_selects = nodes[i].operation->only_selects;
-        if (!gather(runner, &latest, nodes[i].input, needed[i], !only_selects))
+        if (!gather(runner, &latest, &nodes[i], needed[i]))
             return false;
-        if (only_selects) {
+        if (nodes[i].operation->only_selects) {
             latest.left = made[i].x;
             latest.top = made[i].y;
             continue;
         }
         struct task task = {&nodes[i], latest, target, i == 0 ? runner->band->chain->memos : NULL};
-        if (i == end - 1 && rectangle_equals(made[i], wanted) &&
-            device_can_use(runner->queue->device, &target))
+        if (i == end - 1 && rectangle_equals(made[i], wanted) && can_use(runner, &nodes[i], &target))
             return run_task(runner, task);
         if (!place_next(runner, &task.destination, nodes[i].output, made[i]) ||
             !run_task(runner, task))
             return false;
         latest = task.destination;
     }
-    return copy(runner, target, view_part(&latest, wanted));
+    latest = view_part(&latest, wanted);
+    if (latest.on_gpu || !target.on_gpu)
+        return copy(runner, target, latest);
+    struct view uploaded;
+    return place_next(runner, &uploaded, (struct shape){.layout = latest.image.layout}, wanted) &&
+           copy(runner, uploaded, latest) && copy(runner, target, uploaded);
 }
 
 /* Lays each region's result on what the nodes before the regional ones give. */

@@ -6,7 +6,8 @@
 #include "graph/variants.h"
 
 /* An area of a chain's output, and a view that holds all of the input that it needs. Either may be
- * in the host's memory or in that of the queue's device. */
+ * in the host's memory or in that of the queue's device. If both are in the device's, they may be
+ * batches of up to MAX_BATCH_ITEMS. */
 struct band {
     const struct chain *chain;
     struct view source, destination;
@@ -17,8 +18,8 @@ struct band {
 bool run_band(struct queue *queue, const struct variant *forced, struct band *band,
               struct gpufilter_error *error);
 
-/* For bands that are all in the device's memory. Nodes that are alike share their launches.
- * Of the queue's slots it uses only the first. */
+/* For single pictures that are all in the device's memory. Nodes that are alike share their
+ * launches. Of the queue's slots it uses only the first. */
 bool run_bands(struct queue *queue, const struct variant *forced, struct band *bands, int count,
                struct gpufilter_error *error);
 

@@ -5,7 +5,8 @@ libengine_la_SOURCES += \
 	src/ops/convolve/kernel.h src/ops/convolve/narrow.c src/ops/convolve/narrow.h \
 	src/ops/convolve/plan.c src/ops/convolve/plan.h src/ops/convolve/quantise.c \
 	src/ops/convolve/quantise.h src/ops/convolve/scalar.c src/ops/convolve/weights.c \
-	src/ops/convolve/weights.h src/ops/filter.h src/ops/geometry/crop.c src/ops/geometry/crop.h \
+	src/ops/convolve/weights.h src/ops/filter.h src/ops/geometry/copy.c \
+	src/ops/geometry/copy.h src/ops/geometry/crop.c src/ops/geometry/crop.h \
 	src/ops/geometry/turn.c src/ops/geometry/turn.h src/ops/operation.c src/ops/operation.h \
 	src/ops/resize/lanczos.c src/ops/resize/lanczos.h \
 	src/ops/resize/plan.c src/ops/resize/resize.c src/ops/resize/resize.h \

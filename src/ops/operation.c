@@ -2,14 +2,24 @@
 
 #include <stdlib.h>
 
+struct task task_item(const struct task *task, int item)
+{
+    return (struct task){task->node, view_items(&task->source, item, 1),
+                         view_items(&task->destination, item, 1), task->memos};
+}
+
 bool implementation_run(const struct implementation *implementation, struct queue *queue,
                         const struct task *tasks, int count, struct gpufilter_error *error)
 {
     if (implementation->run_group)
         return implementation->run_group(queue, tasks, count, error);
-    for (int i = 0; i < count; i++)
-        if (!implementation->run(queue, &tasks[i], error))
-            return false;
+    for (const struct task *task = tasks; task < tasks + count; task++) {
+        for (int i = 0; i < view_item_count(&task->destination); i++) {
+            struct task item = task_item(task, i);
+            if (!implementation->run(queue, &item, error))
+                return false;
+        }
+    }
     return true;
 }
 

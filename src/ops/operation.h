@@ -17,7 +17,8 @@ struct node {
 };
 
 /* What an implementation is asked to do: fill `destination`, given as `source` just the area that
- * the operation needs for it. The two do not overlap, and device_can_use() both. */
+ * the operation needs for it. The two do not overlap, lie in the device's memory, and are not
+ * scattered. A stride may be negative. */
 struct task {
     const struct node *node;
     struct view source, destination;
@@ -42,6 +43,9 @@ enum variant_id {
 /* So many tasks are described within the 4 KB that CUDA 12.0 allows a kernel's parameters. */
 enum { MAX_GROUP_TASKS = 32 };
 
+/* A batch's items lie along an axis of a grid. */
+enum { MAX_BATCH_ITEMS = 65535 };
+
 #define NANOSECONDS 1e-9
 #define PICOSECONDS 1e-12
 
@@ -52,13 +56,16 @@ struct implementation {
      * convolution, and the others are scaled to agree with those. */
     double (*cost)(const struct node *node);
 
-    /* One of these two is set. The second takes up to MAX_GROUP_TASKS independent tasks whose nodes
-     * are alike. */
+    /* One of these two is set. The first takes one picture. The second takes up to MAX_GROUP_TASKS
+     * independent tasks whose nodes are alike, or one whose views are batches. */
     bool (*run)(struct queue *queue, const struct task *task, struct gpufilter_error *error);
     bool (*run_group)(struct queue *queue, const struct task *tasks, int count,
                       struct gpufilter_error *error);
 
     kernel_lister *kernel_at; /* for --list-variants */
+
+    /* On a GPU, unless this says so, it is given only views that are view_is_aligned(). */
+    bool (*takes_any_alignment)(const struct node *node);
 };
 
 struct operation {
@@ -76,6 +83,8 @@ struct operation {
     bool only_selects;
     /* It only changes the form of pixels, so reports leave out the variant that ran it. */
     bool is_auxiliary;
+    /* A colour's result may depend on the other colours, or on which it is. */
+    bool mixes_colours;
 
     /* Set if, on the CPU, tasks that share memos do their halos' work only once. Bands of so many
      * rows then repay their overheads. */
@@ -98,6 +107,9 @@ struct operation {
 /* From the table in kernels/table.c. NULL if there is none. */
 const struct implementation *gpu_implementation(const struct operation *operation,
                                                 enum variant_id variant);
+
+/* One picture of a task whose views are batches. */
+struct task task_item(const struct task *task, int item);
 
 /* Takes what `run_group` does. */
 bool implementation_run(const struct implementation *implementation, struct queue *queue,

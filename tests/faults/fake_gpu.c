@@ -67,7 +67,10 @@ static bool may_write(const struct queue *queue, const struct image *image,
 static bool copy(struct queue *queue, const struct view *to, const struct view *from,
                  struct gpufilter_error *error)
 {
-    return may_write(queue, &to->image, error) && host_device.methods->copy(queue, to, from, error);
+    if (!may_write(queue, &to->image, error))
+        return false;
+    view_copy(to, from);
+    return true;
 }
 
 static bool finish(struct queue *queue, struct gpufilter_error *error)

@@ -1,4 +1,4 @@
-/* Moving pixels to, from and within the device. Pinned memory moves five to eight times as fast as
+/* Moving pixels to and from the device. Pinned memory moves five to eight times as fast as
  * pageable, but costs 0.6 ms per MB to pin, so a little of it is kept and copied through. */
 #include "device/cuda/queue.h"
 
@@ -39,16 +39,16 @@ static bool staging_reserve(struct staging *staging, size_t size, bool sleeps,
 struct staged_copy {
     struct staging *staging;
     cudaStream_t stream;
-    const struct image *host, *device;
+    const struct view *host, *device;
     int stride, part_rows, parts;
 };
 
 static bool staged_copy_init(struct staged_copy *copy, struct cuda_queue *queue,
-                             const struct image *host, const struct image *device,
+                             const struct view *host, const struct view *device,
                              struct gpufilter_error *error)
 {
     struct staging *staging = &queue->staging;
-    size_t stride = ROUND_UP(image_row_bytes(host), GPU_ROW_ALIGNMENT);
+    size_t stride = ROUND_UP(image_row_bytes(&host->image), GPU_ROW_ALIGNMENT);
     if (!staging_reserve(staging, stride, false, error))
         return false;
     int part_rows = (int)(staging->half_size / stride);
@@ -58,21 +58,21 @@ static bool staged_copy_init(struct staged_copy *copy, struct cuda_queue *queue,
                                  device,
                                  (int)stride,
                                  part_rows,
-                                 DIVIDE_UP(host->height, part_rows)};
+                                 DIVIDE_UP(host->image.height, part_rows)};
     return true;
 }
 
-static struct image part_of(const struct staged_copy *copy, const struct image *image, int part)
+static struct view part_of(const struct staged_copy *copy, const struct view *view, int part)
 {
-    int top = part * copy->part_rows;
-    return image_rows(image, top, MIN(copy->part_rows, image->height - top));
+    int top = part * copy->part_rows, rows = MIN(copy->part_rows, view->image.height - top);
+    return view_part(view, (struct rectangle){view->left, view->top + top, view->image.width, rows});
 }
 
-static struct image staged_part(const struct staged_copy *copy, int part)
+static struct view staged_part(const struct staged_copy *copy, int part)
 {
-    struct image staged = part_of(copy, copy->host, part);
-    staged.pixels = copy->staging->data + part % 2 * copy->staging->half_size;
-    staged.stride = copy->stride;
+    struct view staged = {.image = part_of(copy, copy->host, part).image};
+    staged.image.pixels = copy->staging->data + part % 2 * copy->staging->half_size;
+    staged.image.stride = copy->stride;
     return staged;
 }
 
@@ -85,7 +85,8 @@ static cudaError_t queue_copy(struct image to, struct image from, enum cudaMemcp
 
 static cudaError_t queue_part(const struct staged_copy *copy, int part, enum cudaMemcpyKind kind)
 {
-    struct image staged = staged_part(copy, part), device = part_of(copy, copy->device, part);
+    struct image staged = staged_part(copy, part).image;
+    struct image device = part_of(copy, copy->device, part).image;
     cudaError_t status = kind == cudaMemcpyHostToDevice
                              ? queue_copy(device, staged, kind, copy->stream)
                              : queue_copy(staged, device, kind, copy->stream);
@@ -99,24 +100,24 @@ static cudaError_t await_half(const struct staged_copy *copy, int part)
     return cudaEventSynchronize(copy->staging->transferred[part % 2]);
 }
 
-static bool upload(struct cuda_queue *queue, const struct image *device, const struct image *host,
+static bool upload(struct cuda_queue *queue, const struct view *device, const struct view *host,
                    struct gpufilter_error *error)
 {
     struct staged_copy copy;
     if (!staged_copy_init(&copy, queue, host, device, error))
         return false;
     for (int part = 0; part < copy.parts; part++) {
-        struct image staged = staged_part(&copy, part), rows = part_of(&copy, host, part);
+        struct view staged = staged_part(&copy, part), rows = part_of(&copy, host, part);
         if (!cuda_check(await_half(&copy, part), "take the image", error))
             return false;
-        image_copy(&staged, &rows);
+        view_copy(&staged, &rows);
         if (!cuda_check(queue_part(&copy, part, cudaMemcpyHostToDevice), "take the image", error))
             return false;
     }
     return true;
 }
 
-static bool download(struct cuda_queue *queue, const struct image *host, const struct image *device,
+static bool download(struct cuda_queue *queue, const struct view *host, const struct view *device,
                      struct gpufilter_error *error)
 {
     struct staged_copy copy;
@@ -124,13 +125,13 @@ static bool download(struct cuda_queue *queue, const struct image *host, const s
         return false;
     cudaError_t status = queue_part(&copy, 0, cudaMemcpyDeviceToHost);
     for (int part = 0; part < copy.parts && status == cudaSuccess; part++) {
-        struct image staged = staged_part(&copy, part), rows = part_of(&copy, host, part);
+        struct view staged = staged_part(&copy, part), rows = part_of(&copy, host, part);
         if (part + 1 < copy.parts)
             status = queue_part(&copy, part + 1, cudaMemcpyDeviceToHost);
         if (status == cudaSuccess)
             status = await_half(&copy, part);
         if (status == cudaSuccess)
-            image_copy(&rows, &staged);
+            view_copy(&rows, &staged);
     }
     /* A kernel's own failure first shows here. */
     return cuda_check(status, "filter the image", error);
@@ -140,16 +141,7 @@ bool cuda_copy(struct queue *base, const struct view *to, const struct view *fro
                struct gpufilter_error *error)
 {
     struct cuda_queue *queue = cuda_queue_of(base);
-    if (to->on_gpu && from->on_gpu)
-        return cuda_check(
-            queue_copy(to->image, from->image, cudaMemcpyDeviceToDevice, queue->launch.stream),
-            "copy the image", error);
-    if (to->on_gpu)
-        return upload(queue, &to->image, &from->image, error);
-    if (from->on_gpu)
-        return download(queue, &to->image, &from->image, error);
-    image_copy(&to->image, &from->image);
-    return true;
+    return to->on_gpu ? upload(queue, to, from, error) : download(queue, to, from, error);
 }
 
 /* Spans as one run of bytes, cut into parts that take turns in the two halves. */

@@ -21,6 +21,7 @@ const struct operation bilateral_operation = {
     .name = "bilateral",
     .needs = needs,
     .is_shift_invariant = true,
+    .mixes_colours = true,
     .are_alike = are_alike,
     .on_cpu = {[VARIANT_SCALAR] = &bilateral_scalar,
                [VARIANT_AVX2] = IF_X86(&bilateral_avx2),

@@ -31,6 +31,7 @@ const struct operation colour_operation = {
     .name = "colour",
     .is_shift_invariant = true,
     .is_auxiliary = true,
+    .mixes_colours = true,
     .are_alike = are_alike,
     .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = cost, .run = run},
                [VARIANT_AVX2] = IF_X86(&colour_avx2),

@@ -9,6 +9,7 @@ enum conversion {
     CONVERT_TO_GRAY,     /* from RGB, RGBA or CMYK; alpha stays */
     CONVERT_INK,         /* CMYK to RGB */
     CONVERT_TO_OPAQUE,   /* from grey, grey+alpha or RGBA to grey or RGB, on a background */
+    CONVERT_DROP_ALPHA,  /* likewise, but as if all were opaque */
     CONVERT_PREMULTIPLY, /* these two in 8 bits, as Pillow does round a resize */
     CONVERT_UNPREMULTIPLY,
 };
@@ -56,6 +57,9 @@ PORTABLE uint32_t convert_pixel(struct colour_plan plan, int from, int to, uint3
     if (plan.conversion == CONVERT_TO_GRAY)
         return luma(from == 4 && to == 1 ? light_from_ink(pixel) : pixel) | pixel >> 24 << 8;
 
+    if (plan.conversion == CONVERT_DROP_ALPHA)
+        return from == 4 ? pixel : pixel_channel(pixel, 0) * 0x010101;
+
     uint32_t alpha = from == 1 ? 255 : pixel_channel(pixel, from - 1), result = 0;
     for (int c = 0; c < to; c++) {
         uint32_t level = pixel_channel(pixel, from == 4 ? c : 0);
@@ -83,6 +87,9 @@ PORTABLE uint32_t convert_pixel(struct colour_plan plan, int from, int to, uint3
     X(CONVERT_TO_OPAQUE, 2, 1)                                                                     \
     X(CONVERT_TO_OPAQUE, 2, 3)                                                                     \
     X(CONVERT_TO_OPAQUE, 4, 3)                                                                     \
+    X(CONVERT_DROP_ALPHA, 2, 1) \
+    X(CONVERT_DROP_ALPHA, 2, 3) \
+    X(CONVERT_DROP_ALPHA, 4, 3) \
     X(CONVERT_PREMULTIPLY, 2, 2)                                                                   \
     X(CONVERT_PREMULTIPLY, 4, 4)                                                                   \
     X(CONVERT_UNPREMULTIPLY, 2, 2)                                                                 \

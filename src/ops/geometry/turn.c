@@ -57,8 +57,6 @@ const struct operation turn_operation = {
                [VARIANT_AVX512] = IF_X86(&turn_avx512)},
 };
 
-const struct node copying_node = {.operation = &turn_operation};
-
 bool plan_turn(struct node_list *list, struct gpufilter_error *error)
 {
     return orientation_is_upright(list->shape.orientation) ||

@@ -7,9 +7,6 @@
 extern const struct operation turn_operation;
 extern const struct implementation turn_avx2, turn_avx512;
 
-/* Turns nothing, so it copies. Its views may lie at any alignment. */
-extern const struct node copying_node;
-
 /* Adds nothing for a picture that is upright. */
 bool plan_turn(struct node_list *list, struct gpufilter_error *error);
 

@@ -68,9 +68,11 @@ INLINE i32v convert_lanes(struct colour_plan plan, int from, int to, i32v pixels
     if (plan.conversion == CONVERT_TO_GRAY)
         return luma_lanes(from == 4 && to == 1 ? blend(~pixels, 255 - alpha, black) : pixels) |
                alpha << 8;
+    i32v rgb = from == 4 ? pixels : shuffle_bytes(pixels, (lane_numbers() & 3) * 0x04040404);
+    if (plan.conversion == CONVERT_DROP_ALPHA)
+        return rgb;
     if (plan.conversion == CONVERT_TO_OPAQUE)
-        return blend(from == 4 ? pixels : shuffle_bytes(pixels, (lane_numbers() & 3) * 0x04040404),
-                     alpha, splat((int32_t)plan.background));
+        return blend(rgb, alpha, splat((int32_t)plan.background));
     i32v colours = plan.conversion == CONVERT_PREMULTIPLY
                        ? blend(pixels, alpha, black)
                        : unpremultiply_lanes(pixels, alpha, to - 1);
