@@ -47,6 +47,7 @@ include src/device/local.mk
 include kernels/local.mk
 include src/graph/local.mk
 include src/codec/local.mk
+include src/codec/deflate/local.mk
 include src/codec/png/local.mk
 include src/io/local.mk
 include src/batch/local.mk

@@ -1,5 +1,5 @@
 /* The PNG codec's SIMD code against its plain C. */
-#include "codec/png/deflate/literals.h"
+#include "codec/deflate/literals.h"
 #include "codec/png/predict.h"
 #include "tap.h"
 

@@ -1,6 +1,6 @@
 /* The PNG writer and its deflate, checked by libpng and zlib. */
-#include "codec/png/deflate/block.h"
-#include "codec/png/deflate/deflate.h"
+#include "codec/deflate/block.h"
+#include "codec/deflate/deflate.h"
 #include "memory_file.h"
 #include "tap.h"
 

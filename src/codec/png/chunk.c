@@ -1,7 +1,7 @@
 #include "codec/png/chunk.h"
 
 #include "base/common.h"
-#include "codec/png/checksum.h"
+#include "codec/deflate/checksum.h"
 
 #include <zlib.h>
 
@@ -101,8 +101,8 @@ bool chunk_was(const struct chunk *chunk, const char *name)
            crc32_combine(difference, chunk->crc, chunk->size) == chunk->stored_crc;
 }
 
-bool chunk_take_image_data(struct chunk *chunk, size_t most, struct bytes *bytes,
-                           struct gpufilter_error *error)
+static bool take_image_data(struct chunk *chunk, size_t most, struct bytes *bytes,
+                            struct gpufilter_error *error)
 {
     while (chunk_is(chunk, "IDAT")) {
         if (chunk->unread > 0)
@@ -112,6 +112,20 @@ bool chunk_take_image_data(struct chunk *chunk, size_t most, struct bytes *bytes
     }
     *bytes = (struct bytes){0};
     return true;
+}
+
+static bool feed_inflater(void *context, size_t most, struct bytes *bytes, bool *is_cut,
+                          struct gpufilter_error *error)
+{
+    struct chunk *chunk = context;
+    bool is_taken = take_image_data(chunk, most, bytes, error);
+    *is_cut = chunk->cut;
+    return is_taken;
+}
+
+struct inflater_input chunk_image_data(struct chunk *chunk)
+{
+    return (struct inflater_input){"PNG", feed_inflater, chunk};
 }
 
 static void store_head(uint8_t *head, const char *name, size_t size)

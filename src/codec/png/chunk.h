@@ -2,6 +2,7 @@
 #ifndef CODEC_PNG_CHUNK_H
 #define CODEC_PNG_CHUNK_H
 
+#include "codec/deflate/inflater.h"
 #include "codec/stream.h"
 
 #include <string.h>
@@ -51,10 +52,9 @@ bool chunk_end(struct chunk *chunk, bool *intact, struct gpufilter_error *error)
  * damage may have changed. */
 bool chunk_was(const struct chunk *chunk, const char *name);
 
-/* Takes the next 1 to `most` bytes of a run of IDAT chunks, in the source's own buffer. After the
- * run it gives none, and `chunk` is the one that follows. */
-bool chunk_take_image_data(struct chunk *chunk, size_t most, struct bytes *bytes,
-                           struct gpufilter_error *error);
+/* The run of IDAT chunks that begins with this one. After the run, `chunk` is the one that follows.
+ */
+struct inflater_input chunk_image_data(struct chunk *chunk);
 
 /* Makes a chunk of the `size` bytes that lie CHUNK_HEAD_SIZE past `start`, and returns its end. */
 uint8_t *chunk_frame(uint8_t *start, const char *name, size_t size);

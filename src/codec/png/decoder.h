@@ -35,6 +35,4 @@ decoder_constructor libpng_decoder_new;
 bool plain_decoder_takes(const struct pixel_format *format);
 decoder_constructor plain_decoder_new;
 
-#define FAIL_SHORT_IMAGE_DATA(error) FAIL_CORRUPT(error, "its image data ends too soon")
-
 #endif

@@ -1,9 +1,9 @@
 /* libpng is shown only the chunks that decide the pixels. It therefore applies no gamma, has no
  * opinion of the metadata, and spends no memory on it. The image data reaches it inflated, in
  * stored blocks, so that both decoders judge a damaged or unfinished stream alike. */
-#include "codec/png/checksum.h"
+#include "codec/deflate/checksum.h"
+#include "codec/deflate/inflater.h"
 #include "codec/png/decoder.h"
-#include "codec/png/inflater.h"
 
 #include <png.h>
 #include <stdlib.h>
@@ -63,8 +63,9 @@ static bool feed_image_data(struct libpng_decoder *decoder)
     size_t size = MIN(decoder->uninflated, BLOCK_BYTES);
     uint8_t *block = decoder->feed + CHUNK_HEAD_SIZE, *data = block + BLOCK_HEADER_SIZE;
     if (size == 0)
-        return FAIL_SHORT_IMAGE_DATA(error);
-    if ((!decoder->inflater && !inflater_new(&decoder->inflater, decoder->chunk, error)) ||
+        return FAIL_CORRUPT(error, "its image data ends too soon");
+    if ((!decoder->inflater &&
+         !inflater_start(&decoder->inflater, chunk_image_data(decoder->chunk), error)) ||
         !inflater_read(decoder->inflater, data, size, error))
         return false;
     decoder->uninflated -= size;

@@ -1,5 +1,5 @@
+#include "codec/deflate/inflater.h"
 #include "codec/png/decoder.h"
-#include "codec/png/inflater.h"
 #include "codec/png/predict.h"
 
 #include <stdlib.h>
@@ -42,7 +42,7 @@ static bool start(struct plain_decoder *decoder, struct gpufilter_error *error)
     decoder->group.pixels = memory + stride + UNFILTER_MARGIN;
     decoder->group.stride = (ptrdiff_t)stride;
     decoder->filtered = memory + pixels_size + UNFILTER_MARGIN;
-    return inflater_new(&decoder->inflater, decoder->chunk, error);
+    return inflater_start(&decoder->inflater, chunk_image_data(decoder->chunk), error);
 }
 
 static bool decode_group(struct plain_decoder *decoder, struct gpufilter_error *error)

@@ -1,18 +1,12 @@
 libfiles_la_SOURCES += \
 	src/codec/png/ancillary.h src/codec/png/ancillary_read.c src/codec/png/ancillary_write.c \
-	src/codec/png/checksum.h src/codec/png/chunk.c src/codec/png/chunk.h \
+	src/codec/png/chunk.c src/codec/png/chunk.h \
 	src/codec/png/decoder.h src/codec/png/decoder_libpng.c src/codec/png/decoder_plain.c \
-	src/codec/png/header.c src/codec/png/header.h src/codec/png/inflater.c \
-	src/codec/png/inflater.h src/codec/png/piece.c src/codec/png/piece.h \
+	src/codec/png/header.c src/codec/png/header.h src/codec/png/piece.c src/codec/png/piece.h \
 	src/codec/png/png_reader.c src/codec/png/png_writer.c src/codec/png/predict.c \
-	src/codec/png/predict.h src/codec/png/raw_profile.c src/codec/png/raw_profile.h \
-	src/codec/png/deflate/bits.h src/codec/png/deflate/block.c src/codec/png/deflate/block.h \
-	src/codec/png/deflate/deflate.c src/codec/png/deflate/deflate.h \
-	src/codec/png/deflate/huffman.c src/codec/png/deflate/huffman.h \
-	src/codec/png/deflate/literals.h src/codec/png/deflate/matcher.c \
-	src/codec/png/deflate/matcher.h
+	src/codec/png/predict.h src/codec/png/raw_profile.c src/codec/png/raw_profile.h
 if HAVE_X86_SIMD
-libfiles_la_SOURCES += src/codec/png/predict_avx2.c src/codec/png/deflate/literals_avx512.c
+libfiles_la_SOURCES += src/codec/png/predict_avx2.c
 endif
 
 UNIT_TESTS += tests/unit/png_read tests/unit/png_simd tests/unit/png_write

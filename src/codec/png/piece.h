@@ -3,18 +3,16 @@
 #define CODEC_PNG_PIECE_H
 
 #include "base/image.h"
-#include "codec/png/deflate/deflate.h"
+#include "codec/deflate/levels.h"
 
 struct piece {
     struct image rows;
-    int level; /* zlib's, or -1 for the fast encoder */
+    int level;       /* zlib's, or -1 for the fast encoder */
+    bool holds_bits; /* eight pixels to each grey one, which no predictor suits */
     bool is_last;
     uint8_t *output; /* has room for deflated_bound(), and is moved past what is written */
     uint32_t adler;  /* is set, to that of the filtered rows */
 };
-
-/* How high a piece should be. */
-int piece_rows(int row_bytes, int level);
 
 static inline size_t filtered_size(const struct image *rows)
 {

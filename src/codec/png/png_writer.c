@@ -1,15 +1,13 @@
 /* The picture is cut into pieces of strip_rows rows. Each is filtered and deflated without regard
  * to the others, ends on a byte, and is one IDAT chunk; joined, they are one zlib stream. */
 #include "codec/backend.h"
+#include "codec/deflate/checksum.h"
 #include "codec/png/ancillary.h"
-#include "codec/png/checksum.h"
 #include "codec/png/header.h"
 #include "codec/png/piece.h"
 
 #include <stdlib.h>
 #include <zlib.h>
-
-enum { ZLIB_HEADER_SIZE = 2, ADLER_SIZE = 4 };
 
 struct png_writer {
     struct writer base;
@@ -38,11 +36,8 @@ static bool encode_piece(const struct png_writer *writer, struct encoded_strip *
         .is_last = strip->top + first + count == writer->height,
         .output = data,
     };
-    if (strip->top + first == 0) {
-        /* Deflate with a window of 32 KiB. The second byte only hints at the level. */
-        *piece.output++ = 0x78;
-        *piece.output++ = writer->level < 2 ? 0x01 : 0x9c;
-    }
+    if (strip->top + first == 0)
+        piece.output = zlib_write_header(piece.output, writer->level);
     if (!piece_compress(&piece, scratch, error))
         return false;
     strip->checksum =

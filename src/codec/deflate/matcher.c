@@ -1,8 +1,8 @@
 /* The constants were tuned on photographs, screenshots and drawings, sharp and blurred. */
-#include "codec/png/deflate/matcher.h"
+#include "codec/deflate/matcher.h"
 
 #include "base/common.h"
-#include "codec/png/deflate/literals.h"
+#include "codec/deflate/literals.h"
 
 #define INLINE static inline __attribute__((always_inline))
 

@@ -1,8 +1,8 @@
 /* Counting and writing runs of literal bytes, which is nearly all the work on a photograph. */
-#ifndef CODEC_PNG_DEFLATE_LITERALS_H
-#define CODEC_PNG_DEFLATE_LITERALS_H
+#ifndef CODEC_DEFLATE_LITERALS_H
+#define CODEC_DEFLATE_LITERALS_H
 
-#include "codec/png/deflate/bits.h"
+#include "codec/deflate/bits.h"
 
 /* One byte in SAMPLE_STEP is counted. A prime keeps out of step with the channels. */
 enum { SAMPLE_STEP = 37, WORTH_SAMPLING = 512 };

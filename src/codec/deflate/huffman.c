@@ -1,4 +1,4 @@
-#include "codec/png/deflate/huffman.h"
+#include "codec/deflate/huffman.h"
 
 #include "base/common.h"
 

@@ -1,8 +1,8 @@
 /* Packs bits from the lowest up. Flushing stores 8 bytes, so the output needs that much slack. */
-#ifndef CODEC_PNG_DEFLATE_BITS_H
-#define CODEC_PNG_DEFLATE_BITS_H
+#ifndef CODEC_DEFLATE_BITS_H
+#define CODEC_DEFLATE_BITS_H
 
-#include "codec/png/deflate/huffman.h"
+#include "codec/deflate/huffman.h"
 
 #include <endian.h>
 #include <stdbool.h>

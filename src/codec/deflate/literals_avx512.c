@@ -1,5 +1,5 @@
 /* Looks up 64 codes at once and joins neighbours, so that the serial part goes by eights. */
-#include "codec/png/deflate/literals.h"
+#include "codec/deflate/literals.h"
 
 #include <immintrin.h>
 

@@ -1,8 +1,8 @@
 /* A fast deflate for filtered rows. A general compressor takes any match that it finds, which on a
  * photograph costs most of its time and makes the file larger. This one takes a match only if it is
  * cheaper than its bytes as literals, and searches only as hard as matches have lately paid. */
-#ifndef CODEC_PNG_DEFLATE_DEFLATE_H
-#define CODEC_PNG_DEFLATE_DEFLATE_H
+#ifndef CODEC_DEFLATE_DEFLATE_H
+#define CODEC_DEFLATE_DEFLATE_H
 
 #include <stdbool.h>
 #include <stddef.h>

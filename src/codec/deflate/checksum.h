@@ -1,6 +1,6 @@
-/* PNG's two checksums, by the fastest library at hand. */
-#ifndef CODEC_PNG_CHECKSUM_H
-#define CODEC_PNG_CHECKSUM_H
+/* CRC-32 and Adler-32, by the fastest library at hand. */
+#ifndef CODEC_DEFLATE_CHECKSUM_H
+#define CODEC_DEFLATE_CHECKSUM_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,6 +1,4 @@
-#include "codec/png/inflater.h"
-
-#include "codec/png/decoder.h"
+#include "codec/deflate/inflater.h"
 
 #include <stdlib.h>
 
@@ -11,7 +9,7 @@
 #endif
 
 struct inflater {
-    struct chunk *chunk;
+    struct inflater_input input;
     bool ended, starved; /* with the stream's end, and without */
     /* The two libraries give their cursors the same names. */
 #ifdef HAVE_ISAL
@@ -20,6 +18,19 @@ struct inflater {
     z_stream stream;
 #endif
 };
+
+#define FAIL_DATA(inflater, error, fault)                                                          \
+    FAIL(error, GPUFILTER_FAILED, "corrupt %s: its image data %s", (inflater)->input.format, fault)
+
+/* Gives at least a byte. */
+static bool take(struct inflater *inflater, size_t most, struct bytes *bytes,
+                 struct gpufilter_error *error)
+{
+    const struct inflater_input *input = &inflater->input;
+    bool is_cut = false, is_taken = input->take(input->context, most, bytes, &is_cut, error);
+    inflater->starved = is_taken ? bytes->size == 0 : is_cut;
+    return is_taken && (bytes->size > 0 || FAIL_DATA(inflater, error, "ends too soon"));
+}
 
 #ifdef HAVE_ISAL
 
@@ -31,24 +42,27 @@ static bool start(struct inflater *inflater, struct gpufilter_error *error)
     unsigned header = 0;
     for (int i = 0; i < 2; i++) {
         struct bytes byte;
-        if (!chunk_take_image_data(inflater->chunk, 1, &byte, error))
+        if (!take(inflater, 1, &byte, error))
             return false;
-        if (byte.size == 0)
-            return FAIL_SHORT_IMAGE_DATA(error);
         header = header << 8 | byte.data[0];
     }
     /* RFC 1950: method 8, a window of at most 32 KiB, no dictionary, and a multiple of 31. */
     return ((header & 0x8f20) == 0x0800 && header % 31 == 0) ||
-           FAIL_CORRUPT(error, "its image data has an invalid zlib header");
+           FAIL_DATA(inflater, error, "has an invalid zlib header");
 }
 
 static bool advance(struct inflater *inflater, struct gpufilter_error *error)
 {
     int status = isal_inflate(&inflater->stream);
     if (status == ISAL_INCORRECT_CHECKSUM)
-        return FAIL_CORRUPT(error, "its image data fails the Adler-32 checksum");
+        return FAIL_DATA(inflater, error, "fails the Adler-32 checksum");
     inflater->ended = inflater->stream.block_state == ISAL_BLOCK_FINISH;
-    return status == ISAL_DECOMP_OK || FAIL_CORRUPT(error, "its image data cannot be inflated");
+    return status == ISAL_DECOMP_OK || FAIL_DATA(inflater, error, "cannot be inflated");
+}
+
+static void stop(struct inflater *inflater)
+{
+    (void)inflater;
 }
 
 #else
@@ -67,27 +81,35 @@ static bool advance(struct inflater *inflater, struct gpufilter_error *error)
     inflater->ended = status == Z_STREAM_END;
     const char *cause = inflater->stream.msg ? inflater->stream.msg : zError(status);
     return status == Z_OK || status == Z_BUF_ERROR || status == Z_STREAM_END ||
-           FAIL_CORRUPT(error, "its image data cannot be inflated: %s", cause);
+           FAIL(error, GPUFILTER_FAILED, "corrupt %s: its image data cannot be inflated: %s",
+                inflater->input.format, cause);
+}
+
+static void stop(struct inflater *inflater)
+{
+    inflateEnd(&inflater->stream);
 }
 
 #endif
 
-bool inflater_new(struct inflater **inflater, struct chunk *chunk, struct gpufilter_error *error)
+bool inflater_start(struct inflater **inflater, struct inflater_input input,
+                    struct gpufilter_error *error)
 {
-    *inflater = malloc(sizeof **inflater); /* ISA-L's state is large, and needs no clearing */
+    if (*inflater)
+        stop(*inflater);
+    else
+        *inflater = malloc(sizeof **inflater); /* ISA-L's state is large, and needs no clearing */
     if (!*inflater)
         return FAIL_NO_MEMORY(error);
-    (*inflater)->chunk = chunk;
+    (*inflater)->input = input;
     (*inflater)->ended = (*inflater)->starved = false;
     return start(*inflater, error);
 }
 
 void inflater_free(struct inflater *inflater)
 {
-#ifndef HAVE_ISAL
     if (inflater)
-        inflateEnd(&inflater->stream);
-#endif
+        stop(inflater);
     free(inflater);
 }
 
@@ -105,12 +127,8 @@ static bool fill(struct inflater *inflater, uint8_t *data, size_t size,
         if (inflater->stream.avail_in > 0)
             continue;
         struct bytes input;
-        bool taken = chunk_take_image_data(inflater->chunk, SIZE_MAX, &input, error);
-        inflater->starved = taken ? input.size == 0 : inflater->chunk->cut;
-        if (!taken)
+        if (!take(inflater, SIZE_MAX, &input, error))
             return false;
-        if (inflater->starved)
-            return FAIL_SHORT_IMAGE_DATA(error);
         inflater->stream.next_in = (uint8_t *)input.data;
         inflater->stream.avail_in = input.size;
     }
@@ -121,7 +139,7 @@ bool inflater_read(struct inflater *inflater, uint8_t *data, size_t size,
                    struct gpufilter_error *error)
 {
     return fill(inflater, data, size, error) &&
-           (inflater->stream.avail_out == 0 || FAIL_SHORT_IMAGE_DATA(error));
+           (inflater->stream.avail_out == 0 || FAIL_DATA(inflater, error, "ends too soon"));
 }
 
 bool inflater_finish(struct inflater *inflater, bool *lacks_end, struct gpufilter_error *error)

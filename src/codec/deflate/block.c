@@ -1,7 +1,7 @@
-#include "codec/png/deflate/block.h"
+#include "codec/deflate/block.h"
 
 #include "base/common.h"
-#include "codec/png/deflate/literals.h"
+#include "codec/deflate/literals.h"
 
 /* The alphabets of RFC 1951, section 3.2. */
 enum { END_OF_BLOCK = 256, FIRST_LENGTH = 257, LONGEST_LENGTH = 285, DISTANCE_SYMBOLS = 30 };

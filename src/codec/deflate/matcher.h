@@ -1,9 +1,9 @@
 /* Cuts the input into literals and matches. */
-#ifndef CODEC_PNG_DEFLATE_MATCHER_H
-#define CODEC_PNG_DEFLATE_MATCHER_H
+#ifndef CODEC_DEFLATE_MATCHER_H
+#define CODEC_DEFLATE_MATCHER_H
 
-#include "codec/png/deflate/block.h"
-#include "codec/png/deflate/deflate.h"
+#include "codec/deflate/block.h"
+#include "codec/deflate/deflate.h"
 
 enum { HASH_BITS = 13, BLOCK_SEQUENCES = 8192 };
 

@@ -1,8 +1,8 @@
 /* Writes one deflate block, with Huffman codes made for it. */
-#ifndef CODEC_PNG_DEFLATE_BLOCK_H
-#define CODEC_PNG_DEFLATE_BLOCK_H
+#ifndef CODEC_DEFLATE_BLOCK_H
+#define CODEC_DEFLATE_BLOCK_H
 
-#include "codec/png/deflate/bits.h"
+#include "codec/deflate/bits.h"
 
 #include <stdbool.h>
 

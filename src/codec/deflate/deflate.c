@@ -1,6 +1,6 @@
-#include "codec/png/deflate/deflate.h"
+#include "codec/deflate/deflate.h"
 
-#include "codec/png/deflate/matcher.h"
+#include "codec/deflate/matcher.h"
 
 size_t deflate_workspace_size(void)
 {

@@ -1,6 +1,6 @@
 /* Length-limited canonical Huffman codes, as RFC 1951 has them. */
-#ifndef CODEC_PNG_DEFLATE_HUFFMAN_H
-#define CODEC_PNG_DEFLATE_HUFFMAN_H
+#ifndef CODEC_DEFLATE_HUFFMAN_H
+#define CODEC_DEFLATE_HUFFMAN_H
 
 #include <stdint.h>
 
