@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir) $(CODEC_CFLAGS) $(ISAL_CFLAGS) \
-	$(CUDA_CPPFLAGS)
+	$(TIFF_CFLAGS) $(WEBP_CFLAGS) $(CUDA_CPPFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wvla
 if WERROR
@@ -49,6 +49,8 @@ include src/graph/local.mk
 include src/codec/local.mk
 include src/codec/deflate/local.mk
 include src/codec/png/local.mk
+include src/codec/tiff/local.mk
+include src/codec/webp/local.mk
 include src/io/local.mk
 include src/batch/local.mk
 include src/cli/local.mk

@@ -28,6 +28,15 @@ AS_IF([test "$with_isal" != no], [
     [AS_IF([test "$with_isal" = yes], [AC_MSG_ERROR([--with-isal was given, but it is missing])])])])
 AM_CONDITIONAL([HAVE_ISAL], [test $have_isal = yes])
 
+# These are loaded when a file needs them, not linked.
+AC_SEARCH_LIBS([dlopen], [dl])
+GPUFILTER_OPTIONAL_FORMAT([TIFF], [tiff], [libtiff-4 >= 4.5], [libtiff])
+AS_IF([test $have_tiff = yes], [GPUFILTER_SONAME([TIFF_SONAME], [$TIFF_LIBS], [libtiff])])
+GPUFILTER_OPTIONAL_FORMAT([WEBP], [webp], [libwebp >= 1.0 libwebpdemux libwebpmux], [libwebp])
+AS_IF([test $have_webp = yes], [
+  GPUFILTER_SONAME([WEBP_DEMUX_SONAME], [$WEBP_LIBS], [libwebpdemux])
+  GPUFILTER_SONAME([WEBP_MUX_SONAME], [$WEBP_LIBS], [libwebpmux])])
+
 AS_IF([test "$host_cpu" = x86_64],
   [AC_DEFINE([HAVE_X86_SIMD], [1], [Define to build the AVX2 and AVX-512 code.])])
 AM_CONDITIONAL([HAVE_X86_SIMD], [test "$host_cpu" = x86_64])

@@ -89,8 +89,8 @@ static void plan_bands(struct frame *frame)
         input_may_block(&frame->job->input) && output_may_block(frame->job->output) &&
         image_bytes(shape_rows(chain->input, chain->input.height)) <= MAX_READ_AHEAD_BYTES;
     choose_stages(frame);
-    frame->own_bytes =
-        reader_picture(frame->reader)->reader_bytes + image_bytes(frame->whole.image);
+    frame->own_bytes = reader_picture(frame->reader)->reader_bytes +
+                       writer_held_bytes(frame->writer) + image_bytes(frame->whole.image);
     for (const struct stage *stage = frame->stages + frame->first_stage;
          stage < frame->stages + STAGES; stage++)
         frame->own_bytes += image_bytes(shape_rows(stage->chain.input, stage->kept_rows));

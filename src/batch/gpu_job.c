@@ -12,7 +12,7 @@ enum { MAX_PIXELS = 1 << 27, MAX_FILE_BYTES = 64 << 20, MAX_HOST_PIXEL_BYTES = 6
 
 bool gpu_job_may_suit(const struct job *job, const struct pipeline_options *options)
 {
-    if (job->input_bytes == 0 || options->read.raw_width > 0)
+    if (job->input_bytes == 0 || options->read.raw_width > 0 || options->read.page > 0)
         return false;
     const char *dot = strrchr(job->input, '.');
     enum format named = dot ? format_from_extension(dot + 1) : FORMAT_NONE;
@@ -42,8 +42,10 @@ struct gpu_halves gpu_job_halves(const struct pipeline_options *options, struct 
     const struct chain *chain = &target->chain;
     if (!fits_gpu(chain))
         return (struct gpu_halves){0};
-    struct gpu_halves halves = {jpeg_reader_can_pack(reader),
-                                jpeg_encoding_init(encoding, &target->picture, options->quality)};
+    struct gpu_halves halves = {
+        jpeg_reader_can_pack(reader),
+        jpeg_is_joined(&options->write) &&
+            jpeg_encoding_init(encoding, &target->picture, options->write.quality)};
     if (halves.decodes == halves.encodes)
         return halves;
     /* The CPU's half is one thread's work, and its pixels must cross the bus. */
@@ -192,7 +194,8 @@ static const char *write_output(struct gpu_job *job, struct workspace *workspace
     struct job_state *state = &job->state;
     const char *failed = state->job->output;
     job_release_warnings(state, job->on_header.warnings_end);
-    if (!job_open_output(state, error) || !job_accept_loss(state, job->on_header.loss, error))
+    if (!job_open_output(state, job->target.picture.format, error) ||
+        !job_accept_loss(state, job->on_header.loss, error))
         return failed;
     struct spool spool = {.output = state->output};
     struct write_options options = job_write_options(state, job->target.picture.format);

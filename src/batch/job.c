@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "io/ending.h"
 #include "io/location.h"
+#include "io/spool.h"
 
 #include <string.h>
 
@@ -81,13 +82,14 @@ struct read_options job_read_options(struct job_state *state)
 
 struct write_options job_write_options(struct job_state *state, enum format format)
 {
-    return (struct write_options){.format = format,
-                                  .quality = state->options->quality,
-                                  .compression = state->options->compression,
-                                  .warnings = job_warnings(state)};
+    struct write_options options = state->options->write;
+    options.format = format;
+    options.file = state->file_writer;
+    options.warnings = job_warnings(state);
+    return options;
 }
 
-bool job_open_output(struct job_state *state, struct gpufilter_error *error)
+bool job_open_output(struct job_state *state, enum format format, struct gpufilter_error *error)
 {
     const char *path = state->job->output;
     if (state->options->make_directories && !make_folders_above(path, error))
@@ -98,16 +100,26 @@ bool job_open_output(struct job_state *state, struct gpufilter_error *error)
     if (output_is_direct(state->output) && output_is_file(state->output, &state->input.file))
         return FAIL(error, GPUFILTER_FAILED,
                     "is redirected to the input file; name the file as the output to replace it");
+    if (!file_writer_open(&state->file_writer, format, error))
+        return false;
+    if (state->file_writer)
+        output_defer_start(state->output);
     return true;
+}
+
+bool job_allow_loss(struct job_state *state, const char *loss, struct gpufilter_error *error)
+{
+    return state->options->force || !output_is_file(state->output, &state->input.file) ||
+           FAIL(error, GPUFILTER_FAILED,
+                "not replaced, since %s; write to another file, or add --force", loss);
 }
 
 bool job_accept_loss(struct job_state *state, const char *loss, struct gpufilter_error *error)
 {
     if (!loss)
         return true;
-    if (!state->options->force && output_is_file(state->output, &state->input.file))
-        return FAIL(error, GPUFILTER_FAILED,
-                    "not replaced, since %s; write to another file, or add --force", loss);
+    if (!job_allow_loss(state, loss, error))
+        return false;
     job_warn(state, loss);
     return true;
 }
@@ -137,6 +149,17 @@ void job_fail(struct job_state *state, const char *file, const struct gpufilter_
     state->result.error_file = file;
 }
 
+static void write_index(struct job_state *state)
+{
+    struct spool spool = {.output = state->output};
+    struct bytes start;
+    struct gpufilter_error error;
+    if (!file_writer_finish(state->file_writer, spool_sink(&spool), &start, &error) ||
+        !spool_flush(&spool, &error) || !output_write_start(state->output, start, &error))
+        job_fail(state, state->job->output, &error);
+    spool_free(&spool);
+}
+
 static void commit_output(struct job_state *state)
 {
     const struct pipeline_options *options = state->options;
@@ -162,6 +185,9 @@ static void commit_output(struct job_state *state)
 void job_end(struct job_state *state)
 {
     input_close(&state->input);
+    if (state->file_writer && state->result.status == JOB_OK)
+        write_index(state);
+    file_writer_free(state->file_writer);
     ending_hold(); /* an output that is in its place must also be in the report */
     if (state->result.status == JOB_OK)
         commit_output(state);

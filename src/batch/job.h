@@ -20,6 +20,7 @@ struct job_state {
     struct reporter *reporter;
     struct input input;
     struct output *output;
+    struct file_writer *file_writer; /* may be NULL */
     struct job_result result;
     double start_ms;
     int progress; /* reported so far */
@@ -55,10 +56,12 @@ void job_warn(struct job_state *state, const char *message);
 void job_release_warnings(struct job_state *state, size_t end);
 
 /* Call once the input is known to be an image, so that nothing is created for one that is not. */
-bool job_open_output(struct job_state *state, struct gpufilter_error *error);
+bool job_open_output(struct job_state *state, enum format format, struct gpufilter_error *error);
 
-/* Warns of a picture's `loss`, which may be NULL, or fails if it would be lost for good. Needs the
- * output open. */
+/* Fails if what `loss` tells of would be lost for good. Needs the output open. */
+bool job_allow_loss(struct job_state *state, const char *loss, struct gpufilter_error *error);
+
+/* Likewise, but else warns of it. It may be NULL. */
 bool job_accept_loss(struct job_state *state, const char *loss, struct gpufilter_error *error);
 
 /* Takes a `drops_blocks` flag. The first job of a run to replace such an input warns as it ends.
@@ -71,8 +74,8 @@ void job_advance(struct job_state *state, int rows, int height, bool ends_frame)
 /* Keeps the first failure. `file` is the job's input or output. */
 void job_fail(struct job_state *state, const char *file, const struct gpufilter_error *error);
 
-/* Commits the output unless the job has failed, closes both files and reports the result. Call
- * it with no lock held. */
+/* Ends and commits the output unless the job has failed, closes both files and reports the result.
+ * Call it with no lock held. */
 void job_end(struct job_state *state);
 
 #endif

@@ -159,6 +159,9 @@ static bool look_for_frame(struct job_task *task)
     if (!file_reader_seek(run->file, &has_frame, &task->error) ||
         !job_accept_loss(&run->job, run->file->loss, &task->error))
         return false;
+    if (run->file->leaves_pictures &&
+        !job_allow_loss(&run->job, "--page leaves out its other pages", &task->error))
+        return false;
     job_note_dropped_blocks(&run->job, run->file->drops_blocks);
     task->input_ended = !has_frame;
     return true;
@@ -195,11 +198,11 @@ static const char *open_frame(struct job_task *task, struct workspace *workspace
         (void)FAIL_NO_MEMORY(error);
     if (!frame || !frame_open_input(frame, job, run->file, workspace->engine, pictures_left, error))
         return input;
-    if (is_first && !job_open_output(job, error))
-        return output;
     enum format format = frame->target.picture.format;
-    if (!format_holds_frames(format) && !output_is_direct(job->output))
-        file_reader_keep_first(run->file, format);
+    if (is_first && !job_open_output(job, format, error))
+        return output;
+    if (!file_reader_set_output(run->file, format, output_is_direct(job->output), error))
+        return input;
     return frame_open_writer(frame, error) ? NULL : output;
 }
 
@@ -372,7 +375,7 @@ static void settle_input(struct job_run *run, const struct job_task *task)
         return;
     if (frame->first_stage == STAGE_EARLY)
         run->gathered = frame;
-    if (run->file->pictures == 1)
+    if (run->peak_bytes == 0)
         run->peak_bytes = frame->own_bytes + frame->stages[STAGE_FINAL].band_bytes;
 }
 

@@ -22,8 +22,9 @@ struct pipeline_options {
     struct engine_options engine;
     int threads;
     enum codec_choice codec;
-    struct read_options read; /* the pipeline supplies `warnings` */
-    int quality, compression; /* as in struct write_options */
+    struct read_options read;   /* the pipeline supplies `warnings` */
+    struct write_options write; /* and here `format` and `file` too */
+    enum subsampling subsampling;
     uint8_t background[3];
     bool strip_metadata;
     bool force;            /* replace an input although part of it is lost */

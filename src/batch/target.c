@@ -57,6 +57,10 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
     enum gpufilter_layout filtered = filter_layout(options->filter, input);
     if (!format_layout(format, filtered, &needs->layout, error))
         return false;
+    if (options->write.is_bilevel && layout_channels(filtered) > 2)
+        return FAIL(error, GPUFILTER_FAILED, "--bilevel needs grey; add --gray");
+    if (options->write.is_bilevel)
+        needs->layout = GPUFILTER_GRAY;
     bool coloured = background[0] != background[1] || background[1] != background[2];
     if (coloured && filtered == GPUFILTER_GRAY_ALPHA && format == FORMAT_JPEG &&
         !options->filter->gray)
@@ -66,17 +70,40 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
     return true;
 }
 
+static enum format choose_format(const struct job_state *job, enum format input)
+{
+    if (job->job->format != FORMAT_NONE)
+        return job->job->format;
+    return format_is_pnm(input) && job->options->write.is_bilevel ? FORMAT_PBM : input;
+}
+
+/* Metadata that is stripped is no loss. */
+static void note_metadata_loss(const struct target *target, struct job_state *job,
+                               struct picture *input, bool had_geotiff)
+{
+    if (job->options->strip_metadata)
+        return;
+    struct warnings warnings = job_warnings(job);
+    add_loss(&input->loss, input->metadata_loss, &warnings);
+    if (had_geotiff && (target->picture.format != FORMAT_TIFF ||
+                        !metadata_find(&target->picture.metadata, METADATA_GEOTIFF)))
+        add_loss(&input->loss,
+                 "GeoTIFF's tags are dropped (only a TIFF of the same size keeps them)", &warnings);
+}
+
 bool target_init(struct target *target, struct job_state *job, struct picture *input,
                  struct gpufilter_error *error)
 {
     const struct pipeline_options *options = job->options;
-    enum format format = job->job->format == FORMAT_NONE ? input->format : job->job->format;
+    enum format format = choose_format(job, input->format);
+    struct write_options writing = job_write_options(job, format);
     struct shape shape = {.width = input->width,
                           .height = input->height,
                           .layout = input->layout,
                           .orientation = orientation_from_exif(input->metadata.orientation)};
     struct format_needs needs;
-    if (!find_needs(&needs, format, input->layout, options, error) ||
+    if (!write_options_check(&writing, error) ||
+        !find_needs(&needs, format, input->layout, options, error) ||
         !chain_init(&target->chain, options->filter, shape, &needs, error))
         return false;
     struct shape output = target->chain.output;
@@ -84,7 +111,9 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
                                        .width = output.width,
                                        .height = output.height,
                                        .layout = output.layout,
-                                       .jpeg = input->jpeg};
+                                       .jpeg = input->jpeg,
+                                       .subsampling = options->subsampling,
+                                       .is_lossless_webp = input->is_lossless_webp};
     if (needs.light) {
         shape.layout = GPUFILTER_RGB;
         job_warn(job, "CMYK becomes RGB without a colour profile, so colours may shift");
@@ -92,7 +121,11 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
     job->result.shape = shape;
     job->result.output = output;
     target->knows_orientation = input->metadata.orientation != 0;
-    return target_take_metadata(target, job, input, &target->picture.metadata, error);
+    bool had_geotiff = metadata_find(&input->metadata, METADATA_GEOTIFF) != NULL;
+    if (!target_take_metadata(target, job, input, &target->picture.metadata, error))
+        return false;
+    note_metadata_loss(target, job, input, had_geotiff);
+    return true;
 }
 
 void target_free(struct target *target)

@@ -10,8 +10,8 @@ struct target {
     bool knows_orientation; /* the input stated one before its pixels */
 };
 
-/* Takes the metadata out of `input`, so that what its reader adds later can be told from it. The
- * target starts zeroed, and needs target_free() even after a failure. */
+/* Takes the metadata out of `input`, so that what its reader adds later can be told from it, and
+ * adds to its `loss`. The target starts zeroed, and needs target_free() even after a failure. */
 bool target_init(struct target *target, struct job_state *job, struct picture *input,
                  struct gpufilter_error *error);
 

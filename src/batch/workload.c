@@ -10,9 +10,9 @@ struct workload estimate_workload(const struct pipeline_options *options,
                                   double pictures_left)
 {
     double decoding = seconds_at(format_decode_cost(input->format), input);
-    double encoding = seconds_at(format_encode_cost(output->format, options->compression), output);
-    /* Strips are encoded in parallel, which leaves only their copying. */
-    double writing = seconds_at(format_encode_cost(FORMAT_RAW, -1), output);
+    double encoding =
+        seconds_at(format_encode_cost(output->format, options->write.compression), output);
+    double writing = seconds_at(format_serial_encode_cost(output->format), output);
     return (struct workload){.threads = options->threads,
                              .pictures_left = pictures_left,
                              .codec_seconds = decoding + encoding,

@@ -35,9 +35,17 @@ static const struct option_row rows[] = {
      .repeats = true},
 
     {"output", "FILE", 'o', FIELD(output), "write the one input to FILE", .heading = "Files"},
-    {"format", "FORMAT", 'f', FIELD(format), "png, jpeg or pnm, whatever the output's name"},
-    {"quality", "N", 'q', FIELD(quality), "of JPEG, 1 to 100 (default: as the input, else 90)"},
-    {"compression", "N", 'z', FIELD(compression), "of PNG, 0 to 9 (default: the fast encoder)"},
+    {"format", "FORMAT", 'f', FIELD(format), "png, jpeg, tiff, webp or pnm, whatever the name"},
+    {"quality", "N", 'q', FIELD(quality),
+     "of JPEG and WebP, 1 to 100 (default for JPEG: as\nthe input, else 90; for WebP: 80)"},
+    {"compression", "N", 'z', FIELD(compression),
+     "of PNG, TIFF and lossless WebP, 0 to 9 (default:\nthe fast encoder; for WebP 6)"},
+    {"lossless", NULL, 0, FIELD(lossless), "write WebP without loss"},
+    {"bilevel", NULL, 0, FIELD(bilevel), "write grey as 1 bit a pixel, to PNG, TIFF or PBM"},
+    {"progressive", NULL, 0, FIELD(progressive), "write progressive JPEG"},
+    {"optimize", NULL, 0, FIELD(optimize), "give each JPEG Huffman tables of its own"},
+    {"subsample", "MODE", 0, FIELD(subsample), "JPEG's chroma: 444, 422 or 420"},
+    {"page", "N", 0, FIELD(page), "read only this page or frame, counting from 1"},
     {"background", "#RRGGBB", 0, FIELD(background),
      "behind alpha, in a format without it (default white)"},
     {"strip", NULL, 0, FIELD(strip), "keep no metadata but colour and orientation"},
@@ -54,6 +62,8 @@ static const struct option_row rows[] = {
     {"suffix", "TEXT", 0, FIELD(suffix), "add TEXT to each name, before the extension"},
     {"in-place", NULL, 0, FIELD(in_place), "replace each input"},
     {"recursive", NULL, 'r', FIELD(recursive), "take the images in and below each folder"},
+    {"types", "LIST", 0, FIELD(types),
+     "what -r takes: png,jpeg,pnm (default), tiff, webp,\npbm or all"},
     {"files-from", "FILE", 0, FIELD(lists), "read input names from FILE, one a line",
      .repeats = true},
     {"null", NULL, '0', FIELD(null), "those names are separated by NUL bytes"},
@@ -88,7 +98,7 @@ static const char help_introduction[] =
     "Usage: gpufilter -k FILTER... [OPTION]... INPUT OUTPUT\n"
     "   or: gpufilter -k FILTER... [OPTION]... -d DIR [INPUT]...\n"
     "   or: gpufilter -k FILTER... [OPTION]... --suffix=TEXT|--in-place [INPUT]...\n"
-    "Blur, sharpen, resize or crop PNG, JPEG and PNM images, on a GPU or the CPU.\n"
+    "Blur, sharpen, resize or crop PNG, JPEG, TIFF, WebP and PNM, on a GPU or CPU.\n"
     "'-' is standard input or output. OUTPUT is overwritten, so use -d with globs.\n"
     "\n"
     "Some filters (--list has them all):\n"

@@ -20,9 +20,10 @@ struct command {
     bool linear, gray;
 
     const char *output, *format, *quality, *compression, *background, *raw, *max_pixels;
-    bool strip, force, preserve_date;
+    const char *page, *subsample;
+    bool strip, force, preserve_date, lossless, bilevel, progressive, optimize;
 
-    const char *output_dir, *suffix, *shard;
+    const char *output_dir, *suffix, *shard, *types;
     struct texts lists;
     bool parents, in_place, recursive, null, no_clobber, dry_run;
 

@@ -13,6 +13,7 @@
 struct search {
     struct inputs *inputs;
     const struct command *command;
+    unsigned types;
     const struct warnings *warnings;
 };
 
@@ -52,6 +53,15 @@ static int is_below(const struct dirent *entry)
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
+static bool add_image(const struct search *search, const char *path, size_t own_name,
+                      struct gpufilter_error *error)
+{
+    if (search->types & 1U << path_format(path))
+        return add_input(search->inputs, path, own_name, 0, error);
+    search->inputs->passed_over++;
+    return true;
+}
+
 /* A FIFO is passed over, since it would wait for ever. */
 static bool add_file(const struct search *search, const char *path, mode_t mode, size_t own_name,
                      struct gpufilter_error *error)
@@ -63,7 +73,7 @@ static bool add_file(const struct search *search, const char *path, mode_t mode,
             text_brief(path, 1).text);
     else if ((S_ISREG(mode) || S_ISLNK(mode)) && path_format(path) != FORMAT_NONE &&
              !is_sidecar_file(path))
-        return add_input(search->inputs, path, own_name, 0, error);
+        return add_image(search, path, own_name, error);
     return true;
 }
 
@@ -179,16 +189,21 @@ static bool add_list(const struct search *search, const char *list, struct gpufi
     return ok;
 }
 
-bool inputs_gather(struct inputs *inputs, const struct command *command,
+bool inputs_gather(struct inputs *inputs, const struct settings *settings,
                    const struct warnings *warnings, struct gpufilter_error *error)
 {
-    struct search search = {.inputs = inputs, .command = command, .warnings = warnings};
+    const struct command *command = settings->command;
+    struct search search = {inputs, command, settings->types, warnings};
     for (int i = 0; i < command->operands.count; i++)
         if (!add_name(&search, command->operands.items[i], error))
             return false;
     for (int i = 0; i < command->lists.count; i++)
         if (!add_list(&search, command->lists.items[i], error))
             return false;
+    if (inputs->passed_over > 0)
+        warnings_add(
+            warnings, "-r passed over %zu %s; --types=all takes every format", inputs->passed_over,
+            inputs->passed_over == 1 ? "image of another format" : "images of other formats");
     if (inputs->sidecars_named > 0)
         warnings_add(warnings,
                      "left out %zu of the names given, where macOS keeps attributes, not images",

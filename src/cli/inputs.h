@@ -2,7 +2,7 @@
 #ifndef CLI_INPUTS_H
 #define CLI_INPUTS_H
 
-#include "cli/command.h"
+#include "cli/settings.h"
 
 struct named_input {
     char *path;
@@ -13,12 +13,13 @@ struct named_input {
 struct inputs {
     struct named_input *items;
     size_t count, capacity;
+    size_t passed_over;    /* in folders, for their types */
     size_t sidecars_named; /* in operands and lists, and left out */
 };
 
 /* Adds to zeroed inputs, which need freeing even after a failure. Operands come first, then lists;
  * each folder's files are sorted by name. */
-bool inputs_gather(struct inputs *inputs, const struct command *command,
+bool inputs_gather(struct inputs *inputs, const struct settings *settings,
                    const struct warnings *warnings, struct gpufilter_error *error);
 void inputs_free(struct inputs *inputs);
 

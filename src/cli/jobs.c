@@ -16,8 +16,22 @@ static enum format output_format(const struct settings *settings, const char *ou
     if (settings->command->in_place)
         return FORMAT_NONE; /* a PNG that is misnamed .jpg must not lose its alpha */
     enum format named = path_format(output);
-    bool narrows_pnm = settings->format == FORMAT_PNM && format_holds_frames(named);
+    /* The first release wrote 8 bits under that name in these cases. */
+    if (named == FORMAT_PBM && !settings->command->bilevel &&
+        (usage_is_batch(settings->command) || settings->format == FORMAT_PNM ||
+         settings->command->raw))
+        return settings->format;
+    bool narrows_pnm = settings->format == FORMAT_PNM && format_is_pnm(named);
     return settings->format == FORMAT_NONE || narrows_pnm ? named : settings->format;
+}
+
+/* What follows the input is checked with it. */
+static bool check_format(const struct settings *settings, enum format format,
+                         struct gpufilter_error *error)
+{
+    struct write_options options = settings->pipeline.write;
+    options.format = format;
+    return format == FORMAT_NONE || write_options_check(&options, error);
 }
 
 static bool check_single_names(const struct settings *settings, const char *input,
@@ -41,8 +55,8 @@ static bool check_single_names(const struct settings *settings, const char *inpu
                     text_brief(output, 1).text);
     if (output_format(settings, output) == FORMAT_NONE && *path_extension(output) && !command->raw)
         return FAIL(error, GPUFILTER_INVALID,
-                    "%s: cannot write this kind of file: end the name in .png, .jpg, .pnm, .ppm, "
-                    ".pgm or .pam, or give --format",
+                    "%s: cannot write this kind of file: end the name in .png, .jpg, .tif, .webp, "
+                    ".pnm, .ppm, .pgm or .pam, or give --format",
                     text_brief(output, 1).text);
     return true;
 }
@@ -64,7 +78,8 @@ static bool add_single_job(struct job_list *list, const struct settings *setting
     const struct command *command = settings->command;
     const char *input = command->operands.items[0];
     const char *output = command->output ? command->output : command->operands.items[1];
-    if (!check_single_names(settings, input, output, error))
+    if (!check_single_names(settings, input, output, error) ||
+        !check_format(settings, output_format(settings, output), error))
         return false;
     list->jobs = malloc(sizeof *list->jobs);
     if (!list->jobs)
@@ -150,7 +165,8 @@ static bool add_batch(struct job_list *list, const struct settings *settings,
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: is not a folder; -d takes the folder to write in, before the inputs",
                     text_brief(folder, 1).text);
-    if (!inputs_gather(&list->inputs, settings->command, warnings, error))
+    if (!check_format(settings, settings->format, error) ||
+        !inputs_gather(&list->inputs, settings, warnings, error))
         return false;
     list->jobs = calloc(list->inputs.count + 1, sizeof *list->jobs);
     if (!list->jobs)

@@ -73,12 +73,13 @@ static bool read_numbers(const struct command *given, struct pipeline_options *o
     if (!read_number("quality", given->quality, 1, 100, &quality, error) ||
         !read_number("compression", given->compression, 0, 9, &compression, error) ||
         !read_number("jobs", given->jobs, 1, MAX_THREADS, &threads, error) ||
+        !read_number("page", given->page, 1, INT64_MAX, &options->read.page, error) ||
         !read_number("max-pixels", given->max_pixels, 1, INT64_MAX, &max_pixels, error))
         return false;
     if (!threads)
         threads = processors_usable();
-    options->quality = (int)quality;
-    options->compression = (int)compression;
+    options->write.quality = (int)quality;
+    options->write.compression = (int)compression;
     options->threads = (int)MIN(threads, MAX_THREADS);
     options->read.max_pixels = max_pixels;
     return true;
@@ -141,7 +142,50 @@ static bool read_format(const char *text, enum format *format, struct gpufilter_
     if (!text)
         return true;
     *format = format_from_extension(text);
-    return *format != FORMAT_NONE || refuse_value("format", text, "png, jpeg or pnm", error);
+    return *format != FORMAT_NONE ||
+           refuse_value("format", text, "png, jpeg, tiff, webp or pnm", error);
+}
+
+static bool read_subsampling(const char *text, enum subsampling *subsampling,
+                             struct gpufilter_error *error)
+{
+    static const char *const names[] = {"444", "422", "420", "4:4:4", "4:2:2", "4:2:0", NULL};
+    if (!text)
+        return true;
+    int found = find_word(text, names);
+    if (found < 0)
+        return refuse_value("subsample", text, "444, 422 or 420", error);
+    *subsampling = SUBSAMPLING_444 + found % 3;
+    return true;
+}
+
+/* 0 if it is unknown. `pnm` leaves out .pbm, so that a command of the first release finds the same
+ * files. */
+static unsigned formats_of_type(const char *name)
+{
+    enum format format = format_from_extension(name);
+    if (format == FORMAT_PNM)
+        return 1U << FORMAT_PNM | 1U << FORMAT_PGM | 1U << FORMAT_PPM | 1U << FORMAT_PAM;
+    if (format == FORMAT_NONE)
+        return strcasecmp(name, "all") == 0 ? ~0U : 0;
+    return 1U << format;
+}
+
+static bool read_types(const char *text, unsigned *types, struct gpufilter_error *error)
+{
+    const char *rest = text ? text : "png,jpeg,pnm";
+    do {
+        char name[8];
+        int length = (int)strcspn(rest, ",");
+        snprintf(name, sizeof name, "%.*s", length, rest);
+        if (!formats_of_type(name))
+            return refuse_value("types", text,
+                                "all, or some of png, jpeg, tiff, webp, pnm and pbm, with commas",
+                                error);
+        *types |= formats_of_type(name);
+        rest += length;
+    } while (scan_separator(&rest, ","));
+    return true;
 }
 
 static bool read_progress(const char *text, enum progress_mode *mode, struct gpufilter_error *error)
@@ -247,6 +291,10 @@ bool settings_init(struct settings *settings, const struct command *command,
     *settings = (struct settings){
         .command = command,
         .pipeline = {.filter = &settings->filter,
+                     .write = {.is_bilevel = command->bilevel,
+                               .is_lossless = command->lossless,
+                               .is_progressive = command->progressive,
+                               .optimizes = command->optimize},
                      .background = {255, 255, 255},
                      .strip_metadata = command->strip,
                      .force = command->force,
@@ -262,6 +310,8 @@ bool settings_init(struct settings *settings, const struct command *command,
            read_raw(command->raw, &pipeline->read, error) &&
            read_shard(command->shard, settings, error) &&
            read_format(command->format, &settings->format, error) &&
+           read_subsampling(command->subsample, &pipeline->subsampling, error) &&
+           read_types(command->types, &settings->types, error) &&
            read_progress(command->progress, &settings->progress, error) &&
            read_device(command, &pipeline->engine, error) && read_codec(command, pipeline, error) &&
            read_filter(command, &settings->filter, warnings, error);

@@ -11,6 +11,7 @@ struct settings {
     struct filter filter;
     struct pipeline_options pipeline;
     enum format format;           /* from --format, else FORMAT_NONE */
+    unsigned types;               /* a bit for each format whose extensions -r takes */
     int shard_index, shard_count; /* the index is from 0 */
     enum progress_mode progress;
 };

@@ -13,6 +13,11 @@ struct reader {
 struct writer {
     const struct writer_methods *methods;
     int strip_rows;
+    size_t held_bytes;
+};
+
+struct file_writer {
+    const struct format_writing *writing;
 };
 
 struct reader_methods {
@@ -39,11 +44,16 @@ struct writer_methods {
 bool check_picture_size(int64_t width, int64_t height, const struct read_options *options,
                         struct gpufilter_error *error);
 
+/* For a file that has fewer `pages` than the one that is asked for. */
+bool fail_missing_page(const struct file_reader *file, int64_t pages,
+                       struct gpufilter_error *error);
+
 /* An uncompressed format's cost: that of the system's copy. */
 #define COPY_COST 0.3
 
 struct format_reading {
-    /* From the first SIGNATURE_BYTES of a file, or all of a shorter one. NULL for raw frames. */
+    /* From the first SIGNATURE_BYTES of a file, and if no format knows those, from the first
+     * LONG_SIGNATURE_BYTES; or from all of a shorter file. NULL for raw frames. */
     bool (*recognise)(struct bytes start);
     size_t
         file_size; /* of the format's struct, which begins with a file_reader and starts zeroed */
@@ -51,23 +61,38 @@ struct format_reading {
     struct reader *(*open_picture)(struct file_reader *file, struct gpufilter_error *error);
     bool (*seek_picture)(struct file_reader *file, bool *found, struct gpufilter_error *error);
     double cost;
+    /* Either may be NULL. The first sets any `pages`; the second is called even if that failed. */
+    bool (*open_file)(struct file_reader *file, struct gpufilter_error *error);
+    void (*close_file)(struct file_reader *file);
 };
 
-/* Enough to tell the formats that are read, and less than the smallest frame of a stream. */
-enum { SIGNATURE_BYTES = 3 };
+/* The first is less than the smallest frame of a stream. */
+enum { SIGNATURE_BYTES = 3, LONG_SIGNATURE_BYTES = 16 };
 
 struct format_writing {
     struct writer *(*open)(struct sink sink, const struct picture *picture,
                            const struct write_options *options, struct gpufilter_error *error);
     double cost;
     const double *cost_by_level; /* NULL unless `compression` counts */
+    bool is_serial;              /* the work is not in `encode` */
+    /* For a format with an index. Its struct begins with a file_writer, and starts zeroed. */
+    size_t file_size;
+    bool (*finish_file)(struct file_writer *file, struct sink sink, struct bytes *start,
+                        struct gpufilter_error *error);
+    void (*close_file)(struct file_writer *file);
 };
 
-extern const struct format_reading png_reading, jpeg_reading, pnm_reading, raw_reading;
+extern const struct format_reading png_reading, jpeg_reading, pnm_reading, tiff_reading,
+    webp_reading, raw_reading;
 /* Raw frames are written as PNM without a header. */
-extern const struct format_writing png_writing, jpeg_writing, pnm_writing;
+extern const struct format_writing png_writing, jpeg_writing, pnm_writing, tiff_writing,
+    webp_writing;
+
+/* A build without their libraries knows these too. */
+bool tiff_recognise(struct bytes start);
+bool webp_recognise(struct bytes start);
 
 /* Sets the error for a file that no format has recognised, naming the common ones. */
-void explain_unknown_format(struct source *source, struct gpufilter_error *error);
+bool explain_unknown_format(struct bytes start, struct gpufilter_error *error);
 
 #endif

@@ -1,33 +1,44 @@
 /* The table of formats, and the calls that go through it. */
 #include "codec/backend.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
+
+enum feature {
+    FRAMES = 1 << 0,
+    METADATA = 1 << 1, /* an orientation and a colour profile, at least */
+    PNG_COLOUR = 1 << 2,
+    ALPHA = 1 << 3,
+    CMYK = 1 << 4,
+    BITS = 1 << 5, /* one a pixel */
+};
 
 static const struct format_entry {
     const char *extensions[4]; /* the usual one first */
     const struct format_reading *reading;
     const struct format_writing *writing;
-    bool holds_frames, holds_orientation, holds_alpha, holds_profile, holds_png_colour;
+    unsigned holds;
 } formats[] = {
-    [FORMAT_PNG] = {{"png"},
-                    &png_reading,
-                    &png_writing,
-                    .holds_orientation = true,
-                    .holds_alpha = true,
-                    .holds_profile = true,
-                    .holds_png_colour = true},
-    [FORMAT_JPEG] = {{"jpg", "jpeg", "jpe", "jfif"},
-                     &jpeg_reading,
-                     &jpeg_writing,
-                     .holds_orientation = true,
-                     .holds_profile = true},
-    [FORMAT_PNM] = {{"pnm"}, &pnm_reading, &pnm_writing, .holds_frames = true, .holds_alpha = true},
-    [FORMAT_PGM] = {{"pgm"}, &pnm_reading, &pnm_writing, .holds_frames = true},
-    [FORMAT_PPM] = {{"ppm"}, &pnm_reading, &pnm_writing, .holds_frames = true},
-    [FORMAT_PAM] = {{"pam"}, &pnm_reading, &pnm_writing, .holds_frames = true, .holds_alpha = true},
-    [FORMAT_RAW] = {{"raw"}, &raw_reading, &pnm_writing, .holds_frames = true, .holds_alpha = true},
+    [FORMAT_PNG] = {{"png"}, &png_reading, &png_writing, METADATA | PNG_COLOUR | ALPHA | BITS},
+    [FORMAT_JPEG] = {{"jpg", "jpeg", "jpe", "jfif"}, &jpeg_reading, &jpeg_writing, METADATA | CMYK},
+    [FORMAT_PNM] = {{"pnm"}, &pnm_reading, &pnm_writing, FRAMES | ALPHA | BITS},
+    [FORMAT_PBM] = {{"pbm"}, &pnm_reading, &pnm_writing, FRAMES | BITS},
+    [FORMAT_PGM] = {{"pgm"}, &pnm_reading, &pnm_writing, FRAMES},
+    [FORMAT_PPM] = {{"ppm"}, &pnm_reading, &pnm_writing, FRAMES},
+    [FORMAT_PAM] = {{"pam"}, &pnm_reading, &pnm_writing, FRAMES | ALPHA},
+    [FORMAT_TIFF] = {{"tif", "tiff"},
+                     &tiff_reading,
+                     &tiff_writing,
+                     METADATA | FRAMES | ALPHA | CMYK | BITS},
+    [FORMAT_WEBP] = {{"webp"}, &webp_reading, &webp_writing, METADATA | ALPHA},
+    [FORMAT_RAW] = {{"raw"}, &raw_reading, &pnm_writing, FRAMES | ALPHA},
 };
+
+static bool holds(enum format format, enum feature feature)
+{
+    return formats[format].holds & feature;
+}
 
 enum format format_from_extension(const char *extension)
 {
@@ -46,14 +57,19 @@ const char *format_extension(enum format format)
     return formats[format].extensions[0];
 }
 
+bool format_is_pnm(enum format format)
+{
+    return formats[format].reading == &pnm_reading;
+}
+
 bool format_holds_frames(enum format format)
 {
-    return formats[format].holds_frames;
+    return holds(format, FRAMES);
 }
 
 bool format_holds_orientation(enum format format)
 {
-    return formats[format].holds_orientation;
+    return holds(format, METADATA);
 }
 
 bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufilter_layout *stored,
@@ -62,7 +78,7 @@ bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufil
     bool gray = layout == GPUFILTER_GRAY || layout == GPUFILTER_GRAY_ALPHA;
     if (format == FORMAT_PGM && !gray)
         return FAIL(error, GPUFILTER_FAILED, "PGM cannot hold colour; add --gray, or write .ppm");
-    if (layout == GPUFILTER_CMYK ? format == FORMAT_JPEG : formats[format].holds_alpha)
+    if (holds(format, layout == GPUFILTER_CMYK ? CMYK : ALPHA))
         *stored = layout;
     else
         *stored = gray && format != FORMAT_PPM ? GPUFILTER_GRAY : GPUFILTER_RGB;
@@ -81,10 +97,31 @@ double format_encode_cost(enum format format, int compression)
                                                       : writing->cost;
 }
 
+double format_serial_encode_cost(enum format format)
+{
+    return formats[format].writing->is_serial ? formats[format].writing->cost : COPY_COST;
+}
+
+void add_loss(const char **loss, const char *another, const struct warnings *warnings)
+{
+    if (!*loss)
+        *loss = another;
+    else if (another && another != *loss)
+        warnings_add(warnings, "%s", another);
+}
+
 bool check_picture_size(int64_t width, int64_t height, const struct read_options *options,
                         struct gpufilter_error *error)
 {
     return check_size(width, height, options->max_pixels, error);
+}
+
+static enum format format_with_signature(struct bytes start)
+{
+    for (enum format format = FORMAT_PNG; format < FORMAT_RAW; format++)
+        if (formats[format].reading->recognise(start))
+            return format;
+    return FORMAT_NONE;
 }
 
 /* FORMAT_NONE after an error. Consumes nothing. */
@@ -95,11 +132,49 @@ static enum format recognise(struct source *source, bool is_raw, struct gpufilte
         return FORMAT_NONE;
     if (is_raw && start.size > 0)
         return FORMAT_RAW;
-    for (enum format format = FORMAT_PNG; format < FORMAT_RAW; format++)
-        if (formats[format].reading->recognise(start))
-            return format;
-    explain_unknown_format(source, error);
-    return FORMAT_NONE;
+    enum format format = format_with_signature(start);
+    if (format != FORMAT_NONE || !source_peek(source, LONG_SIGNATURE_BYTES, &start, error))
+        return format;
+    format = format_with_signature(start);
+    if (format == FORMAT_NONE)
+        explain_unknown_format(start, error);
+    return format;
+}
+
+static bool pass_frame(struct file_reader *file, struct gpufilter_error *error)
+{
+    struct reader *reader = file_reader_next(file, error);
+    if (!reader)
+        return false;
+    const struct picture *picture = &reader->picture;
+    struct image row = {.width = picture->width, .height = 1, .layout = picture->layout};
+    struct buffer memory = {0};
+    bool ok = image_place(&row, &memory, error);
+    for (int y = 0; ok && y < picture->height; y++)
+        ok = reader_read(reader, &row, error);
+    ok = ok && reader_finish(reader, error);
+    buffer_free(&memory);
+    reader_free(reader);
+    return ok && formats[file->format].reading->seek_picture(file, &file->at_picture, error);
+}
+
+/* Up to the chosen page of a stream, and without their warnings. */
+static bool pass_earlier_frames(struct file_reader *file, struct gpufilter_error *error)
+{
+    struct warnings warnings = file->options.warnings;
+    file->options.warnings = (struct warnings){0};
+    while (file->at_picture && file->pictures + 1 < file->options.page)
+        if (!pass_frame(file, error))
+            return false;
+    file->options.warnings = warnings;
+    file->leaves_pictures = file->pictures > 0;
+    return file->at_picture || fail_missing_page(file, file->pictures, error);
+}
+
+bool fail_missing_page(const struct file_reader *file, int64_t pages, struct gpufilter_error *error)
+{
+    return FAIL(error, GPUFILTER_FAILED, "has no page %" PRId64 ", only %" PRId64,
+                file->options.page, pages);
 }
 
 struct file_reader *file_reader_open(struct source *source, const struct read_options *options,
@@ -114,12 +189,25 @@ struct file_reader *file_reader_open(struct source *source, const struct read_op
         return NULL;
     }
     *file = (struct file_reader){source, *options, format, .at_picture = true};
-    return file;
+    const struct format_reading *reading = formats[format].reading;
+    if ((!reading->open_file || reading->open_file(file, error)) &&
+        (file->pages > 0 || pass_earlier_frames(file, error)))
+        return file;
+    file_reader_free(file);
+    return NULL;
 }
 
-void file_reader_keep_first(struct file_reader *file, enum format output)
+bool file_reader_set_output(struct file_reader *file, enum format output, bool is_stream,
+                            struct gpufilter_error *error)
 {
-    file->sole_output = output;
+    if (holds(output, FRAMES))
+        return true;
+    if (!is_stream)
+        file->sole_output = output;
+    return file->pages <= 1 ||
+           FAIL(error, GPUFILTER_FAILED,
+                "has %d pages, but a .%s file holds one; choose it with --page=N, or write TIFF",
+                file->pages, format_extension(output));
 }
 
 bool file_reader_seek(struct file_reader *file, bool *found, struct gpufilter_error *error)
@@ -127,12 +215,18 @@ bool file_reader_seek(struct file_reader *file, bool *found, struct gpufilter_er
     if (!file->at_picture &&
         !formats[file->format].reading->seek_picture(file, &file->at_picture, error))
         return false;
+    if (file->options.page > 0) {
+        file->leaves_pictures |= file->at_picture;
+        *found = false;
+        return true;
+    }
     *found = file->at_picture && file->sole_output == FORMAT_NONE;
     if (*found || !file->at_picture)
         return true;
     if (format_holds_frames(file->format))
         return FAIL(error, GPUFILTER_FAILED,
-                    "has several frames, but a .%s file holds one; write PNM instead",
+                    "has several frames, but a .%s file holds one; write PNM or TIFF, or choose "
+                    "one with --page=N",
                     format_extension(file->sole_output));
     file->loss = "the further pictures in the file are dropped (PNM or standard output takes all)";
     return true;
@@ -147,6 +241,8 @@ struct reader *file_reader_next(struct file_reader *file, struct gpufilter_error
 
 void file_reader_free(struct file_reader *file)
 {
+    if (file && formats[file->format].reading->close_file)
+        formats[file->format].reading->close_file(file);
     free(file);
 }
 
@@ -173,25 +269,66 @@ void reader_free(struct reader *reader)
     reader->methods->free(reader);
 }
 
+bool write_options_check(const struct write_options *options, struct gpufilter_error *error)
+{
+    enum format format = options->format;
+    if (options->is_bilevel && !holds(format, BITS))
+        return FAIL(error, GPUFILTER_INVALID, "--bilevel writes PNG, TIFF or PBM, not a .%s file",
+                    format_extension(format));
+    if (!options->is_bilevel && format == FORMAT_PBM)
+        return FAIL(error, GPUFILTER_INVALID,
+                    "PBM holds only black and white; add --bilevel, or write .pgm");
+    return !options->is_lossless || format != FORMAT_JPEG ||
+           FAIL(error, GPUFILTER_INVALID, "JPEG cannot be --lossless; write WebP, PNG or TIFF");
+}
+
+bool file_writer_open(struct file_writer **file, enum format format, struct gpufilter_error *error)
+{
+    const struct format_writing *writing = formats[format].writing;
+    *file = writing->file_size ? calloc(1, writing->file_size) : NULL;
+    if (*file)
+        (*file)->writing = writing;
+    return *file || !writing->file_size || FAIL_NO_MEMORY(error);
+}
+
+bool file_writer_finish(struct file_writer *file, struct sink sink, struct bytes *start,
+                        struct gpufilter_error *error)
+{
+    return file->writing->finish_file(file, sink, start, error);
+}
+
+void file_writer_free(struct file_writer *file)
+{
+    if (file)
+        file->writing->close_file(file);
+    free(file);
+}
+
 struct writer *writer_open(struct sink sink, const struct picture *picture,
                            const struct write_options *options, struct gpufilter_error *error)
 {
-    const struct format_entry *entry = &formats[options->format];
-    const char *colour =
-        entry->holds_png_colour
-            ? NULL
-            : metadata_colour_beyond_srgb(&picture->metadata, entry->holds_profile);
+    /* WebP stores grey as colour, which a profile for grey does not fit. */
+    bool keeps_profile = holds(options->format, METADATA) &&
+                         (options->format != FORMAT_WEBP || layout_channels(picture->layout) >= 3);
+    const char *colour = holds(options->format, PNG_COLOUR)
+                             ? NULL
+                             : metadata_colour_beyond_srgb(&picture->metadata, keeps_profile);
     if (colour)
         warnings_add(&options->warnings,
                      "the colours will look different, since a .%s file cannot hold the input's "
                      "%s; write PNG to keep it",
                      format_extension(options->format), colour);
-    return entry->writing->open(sink, picture, options, error);
+    return formats[options->format].writing->open(sink, picture, options, error);
 }
 
 int writer_strip_rows(const struct writer *writer)
 {
     return writer->strip_rows;
+}
+
+size_t writer_held_bytes(const struct writer *writer)
+{
+    return writer->held_bytes;
 }
 
 bool writer_encode(const struct writer *writer, struct encoded_strip *strip, struct buffer *scratch,

@@ -9,10 +9,13 @@ enum format {
     FORMAT_NONE,
     FORMAT_PNG,
     FORMAT_JPEG,
-    FORMAT_PNM, /* PGM, PPM or PAM, whichever holds the layout */
+    FORMAT_PNM, /* PBM, PGM, PPM or PAM, whichever holds the pixels */
+    FORMAT_PBM,
     FORMAT_PGM,
     FORMAT_PPM,
     FORMAT_PAM,
+    FORMAT_TIFF,
+    FORMAT_WEBP,
     FORMAT_RAW,
 };
 
@@ -20,6 +23,7 @@ enum format {
  * FORMAT_NONE if unknown. */
 enum format format_from_extension(const char *extension);
 const char *format_extension(enum format format);
+bool format_is_pnm(enum format format);
 
 /* Whether a named file may hold one picture after another, as a stream of any format may, and
  * whether it can record an orientation. */
@@ -34,6 +38,12 @@ bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufil
  * `compression` is as in struct write_options. */
 double format_decode_cost(enum format format);
 double format_encode_cost(enum format format, int compression);
+
+/* The part of that which is not done in strips, and so falls to one thread. */
+double format_serial_encode_cost(enum format format);
+
+/* Of a JPEG's chroma. The default follows a JPEG input, or else the quality. */
+enum subsampling { SUBSAMPLING_DEFAULT, SUBSAMPLING_444, SUBSAMPLING_422, SUBSAMPLING_420 };
 
 /* How a JPEG was compressed, so that its output can be compressed alike. */
 struct jpeg_coding {
@@ -52,14 +62,21 @@ struct picture {
     enum gpufilter_layout layout;
     struct metadata metadata;
     struct jpeg_coding jpeg;
+    enum subsampling subsampling; /* asked of an output */
+    bool is_lossless_webp;
     /* What the file holds that no output will, such as "16-bit samples are rounded to 8 bits";
      * else NULL. A static string, which may be set as late as reader_finish(). */
     const char *loss;
+    const char *metadata_loss; /* likewise, but known at once, and no loss under --strip */
     size_t reader_bytes; /* memory that the reader holds, where it must keep the whole picture */
 };
 
+/* Sets a picture's `loss` or `metadata_loss`. If that is taken, `another` becomes a warning. */
+void add_loss(const char **loss, const char *another, const struct warnings *warnings);
+
 struct read_options {
     int64_t max_pixels;
+    int64_t page;              /* if not 0, the only picture that is read, counting from 1 */
     int raw_width, raw_height; /* if not 0, the input is headerless frames */
     enum gpufilter_layout raw_layout;
     struct warnings warnings;
@@ -71,9 +88,11 @@ struct file_reader {
     struct source *source;
     struct read_options options;
     enum format format;
-    enum format sole_output; /* from file_reader_keep_first(), else FORMAT_NONE */
+    enum format sole_output; /* from file_reader_set_output(), else FORMAT_NONE */
     int64_t pictures;        /* opened so far */
+    int pages;               /* that will be read, in a format that lists them; 0 in a stream */
     bool at_picture;
+    bool leaves_pictures; /* beside the chosen page; known after the last file_reader_seek() */
     /* Of what lay behind the last picture: as a picture's `loss` and its metadata's flag. */
     const char *loss;
     bool drops_blocks;
@@ -83,9 +102,11 @@ struct file_reader {
 struct file_reader *file_reader_open(struct source *source, const struct read_options *options,
                                      struct gpufilter_error *error);
 
-/* For an output that holds one picture. Further ones are then a loss or, where they are a usual
- * part of the input's format, an error. */
-void file_reader_keep_first(struct file_reader *file, enum format output);
+/* Says where the pictures go; `is_stream` for a pipe or the like. If that holds only one, further
+ * ones are a loss or, where they are a usual part of the input's format, an error: here for pages,
+ * and for frames once they are met. */
+bool file_reader_set_output(struct file_reader *file, enum format output, bool is_stream,
+                            struct gpufilter_error *error);
 
 /* After a finished picture: waits to learn whether there is another, and passes over what lies
  * between. Once it has found one, it may be called again to no effect. */
@@ -106,12 +127,31 @@ bool reader_read(struct reader *reader, const struct image *rows, struct gpufilt
 bool reader_finish(struct reader *reader, struct gpufilter_error *error);
 void reader_free(struct reader *reader);
 
+struct file_writer;
+
 struct write_options {
     enum format format;
-    int quality;     /* 1 to 100, or 0 for the default */
-    int compression; /* 0 to 9, or -1 for the fast encoder */
+    int quality;                    /* 1 to 100, or 0 for the default */
+    int compression;                /* 0 to 9, or -1 for the fast encoder */
+    bool is_bilevel;                /* 1 bit a pixel, from grey */
+    bool is_lossless;               /* for WebP */
+    bool is_progressive, optimizes; /* for JPEG */
+    struct file_writer *file;       /* from file_writer_open() */
     struct warnings warnings;
 };
+
+/* Fails with GPUFILTER_INVALID if the format cannot give what the options promise. */
+bool write_options_check(const struct write_options *options, struct gpufilter_error *error);
+
+/* What the pictures of one output share, in a format that ends with an index of them. For any other
+ * it gives NULL. */
+bool file_writer_open(struct file_writer **file, enum format format, struct gpufilter_error *error);
+
+/* After the last picture: writes the index, and gives the bytes that must take the place of the
+ * file's first, since they point to it. */
+bool file_writer_finish(struct file_writer *file, struct sink sink, struct bytes *start,
+                        struct gpufilter_error *error);
+void file_writer_free(struct file_writer *file);
 
 /* Rows on their way out. Zeroed at first, and may be used again, with any writer. */
 struct encoded_strip {
@@ -132,6 +172,9 @@ struct writer *writer_open(struct sink sink, const struct picture *picture,
 /* Every strip but the last is a multiple of this high. The bytes written depend on the picture and
  * options alone, not on which multiples are used. */
 int writer_strip_rows(const struct writer *writer);
+
+/* The memory that it will take, where it must keep the whole picture. */
+size_t writer_held_bytes(const struct writer *writer);
 
 /* The part of encoding that any number of threads may do at once, beside writer_put(). `scratch`
  * is the calling thread's. */

@@ -1,23 +1,18 @@
-/* Telling what a file that cannot be read is, from its first bytes. */
+/* Telling what a file is from its first bytes, where no codec may be there to read it. */
 #include "codec/backend.h"
 
 #include <string.h>
 
-#define READABLE_FORMATS "PNG, JPEG or PNM"
+#define READABLE_FORMATS "PNG, JPEG, TIFF, WebP or PNM"
 
-enum { LONG_SIGNATURE = 16 };
+#define CANON_RAW "II*_????CR"
 
 /* `?` is any byte, and `_` a zero. The first match counts. */
 static const struct {
     const char *signature, *name;
 } foreign_formats[] = {
-    {"RIFF????WEBP", "WebP"},
     {"GIF8", "GIF"},
-    {"II*_????CR", "Canon raw"},
-    {"II*_", "TIFF"},
-    {"MM_*", "TIFF"},
-    {"II+_", "TIFF"},
-    {"MM_+", "TIFF"},
+    {CANON_RAW, "Canon raw"},
     {"????ftypavi", "AVIF"},
     {"????ftyphe", "HEIC"},
     {"????ftypmif", "HEIC or AVIF"},
@@ -78,7 +73,18 @@ static bool matches(struct bytes start, const char *signature)
     return true;
 }
 
-static bool explain_refusal(struct bytes start, struct gpufilter_error *error)
+bool tiff_recognise(struct bytes start)
+{
+    return (matches(start, "II*_??????") && !matches(start, CANON_RAW)) || matches(start, "MM_*") ||
+           matches(start, "II+_") || matches(start, "MM_+");
+}
+
+bool webp_recognise(struct bytes start)
+{
+    return matches(start, "RIFF????WEBP");
+}
+
+bool explain_unknown_format(struct bytes start, struct gpufilter_error *error)
 {
     for (int i = 0; i < COUNT_OF(foreign_formats); i++)
         if (matches(start, foreign_formats[i].signature))
@@ -92,15 +98,10 @@ static bool explain_refusal(struct bytes start, struct gpufilter_error *error)
         return FAIL(error, GPUFILTER_FAILED, "the file is empty");
     if (start.size < SIGNATURE_BYTES && start.data[0] && strchr("P\x89\xff", start.data[0]))
         return FAIL_TRUNCATED(error);
+    if (matches(start, "II*_"))
+        return FAIL(error, GPUFILTER_FAILED, "the TIFF is truncated");
     if (matches(start, "????????????IHDR"))
         return FAIL(error, GPUFILTER_FAILED, "corrupt PNG: its signature is damaged");
     return FAIL(error, GPUFILTER_FAILED,
                 "not a " READABLE_FORMATS " image (headerless frames need --raw)");
-}
-
-void explain_unknown_format(struct source *source, struct gpufilter_error *error)
-{
-    struct bytes start;
-    if (source_peek(source, LONG_SIGNATURE, &start, error))
-        explain_refusal(start, error);
 }

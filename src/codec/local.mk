@@ -1,7 +1,9 @@
 libfiles_la_SOURCES += \
 	src/codec/backend.h src/codec/bytes.c src/codec/bytes.h src/codec/codec.c \
 	src/codec/codec.h src/codec/metadata.c src/codec/metadata.h src/codec/foreign.c \
-	src/codec/stream.c src/codec/stream.h \
+	src/codec/absent.c src/codec/bilevel.c src/codec/bilevel.h src/codec/loader.c \
+	src/codec/loader.h src/codec/store.c src/codec/store.h src/codec/stream.c src/codec/stream.h \
+	src/codec/jpeg/encoder.c src/codec/jpeg/encoder.h \
 	src/codec/jpeg/attachments.c src/codec/jpeg/attachments.h src/codec/jpeg/coding.c \
 	src/codec/jpeg/guard.c src/codec/jpeg/guard.h src/codec/jpeg/jpeg.h \
 	src/codec/jpeg/jpeg_input.c src/codec/jpeg/jpeg_input.h src/codec/jpeg/jpeg_reader.c \
@@ -17,6 +19,8 @@ libfiles_la_SOURCES += \
 	src/codec/metadata/exif_reframe.c src/codec/metadata/reframing.c \
 	src/codec/metadata/reframing.h src/codec/metadata/text_reframe.c \
 	src/codec/metadata/xmp_reframe.c \
+	src/codec/metadata/as_exif.c src/codec/metadata/as_exif.h src/codec/metadata/draft.c \
+	src/codec/metadata/draft.h src/codec/metadata/ifd.c src/codec/metadata/ifd.h \
 	src/codec/metadata/tiff.c src/codec/metadata/tiff.h src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \
 	src/codec/pnm/pnm_header.c src/codec/pnm/pnm_header.h src/codec/pnm/pnm_reader.c \

@@ -45,6 +45,7 @@ static const struct {
     [METADATA_IPTC] = {clean_iptc},
     [METADATA_PATHS] = {paths_clean},
     [METADATA_TEXT] = {copy_whole, .repeats = true},
+    [METADATA_GEOTIFF] = {copy_whole},
 };
 
 /* The array doubles whenever the count is a power of two. */
@@ -89,12 +90,43 @@ bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char
     return true;
 }
 
+bool metadata_merge(struct metadata *metadata, const struct metadata *other,
+                    struct gpufilter_error *error)
+{
+    if (other && other->resolution_unit != RESOLUTION_NONE) {
+        metadata->resolution_unit = other->resolution_unit;
+        metadata->resolution_x = other->resolution_x;
+        metadata->resolution_y = other->resolution_y;
+        metadata->is_metric = other->is_metric;
+    }
+    for (int i = 0; other && i < other->count; i++) {
+        const struct metadata_item *item = &other->items[i];
+        if (!metadata_add(metadata, item->kind, item->name, item->data, item->size, error))
+            return false;
+    }
+    return true;
+}
+
 const struct metadata_item *metadata_find(const struct metadata *metadata, enum metadata_kind kind)
 {
     for (int i = 0; i < metadata->count; i++)
         if (metadata->items[i].kind == kind)
             return &metadata->items[i];
     return NULL;
+}
+
+static bool keyword_begins(const char *keyword, const char *prefix)
+{
+    return strncasecmp(keyword, prefix, strlen(prefix)) == 0;
+}
+
+bool metadata_is_bookkeeping(const struct metadata *metadata, const struct metadata_item *text)
+{
+    static const char *const prefixes[] = {"date:", "icc:", "jpeg:", "JPEG-", "png:"};
+    for (int i = 0; i < COUNT_OF(prefixes); i++)
+        if (keyword_begins(text->name, prefixes[i]))
+            return true;
+    return keyword_begins(text->name, "exif:") && (metadata->kinds_held & 1U << METADATA_EXIF);
 }
 
 /* `unwanted` has a bit for each kind. */
@@ -154,6 +186,9 @@ static bool reframe_item(struct metadata_item *item, const struct reframing *ref
         warnings_add(warnings, "Photoshop's paths are dropped, since they reach too far beyond the "
                                "cropped picture");
         is_kept = false;
+    } else if (item->kind == METADATA_GEOTIFF) {
+        is_kept = !reframing_moves(reframing) && reframing->x.size == reframing->x.source_size &&
+                  reframing->y.size == reframing->y.source_size;
     }
     if (!is_kept) {
         free(changed.data);

@@ -16,6 +16,7 @@ enum metadata_kind {
     METADATA_IPTC,       /* the IIM records */
     METADATA_PATHS,      /* Photoshop's resources for paths and the clipping path's name, whole */
     METADATA_TEXT,       /* under its keyword; a JPEG comment's is "Comment" */
+    METADATA_GEOTIFF,    /* the tags that place it on a map, as a TIFF without a picture */
 };
 
 struct metadata_item {
@@ -42,6 +43,7 @@ struct metadata {
     bool drops_blocks;   /* maker notes or unknown data were left out; previews do not count */
     enum resolution_unit resolution_unit;
     double resolution_x, resolution_y;
+    bool is_metric; /* a TIFF gave the resolution by the centimetre */
 };
 
 #define FAIL_TOO_MUCH_METADATA(error)                                                              \
@@ -55,8 +57,17 @@ struct metadata {
 bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char *name,
                   const void *data, size_t size, struct gpufilter_error *error);
 
+/* Adds copies of the items of `other`, which may be NULL, and takes any resolution from it. */
+bool metadata_merge(struct metadata *metadata, const struct metadata *other,
+                    struct gpufilter_error *error);
+
 /* The first item of a kind, or NULL. */
 const struct metadata_item *metadata_find(const struct metadata *metadata, enum metadata_kind kind);
+
+/* ImageMagick and GraphicsMagick leave dozens of texts in a PNG, about the file that it was made
+ * from and repeating its other metadata. As comments they would bury the real one, and keep a
+ * position that someone later clears from the EXIF. */
+bool metadata_is_bookkeeping(const struct metadata *metadata, const struct metadata_item *text);
 
 /* --strip: keeps only colour information and orientation. */
 bool metadata_strip(struct metadata *metadata, struct gpufilter_error *error);

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* At first: twice a JPEG segment. Reads of an eighth of it and more go past it. */
@@ -202,7 +203,50 @@ bool source_read(struct source *source, void *data, size_t size, struct gpufilte
     return true;
 }
 
+bool source_pass_padding(struct source *source, struct gpufilter_error *error)
+{
+    struct bytes rest;
+    for (size_t padding = 1; padding > 0; source_consume(source, padding)) {
+        if (!source_peek(source, 1, &rest, error))
+            return false;
+        padding = padding_size(rest);
+    }
+    return true;
+}
+
+bool source_take_rest(struct source *source, struct store *store, struct gpufilter_error *error)
+{
+    if (source->descriptor < 0) {
+        *store = store_of_bytes(source->unread);
+        return true;
+    }
+    struct stat file;
+    if (fstat(source->descriptor, &file) == 0 && S_ISREG(file.st_mode)) {
+        off_t start = lseek(source->descriptor, 0, SEEK_CUR) - (off_t)source->unread.size;
+        *store = store_of_file(source->descriptor, start, MAX(file.st_size - start, 0));
+        return true;
+    }
+    for (struct bytes bytes; source_peek(source, 1, &bytes, error);) {
+        if (bytes.size == 0)
+            return true;
+        if (!store_append(store, bytes, error))
+            return false;
+        source_consume(source, bytes.size);
+    }
+    return false;
+}
+
 bool source_has_ended(const struct source *source)
 {
     return source->ended;
+}
+
+static bool append_bytes(void *list, const void *data, size_t size, struct gpufilter_error *error)
+{
+    return byte_list_append(list, (struct bytes){data, size}, error);
+}
+
+struct sink byte_list_sink(struct byte_list *list)
+{
+    return (struct sink){append_bytes, list};
 }

@@ -2,7 +2,7 @@
 #ifndef CODEC_STREAM_H
 #define CODEC_STREAM_H
 
-#include "codec/bytes.h"
+#include "codec/store.h"
 
 /* Buffered reading of a descriptor, which it does not own. It waits only for bytes that were asked
  * for, so a frame on an open pipe is not held up by the next. */
@@ -41,6 +41,14 @@ void source_consume(struct source *source, size_t size);
 /* Reads exactly `size` bytes; an early end is the error that the file is truncated. */
 bool source_read(struct source *source, void *data, size_t size, struct gpufilter_error *error);
 
+/* Consumes what padding_size() counts, up to the next other byte or the end. */
+bool source_pass_padding(struct source *source, struct gpufilter_error *error);
+
+/* Gives all the rest of the input, for a format that is not read in order. A pipe is read to its
+ * end. The store starts zeroed, needs freeing even after a failure, and must not outlive the
+ * source. */
+bool source_take_rest(struct source *source, struct store *store, struct gpufilter_error *error);
+
 /* Whether the input's end has been met, which tells a truncation from a failure to read. */
 bool source_has_ended(const struct source *source);
 
@@ -51,6 +59,9 @@ struct sink {
     bool (*write)(void *context, const void *data, size_t size, struct gpufilter_error *error);
     void *context;
 };
+
+/* Appends to the list. */
+struct sink byte_list_sink(struct byte_list *list);
 
 static inline bool sink_write(struct sink sink, const void *data, size_t size,
                               struct gpufilter_error *error)

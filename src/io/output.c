@@ -1,5 +1,7 @@
 #include "io/output.h"
 
+#include "base/common.h"
+#include "codec/store.h"
 #include "io/attributes.h"
 #include "io/location.h"
 #include "io/pipe.h"
@@ -26,6 +28,8 @@ struct output {
     char unnamed_path[32]; /* under /proc, if the file was made without a name */
     struct temporary temporary;
     off_t written, written_back;
+    bool withholds; /* a direct output's bytes, until its start is known */
+    struct store withheld;
     struct location location;
 };
 
@@ -151,12 +155,15 @@ bool output_is_direct(const struct output *output)
 
 bool output_may_block(const struct output *output)
 {
-    return output->direct && (S_ISFIFO(output->old.st_mode) || S_ISSOCK(output->old.st_mode));
+    return output->direct && !output->withholds &&
+           (S_ISFIFO(output->old.st_mode) || S_ISSOCK(output->old.st_mode));
 }
 
 bool output_write(struct output *output, const void *data, size_t size,
                   struct gpufilter_error *error)
 {
+    if (output->withholds)
+        return store_append(&output->withheld, (struct bytes){data, size}, error);
     for (size_t done = 0; done < size;) {
         ssize_t count = write(output->descriptor, (const char *)data + done, size - done);
         if (count >= 0)
@@ -174,6 +181,26 @@ bool output_write(struct output *output, const void *data, size_t size,
         output->written_back += ready;
     }
     return true;
+}
+
+void output_defer_start(struct output *output)
+{
+    output->withholds = output->direct;
+}
+
+bool output_write_start(struct output *output, struct bytes start, struct gpufilter_error *error)
+{
+    if (!output->direct && lseek(output->descriptor, 0, SEEK_SET) < 0)
+        return fail_to("write", error);
+    output->withholds = false;
+    bool ok = output_write(output, start.data, start.size, error);
+    uint8_t piece[64 << 10];
+    for (uint64_t at = start.size; ok && at < output->withheld.size; at += sizeof piece) {
+        size_t size = MIN(sizeof piece, output->withheld.size - at);
+        ok = store_read(&output->withheld, at, piece, size, error) &&
+             output_write(output, piece, size, error);
+    }
+    return ok;
 }
 
 /* Network file systems report failed writes at close(), but an unnamed file must stay open. */
@@ -290,6 +317,7 @@ void output_free(struct output *output)
     if (output->descriptor >= 0)
         close(output->descriptor);
     temporary_remove(&output->temporary);
+    store_free(&output->withheld);
     if (output->location.folder >= 0)
         close(output->location.folder);
     free(output);

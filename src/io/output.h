@@ -1,9 +1,9 @@
 /* An output that appears whole or not at all. Devices, FIFOs and descriptors are written directly,
- * and nothing is buffered. */
+ * and nothing is buffered unless the start is deferred. */
 #ifndef IO_OUTPUT_H
 #define IO_OUTPUT_H
 
-#include "base/diagnostics.h"
+#include "codec/bytes.h"
 #include "io/ledger.h"
 
 #include <stddef.h>
@@ -28,6 +28,11 @@ bool output_may_block(const struct output *output);
 
 bool output_write(struct output *output, const void *data, size_t size,
                   struct gpufilter_error *error);
+
+/* For a file whose first bytes are known last. Call the first before any write; a direct output
+ * then gets nothing until the second, which puts `start` in the place of those bytes. */
+void output_defer_start(struct output *output);
+bool output_write_start(struct output *output, struct bytes start, struct gpufilter_error *error);
 
 /* Fails if `path` is another name for a file that the run has written, as where case is ignored. */
 bool output_check_unwritten(struct ledger *ledger, const char *path, struct gpufilter_error *error);

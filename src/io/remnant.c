@@ -2,7 +2,9 @@
 
 #include "base/common.h"
 
+#include <endian.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,6 +31,18 @@ static bool is_all_zeros(int descriptor)
     return size == 0;
 }
 
+/* At byte 4, a WebP gives the size of what follows, and our TIFF the place of its directories,
+ * which come last. A BigTIFF gives that at byte 8. */
+static bool points_past_end(int descriptor, off_t size)
+{
+    uint64_t number = 0;
+    bool is_big = has_at(descriptor, 0, "II+"), is_webp = has_at(descriptor, 8, "WEBP");
+    size_t bytes = is_big ? 8 : 4;
+    return (is_big || is_webp || has_at(descriptor, 0, "II*")) &&
+           (pread(descriptor, &number, bytes, (off_t)bytes) < (ssize_t)bytes ||
+            le64toh(number) + 8 > (uint64_t)size);
+}
+
 static enum remnant judge_contents(int descriptor, off_t size)
 {
     for (int i = 0; i < COUNT_OF(formats); i++)
@@ -36,6 +50,8 @@ static enum remnant judge_contents(int descriptor, off_t size)
             return has_at(descriptor, size - (off_t)strlen(formats[i].end), formats[i].end)
                        ? REMNANT_WHOLE
                        : REMNANT_CUT;
+    if (points_past_end(descriptor, size))
+        return REMNANT_CUT;
     return is_all_zeros(descriptor) ? REMNANT_BLANK : REMNANT_WHOLE;
 }
 

@@ -8,7 +8,7 @@
 enum remnant {
     REMNANT_ABSENT,
     REMNANT_BLANK, /* empty, or all zeros: replacing it loses nothing */
-    REMNANT_CUT,   /* a PNG or JPEG that does not end as ours do; it may be someone else's */
+    REMNANT_CUT,   /* a picture that does not end as ours do; it may be someone else's */
     REMNANT_WHOLE, /* as far as can be told */
 };
 

@@ -15,6 +15,8 @@ enum {
     MIN_FAST_BYTES = 1 << 12,
 };
 
+const double deflate_cost_by_level[10] = {0.5, 15, 16, 29, 41, 55, 120, 160, 460, 600};
+
 int piece_rows(int row_bytes, int level)
 {
     int rows = (level < 0 ? FAST_PIECE_BYTES : ZLIB_PIECE_BYTES) / row_bytes;

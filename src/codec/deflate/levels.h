@@ -7,6 +7,9 @@
 
 enum { ZLIB_HEADER_SIZE = 2, ADLER_SIZE = 4 };
 
+/* Nanoseconds for a predicted sample of a photograph. */
+extern const double deflate_cost_by_level[10];
+
 /* How high a piece should be. */
 int piece_rows(int row_bytes, int level);
 

@@ -87,6 +87,21 @@ static void make_sampling_writable(struct jpeg_coding *coding)
         coding->components[c].horizontal_sampling = coding->components[c].vertical_sampling = 1;
 }
 
+/* Only chroma is subsampled, so RGB and CMYK may have to be stored as YCbCr and YCCK. Returns
+ * whether the tables still suit the components. */
+static bool set_subsampling(struct jpeg_coding *coding, enum subsampling subsampling)
+{
+    int earlier_space = coding->colour_space;
+    if (subsampling != SUBSAMPLING_444)
+        coding->colour_space = coding->component_count == 4 ? JCS_YCCK : JCS_YCbCr;
+    for (int c = 0; c < coding->component_count; c++) {
+        bool is_full = c == 0 || c == 3;
+        coding->components[c].horizontal_sampling = 1 + (is_full && subsampling != SUBSAMPLING_444);
+        coding->components[c].vertical_sampling = 1 + (is_full && subsampling == SUBSAMPLING_420);
+    }
+    return coding->colour_space == earlier_space;
+}
+
 bool jpeg_choose_coding(const struct picture *picture, int quality, struct jpeg_coding *coding,
                         struct gpufilter_error *error)
 {
@@ -104,6 +119,9 @@ bool jpeg_choose_coding(const struct picture *picture, int quality, struct jpeg_
         coding->component_count = 1;
         coding->colour_space = JCS_GRAYSCALE;
         coding->components[0].table_slot = 0;
+    } else if (picture->subsampling != SUBSAMPLING_DEFAULT &&
+               !set_subsampling(coding, picture->subsampling) && quality == 0) {
+        quality = DEFAULT_QUALITY;
     }
     make_sampling_writable(coding);
     if (quality > 0)

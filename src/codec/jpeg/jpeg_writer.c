@@ -1,10 +1,13 @@
 /* Writes baseline JPEG on any number of threads. A restart marker after each row of blocks makes
  * the rows independent, so each strip is compressed as a JPEG of its own, and their scans join into
- * the bytes that one pass over the picture would give. */
+ * the bytes that one pass over the picture would give.
+ *
+ * Huffman tables of its own, which a progressive file has too, follow from the whole picture. Then
+ * one encoder takes all the strips, and holds their coefficients. */
 #include "codec/backend.h"
+#include "codec/jpeg/encoder.h"
 #include "codec/jpeg/gpu/prepare.h"
 #include "codec/jpeg/jpeg.h"
-#include "codec/jpeg/rows.h"
 #include "codec/jpeg/segments.h"
 
 #include <stdlib.h>
@@ -15,90 +18,10 @@ struct jpeg_writer {
     struct sink sink;
     struct warnings warnings;
     struct jpeg_coding coding;
-    struct image whole; /* without pixels */
+    struct image whole;               /* without pixels */
+    struct jpeg_encoder sole_encoder; /* this and the rest are for a file that is not joined */
+    struct buffer file, scratch;
 };
-
-struct encoder {
-    struct jpeg_compress_struct codec;
-    struct jpeg_destination_mgr destination;
-    const struct jpeg_coding *coding;
-    struct encoded_strip *strip;
-    struct buffer *scratch;
-};
-
-static void begin_output(j_compress_ptr codec)
-{
-    const struct buffer *encoded = &((struct encoder *)codec)->strip->encoded;
-    codec->dest->next_output_byte = encoded->data;
-    codec->dest->free_in_buffer = encoded->capacity;
-}
-
-static boolean grow_output(j_compress_ptr codec)
-{
-    struct buffer *encoded = &((struct encoder *)codec)->strip->encoded, larger = {0};
-    if (!buffer_reserve(&larger, 2 * encoded->capacity, guard_error((j_common_ptr)codec)))
-        guard_escape((j_common_ptr)codec);
-    codec->dest->next_output_byte = mempcpy(larger.data, encoded->data, encoded->capacity);
-    codec->dest->free_in_buffer = larger.capacity - encoded->capacity;
-    buffer_free(encoded);
-    *encoded = larger;
-    return TRUE;
-}
-
-static void end_output(j_compress_ptr codec)
-{
-    struct encoded_strip *strip = ((struct encoder *)codec)->strip;
-    strip->encoded_size = strip->encoded.capacity - codec->dest->free_in_buffer;
-}
-
-static void configure(j_compress_ptr codec, const struct jpeg_coding *coding,
-                      const struct image *rows)
-{
-    codec->image_width = rows->width;
-    codec->image_height = rows->height;
-    codec->input_components = coding->component_count;
-    codec->in_color_space = rows->layout == GPUFILTER_GRAY  ? JCS_GRAYSCALE
-                            : rows->layout == GPUFILTER_RGB ? JCS_RGB
-                                                            : JCS_CMYK;
-    jpeg_set_defaults(codec);
-    jpeg_set_colorspace(codec, coding->colour_space);
-    codec->restart_in_rows = 1;
-    for (int c = 0; c < coding->component_count; c++) {
-        const struct jpeg_component_coding *component = &coding->components[c];
-        unsigned steps[DCTSIZE2];
-        for (int k = 0; k < DCTSIZE2; k++)
-            steps[k] = component->quantisation[k];
-        jpeg_add_quant_table(codec, component->table_slot, steps, 100, FALSE);
-        codec->comp_info[c].quant_tbl_no = component->table_slot;
-        codec->comp_info[c].h_samp_factor = component->horizontal_sampling;
-        codec->comp_info[c].v_samp_factor = component->vertical_sampling;
-    }
-}
-
-/* Rows without pixels give the headers alone. */
-static bool compress_strip(void *context, struct gpufilter_error *error)
-{
-    struct encoder *encoder = context;
-    j_compress_ptr codec = &encoder->codec;
-    const struct image *rows = &encoder->strip->rows;
-    /* Photographs shrink to under a quarter, and the tables take under 2 KB. */
-    size_t likely_size = (rows->pixels ? image_bytes(*rows) / 4 : 0) + 2048;
-    if (!buffer_reserve(&encoder->strip->encoded, likely_size, error))
-        return false;
-    jpeg_create_compress(codec);
-    codec->dest = &encoder->destination;
-    configure(codec, encoder->coding, rows);
-    jpeg_start_compress(codec, TRUE);
-    if (!rows->pixels) {
-        jpeg_write_scanlines(codec, NULL, 0);
-        end_output(codec);
-        return true;
-    }
-    if (!compress_rows(codec, rows, encoder->scratch, error))
-        return false;
-    jpeg_finish_compress(codec);
-    return true;
-}
 
 /* Gives the frame header its `height`, and returns where the compressed data begins. */
 static uint8_t *patch_headers(uint8_t *at, int height)
@@ -136,18 +59,11 @@ static void fit_into_file(const struct jpeg_writer *writer, struct encoded_strip
 static bool encode_as_file(const struct jpeg_coding *coding, struct encoded_strip *strip,
                            struct buffer *scratch, struct gpufilter_error *error)
 {
-    struct guard guard;
-    struct encoder encoder = {
-        .codec.err = guard_init(&guard, NULL),
-        .destination = {.init_destination = begin_output,
-                        .empty_output_buffer = grow_output,
-                        .term_destination = end_output},
-        .coding = coding,
-        .strip = strip,
-        .scratch = scratch,
-    };
-    bool ok = guard_run(&guard, compress_strip, &encoder, error);
-    jpeg_destroy_compress(&encoder.codec);
+    struct jpeg_encoder encoder;
+    jpeg_encoder_init(&encoder, coding, JPEG_RESTARTS, strip->rows, &strip->encoded);
+    bool ok = jpeg_encoder_add(&encoder, &strip->rows, scratch, error);
+    strip->encoded_size = encoder.size;
+    jpeg_encoder_free(&encoder);
     return ok;
 }
 
@@ -183,6 +99,19 @@ static bool put_strip(struct writer *base, const struct encoded_strip *strip,
                       error);
 }
 
+static bool put_rows(struct writer *base, const struct encoded_strip *strip,
+                     struct gpufilter_error *error)
+{
+    struct jpeg_writer *writer = (struct jpeg_writer *)base;
+    if (!jpeg_encoder_add(&writer->sole_encoder, &strip->rows, &writer->scratch, error))
+        return false;
+    if (strip->top + strip->rows.height < writer->whole.height)
+        return true;
+    struct bytes rest =
+        jpeg_after_preamble((struct bytes){writer->file.data, writer->sole_encoder.size});
+    return sink_write(writer->sink, rest.data, rest.size - 2, error); /* less its EOI */
+}
+
 static bool finish(struct writer *base, const struct metadata *late, struct gpufilter_error *error)
 {
     const struct jpeg_writer *writer = (struct jpeg_writer *)base;
@@ -190,9 +119,18 @@ static bool finish(struct writer *base, const struct metadata *late, struct gpuf
            sink_write(writer->sink, (uint8_t[]){0xff, MARKER_EOI}, 2, error);
 }
 
-static void free_writer(struct writer *writer)
+static void free_writer(struct writer *base)
 {
+    struct jpeg_writer *writer = (struct jpeg_writer *)base;
+    jpeg_encoder_free(&writer->sole_encoder);
+    buffer_free(&writer->file);
+    buffer_free(&writer->scratch);
     free(writer);
+}
+
+bool jpeg_is_joined(const struct write_options *options)
+{
+    return !options->is_progressive && !options->optimizes;
 }
 
 static struct writer *open_writer(struct sink sink, const struct picture *picture,
@@ -200,6 +138,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
                                   struct gpufilter_error *error)
 {
     static const struct writer_methods methods = {encode_strip, put_strip, finish, free_writer};
+    static const struct writer_methods sole_methods = {NULL, put_rows, finish, free_writer};
     struct jpeg_coding coding;
     if (!jpeg_choose_coding(picture, options->quality, &coding, error) ||
         !jpeg_write_preamble(sink, &picture->metadata, &coding, &options->warnings, error))
@@ -219,6 +158,13 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
         .coding = coding,
         .whole = {.width = picture->width, .height = picture->height, .layout = picture->layout},
     };
+    if (!jpeg_is_joined(options)) {
+        writer->base = (struct writer){&sole_methods, .strip_rows = 1,
+                                       .held_bytes = sizeof(JCOEF) * image_bytes(writer->whole)};
+        jpeg_encoder_init(&writer->sole_encoder, &writer->coding,
+                          options->is_progressive ? JPEG_PROGRESSIVE : JPEG_OPTIMIZED,
+                          writer->whole, &writer->file);
+    }
     return &writer->base;
 }
 

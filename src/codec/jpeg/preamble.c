@@ -147,29 +147,12 @@ static void add_photoshop(struct segments *out, const struct metadata *metadata)
     free(resources.bytes.data);
 }
 
-static bool keyword_begins(const char *keyword, const char *prefix)
-{
-    return strncasecmp(keyword, prefix, strlen(prefix)) == 0;
-}
-
-/* ImageMagick and GraphicsMagick leave dozens of texts in a PNG, about the file that it was made
- * from and repeating its other metadata. As comments they would bury the real one, and keep a
- * position that someone later clears from the EXIF. */
-static bool is_bookkeeping(const char *keyword, const struct metadata *metadata)
-{
-    static const char *const prefixes[] = {"date:", "icc:", "jpeg:", "JPEG-", "png:"};
-    for (int i = 0; i < COUNT_OF(prefixes); i++)
-        if (keyword_begins(keyword, prefixes[i]))
-            return true;
-    return keyword_begins(keyword, "exif:") && (metadata->kinds_held & 1U << METADATA_EXIF);
-}
-
 /* Text under any keyword but "Comment" becomes the comment "Keyword: text". */
 static void add_comments(struct segments *out, const struct metadata *metadata)
 {
     for (int i = 0; i < metadata->count; i++) {
         const struct metadata_item *item = &metadata->items[i];
-        if (item->kind != METADATA_TEXT || is_bookkeeping(item->name, metadata))
+        if (item->kind != METADATA_TEXT || metadata_is_bookkeeping(metadata, item))
             continue;
         char label[sizeof item->name + 2] = "";
         if (strcasecmp(item->name, "Comment") != 0)

@@ -7,12 +7,6 @@
 
 #include <string.h>
 
-enum {
-    TAG_X_RESOLUTION = 0x011a,
-    TAG_Y_RESOLUTION = 0x011b,
-    TAG_RESOLUTION_UNIT = 0x0128,
-};
-
 /* The only directories followed from the first. */
 static const uint16_t directory_tags[] = {TIFF_TAG_EXIF, TIFF_TAG_GPS, TIFF_TAG_INTEROPERABILITY};
 
@@ -262,12 +256,11 @@ int exif_orientation(struct bytes exif)
 
 bool exif_resolution(struct bytes exif, double *x, double *y)
 {
-    enum { NO_UNIT = 1, CENTIMETRE = 3 }; /* the default is the inch */
-    double unit = find_number(exif, TAG_RESOLUTION_UNIT);
-    double metres = unit == CENTIMETRE ? 0.01 : METRES_PER_INCH;
-    *x = find_number(exif, TAG_X_RESOLUTION) / metres;
-    *y = find_number(exif, TAG_Y_RESOLUTION) / metres;
-    return unit != NO_UNIT && *x > 0 && *y > 0;
+    double unit = find_number(exif, TIFF_TAG_RESOLUTION_UNIT);
+    double metres = unit == TIFF_CENTIMETRE ? 0.01 : METRES_PER_INCH;
+    *x = find_number(exif, TIFF_TAG_X_RESOLUTION) / metres;
+    *y = find_number(exif, TIFF_TAG_Y_RESOLUTION) / metres;
+    return unit != TIFF_NO_UNIT && *x > 0 && *y > 0;
 }
 
 void exif_make_minimal(int orientation, uint8_t exif[MINIMAL_EXIF_BYTES])

@@ -1,6 +1,7 @@
 #include "codec/metadata/tiff.h"
 
 #include "base/common.h"
+#include "codec/metadata/ifd.h"
 
 bool tiff_open(struct tiff *tiff, struct bytes bytes)
 {
@@ -32,25 +33,18 @@ int tiff_entry_count(const struct tiff *tiff, uint32_t directory)
     return MIN(tiff_number(tiff, rest.data, 2), (rest.size - 2) / TIFF_ENTRY_BYTES);
 }
 
-/* Bytes in one value, or 0 for an unknown type. */
-static int type_size(int type)
-{
-    enum { EXIF_UTF8 = 129 };
-    static const uint8_t sizes[] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
-    return type < COUNT_OF(sizes) ? sizes[type] : type == EXIF_UTF8;
-}
-
 bool tiff_entry(const struct tiff *tiff, uint32_t directory, int index, struct tiff_entry *entry)
 {
     const uint8_t *raw = tiff->bytes.data + directory + 2 + index * TIFF_ENTRY_BYTES;
     *entry = (struct tiff_entry){raw, .tag = tiff_number(tiff, raw, 2),
                                  .type = tiff_number(tiff, raw + 2, 2)};
-    uint64_t size = (uint64_t)type_size(entry->type) * tiff_number(tiff, raw + 4, 4);
+    uint64_t size = (uint64_t)ifd_type_size(entry->type) * tiff_number(tiff, raw + 4, 4);
     struct bytes place = {raw + 8, TIFF_INLINE_BYTES};
     if (size > TIFF_INLINE_BYTES)
         place = bytes_after(tiff->bytes, tiff_number(tiff, raw + 8, 4));
     entry->value = (struct bytes){place.data, size};
-    return type_size(entry->type) > 0 && size <= place.size;
+    bool is_classic = entry->type <= IFD_POINTER || entry->type == IFD_UTF8;
+    return is_classic && ifd_type_size(entry->type) > 0 && size <= place.size;
 }
 
 bool tiff_find(const struct tiff *tiff, int tag, struct tiff_entry *entry)

@@ -1,4 +1,5 @@
-/* The TIFF directories in which EXIF and the index of a multi-picture JPEG are written. */
+/* The TIFF directories in which EXIF and the index of a multi-picture JPEG are written, for
+ * looking at and patching where they lie in memory. */
 #ifndef CODEC_METADATA_TIFF_H
 #define CODEC_METADATA_TIFF_H
 
@@ -8,11 +9,15 @@ enum { TIFF_HEADER_BYTES = 8, TIFF_ENTRY_BYTES = 12, TIFF_INLINE_BYTES = 4 };
 enum { TIFF_ASCII = 2, TIFF_SHORT = 3, TIFF_LONG = 4, TIFF_RATIONAL = 5, TIFF_DIRECTORY = 13 };
 enum {
     TIFF_TAG_ORIENTATION = 0x0112,
+    TIFF_TAG_X_RESOLUTION = 0x011a,
+    TIFF_TAG_Y_RESOLUTION = 0x011b,
+    TIFF_TAG_RESOLUTION_UNIT = 0x0128,
     /* These point to directories. */
     TIFF_TAG_EXIF = 0x8769,
     TIFF_TAG_GPS = 0x8825,
     TIFF_TAG_INTEROPERABILITY = 0xa005,
 };
+enum { TIFF_NO_UNIT = 1, TIFF_INCH = 2 /* the default */, TIFF_CENTIMETRE = 3 };
 
 struct tiff {
     struct bytes bytes;

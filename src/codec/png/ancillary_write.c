@@ -149,6 +149,8 @@ static bool write_item(struct sink sink, const struct metadata *metadata,
         return write_raw_profile(sink, "8bim", metadata_item_bytes(item), error);
     case METADATA_TEXT:
         return write_text(sink, item->name, metadata_item_bytes(item), false, error);
+    case METADATA_GEOTIFF:
+        break;
     }
     return true;
 }

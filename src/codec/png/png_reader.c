@@ -236,12 +236,8 @@ static bool pass_trailer(struct file_reader *file, struct bytes rest, struct gpu
 static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter_error *error)
 {
     struct bytes rest;
-    for (size_t padding = 1; padding > 0; source_consume(file->source, padding)) {
-        if (!source_peek(file->source, 1, &rest, error))
-            return false;
-        padding = padding_size(rest);
-    }
-    if (!source_peek(file->source, FILE_SIGNATURE_SIZE, &rest, error))
+    if (!source_pass_padding(file->source, error) ||
+        !source_peek(file->source, FILE_SIGNATURE_SIZE, &rest, error))
         return false;
     struct bytes start = {rest.data, MIN(rest.size, FILE_SIGNATURE_SIZE)};
     *found = start.size > 0 && bytes_begin_with(LITERAL_BYTES(FILE_SIGNATURE), start);

@@ -1,6 +1,7 @@
 /* The picture is cut into pieces of strip_rows rows. Each is filtered and deflated without regard
  * to the others, ends on a byte, and is one IDAT chunk; joined, they are one zlib stream. */
 #include "codec/backend.h"
+#include "codec/bilevel.h"
 #include "codec/deflate/checksum.h"
 #include "codec/png/ancillary.h"
 #include "codec/png/header.h"
@@ -14,6 +15,7 @@ struct png_writer {
     struct sink sink;
     struct warnings warnings;
     int height, level;
+    bool is_bilevel;
     uint32_t adler;
 };
 
@@ -23,15 +25,22 @@ static bool is_one_piece(const struct png_writer *writer)
     return writer->height <= writer->base.strip_rows;
 }
 
-/* Appends the chunk for a strip's rows from `first` on. */
-static bool encode_piece(const struct png_writer *writer, struct encoded_strip *strip, int first,
-                         struct buffer *scratch, struct gpufilter_error *error)
+static struct image stored_rows(const struct png_writer *writer, const struct image *rows)
+{
+    return writer->is_bilevel ? bilevel_rows(rows) : *rows;
+}
+
+/* Appends the chunk for a strip's stored `rows` from `first` on. */
+static bool encode_piece(const struct png_writer *writer, struct encoded_strip *strip,
+                         const struct image *rows, int first, struct buffer *scratch,
+                         struct gpufilter_error *error)
 {
     int count = MIN(writer->base.strip_rows, strip->rows.height - first);
     uint8_t *chunk = (uint8_t *)strip->encoded.data + strip->encoded_size;
     uint8_t *data = chunk + CHUNK_HEAD_SIZE;
     struct piece piece = {
-        .rows = image_rows(&strip->rows, first, count),
+        .rows = image_rows(rows, first, count),
+        .holds_bits = writer->is_bilevel,
         .level = writer->level,
         .is_last = strip->top + first + count == writer->height,
         .output = data,
@@ -53,16 +62,21 @@ static bool encode_piece(const struct png_writer *writer, struct encoded_strip *
 static bool encode(const struct writer *base, struct encoded_strip *strip, struct buffer *scratch,
                    struct gpufilter_error *error)
 {
-    struct image tallest = image_rows(&strip->rows, 0, MIN(base->strip_rows, strip->rows.height));
+    const struct png_writer *writer = (const struct png_writer *)base;
+    struct image rows = stored_rows(writer, &strip->rows), tallest = rows;
+    tallest.height = MIN(base->strip_rows, rows.height);
     size_t chunk_bound =
         CHUNK_OVERHEAD + ZLIB_HEADER_SIZE + deflated_bound(filtered_size(&tallest)) + ADLER_SIZE;
-    if (!buffer_reserve(&strip->encoded,
-                        DIVIDE_UP(strip->rows.height, base->strip_rows) * chunk_bound, error))
+    size_t bound = DIVIDE_UP(rows.height, base->strip_rows) * chunk_bound;
+    if (!buffer_reserve(&strip->encoded, bound + (writer->is_bilevel ? image_bytes(rows) : 0),
+                        error))
         return false;
+    if (writer->is_bilevel)
+        rows = bilevel_pack(&strip->rows, ONE_IS_WHITE, (uint8_t *)strip->encoded.data + bound);
     strip->encoded_size = 0;
     strip->checksum = ADLER_START;
     for (int first = 0; first < strip->rows.height; first += base->strip_rows)
-        if (!encode_piece((const struct png_writer *)base, strip, first, scratch, error))
+        if (!encode_piece(writer, strip, &rows, first, scratch, error))
             return false;
     return true;
 }
@@ -71,8 +85,8 @@ static bool put(struct writer *base, const struct encoded_strip *strip,
                 struct gpufilter_error *error)
 {
     struct png_writer *writer = (struct png_writer *)base;
-    writer->adler =
-        adler32_combine(writer->adler, strip->checksum, (z_off_t)filtered_size(&strip->rows));
+    struct image rows = stored_rows(writer, &strip->rows);
+    writer->adler = adler32_combine(writer->adler, strip->checksum, (z_off_t)filtered_size(&rows));
     return sink_write(writer->sink, strip->encoded.data, strip->encoded_size, error);
 }
 
@@ -93,13 +107,13 @@ static void free_writer(struct writer *base)
     free(base);
 }
 
-static bool write_header(struct sink sink, const struct picture *picture,
+static bool write_header(struct sink sink, const struct picture *picture, int bit_depth,
                          struct gpufilter_error *error)
 {
     const struct header header = {
         .width = picture->width,
         .height = picture->height,
-        .bit_depth = 8,
+        .bit_depth = bit_depth,
         .colour_type = layout_colour_type(picture->layout),
     };
     uint8_t start[FILE_SIGNATURE_SIZE + CHUNK_OVERHEAD + HEADER_SIZE] = FILE_SIGNATURE;
@@ -124,15 +138,15 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
         .warnings = options->warnings,
         .height = picture->height,
         .level = options->compression,
+        .is_bilevel = options->is_bilevel,
         .adler = ADLER_START,
     };
-    if (write_header(sink, picture, error) && ancillary_write(sink, &picture->metadata, error))
+    if (write_header(sink, picture, options->is_bilevel ? 1 : 8, error) &&
+        ancillary_write(sink, &picture->metadata, error))
         return &writer->base;
     free(writer);
     return NULL;
 }
 
-static const double cost_by_level[10] = {0.5, 15, 16, 29, 41, 55, 120, 160, 460, 600};
-
 const struct format_writing png_writing = {open_writer, .cost = 1.0,
-                                           .cost_by_level = cost_by_level};
+                                           .cost_by_level = deflate_cost_by_level};

@@ -23,11 +23,14 @@ bool jpeg_reader_can_pack(const struct reader *reader);
 bool jpeg_reader_pack(struct reader *reader, struct jpeg_decoding *decoding,
                       struct packed_scan *scan, struct buffer *memory);
 
+/* Whether a file is joined from rows of blocks with the standard codes, as the passes make it. */
+bool jpeg_is_joined(const struct write_options *options);
+
 /* Sets all of `encoding` that does not depend on its group, for the bytes that writer_open() with
  * these arguments would give. False if the passes cannot. */
 bool jpeg_encoding_init(struct jpeg_encoding *encoding, const struct picture *picture, int quality);
 
-/* The standard codes, which all outputs have. */
+/* The standard codes, which all joined files have. */
 bool jpeg_standard_codes(struct huffman_codes codes[2], struct gpufilter_error *error);
 
 /* On the writer of a JPEG, in place of all its strips. */

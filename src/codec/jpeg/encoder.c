@@ -1,0 +1,117 @@
+#include "codec/jpeg/encoder.h"
+
+#include "codec/jpeg/rows.h"
+
+#include <string.h>
+
+static void begin_output(j_compress_ptr codec)
+{
+    const struct buffer *encoded = ((struct jpeg_encoder *)codec)->file;
+    codec->dest->next_output_byte = encoded->data;
+    codec->dest->free_in_buffer = encoded->capacity;
+}
+
+static boolean grow_output(j_compress_ptr codec)
+{
+    struct buffer *encoded = ((struct jpeg_encoder *)codec)->file, larger = {0};
+    if (!buffer_reserve(&larger, 2 * encoded->capacity, guard_error((j_common_ptr)codec)))
+        guard_escape((j_common_ptr)codec);
+    codec->dest->next_output_byte = mempcpy(larger.data, encoded->data, encoded->capacity);
+    codec->dest->free_in_buffer = larger.capacity - encoded->capacity;
+    buffer_free(encoded);
+    *encoded = larger;
+    return TRUE;
+}
+
+static void end_output(j_compress_ptr codec)
+{
+    struct jpeg_encoder *encoder = (struct jpeg_encoder *)codec;
+    encoder->size = encoder->file->capacity - codec->dest->free_in_buffer;
+}
+
+static void configure(j_compress_ptr codec, const struct jpeg_coding *coding, enum jpeg_scans scans,
+                      const struct image *rows)
+{
+    codec->image_width = rows->width;
+    codec->image_height = rows->height;
+    codec->input_components = coding->component_count;
+    codec->in_color_space = rows->layout == GPUFILTER_GRAY  ? JCS_GRAYSCALE
+                            : rows->layout == GPUFILTER_RGB ? JCS_RGB
+                                                            : JCS_CMYK;
+    jpeg_set_defaults(codec);
+    jpeg_set_colorspace(codec, coding->colour_space);
+    codec->restart_in_rows = scans == JPEG_RESTARTS;
+    codec->optimize_coding = scans != JPEG_RESTARTS;
+    if (scans == JPEG_PROGRESSIVE)
+        jpeg_simple_progression(codec);
+    for (int c = 0; c < coding->component_count; c++) {
+        const struct jpeg_component_coding *component = &coding->components[c];
+        unsigned steps[DCTSIZE2];
+        for (int k = 0; k < DCTSIZE2; k++)
+            steps[k] = component->quantisation[k];
+        jpeg_add_quant_table(codec, component->table_slot, steps, 100, FALSE);
+        codec->comp_info[c].quant_tbl_no = component->table_slot;
+        codec->comp_info[c].h_samp_factor = component->horizontal_sampling;
+        codec->comp_info[c].v_samp_factor = component->vertical_sampling;
+    }
+}
+
+void jpeg_encoder_init(struct jpeg_encoder *encoder, const struct jpeg_coding *coding,
+                       enum jpeg_scans scans, struct image whole, struct buffer *file)
+{
+    *encoder = (struct jpeg_encoder){
+        .destination = {.init_destination = begin_output,
+                        .empty_output_buffer = grow_output,
+                        .term_destination = end_output},
+        .coding = coding,
+        .scans = scans,
+        .whole = whole,
+        .file = file,
+    };
+    encoder->codec.err = guard_init(&encoder->guard, NULL);
+}
+
+static bool start(struct jpeg_encoder *encoder, struct gpufilter_error *error)
+{
+    j_compress_ptr codec = &encoder->codec;
+    /* Photographs shrink to under a quarter, and the tables take under 2 KB. */
+    size_t likely_size = (encoder->rows->pixels ? image_bytes(encoder->whole) / 4 : 0) + 2048;
+    if (!buffer_reserve(encoder->file, likely_size, error))
+        return false;
+    jpeg_create_compress(codec);
+    codec->dest = &encoder->destination;
+    configure(codec, encoder->coding, encoder->scans, &encoder->whole);
+    jpeg_start_compress(codec, TRUE);
+    return true;
+}
+
+static bool add_rows(void *context, struct gpufilter_error *error)
+{
+    struct jpeg_encoder *encoder = context;
+    j_compress_ptr codec = &encoder->codec;
+    if (codec->next_scanline == 0 && !start(encoder, error))
+        return false;
+    if (!encoder->rows->pixels) {
+        jpeg_write_scanlines(codec, NULL, 0);
+        end_output(codec);
+        return true;
+    }
+    if (!compress_rows(codec, encoder->rows, encoder->scratch, error))
+        return false;
+    if (codec->next_scanline == codec->image_height)
+        jpeg_finish_compress(codec);
+    return true;
+}
+
+bool jpeg_encoder_add(struct jpeg_encoder *encoder, const struct image *rows,
+                      struct buffer *scratch, struct gpufilter_error *error)
+{
+    encoder->rows = rows;
+    encoder->scratch = scratch;
+    return guard_run(&encoder->guard, add_rows, encoder, error);
+}
+
+void jpeg_encoder_free(struct jpeg_encoder *encoder)
+{
+    jpeg_destroy_compress(&encoder->codec);
+}

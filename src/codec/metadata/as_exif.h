@@ -1,0 +1,19 @@
+/* TIFF and WebP have no place for a resolution or a text but among the tags of EXIF. */
+#ifndef CODEC_METADATA_AS_EXIF_H
+#define CODEC_METADATA_AS_EXIF_H
+
+#include "codec/metadata.h"
+#include "codec/metadata/draft.h"
+
+void draft_add_resolution(struct draft *draft, const struct metadata *metadata);
+
+/* Adds the texts that have a tag which is still free, and warns of the others. */
+void draft_add_texts(struct draft *draft, const struct metadata *metadata,
+                     const struct warnings *warnings);
+
+/* Gives the picture's EXIF, with the resolution and the texts in it. It may be empty, and may lie
+ * in `memory`, which is empty at first. */
+bool metadata_as_exif(const struct metadata *metadata, struct bytes *exif, struct byte_list *memory,
+                      const struct warnings *warnings, struct gpufilter_error *error);
+
+#endif

@@ -1,0 +1,50 @@
+/* libtiff, loaded on first use, and one of its handles with what it has complained of. */
+#ifndef CODEC_TIFF_HANDLE_H
+#define CODEC_TIFF_HANDLE_H
+
+#include "codec/loader.h"
+#include "codec/store.h"
+
+#include <tiffio.h>
+
+/* clang-format off */
+#define LIBTIFF_FUNCTIONS(F) \
+    F(TIFFCleanup) F(TIFFClientOpenExt) F(TIFFComputeStrip) F(TIFFComputeTile) F(TIFFFindCODEC) \
+    F(TIFFGetField) F(TIFFGetFieldDefaulted) F(TIFFGetStrileByteCount) F(TIFFGetStrileOffset) \
+    F(TIFFIsByteSwapped) F(TIFFIsCODECConfigured) F(TIFFIsTiled) F(TIFFNumberOfStrips) \
+    F(TIFFNumberOfTiles) F(TIFFOpenOptionsAlloc) F(TIFFOpenOptionsFree) \
+    F(TIFFOpenOptionsSetErrorHandlerExtR) F(TIFFOpenOptionsSetWarningHandlerExtR) \
+    F(TIFFReadEncodedStrip) F(TIFFReadEncodedTile) F(TIFFReadScanline) F(TIFFScanlineSize64) \
+    F(TIFFSetField) F(TIFFSetSubDirectory) F(TIFFSwabArrayOfShort) F(TIFFWriteEncodedStrip) \
+    F(TIFFYCbCrToRGBInit) F(TIFFYCbCrtoRGB)
+/* clang-format on */
+
+/* Usable once a handle has been opened. */
+extern struct libtiff {
+    FUNCTION_POINTERS(LIBTIFF_FUNCTIONS)
+} libtiff;
+
+/* Starts zeroed, must not move, and needs closing even after a failure. */
+struct tiff_handle {
+    TIFF *tiff;
+    const struct store *input;
+    struct byte_list *output; /* once it is NULL, what is written is discarded */
+    uint64_t position;
+    bool has_complaint, has_system_failure; /* the second is of memory or reading */
+    struct gpufilter_error complaint;
+};
+
+bool tiff_handle_open_page(struct tiff_handle *handle, const struct store *input,
+                           uint64_t directory, struct gpufilter_error *error);
+
+/* Whatever libtiff writes is appended to `output`. */
+bool tiff_handle_open_output(struct tiff_handle *handle, struct byte_list *output,
+                             struct gpufilter_error *error);
+
+/* After a call that decodes or encodes: fails if that has, or if libtiff has told of damage. */
+bool tiff_handle_check(struct tiff_handle *handle, bool has_succeeded,
+                       struct gpufilter_error *error);
+
+void tiff_handle_close(struct tiff_handle *handle);
+
+#endif

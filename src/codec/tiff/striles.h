@@ -1,0 +1,46 @@
+/* Decompresses a page's strips or tiles from the top, a slab at a time: a row of tiles, a strip, or
+ * some rows of a tall one. */
+#ifndef CODEC_TIFF_STRILES_H
+#define CODEC_TIFF_STRILES_H
+
+#include "codec/deflate/inflater.h"
+#include "codec/tiff/page.h"
+
+/* Where the decoding of one plane stands. */
+struct plane_decoder {
+    struct tiff_handle handle;
+    struct inflater *inflater;
+    const struct store *input;
+    uint64_t offset, end; /* of the strile's unread bytes */
+    struct buffer compressed;
+};
+
+/* Starts zeroed, must not move, and needs freeing even after a failure. */
+struct strile_reader {
+    const struct tiff_page *page;
+    uint64_t directory;
+    struct plane_decoder planes[MAX_USED_SAMPLES]; /* the first has the page's own handle */
+    int plane_count, across;
+    size_t row_bytes;
+    int most_rows, top, rows; /* of the slab, in rows of the picture */
+    struct buffer slab;
+    size_t held_bytes;
+};
+
+/* Gives libtiff's view of the page whose directory is at an offset, or NULL. */
+TIFF *striles_open(struct strile_reader *reader, const struct store *input, uint64_t directory,
+                   struct gpufilter_error *error);
+
+/* Checks that every strile is in the file, and takes no memory. The page outlives the reader. */
+bool striles_start(struct strile_reader *reader, const struct tiff_page *page,
+                   struct gpufilter_error *error);
+
+bool striles_next_slab(struct strile_reader *reader, struct gpufilter_error *error);
+
+/* The stored row that holds a row of the slab, in one of the striles across. Two more bytes may be
+ * read behind it. 16-bit samples are in the host's order. */
+const uint8_t *striles_row(const struct strile_reader *reader, int plane, int column, int row);
+
+void striles_free(struct strile_reader *reader);
+
+#endif

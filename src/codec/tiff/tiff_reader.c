@@ -1,0 +1,231 @@
+/* Surveys a TIFF's chain of directories for its pages, and reads each with a handle of its own. */
+#include "codec/tiff/samples.h"
+#include "codec/tiff/striles.h"
+#include "codec/tiff/tags.h"
+
+#include <stdlib.h>
+
+/* Pages may each have a pyramid of reduced copies, but no more than this in all. */
+enum { MAX_DIRECTORIES = 16 * MAX_PAGES };
+
+struct tiff_file {
+    struct file_reader base;
+    struct store store;
+    struct ifd_file directories;
+    struct byte_list page_offsets; /* of uint64_t */
+    struct ifd ifd;
+    bool has_masks;
+};
+
+struct tiff_reader {
+    struct reader base;
+    struct tiff_page page;
+    struct strile_reader striles;
+    struct sample_converter converter;
+    int next_row;
+};
+
+static int page_count(const struct tiff_file *file)
+{
+    return (int)(file->page_offsets.size / sizeof(uint64_t));
+}
+
+static bool is_reduced(const struct ifd *ifd)
+{
+    return (ifd_number(ifd, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) ||
+           ifd_number(ifd, TIFFTAG_OSUBFILETYPE) == OFILETYPE_REDUCEDIMAGE;
+}
+
+static int64_t side_of(const struct ifd *ifd, int tag)
+{
+    return (int64_t)MIN(ifd_number(ifd, tag), INT32_MAX);
+}
+
+/* libtiff would pass over a tag that is cut off, and so might take a default for it. */
+static bool check_directory(const struct ifd *ifd, struct gpufilter_error *error)
+{
+    enum { FIRST_PRIVATE_TAG = 32768 };
+    for (const struct ifd_entry *entry = ifd->entries; entry < ifd->entries + ifd->count; entry++)
+        if (entry->tag < FIRST_PRIVATE_TAG &&
+            !store_holds(ifd->file->store, entry->offset, entry->size))
+            return FAIL_TRUNCATED(error);
+    /* A raw file begins with a preview, and has the sensor's data below that. */
+    if (ifd_find(ifd, TIFFTAG_DNGVERSION) ||
+        (is_reduced(ifd) && ifd_find(ifd, TIFFTAG_SUBIFD) && ifd_find(ifd, TIFFTAG_MAKE)))
+        return FAIL(error, GPUFILTER_FAILED,
+                    "is a camera's raw file, which cannot be read: develop it first");
+    return true;
+}
+
+static bool add_page(struct tiff_file *file, uint64_t offset, struct gpufilter_error *error)
+{
+    const struct read_options *options = &file->base.options;
+    int64_t width = side_of(&file->ifd, TIFFTAG_IMAGEWIDTH);
+    int64_t height = side_of(&file->ifd, TIFFTAG_IMAGELENGTH);
+    bool is_read = options->page == 0 || options->page == page_count(file) + 1;
+    if (page_count(file) == MAX_PAGES)
+        return FAIL(error, GPUFILTER_FAILED, "the TIFF is past the limit of %d pages", MAX_PAGES);
+    /* A size of an unusual type is checked when libtiff has read it. */
+    return (!is_read || !width || !height || check_picture_size(width, height, options, error)) &&
+           byte_list_append(&file->page_offsets, (struct bytes){(uint8_t *)&offset, sizeof offset},
+                            error);
+}
+
+static bool find_pages(struct tiff_file *file, struct gpufilter_error *error)
+{
+    const struct ifd *ifd = &file->ifd;
+    uint64_t offset = file->directories.first_directory, landmark = 0, widest = 0;
+    int64_t widest_width = -1;
+    for (int count = 1; offset != 0; count++, offset = ifd->next) {
+        if (offset == landmark)
+            return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: its pages form a loop");
+        if (count > MAX_DIRECTORIES)
+            return FAIL(error, GPUFILTER_FAILED, "the TIFF is past the limit of %d directories",
+                        MAX_DIRECTORIES);
+        if ((count & (count - 1)) == 0) /* Brent's way to find a cycle */
+            landmark = offset;
+        if (!ifd_read(&file->ifd, &file->directories, offset, error) ||
+            !check_directory(ifd, error))
+            return false;
+        if (ifd_number(ifd, TIFFTAG_SUBFILETYPE) & FILETYPE_MASK) {
+            file->has_masks = true;
+        } else if (!is_reduced(ifd)) {
+            if (!add_page(file, offset, error))
+                return false;
+        } else if (side_of(ifd, TIFFTAG_IMAGEWIDTH) > widest_width) {
+            widest_width = side_of(ifd, TIFFTAG_IMAGEWIDTH);
+            widest = offset;
+        }
+    }
+    if (page_count(file) > 0)
+        return true;
+    /* ImageMagick marks every level of a pyramid as reduced. */
+    if (widest == 0)
+        return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: it has no pages");
+    return ifd_read(&file->ifd, &file->directories, widest, error) && add_page(file, widest, error);
+}
+
+static bool open_file(struct file_reader *base, struct gpufilter_error *error)
+{
+    struct tiff_file *file = (struct tiff_file *)base;
+    if (!source_take_rest(base->source, &file->store, error) ||
+        !ifd_file_open(&file->directories, &file->store, error) || !find_pages(file, error))
+        return false;
+    int count = page_count(file);
+    base->pages = base->options.page > 0 ? 1 : count;
+    base->leaves_pictures = base->pages < count;
+    return base->options.page <= count || fail_missing_page(base, count, error);
+}
+
+static void close_file(struct file_reader *base)
+{
+    struct tiff_file *file = (struct tiff_file *)base;
+    ifd_free(&file->ifd);
+    free(file->page_offsets.data);
+    store_free(&file->store);
+}
+
+static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter_error *error)
+{
+    (void)error;
+    *found = file->pictures < file->pages;
+    return true;
+}
+
+static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
+{
+    struct tiff_reader *reader = (struct tiff_reader *)base;
+    const struct tiff_page *page = &reader->page;
+    struct strile_reader *striles = &reader->striles;
+    for (int y = 0; y < rows->height; y++, reader->next_row++) {
+        if (reader->next_row == striles->top + striles->rows && !striles_next_slab(striles, error))
+            return false;
+        int row = reader->next_row - striles->top;
+        for (int column = 0; column < striles->across; column++) {
+            const uint8_t *planes[MAX_USED_SAMPLES];
+            for (int plane = 0; plane < striles->plane_count; plane++)
+                planes[plane] = striles_row(striles, plane, column, row);
+            int x = column * page->strile_width;
+            samples_convert(&reader->converter, planes, row % page->block_height,
+                            image_row(rows, y) + x * image_pixel_bytes(rows),
+                            MIN(page->strile_width, page->width - x));
+        }
+    }
+    return true;
+}
+
+static void free_reader(struct reader *base)
+{
+    struct tiff_reader *reader = (struct tiff_reader *)base;
+    striles_free(&reader->striles);
+    samples_free(&reader->converter);
+    free(reader);
+}
+
+/* Below a page lie its reduced copies, but some programs keep layers or further pages there. */
+static bool find_pictures_below(const struct ifd *page, bool *found, struct gpufilter_error *error)
+{
+    enum { MAX_LEVELS = 64 };
+    const struct ifd_entry *entry = ifd_find(page, TIFFTAG_SUBIFD);
+    *found = entry && entry->count > MAX_LEVELS;
+    if (!entry || *found || ifd_type_size(entry->type) < 4)
+        return true;
+    struct buffer offsets = {0};
+    struct ifd below = {0};
+    bool ok = ifd_load_values(page, entry, &offsets, error);
+    for (size_t i = 0; ok && !*found && i < entry->count; i++) {
+        uint64_t offset = ifd_type_size(entry->type) == 8 ? ((uint64_t *)offsets.data)[i]
+                                                          : ((uint32_t *)offsets.data)[i];
+        if (ifd_read(&below, page->file, offset, error))
+            *found = !is_reduced(&below);
+        else
+            ok = below.is_damaged;
+    }
+    ifd_free(&below);
+    buffer_free(&offsets);
+    return ok;
+}
+
+static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpufilter_error *error)
+{
+    const struct read_options *options = &file->base.options;
+    struct picture *picture = &reader->base.picture;
+    int64_t number = options->page > 0 ? options->page : file->base.pictures;
+    uint64_t offset = ((const uint64_t *)file->page_offsets.data)[number - 1];
+    TIFF *tiff = striles_open(&reader->striles, &file->store, offset, error);
+    bool has_pictures_below;
+    if (!tiff || !ifd_read(&file->ifd, &file->directories, offset, error) ||
+        !tiff_page_describe(&reader->page, tiff, &file->ifd, options, picture, error) ||
+        !striles_start(&reader->striles, &reader->page, error) ||
+        !samples_start(&reader->converter, &reader->page, tiff, error) ||
+        !tiff_tags_read(&file->ifd, page_count(file), picture, &options->warnings, error) ||
+        !find_pictures_below(&file->ifd, &has_pictures_below, error))
+        return false;
+    if (has_pictures_below)
+        add_loss(&picture->loss, "further pictures below a page (SubIFDs) are dropped",
+                 &options->warnings);
+    if (file->has_masks)
+        add_loss(&picture->loss, "the TIFF's transparency masks are dropped", &options->warnings);
+    picture->format = FORMAT_TIFF;
+    picture->reader_bytes = reader->striles.held_bytes;
+    return true;
+}
+
+static struct reader *open_picture(struct file_reader *file, struct gpufilter_error *error)
+{
+    static const struct reader_methods methods = {read_rows, NULL, free_reader};
+    struct tiff_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    reader->base.methods = &methods;
+    if (start(reader, (struct tiff_file *)file, error))
+        return &reader->base;
+    reader_free(&reader->base);
+    return NULL;
+}
+
+const struct format_reading tiff_reading = {
+    tiff_recognise,         sizeof(struct tiff_file), open_picture, seek_picture, .cost = 1.9,
+    .open_file = open_file, .close_file = close_file};

@@ -1,0 +1,251 @@
+/* Reads WebP through libwebp, which decodes a picture whole. Of an animation it gives the first
+ * frame. */
+#include "codec/backend.h"
+#include "codec/loader.h"
+#include "codec/metadata/kinds.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <webp/demux.h>
+
+/* clang-format off */
+#define DECODING_FUNCTIONS(F) \
+    F(WebPDecode) F(WebPDemuxDelete) F(WebPDemuxGetFrame) F(WebPDemuxInternal) \
+    F(WebPGetFeaturesInternal) F(WebPInitDecoderConfigInternal)
+/* clang-format on */
+
+static struct {
+    FUNCTION_POINTERS(DECODING_FUNCTIONS)
+} libwebp;
+
+static struct shared_library library = {WEBP_DEMUX_SONAME, FUNCTION_NAMES(DECODING_FUNCTIONS),
+                                        &libwebp, .is_loaded = false};
+
+/* A chunk is a name, a size, and data that is padded to be even. The file is one too. */
+enum { CHUNK_HEADER_BYTES = 8, FILE_HEADER_BYTES = 12, SIZE_HEADER_BYTES = 30 };
+
+struct webp_reader {
+    struct reader base;
+    struct byte_list file;
+    struct bytes frame; /* its chunks, in the file */
+    struct rectangle frame_area;
+    struct image whole;
+    struct buffer pixels;
+    int next_row;
+};
+
+static bool fail_with(VP8StatusCode status, struct gpufilter_error *error)
+{
+    /* libwebp takes some failures to allocate for damage. */
+    if (status == VP8_STATUS_OUT_OF_MEMORY || errno == ENOMEM)
+        return FAIL_NO_MEMORY(error);
+    return FAIL(error, GPUFILTER_FAILED, "corrupt WebP: %s",
+                status == VP8_STATUS_NOT_ENOUGH_DATA ? "its image data ends too soon"
+                                                     : "libwebp cannot decode it");
+}
+
+static bool get_features(struct bytes bytes, WebPBitstreamFeatures *features,
+                         struct gpufilter_error *error)
+{
+    errno = 0;
+    VP8StatusCode status =
+        libwebp.WebPGetFeaturesInternal(bytes.data, bytes.size, features, WEBP_DECODER_ABI_VERSION);
+    return status == VP8_STATUS_OK || fail_with(status, error);
+}
+
+static size_t chunk_size(const uint8_t *header)
+{
+    return __builtin_bswap32(big_endian_get(header + 4, 4));
+}
+
+/* The list grows with what arrives, whatever size the header claims. */
+static bool take_file(struct webp_reader *reader, struct source *source, size_t size,
+                      struct gpufilter_error *error)
+{
+    while (reader->file.size < size) {
+        struct bytes bytes;
+        if (!source_peek(source, 1, &bytes, error))
+            return false;
+        if (bytes.size == 0)
+            return FAIL_TRUNCATED(error);
+        bytes.size = MIN(bytes.size, size - reader->file.size);
+        if (!byte_list_append(&reader->file, bytes, error))
+            return false;
+        source_consume(source, bytes.size);
+    }
+    return true;
+}
+
+static bool read_chunk(struct picture *picture, const uint8_t *name, struct bytes data,
+                       struct gpufilter_error *error)
+{
+    static const char *const pixel_chunks[] = {"VP8X", "VP8 ", "VP8L", "ALPH", "ANIM", "ANMF"};
+    static const char *const metadata_chunks[] = {
+        [METADATA_ICC] = "ICCP", [METADATA_EXIF] = "EXIF", [METADATA_XMP] = "XMP "};
+    for (int i = 0; i < COUNT_OF(pixel_chunks); i++)
+        if (memcmp(name, pixel_chunks[i], 4) == 0)
+            return true;
+    for (int kind = 0; kind < COUNT_OF(metadata_chunks); kind++) {
+        if (!metadata_chunks[kind] || memcmp(name, metadata_chunks[kind], 4) != 0)
+            continue;
+        if (kind == METADATA_EXIF && exif_is_damaged(data))
+            picture->metadata_loss = "damaged EXIF is dropped, with any orientation";
+        if (kind == METADATA_XMP) /* as vips has copied it from a JPEG */
+            bytes_take_prefix(&data, LITERAL_BYTES(XMP_PREFIX));
+        return metadata_add(&picture->metadata, kind, NULL, data.data, data.size, error);
+    }
+    picture->metadata.drops_blocks = true;
+    return true;
+}
+
+/* libwebp would neither show chunks that the header does not announce, nor list unknown ones. */
+static bool read_metadata(struct webp_reader *reader, struct gpufilter_error *error)
+{
+    struct picture *picture = &reader->base.picture;
+    struct bytes rest = bytes_after(byte_list_view(&reader->file), FILE_HEADER_BYTES);
+    while (rest.size >= CHUNK_HEADER_BYTES) {
+        struct bytes data = {rest.data + CHUNK_HEADER_BYTES, chunk_size(rest.data)};
+        if (data.size > rest.size - CHUNK_HEADER_BYTES)
+            return FAIL(error, GPUFILTER_FAILED, "corrupt WebP: a chunk runs past its end");
+        if (!read_chunk(picture, rest.data, data, error))
+            return false;
+        rest = bytes_after(rest, CHUNK_HEADER_BYTES + ROUND_UP(data.size, 2));
+    }
+    struct metadata *metadata = &picture->metadata;
+    const struct metadata_item *exif = metadata_find(metadata, METADATA_EXIF);
+    if (exif && exif_resolution(metadata_item_bytes(exif), &metadata->resolution_x,
+                                &metadata->resolution_y))
+        metadata->resolution_unit = RESOLUTION_PER_METRE;
+    return true;
+}
+
+static bool find_first_frame(struct webp_reader *reader, struct gpufilter_error *error)
+{
+    enum { LOSSLESS = 2 };
+    struct picture *picture = &reader->base.picture;
+    WebPData file = {reader->file.data, reader->file.size};
+    errno = 0;
+    WebPDemuxer *demuxer = libwebp.WebPDemuxInternal(&file, false, NULL, WEBP_DEMUX_ABI_VERSION);
+    WebPIterator frame;
+    bool is_found = demuxer && libwebp.WebPDemuxGetFrame(demuxer, 1, &frame);
+    libwebp.WebPDemuxDelete(demuxer);
+    if (!is_found)
+        return fail_with(VP8_STATUS_BITSTREAM_ERROR, error);
+    reader->frame = (struct bytes){frame.fragment.bytes, frame.fragment.size};
+    WebPBitstreamFeatures features;
+    if (!get_features(reader->frame, &features, error))
+        return false;
+    struct rectangle canvas = {0, 0, picture->width, picture->height};
+    struct rectangle area = {frame.x_offset, frame.y_offset, features.width, features.height};
+    if (!rectangle_equals(rectangle_intersection(area, canvas), area))
+        return fail_with(VP8_STATUS_BITSTREAM_ERROR, error);
+    reader->frame_area = area;
+    if (frame.has_alpha || features.has_alpha || !rectangle_equals(area, canvas))
+        picture->layout = GPUFILTER_RGBA;
+    picture->is_lossless_webp = features.format == LOSSLESS;
+    if (frame.num_frames > 1)
+        picture->loss = "only the first frame of an animated WebP is kept";
+    return true;
+}
+
+static bool start(struct webp_reader *reader, struct file_reader *file,
+                  struct gpufilter_error *error)
+{
+    struct picture *picture = &reader->base.picture;
+    struct bytes header;
+    WebPBitstreamFeatures features;
+    if (!shared_library_load(&library, error) ||
+        !source_require(file->source, FILE_HEADER_BYTES, &header, error))
+        return false;
+    size_t size = CHUNK_HEADER_BYTES + chunk_size(header.data);
+    if (!source_require(file->source, MIN(size, SIZE_HEADER_BYTES), &header, error) ||
+        !get_features(header, &features, error) ||
+        !check_picture_size(features.width, features.height, &file->options, error))
+        return false;
+    picture->format = FORMAT_WEBP;
+    picture->width = features.width;
+    picture->height = features.height;
+    picture->layout = features.has_alpha ? GPUFILTER_RGBA : GPUFILTER_RGB;
+    if (!take_file(reader, file->source, size, error) || !read_metadata(reader, error) ||
+        !find_first_frame(reader, error))
+        return false;
+    reader->whole = (struct image){
+        .width = picture->width, .height = picture->height, .layout = picture->layout};
+    /* The lossless decoder has a copy of its own. */
+    picture->reader_bytes = size + image_bytes(reader->whole) * (picture->is_lossless_webp ? 2 : 1);
+    return true;
+}
+
+static bool decode(struct webp_reader *reader, struct gpufilter_error *error)
+{
+    struct image *whole = &reader->whole;
+    WebPDecoderConfig config;
+    if (!libwebp.WebPInitDecoderConfigInternal(&config, WEBP_DECODER_ABI_VERSION))
+        return FAIL(error, GPUFILTER_FAILED, "this libwebp is not the one that gpufilter needs");
+    if (!image_place(whole, &reader->pixels, error))
+        return false;
+    struct image frame = image_crop(whole, reader->frame_area);
+    if (image_bytes(frame) < image_bytes(*whole))
+        memset(whole->pixels, 0, image_bytes(*whole));
+    config.output.colorspace = whole->layout == GPUFILTER_RGBA ? MODE_RGBA : MODE_RGB;
+    config.output.is_external_memory = true;
+    config.output.u.RGBA =
+        (WebPRGBABuffer){frame.pixels, (int)frame.stride,
+                         frame.stride * (frame.height - 1) + image_row_bytes(&frame)};
+    errno = 0;
+    VP8StatusCode status = libwebp.WebPDecode(reader->frame.data, reader->frame.size, &config);
+    return status == VP8_STATUS_OK || fail_with(status, error);
+}
+
+static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
+{
+    struct webp_reader *reader = (struct webp_reader *)base;
+    if (!reader->whole.pixels && !decode(reader, error))
+        return false;
+    struct image decoded = image_rows(&reader->whole, reader->next_row, rows->height);
+    image_copy(rows, &decoded);
+    reader->next_row += rows->height;
+    return true;
+}
+
+static void free_reader(struct reader *base)
+{
+    struct webp_reader *reader = (struct webp_reader *)base;
+    free(reader->file.data);
+    buffer_free(&reader->pixels);
+    free(reader);
+}
+
+static struct reader *open_picture(struct file_reader *file, struct gpufilter_error *error)
+{
+    static const struct reader_methods methods = {read_rows, NULL, free_reader};
+    struct webp_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    reader->base.methods = &methods;
+    if (start(reader, file, error))
+        return &reader->base;
+    reader_free(&reader->base);
+    return NULL;
+}
+
+static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter_error *error)
+{
+    struct bytes rest;
+    if (!source_pass_padding(file->source, error) ||
+        !source_peek(file->source, FILE_HEADER_BYTES, &rest, error))
+        return false;
+    bool is_cut =
+        rest.size < FILE_HEADER_BYTES &&
+        bytes_begin_with(LITERAL_BYTES("RIFF"), (struct bytes){rest.data, MIN(rest.size, 4)});
+    *found = rest.size > 0 && (is_cut || webp_recognise(rest));
+    if (rest.size > 0 && !*found)
+        file->loss = "the data behind the WebP's end is dropped";
+    return true;
+}
+
+const struct format_reading webp_reading = {webp_recognise, sizeof(struct file_reader),
+                                            open_picture, seek_picture, .cost = 3.5};
