@@ -3,6 +3,7 @@
 #include "codec/metadata/kinds.h"
 #include "codec/metadata/reframing.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,6 +128,16 @@ bool metadata_is_bookkeeping(const struct metadata *metadata, const struct metad
         if (keyword_begins(text->name, prefixes[i]))
             return true;
     return keyword_begins(text->name, "exif:") && (metadata->kinds_held & 1U << METADATA_EXIF);
+}
+
+void metadata_roundable_resolution(const struct metadata *metadata, double *x, double *y)
+{
+    enum { LARGER_TERM = 60000 }; /* which JFIF can hold, and small numbers divide */
+    *x = metadata->resolution_x, *y = metadata->resolution_y;
+    if (metadata->resolution_unit != RESOLUTION_ASPECT || (*x == round(*x) && *y == round(*y)))
+        return;
+    double scale = (*x == *y ? 1 : LARGER_TERM) / fmax(*x, *y);
+    *x *= scale, *y *= scale;
 }
 
 /* `unwanted` has a bit for each kind. */

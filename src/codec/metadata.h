@@ -69,6 +69,9 @@ const struct metadata_item *metadata_find(const struct metadata *metadata, enum 
  * position that someone later clears from the EXIF. */
 bool metadata_is_bookkeeping(const struct metadata *metadata, const struct metadata_item *text);
 
+/* The resolution, for a format that rounds it: an aspect with fractions is scaled up. */
+void metadata_roundable_resolution(const struct metadata *metadata, double *x, double *y);
+
 /* --strip: keeps only colour information and orientation. */
 bool metadata_strip(struct metadata *metadata, struct gpufilter_error *error);
 

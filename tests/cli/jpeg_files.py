@@ -50,7 +50,7 @@ def segments(file, wanted):
     return found
 
 
-def tool(name, *arguments, input):
+def tool(name, *arguments, input=b""):
     """The output of an outside program, without which the test is skipped."""
     if not shutil.which(name):
         pytest.skip(f"{name} is not installed")

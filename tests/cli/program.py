@@ -1,6 +1,7 @@
 """The program under test, named by $GPUFILTER, and pictures to give it."""
 
 import ctypes
+import functools
 import io
 import os
 import re
@@ -8,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
@@ -20,6 +22,43 @@ def gpufilter(*arguments, status=0, **options):
     result = subprocess.run([PROGRAM, *map(str, arguments)], check=False, **options)
     assert result.returncode == status, result.stderr
     return result
+
+
+@functools.cache
+def is_built_with(format):
+    command = [PROGRAM, "--device=cpu", "-kidentity", "--raw=1x1:gray", "-f", format, "-", "-"]
+    return b"built without" not in subprocess.run(command, input=b"0", capture_output=True).stderr
+
+
+def require_formats(*formats):
+    """Skips the test in a build that lacks the library for one of them."""
+    for format in {"tif", "tiff", "webp"} & set(formats):
+        if not is_built_with(format):
+            pytest.skip(f"built without {format}")
+
+
+def written_as(file, format, *options, status=0):
+    """The finished run of `identity`, and any other steps, on these bytes."""
+    return gpufilter("-kidentity", "-f", format, *options, "-", "-", input=file, status=status)
+
+
+def failure(file, *options, output="out.png"):
+    """The one line with which a file fails, having written nothing."""
+    Path("in").write_bytes(file)
+    [line] = gpufilter("-kidentity", *options, "in", output, status=1).stderr.decode().splitlines()
+    assert not Path(output).exists()
+    return line
+
+
+def check_loss(file, cause, *options):
+    """It is told of, and keeps the file from being replaced unless that is forced."""
+    Path("in").write_bytes(file)
+    arguments = "-kidentity", *options, "--in-place", "in"
+    refused = gpufilter(*arguments, status=1).stderr.decode()
+    assert cause in refused and "--force" in refused
+    assert Path("in").read_bytes() == file
+    assert cause in gpufilter(*arguments, "--force").stderr.decode()
+    assert not gpufilter(*arguments).stderr
 
 
 def random_pixels(width, height, channels, seed=0):

@@ -13,6 +13,9 @@ struct deflate_job {
     int size;
     int row_size; /* a distance at which matches are likely */
     bool is_last; /* else the output ends on a byte, and more may be joined to it */
+    /* Rows that are predicted from the left alone keep short repeats, which pay only if all are
+     * taken, since that makes their codes short. Such a job is searched at every byte. */
+    bool is_dense;
 };
 
 /* No byte takes more than 14 bits, and the rest is room for block headers and wide stores. It is

@@ -6,9 +6,12 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* 2^64 over it */
+
 enum {
     WORD = 8,
     MIN_MATCH = 4,
+    MIN_DENSE_MATCH = 6,
     MATCH_PRICE = 8,          /* bits, beside those that grow with the distance */
     BLOCK_LITERALS = 1 << 18, /* enough to pay for making the codes */
     SEARCHES_PER_SKIP = 16,   /* vain ones, for each further byte that is passed over */
@@ -47,10 +50,9 @@ INLINE uint64_t load_word(const uint8_t *bytes)
     return le64toh(word);
 }
 
-/* Multiplies by 2^64 over the golden ratio. */
 INLINE unsigned hash(uint64_t word)
 {
-    return word * 0x9e3779b97f4a7c15 >> (64 - HASH_BITS);
+    return word * GOLDEN_RATIO >> (64 - HASH_BITS);
 }
 
 INLINE void remember(struct matcher *matcher, int position)
@@ -180,6 +182,10 @@ void matcher_start(struct matcher *matcher, const struct deflate_job *job)
     memset(matcher, 0, offsetof(struct matcher, sequences));
     matcher->job = *job;
     matcher->misses = matcher->searches = -WARM_UP_SEARCHES;
+    if (job->is_dense) {
+        memset(matcher->by_dense_hash, 0, sizeof matcher->by_dense_hash);
+        return;
+    }
     uint32_t counts[256];
     for (int byte = 0; byte < COUNT_OF(counts); byte++)
         counts[byte] = 1;
@@ -190,8 +196,68 @@ void matcher_start(struct matcher *matcher, const struct deflate_job *job)
         matcher->surcharges[byte] = code.lengths[byte] - 1;
 }
 
+/* With the literals up to `position`, or with all if too few are left to search. */
+static struct block end_block(struct matcher *matcher, struct block block, int position)
+{
+    if (position >= matcher->job.size - WORD)
+        position = matcher->job.size;
+    matcher->sequences[block.count++] = (struct sequence){.literals = position - matcher->covered};
+    matcher->covered = position;
+    block.is_final = matcher->job.is_last && position == matcher->job.size;
+    return block;
+}
+
+/* Gives the earlier position that it takes the place of. */
+INLINE uint16_t remember_densely(struct matcher *matcher, int position)
+{
+    uint64_t word = load_word(matcher->job.data + position) << 8 * (WORD - MIN_DENSE_MATCH);
+    uint16_t *slot = &matcher->by_dense_hash[word * GOLDEN_RATIO >> (64 - DENSE_HASH_BITS)];
+    uint16_t earlier = *slot;
+    *slot = position;
+    return earlier;
+}
+
+INLINE uint64_t *bucket_at(struct matcher *matcher, int position)
+{
+    return &matcher->by_long_hash[hash(load_word(matcher->job.data + position))];
+}
+
+static struct block next_dense_block(struct matcher *matcher)
+{
+    const struct deflate_job job = matcher->job;
+    struct block block = {.data = job.data + matcher->covered, .sequences = matcher->sequences};
+    int position = MAX(matcher->covered, 1), search_end = job.size - WORD;
+    int block_end = matcher->covered + BLOCK_LITERALS;
+    while (position < MIN(search_end, block_end) && block.count < BLOCK_SEQUENCES) {
+        const struct site site = {job.data + position, position, MIN(position, MAX_DISTANCE),
+                                  MIN(job.size - position, MAX_MATCH)};
+        rating best =
+            try_distance(&site, (uint16_t)(position - remember_densely(matcher, position)), 0);
+        if (rated_length(best) < MIN_DENSE_MATCH) {
+            position++;
+            continue;
+        }
+        best = try_distance(&site, (uint16_t)(position - *bucket_at(matcher, position)), best);
+        best = try_distance(&site, job.row_size, best);
+        if (rated_length(best) >= 4 * WORD)
+            best = lengthen(matcher, &site, best);
+        struct match match = {rated_length(best), UINT16_MAX - (uint16_t)best, .gain = 0};
+        matcher->sequences[block.count] = take(matcher, position, match);
+        block_end += matcher->sequences[block.count++].length;
+        for (int end = MIN(matcher->covered, search_end); position < end; position++) {
+            uint64_t *bucket = bucket_at(matcher, position);
+            *bucket = *bucket << 16 | (uint16_t)position;
+            remember_densely(matcher, position);
+        }
+        position = matcher->covered;
+    }
+    return end_block(matcher, block, position);
+}
+
 struct block matcher_next_block(struct matcher *matcher)
 {
+    if (matcher->job.is_dense)
+        return next_dense_block(matcher);
     struct block block = {.data = matcher->job.data + matcher->covered,
                           .sequences = matcher->sequences};
     int position = MAX(matcher->covered, 1), search_end = matcher->job.size - WORD;
@@ -219,10 +285,5 @@ struct block matcher_next_block(struct matcher *matcher)
         position = matcher->covered;
         remember_within(matcher, unseen, MIN(position, search_end), thorough);
     }
-    if (position >= search_end)
-        position = matcher->job.size;
-    matcher->sequences[block.count++] = (struct sequence){.literals = position - matcher->covered};
-    matcher->covered = position;
-    block.is_final = matcher->job.is_last && position == matcher->job.size;
-    return block;
+    return end_block(matcher, block, position);
 }

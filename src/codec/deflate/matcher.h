@@ -5,7 +5,7 @@
 #include "codec/deflate/block.h"
 #include "codec/deflate/deflate.h"
 
-enum { HASH_BITS = 13, BLOCK_SEQUENCES = 8192 };
+enum { HASH_BITS = 13, DENSE_HASH_BITS = 15, BLOCK_SEQUENCES = 8192 };
 
 struct matcher {
     /* Earlier positions modulo 2^16, by the hash of the bytes there: the latest four for 8 bytes,
@@ -19,6 +19,7 @@ struct matcher {
     int searches;
     unsigned last_distance;
     struct sequence sequences[BLOCK_SEQUENCES + 1];
+    uint16_t by_dense_hash[1 << DENSE_HASH_BITS]; /* the latest for 6 bytes, in a dense job */
 };
 
 void matcher_start(struct matcher *matcher, const struct deflate_job *job);

@@ -57,7 +57,7 @@ static double rounding_error(double x, double y)
 /* Returns JFIF's unit, and the densities in it. */
 static int choose_density(const struct metadata *metadata, double *x, double *y)
 {
-    *x = metadata->resolution_x, *y = metadata->resolution_y;
+    metadata_roundable_resolution(metadata, x, y);
     int unit = JFIF_ASPECT;
     double scale = fmin(1, (UINT16_MAX - 1) / fmax(1, fmax(*x, *y)));
     if (metadata->resolution_unit == RESOLUTION_PER_METRE) {

@@ -1,7 +1,6 @@
 #include "codec/metadata/ifd.h"
 
 #include "codec/metadata.h"
-#include "codec/stream.h"
 
 /* libtiff's limit too. Real directories have under 100. */
 enum { MAX_ENTRIES = 4096 };
@@ -28,16 +27,14 @@ static int word_size(const struct ifd_file *file)
 
 bool ifd_file_open(struct ifd_file *file, const struct store *store, struct gpufilter_error *error)
 {
-    uint8_t header[16];
-    if (!store_read(store, 0, header, 4, error))
+    uint8_t header[16] = {0};
+    if (!store_read(store, 0, header, MIN(store->size, sizeof header), error))
         return false;
     *file = (struct ifd_file){store, .big_endian = header[0] == 'M'};
     file->is_bigtiff = number_at(file, header + 2, 2) == '+';
     int word = word_size(file);
-    if (!store_read(store, word, header, word, error))
-        return false;
-    file->first_directory = number_at(file, header, word);
-    return true;
+    file->first_directory = number_at(file, header + word, word);
+    return store_holds(store, word, word) || FAIL_TRUNCATED_TIFF(error);
 }
 
 static bool is_unsigned_integer(int type)
@@ -67,7 +64,7 @@ static struct ifd_entry parse_entry(const struct ifd_file *file, const uint8_t *
 static bool require(struct ifd *ifd, uint64_t offset, uint64_t size, struct gpufilter_error *error)
 {
     ifd->is_damaged = !store_holds(ifd->file->store, offset, size);
-    return !ifd->is_damaged || FAIL_TRUNCATED(error);
+    return !ifd->is_damaged || FAIL_TRUNCATED_TIFF(error);
 }
 
 bool ifd_read(struct ifd *ifd, const struct ifd_file *file, uint64_t offset,
@@ -123,7 +120,7 @@ bool ifd_load_bytes(const struct ifd *ifd, const struct ifd_entry *entry, struct
                     struct gpufilter_error *error)
 {
     if (!store_holds(ifd->file->store, entry->offset, entry->size))
-        return FAIL_TRUNCATED(error);
+        return FAIL_TRUNCATED_TIFF(error);
     if (entry->size > MAX_METADATA_BYTES)
         return FAIL_TOO_MUCH_METADATA(error);
     if (!buffer_reserve(values, entry->size + 1, error))

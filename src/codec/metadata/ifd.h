@@ -19,6 +19,8 @@ enum ifd_type {
     IFD_UTF8 = 129, /* EXIF's alone */
 };
 
+#define FAIL_TRUNCATED_TIFF(error) FAIL(error, GPUFILTER_FAILED, "the TIFF is truncated")
+
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 /* Bytes in one value, or 0 for an unknown type. */

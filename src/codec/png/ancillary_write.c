@@ -117,7 +117,9 @@ static bool write_text(struct sink sink, const char *keyword, struct bytes text,
 static bool write_resolution(struct sink sink, const struct metadata *metadata,
                              struct gpufilter_error *error)
 {
-    double x = round(metadata->resolution_x), y = round(metadata->resolution_y);
+    double x, y;
+    metadata_roundable_resolution(metadata, &x, &y);
+    x = round(x), y = round(y);
     if (metadata->resolution_unit == RESOLUTION_NONE ||
         !(x >= 1 && x <= INT32_MAX && y >= 1 && y <= INT32_MAX))
         return true;

@@ -60,6 +60,6 @@ bool piece_compress(struct piece *piece, struct buffer *scratch, struct gpufilte
     filter_rows(filtered, &piece->rows, piece->holds_bits ? 0 : piece->level);
     piece->adler = adler_update(ADLER_START, filtered, size);
     const struct deflate_job job = {filtered, (int)size, 1 + image_row_bytes(&piece->rows),
-                                    piece->is_last};
+                                    .is_last = piece->is_last};
     return deflate_at_level(&piece->output, &job, piece->level, scratch, error);
 }

@@ -5,3 +5,6 @@ libfiles_la_SOURCES += \
 	src/codec/tiff/striles.h src/codec/tiff/tags.c src/codec/tiff/tags.h \
 	src/codec/tiff/tiff_reader.c src/codec/tiff/tiff_writer.c
 endif
+
+CLI_TESTS += tests/cli/test_tiff.py tests/cli/test_tiff_metadata.py
+EXTRA_DIST += tests/cli/tiff_files.py

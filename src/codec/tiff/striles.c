@@ -68,7 +68,7 @@ static bool find_largest_strile(const struct strile_reader *reader, uint64_t *la
             return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: %s %u of %u is missing",
                         is_tiled ? "tile" : "strip", i + 1, count);
         if (!store_holds(reader->planes[0].input, offset, size))
-            return FAIL_TRUNCATED(error);
+            return FAIL_TRUNCATED_TIFF(error);
         *largest = MAX(*largest, size);
     }
     return true;

@@ -83,6 +83,7 @@ static const char imagej_loss[] =
 struct tag_reader {
     const struct ifd *ifd;
     int pages;
+    bool keeps_values;
     struct picture *picture;
     const struct warnings *warnings;
     struct draft exif, geotiff;
@@ -167,7 +168,11 @@ static bool read_tag(struct tag_reader *reader, const struct ifd_entry *entry,
     case TAG_BLOCK:
         return read_block(reader, entry, error);
     case TAG_GEOTIFF:
-        return draft_copy(&reader->geotiff, reader->ifd, entry, error);
+        if (entry->tag != TIFFTAG_GDAL_NODATA || reader->keeps_values)
+            return draft_copy(&reader->geotiff, reader->ifd, entry, error);
+        lose_metadata(reader,
+                      "GDAL's value for no data is dropped, since the samples are converted");
+        break;
     case TAG_LAYERS:
         add_loss(&reader->picture->loss, "Photoshop's layers are dropped", reader->warnings);
         break;
@@ -230,10 +235,13 @@ static bool store_draft(struct tag_reader *reader, struct draft *draft, enum met
     return ok;
 }
 
-bool tiff_tags_read(const struct ifd *ifd, int pages, struct picture *picture,
-                    const struct warnings *warnings, struct gpufilter_error *error)
+bool tiff_tags_read(const struct ifd *ifd, const struct tiff_page *page, int pages,
+                    struct picture *picture, const struct warnings *warnings,
+                    struct gpufilter_error *error)
 {
-    struct tag_reader reader = {ifd, pages, picture, .warnings = warnings};
+    bool keeps_values = page->bits == 8 && page->photometric != PHOTOMETRIC_PALETTE &&
+                        page->photometric != PHOTOMETRIC_MINISWHITE;
+    struct tag_reader reader = {ifd, pages, keeps_values, picture, .warnings = warnings};
     bool ok = true;
     for (int i = 0; ok && i < ifd->count; i++)
         ok = read_tag(&reader, &ifd->entries[i], error);

@@ -6,8 +6,9 @@
 #include "codec/tiff/page.h"
 
 /* Fills the picture's metadata, and notes as a loss what is left. `pages` are those of the file. */
-bool tiff_tags_read(const struct ifd *ifd, int pages, struct picture *picture,
-                    const struct warnings *warnings, struct gpufilter_error *error);
+bool tiff_tags_read(const struct ifd *ifd, const struct tiff_page *page, int pages,
+                    struct picture *picture, const struct warnings *warnings,
+                    struct gpufilter_error *error);
 
 bool tiff_tags_write(struct draft *draft, const struct metadata *metadata,
                      const struct warnings *warnings, struct gpufilter_error *error);

@@ -48,7 +48,7 @@ static bool check_directory(const struct ifd *ifd, struct gpufilter_error *error
     for (const struct ifd_entry *entry = ifd->entries; entry < ifd->entries + ifd->count; entry++)
         if (entry->tag < FIRST_PRIVATE_TAG &&
             !store_holds(ifd->file->store, entry->offset, entry->size))
-            return FAIL_TRUNCATED(error);
+            return FAIL_TRUNCATED_TIFF(error);
     /* A raw file begins with a preview, and has the sensor's data below that. */
     if (ifd_find(ifd, TIFFTAG_DNGVERSION) ||
         (is_reduced(ifd) && ifd_find(ifd, TIFFTAG_SUBIFD) && ifd_find(ifd, TIFFTAG_MAKE)))
@@ -198,7 +198,8 @@ static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpu
         !tiff_page_describe(&reader->page, tiff, &file->ifd, options, picture, error) ||
         !striles_start(&reader->striles, &reader->page, error) ||
         !samples_start(&reader->converter, &reader->page, tiff, error) ||
-        !tiff_tags_read(&file->ifd, page_count(file), picture, &options->warnings, error) ||
+        !tiff_tags_read(&file->ifd, &reader->page, page_count(file), picture, &options->warnings,
+                        error) ||
         !find_pictures_below(&file->ifd, &has_pictures_below, error))
         return false;
     if (has_pictures_below)

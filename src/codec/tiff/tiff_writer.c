@@ -61,7 +61,8 @@ static bool deflate_strip(uint8_t **output, const struct image *rows, int level,
         fastest_predictors()->filter(differences + y * row_bytes, &pair, PREDICT_SUB);
     }
     *output = zlib_write_header(*output, level);
-    const struct deflate_job job = {differences, size, row_bytes, .is_last = true};
+    const struct deflate_job job = {differences, size, row_bytes, .is_last = true,
+                                    .is_dense = true};
     if (!deflate_at_level(output, &job, level, scratch, error))
         return false;
     big_endian_set(*output, ADLER_SIZE, adler_update(ADLER_START, differences, size));
@@ -277,7 +278,7 @@ static void close_file(struct file_writer *base)
 }
 
 const struct format_writing tiff_writing = {open_writer,
-                                            .cost = 1.0,
+                                            .cost = 6,
                                             .cost_by_level = deflate_cost_by_level,
                                             .file_size = sizeof(struct tiff_output),
                                             .finish_file = finish_file,

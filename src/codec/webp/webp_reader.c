@@ -68,7 +68,7 @@ static bool take_file(struct webp_reader *reader, struct source *source, size_t 
         if (!source_peek(source, 1, &bytes, error))
             return false;
         if (bytes.size == 0)
-            return FAIL_TRUNCATED(error);
+            return FAIL(error, GPUFILTER_FAILED, "the WebP is truncated");
         bytes.size = MIN(bytes.size, size - reader->file.size);
         if (!byte_list_append(&reader->file, bytes, error))
             return false;
@@ -153,14 +153,13 @@ static bool start(struct webp_reader *reader, struct file_reader *file,
                   struct gpufilter_error *error)
 {
     struct picture *picture = &reader->base.picture;
-    struct bytes header;
     WebPBitstreamFeatures features;
     if (!shared_library_load(&library, error) ||
-        !source_require(file->source, FILE_HEADER_BYTES, &header, error))
+        !take_file(reader, file->source, FILE_HEADER_BYTES, error))
         return false;
-    size_t size = CHUNK_HEADER_BYTES + chunk_size(header.data);
-    if (!source_require(file->source, MIN(size, SIZE_HEADER_BYTES), &header, error) ||
-        !get_features(header, &features, error) ||
+    size_t size = CHUNK_HEADER_BYTES + chunk_size(reader->file.data);
+    if (!take_file(reader, file->source, MIN(size, SIZE_HEADER_BYTES), error) ||
+        !get_features(byte_list_view(&reader->file), &features, error) ||
         !check_picture_size(features.width, features.height, &file->options, error))
         return false;
     picture->format = FORMAT_WEBP;
