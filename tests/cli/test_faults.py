@@ -10,7 +10,8 @@ import pytest
 from faults import with_faults
 from gpu_programs import FAKE_GPU, usable, write_files
 from PIL import Image
-from program import PROGRAM, file_bytes, gpufilter, random_pixels, write_images
+from program import PROGRAM, file_bytes, gpufilter, random_pixels, require_formats, write_images
+from tiff_files import DEFLATE, PACKBITS, page, tiff
 
 FOR_EVER = 10**9
 OLD = b"the old file"
@@ -29,6 +30,12 @@ def sample(extension):
     exif = Image.Exif()
     exif[0x112] = 6
     details = {"exif": exif.tobytes(), "dpi": (300, 300)}
+    if extension in ("tif", "webp"):  # small, since libtiff and libwebp allocate often
+        pixels = random_pixels(30, 20, 4) // 64
+        if extension == "webp":  # lossy and opaque: libwebp 1.2.4's other decoder can crash
+            return file_bytes(pixels[..., :3], "WEBP", **details)
+        tags = {0x112: 6, 0x8769: {0x9003: "today"}, 33550: (12, [1, 1, 0]), 338: 2}
+        return tiff(page(pixels, tags, compression=DEFLATE), page(pixels, compression=PACKBITS))
     if extension == "jpg":
         return file_bytes(random_pixels(300, 400, 3), "JPEG", comment="note", **details)
     return file_bytes(random_pixels(300, 300, 4) // 64, compress_level=1, **details)
@@ -87,11 +94,17 @@ def fail_each_call(arguments, kind, *, old=(), lasting=False, **settings):
         ("jpg", "jpg", []),
         ("jpg", "png", ["-z1"]),
         ("jpg", "ppm", ["--border=wrap"]),
+        ("ppm", "jpg", ["--progressive"]),
+        ("tif", "tif", []),
+        ("tif", "tif", ["--page=1", "--gray", "--bilevel"]),
+        ("tif", "webp", ["--page=1"]),
+        ("webp", "webp", ["--lossless", "-z0"]),
         ("ppm", "pgm", ["--gray", "-k", "sobel", "--region=9x99+1+250"]),
     ],
 )
 @pytest.mark.parametrize("kind", ["allocation", "write"])
 def test_each_format(source, result, options, kind):
+    require_formats(source, result)
     Path(f"in.{source}").write_bytes(sample(source))
     arguments = ["-j1", "-k", "gauss5", *options, f"in.{source}", f"out/a.{result}"]
     assert fail_each_call(arguments, kind, old=[f"a.{result}"]) > 0

@@ -24,9 +24,10 @@ from jpeg_files import (
     with_segments,
 )
 from PIL import Image
-from program import PROGRAM, file_bytes, random_pixels
+from program import PROGRAM, file_bytes, random_pixels, require_formats
 from test_jpeg import ATTACHMENTS, resized
 from test_png import chunk, png, with_bad_crc
+from tiff_files import page, tiff
 
 RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 HALF_A_PROFILE = segment(APP2, b"ICC_PROFILE\0\1\2" + bytes(200))
@@ -266,3 +267,32 @@ def test_thousands_of_damaged_files_among_sound_ones(program):
     assert len(batch.coded_on_gpu() - spared.keys()) > 200
     assert len(batch.named("failed")) > 500
     assert batch.lines("warning")
+
+
+@pytest.mark.parametrize("sampling", ["444", "422", "420"])
+def test_a_chosen_subsampling(program, sampling):
+    files = common_files()
+    batch = compare_codecs(program, files, f"--subsample={sampling}")
+    assert batch.halves() == dict.fromkeys(files, BOTH)
+
+
+@pytest.mark.parametrize(
+    "options", ["--optimize", "--progressive", "-ftiff", "-fwebp", "-ftiff --gray --bilevel"]
+)
+def test_outputs_that_the_cpu_encodes(program, options):
+    require_formats(options[2:6])
+    files = {"turned.jpg": jpeg(exif=exif_for(6)), "many-strips.jpg": jpeg(scene(700, 500))}
+    assert compare_codecs(program, files, *options.split()).halves() == dict.fromkeys(
+        files, DECODED
+    )
+
+
+def test_tiff_and_webp_to_jpeg(program):
+    require_formats("tiff", "webp")
+    taken = {
+        "a.tif": tiff(page(scene(), {65000: b"private"}, bits=16)),
+        "b.webp": file_bytes(scene(), "WEBP", exif=exif_for(6)) + b"trailer",
+    }
+    left = {"pages.tif": tiff(page(scene()), page(scene())), "cut.tif": taken["a.tif"][:-9]}
+    batch = compare_codecs(program, taken | left, "-fjpeg")
+    assert batch.halves() == dict.fromkeys(taken, ENCODED)

@@ -7,7 +7,6 @@ import pytest
 from jpeg_files import cmyk_jpeg, jpeg, scene
 from PIL import JpegImagePlugin
 from program import (
-    written_as,
     failure,
     file_bytes,
     files_below,
@@ -18,6 +17,7 @@ from program import (
     refusal,
     require_formats,
     write_images,
+    written_as,
 )
 
 SOURCES = {
@@ -108,7 +108,7 @@ def test_mistakes(arguments, advice):
 )
 def test_types(types, taken):
     require_formats("tiff", "webp")
-    names = "a.png b.jpg c.ppm d.TIF e.tiff f.webp g.pbm".split()
+    names = ["a.png", "b.jpg", "c.ppm", "d.TIF", "e.tiff", "f.webp", "g.pbm"]
     write_images(*(f"in/{name}" for name in names))
     Path("in/notes.txt").touch()
     options = [f"--types={types}"] if types else []

@@ -15,7 +15,6 @@ from jpeg_files import scene, tool
 from PIL import Image, ImageSequence
 from program import (
     check_loss,
-    written_as,
     environment,
     failure,
     file_bytes,
@@ -24,6 +23,7 @@ from program import (
     pixels_of,
     random_pixels,
     require_formats,
+    written_as,
 )
 from tiff_files import page, tiff
 

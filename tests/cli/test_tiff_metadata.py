@@ -11,13 +11,13 @@ from jpeg_files import tool
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from program import (
     check_loss,
-    written_as,
     file_bytes,
     gpufilter,
     opened,
     pixels_of,
     random_pixels,
     require_formats,
+    written_as,
 )
 from tiff_files import page, tiff
 

@@ -10,7 +10,6 @@ from jpeg_files import scene
 from PIL import Image
 from program import (
     check_loss,
-    written_as,
     failure,
     file_bytes,
     gpufilter,
@@ -18,6 +17,7 @@ from program import (
     pixels_of,
     random_pixels,
     require_formats,
+    written_as,
 )
 
 PHOTO = scene(151, 91)

@@ -1,4 +1,4 @@
-/* Loaded with LD_PRELOAD to make calls fail, those of libpng and libjpeg included.
+/* Loaded with LD_PRELOAD to make calls fail, those of libpng, libjpeg and libwebp included.
  *
  *   FAULT_KIND      which calls count: "allocation", "thread", "write", "sync" or "file"
  *   FAULT_FIRST     the first of them to fail, counting from 1
@@ -144,12 +144,22 @@ static void *counted(void *block)
     return block;
 }
 
+/* libtiff 4.5 crashes or leaks if some of its own small allocations fail. */
+static bool is_in_libtiff(const void *code)
+{
+    Dl_info place;
+    return fault_kind && !spared && dladdr(code, &place) && strstr(place.dli_fname, "libtiff");
+}
+
+#define ALLOCATION_FAILS()                                                                         \
+    (!is_in_libtiff(__builtin_return_address(0)) && fails("allocation", ENOMEM))
+
 /* The C library's headers name these parameters with underscores. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 void *malloc(size_t size)
 {
-    return fails("allocation", ENOMEM) ? NULL : counted(NEXT(malloc)(size));
+    return ALLOCATION_FAILS() ? NULL : counted(NEXT(malloc)(size));
 }
 
 /* Through malloc(), since an older dlsym() calls this. */
@@ -164,12 +174,12 @@ void *realloc(void *block, size_t size)
 {
     if (!block)
         return malloc(size);
-    return fails("allocation", ENOMEM) ? NULL : NEXT(realloc)(block, size);
+    return ALLOCATION_FAILS() ? NULL : NEXT(realloc)(block, size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
 {
-    return fails("allocation", ENOMEM) ? NULL : counted(NEXT(aligned_alloc)(alignment, size));
+    return ALLOCATION_FAILS() ? NULL : counted(NEXT(aligned_alloc)(alignment, size));
 }
 
 void free(void *block)
@@ -204,6 +214,17 @@ int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
     int result = NEXT(pthread_getattr_np)(thread, attributes);
     spared = false;
     return result;
+}
+
+/* It counts as one allocation, since glibc ends the process if some of its own fail. */
+void *dlopen(const char *name, int flags)
+{
+    if (fails("allocation", ENOMEM))
+        return NULL;
+    spared = true;
+    void *library = NEXT(dlopen)(name, flags);
+    spared = false;
+    return library;
 }
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),

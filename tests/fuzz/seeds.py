@@ -9,6 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
+import tiff_files
+
 FILTERS = Path(__file__).resolve().parents[2] / "filters"
 PIXELS = np.random.default_rng(0).integers(4, size=(9, 19, 4), dtype=np.uint8) * 85
 PROFILE = struct.pack(">I12x4s4s12x4s92x", 132, b"RGB ", b"XYZ ", b"acsp")
@@ -31,7 +34,8 @@ PATH = b"8BIM\x07\xd0\0\0" + struct.pack(">IH6i", 26, 1, *[1 << 23] * 6)
 
 
 def picture(mode):
-    return Image.fromarray(PIXELS).convert(mode)
+    image = Image.fromarray(PIXELS)
+    return (image.convert("I") if mode == "I;16" else image).convert(mode)
 
 
 def saved(mode, format, **options):
@@ -48,7 +52,7 @@ def directory(order, entries, following=0):
     )
 
 
-def tiff(order, *parts):
+def block(order, *parts):
     """A header, and each part at the next multiple of 100 bytes."""
     header = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HI", 42, 100)
     return b"".join(part.ljust(100, b"\0") for part in (header, *parts))
@@ -58,7 +62,7 @@ def exif(order):
     """Orientation, resolution, a maker note and a thumbnail."""
     orientation = 6 if order == "<" else 6 << 16
     first = [(0x112, 3, 1, orientation), (0x11A, 5, 1, 400), (0x11B, 5, 1, 400)]
-    return tiff(
+    return block(
         order,
         directory(order, [*first, (0x8769, 4, 1, 200)], following=300),
         directory(order, [(0x9214, 3, 4, 400), (0x927C, 7, 20, 420), (0xA002, 3, 1, 9)]),
@@ -67,7 +71,7 @@ def exif(order):
     )
 
 
-PICTURE_INDEX = tiff("<", directory("<", [(0xB001, 4, 1, 2), (0xB002, 7, 32, 200)]), b"\1" * 32)
+PICTURE_INDEX = block("<", directory("<", [(0xB001, 4, 1, 2), (0xB002, 7, 32, 200)]), b"\1" * 32)
 
 
 def filter_text():
@@ -134,7 +138,36 @@ def pnm():
     yield b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\nENDHDR\nabcd"
 
 
-for target in filter_text, gpu_jpeg, jpeg, kernel_file, metadata, png, pnm:
+def tiff():
+    for compression in "raw", "tiff_lzw", "tiff_adobe_deflate", "packbits":
+        modes = "1", "LA", "P", "RGB", "CMYK", "I;16"
+        yield from (saved(mode, "TIFF", compression=compression) for mode in modes)
+    yield from (saved("1", "TIFF", compression=fax) for fax in ("group3", "group4"))
+    yield from (saved(mode, "TIFF", compression="jpeg") for mode in ("L", "YCbCr"))
+    tags = {34675: PROFILE, 700: XMP, 33723: IPTC, 34377: RESOURCES + PATH, 274: 6}
+    tags |= {270: "ImageJ=1\nimages=2", 282: (5, [72, 1]), 283: (5, [72, 1]), 33550: (12, [1, 1])}
+    tags |= {0x8769: {0x829A: (5, [1, 9]), 0xA005: {1: "R98"}}, 0x8825: {1: "N"}, 338: 1}
+    page = tiff_files.page
+    for order, big in ("<", False), (">", True):
+        how = {"order": order, "compression": 8, "predicts": True, "bits": 16}
+        pages = [
+            page(PIXELS, tags, tile=(16, 16), **how),
+            page(PIXELS[..., :1] % 8, {254: 1, 262: 0, 330: page(PIXELS[:1, :1])}, bits=3),
+            page(PIXELS, {262: 5}, planar=True, **how),
+            page(PIXELS[:8, :8, :3], {262: 6, 530: (3, [2, 2])}, rows=4),
+        ]
+        yield from (tiff_files.tiff(*some, order=order, big=big) for some in (pages, pages[2:]))
+
+
+def webp():
+    details = {"icc_profile": PROFILE, "exif": exif("<"), "xmp": XMP}
+    for lossless in False, True:
+        yield saved("RGB", "WEBP", lossless=lossless) * 2
+        yield saved("RGBA", "WEBP", lossless=lossless, **details)
+        yield saved("RGBA", "WEBP", lossless=lossless, save_all=True, append_images=[picture("L")])
+
+
+for target in filter_text, gpu_jpeg, jpeg, kernel_file, metadata, png, pnm, tiff, webp:
     folder = Path(sys.argv[1], target.__name__)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(target()):

@@ -143,9 +143,8 @@ static void a_preamble_splices_onto_another_encoders_file(void)
     struct jpeg_coding coding;
     EXPECT(metadata_add(&loaded.picture.metadata, METADATA_TEXT, "Title", "T", 1, &error) &&
                jpeg_choose_coding(&loaded.picture, 70, &coding, &error) &&
-               jpeg_write_preamble((struct sink){append_to_list, &spliced},
-                                   &loaded.picture.metadata, &coding, &(struct warnings){0},
-                                   &error) &&
+               jpeg_write_preamble(byte_list_sink(&spliced), &loaded.picture.metadata, &coding,
+                                   &(struct warnings){0}, &error) &&
                byte_list_append(&spliced, jpeg_after_preamble(byte_list_view(&other)), &error),
            "%s", error.message);
     save(&loaded, 70, 1, &own);

@@ -103,8 +103,8 @@ static bool has_same_file(const struct jpeg_trial *trial)
     struct write_options options = {.format = FORMAT_JPEG, .quality = trial->quality};
     struct byte_list expected = {0}, actual = {0};
     struct bytes scan = {trial->picture.memory.data, trial->picture.scan_size};
-    struct writer *writer = writer_open((struct sink){append_to_list, &actual},
-                                        &trial->expected.picture, &options, &error);
+    struct writer *writer =
+        writer_open(byte_list_sink(&actual), &trial->expected.picture, &options, &error);
     require(writer && jpeg_writer_put_scan(writer, scan, &error) &&
             writer_finish(writer, NULL, &error) &&
             save_file(&trial->expected, options, 1000, &expected, &error));

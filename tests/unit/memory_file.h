@@ -4,6 +4,8 @@
 
 #include "codec/codec.h"
 
+#include <string.h>
+
 /* Starts zeroed. */
 struct loaded {
     struct picture picture;
@@ -62,19 +64,15 @@ static inline bool load_file(struct bytes file, struct loaded *loaded,
     return ok;
 }
 
-static inline bool append_to_list(void *list, const void *data, size_t size,
-                                  struct gpufilter_error *error)
-{
-    return byte_list_append(list, (struct bytes){data, size}, error);
-}
-
 /* Replaces the content of `file`. Strips are `multiple` times the writer's least height. */
 static inline bool save_file(const struct loaded *loaded, struct write_options options,
                              int multiple, struct byte_list *file, struct gpufilter_error *error)
 {
     file->size = 0;
-    struct writer *writer =
-        writer_open((struct sink){append_to_list, file}, &loaded->picture, &options, error);
+    struct sink sink = byte_list_sink(file);
+    if (!file_writer_open(&options.file, options.format, error))
+        return false;
+    struct writer *writer = writer_open(sink, &loaded->picture, &options, error);
     struct encoded_strip strip = {0};
     struct buffer scratch = {0};
     bool ok = writer != NULL;
@@ -84,6 +82,11 @@ static inline bool save_file(const struct loaded *loaded, struct write_options o
         ok = writer_encode(writer, &strip, &scratch, error) && writer_put(writer, &strip, error);
     }
     ok = ok && writer_finish(writer, &(struct metadata){0}, error);
+    struct bytes start;
+    ok = ok && (!options.file || file_writer_finish(options.file, sink, &start, error));
+    if (ok && options.file)
+        memcpy(file->data, start.data, start.size);
+    file_writer_free(options.file);
     writer_free(writer);
     buffer_free(&strip.encoded);
     buffer_free(&scratch);

@@ -11,7 +11,7 @@
 static inline bool append_image_data(struct byte_list *file, struct bytes stream, size_t chunk_size,
                                      struct gpufilter_error *error)
 {
-    const struct sink sink = {append_to_list, file};
+    const struct sink sink = byte_list_sink(file);
     const struct bytes none = {0};
     do {
         struct bytes part = {stream.data, MIN(stream.size, chunk_size)};

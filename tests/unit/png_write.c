@@ -26,7 +26,9 @@ static void fill_with_mixture(uint8_t *data, int size, int longest)
 /* The buffers are exact, for the sanitizers. */
 static size_t expect_inflates(const uint8_t *data, int size)
 {
-    const struct deflate_job job = {data, size, random_between(2, 40000), random_between(0, 1)};
+    const struct deflate_job job = {data, size, random_between(2, 40000),
+                                    .is_last = random_between(0, 1),
+                                    .is_dense = random_between(0, 1)};
     uint8_t *packed = malloc(deflated_bound(size)), *unpacked = malloc(size + 1);
     void *workspace = malloc(deflate_workspace_size());
     size_t packed_size = deflate_fast(packed, &job, workspace) - packed;

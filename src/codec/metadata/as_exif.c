@@ -14,7 +14,7 @@ static double per_inch(double per_metre)
     return round(round(exact) / METRES_PER_INCH) == per_metre ? round(exact) : exact;
 }
 
-void draft_add_resolution(struct draft *draft, const struct metadata *metadata)
+void ifd_draft_add_resolution(struct ifd_draft *draft, const struct metadata *metadata)
 {
     double x = metadata->resolution_x, y = metadata->resolution_y;
     int unit = TIFF_NO_UNIT;
@@ -25,9 +25,9 @@ void draft_add_resolution(struct draft *draft, const struct metadata *metadata)
         x = metadata->is_metric ? x / 100 : per_inch(x);
         y = metadata->is_metric ? y / 100 : per_inch(y);
     }
-    draft_add_fraction(draft, TIFF_TAG_X_RESOLUTION, x);
-    draft_add_fraction(draft, TIFF_TAG_Y_RESOLUTION, y);
-    draft_add_number(draft, TIFF_TAG_RESOLUTION_UNIT, unit);
+    ifd_draft_add_fraction(draft, TIFF_TAG_X_RESOLUTION, x);
+    ifd_draft_add_fraction(draft, TIFF_TAG_Y_RESOLUTION, y);
+    ifd_draft_add_number(draft, TIFF_TAG_RESOLUTION_UNIT, unit);
 }
 
 /* 0 if there is none. */
@@ -44,8 +44,8 @@ static int tag_for_keyword(const char *keyword)
     return 0;
 }
 
-void draft_add_texts(struct draft *draft, const struct metadata *metadata,
-                     const struct warnings *warnings)
+void ifd_draft_add_texts(struct ifd_draft *draft, const struct metadata *metadata,
+                         const struct warnings *warnings)
 {
     bool drops_text = false;
     for (int i = 0; i < metadata->count; i++) {
@@ -56,8 +56,8 @@ void draft_add_texts(struct draft *draft, const struct metadata *metadata,
         struct bytes text = metadata_item_bytes(item);
         while (text.size > 0 && text.data[text.size - 1] == '\0')
             text.size--;
-        if (tag && text.size > 0 && !draft_has(draft, tag))
-            draft_add_text(draft, tag, text);
+        if (tag && text.size > 0 && !ifd_draft_has(draft, tag))
+            ifd_draft_add_text(draft, tag, text);
         else
             drops_text |= text.size > 0;
     }
@@ -84,19 +84,19 @@ bool metadata_as_exif(const struct metadata *metadata, struct bytes *exif, struc
 {
     const struct metadata_item *item = metadata_find(metadata, METADATA_EXIF);
     *exif = item ? metadata_item_bytes(item) : (struct bytes){0};
-    struct draft draft = {0};
+    struct ifd_draft draft = {0};
     bool adds_resolution =
         metadata->resolution_unit == RESOLUTION_PER_METRE && !states_resolution(*exif, metadata);
     if (adds_resolution)
-        draft_add_resolution(&draft, metadata);
-    bool ok = !item || draft_copy_block(&draft, *exif, is_any_tag, error);
-    int before_texts = draft_count(&draft);
+        ifd_draft_add_resolution(&draft, metadata);
+    bool ok = !item || ifd_draft_copy_block(&draft, *exif, is_any_tag, error);
+    int before_texts = ifd_draft_count(&draft);
     if (ok)
-        draft_add_texts(&draft, metadata, warnings);
-    if (ok && (adds_resolution || draft_count(&draft) > before_texts || draft.lacks_memory)) {
-        ok = draft_write_block(&draft, memory, error);
+        ifd_draft_add_texts(&draft, metadata, warnings);
+    if (ok && (adds_resolution || ifd_draft_count(&draft) > before_texts || draft.lacks_memory)) {
+        ok = ifd_draft_write_block(&draft, memory, error);
         *exif = byte_list_view(memory);
     }
-    draft_free(&draft);
+    ifd_draft_free(&draft);
     return ok;
 }

@@ -3,13 +3,13 @@
 #define CODEC_METADATA_AS_EXIF_H
 
 #include "codec/metadata.h"
-#include "codec/metadata/draft.h"
+#include "codec/metadata/ifd_draft.h"
 
-void draft_add_resolution(struct draft *draft, const struct metadata *metadata);
+void ifd_draft_add_resolution(struct ifd_draft *draft, const struct metadata *metadata);
 
 /* Adds the texts that have a tag which is still free, and warns of the others. */
-void draft_add_texts(struct draft *draft, const struct metadata *metadata,
-                     const struct warnings *warnings);
+void ifd_draft_add_texts(struct ifd_draft *draft, const struct metadata *metadata,
+                         const struct warnings *warnings);
 
 /* Gives the picture's EXIF, with the resolution and the texts in it. It may be empty, and may lie
  * in `memory`, which is empty at first. */

@@ -4,6 +4,7 @@ libfiles_la_SOURCES += \
 	src/codec/tiff/samples.c src/codec/tiff/samples.h src/codec/tiff/striles.c \
 	src/codec/tiff/striles.h src/codec/tiff/tags.c src/codec/tiff/tags.h \
 	src/codec/tiff/tiff_reader.c src/codec/tiff/tiff_writer.c
+UNIT_TESTS += tests/unit/bigtiff
 endif
 
 CLI_TESTS += tests/cli/test_tiff.py tests/cli/test_tiff_metadata.py

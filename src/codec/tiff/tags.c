@@ -86,7 +86,7 @@ struct tag_reader {
     bool keeps_values;
     struct picture *picture;
     const struct warnings *warnings;
-    struct draft exif, geotiff;
+    struct ifd_draft exif, geotiff;
     struct buffer values;
 };
 
@@ -139,7 +139,7 @@ static bool read_description(struct tag_reader *reader, const struct ifd_entry *
         if (describes_stack(reader, reader->values.data))
             return true;
     }
-    return draft_copy(&reader->exif, reader->ifd, entry, error);
+    return ifd_draft_copy(&reader->exif, reader->ifd, entry, error);
 }
 
 static bool read_block(struct tag_reader *reader, const struct ifd_entry *entry,
@@ -169,7 +169,7 @@ static bool read_tag(struct tag_reader *reader, const struct ifd_entry *entry,
         return read_block(reader, entry, error);
     case TAG_GEOTIFF:
         if (entry->tag != TIFFTAG_GDAL_NODATA || reader->keeps_values)
-            return draft_copy(&reader->geotiff, reader->ifd, entry, error);
+            return ifd_draft_copy(&reader->geotiff, reader->ifd, entry, error);
         lose_metadata(reader,
                       "GDAL's value for no data is dropped, since the samples are converted");
         break;
@@ -221,15 +221,15 @@ static bool read_resolution(struct tag_reader *reader, struct gpufilter_error *e
     return true;
 }
 
-static bool store_draft(struct tag_reader *reader, struct draft *draft, enum metadata_kind kind,
+static bool store_draft(struct tag_reader *reader, struct ifd_draft *draft, enum metadata_kind kind,
                         struct gpufilter_error *error)
 {
     if (draft->is_incomplete)
         lose_metadata(reader, "damaged tags are dropped");
-    if (draft_count(draft) == 0 && !draft->lacks_memory)
+    if (ifd_draft_count(draft) == 0 && !draft->lacks_memory)
         return true;
     struct byte_list block = {0};
-    bool ok = draft_write_block(draft, &block, error) &&
+    bool ok = ifd_draft_write_block(draft, &block, error) &&
               metadata_add(&reader->picture->metadata, kind, NULL, block.data, block.size, error);
     free(block.data);
     return ok;
@@ -245,17 +245,17 @@ bool tiff_tags_read(const struct ifd *ifd, const struct tiff_page *page, int pag
     bool ok = true;
     for (int i = 0; ok && i < ifd->count; i++)
         ok = read_tag(&reader, &ifd->entries[i], error);
-    ok = ok && read_resolution(&reader, error) && draft_copy_below(&reader.exif, ifd, error);
+    ok = ok && read_resolution(&reader, error) && ifd_draft_copy_below(&reader.exif, ifd, error);
     /* Most writers state that a picture is upright, which alone is no reason for EXIF. */
-    if (draft_count(&reader.exif) == 1 && !reader.exif.lacks_memory && !reader.exif.is_incomplete &&
-        ifd_number(ifd, TIFFTAG_ORIENTATION) == ORIENTATION_TOPLEFT)
-        draft_free(&reader.exif);
-    if (draft_count(&reader.exif) > 0)
-        draft_add_resolution(&reader.exif, &picture->metadata);
+    if (ifd_draft_count(&reader.exif) == 1 && !reader.exif.lacks_memory &&
+        !reader.exif.is_incomplete && ifd_number(ifd, TIFFTAG_ORIENTATION) == ORIENTATION_TOPLEFT)
+        ifd_draft_free(&reader.exif);
+    if (ifd_draft_count(&reader.exif) > 0)
+        ifd_draft_add_resolution(&reader.exif, &picture->metadata);
     ok = ok && store_draft(&reader, &reader.exif, METADATA_EXIF, error) &&
          store_draft(&reader, &reader.geotiff, METADATA_GEOTIFF, error);
-    draft_free(&reader.exif);
-    draft_free(&reader.geotiff);
+    ifd_draft_free(&reader.exif);
+    ifd_draft_free(&reader.geotiff);
     buffer_free(&reader.values);
     return ok;
 }
@@ -272,13 +272,13 @@ static bool is_geotiff(int tag)
     return role_of(tag) == TAG_GEOTIFF;
 }
 
-static bool copy_item(struct draft *draft, const struct metadata_item *item, bool (*wants)(int tag),
-                      struct gpufilter_error *error)
+static bool copy_item(struct ifd_draft *draft, const struct metadata_item *item,
+                      bool (*wants)(int tag), struct gpufilter_error *error)
 {
-    return !item || draft_copy_block(draft, metadata_item_bytes(item), wants, error);
+    return !item || ifd_draft_copy_block(draft, metadata_item_bytes(item), wants, error);
 }
 
-bool tiff_tags_write(struct draft *draft, const struct metadata *metadata,
+bool tiff_tags_write(struct ifd_draft *draft, const struct metadata *metadata,
                      const struct warnings *warnings, struct gpufilter_error *error)
 {
     /* TIFF requires a resolution, so that one which is unknown is 1 of no unit. */
@@ -286,22 +286,22 @@ bool tiff_tags_write(struct draft *draft, const struct metadata *metadata,
         .resolution_unit = RESOLUTION_ASPECT, .resolution_x = 1, .resolution_y = 1};
     const struct metadata_item *exif = metadata_find(metadata, METADATA_EXIF);
     struct metadata in_exif = {.resolution_unit = RESOLUTION_PER_METRE};
-    draft_add_resolution(draft, metadata);
+    ifd_draft_add_resolution(draft, metadata);
     if (exif &&
         exif_resolution(metadata_item_bytes(exif), &in_exif.resolution_x, &in_exif.resolution_y))
-        draft_add_resolution(draft, &in_exif);
-    draft_add_resolution(draft, &unknown);
+        ifd_draft_add_resolution(draft, &in_exif);
+    ifd_draft_add_resolution(draft, &unknown);
     for (int i = 0; i < COUNT_OF(blocks); i++) {
         const struct metadata_item *item = metadata_find(metadata, blocks[i].kind);
         if (item)
-            draft_add(draft, blocks[i].tag, blocks[i].type, item->size, item->data);
+            ifd_draft_add(draft, blocks[i].tag, blocks[i].type, item->size, item->data);
     }
     /* libtiff takes no other type or value for it. */
     if (metadata->orientation > 0)
-        draft_add_number(draft, TIFFTAG_ORIENTATION, metadata->orientation);
+        ifd_draft_add_number(draft, TIFFTAG_ORIENTATION, metadata->orientation);
     if (!copy_item(draft, metadata_find(metadata, METADATA_GEOTIFF), is_geotiff, error) ||
         !copy_item(draft, exif, suits_any_page, error))
         return false;
-    draft_add_texts(draft, metadata, warnings);
+    ifd_draft_add_texts(draft, metadata, warnings);
     return true;
 }

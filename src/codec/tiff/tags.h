@@ -2,7 +2,7 @@
 #ifndef CODEC_TIFF_TAGS_H
 #define CODEC_TIFF_TAGS_H
 
-#include "codec/metadata/draft.h"
+#include "codec/metadata/ifd_draft.h"
 #include "codec/tiff/page.h"
 
 /* Fills the picture's metadata, and notes as a loss what is left. `pages` are those of the file. */
@@ -10,7 +10,7 @@ bool tiff_tags_read(const struct ifd *ifd, const struct tiff_page *page, int pag
                     struct picture *picture, const struct warnings *warnings,
                     struct gpufilter_error *error);
 
-bool tiff_tags_write(struct draft *draft, const struct metadata *metadata,
+bool tiff_tags_write(struct ifd_draft *draft, const struct metadata *metadata,
                      const struct warnings *warnings, struct gpufilter_error *error);
 
 #endif

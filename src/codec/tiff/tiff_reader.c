@@ -228,5 +228,5 @@ static struct reader *open_picture(struct file_reader *file, struct gpufilter_er
 }
 
 const struct format_reading tiff_reading = {
-    tiff_recognise,         sizeof(struct tiff_file), open_picture, seek_picture, .cost = 1.9,
+    tiff_recognise,         sizeof(struct tiff_file), open_picture, seek_picture, .cost = 2.5,
     .open_file = open_file, .close_file = close_file};

@@ -14,8 +14,8 @@
 struct tiff_output {
     struct file_writer base;
     uint64_t size;
-    struct byte_list pages; /* of struct draft */
-    uint8_t header[DRAFT_HEADER_BYTES];
+    struct byte_list pages; /* of struct ifd_draft */
+    uint8_t header[IFD_HEADER_BYTES];
 };
 
 struct tiff_writer {
@@ -33,12 +33,12 @@ struct tiff_writer {
 
 static int page_count(const struct tiff_output *file)
 {
-    return (int)(file->pages.size / sizeof(struct draft));
+    return (int)(file->pages.size / sizeof(struct ifd_draft));
 }
 
-static struct draft *pages_of(const struct tiff_output *file)
+static struct ifd_draft *pages_of(const struct tiff_output *file)
 {
-    return (struct draft *)file->pages.data;
+    return (struct ifd_draft *)file->pages.data;
 }
 
 /* Group 4 takes at most 7 bits a pixel, and some 30 more for a row. */
@@ -152,7 +152,7 @@ static bool put(struct writer *base, const struct encoded_strip *strip,
            write_bytes(writer, sizes.data + sizes.size, strip->encoded_size, error);
 }
 
-static bool describe_strips(const struct tiff_writer *writer, struct draft *draft,
+static bool describe_strips(const struct tiff_writer *writer, struct ifd_draft *draft,
                             struct gpufilter_error *error)
 {
     int count = strip_count(&writer->base, &writer->whole);
@@ -167,52 +167,52 @@ static bool describe_strips(const struct tiff_writer *writer, struct draft *draf
             ((uint64_t *)offsets.data)[i] = offset;
         else
             ((uint32_t *)offsets.data)[i] = offset;
-    draft_add(draft, TIFFTAG_STRIPOFFSETS, are_far ? IFD_LONG8 : IFD_LONG, count, offsets.data);
-    draft_add(draft, TIFFTAG_STRIPBYTECOUNTS, IFD_LONG, count, sizes);
-    draft_add_number(draft, TIFFTAG_ROWSPERSTRIP,
-                     MIN(writer->base.strip_rows, writer->whole.height));
+    ifd_draft_add(draft, TIFFTAG_STRIPOFFSETS, are_far ? IFD_LONG8 : IFD_LONG, count, offsets.data);
+    ifd_draft_add(draft, TIFFTAG_STRIPBYTECOUNTS, IFD_LONG, count, sizes);
+    ifd_draft_add_number(draft, TIFFTAG_ROWSPERSTRIP,
+                         MIN(writer->base.strip_rows, writer->whole.height));
     buffer_free(&offsets);
     return true;
 }
 
-static void describe_pixels(const struct tiff_writer *writer, struct draft *draft)
+static void describe_pixels(const struct tiff_writer *writer, struct ifd_draft *draft)
 {
     enum gpufilter_layout layout = writer->whole.layout;
     int channels = layout_channels(layout);
     uint16_t bits = writer->is_bilevel ? 1 : 8;
-    draft_add_number(draft, TIFFTAG_IMAGEWIDTH, writer->whole.width);
-    draft_add_number(draft, TIFFTAG_IMAGELENGTH, writer->whole.height);
-    draft_add_number(draft, TIFFTAG_SAMPLESPERPIXEL, channels);
-    draft_add(draft, TIFFTAG_BITSPERSAMPLE, IFD_SHORT, channels,
-              (uint16_t[]){bits, bits, bits, bits});
-    draft_add_number(draft, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    draft_add_number(draft, TIFFTAG_PHOTOMETRIC,
-                     writer->is_bilevel         ? PHOTOMETRIC_MINISWHITE
-                     : layout == GPUFILTER_CMYK ? PHOTOMETRIC_SEPARATED
-                     : channels >= 3            ? PHOTOMETRIC_RGB
-                                                : PHOTOMETRIC_MINISBLACK);
-    draft_add_number(draft, TIFFTAG_COMPRESSION,
-                     writer->is_bilevel ? COMPRESSION_CCITTFAX4 : COMPRESSION_ADOBE_DEFLATE);
+    ifd_draft_add_number(draft, TIFFTAG_IMAGEWIDTH, writer->whole.width);
+    ifd_draft_add_number(draft, TIFFTAG_IMAGELENGTH, writer->whole.height);
+    ifd_draft_add_number(draft, TIFFTAG_SAMPLESPERPIXEL, channels);
+    ifd_draft_add(draft, TIFFTAG_BITSPERSAMPLE, IFD_SHORT, channels,
+                  (uint16_t[]){bits, bits, bits, bits});
+    ifd_draft_add_number(draft, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    ifd_draft_add_number(draft, TIFFTAG_PHOTOMETRIC,
+                         writer->is_bilevel         ? PHOTOMETRIC_MINISWHITE
+                         : layout == GPUFILTER_CMYK ? PHOTOMETRIC_SEPARATED
+                         : channels >= 3            ? PHOTOMETRIC_RGB
+                                                    : PHOTOMETRIC_MINISBLACK);
+    ifd_draft_add_number(draft, TIFFTAG_COMPRESSION,
+                         writer->is_bilevel ? COMPRESSION_CCITTFAX4 : COMPRESSION_ADOBE_DEFLATE);
     if (!writer->is_bilevel)
-        draft_add_number(draft, TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
+        ifd_draft_add_number(draft, TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
     if (layout_has_alpha(layout))
-        draft_add_number(draft, TIFFTAG_EXTRASAMPLES, EXTRASAMPLE_UNASSALPHA);
+        ifd_draft_add_number(draft, TIFFTAG_EXTRASAMPLES, EXTRASAMPLE_UNASSALPHA);
 }
 
 static bool finish(struct writer *base, const struct metadata *late, struct gpufilter_error *error)
 {
     struct tiff_writer *writer = (struct tiff_writer *)base;
     struct tiff_output *file = writer->file;
-    struct draft draft = {0};
+    struct ifd_draft draft = {0};
     describe_pixels(writer, &draft);
     bool ok =
         describe_strips(writer, &draft, error) && metadata_merge(&writer->metadata, late, error) &&
         tiff_tags_write(&draft, &writer->metadata, &writer->warnings, error) &&
         write_bytes(writer, "", file->size % 2, error) &&
-        draft_write_values(&draft, writer->sink, &file->size, error) &&
+        ifd_draft_write_values(&draft, writer->sink, &file->size, error) &&
         byte_list_append(&file->pages, (struct bytes){(uint8_t *)&draft, sizeof draft}, error);
     if (!ok)
-        draft_free(&draft);
+        ifd_draft_free(&draft);
     return ok;
 }
 
@@ -258,13 +258,13 @@ static bool finish_file(struct file_writer *base, struct sink sink, struct bytes
     int count = page_count(file);
     uint64_t classic_size = file->size;
     for (int i = 0; i < count; i++)
-        classic_size += draft_directories_size(&pages_of(file)[i], false);
+        classic_size += ifd_draft_directories_size(&pages_of(file)[i], false);
     bool is_bigtiff = classic_size > UINT32_MAX;
-    draft_make_header(file->header, is_bigtiff, file->size);
+    ifd_draft_make_header(file->header, is_bigtiff, file->size);
     *start = (struct bytes){file->header, sizeof file->header};
     for (int i = 0; i < count; i++)
-        if (!draft_write_directories(&pages_of(file)[i], is_bigtiff, i == count - 1, sink,
-                                     &file->size, error))
+        if (!ifd_draft_write_directories(&pages_of(file)[i], is_bigtiff, i == count - 1, sink,
+                                         &file->size, error))
             return false;
     return true;
 }
@@ -273,12 +273,12 @@ static void close_file(struct file_writer *base)
 {
     struct tiff_output *file = (struct tiff_output *)base;
     for (int i = 0; i < page_count(file); i++)
-        draft_free(&pages_of(file)[i]);
+        ifd_draft_free(&pages_of(file)[i]);
     free(file->pages.data);
 }
 
 const struct format_writing tiff_writing = {open_writer,
-                                            .cost = 6,
+                                            .cost = 9,
                                             .cost_by_level = deflate_cost_by_level,
                                             .file_size = sizeof(struct tiff_output),
                                             .finish_file = finish_file,

@@ -247,4 +247,4 @@ static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter
 }
 
 const struct format_reading webp_reading = {webp_recognise, sizeof(struct file_reader),
-                                            open_picture, seek_picture, .cost = 3.5};
+                                            open_picture, seek_picture, .cost = 5};

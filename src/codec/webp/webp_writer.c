@@ -3,6 +3,7 @@
 #include "codec/loader.h"
 #include "codec/metadata/as_exif.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <webp/encode.h>
@@ -89,8 +90,10 @@ static bool encode(struct webp_writer *writer, struct byte_list *encoded,
                    ? libwebp.WebPPictureImportRGBA
                    : libwebp.WebPPictureImportRGB)(&picture, whole->pixels, (int)whole->stride);
     buffer_free(&writer->pixels);
-    ok =
-        (ok && libwebp.WebPEncode(&writer->config, &picture)) || explain(picture.error_code, error);
+    /* libwebp 1.2 overlooks some failures to allocate, and then gives a corrupt file. */
+    errno = 0;
+    ok = (ok && libwebp.WebPEncode(&writer->config, &picture) && errno != ENOMEM) ||
+         explain(picture.error_code, error);
     libwebp.WebPPictureFree(&picture);
     return ok;
 }
@@ -174,7 +177,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
                                   struct gpufilter_error *error)
 {
     /* For each byte of the picture, as measured on a photograph. */
-    enum { LOSSY_MEMORY = 2, LOSSLESS_MEMORY = 12 };
+    enum { LOSSY_MEMORY = 2, LOSSLESS_MEMORY = 10 };
     static const struct writer_methods methods = {NULL, put, finish, free_writer};
     if (MAX(picture->width, picture->height) > WEBP_MAX_DIMENSION) {
         error_set(error, GPUFILTER_FAILED,
@@ -210,4 +213,4 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
     return NULL;
 }
 
-const struct format_writing webp_writing = {open_writer, .cost = 22, .is_serial = true};
+const struct format_writing webp_writing = {open_writer, .cost = 28, .is_serial = true};

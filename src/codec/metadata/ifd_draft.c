@@ -1,4 +1,4 @@
-#include "codec/metadata/draft.h"
+#include "codec/metadata/ifd_draft.h"
 
 #include "codec/metadata.h"
 #include "codec/metadata/tiff.h"
@@ -32,7 +32,7 @@ struct field {
     };
 };
 
-static struct field *fields_of(const struct draft *draft)
+static struct field *fields_of(const struct ifd_draft *draft)
 {
     return (struct field *)draft->fields.data;
 }
@@ -42,39 +42,39 @@ static size_t values_size(const struct field *field)
     return (size_t)field->count * ifd_type_size(field->type);
 }
 
-int draft_count(const struct draft *draft)
+int ifd_draft_count(const struct ifd_draft *draft)
 {
     return (int)(draft->fields.size / sizeof(struct field));
 }
 
-void draft_free(struct draft *draft)
+void ifd_draft_free(struct ifd_draft *draft)
 {
     free(draft->fields.data);
     free(draft->values.data);
-    *draft = (struct draft){0};
+    *draft = (struct ifd_draft){0};
 }
 
-static void append(struct draft *draft, struct byte_list *list, const void *data, size_t size)
+static void append(struct ifd_draft *draft, struct byte_list *list, const void *data, size_t size)
 {
     struct gpufilter_error error;
     draft->lacks_memory |= !byte_list_append(list, (struct bytes){data, size}, &error);
 }
 
-static bool has_field(const struct draft *draft, int directory, int tag)
+static bool has_field(const struct ifd_draft *draft, int directory, int tag)
 {
-    for (int i = 0; i < draft_count(draft); i++)
+    for (int i = 0; i < ifd_draft_count(draft); i++)
         if (fields_of(draft)[i].directory == directory && fields_of(draft)[i].tag == tag)
             return true;
     return false;
 }
 
-bool draft_has(const struct draft *draft, int tag)
+bool ifd_draft_has(const struct ifd_draft *draft, int tag)
 {
     return has_field(draft, MAIN, tag);
 }
 
 /* Zeros make up what `values` lack, which is a byte at most. */
-static void add_field(struct draft *draft, struct field field, struct bytes values)
+static void add_field(struct ifd_draft *draft, struct field field, struct bytes values)
 {
     if (has_field(draft, field.directory, field.tag))
         return;
@@ -89,23 +89,24 @@ static void add_field(struct draft *draft, struct field field, struct bytes valu
     append(draft, &draft->fields, &field, sizeof field);
 }
 
-void draft_add(struct draft *draft, int tag, enum ifd_type type, size_t count, const void *values)
+void ifd_draft_add(struct ifd_draft *draft, int tag, enum ifd_type type, size_t count,
+                   const void *values)
 {
     add_field(draft, (struct field){.tag = tag, .type = type, .count = count},
               (struct bytes){values, count * ifd_type_size(type)});
 }
 
-void draft_add_number(struct draft *draft, int tag, uint32_t number)
+void ifd_draft_add_number(struct ifd_draft *draft, int tag, uint32_t number)
 {
     if (number <= UINT16_MAX)
-        draft_add(draft, tag, IFD_SHORT, 1, &(uint16_t){number});
+        ifd_draft_add(draft, tag, IFD_SHORT, 1, &(uint16_t){number});
     else
-        draft_add(draft, tag, IFD_LONG, 1, &number);
+        ifd_draft_add(draft, tag, IFD_LONG, 1, &number);
 }
 
 /* The first convergent of its continued fraction that is as good as exact, or the last that fits.
  */
-void draft_add_fraction(struct draft *draft, int tag, double number)
+void ifd_draft_add_fraction(struct ifd_draft *draft, int tag, double number)
 {
     double rest = fmin(number, UINT32_MAX), fraction[2] = {floor(rest), 1}, earlier[2] = {1, 0};
     while (fabs(fraction[0] / fraction[1] - number) > 1e-14 * number && rest > floor(rest)) {
@@ -117,22 +118,23 @@ void draft_add_fraction(struct draft *draft, int tag, double number)
         memcpy(earlier, fraction, sizeof earlier);
         memcpy(fraction, next, sizeof fraction);
     }
-    draft_add(draft, tag, IFD_RATIONAL, 1,
-              (uint32_t[]){(uint32_t)fraction[0], (uint32_t)fraction[1]});
+    ifd_draft_add(draft, tag, IFD_RATIONAL, 1,
+                  (uint32_t[]){(uint32_t)fraction[0], (uint32_t)fraction[1]});
 }
 
-void draft_add_text(struct draft *draft, int tag, struct bytes text)
+void ifd_draft_add_text(struct ifd_draft *draft, int tag, struct bytes text)
 {
     add_field(draft, (struct field){.tag = tag, .type = IFD_ASCII, .count = text.size + 1}, text);
 }
 
-static bool copy_entry(struct draft *draft, enum directory_kind directory, const struct ifd *ifd,
-                       const struct ifd_entry *entry, struct gpufilter_error *error)
+static bool copy_entry(struct ifd_draft *draft, enum directory_kind directory,
+                       const struct ifd *ifd, const struct ifd_entry *entry,
+                       struct gpufilter_error *error)
 {
     int type = entry->type == IFD_UTF8 ? IFD_ASCII : entry->type;
     if (entry->size == 0)
         return true;
-    if (type >= IFD_POINTER || draft_count(draft) >= MAX_COPIED_FIELDS ||
+    if (type >= IFD_POINTER || ifd_draft_count(draft) >= MAX_COPIED_FIELDS ||
         !store_holds(ifd->file->store, entry->offset, entry->size)) {
         draft->is_incomplete = true;
         return true;
@@ -151,8 +153,8 @@ static bool copy_entry(struct draft *draft, enum directory_kind directory, const
     return is_loaded;
 }
 
-bool draft_copy(struct draft *draft, const struct ifd *ifd, const struct ifd_entry *entry,
-                struct gpufilter_error *error)
+bool ifd_draft_copy(struct ifd_draft *draft, const struct ifd *ifd, const struct ifd_entry *entry,
+                    struct gpufilter_error *error)
 {
     return copy_entry(draft, MAIN, ifd, entry, error);
 }
@@ -162,7 +164,8 @@ static bool is_pointer(int tag)
     return tag == TIFF_TAG_EXIF || tag == TIFF_TAG_GPS || tag == TIFF_TAG_INTEROPERABILITY;
 }
 
-bool draft_copy_below(struct draft *draft, const struct ifd *ifd, struct gpufilter_error *error)
+bool ifd_draft_copy_below(struct ifd_draft *draft, const struct ifd *ifd,
+                          struct gpufilter_error *error)
 {
     struct ifd all[DIRECTORY_KINDS] = {*ifd};
     bool ok = true;
@@ -180,8 +183,8 @@ bool draft_copy_below(struct draft *draft, const struct ifd *ifd, struct gpufilt
     return ok;
 }
 
-bool draft_copy_block(struct draft *draft, struct bytes block, bool (*wants)(int tag),
-                      struct gpufilter_error *error)
+bool ifd_draft_copy_block(struct ifd_draft *draft, struct bytes block, bool (*wants)(int tag),
+                          struct gpufilter_error *error)
 {
     struct store store = store_of_bytes(block);
     struct ifd_file file;
@@ -190,17 +193,18 @@ bool draft_copy_block(struct draft *draft, struct bytes block, bool (*wants)(int
         ifd_file_open(&file, &store, error) && ifd_read(&ifd, &file, file.first_directory, error);
     for (int i = 0; ok && i < ifd.count; i++) {
         const struct ifd_entry *entry = &ifd.entries[i];
-        ok = is_pointer(entry->tag) || !wants(entry->tag) || draft_copy(draft, &ifd, entry, error);
+        ok = is_pointer(entry->tag) || !wants(entry->tag) ||
+             ifd_draft_copy(draft, &ifd, entry, error);
     }
-    ok = ok && draft_copy_below(draft, &ifd, error);
+    ok = ok && ifd_draft_copy_below(draft, &ifd, error);
     ifd_free(&ifd);
     return ok;
 }
 
-static int count_in(const struct draft *draft, enum directory_kind directory)
+static int count_in(const struct ifd_draft *draft, enum directory_kind directory)
 {
     int count = 0;
-    for (int i = 0; i < draft_count(draft); i++)
+    for (int i = 0; i < ifd_draft_count(draft); i++)
         count += fields_of(draft)[i].directory == directory;
     return count;
 }
@@ -211,8 +215,8 @@ static int compare_fields(const void *first, const void *second)
     return a->directory != b->directory ? a->directory - b->directory : a->tag - b->tag;
 }
 
-bool draft_write_values(struct draft *draft, struct sink sink, uint64_t *offset,
-                        struct gpufilter_error *error)
+bool ifd_draft_write_values(struct ifd_draft *draft, struct sink sink, uint64_t *offset,
+                            struct gpufilter_error *error)
 {
     for (enum directory_kind kind = INTEROPERABILITY; kind > MAIN; kind--)
         if (count_in(draft, kind) > 0)
@@ -223,8 +227,8 @@ bool draft_write_values(struct draft *draft, struct sink sink, uint64_t *offset,
     if (draft->lacks_memory)
         return FAIL_NO_MEMORY(error);
     struct field *fields = fields_of(draft);
-    qsort(fields, draft_count(draft), sizeof *fields, compare_fields);
-    for (int i = 0; i < draft_count(draft); i++)
+    qsort(fields, ifd_draft_count(draft), sizeof *fields, compare_fields);
+    for (int i = 0; i < ifd_draft_count(draft); i++)
         if (values_size(&fields[i]) > sizeof fields[i].bytes)
             fields[i].offset += *offset;
     struct byte_list values = draft->values;
@@ -247,19 +251,19 @@ static size_t table_size(int entries, bool is_bigtiff)
 }
 
 /* Of the directories before `end`. */
-static uint64_t size_before(const struct draft *draft, enum directory_kind end, bool is_bigtiff)
+static uint64_t size_before(const struct ifd_draft *draft, enum directory_kind end, bool is_bigtiff)
 {
     uint64_t size = 0;
     for (enum directory_kind kind = MAIN; kind < end; kind++)
         size += count_in(draft, kind) ? table_size(count_in(draft, kind), is_bigtiff) : 0;
-    for (int i = 0; i < draft_count(draft); i++)
+    for (int i = 0; i < ifd_draft_count(draft); i++)
         if (fields_of(draft)[i].directory < end &&
             follows_directory(&fields_of(draft)[i], is_bigtiff))
             size += sizeof fields_of(draft)[i].bytes;
     return size;
 }
 
-uint64_t draft_directories_size(const struct draft *draft, bool is_bigtiff)
+uint64_t ifd_draft_directories_size(const struct ifd_draft *draft, bool is_bigtiff)
 {
     return size_before(draft, DIRECTORY_KINDS, is_bigtiff);
 }
@@ -270,14 +274,14 @@ static uint8_t *put_number(uint8_t *at, uint64_t number, int size)
 }
 
 /* Into `all`, the draft's directories, which will lie at `offset`. */
-static void put_directory(const struct draft *draft, enum directory_kind kind, bool is_bigtiff,
+static void put_directory(const struct ifd_draft *draft, enum directory_kind kind, bool is_bigtiff,
                           uint64_t link, uint8_t *all, uint64_t offset)
 {
     int count = count_in(draft, kind), word = is_bigtiff ? 8 : 4;
     uint8_t *at = all + size_before(draft, kind, is_bigtiff);
     uint8_t *behind = at + table_size(count, is_bigtiff);
     at = put_number(at, count, is_bigtiff ? 8 : 2);
-    for (int i = 0; i < draft_count(draft); i++) {
+    for (int i = 0; i < ifd_draft_count(draft); i++) {
         const struct field *field = &fields_of(draft)[i];
         if (field->directory != kind)
             continue;
@@ -298,10 +302,10 @@ static void put_directory(const struct draft *draft, enum directory_kind kind, b
     put_number(at, link, word);
 }
 
-bool draft_write_directories(const struct draft *draft, bool is_bigtiff, bool is_last,
-                             struct sink sink, uint64_t *offset, struct gpufilter_error *error)
+bool ifd_draft_write_directories(const struct ifd_draft *draft, bool is_bigtiff, bool is_last,
+                                 struct sink sink, uint64_t *offset, struct gpufilter_error *error)
 {
-    size_t size = draft_directories_size(draft, is_bigtiff);
+    size_t size = ifd_draft_directories_size(draft, is_bigtiff);
     struct buffer all = {0};
     if (!buffer_reserve(&all, size, error))
         return false;
@@ -315,10 +319,10 @@ bool draft_write_directories(const struct draft *draft, bool is_bigtiff, bool is
     return is_written;
 }
 
-void draft_make_header(uint8_t header[DRAFT_HEADER_BYTES], bool is_bigtiff,
-                       uint64_t first_directory)
+void ifd_draft_make_header(uint8_t header[IFD_HEADER_BYTES], bool is_bigtiff,
+                           uint64_t first_directory)
 {
-    memset(header, 0, DRAFT_HEADER_BYTES);
+    memset(header, 0, IFD_HEADER_BYTES);
     memset(header, HOST_IS_BIG_ENDIAN ? 'M' : 'I', 2);
     put_number(header + 2, is_bigtiff ? '+' : '*', 2);
     int word = is_bigtiff ? 8 : 4;
@@ -326,13 +330,14 @@ void draft_make_header(uint8_t header[DRAFT_HEADER_BYTES], bool is_bigtiff,
     put_number(header + word, first_directory, word);
 }
 
-bool draft_write_block(struct draft *draft, struct byte_list *block, struct gpufilter_error *error)
+bool ifd_draft_write_block(struct ifd_draft *draft, struct byte_list *block,
+                           struct gpufilter_error *error)
 {
-    uint8_t header[DRAFT_HEADER_BYTES];
+    uint8_t header[IFD_HEADER_BYTES];
     uint64_t offset = TIFF_HEADER_BYTES;
     struct sink sink = byte_list_sink(block);
-    draft_make_header(header, false, offset + draft->values.size);
+    ifd_draft_make_header(header, false, offset + draft->values.size);
     return sink_write(sink, header, TIFF_HEADER_BYTES, error) &&
-           draft_write_values(draft, sink, &offset, error) &&
-           draft_write_directories(draft, false, true, sink, &offset, error);
+           ifd_draft_write_values(draft, sink, &offset, error) &&
+           ifd_draft_write_directories(draft, false, true, sink, &offset, error);
 }
