@@ -1,10 +1,14 @@
 #include "graph/chain.h"
 
+#include "ops/bilateral/bilateral.h"
+#include "ops/blur/box.h"
 #include "ops/colour/colour.h"
 #include "ops/convolve/convolve.h"
 #include "ops/geometry/crop.h"
 #include "ops/geometry/turn.h"
+#include "ops/rank/rank.h"
 #include "ops/resize/resize.h"
+#include "ops/threshold/threshold.h"
 
 #include <stdlib.h>
 
@@ -14,6 +18,10 @@ static bool (*const planners[])(struct node_list *list, const struct filter *fil
     [STEP_CONVOLVE] = plan_convolution,
     [STEP_RESIZE] = plan_resize,
     [STEP_CROP] = plan_crop,
+    [STEP_RANK] = plan_rank,
+    [STEP_THRESHOLD] = plan_threshold,
+    [STEP_ADAPTIVE] = plan_adaptive,
+    [STEP_BILATERAL] = plan_bilateral,
 };
 
 bool filter_check(const struct filter *filter, struct gpufilter_error *error)
@@ -96,7 +104,7 @@ static bool reaches_across_rows(const struct chain *chain)
     bool is_transposed = false;
     for (const struct node *node = chain->nodes; node < chain->nodes + chain->node_count; node++) {
         struct rectangle area = {0, 0, 1, 1}, needed = node_needs(node, &area);
-        if (node->operation->is_shift_invariant &&
+        if ((node->operation->is_shift_invariant || node->operation->reads_border) &&
             (is_transposed ? needed.width : needed.height) > 1)
             return true;
         is_transposed |= node->input.orientation.transposed != node->output.orientation.transposed;
@@ -135,6 +143,7 @@ struct chain chain_part(const struct chain *chain, int first, int end)
 {
     struct chain part = *chain;
     part.nodes += first;
+    part.memos = NULL;
     part.node_count = end - first;
     part.input = part.nodes[0].input;
     part.output = part.nodes[part.node_count - 1].output;
@@ -144,6 +153,12 @@ struct chain chain_part(const struct chain *chain, int first, int end)
     if (first > 0)
         part.regional_first = part.regional_end = part.region_count = 0;
     return part;
+}
+
+bool chain_can_use_memos(const struct chain *chain)
+{
+    return chain->node_count > 0 && chain->nodes[0].operation->least_band_rows &&
+           chain->region_count == 0;
 }
 
 struct rectangle area_inside(struct rectangle area, struct shape shape)

@@ -18,6 +18,10 @@ struct chain {
     struct orientation turn; /* from the output to the input */
     bool changes_size;       /* by its steps, though perhaps not this picture's */
     bool wraps;              /* the input's top rows and its bottom ones meet in some result */
+
+    /* NULL, or NODE_MEMOS for the first node. The owner of a copy may set them, if
+     * chain_can_use_memos() and the copy runs on the lines of one picture. */
+    struct memo *memos;
 };
 
 /* What an output's format needs beside the filter's steps. Zeroed, it needs nothing. */
@@ -45,6 +49,9 @@ void chain_free(struct chain *chain);
 /* The nodes from `first` up to `end` as a chain, which owns nothing. Neither may lie among the
  * regional ones. */
 struct chain chain_part(const struct chain *chain, int first, int end);
+
+/* Whether its bands can share the first node's work on their halos. */
+bool chain_can_use_memos(const struct chain *chain);
 
 /* `area`, with the whole of each axis on which it passes the picture's edges. */
 struct rectangle area_inside(struct rectangle area, struct shape shape);

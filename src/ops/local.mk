@@ -9,7 +9,14 @@ libengine_la_SOURCES += \
 	src/ops/geometry/turn.c src/ops/geometry/turn.h src/ops/operation.c src/ops/operation.h \
 	src/ops/resize/lanczos.c src/ops/resize/lanczos.h \
 	src/ops/resize/plan.c src/ops/resize/resize.c src/ops/resize/resize.h \
-	src/ops/resize/weights.c src/ops/resize/weights.h src/ops/sample.h src/ops/srgb.c
+	src/ops/resize/weights.c src/ops/resize/weights.h src/ops/sample.h src/ops/srgb.c \
+	src/ops/window.c src/ops/window.h
+libengine_la_SOURCES += \
+	src/ops/bilateral/arithmetic.h src/ops/bilateral/bilateral.c src/ops/bilateral/bilateral.h \
+	src/ops/bilateral/scalar.c src/ops/rank/extreme.c src/ops/rank/extreme.h \
+	src/ops/rank/histograms.c src/ops/rank/histograms.h src/ops/rank/lines.c src/ops/rank/lines.h \
+	src/ops/rank/rank.c src/ops/rank/rank.h src/ops/rank/scalar.c src/ops/threshold/threshold.c \
+	src/ops/threshold/threshold.h
 if HAVE_X86_SIMD
 libengine_la_SOURCES += \
 	src/ops/colour/x86/avx2.c src/ops/colour/x86/avx512.c src/ops/colour/x86/kernels.h \
@@ -21,6 +28,23 @@ libengine_la_SOURCES += \
 	src/ops/convolve/x86/strip.h src/ops/geometry/x86/avx2.c src/ops/geometry/x86/avx512.c \
 	src/ops/geometry/x86/kernels.h src/ops/resize/x86/avx2.c src/ops/resize/x86/avx512.c \
 	src/ops/resize/x86/kernels.h
+libengine_la_SOURCES += \
+	src/ops/bilateral/x86/avx2.c src/ops/bilateral/x86/avx512.c src/ops/bilateral/x86/kernels.h \
+	src/ops/rank/x86/avx2.c src/ops/rank/x86/avx512.c src/ops/rank/x86/extreme_kernels.h \
+	src/ops/rank/x86/histogram_kernels.h src/ops/rank/x86/median_kernels.h \
+	src/ops/threshold/x86/avx2.c src/ops/threshold/x86/avx512.c src/ops/threshold/x86/kernels.h
 endif
 
-UNIT_TESTS += tests/unit/resize_weights tests/unit/simd
+# Each side that has a selection network, and how many rows of medians that makes at once.
+MEDIAN_TILES = 3:2 5:4 7:4 9:4
+MEDIAN_NETWORK_USERS = src/ops/rank/x86/avx2.lo src/ops/rank/x86/avx512.lo
+BUILT_SOURCES += median_networks.h
+CLEANFILES += median_networks.h
+EXTRA_DIST += src/ops/rank/networks.awk
+$(MEDIAN_NETWORK_USERS): median_networks.h
+median_networks.h: src/ops/rank/networks.awk src/ops/local.mk
+	$(AM_V_GEN)$(AWK) -v tiles='$(MEDIAN_TILES)' -f $(srcdir)/src/ops/rank/networks.awk >$@.tmp
+	$(AM_V_at)mv $@.tmp $@
+
+UNIT_TESTS += tests/unit/nonlinear tests/unit/resize_weights tests/unit/simd
+CLI_TESTS += tests/cli/test_nonlinear.py

@@ -135,11 +135,71 @@ static void append_size(void)
         append("%s:%dx%d,%s", kind == 2 ? "fit" : "resize", width, height, RANDOM_CHOICE(methods));
 }
 
+static int random_odd_side(int largest)
+{
+    return 2 * random_size(largest / 2 + 1) - 1;
+}
+
+static void append_window(const char *name, int largest)
+{
+    append("%s:%d", name, random_odd_side(largest));
+    if (one_in(2))
+        append(",%d", random_odd_side(largest));
+}
+
+static void append_threshold(void)
+{
+    static const double levels[] = {0, 0.5, 127, 128, 254.9, 255};
+    static const double offsets[] = {0,       0,      10,  -4,   0.5,  -0.01,
+                                     1 / 3.0, 254.99, 255, -255, 1e30, -1e30};
+    if (!one_in(4))
+        append("adaptive:%d,%.17g", random_odd_side(one_in(6) ? MAX_TAPS : 151),
+               one_in(2) ? RANDOM_CHOICE(offsets) : random_between(-4000, 4000) / 100.0);
+    else
+        append("threshold:%g", one_in(3) ? RANDOM_CHOICE(levels) : random_between(0, 255));
+}
+
+static void append_bilateral(void)
+{
+    static const double ranges[] = {1e-300, 0.1, 0.4, 1, 3, 1000, 1e6, 1e100};
+    int radius = random_size(one_in(6) ? MAX_BILATERAL_RADIUS : 6);
+    append("bilateral:%g,%g", one_in(20) ? 0.01 : (radius + random_between(-49, 49) / 100.0) / 1.5,
+           one_in(4) ? RANDOM_CHOICE(ranges) : random_between(10, 2500) / 10.0);
+}
+
+static double random_wide_sigma(void)
+{
+    return random_between(200, one_in(8) ? 6820 : one_in(2) ? 1800 : 400) / 10.0;
+}
+
+static void append_wide_blur(void)
+{
+    int kind = random_between(0, 9), side = random_between(50, one_in(5) ? MAX_TAPS : 300);
+    double sigma = random_wide_sigma();
+    if (kind < 2)
+        append("box:%d", side);
+    else if (kind < 4)
+        append(one_in(2) ? "box:%1$d,%2$d" : "box:%2$d,%1$d", side, random_size(300));
+    else if (kind < 6)
+        append("gauss:%g", sigma);
+    else if (kind == 6)
+        append(one_in(2) ? "gauss:%1$g,%2$g" : "gauss:%2$g,%1$g", sigma,
+               one_in(2) ? random_wide_sigma() : random_between(0, 30) / 10.0);
+    else if (kind == 7)
+        append("unsharp:%g,%g,%d", sigma, random_between(1, 20) / 10.0, one_in(2) * 5);
+    else
+        append("dog:%g,%g", one_in(2) ? random_sigma(20) : random_wide_sigma(),
+               1.4 * fmin(sigma, 480));
+    if (one_in(3))
+        append_modifiers();
+}
+
 const char *family_name(enum family family)
 {
-    static const char *const names[] = {"named filters",     "blurs",    "compound filters",
-                                        "separable weights", "matrices", "long kernels",
-                                        "new sizes"};
+    static const char *const names[] = {
+        "named filters", "blurs",        "compound filters",  "separable weights",
+        "matrices",      "long kernels", "new sizes",         "medians",
+        "morphology",    "thresholds",   "bilateral filters", "wide blurs"};
     return names[family];
 }
 
@@ -148,11 +208,22 @@ const char *random_step_text(enum family family)
     static const char *const named[] = {
         "identity", "gauss3", "gauss5",    "gauss5", "gauss7",  "gauss9",      "box3",    "box5",
         "sharpen",  "sobel",  "laplacian", "emboss", "unsharp", "sobel-x:abs", "sobel-y", "scharr"};
+    static const char *const morphology[] = {"erode", "dilate", "open", "close"};
     text_length = 0;
     if (family == FAMILY_NAMED) {
         append("%s", RANDOM_CHOICE(named));
     } else if (family == FAMILY_SIZE) {
         append_size();
+    } else if (family == FAMILY_MEDIAN) {
+        append_window("median", MAX_MEDIAN_SIDE);
+    } else if (family == FAMILY_MORPHOLOGY) {
+        append_window(RANDOM_CHOICE(morphology), one_in(4) ? MAX_TAPS : 151);
+    } else if (family == FAMILY_THRESHOLD) {
+        append_threshold();
+    } else if (family == FAMILY_BILATERAL) {
+        append_bilateral();
+    } else if (family == FAMILY_WIDE) {
+        append_wide_blur();
     } else if (family == FAMILY_BLUR) {
         append_blur(100);
     } else if (family == FAMILY_COMPOUND) {
@@ -166,9 +237,13 @@ const char *random_step_text(enum family family)
     } else if (one_in(3)) {
         append_separable(MAX_TAPS);
     } else if (one_in(4)) {
-        append("dog:%d,%d", random_between(1, 90), random_between(20, 90));
+        append("dog:%d,%d,scale=40", random_between(1, 90), random_between(20, 90));
     } else {
-        append("%s:%d", one_in(2) ? "gauss" : "box", random_between(20, one_in(3) ? 682 : 200));
+        /* Nearly a box, but not one for running sums. */
+        int taps = random_between(100, one_in(3) ? MAX_TAPS : 1200);
+        append("sep:2");
+        for (int i = 1; i < taps; i++)
+            append(",1");
     }
     return text;
 }

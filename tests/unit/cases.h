@@ -16,6 +16,11 @@ enum family {
     FAMILY_LONG, /* up to the limit on taps */
     CONVOLUTION_FAMILIES,
     FAMILY_SIZE = CONVOLUTION_FAMILIES, /* resizes and crops that no picture misses */
+    FAMILY_MEDIAN,
+    FAMILY_MORPHOLOGY,
+    FAMILY_THRESHOLD, /* fixed and adaptive */
+    FAMILY_BILATERAL,
+    FAMILY_WIDE, /* boxes and Gaussians, most of them wide enough for operations of their own */
     FAMILY_COUNT,
 };
 

@@ -1,34 +1,22 @@
 #include "ops/convolve/convolve.h"
 
+#include "ops/blur/blur.h"
+
 #include <string.h>
 
-/* The part of an axis that `results` depend on. With `wraps` it may reach past the ends. */
-static struct interval with_halo(struct interval results, int radius, int size, bool wraps)
+struct window convolve_window_of(const struct node *node)
 {
-    if (wraps && results.count + 2 * radius < size)
-        return (struct interval){results.first - radius, results.count + 2 * radius};
-    if (wraps)
-        return (struct interval){0, size};
-    int first = MAX(results.first - radius, 0);
-    return (struct interval){first, MIN(results.first + results.count + radius, size) - first};
+    const struct convolve_plan *plan = node->plan;
+    struct window window = {plan->radius_x, plan->radius_y, plan->border,
+                            .copies_alpha = plan->rule.copies_alpha};
+    memcpy(window.outside, plan->outside, sizeof window.outside);
+    return window;
 }
 
 static struct rectangle needs(const struct node *node, struct rectangle *area)
 {
-    const struct convolve_plan *plan = node->plan;
-    bool wraps = plan->border == BORDER_WRAP;
-    int height = node->input.height;
-    struct interval columns = with_halo((struct interval){area->x, area->width}, plan->radius_x,
-                                        node->input.width, wraps);
-    struct interval rows =
-        with_halo((struct interval){area->y, area->height}, plan->radius_y, height, wraps);
-    area->x = columns.first;
-    area->width = columns.count;
-    if (rows.count == height && (area->y < 0 || area->y + area->height > height)) {
-        area->y = 0;
-        area->height = height;
-    }
-    return (struct rectangle){columns.first, rows.first, columns.count, rows.count};
+    struct window window = convolve_window_of(node);
+    return window_needs(&window, node->input, area);
 }
 
 static bool taps_are_equal(const struct taps *a, const struct taps *b)
@@ -37,7 +25,7 @@ static bool taps_are_equal(const struct taps *a, const struct taps *b)
            memcmp(a->values, b->values, a->count * sizeof *a->values) == 0;
 }
 
-static bool rules_are_equal(const struct pixel_rule *a, const struct pixel_rule *b)
+bool rules_are_equal(const struct pixel_rule *a, const struct pixel_rule *b)
 {
     return a->premultiplied == b->premultiplied && a->linear == b->linear &&
            a->copies_alpha == b->copies_alpha && a->combine == b->combine &&
@@ -79,6 +67,8 @@ bool plan_convolution(struct node_list *list, const struct filter *filter, const
     struct shape shape = list->shape;
     struct convolve_plan *plan =
         node_list_add(list, &convolve_operation, shape, sizeof *plan, error);
-    return plan && convolve_plan_init(plan, filter, &step->convolution, shape.layout,
-                                      shape.orientation, error);
+    return plan &&
+           convolve_plan_init(plan, filter, &step->convolution, shape.layout, shape.orientation,
+                              error) &&
+           replan_wide_blur(&list->nodes[list->count - 1], &step->convolution, error);
 }

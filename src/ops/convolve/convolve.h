@@ -3,7 +3,7 @@
 #define OPS_CONVOLVE_CONVOLVE_H
 
 #include "ops/convolve/plan.h"
-#include "ops/operation.h"
+#include "ops/window.h"
 
 extern const struct operation convolve_operation;
 extern const struct implementation convolve_scalar, convolve_avx2, convolve_avx512;
@@ -11,17 +11,19 @@ extern const struct implementation convolve_scalar, convolve_avx2, convolve_avx5
 bool plan_convolution(struct node_list *list, const struct filter *filter, const struct step *step,
                       struct gpufilter_error *error);
 
+struct window convolve_window_of(const struct node *node);
+
+bool rules_are_equal(const struct pixel_rule *a, const struct pixel_rule *b);
+
 static inline const struct convolve_plan *convolve_plan_of(const struct node *node)
 {
     return (const struct convolve_plan *)node->plan;
 }
 
-/* The source is filtered as if it were a picture of its own. What its false edges spoil lies in
- * columns that the next node does not need, and in rows that are not computed. */
 static inline struct convolve_task convolve_task_of(const struct task *task)
 {
     struct convolve_task own = {convolve_plan_of(task->node), task->source.image,
-                                task->destination.image, task->destination.top - task->source.top};
+                                task->destination.image, task_first_row(task)};
     return own;
 }
 
