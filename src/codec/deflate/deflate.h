@@ -1,8 +1,8 @@
 /* A fast deflate for filtered rows. A general compressor takes any match that it finds, which on a
  * photograph costs most of its time and makes the file larger. This one takes a match only if it is
  * cheaper than its bytes as literals, and searches only as hard as matches have lately paid. */
-#ifndef CODEC_PNG_DEFLATE_DEFLATE_H
-#define CODEC_PNG_DEFLATE_DEFLATE_H
+#ifndef CODEC_DEFLATE_DEFLATE_H
+#define CODEC_DEFLATE_DEFLATE_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,6 +13,9 @@ struct deflate_job {
     int size;
     int row_size; /* a distance at which matches are likely */
     bool is_last; /* else the output ends on a byte, and more may be joined to it */
+    /* Rows that are predicted from the left alone keep short repeats, which pay only if all are
+     * taken, since that makes their codes short. Such a job is searched at every byte. */
+    bool is_dense;
 };
 
 /* No byte takes more than 14 bits, and the rest is room for block headers and wide stores. It is
