@@ -58,6 +58,30 @@ struct gpufilter_image {
     enum gpufilter_layout layout;
 };
 
+/* A batch of images of one size, as an array of any strides holds them: interleaved or in planes,
+ * flipped, or every other pixel. The sample of item n, row y, column x and channel c lies at
+ *
+ *   pixels + n * item_stride + y * row_stride + x * pixel_stride + c * channel_stride
+ *
+ * Strides are in bytes, and may be negative. A source's may be 0. One for an axis of length 1 is
+ * not looked at. Other bytes than the samples are never written. */
+struct gpufilter_array {
+    void *pixels;
+    int items;         /* 0 or more */
+    int width, height; /* 1 to 1,000,000 */
+    enum gpufilter_layout layout;
+    ptrdiff_t item_stride;
+    ptrdiff_t row_stride, pixel_stride; /* less than 2^31 from 0 */
+    ptrdiff_t channel_stride;
+};
+
+/* An image file in any format that gpufilter(1) recognises: its bytes, unless `path` is set. */
+struct gpufilter_file {
+    const char *path;
+    const void *data;
+    size_t size;
+};
+
 /* The release of the library that is running, such as "1.2.3". */
 const char *gpufilter_version(void);
 
@@ -104,7 +128,8 @@ struct gpufilter_context;
  *   "gpu", "gpu:N"  starts CUDA now, in that device's primary context; "gpu" is "gpu:0"
  *   "auto"          begins on the CPU. Once the work so far would have repaid it, starts CUDA in a
  *                   thread of its own, and from then on sends each image where it is done sooner.
- *                   If there is no GPU, or it fails, goes on with the CPU
+ *                   If there is no GPU, or it fails, goes on with the CPU: after a shortage of GPU
+ *                   memory for the rest of that call, and otherwise for good
  *
  * `variant` is the text of --variant, or NULL for the quickest for each step. It settles "auto",
  * and must not contradict another `device`. Like CUDA, a context does not survive fork() unless it
@@ -112,14 +137,19 @@ struct gpufilter_context;
 struct gpufilter_context *gpufilter_context_new(const char *device, const char *variant,
                                                 struct gpufilter_error *error);
 
-/* Lets gpufilter_apply() use up to `threads` threads, from 1 to 1024 and counting the caller's.
- * They are started in each call that has bands for them, and have ended when it returns. */
+/* Lets each call use up to `threads` threads, from 1 to 1024 and counting the caller's. They are
+ * started in a call that has enough work for them, and have ended when it returns. */
 enum gpufilter_status gpufilter_context_set_threads(struct gpufilter_context *context, int threads,
                                                     struct gpufilter_error *error);
 
-/* The variants that the latest gpufilter_apply() or gpufilter_apply_on_device() used, joined by
- * '+', or "" if there was none or it failed. It lasts until the context is next used. */
+/* The variants that the latest call to filter or read used, joined by '+', or "" if there was none
+ * or it failed. It lasts until the context is next used. */
 const char *gpufilter_context_variants(const struct gpufilter_context *context);
+
+/* The index of the array or file on which the latest call for a list failed, or -1 if it succeeded
+ * or none was to blame. Messages do not name it. Of several bad files it is one, not always the
+ * first. */
+ptrdiff_t gpufilter_context_culprit(const struct gpufilter_context *context);
 
 /* Why "auto" gave up a GPU that is present, in a line that ends in a newline, or "". It lasts as
  * long as the context. */
@@ -149,8 +179,8 @@ enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,
  * on `stream`: a cudaStream_t of that device, or NULL for the legacy default stream. The context
  * must be for "gpu" or a GPU variant. A fault during the work shows when the stream is waited for.
  *
- * An image whose address and stride are multiples of 16 is used where it lies. Any other costs a
- * copy within the device.
+ * Images are used where they lie, at any address and stride. Only a filter that reaches far costs a
+ * copy within the device, unless both are multiples of 16.
  *
  * All such calls on a context share its scratch memory, so it serves one stream at a time: before
  * changing streams, make the new one wait for the old. The call waits for the device only where
@@ -173,6 +203,77 @@ enum gpufilter_status gpufilter_prepare(struct gpufilter_context *context,
                                         const struct gpufilter_filter *filter, int width,
                                         int height, enum gpufilter_layout layout,
                                         struct gpufilter_error *error);
+
+/* Batches and lists
+ *
+ * These filter each of `count` sources into the destination of the same index, which has as many
+ * items. The sources may differ in size and layout. No destination may share a byte with a source,
+ * another destination or itself. All are checked before any is written.
+ *
+ * Interleaved pixels are used where they lie, and so is RGB in planes (a `pixel_stride` of 1 on
+ * both sides) unless a step mixes the colours. Any other strides cost a copy. */
+
+/* As gpufilter_apply(). The context's threads share the items, or the bands of large ones. */
+enum gpufilter_status gpufilter_apply_arrays(struct gpufilter_context *context,
+                                             const struct gpufilter_filter *filter,
+                                             const struct gpufilter_array *sources,
+                                             const struct gpufilter_array *destinations,
+                                             size_t count, struct gpufilter_error *error);
+
+/* As gpufilter_apply_on_device(). The items of a batch share their launches, and so do single
+ * images of any sizes. */
+enum gpufilter_status gpufilter_apply_arrays_on_device(struct gpufilter_context *context,
+                                                       const struct gpufilter_filter *filter,
+                                                       const struct gpufilter_array *sources,
+                                                       const struct gpufilter_array *destinations,
+                                                       size_t count, void *stream,
+                                                       struct gpufilter_error *error);
+
+/* Reading files
+ *
+ * A file's first picture is turned upright and made RGB, or grey under the option "gray"; alpha is
+ * dropped. Then it goes through the filter, for which "identity" will do. Neither it nor a step's
+ * result may pass 2^30 pixels. A file that cannot be read, or is damaged, is GPUFILTER_FAILED. The
+ * context's threads share the files. */
+
+/* Reads the files' headers, and describes what each will become: one item, interleaved and without
+ * padding, whose `pixels` are NULL. */
+enum gpufilter_status gpufilter_measure(struct gpufilter_context *context,
+                                        const struct gpufilter_filter *filter,
+                                        const struct gpufilter_file *files, size_t count,
+                                        struct gpufilter_array *results,
+                                        struct gpufilter_error *error);
+
+/* Fills the items of the destinations, in order, from the files, of which there are as many. An item
+ * of another size or layout than its file's result is GPUFILTER_INVALID, which may be found after
+ * others were written. A context for a GPU decodes ordinary JPEG files there, to the same pixels. */
+enum gpufilter_status gpufilter_read(struct gpufilter_context *context,
+                                     const struct gpufilter_filter *filter,
+                                     const struct gpufilter_file *files, size_t count,
+                                     const struct gpufilter_array *destinations,
+                                     size_t destination_count, struct gpufilter_error *error);
+
+/* Likewise into the memory of the context's GPU, which no queued work may still be using. It works
+ * on streams of its own, and returns when the pixels are there. */
+enum gpufilter_status gpufilter_read_on_device(struct gpufilter_context *context,
+                                               const struct gpufilter_filter *filter,
+                                               const struct gpufilter_file *files, size_t count,
+                                               const struct gpufilter_array *destinations,
+                                               size_t destination_count,
+                                               struct gpufilter_error *error);
+
+/* Device memory, for programs that have no CUDA of their own */
+
+/* In the memory of the context's GPU. It may outlive the context. */
+void *gpufilter_device_alloc(struct gpufilter_context *context, size_t size,
+                             struct gpufilter_error *error);
+
+/* Takes NULL too, on any thread. Waits for the device, so queued work may still be using it. */
+void gpufilter_device_free(void *memory);
+
+/* Waits for all work on `stream` of the context's GPU, and reports a fault in it. */
+enum gpufilter_status gpufilter_device_wait(struct gpufilter_context *context, void *stream,
+                                            struct gpufilter_error *error);
 
 #ifdef __cplusplus
 }
