@@ -8,6 +8,18 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
     return FAIL(error, GPUFILTER_UNAVAILABLE, "no GPU: this gpufilter was built without CUDA");
 }
 
+void *gpu_allocate(const struct device *device, size_t size, struct gpufilter_error *error)
+{
+    (void)device, (void)size;
+    error_set(error, GPUFILTER_UNAVAILABLE, "this gpufilter was built without CUDA");
+    return NULL;
+}
+
+void gpu_free(void *memory)
+{
+    (void)memory;
+}
+
 const struct implementation *gpu_implementation(const struct operation *operation,
                                                 enum variant_id variant)
 {

@@ -147,8 +147,7 @@ enum gpufilter_status gpufilter_context_set_threads(struct gpufilter_context *co
 const char *gpufilter_context_variants(const struct gpufilter_context *context);
 
 /* The index of the array or file on which the latest call for a list failed, or -1 if it succeeded
- * or none was to blame. Messages do not name it. Of several bad files it is one, not always the
- * first. */
+ * or none was to blame. Messages do not name it. */
 ptrdiff_t gpufilter_context_culprit(const struct gpufilter_context *context);
 
 /* Why "auto" gave up a GPU that is present, in a line that ends in a newline, or "". It lasts as

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void error_set(struct gpufilter_error *error, enum gpufilter_status status, const char *format, ...)
 {
@@ -12,6 +13,12 @@ void error_set(struct gpufilter_error *error, enum gpufilter_status status, cons
     vsnprintf(fresh.message, sizeof fresh.message, format, arguments);
     va_end(arguments);
     *error = fresh;
+}
+
+/* CUDA has the same words for it. */
+bool error_is_shortage(const struct gpufilter_error *error)
+{
+    return strstr(error->message, "out of memory");
 }
 
 void warnings_add(const struct warnings *warnings, const char *format, ...)

@@ -16,6 +16,9 @@ void error_set(struct gpufilter_error *error, enum gpufilter_status status, cons
 #define FAIL(error, status, ...) (error_set(error, status, __VA_ARGS__), false)
 #define FAIL_NO_MEMORY(error) FAIL(error, GPUFILTER_FAILED, "out of memory")
 
+/* Whether memory ran out, on the host or on a GPU. */
+bool error_is_shortage(const struct gpufilter_error *error);
+
 /* Where warnings go. With a null `receive` they are dropped. */
 struct warnings {
     void (*receive)(void *context, const char *message);

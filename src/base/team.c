@@ -1,5 +1,7 @@
 #include "base/team.h"
 
+#include "base/common.h"
+
 #include <stdlib.h>
 
 static void *join_in(void *context)
@@ -30,6 +32,45 @@ bool team_run(struct team *team, int threads, void (*work)(void *context), void 
         pthread_join(team->helpers[i], NULL);
     free(team->helpers);
     return true;
+}
+
+struct loop {
+    struct team team;
+    team_turn *turn;
+    void *context;
+    size_t next, end; /* a failure lowers the end to its index */
+    int threads_at_work;
+    struct gpufilter_error *error;
+};
+
+static void take_turns(void *context)
+{
+    struct loop *loop = context;
+    int thread = loop->threads_at_work++;
+    while (loop->next < loop->end) {
+        size_t index = loop->next++;
+        if (loop->next < loop->end)
+            team_wake(&loop->team);
+        pthread_mutex_unlock(&loop->team.lock);
+        struct gpufilter_error error;
+        bool done = loop->turn(loop->context, index, thread, &error);
+        pthread_mutex_lock(&loop->team.lock);
+        if (!done && index < loop->end) {
+            loop->end = index;
+            *loop->error = error;
+        }
+    }
+}
+
+bool team_loop(int threads, size_t count, team_turn *turn, void *context, size_t *failed,
+               struct gpufilter_error *error)
+{
+    struct loop loop = {.turn = turn, .context = context, .end = count, .error = error};
+    if (!team_run(&loop.team, (int)MIN((size_t)threads, MAX(count, 1)), take_turns, &loop, error))
+        return false;
+    if (failed && loop.end < count)
+        *failed = loop.end;
+    return loop.end == count;
 }
 
 int team_count_spare(const struct team *team)

@@ -26,6 +26,14 @@ struct team {
 bool team_run(struct team *team, int threads, void (*work)(void *context), void *context,
               struct gpufilter_error *error);
 
+/* One turn of a loop. `thread` is below the number of threads, and no two turns have it at once. */
+typedef bool team_turn(void *context, size_t index, int thread, struct gpufilter_error *error);
+
+/* Shares a loop of `count` turns among up to `threads` threads. After a turn has failed no more
+ * begin. The error is then that of the lowest index, which goes to `failed` unless that is NULL. */
+bool team_loop(int threads, size_t count, team_turn *turn, void *context, size_t *failed,
+               struct gpufilter_error *error);
+
 /* The rest need the lock. */
 
 /* The threads that team_wake() could set to work. */

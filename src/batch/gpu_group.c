@@ -88,6 +88,8 @@ static void place_input(const struct gpu_picture *picture, struct jpeg_decoding 
 static void place_output(const struct gpu_picture *picture, struct jpeg_encoding *encoding,
                          struct zones *zones)
 {
+    if (picture->destination)
+        return;
     if (!gpu_picture_encodes(picture)) {
         encoding->pixels = take_pixels(zones, ZONE_RETURNED, picture->chain->output);
         return;
@@ -254,12 +256,15 @@ static bool run_passes(struct group_run *run, enum jpeg_pass first, enum jpeg_pa
 static bool run_chains(struct group_run *run)
 {
     const struct gpu_group *group = run->group;
-    for (int i = 0; i < group->count; i++)
+    for (int i = 0; i < group->count; i++) {
         run->bands[i] = (struct band){
             .chain = group->pictures[i]->chain,
             .source = {run->host.tasks[i].decoding.pixels, .on_gpu = true},
             .destination = {run->host.tasks[i].encoding.pixels, .on_gpu = true},
         };
+        if (group->pictures[i]->destination)
+            run->bands[i].destination = *group->pictures[i]->destination;
+    }
     return run_bands(group->queue, group->forced, run->bands, group->count, run->error);
 }
 
@@ -280,7 +285,7 @@ static bool fetch_results(struct group_run *run, bool encoded)
         struct gpu_picture *picture = group->pictures[i];
         const struct jpeg_encoding *encoding = &run->host.tasks[i].encoding;
         const uint32_t *starts = &run->host.row_starts[encoding->first_row];
-        if (gpu_picture_encodes(picture) != encoded)
+        if (picture->destination || gpu_picture_encodes(picture) != encoded)
             continue;
         picture->scan_size = starts[encoding->frame.mcus_down] - starts[0];
         size_t size = encoded ? picture->scan_size : pixel_bytes(picture->chain->output);

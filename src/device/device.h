@@ -24,6 +24,10 @@ extern const struct device host_device;
 /* Starts CUDA, which takes some tenths of a second. Fails with GPUFILTER_UNAVAILABLE. */
 bool gpu_open(struct device *device, int index, struct gpufilter_error *error);
 
+/* Memory that belongs to no queue. Freeing it waits for its device. */
+void *gpu_allocate(const struct device *device, size_t size, struct gpufilter_error *error);
+void gpu_free(void *memory);
+
 /* Two for the images between a chain's nodes, and one on which regions are laid. */
 enum { QUEUE_SLOTS = 3 };
 
@@ -94,6 +98,11 @@ bool device_place(const struct device *device, struct buffer *buffer, struct vie
 
 /* Whether all its rows begin on a multiple of GPU_ROW_ALIGNMENT. */
 bool view_is_aligned(const struct view *view);
+
+static inline void queue_leave(struct queue *queue)
+{
+    queue->device->methods->leave(queue);
+}
 
 /* Takes NULL too. */
 void queue_free(struct queue *queue);

@@ -9,13 +9,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum gpu_state { GPU_UNTRIED, GPU_STARTING, GPU_READY, GPU_UNUSABLE };
+enum gpu_state { GPU_UNTRIED, GPU_STARTING, GPU_READY, GPU_SHORT_OF_MEMORY, GPU_UNUSABLE };
 
 struct engine {
     struct engine_options options;
     struct warnings warnings;
     _Atomic enum gpu_state gpu_state;
     struct device gpu; /* set before the state becomes GPU_READY */
+    bool has_opened;   /* likewise */
     pthread_t starter;
     bool has_starter;
     sem_t start_ended; /* posted once, and passed on by each who waited for it */
@@ -34,6 +35,7 @@ static bool open_requested_device(struct engine *engine, struct gpufilter_error 
     if (options->device == DEVICE_GPU || options->needs_gpu) {
         if (!gpu_open(&engine->gpu, options->gpu_index, error))
             return false;
+        engine->has_opened = true;
         engine->gpu_state = GPU_READY;
     }
     const char *why_not =
@@ -73,16 +75,34 @@ void engine_free(struct engine *engine)
 
 void engine_give_up_gpu(struct engine *engine, const struct gpufilter_error *cause)
 {
-    if (engine->options.device == DEVICE_AUTO &&
-        atomic_exchange(&engine->gpu_state, GPU_UNUSABLE) != GPU_UNUSABLE && engine->gpu.is_present)
+    if (engine->options.device != DEVICE_AUTO)
+        return;
+    if (engine->options.retries_gpu && error_is_shortage(cause)) {
+        enum gpu_state usable = engine->has_opened ? GPU_READY : GPU_STARTING;
+        atomic_compare_exchange_strong(&engine->gpu_state, &usable, GPU_SHORT_OF_MEMORY);
+    } else if (atomic_exchange(&engine->gpu_state, GPU_UNUSABLE) != GPU_UNUSABLE &&
+               engine->gpu.is_present) {
         warnings_add(&engine->warnings, "%s; going on with the CPU", cause->message);
+    }
+}
+
+void engine_retry_gpu(struct engine *engine)
+{
+    if (engine->gpu_state != GPU_SHORT_OF_MEMORY)
+        return;
+    if (engine->has_starter)
+        pthread_join(engine->starter, NULL);
+    engine->has_starter = false;
+    sem_trywait(&engine->start_ended);
+    engine->gpu_state = engine->has_opened ? GPU_READY : GPU_UNTRIED;
 }
 
 static void *start_gpu(void *argument)
 {
     struct engine *engine = argument;
     struct gpufilter_error error;
-    if (gpu_open(&engine->gpu, engine->options.gpu_index, &error))
+    engine->has_opened = gpu_open(&engine->gpu, engine->options.gpu_index, &error);
+    if (engine->has_opened)
         engine->gpu_state = GPU_READY;
     else
         engine_give_up_gpu(engine, &error);
@@ -105,6 +125,11 @@ static void start_gpu_in_background(struct engine *engine)
     engine->has_starter = pthread_create(&engine->starter, NULL, start_gpu, engine) == 0;
     if (!engine->has_starter)
         start_gpu(engine);
+}
+
+const struct variant *engine_variant(const struct engine *engine)
+{
+    return engine->options.variant;
 }
 
 enum device_kind engine_device(const struct engine *engine)
@@ -220,20 +245,21 @@ static struct queue *enter(struct engine_worker *worker, bool on_gpu, void *cons
     return *queue && device->methods->enter(*queue, stream, error) ? *queue : NULL;
 }
 
-static void leave(struct queue *queue)
+struct queue *engine_enter_gpu(struct engine_worker *worker, void *const *stream,
+                               struct gpufilter_error *error)
 {
-    queue->device->methods->leave(queue);
+    return enter(worker, true, stream, error);
 }
 
-static bool filter_on(struct engine_worker *worker, bool on_gpu, void *const *stream,
-                      struct band *band, struct gpufilter_error *error)
+static bool filter_on(struct engine_worker *worker, bool on_gpu, struct band *band,
+                      struct gpufilter_error *error)
 {
-    struct queue *queue = enter(worker, on_gpu, stream, error);
+    struct queue *queue = enter(worker, on_gpu, NULL, error);
     if (!queue)
         return false;
     struct band attempt = *band;
     bool done = run_band(queue, worker->engine->options.variant, &attempt, error);
-    leave(queue);
+    queue_leave(queue);
     if (done)
         band->ran = attempt.ran;
     return done;
@@ -244,38 +270,16 @@ bool engine_filter_band(struct engine_worker *worker, const struct route *route,
 {
     struct engine *engine = worker->engine;
     if (engine->options.device == DEVICE_GPU)
-        return filter_on(worker, true, NULL, band, error);
+        return filter_on(worker, true, band, error);
     if (route->waits_for_gpu)
         await_start(engine);
     if (route->wants_gpu && engine->gpu_state == GPU_READY) {
         struct gpufilter_error cause;
-        if (filter_on(worker, true, NULL, band, &cause))
+        if (filter_on(worker, true, band, &cause))
             return true;
         engine_give_up_gpu(engine, &cause);
     }
-    return filter_on(worker, false, NULL, band, error);
-}
-
-bool engine_filter_on_device(struct engine_worker *worker, struct band *band, void *stream,
-                             struct gpufilter_error *error)
-{
-    return filter_on(worker, true, &stream, band, error);
-}
-
-bool engine_check_reach(struct engine_worker *worker, const struct band *band, void *stream,
-                        struct gpufilter_error *error)
-{
-    struct queue *queue = enter(worker, true, &stream, error);
-    if (!queue)
-        return false;
-    const struct device *gpu = queue->device;
-    const char *stray = !gpu->methods->reaches(queue, band->source.image.pixels) ? "source"
-                        : !gpu->methods->reaches(queue, band->destination.image.pixels)
-                            ? "destination"
-                            : NULL;
-    leave(queue);
-    return !stray || FAIL(error, GPUFILTER_INVALID, "the %s is not in the memory of GPU %d", stray,
-                          gpu->index);
+    return filter_on(worker, false, band, error);
 }
 
 /* With room for a stride one byte longer than a row. */
@@ -324,7 +328,7 @@ bool engine_rehearse(struct engine_worker *worker, const struct chain *chain,
                rehearse_on(owner, queue, worker->engine->options.variant, chain, error) &&
                gpu->methods->wait(error);
         queue->is_rehearsing = false;
-        leave(queue);
+        queue_leave(queue);
     }
     queue_free(owner);
     return done;

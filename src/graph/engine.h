@@ -12,6 +12,7 @@ struct engine_options {
     int gpu_index;
     const struct variant *variant; /* if set, it decides `device` */
     bool needs_gpu;                /* even under `auto` */
+    bool retries_gpu;              /* see engine_retry_gpu() */
 };
 
 /* These take the text of --device and --variant, and fail with GPUFILTER_INVALID. */
@@ -29,6 +30,9 @@ struct engine *engine_new(struct engine_options options, struct warnings warning
                           struct gpufilter_error *error);
 void engine_free(struct engine *engine);
 
+/* The variant that was asked for, or NULL. */
+const struct variant *engine_variant(const struct engine *engine);
+
 /* As the options decide it. */
 enum device_kind engine_device(const struct engine *engine);
 
@@ -37,6 +41,10 @@ const struct device *engine_await_gpu(struct engine *engine);
 
 /* Under `auto`: warns, once, and keeps to the CPU from now on. */
 void engine_give_up_gpu(struct engine *engine, const struct gpufilter_error *cause);
+
+/* With `retries_gpu`, a shortage of memory gives the GPU up in silence, and only until this is
+ * called. No other thread may be using the engine. */
+void engine_retry_gpu(struct engine *engine);
 
 /* Fails with GPUFILTER_UNAVAILABLE if a forced variant does not take the chain. */
 bool engine_check_chain(const struct engine *engine, const struct chain *chain,
@@ -75,14 +83,9 @@ void engine_worker_free(struct engine_worker *worker);
 bool engine_filter_band(struct engine_worker *worker, const struct route *route, struct band *band,
                         struct gpufilter_error *error);
 
-/* Likewise for a band in the GPU's memory, on an engine whose device is a GPU. Queues the work on
- * the cudaStream_t `stream`, and waits for the device only if the worker's scratch must grow. */
-bool engine_filter_on_device(struct engine_worker *worker, struct band *band, void *stream,
-                             struct gpufilter_error *error);
-
-/* For the same engines. Fails with GPUFILTER_INVALID if the GPU cannot address the band. */
-bool engine_check_reach(struct engine_worker *worker, const struct band *band, void *stream,
-                        struct gpufilter_error *error);
+/* On an engine whose device is a GPU: gives the worker's queue there, entered as by enter(). */
+struct queue *engine_enter_gpu(struct engine_worker *worker, void *const *stream,
+                               struct gpufilter_error *error);
 
 /* For the same engines. Filters a whole picture on the device, aligned and not, so that the kernels
  * and tables are loaded and the worker's scratch need not grow for one again. Waits for the device.

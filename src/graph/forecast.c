@@ -123,6 +123,11 @@ static struct effort effort_on(const struct chain *chain, struct workload worklo
     return effort;
 }
 
+double chain_seconds(const struct chain *chain)
+{
+    return effort_on(chain, (struct workload){.threads = 1, .pictures_left = 1}, false).seconds;
+}
+
 static double job_seconds(struct workload workload, struct effort effort)
 {
     double shared =

@@ -8,6 +8,9 @@
 /* The least number of lines at which a band is worth its halo and overheads. */
 int band_lines_for(const struct chain *chain, struct workload workload, bool on_gpu);
 
+/* One CPU thread's, to filter one picture. */
+double chain_seconds(const struct chain *chain);
+
 struct forecast {
     double on_cpu, on_gpu; /* seconds until the whole job ends */
     bool waits_for_gpu;    /* a band begun on the CPU would end long after CUDA has started */

@@ -3,6 +3,8 @@
 #include "graph/task_list.h"
 #include "ops/geometry/copy.h"
 
+#include <limits.h>
+
 /* A step has at most four nodes, and a format's needs add three. */
 enum { MAX_NODES = 4 * MAX_STEPS + 3 };
 
@@ -243,4 +245,39 @@ bool run_bands(struct queue *queue, const struct variant *forced, struct band *b
     done = done && task_list_run(&tasks, queue, error);
     task_list_free(&tasks);
     return done;
+}
+
+static bool run_batch(struct queue *queue, const struct variant *forced, struct band *batch,
+                      struct gpufilter_error *error)
+{
+    enum { ENOUGH_BYTES = 512 << 20 };
+    size_t fitting = ENOUGH_BYTES / chain_scratch_bytes(batch->chain, queue->device);
+    int most = (int)MIN(MAX(fitting, 1), MAX_BATCH_ITEMS), items = view_item_count(&batch->source);
+    for (int first = 0, count; first < items; first += count) {
+        count = MIN(most, items - first);
+        struct band part = {batch->chain, view_items(&batch->source, first, count),
+                            view_items(&batch->destination, first, count), 0};
+        if (!run_band(queue, forced, &part, error))
+            return false;
+        batch->ran |= part.ran;
+    }
+    return true;
+}
+
+bool run_pictures(struct queue *queue, const struct variant *forced, struct band *bands,
+                  size_t count, struct gpufilter_error *error)
+{
+    enum { FILLS_A_GPU_BYTES = 64 << 20 };
+    int small = 0;
+    for (struct band *band = bands; band < bands + count; band++) {
+        if (count > 1 && small < INT_MAX && view_item_count(&band->source) == 1 &&
+            chain_scratch_bytes(band->chain, queue->device) < FILLS_A_GPU_BYTES) {
+            struct band other = bands[small];
+            bands[small++] = *band;
+            *band = other;
+        } else if (!run_batch(queue, forced, band, error)) {
+            return false;
+        }
+    }
+    return small == 0 || run_bands(queue, forced, bands, small, error);
 }

@@ -23,6 +23,11 @@ bool run_band(struct queue *queue, const struct variant *forced, struct band *ba
 bool run_bands(struct queue *queue, const struct variant *forced, struct band *bands, int count,
                struct gpufilter_error *error);
 
+/* For whole pictures in the device's memory, and batches of any length: takes each the way that
+ * needs few launches and bounded scratch memory. It reorders them. */
+bool run_pictures(struct queue *queue, const struct variant *forced, struct band *bands,
+                  size_t count, struct gpufilter_error *error);
+
 /* The most that run_bands() takes of the device's memory for one band of the chain, beside what the
  * implementations do. */
 size_t chain_scratch_bytes(const struct chain *chain, const struct device *device);

@@ -1,134 +1,206 @@
-/* Brings a filter, a context and images together. */
-#include "base/team.h"
-#include "graph/forecast.h"
+/* Brings a filter, a context and arrays together. */
 #include "library/arguments.h"
-#include "library/handles.h"
+#include "library/host.h"
+#include "library/overlap.h"
 
-/* Leaves the filter's chain for this shape in the context. */
-static bool plan_chain(struct gpufilter_context *context, const struct gpufilter_filter *filter,
-                       struct shape shape, struct gpufilter_error *error)
+#include <limits.h>
+#include <stdlib.h>
+
+/* How far back a chain is sought, and how many outlast a call. */
+enum { RECENT_CHAINS = 8 };
+
+enum { COLOUR_PLANES = 3 };
+
+/* The chain lasts until the next call on the context. */
+static const struct chain *plan_chain(struct gpufilter_context *context,
+                                      const struct gpufilter_filter *filter, struct shape shape,
+                                      struct gpufilter_error *error)
 {
-    if (!IS_GIVEN(context, error) || !IS_GIVEN(filter, error))
-        return false;
-    struct shape planned = context->chain.input;
-    if (context->edition == filter->edition && planned.width == shape.width &&
-        planned.height == shape.height && planned.layout == shape.layout)
-        return true;
-    chain_free(&context->chain);
-    bool is_planned =
-        chain_init(&context->chain, &filter->definition, shape, &(struct format_needs){0}, error);
-    context->edition = is_planned ? filter->edition : 0;
-    return is_planned;
+    if (context->edition != filter->edition)
+        context_drop_chains(context, 0);
+    context->edition = filter->edition;
+    struct planned_chain *planned = context->chains;
+    for (int i = 0; planned && i < RECENT_CHAINS; i++, planned = planned->older) {
+        struct shape input = planned->chain.input;
+        if (input.width == shape.width && input.height == shape.height &&
+            input.layout == shape.layout)
+            return &planned->chain;
+    }
+    planned = malloc(sizeof *planned);
+    if (!(planned ? chain_init(&planned->chain, &filter->definition, shape,
+                               &(struct format_needs){0}, error)
+                  : FAIL_NO_MEMORY(error))) {
+        free(planned);
+        return NULL;
+    }
+    planned->older = context->chains;
+    context->chains = planned;
+    return &planned->chain;
 }
 
-/* One call's images, and what became of them. */
+/* One call's arrays, and the batches that they become. */
 struct application {
     struct gpufilter_context *context;
-    struct band whole;
-    struct route route;
-    struct gpufilter_error cause;
-
-    /* For an image in host memory; under the team's lock. */
-    struct team team;
-    int threads_at_work, band_rows, next_row;
-    bool has_failed;
+    const struct gpufilter_filter *filter;
+    const struct gpufilter_array *sources, *destinations;
+    size_t count;
+    struct queue *gpu; /* entered, if they are in its memory */
+    struct band *batches;
+    size_t batch_count;
 };
 
-/* A context cannot know what is to come, so `auto` expects as many pixels again as it has seen. */
-static bool route_chain(struct application *application)
+static bool is_in_planes(const struct view *view)
 {
-    struct gpufilter_context *context = application->context;
-    double pixels = (double)context->chain.input.width * context->chain.input.height;
-    context->pixels_seen += pixels;
-    struct workload workload = {.threads = context->threads,
-                                .pictures_left = context->pixels_seen / pixels};
-    return engine_route(context->engine, &context->chain, workload, &application->route,
-                        &application->cause);
+    return view_pixel_stride(view) == 1;
 }
 
-static bool check_destination(const struct chain *chain, const struct gpufilter_image *destination,
-                              struct gpufilter_error *error)
+/* Whether all its items' planes lie equally far apart. */
+static bool has_even_planes(const struct view *view)
 {
-    struct shape input = chain->input, output = chain->output;
-    if (destination->width != output.width || destination->height != output.height)
-        return chain->changes_size
-                   ? FAIL(error, GPUFILTER_INVALID,
-                          "the destination is %dx%d, but this filter makes %dx%d from %dx%d",
-                          destination->width, destination->height, output.width, output.height,
-                          input.width, input.height)
-                   : FAIL(error, GPUFILTER_INVALID,
-                          "the source is %dx%d, but the destination is %dx%d", input.width,
-                          input.height, destination->width, destination->height);
-    return destination->layout == output.layout ||
-           FAIL(error, GPUFILTER_INVALID, "the destination is %s, but this filter makes %s from %s",
-                layout_name(destination->layout), layout_name(output.layout),
-                layout_name(input.layout));
+    int items = view_item_count(view);
+    return items == 1 || (items <= INT_MAX / COLOUR_PLANES &&
+                          view->arrangement.item_stride == COLOUR_PLANES * view_channel_stride(view));
 }
 
-static bool begin(struct application *application, const struct gpufilter_filter *filter,
-                  const struct gpufilter_image *source, const struct gpufilter_image *destination)
+/* One plane of each item, or if `are_joined` all the planes. */
+static struct view planes_of(struct view view, int channel, bool are_joined)
 {
-    struct gpufilter_context *context = application->context;
-    struct gpufilter_error *error = &application->cause;
-    if (!band_from_images(&application->whole, source, destination, error) ||
-        !plan_chain(context, filter, shape_of(source), error))
+    struct arrangement given = view.arrangement;
+    view.image.pixels += channel * given.channel_stride;
+    view.image.layout = GPUFILTER_GRAY;
+    view.arrangement =
+        are_joined ? (struct arrangement){COLOUR_PLANES * given.items, .item_stride = given.channel_stride}
+                   : (struct arrangement){given.items, .item_stride = given.item_stride};
+    return view;
+}
+
+/* A single picture in a list gives single planes, which share launches with the others'. */
+static bool add_planes(struct application *application, struct band colour,
+                       struct gpufilter_error *error)
+{
+    struct shape shape = colour.chain->input;
+    shape.layout = GPUFILTER_GRAY;
+    const struct chain *chain = plan_chain(application->context, application->filter, shape, error);
+    bool are_joined = has_even_planes(&colour.source) && has_even_planes(&colour.destination) &&
+                      (application->count == 1 || view_item_count(&colour.source) > 1);
+    for (int c = 0; chain && c < (are_joined ? 1 : COLOUR_PLANES); c++)
+        application->batches[application->batch_count++] =
+            (struct band){chain, planes_of(colour.source, c, are_joined),
+                          planes_of(colour.destination, c, are_joined), 0};
+    return chain;
+}
+
+static bool add_pair(struct application *application, const struct gpufilter_array *source,
+                     const struct gpufilter_array *destination, struct gpufilter_error *error)
+{
+    struct queue *gpu = application->gpu;
+    if (!check_array(source, "source", error) || !check_array(destination, "destination", error))
         return false;
-    application->whole.chain = &context->chain;
-    return check_destination(&context->chain, destination, error) && route_chain(application);
+    if (source->items != destination->items)
+        return FAIL(error, GPUFILTER_INVALID, "the source has %d items, but the destination has %d",
+                    source->items, destination->items);
+    struct band batch = {
+        plan_chain(application->context, application->filter, SHAPE_OF(source), error),
+        view_of_array(source, gpu), view_of_array(destination, gpu), 0};
+    if (!batch.chain || !check_destination(batch.chain, &batch.destination.image, error) ||
+        !engine_check_chain(application->context->engine, batch.chain, error) ||
+        (gpu && (!check_reach(gpu, source, "source", error) ||
+                 !check_reach(gpu, destination, "destination", error))))
+        return false;
+    if (source->items == 0)
+        return true;
+    if (is_in_planes(&batch.source) && is_in_planes(&batch.destination) &&
+        chain_takes_planes(batch.chain))
+        return add_planes(application, batch, error);
+    application->batches[application->batch_count++] = batch;
+    return true;
 }
 
-static enum gpufilter_status end(const struct application *application, bool succeeded,
-                                 struct gpufilter_error *error)
+static bool plan_batches(struct application *application, struct gpufilter_error *error)
 {
-    if (application->context)
-        application->context->variants = variant_set_names(succeeded ? application->whole.ran : 0);
-    return conclude(succeeded, &application->cause, error);
-}
-
-/* Each thread takes the next band until none is left. */
-static void filter_bands(void *argument)
-{
-    struct application *application = argument;
     struct gpufilter_context *context = application->context;
-    struct engine_worker **worker = &context->for_host[application->threads_at_work++];
-    struct shape output = context->chain.output;
-    while (application->next_row < output.height && !application->has_failed) {
-        struct band band = application->whole;
-        int top = application->next_row, rows = MIN(application->band_rows, output.height - top);
-        band.destination =
-            view_part(&band.destination, (struct rectangle){0, top, output.width, rows});
-        application->next_row += rows;
-        if (application->next_row < output.height)
-            team_wake(&application->team);
-
-        pthread_mutex_unlock(&application->team.lock);
-        struct gpufilter_error error;
-        if (!*worker)
-            *worker = engine_worker_new(context->engine, &error);
-        bool done = *worker && engine_filter_band(*worker, &application->route, &band, &error);
-        pthread_mutex_lock(&application->team.lock);
-        application->whole.ran |= band.ran;
-        if (!done) {
-            application->has_failed = true;
-            application->cause = error;
+    const struct gpufilter_filter *filter = application->filter;
+    const struct gpufilter_array *sources = application->sources;
+    const struct gpufilter_array *destinations = application->destinations;
+    if (!IS_GIVEN(context, error) || !IS_GIVEN(filter, error) ||
+        (application->count > 0 && (!IS_GIVEN(sources, error) || !IS_GIVEN(destinations, error))))
+        return false;
+    application->batches = calloc(MAX(application->count, 1), COLOUR_PLANES * sizeof(struct band));
+    if (!application->batches)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < application->count; i++) {
+        if (!add_pair(application, &sources[i], &destinations[i], error)) {
+            context->culprit = i;
+            return false;
         }
     }
+    return check_apart(sources, destinations, application->count, &context->culprit, error);
 }
 
-static bool filter_in_bands(struct application *application)
+static bool run_batches(struct application *application, struct gpufilter_error *error)
 {
     struct gpufilter_context *context = application->context;
-    struct workload alone = {.threads = context->threads, .pictures_left = 1};
-    application->band_rows = band_lines_for(&context->chain, alone, application->route.wants_gpu);
-    struct memo memos[NODE_MEMOS] = {EMPTY_MEMO, EMPTY_MEMO};
-    struct chain chain = context->chain;
-    chain.memos = chain_can_use_memos(&chain) ? memos : NULL;
-    application->whole.chain = &chain;
-    bool done = team_run(&application->team, context->threads, filter_bands, application,
-                         &application->cause);
-    for (int i = 0; i < NODE_MEMOS; i++)
-        memo_clear(&memos[i]);
-    return done && !application->has_failed;
+    struct band *batches = application->batches;
+    if (!application->gpu)
+        return filter_pictures(context, batches, application->batch_count, error);
+    bool is_queued = run_pictures(application->gpu, engine_variant(context->engine), batches,
+                                  application->batch_count, error);
+    for (size_t i = 0; i < application->batch_count; i++)
+        context->ran |= batches[i].ran;
+    return is_queued;
+}
+
+/* `stream` points to that of arrays in device memory, and is NULL for others. */
+static enum gpufilter_status apply(struct application application, void *const *stream,
+                                   struct gpufilter_error *error)
+{
+    struct gpufilter_context *context = application.context;
+    struct gpufilter_error cause;
+    call_begin(context);
+    application.gpu = stream ? context_enter_gpu(context, *stream, &cause) : NULL;
+    bool done = (application.gpu || !stream) && plan_batches(&application, &cause) &&
+                run_batches(&application, &cause);
+    if (application.gpu)
+        queue_leave(application.gpu);
+    if (context)
+        context_drop_chains(context, RECENT_CHAINS);
+    free(application.batches);
+    return call_end(context, done, &cause, error);
+}
+
+enum gpufilter_status gpufilter_apply_arrays(struct gpufilter_context *context,
+                                             const struct gpufilter_filter *filter,
+                                             const struct gpufilter_array *sources,
+                                             const struct gpufilter_array *destinations,
+                                             size_t count, struct gpufilter_error *error)
+{
+    return apply((struct application){context, filter, sources, destinations, .count = count}, NULL, error);
+}
+
+enum gpufilter_status gpufilter_apply_arrays_on_device(struct gpufilter_context *context,
+                                                       const struct gpufilter_filter *filter,
+                                                       const struct gpufilter_array *sources,
+                                                       const struct gpufilter_array *destinations,
+                                                       size_t count, void *stream,
+                                                       struct gpufilter_error *error)
+{
+    return apply((struct application){context, filter, sources, destinations, .count = count}, &stream, error);
+}
+
+static enum gpufilter_status apply_to_image(struct gpufilter_context *context,
+                                            const struct gpufilter_filter *filter,
+                                            const struct gpufilter_image *source,
+                                            const struct gpufilter_image *destination,
+                                            void *const *stream, struct gpufilter_error *error)
+{
+    struct gpufilter_error cause;
+    struct gpufilter_array from, to;
+    if (IS_GIVEN(source, &cause) && IS_GIVEN(destination, &cause) &&
+        array_from_image(&from, source, "source", &cause) &&
+        array_from_image(&to, destination, "destination", &cause))
+        return apply((struct application){context, filter, &from, &to, .count = 1}, stream, error);
+    call_begin(context);
+    return call_end(context, false, &cause, error);
 }
 
 enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,
@@ -137,16 +209,7 @@ enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,
                                       const struct gpufilter_image *destination,
                                       struct gpufilter_error *error)
 {
-    struct application application = {.context = context};
-    bool done = begin(&application, filter, source, destination) && filter_in_bands(&application);
-    return end(&application, done, error);
-}
-
-static bool is_for_gpu(const struct gpufilter_context *context, struct gpufilter_error *error)
-{
-    return IS_GIVEN(context, error) &&
-           (context->for_device ||
-            FAIL(error, GPUFILTER_INVALID, "pixels in device memory need a context for 'gpu'"));
+    return apply_to_image(context, filter, source, destination, NULL, error);
 }
 
 enum gpufilter_status gpufilter_apply_on_device(struct gpufilter_context *context,
@@ -155,14 +218,7 @@ enum gpufilter_status gpufilter_apply_on_device(struct gpufilter_context *contex
                                                 const struct gpufilter_image *destination,
                                                 void *stream, struct gpufilter_error *error)
 {
-    struct application application = {.context = context};
-    struct band *whole = &application.whole;
-    struct gpufilter_error *cause = &application.cause;
-    bool begun = is_for_gpu(context, cause) && begin(&application, filter, source, destination);
-    whole->source.on_gpu = whole->destination.on_gpu = true;
-    bool queued = begun && engine_check_reach(context->for_device, whole, stream, cause) &&
-                  engine_filter_on_device(context->for_device, whole, stream, cause);
-    return end(&application, queued, error);
+    return apply_to_image(context, filter, source, destination, &stream, error);
 }
 
 enum gpufilter_status gpufilter_prepare(struct gpufilter_context *context,
@@ -170,12 +226,15 @@ enum gpufilter_status gpufilter_prepare(struct gpufilter_context *context,
                                         int height, enum gpufilter_layout layout,
                                         struct gpufilter_error *error)
 {
-    struct application application = {.context = context};
-    struct gpufilter_error *cause = &application.cause;
+    struct gpufilter_error cause;
     struct shape shape = {.width = width, .height = height, .layout = layout};
-    bool ready = check_shape(shape, "image", cause) && plan_chain(context, filter, shape, cause);
-    if (ready && context->for_device)
-        ready = route_chain(&application) &&
-                engine_rehearse(context->for_device, &context->chain, cause);
-    return conclude(ready, cause, error);
+    if (!check_shape(shape, "image", &cause) || !IS_GIVEN(context, &cause) ||
+        !IS_GIVEN(filter, &cause))
+        return conclude(false, &cause, error);
+    const struct chain *chain = plan_chain(context, filter, shape, &cause);
+    bool is_ready = chain && (!context->for_device ||
+                              (engine_check_chain(context->engine, chain, &cause) &&
+                               engine_rehearse(context->for_device, chain, &cause)));
+    context_drop_chains(context, RECENT_CHAINS);
+    return conclude(is_ready, &cause, error);
 }

@@ -11,61 +11,89 @@ bool check_shape(struct shape shape, const char *role, struct gpufilter_error *e
     return true;
 }
 
-static bool view_of(struct image *view, const struct gpufilter_image *image, const char *role,
-                    struct gpufilter_error *error)
+bool array_from_image(struct gpufilter_array *array, const struct gpufilter_image *image,
+                      const char *role, struct gpufilter_error *error)
 {
-    if (!check_shape(shape_of(image), role, error))
+    if (!check_shape(SHAPE_OF(image), role, error))
         return false;
+    int channels = layout_channels(image->layout);
+    *array = (struct gpufilter_array){image->pixels, 1, image->width, image->height, image->layout,
+                                      0, (ptrdiff_t)image->stride, channels, 1};
     if (!image->pixels)
         return FAIL(error, GPUFILTER_INVALID, "the %s's pixels are NULL", role);
-    *view = (struct image){
-        image->pixels, (ptrdiff_t)image->stride, image->width, image->height, image->layout, false};
-    if (view->stride < image_row_bytes(view) || view->stride > INT32_MAX)
+    if (array->row_stride < (ptrdiff_t)image->width * channels || array->row_stride > INT32_MAX)
         return FAIL(error, GPUFILTER_INVALID,
                     "the %s's stride is %td; it must be at least a row's %d bytes, and below 2^31",
-                    role, view->stride, image_row_bytes(view));
+                    role, array->row_stride, image->width * channels);
     return true;
 }
 
-static uintptr_t row_begin(const struct image *image, int y)
+static bool is_within(ptrdiff_t stride, int length, ptrdiff_t most)
 {
-    return (uintptr_t)image_row(image, y);
+    return length < 2 || (stride >= -most && stride <= most);
 }
 
-static uintptr_t row_end(const struct image *image, int y)
+bool check_array(const struct gpufilter_array *array, const char *role,
+                 struct gpufilter_error *error)
 {
-    return row_begin(image, y) + image_row_bytes(image);
-}
-
-/* Row by row where their extents meet, since parts of one image side by side share nothing. */
-static bool share_a_byte(const struct image *a, const struct image *b)
-{
-    if (row_end(a, a->height - 1) <= row_begin(b, 0) ||
-        row_end(b, b->height - 1) <= row_begin(a, 0))
+    const ptrdiff_t all_memory = (ptrdiff_t)1 << 56;
+    if (!check_shape(SHAPE_OF(array), role, error))
         return false;
-    for (int row_a = 0, row_b = 0; row_a < a->height && row_b < b->height;) {
-        if (row_end(a, row_a) <= row_begin(b, row_b))
-            row_a++;
-        else if (row_end(b, row_b) <= row_begin(a, row_a))
-            row_b++;
-        else
-            return true;
-    }
-    return false;
-}
-
-bool band_from_images(struct band *band, const struct gpufilter_image *source,
-                      const struct gpufilter_image *destination, struct gpufilter_error *error)
-{
-    *band = (struct band){0};
-    if (!IS_GIVEN(source, error) || !IS_GIVEN(destination, error) ||
-        !view_of(&band->source.image, source, "source", error) ||
-        !view_of(&band->destination.image, destination, "destination", error))
-        return false;
-    if (share_a_byte(&band->source.image, &band->destination.image))
+    if (array->items < 0)
+        return FAIL(error, GPUFILTER_INVALID, "the %s has %d items", role, array->items);
+    if (array->items > 0 && !array->pixels)
+        return FAIL(error, GPUFILTER_INVALID, "the %s's pixels are NULL", role);
+    if (!is_within(array->row_stride, array->height, INT32_MAX) ||
+        !is_within(array->pixel_stride, array->width, INT32_MAX))
         return FAIL(error, GPUFILTER_INVALID,
-                    "the source and the destination overlap; filter into other memory");
+                    "the %s's rows or pixels lie 2^31 bytes apart, or more", role);
+    if (!is_within(array->item_stride, array->items, all_memory / MAX(array->items, 1)) ||
+        !is_within(array->channel_stride, layout_channels(array->layout), all_memory))
+        return FAIL(error, GPUFILTER_INVALID, "the %s's strides pass the end of memory", role);
     return true;
+}
+
+struct view view_of_array(const struct gpufilter_array *array, bool on_gpu)
+{
+    int channels = layout_channels(array->layout);
+    struct arrangement arrangement = {
+        .items = array->items,
+        .item_stride = array->items > 1 ? array->item_stride : 0,
+        .pixel_stride = array->width > 1 ? array->pixel_stride : channels,
+        .channel_stride = channels > 1 ? array->channel_stride : 1};
+    arrangement.is_scattered = arrangement.pixel_stride != channels || arrangement.channel_stride != 1;
+    ptrdiff_t stride =
+        array->height > 1 ? array->row_stride : ROUND_UP(array->width * channels, GPU_ROW_ALIGNMENT);
+    return (struct view){{array->pixels, stride, array->width, array->height, array->layout, false},
+                         .on_gpu = on_gpu,
+                         .arrangement = arrangement};
+}
+
+bool check_destination(const struct chain *chain, const struct image *destination,
+                       struct gpufilter_error *error)
+{
+    struct shape input = shape_upright(chain->input), output = chain->output;
+    if (destination->width != output.width || destination->height != output.height)
+        return chain->changes_size
+                   ? FAIL(error, GPUFILTER_INVALID,
+                          "the destination is %dx%d, but this filter makes %dx%d from %dx%d",
+                          destination->width, destination->height, output.width, output.height,
+                          input.width, input.height)
+                   : FAIL(error, GPUFILTER_INVALID,
+                          "the source is %dx%d, but the destination is %dx%d", input.width,
+                          input.height, destination->width, destination->height);
+    return destination->layout == output.layout ||
+           FAIL(error, GPUFILTER_INVALID, "the destination is %s, but this filter makes %s from %s",
+                layout_name(destination->layout), layout_name(output.layout),
+                layout_name(input.layout));
+}
+
+bool check_reach(struct queue *queue, const struct gpufilter_array *array, const char *role,
+                 struct gpufilter_error *error)
+{
+    return array->items == 0 || queue->device->methods->reaches(queue, array->pixels) ||
+           FAIL(error, GPUFILTER_INVALID, "the %s is not in the memory of GPU %d", role,
+                queue->device->index);
 }
 
 enum gpufilter_status conclude(bool succeeded, const struct gpufilter_error *cause,

@@ -9,17 +9,28 @@
 #define IS_GIVEN(pointer, error)                                                                   \
     ((pointer) || FAIL(error, GPUFILTER_INVALID, "the %s is NULL", #pointer))
 
-static inline struct shape shape_of(const struct gpufilter_image *image)
-{
-    return (struct shape){.width = image->width, .height = image->height, .layout = image->layout};
-}
+/* Of an image or an array. */
+#define SHAPE_OF(pixels) ((struct shape){.width = (pixels)->width, .height = (pixels)->height, .layout = (pixels)->layout})
 
 /* `role` begins the messages. */
 bool check_shape(struct shape shape, const char *role, struct gpufilter_error *error);
 
-/* Makes one band of two whole images, if they are sound and apart. */
-bool band_from_images(struct band *band, const struct gpufilter_image *source,
-                      const struct gpufilter_image *destination, struct gpufilter_error *error);
+/* Each fails unless what it is given is sound. */
+bool array_from_image(struct gpufilter_array *array, const struct gpufilter_image *image,
+                      const char *role, struct gpufilter_error *error);
+bool check_array(const struct gpufilter_array *array, const char *role,
+                 struct gpufilter_error *error);
+
+/* Of a sound array, in the host's memory or in a GPU's. */
+struct view view_of_array(const struct gpufilter_array *array, bool on_gpu);
+
+/* Fails unless the destination has the size and layout that the chain makes. */
+bool check_destination(const struct chain *chain, const struct image *destination,
+                       struct gpufilter_error *error);
+
+/* Fails if the entered GPU cannot address the array. */
+bool check_reach(struct queue *queue, const struct gpufilter_array *array, const char *role,
+                 struct gpufilter_error *error);
 
 /* The status of a public function. Unless it `succeeded`, copies `cause` to any `error`. */
 enum gpufilter_status conclude(bool succeeded, const struct gpufilter_error *cause,

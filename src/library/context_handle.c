@@ -1,6 +1,7 @@
-/* The life of the library's contexts. */
+/* The life of the library's contexts, and of the calls on them. */
 #include "base/team.h"
 #include "library/arguments.h"
+#include "library/gpu_reader.h"
 #include "library/handles.h"
 
 #include <stdio.h>
@@ -32,10 +33,13 @@ static void keep_warning(void *receiver, const char *message)
     context->has_warning = true;
 }
 
-static void free_workers_from(struct gpufilter_context *context, int first)
+static void free_threads_from(struct gpufilter_context *context, int first)
 {
-    for (int i = first; i < context->threads; i++)
-        engine_worker_free(context->for_host[i]);
+    for (int i = first; i < context->threads; i++) {
+        engine_worker_free(context->of_thread[i].worker);
+        buffer_free(&context->of_thread[i].file);
+        buffer_free(&context->of_thread[i].pixels);
+    }
 }
 
 static bool set_threads(struct gpufilter_context *context, int threads,
@@ -44,14 +48,14 @@ static bool set_threads(struct gpufilter_context *context, int threads,
     if (threads < 1 || threads > MAX_THREADS)
         return FAIL(error, GPUFILTER_INVALID, "%d threads were asked for; choose from 1 to %d",
                     threads, MAX_THREADS);
-    struct engine_worker **workers = calloc(threads, sizeof(struct engine_worker *));
-    if (!workers)
+    struct thread_memory *of_thread = calloc(threads, sizeof *of_thread);
+    if (!of_thread)
         return FAIL_NO_MEMORY(error);
     for (int i = 0; i < MIN(threads, context->threads); i++)
-        workers[i] = context->for_host[i];
-    free_workers_from(context, threads);
-    free(context->for_host);
-    context->for_host = workers;
+        of_thread[i] = context->of_thread[i];
+    free_threads_from(context, threads);
+    free(context->of_thread);
+    context->of_thread = of_thread;
     context->threads = threads;
     return true;
 }
@@ -67,7 +71,8 @@ enum gpufilter_status gpufilter_context_set_threads(struct gpufilter_context *co
 static bool open_context(struct gpufilter_context *context, const char *device, const char *variant,
                          struct gpufilter_error *error)
 {
-    struct engine_options options = {0};
+    struct engine_options options = {.retries_gpu = true};
+    context->culprit = NO_CULPRIT;
     if (!parse_options(&options, device, variant, error))
         return false;
     context->engine = engine_new(options, (struct warnings){keep_warning, context}, error);
@@ -98,19 +103,96 @@ const char *gpufilter_context_variants(const struct gpufilter_context *context)
     return context ? context->variants.text : "";
 }
 
+ptrdiff_t gpufilter_context_culprit(const struct gpufilter_context *context)
+{
+    return context && context->culprit != NO_CULPRIT ? (ptrdiff_t)context->culprit : -1;
+}
+
 const char *gpufilter_context_warnings(const struct gpufilter_context *context)
 {
     return context && context->has_warning ? context->warning : "";
+}
+
+void context_drop_chains(struct gpufilter_context *context, int kept)
+{
+    struct planned_chain **link = &context->chains;
+    for (; *link && kept > 0; kept--)
+        link = &(*link)->older;
+    while (*link) {
+        struct planned_chain *dropped = *link;
+        *link = dropped->older;
+        chain_free(&dropped->chain);
+        free(dropped);
+    }
 }
 
 void gpufilter_context_free(struct gpufilter_context *context)
 {
     if (!context)
         return;
-    free_workers_from(context, 0);
-    free(context->for_host);
+    free_threads_from(context, 0);
+    free(context->of_thread);
     engine_worker_free(context->for_device);
+    gpu_reader_free(context->gpu_reader);
     engine_free(context->engine);
-    chain_free(&context->chain);
+    context_drop_chains(context, 0);
     free(context);
+}
+
+void call_begin(struct gpufilter_context *context)
+{
+    if (!context)
+        return;
+    context->ran = 0;
+    context->culprit = NO_CULPRIT;
+    engine_retry_gpu(context->engine);
+}
+
+enum gpufilter_status call_end(struct gpufilter_context *context, bool succeeded,
+                               const struct gpufilter_error *cause, struct gpufilter_error *error)
+{
+    if (context)
+        context->variants = variant_set_names(succeeded ? context->ran : 0);
+    return conclude(succeeded, cause, error);
+}
+
+static bool is_for_gpu(const struct gpufilter_context *context, struct gpufilter_error *error)
+{
+    return IS_GIVEN(context, error) &&
+           (context->for_device ||
+            FAIL(error, GPUFILTER_INVALID, "pixels in device memory need a context for 'gpu'"));
+}
+
+struct queue *context_enter_gpu(struct gpufilter_context *context, void *stream,
+                                struct gpufilter_error *error)
+{
+    return is_for_gpu(context, error) ? engine_enter_gpu(context->for_device, &stream, error) : NULL;
+}
+
+void *gpufilter_device_alloc(struct gpufilter_context *context, size_t size,
+                             struct gpufilter_error *error)
+{
+    struct gpufilter_error cause;
+    void *memory = is_for_gpu(context, &cause)
+                       ? gpu_allocate(engine_await_gpu(context->engine), MAX(size, 1), &cause)
+                       : NULL;
+    conclude(memory, &cause, error);
+    return memory;
+}
+
+void gpufilter_device_free(void *memory)
+{
+    if (memory)
+        gpu_free(memory);
+}
+
+enum gpufilter_status gpufilter_device_wait(struct gpufilter_context *context, void *stream,
+                                            struct gpufilter_error *error)
+{
+    struct gpufilter_error cause;
+    struct queue *queue = context_enter_gpu(context, stream, &cause);
+    bool is_idle = queue && queue->device->methods->finish(queue, &cause);
+    if (queue)
+        queue_leave(queue);
+    return conclude(is_idle, &cause, error);
 }

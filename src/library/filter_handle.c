@@ -104,8 +104,8 @@ enum gpufilter_status gpufilter_filter_result(const struct gpufilter_filter *fil
     struct gpufilter_error cause;
     struct chain chain;
     bool planned = IS_GIVEN(filter, &cause) && IS_GIVEN(source, &cause) &&
-                   IS_GIVEN(result, &cause) && check_shape(shape_of(source), "source", &cause) &&
-                   chain_init(&chain, &filter->definition, shape_of(source),
+                   IS_GIVEN(result, &cause) && check_shape(SHAPE_OF(source), "source", &cause) &&
+                   chain_init(&chain, &filter->definition, SHAPE_OF(source),
                               &(struct format_needs){0}, &cause);
     if (planned) {
         struct image rows = shape_rows(chain.output, chain.output.height);

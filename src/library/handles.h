@@ -7,6 +7,8 @@
 /* A message of diagnostics.h, and its newline. */
 enum { WARNING_LINE_SIZE = sizeof((struct gpufilter_error *)0)->message + 1 };
 
+#define NO_CULPRIT SIZE_MAX
+
 struct gpufilter_filter {
     struct filter definition;
     /* New after each change, and never 0. An address would not do: the next filter may reuse it. */
@@ -14,23 +16,52 @@ struct gpufilter_filter {
     char *warnings;
 };
 
+/* What one thread keeps from call to call. */
+struct thread_memory {
+    struct engine_worker *worker; /* made when it is first needed */
+    struct buffer file, pixels;
+};
+
+/* Chains of one edition of a filter, the newest first. */
+struct planned_chain {
+    struct chain chain;
+    struct planned_chain *older;
+};
+
 struct gpufilter_context {
     struct engine *engine;
-    /* For images in host memory: one for each thread, made when it is first needed. */
-    struct engine_worker **for_host;
+    struct thread_memory *of_thread;
     int threads;
     /* Apart, so that those cannot disturb work that is still queued. NULL unless the device is a
      * GPU. */
     struct engine_worker *for_device;
+    struct gpu_reader *gpu_reader; /* likewise, and until it is first needed */
 
-    struct chain chain; /* the latest, made from the filter whose edition this is */
+    struct planned_chain *chains;
     uint64_t edition;
     double pixels_seen;
+
+    /* Of the latest call. */
+    _Atomic variant_set ran;
     struct variant_names variants;
+    size_t culprit; /* or NO_CULPRIT */
 
     /* The engine warns once at most, perhaps from another thread. */
     char warning[WARNING_LINE_SIZE];
     _Atomic bool has_warning;
 };
+
+/* Every call that filters or reads comes between these two, even with a NULL context. The second is
+ * as conclude(). */
+void call_begin(struct gpufilter_context *context);
+enum gpufilter_status call_end(struct gpufilter_context *context, bool succeeded,
+                               const struct gpufilter_error *cause, struct gpufilter_error *error);
+
+/* Fails unless the context is for a GPU. Else gives its queue for `stream`, entered. */
+struct queue *context_enter_gpu(struct gpufilter_context *context, void *stream,
+                                struct gpufilter_error *error);
+
+/* Frees all but the `kept` newest. */
+void context_drop_chains(struct gpufilter_context *context, int kept);
 
 #endif

@@ -52,14 +52,15 @@ static bool reserve(struct buffer *buffer, size_t size, struct gpufilter_error *
 }
 
 /* A call that fails may have written anything. */
-static bool may_write(const struct queue *queue, const struct image *image,
+static bool may_write(const struct queue *queue, const struct view *view,
                       struct gpufilter_error *error)
 {
+    const struct image *image = &view->image;
     if (entered != queue)
         abort();
     if (fake_call(error))
         return true;
-    for (int y = 0; y < image->height; y++)
+    for (int y = 0; y < image->height && !view->arrangement.is_scattered; y++)
         memset(image_row(image, y), y, image_row_bytes(image));
     return false;
 }
@@ -67,7 +68,7 @@ static bool may_write(const struct queue *queue, const struct image *image,
 static bool copy(struct queue *queue, const struct view *to, const struct view *from,
                  struct gpufilter_error *error)
 {
-    if (!may_write(queue, &to->image, error))
+    if (!may_write(queue, to, error))
         return false;
     view_copy(to, from);
     return true;
@@ -118,6 +119,18 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
     return true;
 }
 
+void *gpu_allocate(const struct device *device, size_t size, struct gpufilter_error *error)
+{
+    (void)device;
+    struct buffer memory = {0};
+    return fake_call(error) && buffer_reserve(&memory, size, error) ? memory.data : NULL;
+}
+
+void gpu_free(void *memory)
+{
+    free(memory);
+}
+
 static double cost(const struct node *node)
 {
     (void)node;
@@ -136,7 +149,7 @@ static bool run(struct queue *queue, const struct task *task, struct gpufilter_e
 {
     const struct implementation *const *on_cpu = task->node->operation->on_cpu;
     bool has_avx2 = on_cpu[VARIANT_AVX2] && !avx2_unusable();
-    return may_write(queue, &task->destination.image, error) &&
+    return may_write(queue, &task->destination, error) &&
            on_cpu[has_avx2 ? VARIANT_AVX2 : VARIANT_SCALAR]->run(queue, task, error);
 }
 

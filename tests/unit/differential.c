@@ -18,9 +18,10 @@ struct framed {
     struct rectangle inner;
 };
 
-static struct framed new_framed(int width, int height, enum gpufilter_layout layout, bool aligned)
+static struct framed new_framed(int width, int height, enum gpufilter_layout layout)
 {
-    int left = aligned ? GUARD_PIXELS : random_between(1, GUARD_PIXELS);
+    /* On a GPU the frame's rows are aligned, and so mostly are the image's. */
+    int left = random_between(0, 3) ? GUARD_PIXELS : random_between(1, GUARD_PIXELS);
     struct framed framed = {new_image(left + width + GUARD_PIXELS, height + 2 * GUARD_ROWS, layout),
                             {left, GUARD_ROWS, width, height}};
     random_bytes(framed.frame.pixels, framed.frame.stride * framed.frame.height);
@@ -63,15 +64,14 @@ static void compare_on(const struct variant *variant, const struct chain *chain,
     struct interval rows = random_part(output.height);
     struct interval columns =
         chain->changes_size ? random_part(output.width) : (struct interval){0, output.width};
-    struct framed source = new_framed(input.width, input.height, input.layout, variant->is_for_gpu);
-    struct framed result =
-        new_framed(columns.count, rows.count, output.layout, variant->is_for_gpu);
+    struct framed source = new_framed(input.width, input.height, input.layout);
+    struct framed result = new_framed(columns.count, rows.count, output.layout);
     struct image expected = new_image(result.frame.width, result.frame.height, output.layout);
     image_copy(&expected, &result.frame);
 
     struct band band = {chain,
                         {.image = image_crop(&source.frame, source.inner)},
-                        {image_crop(&expected, result.inner), columns.first, rows.first, false},
+                        {image_crop(&expected, result.inner), columns.first, .top = rows.first},
                         0};
     fill_randomly(&band.source.image);
     struct gpufilter_error error;

@@ -137,6 +137,32 @@ bool cuda_reserve(struct buffer *buffer, size_t size, struct gpufilter_error *er
     return true;
 }
 
+void *gpu_allocate(const struct device *device, size_t size, struct gpufilter_error *error)
+{
+    struct cuda_queue visit = {.base.device = device};
+    if (!cuda_enter(&visit.base, NULL, error))
+        return NULL;
+    void *memory;
+    bool is_allocated = cuda_check(cudaMalloc(&memory, size), "allocate memory", error);
+    cuda_leave(&visit.base);
+    return is_allocated ? memory : NULL;
+}
+
+void gpu_free(void *memory)
+{
+    struct cudaPointerAttributes attributes;
+    if (cudaPointerGetAttributes(&attributes, memory) == cudaSuccess) {
+        struct cuda_queue visit = {.base.device = &(struct device){.index = attributes.device}};
+        struct gpufilter_error ignored;
+        if (cuda_enter(&visit.base, NULL, &ignored)) {
+            cudaDeviceSynchronize();
+            cudaFree(memory);
+            cuda_leave(&visit.base);
+        }
+    }
+    cudaGetLastError();
+}
+
 static cudaError_t texture_create(struct texture *texture, enum texel_format format, int width,
                                   int height)
 {

@@ -1,0 +1,12 @@
+/* Whether sound arrays share memory. */
+#ifndef LIBRARY_OVERLAP_H
+#define LIBRARY_OVERLAP_H
+
+#include "base/diagnostics.h"
+
+/* Fails if a destination shares a byte with a source, another destination or itself, and sets
+ * `culprit` to its index. There are `count` of each, but `sources` may be NULL. */
+bool check_apart(const struct gpufilter_array *sources, const struct gpufilter_array *destinations,
+                 size_t count, size_t *culprit, struct gpufilter_error *error);
+
+#endif
