@@ -1,5 +1,6 @@
 #include "array_cases.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,8 +8,8 @@ enum axis { CHANNEL, COLUMN, ROW, ITEM, AXES };
 
 static uint8_t *allocate(size_t size)
 {
-    void *block = NULL;
-    if (posix_memalign(&block, 64, size))
+    uint8_t *block = memalign(64, size);
+    if (!block)
         abort();
     return block;
 }
