@@ -32,6 +32,13 @@ DEVICE void unroll(Body body)
     unroll(body, std::make_integer_sequence<int, COUNT>());
 }
 
+/* The same value, but what is computed from it is not computed early, and holds no registers. */
+DEVICE int unhoisted(int value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
 /* Enough blocks for a thread at each of columns x rows. */
 inline dim3 grid_over(int columns, int rows, dim3 block)
 {
@@ -106,11 +113,11 @@ struct TaskGroup {
     }
 
     /* Likewise, with its source and destination moved to the block's item. */
-    DEVICE Task find_item(int2 &block) const
+    DEVICE Task find_item(int2 &block, int item = blockIdx.y) const
     {
         Task task = find(block);
-        address_of(task.source) += blockIdx.y * batch.source_stride;
-        address_of(task.destination) += blockIdx.y * batch.destination_stride;
+        address_of(task.source) += item * batch.source_stride;
+        address_of(task.destination) += item * batch.destination_stride;
         return task;
     }
 };
@@ -192,11 +199,15 @@ struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
     DEVICE Bytes<SIZE> from(int offset) const
     {
         Bytes moved = *this;
+        static_assert(BYTES - SIZE <= 16);
 #pragma unroll
-        for (int step = (BYTES - SIZE) / 8; step > 0; step /= 2)
+        for (int step = (BYTES - SIZE) / 8; step > 0; step--) {
+            /* A plain choice between the words would be compiled as an index into local memory. */
+            uint32_t selector = offset & 4 * step ? 0x7654 : 0x3210;
 #pragma unroll
             for (int i = 0; i + step < WORDS; i++)
-                moved.words[i] = offset & 4 * step ? moved.words[i + step] : moved.words[i];
+                moved.words[i] = __byte_perm(moved.words[i], moved.words[i + step], selector);
+        }
         Bytes<SIZE> rest;
 #pragma unroll
         for (int i = 0; i < rest.WORDS; i++)

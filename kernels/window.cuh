@@ -35,10 +35,10 @@ struct WindowJob : Shared {
     TaskGroup<WindowTask> group;
 
     /* This thread block's task, and its place among that task's blocks. */
-    DEVICE WindowTask find(int2 &block) const
+    DEVICE WindowTask find(int2 &block, int item = blockIdx.y) const
     {
-        WindowTask task = group.find_item(block);
-        task.scratch += blockIdx.y * scratch_stride;
+        WindowTask task = group.find_item(block, item);
+        task.scratch += item * scratch_stride;
         return task;
     }
 };

@@ -262,7 +262,7 @@ DEVICE void walk(const FusedJob &job, const image &result_image,
 }
 
 template <typename Op, bool IS_ALIGNED>
-__global__ void __launch_bounds__(FUSED_THREADS) fused_kernel(const __grid_constant__ FusedJob job)
+__global__ void __launch_bounds__(FUSED_THREADS, !IS_ALIGNED) fused_kernel(const __grid_constant__ FusedJob job)
 {
     __shared__ EdgePatch<Op, IS_ALIGNED> patches[FUSED_THREADS / WARP];
     int2 block;

@@ -182,6 +182,9 @@ __global__ void __launch_bounds__(THREADS)
     }
     __syncthreads();
 
+    /* Found again, so that its addresses hold no registers meanwhile. */
+    task = job.find(block, unhoisted(blockIdx.y));
+    result = job.result(task);
 #pragma unroll 1
     for (int q = 0; q < QUADS && own < results; q++) {
         Quad<4> rows = to_planes(reinterpret_cast<Quad<4> &>(across[q][own]));

@@ -154,7 +154,7 @@ class StripLoader
     {
 #pragma unroll 1
         for (int turn = 0; turn < COPIES; turn++) {
-            int at = first_byte + (offset < 0 ? COPIES - 1 - turn : turn) * STEP;
+            int at = unhoisted(first_byte) + (offset < 0 ? COPIES - 1 - turn : turn) * STEP;
             Bytes<CHUNK + 8> bytes;
 #pragma unroll
             for (int i = 0; i < 3; i++)
@@ -169,6 +169,7 @@ class StripLoader
     DEVICE void add_border(uint8_t *line, const uint8_t *pixels) const
     {
         const bordered_image &source = job.task().source;
+        int left = unhoisted(this->left);
         int width = source.image.width, before = max(job.radius_x - left, 0);
         int after = max(min(left + Shape::WIDTH - width, 0) + job.radius_x, 0);
         uint8_t *first = line + (Shape::SIDE - left) * CHANNELS;

@@ -152,7 +152,7 @@ static void overlap_is_refused_and_interleaving_is_not(void)
         gpufilter_apply_arrays(reference, filter, &source, &destination, 1, &error);
         if (strstr(error.message, "overlap itself"))
             continue;
-        EXPECT(!folds && error.status == (overlaps ? GPUFILTER_INVALID : GPUFILTER_OK), "case %d: %s", i, error.message);
+        EXPECT(error.status == (folds || overlaps ? GPUFILTER_INVALID : GPUFILTER_OK), "case %d: %s", i, error.message);
         *(overlaps ? &refused : &taken) += 1;
     }
     EXPECT(MIN(taken, refused) > CASES / 50, "%d taken and %d refused", taken, refused);
