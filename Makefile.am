@@ -56,6 +56,7 @@ include src/io/local.mk
 include src/batch/local.mk
 include src/cli/local.mk
 include src/library/local.mk
+include python/local.mk
 include tests/fuzz/local.mk
 include tests/faults/local.mk
 include bench/local.mk

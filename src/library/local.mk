@@ -23,7 +23,7 @@ gpufilter.pc: gpufilter.pc.in Makefile
 	$(AM_V_at)mv $@.tmp $@
 
 dist_man_MANS += man/libgpufilter.3
-EXTRA_DIST += examples/blur.c examples/torch_blur.py
+EXTRA_DIST += examples/blur.c
 
 UNIT_TESTS += tests/unit/library
 tests_unit_library_SOURCES = \

@@ -1,12 +1,10 @@
 """libgpufilter as it is installed, with its examples and its manual."""
 
-import importlib.util
 import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -125,12 +123,3 @@ def test_the_manual_is_well_formed_and_declares_every_function():
     synopsis = MANUAL.read_text().partition(".Sh DESCRIPTION")[0]
     assert set(re.findall(r"^\.F[no] (\w+)", synopsis, re.MULTILINE)) == FUNCTIONS
     assert output_of("mandoc", "-Tlint", "-Wwarning", MANUAL) == ""
-
-
-def test_the_python_example_agrees_with_torchvision():
-    if not re.search(rb"^looped +gpu +yes", gpufilter("--list-variants").stdout, re.MULTILINE):
-        pytest.skip("needs a GPU")
-    if not importlib.util.find_spec("torchvision"):
-        pytest.skip("needs PyTorch and torchvision")
-    printed = output_of(sys.executable, SOURCE_ROOT / "examples/torch_blur.py", LIBRARY)
-    assert len(re.findall(r"largest difference [01]$", printed, re.MULTILINE)) == 3

@@ -1,0 +1,216 @@
+"""Filtering arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, overload
+
+from ._axes import geometry_of
+from ._device_array import new_device_arrays
+from ._dlpack import Loan
+from ._handles import Context, Filter, Plan, Regions, Step, context_for, device_named, filter_for
+from ._kinds import KINDS, View, arrays_in, place_of, writable_view
+from ._library import ARRAY, apply_arrays, apply_arrays_on_device
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Array = TypeVar("Array")
+
+# Waits for the GPU in the caller's stead. Its thread starts with its first job.
+_returner = ThreadPoolExecutor(1, "gpufilter")
+
+
+class Options(TypedDict, total=False):
+    axes: str | None
+    border: str | None
+    alpha: str | None
+    linear: bool
+    gray: bool
+    region: Regions
+    variant: str | None
+    threads: int | None
+
+
+@overload
+def apply(  # type: ignore[overload-overlap]
+    images: list[Array] | tuple[Array, ...],
+    /,
+    *steps: Step,
+    out: None = None,
+    device: object = None,
+    **options: Unpack[Options],
+) -> list[Array]: ...
+@overload
+def apply(
+    images: Array,
+    /,
+    *steps: Step,
+    out: None = None,
+    device: object = None,
+    **options: Unpack[Options],
+) -> Array: ...
+@overload
+def apply(
+    images: object, /, *steps: Step, out: Array, device: object = None, **options: Unpack[Options]
+) -> Array: ...
+def apply(
+    images: Any,
+    /,
+    *steps: Step,
+    axes: str | None = None,
+    out: Any = None,
+    border: str | None = None,
+    alpha: str | None = None,
+    linear: bool = False,
+    gray: bool = False,
+    region: Regions = None,
+    variant: str | None = None,
+    device: object = None,
+    threads: int | None = None,
+) -> Any:
+    """Puts a uint8 array, or each of a list, through steps such as "gauss:2".
+
+    The result is of the same kind, on the same device and in the same order in memory. On a GPU
+    the work is queued on the caller's current stream.
+
+    axes: the order of N, H, W and C, such as "NCHW"; by default HW, HWC or NHWC.
+    out: where to write, which is returned. It may not share memory with the images.
+    device: where arrays in host memory are filtered: "cpu" (the default), "cuda[:N]" or "auto".
+    threads: the most to use; by default, one for each CPU that this thread may run on.
+    The other keywords are the options of gpufilter(1). `region` may be a list.
+    """
+    filter = filter_for(steps, border, alpha, linear, gray, region)
+    is_list = isinstance(images, (list, tuple))
+    is_plain = not is_list and (kind := KINDS[type(images)]).is_native
+    if is_plain and (out is None or type(out) is type(images)):
+        # The usual call, in which every microsecond shows, makes no lists.
+        gpu = kind.gpu_of(images)
+        if out is None or kind.gpu_of(out) == gpu:
+            stream = None if gpu is None else kind.current_stream(gpu)
+            context = context_for(device_named(device, gpu, variant), stream or 0, variant, threads)
+            address, shape, strides, _ = kind.view(images, stream)
+            plan = filter.plan(shape, strides, axes)
+            if out is None:
+                out, target = kind.new(images, plan.result)
+                destination = ARRAY.pack(target, plan.result.geometry)
+            else:
+                destination = _destination(writable_view(out, stream), plan)
+            _run(context, filter, ARRAY.pack(address, plan.source_geometry), destination, 1, stream)
+            if context.may_warn:
+                context.warn_once()
+            return out
+
+    sources = images if is_list else [images]
+    outs = [] if out is None else arrays_in(out, len(sources)) if is_list else [out]
+    gpu, stream = place_of([*sources, *outs])
+    context = context_for(device_named(device, gpu, variant), stream or 0, variant, threads)
+    results = _apply_to_all(context, filter, sources, outs, axes, gpu, stream) if sources else []
+    if context.may_warn:
+        context.warn_once()
+    return out if out is not None else results if is_list else results[0]
+
+
+def _destination(view: View, plan: Plan) -> bytes:
+    address, shape, strides, _ = view
+    result = plan.result
+    if shape != result.shape:
+        raise ValueError(f"out has the shape {tuple(shape)}, but the result has {result.shape}")
+    is_packed = strides == result.strides
+    geometry = result.geometry if is_packed else geometry_of(shape, strides, plan.axes)
+    return ARRAY.pack(address, geometry)
+
+
+def _run(
+    context: Context,
+    filter: Filter,
+    sources: bytes,
+    destinations: bytes,
+    count: int,
+    stream: int | None,
+) -> None:
+    error = context.error
+    if stream is None:
+        status = apply_arrays(context.handle, filter.handle, sources, destinations, count, error)
+    else:
+        status = apply_arrays_on_device(
+            context.handle, filter.handle, sources, destinations, count, stream, error
+        )
+    if status:
+        index = context.culprit() if count > 1 else None
+        raise error.exception("" if index is None else f"images[{index}]")
+
+
+def _apply_to_all(
+    context: Context,
+    filter: Filter,
+    sources: Sequence[Any],
+    outs: list[Any],
+    axes: str | None,
+    gpu: int | None,
+    stream: int | None,
+) -> list[Any]:
+    """One call of the library for arrays of any kinds. Returns new arrays if `outs` is empty."""
+    views: list[View] = []
+    plans: list[Plan] = []
+    packed: list[bytes] = []
+    out_views = [writable_view(out, stream) for out in outs]
+    destinations: list[bytes] = []
+    for index, source in enumerate(sources):
+        try:
+            address, shape, strides, _ = view = KINDS[type(source)].view(source, stream)
+            plan = filter.plan(shape, strides, axes)
+            if outs:
+                destinations.append(_destination(out_views[index], plan))
+        except (TypeError, ValueError) as mistake:
+            if len(sources) > 1:
+                mistake.args = (f"images[{index}]: {mistake}",)
+            raise
+        views.append(view)
+        plans.append(plan)
+        packed.append(ARRAY.pack(address, plan.source_geometry))
+
+    results = []
+    if not outs:
+        for (result, address), plan in zip(
+            _new_results(context, sources, plans, gpu, stream), plans, strict=True
+        ):
+            results.append(result)
+            destinations.append(ARRAY.pack(address, plan.result.geometry))
+    _run(context, filter, b"".join(packed), b"".join(destinations), len(sources), stream)
+
+    if gpu is not None:
+        # DLPack cannot tell a producer of work that was queued after it lent an array. So foreign
+        # arrays are kept until that is done, and are written before the call returns. Only our
+        # own results, on the legacy default stream, know that they are pending.
+        loans = [view[3] for view in views if view[3]]
+        writes_foreign = not all(KINDS[type(array)].is_native for array in outs or sources)
+        if (writes_foreign and (outs or stream)) or (loans and stream):
+            context.wait(stream or 0)
+        elif loans:
+            _returner.submit(_return_when_done, gpu, loans)
+    return [
+        result if (kind := KINDS[type(source)]).is_native else kind.adopt(source, result)
+        for source, result in zip(sources, results, strict=False)
+    ]
+
+
+def _new_results(
+    context: Context, sources: Sequence[Any], plans: list[Plan], gpu: int | None, stream: int | None
+) -> list[tuple[Any, int]]:
+    """An array and its address for each source."""
+    jobs = [(KINDS[type(s)], s, plan.result) for s, plan in zip(sources, plans, strict=True)]
+    foreign = [packing for kind, _, packing in jobs if not kind.is_native]
+    if gpu is None or not foreign:
+        return [kind.new(source, packing) for kind, source, packing in jobs]
+    ours = iter(new_device_arrays(context, gpu, foreign, is_pending=not stream))
+    return [
+        kind.new(source, packing) if kind.is_native else (array := next(ours), array._address)
+        for kind, source, packing in jobs
+    ]
+
+
+def _return_when_done(gpu: int, loans: list[Loan]) -> None:
+    context_for(f"gpu:{gpu}").wait(0)
+    loans.clear()

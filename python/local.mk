@@ -1,0 +1,19 @@
+python_modules = \
+	python/gpufilter/__init__.py python/gpufilter/_apply.py python/gpufilter/_axes.py \
+	python/gpufilter/_device_array.py python/gpufilter/_dlpack.py python/gpufilter/_handles.py \
+	python/gpufilter/_kinds.py python/gpufilter/_library.py python/gpufilter/_read.py \
+	python/gpufilter/py.typed
+EXTRA_DIST += $(python_modules) python/build_backend.py tests/python
+
+# Puts the Python package, with the library inside it, in site/. A wheel is that folder zipped.
+.PHONY: python-package
+python-package: $(BUILT_SOURCES) config.h
+	$(MAKE) $(AM_MAKEFLAGS) libgpufilter.la
+	$(AM_V_at)rm -rf site && $(MKDIR_P) site/gpufilter
+	$(AM_V_at)for file in $(python_modules); do cp $(srcdir)/$$file site/gpufilter || exit; done
+	$(AM_V_GEN)$(STRIP) --strip-debug -o site/gpufilter/libgpufilter.so .libs/libgpufilter.so
+
+clean-local: clean-python-package
+.PHONY: clean-python-package
+clean-python-package:
+	rm -rf site
