@@ -34,7 +34,7 @@ class Options(TypedDict, total=False):
 
 
 @overload
-def apply(  # type: ignore[overload-overlap]
+def apply(
     images: list[Array] | tuple[Array, ...],
     /,
     *steps: Step,

@@ -7,7 +7,7 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from . import _library
@@ -46,12 +46,14 @@ class Filter:
     ) -> None:
         kernels = [_kernel_text(step) for step in steps or ["identity"]]
         options: list[tuple[str, bytes | None]] = [("kernel", text) for text in kernels[1:]]
-        regions = region if isinstance(region, list | tuple) else [region]
-        texts = [("border", border), ("alpha", alpha), *(("region", text) for text in regions)]
-        options += [(name, c_text(text, name)) for name, text in texts if text is not None]
+        modes = ("border", border), ("alpha", alpha)
+        options += [(name, c_text(text, name)) for name, text in modes if text is not None]
         options += [(name, None) for name, is_on in (("linear", linear), ("gray", gray)) if is_on]
-        if not regions:
-            raise ValueError("region is an empty list; None filters the whole image")
+        if region is not None:
+            regions = region if isinstance(region, list | tuple) else [region]
+            if not regions:
+                raise ValueError("region is an empty list; None filters the whole image")
+            options += [("region", c_text(text, "region")) for text in regions]
 
         error = Error()
         self.handle: int = _library.filter_new(kernels[0], error)
@@ -91,7 +93,7 @@ def _kernel_text(step: Step) -> bytes:
     return c_text(f"@{os.fsdecode(step)}" if isinstance(step, os.PathLike) else step, "a step")
 
 
-_kept_filter = functools.lru_cache(_FILTERS_KEPT)(Filter)
+_kept_filter: Callable[..., Filter] = functools.lru_cache(_FILTERS_KEPT)(Filter)
 
 
 def filter_for(
@@ -177,7 +179,8 @@ def context_for(
     device: str | None, stream: int = 0, variant: str | None = None, threads: int | None = None
 ) -> Context:
     contexts, key = _thread.contexts, (device, stream, variant)
-    context = contexts[key] = contexts.pop(key, None) or Context(device, variant)
+    context = contexts.pop(key) if key in contexts else Context(device, variant)
+    contexts[key] = context
     if len(contexts) > _CONTEXTS_KEPT:
         del contexts[next(iter(contexts))]
     if threads != context.threads:

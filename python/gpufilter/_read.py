@@ -29,7 +29,7 @@ OnHost = Literal["cpu", "auto"] | None
 
 
 @overload
-def read(  # type: ignore[overload-overlap]
+def read(
     files: File,
     /,
     *steps: Step,

@@ -1,0 +1,161 @@
+"""read() into host memory."""
+
+import io
+import mmap
+import re
+from pathlib import Path
+
+import gpufilter
+import numpy as np
+import pytest
+from PIL import Image
+from samples import assert_same, by_pillow, by_program, encoded, noise, scene, varied_files
+
+FILES = varied_files()
+JPEG, PNG = FILES["sampling-2.jpg"], FILES["RGB.png"]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_pixels_are_pillows(name):
+    expected = by_pillow(FILES[name])
+    assert_same(gpufilter.read(FILES[name]), expected)
+    resized = expected.resize((40, 30), Image.BICUBIC)
+    assert_same(gpufilter.read(FILES[name], "resize:40x30,bicubic"), resized)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_grey_is_the_luma_of_those(name):
+    luma = (np.asarray(by_pillow(FILES[name])) @ [299, 587, 114] + 500) // 1000
+    assert_same(gpufilter.read(FILES[name], gray=True), luma[..., None])
+    assert_same(gpufilter.read(FILES[name], gray=True, axes="HW"), luma)
+
+
+def test_options_are_the_programs():
+    flags = "-kgauss:2", "--border=wrap", "--linear", "--region=30x20+0+5"
+    expected = by_program(np.asarray(by_pillow(JPEG)), *flags)
+    result = gpufilter.read(JPEG, "gauss:2", border="wrap", linear=True, region="30x20+0+5")
+    assert_same(result, expected)
+
+
+def test_each_way_to_give_a_file():
+    path = Path("caf\u00e9 \udcff.jpg")
+    path.write_bytes(JPEG)
+    with path.open("rb") as opened, mmap.mmap(opened.fileno(), 0, prot=mmap.PROT_READ) as mapped:
+        sparse = np.repeat(np.frombuffer(JPEG, np.uint8), 2)[::2]
+        ways = [
+            path,
+            str(path),
+            JPEG,
+            bytearray(JPEG),
+            memoryview(b"  " + JPEG)[2:],
+            sparse,
+            mapped,
+        ]
+        for file in *ways, opened, io.BytesIO(JPEG):
+            assert_same(gpufilter.read(file), by_pillow(JPEG))
+        assert_same(gpufilter.read([*ways, io.BytesIO(JPEG)]), [by_pillow(JPEG)] * 8)
+
+
+def test_each_way_to_give_several():
+    Path("a.png").write_bytes(PNG)
+    for files in ("a.png",), Path().glob("*.png"), np.array(["a.png"]), np.array(["a.png"], object):
+        assert_same(gpufilter.read(files), [by_pillow(PNG)])
+    assert gpufilter.read([]) == []
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_a_list_keeps_its_order(threads):
+    files = list(FILES.values())
+    assert_same(gpufilter.read(files, threads=threads), [by_pillow(file) for file in files])
+
+
+@pytest.mark.parametrize("axes", ["NHWC", "NCHW", "WCNH"])
+def test_a_batch(axes):
+    files = list(FILES.values())
+    expected = np.stack([by_pillow(file).resize((24, 20), Image.BILINEAR) for file in files])
+    expected = expected.transpose(["NHWC".index(axis) for axis in axes])
+    batch = gpufilter.read(files, "resize:24x20,bilinear", stack=True, axes=axes)
+    assert_same(batch, expected)
+    assert batch.flags.c_contiguous
+    out = np.empty(batch.shape[::-1], np.uint8).T
+    assert gpufilter.read(files, "resize:24x20,bilinear", axes=axes, out=out) is out
+    assert_same(out, expected)
+
+
+def test_one_file_in_planes_or_as_a_batch():
+    expected = np.asarray(by_pillow(JPEG))
+    assert_same(gpufilter.read(JPEG, axes="CHW"), expected.transpose(2, 0, 1))
+    assert_same(gpufilter.read(JPEG, stack=True), expected[None])
+
+
+def test_out_is_one_array_or_a_list():
+    files = [JPEG, FILES["turned-6.jpg"]]
+    out = [np.empty((61, 83, 3), np.uint8), np.empty((83, 61, 3), np.uint8)[::-1]]
+    assert gpufilter.read(files, out=out) is out
+    assert_same(out, [by_pillow(file) for file in files])
+    assert gpufilter.read(PNG, out=out[0]) is out[0]
+    assert_same(out[0], by_pillow(PNG))
+
+
+def test_a_batch_of_two_sizes_names_the_file_and_the_cure():
+    Path("other.png").write_bytes(encoded(scene(20, 10), "PNG"))
+    with pytest.raises(ValueError, match=r"other\.png: .*20x10.*cover.*crop"):
+        gpufilter.read([JPEG, PNG, "other.png"], stack=True)
+
+
+BAD_FILES = {
+    "empty": b"",
+    "text": b"These are no pixels.",
+    "half a JPEG": JPEG[: len(JPEG) // 2],
+    "half a PNG": PNG[: len(PNG) // 2],
+    "huge": b"P5 1000000 1000000 255 ",
+}
+
+
+@pytest.mark.parametrize("stack", [False, True])
+@pytest.mark.parametrize("data", BAD_FILES.values(), ids=BAD_FILES)
+def test_a_bad_file_is_named(data, stack):
+    Path("bad").write_bytes(data)
+    with pytest.raises(OSError, match="'bad'") as caught:
+        gpufilter.read([JPEG, PNG, Path("bad"), JPEG], stack=stack)
+    assert caught.value.filename == "bad"
+    with pytest.raises(OSError, match=re.escape("files[1]")):
+        gpufilter.read([JPEG, data], stack=stack)
+    assert_same(gpufilter.read([JPEG]), [by_pillow(JPEG)])
+
+
+@pytest.mark.parametrize(
+    ("path", "exception"),
+    [("absent", FileNotFoundError), (".", IsADirectoryError), ("a.png/b", NotADirectoryError)],
+)
+def test_the_systems_causes_have_their_classes(path, exception):
+    Path("a.png").write_bytes(PNG)
+    with pytest.raises(exception) as caught:
+        gpufilter.read(["a.png", path])
+    assert caught.value.filename == path
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "exception", "words"),
+    [
+        (3, {}, TypeError, "not int"),
+        ([JPEG, None], {}, TypeError, "not NoneType"),
+        (io.StringIO("text"), {}, TypeError, "binary file"),
+        ([noise(4, 4, 3)], {}, TypeError, "not ndarray"),
+        ("a\0.png", {}, ValueError, "null character"),
+        ([], {"stack": True}, ValueError, "no files"),
+        ([JPEG], {"axes": "NCHW"}, ValueError, "stack=True"),
+        ([JPEG], {"axes": "CHW", "stack": True}, ValueError, "stack=True"),
+        (JPEG, {"axes": "HW"}, ValueError, "gray=True"),
+        (JPEG, {"out": noise(61, 80, 3)}, ValueError, "83x61"),
+        (JPEG, {"out": noise(61, 83, 4)}, ValueError, "RGB"),
+        (JPEG, {"out": np.broadcast_to(noise(3), (61, 83, 3))}, ValueError, "read-only"),
+        (JPEG, {"out": [noise(61, 83, 3)]}, TypeError, "one array"),
+        ([JPEG], {"out": noise(2, 61, 83, 3)}, ValueError, "2 items for 1 files"),
+        ([JPEG], {"out": []}, ValueError, "0 arrays for 1"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and value.isprintable() else "",
+)
+def test_a_mistake_is_named(files, options, exception, words):
+    with pytest.raises(exception, match=re.escape(words)):
+        gpufilter.read(files, **options)
