@@ -160,6 +160,22 @@ public:
         const uint8_t *row = extended_row(source, y);
         return row && offset >= 0 ? row[offset] : outside;
     }
+
+    /* From the rows from `top` on. */
+    template <int COUNT>
+    DEVICE void load(const bordered_image &source, int top, uint32_t (&bytes)[COUNT]) const
+    {
+        if (offset >= 0 && top >= 0 && top + COUNT <= source.image.height) {
+            const uint8_t *byte = image_row(&source.image, top) + offset;
+#pragma unroll
+            for (int i = 0; i < COUNT; i++, byte += source.image.stride)
+                bytes[i] = *byte;
+        } else {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                bytes[i] = load(source, top + i);
+        }
+    }
 };
 
 /* The same BYTES of every extended row, in runs of UNIT that the border keeps together. */

@@ -127,7 +127,7 @@ __host__ DEVICE int network_results(int side, int channels)
 
 /* A thread has a column of bytes. */
 template <int SIDE>
-__global__ void __launch_bounds__(NETWORK_THREADS)
+__global__ void __launch_bounds__(NETWORK_THREADS, SIDE == 5 ? 4 : 3)
     network_kernel(const __grid_constant__ WindowJob<Median> job)
 {
     constexpr int RADIUS = SIDE / 2, ROWS = HALF_ROWS + SIDE - 1;
@@ -136,11 +136,9 @@ __global__ void __launch_bounds__(NETWORK_THREADS)
     WindowTask task = job.find(block);
     int channels = job.channels, results = network_results(SIDE, channels);
     int x = block.x * results + threadIdx.x, top = block.y * 2 * HALF_ROWS;
-    ByteColumn column(task.source, x - RADIUS * channels, channels);
     uint32_t bytes[HALF_ROWS + ROWS];
-#pragma unroll
-    for (int i = 0; i < COUNT_OF(bytes); i++)
-        bytes[i] = column.load(task.source, task.first_row + top - RADIUS + i);
+    ByteColumn(task.source, x - RADIUS * channels, channels)
+        .load(task.source, task.first_row + top - RADIUS, bytes);
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
         tile[i][threadIdx.x] = __byte_perm(bytes[i], bytes[HALF_ROWS + i], 0x4400);

@@ -27,7 +27,7 @@ public:
         else if (room >= LINES * 16 && height >= TILE)
             store_within<true>(quads, first, destination.stride, INT32_MAX, TILE, lane);
         else
-            store_within<true>(quads, first, destination.stride, room, height, lane);
+            store_within<true>(quads, first, destination.stride, room, height, unhoisted(lane));
     }
 
 private:

@@ -69,6 +69,17 @@ DEVICE void build_bands(const StripJob &job, BandBlock *bands, void *room)
     }
 }
 
+/* This thread block's place in the grid. Those with a wide border to add are slower, so they start first
+ * and none holds up the end. */
+DEVICE int2 edges_first()
+{
+    int index = blockIdx.y * gridDim.x + blockIdx.x, inner = gridDim.x - 2;
+    int past_edges = index - 2 * gridDim.y;
+    return inner <= 0       ? make_int2(blockIdx.x, blockIdx.y)
+           : past_edges < 0 ? make_int2(index % 2 * (inner + 1), index / 2)
+                            : make_int2(past_edges % inner + 1, past_edges / inner);
+}
+
 template <typename Shape>
 __global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RESIDENT : 1)
     strip_kernel(const __grid_constant__ StripJob job)
@@ -80,7 +91,8 @@ __global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RE
         constexpr int WARM_UP = 2 * Shape::BLOCKS - 1; /* steps before the first result */
         constexpr int AHEAD = Shape::STAGES - 1;
         const StripTask &task = job.task();
-        int left = blockIdx.x * Shape::WIDTH, top = blockIdx.y * job.rows_per_block;
+        int2 block = Shape::BLOCKS > 1 ? edges_first() : make_int2(blockIdx.x, blockIdx.y);
+        int left = block.x * Shape::WIDTH, top = block.y * job.rows_per_block;
         if (left >= task.destination.width || top >= task.destination.height)
             return;
         int warp = threadIdx.x / WARP, warp_left = warp * Shape::TILES * TILE;

@@ -37,14 +37,14 @@ struct StripJob {
     DEVICE bordered_image source() const
     {
         bordered_image source = task().source;
-        source.image.pixels += blockIdx.z * batch.source_stride;
+        source.image.pixels += unhoisted(blockIdx.z) * batch.source_stride;
         return source;
     }
 
     DEVICE image destination() const
     {
         image destination = task().destination;
-        destination.pixels += blockIdx.z * batch.destination_stride;
+        destination.pixels += unhoisted(blockIdx.z) * batch.destination_stride;
         return destination;
     }
 };
