@@ -10,7 +10,7 @@ C_LINKAGE_END
 namespace
 {
 
-constexpr int SUM_THREADS = 128;
+constexpr int SUM_THREADS = 128, MOST_SEGMENT_ROWS = WARP;
 constexpr int MOST_THREADS = 640; /* a strip must be wider than the widest window */
 static_assert(MOST_THREADS > MAX_TAPS / RUN + 2 + WARP);
 
@@ -19,7 +19,7 @@ struct Box : SampleRule {
     interval x, y;
     int before, after; /* runs that a result's window reaches into */
     int segment_rows;
-    /* Where the totals at the two ends of each pixel's window lie, from its thread's own. */
+    /* Where the totals at the two ends of each pixel's window lie, in bytes from its thread's own. */
     int ends[2][RUN];
 };
 
@@ -138,10 +138,12 @@ __global__ void __launch_bounds__(SUM_THREADS)
 DEVICE uint32_t warp_prefix_sum(uint32_t value)
 {
 #pragma unroll
-    for (int gap = 1; gap < WARP; gap *= 2) {
-        uint32_t before = __shfl_up_sync(~0U, value, gap);
-        value += threadIdx.x % WARP >= gap ? before : 0;
-    }
+    for (int gap = 1; gap < WARP; gap *= 2)
+        asm volatile("{ .reg .pred exists; .reg .b32 before;"
+                     "  shfl.sync.up.b32 before|exists, %0, %1, 0, -1;"
+                     "  @exists add.u32 %0, %0, before; }"
+                     : "+r"(value)
+                     : "r"(gap));
     return value;
 }
 
@@ -186,11 +188,20 @@ DEVICE void finish_channel(const Box &job, int channel, const uint32_t (&totals)
         });
 }
 
+/* Says so of an address that came through shared memory, or barriers would wait for its accesses. */
+template <typename Byte>
+DEVICE Byte *in_global(Byte *address)
+{
+    __builtin_assume(__isGlobal(address));
+    return address;
+}
+
 /* A run of the extended rows, which block_kernel has made easy to load. */
 template <int CHANNELS>
 class RunReader
 {
     const uint8_t *base;
+    int stride;
     bool is_margin;
 
 public:
@@ -199,24 +210,22 @@ public:
     {
         base = is_margin ? scratch.margin_of<CHANNELS>(job, run)
                          : task.source.image.pixels + (run - job.before) * RUN * CHANNELS;
+        stride = is_margin ? scratch.margin_stride : int(task.source.image.stride);
     }
 
-    DEVICE Run<CHANNELS> load(const Box &job, const WindowTask &task, int margin_stride,
-                              int y) const
+    /* `row` is the source's for the scratch's `y`, or -1 for the constant. */
+    DEVICE Run<CHANNELS> load(const WindowTask &task, int y, int row) const
     {
-        const bordered_image &source = task.source;
-        int row =
-            border_index(source.border, task.first_row + job.y.first + y, source.image.height);
+        if (row >= 0)
+            return Run<CHANNELS>::load(in_global(base + int64_t(is_margin ? y : row) * stride));
         Run<CHANNELS> bytes;
-        bytes.fill(source.outside);
-        if (row < 0)
-            return bytes;
-        return Run<CHANNELS>::load(
-            base + (is_margin ? int64_t(y) * margin_stride : row * source.image.stride));
+        bytes.fill(task.source.outside);
+        return bytes;
     }
 };
 
-template <int CHANNELS, bool IS_WIDE>
+/* Only the largest windows, and wide samples, have a column shift. */
+template <int CHANNELS, bool IS_WIDE, bool MAY_SHIFT>
 __global__ void __launch_bounds__(MOST_THREADS)
     slide_kernel(const __grid_constant__ WindowJob<Box> job)
 {
@@ -224,18 +233,30 @@ __global__ void __launch_bounds__(MOST_THREADS)
     __shared__ uint32_t prefixes[2][RUN * MOST_THREADS];
     __shared__ uint32_t warp_totals[CHANNELS][WARP];
     __shared__ WindowTask task; /* for which there are no registers to spare */
+    __shared__ int source_rows[MOST_SEGMENT_ROWS][2]; /* that leave the window, and that enter it */
     int2 block;
     WindowTask found = job.find(block);
+    int top = block.y * job.segment_rows;
     if (threadIdx.x == 0)
         task = found;
+    for (int i = 0; i < 2 && threadIdx.x < MOST_SEGMENT_ROWS; i++)
+        source_rows[threadIdx.x][i] = border_index(
+            found.source.border, found.first_row + job.y.first + top + threadIdx.x + i * job.y.count,
+            found.source.image.height);
     __syncthreads();
-    BoxScratch scratch(job, task);
+    BoxScratch scratch(job, found);
     int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
     int useful = blockDim.x - job.before - job.after;
     int wanted_run = block.x * useful + threadIdx.x, run = min(wanted_run, scratch.runs - 1);
     int x = (wanted_run - job.before) * RUN, room = (task.destination.width - x) * CHANNELS;
     bool has_results = unsigned(threadIdx.x - job.before) < useful && room > 0;
-    RunReader<CHANNELS> reader(job, task, scratch, run);
+    RunReader<CHANNELS> reader(job, found, scratch, run);
+    auto load = [&](int y, bool enters) {
+        return reader.load(task, y + enters * job.y.count, source_rows[y - top][enters]);
+    };
+    /* Threads without results go through the motions, so that their warps do not diverge. */
+    int place = min(max(threadIdx.x, job.before), job.before + useful - 1);
+    bool warp_has_results = __any_sync(~0U, has_results);
 
     int sums[RUN * CHANNELS];
 #pragma unroll
@@ -244,61 +265,67 @@ __global__ void __launch_bounds__(MOST_THREADS)
         sums[i] = quad.x, sums[i + 1] = quad.y, sums[i + 2] = quad.z, sums[i + 3] = quad.w;
     }
     auto column = [&](int i, int channel) {
-        return box_column(&job.box, sums[i * CHANNELS + channel]);
+        uint32_t sum = sums[i * CHANNELS + channel];
+        return MAY_SHIFT ? box_column(&job.box, sum) : sum;
     };
-    int top = block.y * job.segment_rows;
     int end = min(top + job.segment_rows, task.destination.height);
 #pragma unroll 1
     for (int y = top; y < end; y++) {
         Run<CHANNELS> leaving = {}, entering = {}, bytes = {};
         /* They arrive during the work on this row, where there are registers for them. */
         if (!IS_WIDE && y + 1 < end) {
-            leaving = reader.load(job, task, scratch.margin_stride, y);
-            entering = reader.load(job, task, scratch.margin_stride, y + job.y.count);
+            leaving = load(y, false);
+            entering = load(y, true);
         }
         if (has_results && (job.box.is_adaptive || job.rule.copies_alpha))
-            bytes = Run<CHANNELS>::load(task.own_row(y) + x * CHANNELS, room);
+            bytes = Run<CHANNELS>::load(in_global(task.own_row(y)) + x * CHANNELS, room);
 
-        /* Each barrier serves one channel's prefixes, and the warps' totals of the next. */
-        uint32_t prefix;
+        /* Each barrier serves one channel's prefixes. The warps' totals come all at once where there
+         * are registers for that, and else one channel ahead. */
+        uint32_t in_warp[CHANNELS];
         auto begin_channel = [&](int c) {
             uint32_t own = 0;
 #pragma unroll
             for (int i = 0; i < RUN; i++)
                 own += column(i, c);
-            prefix = warp_prefix_sum(own) - own;
+            in_warp[c] = warp_prefix_sum(own) - own;
             if (lane == WARP - 1)
-                warp_totals[c][warp] = prefix + own;
+                warp_totals[c][warp] = in_warp[c] + own;
         };
-        begin_channel(CHANNELS - 1);
+#pragma unroll
+        for (int c = MAY_SHIFT ? CHANNELS - 1 : 0; c < CHANNELS; c++)
+            begin_channel(c);
         __syncthreads();
         int alphas[RUN] = {};
 #pragma unroll
         for (int c = CHANNELS - 1; c >= 0; c--) {
             uint32_t *own = prefixes[c % 2] + threadIdx.x, totals[RUN];
-            prefix += warp_sum(lane < warp ? warp_totals[c][lane] : 0);
+            uint32_t prefix = in_warp[c] + warp_sum(lane < warp ? warp_totals[c][lane] : 0);
 #pragma unroll
             for (int i = 0; i < RUN; prefix += column(i++, c))
                 own[i * MOST_THREADS] = prefix;
-            if (c > 0)
+            if (MAY_SHIFT && c > 0)
                 begin_channel(c - 1);
             __syncthreads();
-            if (!has_results)
+            if (!warp_has_results)
                 continue;
+            auto prefix_at = [&](int offset) {
+                return *reinterpret_cast<uint32_t *>(reinterpret_cast<char *>(&prefixes[c % 2][place]) + offset);
+            };
 #pragma unroll
             for (int i = 0; i < RUN; i++)
-                totals[i] = own[job.ends[1][i]] - own[job.ends[0][i]];
+                totals[i] = prefix_at(job.ends[1][i]) - prefix_at(job.ends[0][i]);
             finish_channel<CHANNELS, IS_WIDE>(job, c, totals, alphas, bytes);
         }
         if (has_results)
-            bytes.store(image_row(&task.destination, y) + x * CHANNELS, room);
+            bytes.store(in_global(image_row(&task.destination, y)) + x * CHANNELS, room);
         if (!IS_WIDE) {
             add_samples<CHANNELS, false>(job, leaving, -1, sums);
             add_samples<CHANNELS, false>(job, entering, 1, sums);
         }
 #pragma unroll 1
         for (int sign = -1; IS_WIDE && y + 1 < end && sign <= 1; sign += 2) {
-            bytes = reader.load(job, task, scratch.margin_stride, sign < 0 ? y : y + job.y.count);
+            bytes = load(y, sign > 0);
             add_samples<CHANNELS, true>(job, bytes, sign, sums);
         }
     }
@@ -339,7 +366,7 @@ cudaError_t launch_box(const Box &box, const WindowTasks &tasks)
         return status;
     int threads = threads_for(box, tasks), useful = threads - box.before - box.after;
     return launch_tasks(
-        slide_kernel<CHANNELS, IS_WIDE>, tasks, box, threads, [&](const WindowTask &task) {
+        box.box.column_shift ? slide_kernel<CHANNELS, IS_WIDE, true> : slide_kernel<CHANNELS, IS_WIDE, IS_WIDE>, tasks, box, threads, [&](const WindowTask &task) {
             return make_int2(DIVIDE_UP(DIVIDE_UP(task.destination.width, RUN), useful),
                              BoxScratch(box, task).segments);
         });
@@ -348,12 +375,12 @@ cudaError_t launch_box(const Box &box, const WindowTasks &tasks)
 /* A block does its rows one after another, so a small picture needs short segments. */
 int segment_rows(const launch_queue &queue, const task *tasks, int count)
 {
-    constexpr int LEAST = 4, MOST = 32;
+    constexpr int LEAST = 4;
     int64_t runs = 0;
     for (const task *task = tasks; task < tasks + count; task++)
         runs += int64_t(task->destination.image.width) * task->destination.image.height / RUN;
     runs *= view_item_count(&tasks->destination);
-    return MAX(LEAST, MIN(runs / (queue.multiprocessors * MOST_THREADS), MOST));
+    return MAX(LEAST, MIN(runs / (queue.multiprocessors * MOST_THREADS), MOST_SEGMENT_ROWS));
 }
 
 bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)
@@ -370,7 +397,7 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
                {}};
     for (int i = 0; i < 2 * RUN; i++) {
         int pixel = box.before * RUN + i % RUN + (i < RUN ? plan.x.first : past);
-        box.ends[i / RUN][i % RUN] = pixel % RUN * MOST_THREADS + pixel / RUN - box.before;
+        box.ends[i / RUN][i % RUN] = 4 * (pixel % RUN * MOST_THREADS + pixel / RUN - box.before);
     }
     /* A box's sums all have the sign of its gain, so that can stand for a magnitude. */
     if (plan.direct.rule.sign)
