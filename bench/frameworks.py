@@ -240,17 +240,17 @@ def read(options: Options, folder: Path) -> None:
     check("read with out", into_out(batches[0]), expected)
     check("read on the CPU", ours(batches[0], "cpu"), expected)
     error = np.abs(by_torchvision(batches[0]).cpu().numpy().astype(np.int16) - expected).mean()
-    if error > 2:
+    if error > 3:  # its decoder and its resize both round otherwise
         raise Failure(f"torchvision's pictures differ by {error:.1f} levels on average")
 
     with multiprocessing.get_context("spawn").Pool(PILLOW_PROCESSES) as pool:
         shares = [paths[start : start + 8] for start in range(0, len(paths), 8)]
         pillow = timed(lambda: pool.map(decode_and_drop, shares, 1)) / len(batches)
-    theirs = per_batch(by_torchvision)
+    theirs, mean_size = per_batch(by_torchvision), statistics.mean(map(os.path.getsize, paths))
     harness.table(
         f"Reading JPEGs of about 500 x 375 to {SIDE} x {SIDE}, in batches of {BATCH}",
-        f"{len(paths)} crops of a photo at quality 90, {sum(map(os.path.getsize, paths)) // len(paths):,} "
-        f"bytes on average, from the page cache, through `{' '.join(TRANSFORM)}`. Pillow's "
+        f"{len(paths)} crops of a photo at quality 90, {mean_size / 1e3:.0f} kB on average, from "
+        f"the page cache, through `{' '.join(TRANSFORM)}`. Pillow's "
         "processes drop their pixels, and so pay nothing to gather or upload them. The targets "
         "are 5 times Pillow's speed and 3 times torchvision's.",
         *("reader", "ms a batch", "images a second", "lead over Pillow", "over torchvision"),

@@ -239,4 +239,5 @@ class _Inputs:
             return error.exception(name)
         # The number chooses the subclass, such as FileNotFoundError.
         causes = (code for code in errno.errorcode if message.endswith(os.strerror(code)))
-        return OSError(next(causes, errno.EBADMSG), message, name)
+        usual = errno.EISDIR if os.path.isdir(name) else errno.EBADMSG
+        return OSError(next(causes, usual), message, name)

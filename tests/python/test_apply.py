@@ -141,9 +141,10 @@ def test_a_kernel_file_is_never_stale(name, step):
 
 
 def test_a_doubtful_step_warns_its_caller_each_time():
+    Path("doubtful.txt").write_text("-1 5 -1\n")
     for _ in range(2):
-        with pytest.warns(UserWarning, match="DOUBT") as caught:
-            gpufilter.apply(noise(9, 9), "DOUBTSTEP")
+        with pytest.warns(UserWarning, match="change the brightness") as caught:
+            gpufilter.apply(noise(9, 9), "doubtful.txt")
         assert [warning.filename for warning in caught] == [__file__]
 
 
@@ -210,7 +211,12 @@ def test_the_quick_address_is_numpys():
 
 
 def test_importing_brings_in_numpy_alone():
-    code = "import sys, numpy; old = set(sys.modules); import gpufilter; print(*set(sys.modules) - old)"
+    code = """if True:
+        import numpy, sys
+        before = set(sys.modules)
+        import gpufilter
+        print(*set(sys.modules) - before)
+    """
     packages = {name.partition(".")[0] for name in run_python(code).split()}
     assert packages - sys.stdlib_module_names - {"numpy"} == {"gpufilter"}
 

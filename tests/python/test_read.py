@@ -148,7 +148,7 @@ def test_the_systems_causes_have_their_classes(path, exception):
         ([JPEG], {"axes": "CHW", "stack": True}, ValueError, "stack=True"),
         (JPEG, {"axes": "HW"}, ValueError, "gray=True"),
         (JPEG, {"out": noise(61, 80, 3)}, ValueError, "83x61"),
-        (JPEG, {"out": noise(61, 83, 4)}, ValueError, "RGB"),
+        (JPEG, {"out": noise(61, 83, 4)}, ValueError, "the destination is rgba"),
         (JPEG, {"out": np.broadcast_to(noise(3), (61, 83, 3))}, ValueError, "read-only"),
         (JPEG, {"out": [noise(61, 83, 3)]}, TypeError, "one array"),
         ([JPEG], {"out": noise(2, 61, 83, 3)}, ValueError, "2 items for 1 files"),
