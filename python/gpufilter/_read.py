@@ -28,8 +28,9 @@ File = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
 OnHost = Literal["cpu", "auto"] | None
 
 
+# A str is an iterable of str too. That is a finding only where numpy's types are installed.
 @overload
-def read(
+def read(  # type: ignore[overload-overlap, unused-ignore]
     files: File,
     /,
     *steps: Step,

@@ -75,6 +75,11 @@ def by_pillow(file):
         return ImageOps.exif_transpose(image).convert("RGB")
 
 
+def resized(image, width, height, method):
+    """Rows first, as Pillow did for these sizes until version 13."""
+    return image.resize((width, image.height), method).resize((width, height), method)
+
+
 def by_program(image, *arguments):
     """What the command makes of a (height, width, channels) array."""
     height, width, channels = image.shape

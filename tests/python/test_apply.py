@@ -10,7 +10,16 @@ import gpufilter
 import numpy as np
 import pytest
 from PIL import Image
-from samples import PROGRAM, assert_same, by_program, noise, run_manual, run_python, why_no_gpu
+from samples import (
+    PROGRAM,
+    assert_same,
+    by_program,
+    noise,
+    resized,
+    run_manual,
+    run_python,
+    why_no_gpu,
+)
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
@@ -115,7 +124,7 @@ def test_a_list_into_a_batch_is_resized_as_by_pillow():
     images = [noise(20 + 7 * i, 90 - 9 * i, 3, seed=i) for i in range(5)]
     batch = np.empty((5, 16, 24, 3), np.uint8)
     assert gpufilter.apply(images, "resize:24x16,bicubic", out=batch) is batch
-    assert_same(list(batch), [Image.fromarray(i).resize((24, 16), Image.BICUBIC) for i in images])
+    assert_same(list(batch), [resized(Image.fromarray(i), 24, 16, Image.BICUBIC) for i in images])
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import gpufilter
 import numpy as np
 import pytest
 from PIL import Image
-from samples import assert_same, by_pillow, by_program, encoded, noise, scene, varied_files
+from samples import assert_same, by_pillow, by_program, encoded, noise, resized, scene, varied_files
 
 FILES = varied_files()
 JPEG, PNG = FILES["sampling-2.jpg"], FILES["RGB.png"]
@@ -19,8 +19,8 @@ JPEG, PNG = FILES["sampling-2.jpg"], FILES["RGB.png"]
 def test_the_pixels_are_pillows(name):
     expected = by_pillow(FILES[name])
     assert_same(gpufilter.read(FILES[name]), expected)
-    resized = expected.resize((40, 30), Image.BICUBIC)
-    assert_same(gpufilter.read(FILES[name], "resize:40x30,bicubic"), resized)
+    smaller = resized(expected, 40, 30, Image.BICUBIC)
+    assert_same(gpufilter.read(FILES[name], "resize:40x30,bicubic"), smaller)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -72,7 +72,7 @@ def test_a_list_keeps_its_order(threads):
 @pytest.mark.parametrize("axes", ["NHWC", "NCHW", "WCNH"])
 def test_a_batch(axes):
     files = list(FILES.values())
-    expected = np.stack([by_pillow(file).resize((24, 20), Image.BILINEAR) for file in files])
+    expected = np.stack([resized(by_pillow(file), 24, 20, Image.BILINEAR) for file in files])
     expected = expected.transpose(["NHWC".index(axis) for axis in axes])
     batch = gpufilter.read(files, "resize:24x20,bilinear", stack=True, axes=axes)
     assert_same(batch, expected)
