@@ -28,8 +28,9 @@ File = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
 OnHost = Literal["cpu", "auto"] | None
 
 
+# A str is an iterable of str too. That is a finding only where numpy's types are installed.
 @overload
-def read(
+def read(  # type: ignore[overload-overlap, unused-ignore]
     files: File,
     /,
     *steps: Step,
@@ -239,4 +240,5 @@ class _Inputs:
             return error.exception(name)
         # The number chooses the subclass, such as FileNotFoundError.
         causes = (code for code in errno.errorcode if message.endswith(os.strerror(code)))
-        return OSError(next(causes, errno.EBADMSG), message, name)
+        usual = errno.EISDIR if os.path.isdir(name) else errno.EBADMSG
+        return OSError(next(causes, usual), message, name)

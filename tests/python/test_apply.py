@@ -10,7 +10,16 @@ import gpufilter
 import numpy as np
 import pytest
 from PIL import Image
-from samples import PROGRAM, assert_same, by_program, noise, run_manual, run_python, why_no_gpu
+from samples import (
+    PROGRAM,
+    assert_same,
+    by_program,
+    noise,
+    resized,
+    run_manual,
+    run_python,
+    why_no_gpu,
+)
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
@@ -115,7 +124,7 @@ def test_a_list_into_a_batch_is_resized_as_by_pillow():
     images = [noise(20 + 7 * i, 90 - 9 * i, 3, seed=i) for i in range(5)]
     batch = np.empty((5, 16, 24, 3), np.uint8)
     assert gpufilter.apply(images, "resize:24x16,bicubic", out=batch) is batch
-    assert_same(list(batch), [Image.fromarray(i).resize((24, 16), Image.BICUBIC) for i in images])
+    assert_same(list(batch), [resized(Image.fromarray(i), 24, 16, Image.BICUBIC) for i in images])
 
 
 @pytest.mark.parametrize(
@@ -141,9 +150,10 @@ def test_a_kernel_file_is_never_stale(name, step):
 
 
 def test_a_doubtful_step_warns_its_caller_each_time():
+    Path("doubtful.txt").write_text("-1 5 -1\n")
     for _ in range(2):
-        with pytest.warns(UserWarning, match="DOUBT") as caught:
-            gpufilter.apply(noise(9, 9), "DOUBTSTEP")
+        with pytest.warns(UserWarning, match="change the brightness") as caught:
+            gpufilter.apply(noise(9, 9), "doubtful.txt")
         assert [warning.filename for warning in caught] == [__file__]
 
 
@@ -210,7 +220,12 @@ def test_the_quick_address_is_numpys():
 
 
 def test_importing_brings_in_numpy_alone():
-    code = "import sys, numpy; old = set(sys.modules); import gpufilter; print(*set(sys.modules) - old)"
+    code = """if True:
+        import numpy, sys
+        before = set(sys.modules)
+        import gpufilter
+        print(*set(sys.modules) - before)
+    """
     packages = {name.partition(".")[0] for name in run_python(code).split()}
     assert packages - sys.stdlib_module_names - {"numpy"} == {"gpufilter"}
 
