@@ -216,6 +216,31 @@ public:
                 bytes.set(i, row[offsets[i / UNIT] + i % UNIT]);
         return bytes;
     }
+
+    /* From the rows from `top` on, with no branch between their loads. */
+    template <int COUNT>
+    DEVICE void load(const bordered_image &source, int top, Bytes<BYTES> (&rows)[COUNT]) const
+    {
+        const uint8_t *pixels[COUNT];
+#pragma unroll
+        for (int n = 0; n < COUNT; n++) {
+            pixels[n] = extended_row(source, top + n);
+            rows[n].fill(source.outside);
+        }
+        if (is_inside) {
+#pragma unroll
+            for (int n = 0; n < COUNT; n++)
+                if (pixels[n])
+                    rows[n] = Bytes<BYTES>::load(pixels[n] + offsets[0]);
+            return;
+        }
+#pragma unroll
+        for (int i = 0; i < BYTES; i++)
+#pragma unroll
+            for (int n = 0; n < COUNT; n++)
+                if (pixels[n] && offsets[i / UNIT] >= 0)
+                    rows[n].set(i, pixels[n][offsets[i / UNIT] + i % UNIT]);
+    }
 };
 
 /* With a constant number of channels, as `pick(std::integral_constant<int, CHANNELS>())`. */

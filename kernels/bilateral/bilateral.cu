@@ -104,7 +104,7 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
 
 double cost(const node *node)
 {
-    double per_tap = 0.25;
+    double per_tap = 0.3;
     return (1 + per_tap * bilateral_plan_of(node)->taps) * PICOSECONDS;
 }
 

@@ -416,7 +416,7 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
 
 double cost(const node *)
 {
-    return 2 * PICOSECONDS;
+    return 2.5 * PICOSECONDS;
 }
 
 } // namespace

@@ -35,25 +35,24 @@ DEVICE void add_samples(const SampleRule &samples, const Run<CHANNELS> &bytes, i
     }
 }
 
-/* Calls `take(y, bytes)` for the column's rows from `first` up to `end`. Within the source, several
- * are on their way from memory at once. */
+/* Calls `take(y, bytes)` for the column's rows from `first` up to `end`. Several are on their way
+ * from memory at once. */
 template <int CHANNELS, bool IS_WIDE, typename Take>
 DEVICE void read_rows(const RunColumn<CHANNELS> &column, const bordered_image &source, int first,
                       int end, Take take)
 {
     constexpr int AT_ONCE = IS_WIDE ? 2 : 4;
-    if (!column.is_inside || first < 0 || end > source.image.height) {
-#pragma unroll 1
-        for (int y = first; y < end; y++)
-            take(y, column.load(source, y));
-        return;
-    }
+    bool is_inside = column.is_inside && first >= 0 && end <= source.image.height;
 #pragma unroll 1
     for (int y = first; y < end; y += AT_ONCE) {
         Run<CHANNELS> bytes[AT_ONCE];
+        if (is_inside) {
 #pragma unroll
-        for (int n = 0; n < AT_ONCE; n++)
-            bytes[n] = column.load_inside(source, min(y + n, end - 1));
+            for (int n = 0; n < AT_ONCE; n++)
+                bytes[n] = column.load_inside(source, min(y + n, end - 1));
+        } else {
+            column.load(source, y, bytes);
+        }
 #pragma unroll
         for (int n = 0; n < AT_ONCE && y + n < end; n++)
             take(y + n, bytes[n]);

@@ -92,12 +92,11 @@ struct StripShape {
     static constexpr int STAGES = HAS_RING ? 2 : PAIRS_RGB ? 4 : 3;
 };
 
-/* 16 bytes from global to shared memory, of which only `size` are read. */
-DEVICE void copy_async(void *to, const void *from, int size = 16)
+/* 16 bytes from global to shared memory. */
+DEVICE void copy_async(void *to, const void *from)
 {
     uint32_t shared_address = __cvta_generic_to_shared(to);
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address), "l"(from),
-                 "r"(size)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address), "l"(from)
                  : "memory");
 }
 
@@ -137,16 +136,26 @@ class StripLoader
         return int((uintptr_t(pixels) + CHUNK / 2) % CHUNK) - CHUNK / 2;
     }
 
+    /* A chunk may pass the end of a row, but not that of the image's memory. */
     DEVICE void fetch_with_care(uint8_t *to, const uint8_t *pixels) const
     {
-        int row_bytes = job.task().source.image.width * CHANNELS;
+        image source = job.source().image;
+        int row_bytes = source.width * CHANNELS, first = own_byte() - displacement(pixels);
+        const uint8_t *last_row = image_row(&source, source.stride > 0 ? source.height - 1 : 0);
+        int whole_end = last_row - pixels < CHUNK ? row_bytes - CHUNK + 1 : row_bytes;
 #pragma unroll
-        for (int n = 0, at = own_byte() - displacement(pixels); n < COPIES; n++, at += STEP) {
+        for (int n = 0, at = first; n < COPIES; n++, at += STEP) {
             if (has_copy(n) && !pixels)
                 reinterpret_cast<Bytes<CHUNK> *>(to + n * STEP)->fill(job.task().source.outside);
-            else if (has_copy(n) && at > -CHUNK && at < row_bytes)
-                copy_async(to + n * STEP, pixels + at, min(row_bytes - at, CHUNK));
+            else if (has_copy(n) && at > -CHUNK && at < whole_end)
+                copy_async(to + n * STEP, pixels + at);
         }
+        if (!pixels || whole_end == row_bytes)
+            return;
+#pragma unroll 1
+        for (int at = max(row_bytes - int(uintptr_t(pixels + row_bytes) % CHUNK), 0); at < row_bytes; at++)
+            if (at >= first && (at - first) % STEP < CHUNK && first_byte + at - first < Shape::ROW_BYTES)
+                to[at - first] = pixels[at];
     }
 
     /* In the order in which no chunk overwrites what a later one needs. */

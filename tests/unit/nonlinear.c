@@ -176,6 +176,36 @@ static void the_largest_windows_match_their_definitions(void)
         check_step(steps[round % COUNT_OF(steps)], random_between(1, 60), random_between(1, 60));
 }
 
+/* The histograms count a row in stretches of 256, and levels in groups of 64. */
+static void medians_on_the_edges_of_stretches_and_groups_equal_scalar(void)
+{
+    static const int widths[] = {257, 513, 1531}, edges[] = {64, 128, 192};
+    struct filter filter = {0};
+    add_step(&filter, "median:17");
+    for (int i = 0; i < COUNT_OF(widths) * COUNT_OF(edges); i++) {
+        struct shape shape = {.width = widths[i / COUNT_OF(edges)], .height = 20, GPUFILTER_GRAY};
+        struct image source = new_image(shape.width, shape.height, shape.layout);
+        struct image expected = new_image(shape.width, shape.height, shape.layout);
+        struct image result = new_image(shape.width, shape.height, shape.layout);
+        for (size_t n = 0; n < image_bytes(source); n++)
+            source.pixels[n] = edges[i % COUNT_OF(edges)] - random_between(0, 1);
+        struct chain chain;
+        struct gpufilter_error error;
+        if (!chain_init(&chain, &filter, shape, &(struct format_needs){0}, &error))
+            abort();
+        run_on_host(VARIANT_SCALAR, (struct band){&chain, {.image = source}, {.image = expected}, 0});
+        for (enum variant_id id = VARIANT_AVX2; id <= VARIANT_AVX512; id++)
+            if (!variant_unusable(&variants[id], &host_device) &&
+                run_on_host(id, (struct band){&chain, {.image = source}, {.image = result}, 0}))
+                expect_same_pixels(&result, &expected, "median:17", variants[id].name);
+        chain_free(&chain);
+        free(source.pixels);
+        free(expected.pixels);
+        free(result.pixels);
+    }
+    filter_free(&filter);
+}
+
 static void open_and_close_are_two_steps(void)
 {
     static const char *const steps[][3] = {{"open:5,3", "erode:5,3", "dilate:5,3"},
@@ -243,6 +273,7 @@ int main(void)
 {
     RUN(random_steps_match_their_definitions);
     RUN(the_largest_windows_match_their_definitions);
+    RUN(medians_on_the_edges_of_stretches_and_groups_equal_scalar);
     RUN(open_and_close_are_two_steps);
     RUN(a_lone_pixel_among_faint_neighbours_is_accurate);
     RUN(range_weights_keep_their_bound);
