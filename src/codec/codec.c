@@ -173,8 +173,9 @@ static bool pass_earlier_frames(struct file_reader *file, struct gpufilter_error
 
 bool fail_missing_page(const struct file_reader *file, int64_t pages, struct gpufilter_error *error)
 {
-    return FAIL(error, GPUFILTER_FAILED, "has no page %" PRId64 ", only %" PRId64,
-                file->options.page, pages);
+    bool may_be_animated = file->format == FORMAT_PNG || file->format == FORMAT_WEBP;
+    return FAIL(error, GPUFILTER_FAILED, "has no page %" PRId64 ", only %" PRId64 "%s",
+                file->options.page, pages, may_be_animated ? " (an animation counts as one)" : "");
 }
 
 struct file_reader *file_reader_open(struct source *source, const struct read_options *options,

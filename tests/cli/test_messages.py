@@ -73,7 +73,8 @@ def test_verbose_tells_size_variant_reason_and_times():
 def test_verbose_says_why_a_job_that_wanted_a_gpu_ran_without():
     picture = b"P5 3000 3000 255\n" + bytes(3000 * 3000)
     no_gpu = environment(CUDA_VISIBLE_DEVICES="")
-    arguments = "-v", "-j1", "--device=auto", "-k", "gauss:400,0", "-", "-"
+    long_kernel = "row:" + "1,2," * 1200 + "1"
+    arguments = "-v", "-j1", "--device=auto", "-k", long_kernel, "-", "-"
     assert b"none was ready" in gpufilter(*arguments, input=picture, env=no_gpu).stderr
 
 

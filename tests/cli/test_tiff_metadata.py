@@ -1,5 +1,6 @@
 """What goes into and comes out of TIFF's tags, and WebP's chunks."""
 
+import base64
 import itertools
 import struct
 from pathlib import Path
@@ -156,6 +157,7 @@ def test_no_preview_survives(format):
         ({50838: (t.LONG, [4]), 50839: b"IJIJ"}, "ImageJ"),
         ({t.DESCRIPTION: '<?xml version="1.0"?><OME xmlns="ome"></OME>'}, "OME"),
         ({t.DESCRIPTION: '{"shape": [13, 21, 3], "axes": "YXS"}'}, "tifffile"),
+        ({t.DESCRIPTION: '<image xmlns="http://www.vips.ecs.soton.ac.uk//dzsave"/>'}, "vips"),
         ({EXIF: (t.LONG, [1 << 30])}, "damaged"),
     ],
 )
@@ -163,6 +165,21 @@ def test_tags_that_cannot_be_carried_are_a_loss(tags, cause):
     file = tiff(page(PIXELS, tags))
     check_loss(file, cause)
     assert not written_as(file, "tiff", "--strip").stderr
+
+
+@pytest.mark.parametrize("tag", [t.DESCRIPTION, 305])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes, base64.b16encode])
+def test_no_preview_survives_as_text(tag, encode):
+    encoded = encode(PREVIEW)
+    file = tiff(page(PIXELS, {tag: f"<Label>{encoded.decode()}</Label>"}))
+    check_loss(file, "preview")
+    assert encoded[:40] not in Path("in").read_bytes()
+
+
+@pytest.mark.parametrize("text", ["A word " * 99, "keyword\n" * 99, f"sha512={'5a' * 64}\n" * 9])
+def test_a_long_description_is_kept(text):
+    done = written_as(tiff(page(PIXELS, {t.DESCRIPTION: text})), "tiff")
+    assert (opened(done.stdout).tag_v2[t.DESCRIPTION], done.stderr) == (text, b"")
 
 
 def test_a_description_is_kept_unless_it_only_repeats_the_shape():

@@ -113,6 +113,7 @@ def test_an_animation_gives_its_first_frame():
     frames[0].save(stream, "WEBP", save_all=True, append_images=frames[1:], lossless=True)
     check_loss(stream.getvalue(), "animated")
     assert np.array_equal(pixels_of("in")[..., :3], PHOTO)
+    assert "an animation counts as one" in failure(stream.getvalue(), "--page=2")
 
 
 def test_a_first_frame_may_cover_part_of_the_canvas():

@@ -144,42 +144,50 @@ static void *counted(void *block)
     return block;
 }
 
-/* libtiff 4.5 crashes or leaks if some of its own small allocations fail. */
-static bool is_in_libtiff(const void *code)
+/* libtiff 4.5 crashes or leaks if its notes of a directory cannot be allocated. Its buffers for
+ * pixels are larger, and do fail. */
+static bool allocation_fails(size_t size, const void *caller)
 {
+    enum { LEAST_LIBTIFF_BUFFER = 4096 };
     Dl_info place;
-    return fault_kind && !spared && dladdr(code, &place) && strstr(place.dli_fname, "libtiff");
+    bool is_libtiffs_note = fault_kind && !spared && size < LEAST_LIBTIFF_BUFFER &&
+                            dladdr(caller, &place) && strstr(place.dli_fname, "libtiff");
+    return !is_libtiffs_note && fails("allocation", ENOMEM);
 }
 
-#define ALLOCATION_FAILS()                                                                         \
-    (!is_in_libtiff(__builtin_return_address(0)) && fails("allocation", ENOMEM))
+static void *allocate(size_t size, const void *caller)
+{
+    return allocation_fails(size, caller) ? NULL : counted(NEXT(malloc)(size));
+}
+
+#define CALLER __builtin_return_address(0)
 
 /* The C library's headers name these parameters with underscores. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 void *malloc(size_t size)
 {
-    return ALLOCATION_FAILS() ? NULL : counted(NEXT(malloc)(size));
+    return allocate(size, CALLER);
 }
 
 /* Through malloc(), since an older dlsym() calls this. */
 void *calloc(size_t count, size_t size)
 {
     size_t total;
-    void *block = __builtin_mul_overflow(count, size, &total) ? NULL : malloc(total);
+    void *block = __builtin_mul_overflow(count, size, &total) ? NULL : allocate(total, CALLER);
     return block ? memset(block, 0, total) : NULL;
 }
 
 void *realloc(void *block, size_t size)
 {
     if (!block)
-        return malloc(size);
-    return ALLOCATION_FAILS() ? NULL : NEXT(realloc)(block, size);
+        return allocate(size, CALLER);
+    return allocation_fails(size, CALLER) ? NULL : NEXT(realloc)(block, size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
 {
-    return ALLOCATION_FAILS() ? NULL : counted(NEXT(aligned_alloc)(alignment, size));
+    return allocation_fails(size, CALLER) ? NULL : counted(NEXT(aligned_alloc)(alignment, size));
 }
 
 void free(void *block)

@@ -103,9 +103,9 @@ static long number_after(const char *text, const char *key)
     return found ? strtol(found + strlen(key), NULL, 10) : 0;
 }
 
-/* Some programs say in the description how the pages form a stack, with their size and depth. That
+/* Some programs give the pages' size and depth in the description, and how they form a stack. That
  * would be false of an output, so it is dropped. */
-static bool describes_stack(struct tag_reader *reader, const char *text)
+static bool describes_storage(struct tag_reader *reader, const char *text)
 {
     static const char shape[] = "{\"shape\": [";
     bool hides_images = false;
@@ -114,6 +114,8 @@ static bool describes_stack(struct tag_reader *reader, const char *text)
         hides_images = number_after(text, "\nimages=") > reader->pages;
     } else if (strstr(text, "<OME ") || strstr(text, ":OME ")) {
         lose_metadata(reader, "OME's metadata (dimensions, channels, calibration) is dropped");
+    } else if (strstr(text, "<image xmlns=\"http://www.vips.")) {
+        lose_metadata(reader, "the properties that vips has listed are dropped");
     } else if (strncmp(text, shape, strlen(shape)) == 0) {
         hides_images = strstr(text, "\"truncated\": true") != NULL;
         const char *end = strchr(text, ']');
@@ -130,14 +132,38 @@ static bool describes_stack(struct tag_reader *reader, const char *text)
     return true;
 }
 
+/* Whether there is enough Base64 or hexadecimal for a picture, perhaps broken into lines. Slide
+ * scanners keep their overviews so. */
+static bool holds_encoded_data(const char *text, size_t size)
+{
+    enum { LEAST_LINE = 60, LEAST_RUN = 256 };
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0, run = 0; at < size;) {
+        size_t line = strspn(text + at, digits), gap = strspn(text + at + line, " \t\r\n");
+        run += line;
+        if (run >= LEAST_RUN)
+            return true;
+        if (line < LEAST_LINE || gap == 0)
+            run = 0;
+        at += line + MAX(gap, 1);
+    }
+    return false;
+}
+
 static bool read_description(struct tag_reader *reader, const struct ifd_entry *entry,
                              struct gpufilter_error *error)
 {
-    if (entry->tag == TIFFTAG_IMAGEDESCRIPTION) {
+    bool is_main = entry->tag == TIFFTAG_IMAGEDESCRIPTION;
+    if ((is_main || entry->type == IFD_ASCII) &&
+        store_holds(reader->ifd->file->store, entry->offset, entry->size)) {
         if (!ifd_load_bytes(reader->ifd, entry, &reader->values, error))
             return false;
-        if (describes_stack(reader, reader->values.data))
+        if (is_main && describes_storage(reader, reader->values.data))
             return true;
+        if (holds_encoded_data(reader->values.data, entry->size)) {
+            lose_metadata(reader, "a text with encoded data, which may be a preview, is dropped");
+            return true;
+        }
     }
     return ifd_draft_copy(&reader->exif, reader->ifd, entry, error);
 }
