@@ -56,24 +56,29 @@ def tiff(options: Options, folder: Path) -> None:
     table(
         "Deflate TIFF to deflate TIFF",
         "`gauss5` on the photo, which vips has saved with `[compression=deflate]`, as it does its "
-        f"result. The two results are within {TIFF_TOLERANCE} level.",
+        f"result. The results are within {TIFF_TOLERANCE} level.",
         *("tool", "time", "CPU", "size", "lead (target: 2)", "over its size (target: 1.1)"),
     )
     source, mask = folder / "in.tif", folder / "gauss5.mat"
-    ours, theirs = folder / "ours.tif", folder / "theirs.tif"
+    ours = folder / "ours.tif"
     mask.write_text(GAUSS5_MASK)
     run([options.vips, "copy", options.png, f"{source}[compression=deflate]"])
-    blur = [options.vips, "convsep", source, f"{theirs}[compression=deflate]", mask]
     jobs: dict[str, tuple[Command, Path]] = {
-        OURS: ([options.gpufilter, "-k", "gauss5", source, ours], ours),
-        VIPS: ([*blur, "--precision=integer"], theirs),
+        OURS: ([options.gpufilter, "-k", "gauss5", source, ours], ours)
     }
+    rivals = {VIPS: "compression=deflate", "vips at level 1": "compression=deflate,level=1"}
+    for name, saving in rivals.items():
+        output = folder / f"{len(jobs)}.tif"
+        blur = [options.vips, "convsep", source, f"{output}[{saving}]", mask]
+        jobs[name] = [*blur, "--precision=integer"], output
     times = race(jobs, options.runs)
-    require_alike(ours, theirs, TIFF_TOLERANCE)
-    lead, size = times[VIPS][0] / times[OURS][0], ours.stat().st_size / theirs.stat().st_size
-    verdicts = verdict(f"{lead:.2f}x", lead >= 2), verdict(f"{size:.2f}", size <= 1.1)
     row(OURS, *map(ms, times[OURS]), kilobytes(ours), "", "")
-    row(VIPS, *map(ms, times[VIPS]), kilobytes(theirs), *verdicts)
+    for name in rivals:
+        theirs = jobs[name][1]
+        require_alike(ours, theirs, TIFF_TOLERANCE)
+        lead, size = times[name][0] / times[OURS][0], ours.stat().st_size / theirs.stat().st_size
+        verdicts = verdict(f"{lead:.2f}x", lead >= 2), verdict(f"{size:.2f}", size <= 1.1)
+        row(name, *map(ms, times[name]), kilobytes(theirs), *verdicts)
 
 
 def webp(options: Options, folder: Path) -> None:

@@ -35,7 +35,8 @@ def sample(extension):
         if extension == "webp":  # lossy and opaque: libwebp 1.2.4's other decoder can crash
             return file_bytes(pixels[..., :3], "WEBP", **details)
         tags = {0x112: 6, 0x8769: {0x9003: "today"}, 33550: (12, [1, 1, 0]), 338: 2}
-        return tiff(page(pixels, tags, compression=DEFLATE), page(pixels, compression=PACKBITS))
+        long_strip = page(random_pixels(90, 20, 3), compression=PACKBITS, rows=20)
+        return tiff(page(pixels, tags, compression=DEFLATE), long_strip)
     if extension == "jpg":
         return file_bytes(random_pixels(300, 400, 3), "JPEG", comment="note", **details)
     return file_bytes(random_pixels(300, 300, 4) // 64, compress_level=1, **details)

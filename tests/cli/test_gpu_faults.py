@@ -75,7 +75,7 @@ class LongBatch:
         self.names = write_pictures(60, 240, 160)
         first = random_pixels(1200, 900, 3)
         Path(self.names[0]).write_bytes(file_bytes(first, "PPM"))
-        self.arguments = ["-k", "gauss:60", "-j1", *self.names]
+        self.arguments = ["-k", "sep:" + "1,2," * 180 + "1", "-j1", *self.names]
         self.expected = run_batch(PROGRAM, "--device=cpu", *self.arguments).outputs
         self.feed = hold_until_gpu_is_open(self.names[1])
 
