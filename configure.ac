@@ -19,7 +19,7 @@ AC_SEARCH_LIBS([sqrt], [m])
 PKG_CHECK_MODULES([CODEC], [libpng >= 1.6 libjpeg zlib])
 
 AC_ARG_WITH([isal],
-  [AS_HELP_STRING([--without-isal], [use zlib alone for PNG, which is slower])],
+  [AS_HELP_STRING([--without-isal], [use zlib alone for PNG and TIFF, which is slower])],
   [], [with_isal=check])
 have_isal=no
 AS_IF([test "$with_isal" != no], [

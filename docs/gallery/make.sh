@@ -36,6 +36,17 @@ tile dog -k dog:1,3,scale=3,bias=128
 tile sobel-x -k sobel-x:scale=1/4,bias=128
 tile sobel -k sobel:scale=1/2
 tile sketch --gray -k gauss:0.8 -k sobel:scale=-1,bias=255
+tile median -k median:7
+tile bilateral -k bilateral:4,100
+tile erode -k erode:5
+tile dilate -k dilate:5
+tile open -k open:7
+tile close -k close:7
+tile flatten --gray -k dog:1,15,scale=5,bias=255
+for step in threshold:127 adaptive:15; do
+    piece tile 320 --gray -k $step
+    "$program" -k identity --gray --bilevel -z 9 "$scratch/tile.ppm" "$gallery/${step%:*}.png"
+done
 tile cover -k cover:320x256 -k crop:320x256
 for method in lanczos nearest; do
     tile $method -k crop:40x32+8+14 -k resize:800%,$method

@@ -87,7 +87,7 @@ static const struct option_row rows[] = {
 
     {"list", NULL, 0, FIELD(list), "describe every filter", .heading = "Information"},
     {"list-variants", NULL, 0, FIELD(list_variants), "describe the variants, and which run here"},
-    {"show", "FILTER", 0, FIELD(show), "print a filter's weights"},
+    {"show", "FILTER", 0, FIELD(show), "print a filter's weights, or what it does"},
     {"help", NULL, 'h', FIELD(help), "print this text"},
     {"version", NULL, 'V', FIELD(version), "print the version"},
 };

@@ -21,6 +21,9 @@ static enum format output_format(const struct settings *settings, const char *ou
         (usage_is_batch(settings->command) || settings->format == FORMAT_PNM ||
          settings->command->raw))
         return settings->format;
+    /* There a JPEG or PNG that is misnamed so kept its format, too. */
+    if ((named == FORMAT_TIFF || named == FORMAT_WEBP) && usage_is_batch(settings->command))
+        return settings->format;
     bool narrows_pnm = settings->format == FORMAT_PNM && format_is_pnm(named);
     return settings->format == FORMAT_NONE || narrows_pnm ? named : settings->format;
 }

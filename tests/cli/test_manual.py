@@ -7,8 +7,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from gpu_programs import has_gpu
+from PIL import Image, ImageDraw, ImageFilter
 from program import (
     PROGRAM,
     SOURCE_ROOT,
@@ -19,6 +21,7 @@ from program import (
     files_below,
     gpufilter,
     random_pixels,
+    require_formats,
 )
 
 MANUAL_PATH = SOURCE_ROOT / "man/gpufilter.1"
@@ -52,6 +55,24 @@ def require(tool):
         pytest.skip(f"needs {tool}")
 
 
+def printed_page():
+    """True where there is ink, in type of about 10 points at 300 dpi."""
+    page = Image.new("L", (200, 100))
+    ImageDraw.Draw(page).text((6, 4), "Sphinx of black quartz, judge\n" * 6, fill=255)
+    return np.array(page.resize((800, 400), Image.NEAREST)) > 127
+
+
+def scan_of(ink):
+    """On yellowed paper that darkens to a third, with noise and specks."""
+    random = np.random.default_rng(0)
+    blurred = np.array(Image.fromarray(ink).convert("L").filter(ImageFilter.GaussianBlur(0.8)))
+    grey = np.linspace(1, 0.3, ink.shape[1]) * (1 - blurred / 320)
+    scan = grey[..., None] * [240, 232, 205] + random.normal(0, 6, (*ink.shape, 1))
+    chance = random.random(ink.shape)
+    scan[chance < 0.01], scan[chance > 0.99] = 0, 255
+    return scan.clip(0, 255).astype(np.uint8)
+
+
 def make_files_for(script):
     """Whatever the examples take for granted."""
     photos = [f"photos/{name}" for name in ("a.jpg", "b.png", "2024/c.jpg", "2024/d e.jpg")]
@@ -60,6 +81,10 @@ def make_files_for(script):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(file_bytes(pixels, "PNG" if name.endswith("png") else "JPEG"))
     Path("photos.txt").write_text("\n".join(photos))
+    if "scan" in script:
+        Path("scans").mkdir(exist_ok=True)
+        for name in "scan.png", "scans/scan.tif":
+            Image.fromarray(scan_of(printed_page())).save(name)
     for folder in "test-images", "filters":
         if f"{folder}/" in script:
             shutil.copytree(SOURCE_ROOT / folder, folder, copy_function=shutil.copyfile)
@@ -76,6 +101,7 @@ def run_example(script):
             require(tool)
     if re.search(r"--looped|--unrolled|=gpu|=fused|=tensor", script) and not has_gpu():
         pytest.skip("needs a GPU")
+    require_formats(*re.findall(r"\w+", script))
     make_files_for(script)
     before = files_below()
     env = environment(
@@ -106,6 +132,21 @@ def test_example(script):
     for video in (name for name in written if name.endswith(".mp4")):
         count = "ffprobe -v error -select_streams v -show_entries stream=nb_frames -of csv=p=0"
         assert int(subprocess.check_output([*count.split(), video])) == 5
+
+
+@pytest.mark.parametrize("step", ["dog:1,15", "adaptive"])
+def test_the_recipes_for_scans_recover_the_page(step):
+    ink = printed_page()
+    near_ink = np.array(Image.fromarray(ink).convert("L").filter(ImageFilter.MaxFilter(5))) > 0
+
+    def is_recovered(dark):
+        return dark[ink].mean() > 0.95 and dark[~near_ink].mean() < 0.001
+
+    [script] = [script for script in EXAMPLES["manual"] if step in script]
+    [output], _ = run_example(script)
+    assert is_recovered(np.array(Image.open(output).convert("L")) < 200)
+    scan = np.array(Image.open("scan.png").convert("L"))
+    assert not any(is_recovered(scan < level) for level in range(256))
 
 
 def streams_of(video):

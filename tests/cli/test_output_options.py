@@ -117,3 +117,11 @@ def test_types(types, taken):
     left = len(names) - len(taken.split())
     assert warnings.count("\n") == bool(left)
     assert not left or (f" {left} images" in warnings and "--types" in warnings)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.webp"])
+def test_a_misnamed_file_keeps_its_format_in_a_batch(name):
+    pixels = write_images(name)[name]
+    gpufilter("-kidentity", "-d", "out", name)
+    result = opened(Path("out", name).read_bytes())
+    assert result.format == "PNG" and np.array_equal(result, pixels)
