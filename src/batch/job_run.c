@@ -74,7 +74,8 @@ static enum task_kind next_gathering_task(const struct job_run *run)
         return TASK_NONE;
     if (stage_has_rows(&run->gathered->stages[STAGE_FINAL]))
         return has_room(run, run->gathered, STAGE_FINAL) ? TASK_CUT : TASK_NONE;
-    return can_empty(early) && can_take_rows(run, run->gathered, STAGE_FINAL) ? TASK_GATHER : TASK_NONE;
+    return can_empty(early) && can_take_rows(run, run->gathered, STAGE_FINAL) ? TASK_GATHER
+                                                                              : TASK_NONE;
 }
 
 enum task_kind run_next_task(const struct job_run *run)

@@ -287,6 +287,16 @@ def test_limits_are_checked_before_the_first_page_is_read():
     assert "65535 pages" in failure(b"II*\0\x08\0\0\0" + empty + bytes(6), output="out.tif")
 
 
+@pytest.mark.parametrize("writer", ["ours", "directory last", "directory first"])
+def test_files_back_to_back_are_a_loss(writer):
+    exif = {0x9003 + number: "a date" for number in range(9)}
+    file = tiff(page(SMALL, {t.DESCRIPTION: "a text", 0x8769: exif}))
+    if writer != "directory last":
+        file = written_as(file, "tiff").stdout if writer == "ours" else file_bytes(SMALL, "TIFF")
+    check_loss(file + file, "further TIFFs")
+    assert not written_as(file + bytes(99), "tiff").stderr
+
+
 def test_pages_in_a_loop():
     file = tiff(page(SMALL), page(SMALL), page(SMALL))
     assert "loop" in failure(file[:-4] + file[4:8], output="out.tif")

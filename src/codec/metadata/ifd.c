@@ -89,8 +89,12 @@ bool ifd_read(struct ifd *ifd, const struct ifd_file *file, uint64_t offset,
     uint8_t *raw = (uint8_t *)(entries + count);
     if (!store_read(file->store, offset, raw, raw_size, error))
         return false;
-    for (size_t i = 0; i < count; i++)
+    ifd->end = offset + raw_size;
+    for (size_t i = 0; i < count; i++) {
         entries[i] = parse_entry(file, raw + i * entry_size, offset + i * entry_size);
+        if (store_holds(file->store, entries[i].offset, entries[i].size))
+            ifd->end = MAX(ifd->end, entries[i].offset + entries[i].size);
+    }
     ifd->entries = entries;
     ifd->count = (int)count;
     ifd->next = number_at(file, raw + count * entry_size, word);

@@ -55,8 +55,8 @@ TIFF *striles_open(struct strile_reader *reader, const struct store *input, uint
                : NULL;
 }
 
-static bool find_largest_strile(const struct strile_reader *reader, uint64_t *largest,
-                                struct gpufilter_error *error)
+static bool survey_striles(struct strile_reader *reader, uint64_t *largest,
+                           struct gpufilter_error *error)
 {
     TIFF *tiff = own_tiff(reader);
     bool is_tiled = reader->page->is_tiled;
@@ -70,6 +70,7 @@ static bool find_largest_strile(const struct strile_reader *reader, uint64_t *la
         if (!store_holds(reader->planes[0].input, offset, size))
             return FAIL_TRUNCATED_TIFF(error);
         *largest = MAX(*largest, size);
+        reader->end = MAX(reader->end, offset + size);
     }
     return true;
 }
@@ -96,7 +97,7 @@ bool striles_start(struct strile_reader *reader, const struct tiff_page *page,
         reader->most_rows = (int)DIVIDE_UP(SLAB_BYTES, reader->row_bytes);
     /* Old-style JPEG may keep its data elsewhere. */
     uint64_t largest = 0;
-    if (page->compression != COMPRESSION_OJPEG && !find_largest_strile(reader, &largest, error))
+    if (page->compression != COMPRESSION_OJPEG && !survey_striles(reader, &largest, error))
         return false;
     reader->held_bytes =
         slab_bytes(reader) + (needs_libtiff(page) ? largest * reader->plane_count : 0);

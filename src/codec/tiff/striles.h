@@ -25,6 +25,7 @@ struct strile_reader {
     int most_rows, top, rows; /* of the slab, in rows of the picture */
     struct buffer slab;
     size_t held_bytes;
+    uint64_t end; /* of the page's data in the file */
 };
 
 /* Gives libtiff's view of the page whose directory is at an offset, or NULL. */

@@ -15,6 +15,7 @@ struct tiff_file {
     struct byte_list page_offsets; /* of uint64_t */
     struct ifd ifd;
     bool has_masks;
+    uint64_t end; /* of the directories and the data that have been met */
 };
 
 struct tiff_reader {
@@ -87,6 +88,7 @@ static bool find_pages(struct tiff_file *file, struct gpufilter_error *error)
         if (!ifd_read(&file->ifd, &file->directories, offset, error) ||
             !check_directory(ifd, error))
             return false;
+        file->end = MAX(file->end, ifd->end);
         if (ifd_number(ifd, TIFFTAG_SUBFILETYPE) & FILETYPE_MASK) {
             file->has_masks = true;
         } else if (!is_reduced(ifd)) {
@@ -125,11 +127,25 @@ static void close_file(struct file_reader *base)
     store_free(&file->store);
 }
 
+/* A TIFF does not state its length, so those that follow it, as from ffmpeg's image2pipe, cannot be
+ * read as a stream. Some writers pad the end. */
+static bool look_for_another_file(struct tiff_file *file, struct gpufilter_error *error)
+{
+    uint8_t behind[64];
+    struct bytes rest = {behind, MIN(sizeof behind, file->store.size - file->end)};
+    if (!store_read(&file->store, file->end, behind, rest.size, error))
+        return false;
+    for (; rest.size > 0; rest = bytes_after(rest, 1))
+        if (tiff_recognise(rest))
+            file->base.loss =
+                "the further TIFFs behind the first are dropped (PNM can be a stream)";
+    return true;
+}
+
 static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter_error *error)
 {
-    (void)error;
     *found = file->pictures < file->pages;
-    return true;
+    return *found || look_for_another_file((struct tiff_file *)file, error);
 }
 
 static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
@@ -162,25 +178,38 @@ static void free_reader(struct reader *base)
     free(reader);
 }
 
-/* Below a page lie its reduced copies, but some programs keep layers or further pages there. */
-static bool find_pictures_below(const struct ifd *page, bool *found, struct gpufilter_error *error)
+/* Of a directory that a page points to. One that is damaged is left without entries. */
+static bool read_below(struct tiff_file *file, struct ifd *below, uint64_t offset,
+                       struct gpufilter_error *error)
+{
+    if (!ifd_read(below, &file->directories, offset, error))
+        return below->is_damaged;
+    file->end = MAX(file->end, below->end);
+    return true;
+}
+
+/* Below a page lie EXIF and reduced copies, but some programs keep layers or further pages there.
+ */
+static bool survey_below(struct tiff_file *file, bool *has_pictures, struct gpufilter_error *error)
 {
     enum { MAX_LEVELS = 64 };
+    static const int metadata_tags[] = {TIFFTAG_EXIFIFD, TIFFTAG_GPSIFD};
+    const struct ifd *page = &file->ifd;
     const struct ifd_entry *entry = ifd_find(page, TIFFTAG_SUBIFD);
-    *found = entry && entry->count > MAX_LEVELS;
-    if (!entry || *found || ifd_type_size(entry->type) < 4)
-        return true;
+    *has_pictures = entry && entry->count > MAX_LEVELS;
+    size_t count = !entry || *has_pictures || ifd_type_size(entry->type) < 4 ? 0 : entry->count;
     struct buffer offsets = {0};
     struct ifd below = {0};
-    bool ok = ifd_load_values(page, entry, &offsets, error);
-    for (size_t i = 0; ok && !*found && i < entry->count; i++) {
+    bool ok = count == 0 || ifd_load_values(page, entry, &offsets, error);
+    for (size_t i = 0; ok && i < count; i++) {
         uint64_t offset = ifd_type_size(entry->type) == 8 ? ((uint64_t *)offsets.data)[i]
                                                           : ((uint32_t *)offsets.data)[i];
-        if (ifd_read(&below, page->file, offset, error))
-            *found = !is_reduced(&below);
-        else
-            ok = below.is_damaged;
+        ok = read_below(file, &below, offset, error);
+        *has_pictures |= !below.is_damaged && !is_reduced(&below);
     }
+    for (int i = 0; ok && i < COUNT_OF(metadata_tags); i++)
+        if (ifd_find(page, metadata_tags[i]))
+            ok = read_below(file, &below, ifd_number(page, metadata_tags[i]), error);
     ifd_free(&below);
     buffer_free(&offsets);
     return ok;
@@ -200,13 +229,14 @@ static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpu
         !samples_start(&reader->converter, &reader->page, tiff, error) ||
         !tiff_tags_read(&file->ifd, &reader->page, page_count(file), picture, &options->warnings,
                         error) ||
-        !find_pictures_below(&file->ifd, &has_pictures_below, error))
+        !survey_below(file, &has_pictures_below, error))
         return false;
     if (has_pictures_below)
         add_loss(&picture->loss, "further pictures below a page (SubIFDs) are dropped",
                  &options->warnings);
     if (file->has_masks)
         add_loss(&picture->loss, "the TIFF's transparency masks are dropped", &options->warnings);
+    file->end = MAX(file->end, reader->striles.end);
     picture->format = FORMAT_TIFF;
     picture->reader_bytes = reader->striles.held_bytes;
     return true;
