@@ -39,14 +39,14 @@ static const struct {
     size_t slack;
     bool repeats;
 } kinds[] = {
-    [METADATA_ICC] = {copy_whole},
-    [METADATA_PNG_COLOUR] = {copy_whole, .repeats = true},
-    [METADATA_EXIF] = {exif_clean, EXIF_SLACK},
-    [METADATA_XMP] = {clean_xmp},
-    [METADATA_IPTC] = {clean_iptc},
-    [METADATA_PATHS] = {paths_clean},
-    [METADATA_TEXT] = {copy_whole, .repeats = true},
-    [METADATA_GEOTIFF] = {copy_whole},
+    [METADATA_ICC] = {.clean = copy_whole},
+    [METADATA_PNG_COLOUR] = {.clean = copy_whole, .repeats = true},
+    [METADATA_EXIF] = {.clean = exif_clean, .slack = EXIF_SLACK},
+    [METADATA_XMP] = {.clean = clean_xmp},
+    [METADATA_IPTC] = {.clean = clean_iptc},
+    [METADATA_PATHS] = {.clean = paths_clean},
+    [METADATA_TEXT] = {.clean = copy_whole, .repeats = true},
+    [METADATA_GEOTIFF] = {.clean = copy_whole},
 };
 
 /* The array doubles whenever the count is a power of two. */

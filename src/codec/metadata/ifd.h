@@ -47,9 +47,9 @@ struct ifd {
     const struct ifd_file *file;
     const struct ifd_entry *entries;
     int count;
-    uint64_t next;
-    uint64_t end;    /* of the directory and of those values that are in the file */
     bool is_damaged; /* tells of a failure that it was the file's fault */
+    uint64_t next;
+    uint64_t end; /* of the directory and of those values that are in the file */
     struct buffer memory;
 };
 
