@@ -87,7 +87,7 @@ static const struct option_row rows[] = {
 
     {"list", NULL, 0, FIELD(list), "describe every filter", .heading = "Information"},
     {"list-variants", NULL, 0, FIELD(list_variants), "describe the variants, and which run here"},
-    {"show", "FILTER", 0, FIELD(show), "print a filter's weights"},
+    {"show", "FILTER", 0, FIELD(show), "print a filter's weights, or what it does"},
     {"help", NULL, 'h', FIELD(help), "print this text"},
     {"version", NULL, 'V', FIELD(version), "print the version"},
 };
@@ -107,6 +107,9 @@ static const char help_introduction[] =
     "  box:9           the mean of 9 x 9 pixels\n"
     "  unsharp:2,0.8   sharpen, with sigma 2 and amount 0.8\n"
     "  sobel           the strength of edges\n"
+    "  median:3        remove specks; also erode, dilate, open and close\n"
+    "  bilateral:2,25  smooth with sigma 2, but keep edges of well over 25 levels\n"
+    "  adaptive:51     black and white, against the mean around; also threshold:127\n"
     "  fit:1600        shrink to at most 1600 x 1600 pixels, in proportion\n"
     "  resize:800x600  exactly that size; also resize:800x, resize:x600, resize:50%\n"
     "  crop:224        a square from the centre; crop:WxH+X+Y is any rectangle\n"
