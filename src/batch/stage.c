@@ -69,8 +69,9 @@ void stage_close(struct stage *stage)
 bool stage_must_drain(const struct stage *stage)
 {
     struct interval rows = rows_from(stage, stage->next_line);
-    int end = stage->added_rows ? MIN(stage->next_row + stage->added_rows, stage->chain.input.height)
-                                : rows.first + rows.count;
+    int end = stage->added_rows
+                  ? MIN(stage->next_row + stage->added_rows, stage->chain.input.height)
+                  : rows.first + rows.count;
     return stage->shares_rows && end - stage->kept_top > stage->kept_rows;
 }
 
@@ -176,8 +177,8 @@ static bool share_source(struct stage *stage, struct view *source, struct reader
             return false;
         keep_rows(stage, &(struct view){.top = stage->next_row});
     }
-    *source = (struct view){
-        image_rows(&stage->kept, 0, rows.first + rows.count - stage->kept_top), .top = stage->kept_top};
+    *source = (struct view){image_rows(&stage->kept, 0, rows.first + rows.count - stage->kept_top),
+                            .top = stage->kept_top};
     return read_rows(stage, source, reader, error);
 }
 

@@ -11,7 +11,7 @@ struct stage {
     struct chain chain; /* owns nothing */
     int band_lines, end_line;
     int added_rows;
-    bool shares_rows; /* the bands are views of `kept`, rather than copies */
+    bool shares_rows;  /* the bands are views of `kept`, rather than copies */
     int most_rows;     /* of a band's source */
     int kept_rows;     /* that there is room for */
     size_t band_bytes; /* the memory of one band, with its result and that encoded */
