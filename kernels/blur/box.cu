@@ -21,6 +21,12 @@ struct Box : SampleRule {
     int segment_rows;
     /* Where the totals at the two ends of each pixel's window lie, in bytes from its thread's own. */
     int ends[2][RUN];
+
+    /* That lie wholly in a segment's first window. */
+    __host__ __device__ int spanned_blocks() const
+    {
+        return y.count / segment_rows;
+    }
 };
 
 /* A task's scratch. Rows count from the top of the first window, and runs from `before` the
@@ -29,7 +35,7 @@ struct BoxScratch {
     int runs, whole_runs, rows, segments, blocks;
     size_t row_sums;
     /* For each block of a segment's height: the sums of its rows, and of those that a window which
-     * ends in it covers. The second become the sums of each segment's first window. */
+     * ends in it covers. The second become the sums of that whole window. */
     int *whole, *partial;
     uint8_t *margins; /* the runs that are not wholly in the source, for each row */
     int margin_stride;
@@ -103,32 +109,39 @@ __global__ void __launch_bounds__(SUM_THREADS, 1)
     }
 }
 
+/* A thread does so many segments. Its first window costs it no more than the rest. */
+constexpr int WINDOWS_AT_ONCE = 8;
+__host__ DEVICE int windows_per_thread(const Box &box)
+{
+    return ROUND_UP(MAX(2 * box.spanned_blocks(), 1), WINDOWS_AT_ONCE);
+}
+
 __global__ void __launch_bounds__(SUM_THREADS)
     first_window_kernel(const __grid_constant__ WindowJob<Box> job)
 {
-    constexpr int AT_ONCE = 16;
     int2 block;
     WindowTask task = job.find(block);
     BoxScratch scratch(job, task);
     size_t index = block.x * SUM_THREADS + threadIdx.x, pitch = scratch.row_sums;
     if (index >= pitch)
         return;
-    int *whole = scratch.whole + index, *partial = scratch.partial + index;
-    int spanned = job.y.count / job.segment_rows, sum = 0;
-#pragma unroll AT_ONCE
-    for (int i = 0; i < spanned; i++)
+    int spanned = job.spanned_blocks(), first = block.y * windows_per_thread(job), sum = 0;
+    int end = min(first + windows_per_thread(job), scratch.segments);
+    int *whole = scratch.whole + index, *windows = scratch.partial + spanned * pitch + index;
+#pragma unroll WINDOWS_AT_ONCE
+    for (int i = first; i < first + spanned; i++)
         sum += whole[i * pitch];
-    for (int first = 0; first < scratch.segments; first += AT_ONCE) {
-        int ends[AT_ONCE], changes[AT_ONCE];
+    for (; first < end; first += WINDOWS_AT_ONCE) {
+        int ends[WINDOWS_AT_ONCE], changes[WINDOWS_AT_ONCE];
 #pragma unroll
-        for (int n = 0; n < AT_ONCE; n++) {
-            int i = min(first + n, scratch.segments - 1);
-            ends[n] = partial[(i + spanned) * pitch];
+        for (int n = 0; n < WINDOWS_AT_ONCE; n++) {
+            int i = min(first + n, end - 1);
+            ends[n] = windows[i * pitch];
             changes[n] = whole[(i + spanned) * pitch] - whole[i * pitch];
         }
 #pragma unroll
-        for (int n = 0; n < AT_ONCE && first + n < scratch.segments; n++) {
-            partial[(first + n) * pitch] = sum + ends[n];
+        for (int n = 0; n < WINDOWS_AT_ONCE && first + n < end; n++) {
+            windows[(first + n) * pitch] = sum + ends[n];
             sum += changes[n];
         }
     }
@@ -157,7 +170,7 @@ DEVICE uint32_t warp_sum(uint32_t value)
 }
 
 /* One channel of a run. Alpha's sums come first, and stay in `alphas`. */
-template <int CHANNELS, bool IS_WIDE>
+template <int CHANNELS, bool IS_WIDE, bool IS_PLAIN>
 DEVICE void finish_channel(const Box &job, int channel, const uint32_t (&totals)[RUN],
                            int (&alphas)[RUN], Run<CHANNELS> &bytes)
 {
@@ -172,9 +185,9 @@ DEVICE void finish_channel(const Box &job, int channel, const uint32_t (&totals)
 #pragma unroll
     for (int i = 0; is_alpha && i < RUN; i++)
         alphas[i] = sum(i);
-    if (is_alpha && rule.copies_alpha)
+    if (!IS_PLAIN && is_alpha && rule.copies_alpha)
         return;
-    if (!IS_WIDE && job.box.is_adaptive)
+    if (!IS_PLAIN && !IS_WIDE && job.box.is_adaptive)
         set_each([&](int i, int own) { return adaptive_level(&job.box, totals[i], own); });
     else if (IS_WIDE && rule.linear)
         set_each([&](int i, int own) {
@@ -224,8 +237,14 @@ public:
     }
 };
 
-/* Only the largest windows, and wide samples, have a column shift. */
-template <int CHANNELS, bool IS_WIDE, bool MAY_SHIFT>
+/* Most boxes need neither a column shift nor their own pixels. Even a skipped load of those would
+ * make the finish wait for the rows that are on their way. */
+bool is_plain(const Box &box)
+{
+    return !box.box.column_shift && !box.box.is_adaptive && !box.rule.copies_alpha;
+}
+
+template <int CHANNELS, bool IS_WIDE, bool IS_PLAIN>
 __global__ void __launch_bounds__(MOST_THREADS)
     slide_kernel(const __grid_constant__ WindowJob<Box> job)
 {
@@ -261,12 +280,12 @@ __global__ void __launch_bounds__(MOST_THREADS)
     int sums[RUN * CHANNELS];
 #pragma unroll
     for (int i = 0; i < RUN * CHANNELS; i += 4) {
-        int4 quad = scratch.quad(scratch.partial, block.y, run, i / 4);
+        int4 quad = scratch.quad(scratch.partial, block.y + job.spanned_blocks(), run, i / 4);
         sums[i] = quad.x, sums[i + 1] = quad.y, sums[i + 2] = quad.z, sums[i + 3] = quad.w;
     }
     auto column = [&](int i, int channel) {
         uint32_t sum = sums[i * CHANNELS + channel];
-        return MAY_SHIFT ? box_column(&job.box, sum) : sum;
+        return IS_PLAIN ? sum : box_column(&job.box, sum);
     };
     int end = min(top + job.segment_rows, task.destination.height);
 #pragma unroll 1
@@ -277,7 +296,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
             leaving = load(y, false);
             entering = load(y, true);
         }
-        if (has_results && (job.box.is_adaptive || job.rule.copies_alpha))
+        if (!IS_PLAIN && has_results && (job.box.is_adaptive || job.rule.copies_alpha))
             bytes = Run<CHANNELS>::load(in_global(task.own_row(y)) + x * CHANNELS, room);
 
         /* Each barrier serves one channel's prefixes. The warps' totals come all at once where there
@@ -293,7 +312,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
                 warp_totals[c][warp] = in_warp[c] + own;
         };
 #pragma unroll
-        for (int c = MAY_SHIFT ? CHANNELS - 1 : 0; c < CHANNELS; c++)
+        for (int c = IS_PLAIN ? 0 : CHANNELS - 1; c < CHANNELS; c++)
             begin_channel(c);
         __syncthreads();
         int alphas[RUN] = {};
@@ -304,7 +323,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
 #pragma unroll
             for (int i = 0; i < RUN; prefix += column(i++, c))
                 own[i * MOST_THREADS] = prefix;
-            if (MAY_SHIFT && c > 0)
+            if (!IS_PLAIN && c > 0)
                 begin_channel(c - 1);
             __syncthreads();
             if (!warp_has_results)
@@ -315,7 +334,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
 #pragma unroll
             for (int i = 0; i < RUN; i++)
                 totals[i] = prefix_at(job.ends[1][i]) - prefix_at(job.ends[0][i]);
-            finish_channel<CHANNELS, IS_WIDE>(job, c, totals, alphas, bytes);
+            finish_channel<CHANNELS, IS_WIDE, IS_PLAIN>(job, c, totals, alphas, bytes);
         }
         if (has_results)
             bytes.store(in_global(image_row(&task.destination, y)) + x * CHANNELS, room);
@@ -360,13 +379,14 @@ cudaError_t launch_box(const Box &box, const WindowTasks &tasks)
         });
     if (status == cudaSuccess)
         status = launch_tasks(first_window_kernel, tasks, box, SUM_THREADS, [&](const auto &task) {
-            return make_int2(DIVIDE_UP(BoxScratch(box, task).row_sums, SUM_THREADS), 1);
+            BoxScratch scratch(box, task);
+            return make_int2(DIVIDE_UP(scratch.row_sums, SUM_THREADS), DIVIDE_UP(scratch.segments, windows_per_thread(box)));
         });
     if (status != cudaSuccess)
         return status;
     int threads = threads_for(box, tasks), useful = threads - box.before - box.after;
     return launch_tasks(
-        box.box.column_shift ? slide_kernel<CHANNELS, IS_WIDE, true> : slide_kernel<CHANNELS, IS_WIDE, IS_WIDE>, tasks, box, threads, [&](const WindowTask &task) {
+        is_plain(box) ? slide_kernel<CHANNELS, IS_WIDE, !IS_WIDE> : slide_kernel<CHANNELS, IS_WIDE, false>, tasks, box, threads, [&](const WindowTask &task) {
             return make_int2(DIVIDE_UP(DIVIDE_UP(task.destination.width, RUN), useful),
                              BoxScratch(box, task).segments);
         });

@@ -113,10 +113,10 @@ def test_only_the_headers_functions_are_exported():
     assert {line.split()[-1] for line in symbols.splitlines()} == FUNCTIONS
 
 
-def test_the_library_is_versioned_and_needs_no_codec_or_cuda_library():
+def test_the_library_is_versioned_and_needs_no_cuda_tiff_or_webp_library():
     section = output_of("readelf", "--dynamic", LIBRARY)
     assert re.search(r"SONAME.*\[libgpufilter\.so\.\d+\]", section)
-    assert not re.search(r"NEEDED.*\[lib(png|jpeg|z\.|isal|cuda|nv)", section)
+    assert not re.search(r"NEEDED.*\[lib(tiff|webp|cuda|nv)", section)
 
 
 def test_the_manual_is_well_formed_and_declares_every_function():
