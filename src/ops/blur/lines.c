@@ -27,6 +27,13 @@ static uint32_t sample_of(const struct convolve_plan *plan, const uint8_t *pixel
                : pixel[channel];
 }
 
+/* Repeats the first `size` sums until there are `count`. */
+static void repeat_sums(uint32_t *sums, int size, int count)
+{
+    for (; size < count; size *= 2)
+        memcpy(sums + size, sums, MIN(size, count - size) * sizeof *sums);
+}
+
 void extend_sums(const struct line_source *source, uint32_t *sums, int before, int after,
                  int weight)
 {
@@ -36,11 +43,17 @@ void extend_sums(const struct line_source *source, uint32_t *sums, int before, i
     uint32_t outside[MAX_CHANNELS];
     for (int c = 0; c < channels; c++)
         outside[c] = weight * sample_of(plan, plan->outside, c);
-    for (int i = -before; i < after; i++) {
-        int x = i < 0 ? i : width + i, from = border_index(border, x, width);
-        const uint32_t *pixel = from < 0 ? outside : sums + from * channels;
-        for (int c = 0; c < channels; c++)
-            sums[x * channels + c] = pixel[c];
+    bool is_flat = border == BORDER_REPLICATE || border == BORDER_CONSTANT;
+    const struct interval sides[] = {{-before, before}, {width, after}};
+    for (const struct interval *side = sides; side < sides + COUNT_OF(sides); side++) {
+        int distinct = is_flat ? MIN(side->count, 1) : side->count;
+        for (int x = side->first; x < side->first + distinct; x++) {
+            int from = border_index(border, x, width);
+            const uint32_t *pixel = from < 0 ? outside : sums + from * channels;
+            for (int c = 0; c < channels; c++)
+                sums[x * channels + c] = pixel[c];
+        }
+        repeat_sums(sums + side->first * channels, distinct * channels, side->count * channels);
     }
 }
 

@@ -102,11 +102,24 @@ INLINE void run_totals_of(int channels, int shift, const uint32_t *columns, int 
     }
 }
 
+/* A pixel at a time, in four lanes: quicker than permuting where a vector holds only two. */
+INLINE void run_pixel_totals(int channels, const uint32_t *columns, int count, uint32_t *totals)
+{
+    __m128i sums = _mm_setzero_si128();
+#pragma GCC unroll 4
+    for (int x = 0; x < count; x += channels) {
+        sums = _mm_add_epi32(sums, _mm_loadu_si128((const __m128i *)(columns + x)));
+        _mm_storeu_si128((__m128i *)(totals + channels + x), sums);
+    }
+}
+
 KERNEL void run_totals(const struct box_plan *plan, const uint32_t *columns, int count,
                        uint32_t *totals)
 {
     int channels = plan->direct.rule.channels, shift = plan->rule.column_shift;
-    if (channels == 1)
+    if (LANES / channels == 2 && shift == 0)
+        run_pixel_totals(channels, columns, count, totals);
+    else if (channels == 1)
         run_totals_of(1, shift, columns, count, totals);
     else if (channels == 2)
         run_totals_of(2, shift, columns, count, totals);
