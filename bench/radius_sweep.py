@@ -10,7 +10,7 @@ from harness import Options
 
 # Both sides of each radius at which another kernel takes over, and a spread between and beyond.
 RADII = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 20, 24, 25, 32, 40, 41, 48, 56, 57]
-RADII += [72, 73, 88, 89, 128, 170, 225, 300]
+RADII += [59, 60, 72, 89, 90, 128, 170, 225, 300]
 LAYOUTS = {"gray": "grey", "rgb": "RGB", "rgba": "RGBA"}
 # The column, label, colour and dashes of each line. The colours differ to colour-blind readers.
 LINES = [
