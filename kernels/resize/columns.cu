@@ -9,7 +9,7 @@ namespace
 constexpr int BYTES = 16, DOWN = 8;
 
 template <bool IS_WHOLE>
-DEVICE void resize_down(const ResizeTask &task, int x, int y, int room)
+DEVICE Bytes<BYTES> resize_down(const ResizeTask &task, int x, int y, int room)
 {
     interval samples = task.table.samples[task.first_result + y];
     const weight_quad *quad = quads_of(&task.table, task.first_result + y);
@@ -23,7 +23,7 @@ DEVICE void resize_down(const ResizeTask &task, int x, int y, int room)
             /* A row outside the samples has no weight, and may not be there. */
             int row = min(max(top + i, samples.first), last) - task.first_sample;
             const uint8_t *from = image_row(&task.source, row) + x;
-            rows[i] = IS_WHOLE ? Bytes<BYTES>::load(from) : Bytes<BYTES>::load_anywhere(from, room);
+            rows[i] = IS_WHOLE ? Bytes<BYTES>::load(from) : Bytes<BYTES>::load_anywhere(from, unhoisted(room));
         }
 #pragma unroll
         for (int word = 0; word < BYTES / 4; word++) {
@@ -38,19 +38,22 @@ DEVICE void resize_down(const ResizeTask &task, int x, int y, int room)
 #pragma unroll
     for (int i = 0; i < BYTES; i++)
         levels[i] = sums[i].level();
-    pack_saturated(levels).store_anywhere(image_row(&task.destination, y) + x, room);
+    return pack_saturated(levels);
 }
 
-__global__ void __launch_bounds__(WARP *DOWN) columns_kernel(const __grid_constant__ ResizeJob job)
+__global__ void __launch_bounds__(WARP *DOWN, 3) columns_kernel(const __grid_constant__ ResizeJob job)
 {
     int2 block;
     ResizeTask task = job.find_item(block);
     int x = (block.x * WARP + threadIdx.x) * BYTES, y = block.y * DOWN + threadIdx.y;
     int room = image_row_bytes(&task.destination) - x;
-    if (room >= BYTES && has_aligned_rows<BYTES>(task.source) && y < task.destination.height)
-        resize_down<true>(task, x, y, room);
-    else if (room > 0 && y < task.destination.height)
-        resize_down<false>(task, x, y, room);
+    if (room <= 0 || y >= task.destination.height)
+        return;
+    Bytes<BYTES> result = room >= BYTES && has_aligned_rows<BYTES>(task.source)
+                              ? resize_down<true>(task, x, y, room)
+                              : resize_down<false>(task, x, y, room);
+    image destination = job.find_item(block, unhoisted(blockIdx.y)).destination;
+    result.store_anywhere(image_row(&destination, y) + x, room);
 }
 
 bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)

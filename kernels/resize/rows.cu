@@ -28,28 +28,31 @@ struct RowsShared {
 template <int CHANNELS, bool ARE_WHOLE>
 DEVICE void load_planes(RowsShared &shared, const image &source, int top, int first, int count)
 {
-    constexpr int STRETCH = stretch_quads(CHANNELS), TURNS = DIVIDE_UP(STRETCH, WARP),
-                  ROWS = WARP / WARPS;
+    constexpr int STRETCH = stretch_quads(CHANNELS), TURNS = DIVIDE_UP(STRETCH, WARP);
+    constexpr int ROWS = WARP / WARPS;
+    constexpr int AT_ONCE = ARE_WHOLE ? ROWS : 1; /* other loads take more registers */
     int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    Quad<CHANNELS> quads[ROWS][TURNS];
+#pragma unroll 1
+    for (int row = warp * ROWS; row < (warp + 1) * ROWS; row += AT_ONCE) {
+        Quad<CHANNELS> quads[AT_ONCE][TURNS];
 #pragma unroll
-    for (int i = 0; i < ROWS * TURNS; i++) {
-        int x = (first + min(i % TURNS * WARP + lane, count - 1)) * QUAD;
-        const uint8_t *from =
-            image_row(&source, min(top + warp * ROWS + i / TURNS, source.height - 1)) +
-            x * CHANNELS;
-        quads[i / TURNS][i % TURNS] =
-            ARE_WHOLE ? Quad<CHANNELS>::load(from)
-                      : Quad<CHANNELS>::load_anywhere(from, (source.width - x) * CHANNELS);
-    }
+        for (int i = 0; i < AT_ONCE * TURNS; i++) {
+            int x = (first + min(i % TURNS * WARP + lane, count - 1)) * QUAD;
+            const uint8_t *from =
+                image_row(&source, min(top + row + i / TURNS, source.height - 1)) + x * CHANNELS;
+            quads[i / TURNS][i % TURNS] =
+                ARE_WHOLE ? Quad<CHANNELS>::load(from)
+                          : Quad<CHANNELS>::load_anywhere(from, (source.width - x) * CHANNELS);
+        }
 #pragma unroll
-    for (int i = 0; i < ROWS * TURNS; i++) {
-        int quad = i % TURNS * WARP + lane;
-        Quad<CHANNELS> planes = to_planes(quads[i / TURNS][i % TURNS]);
+        for (int i = 0; i < AT_ONCE * TURNS; i++) {
+            int quad = i % TURNS * WARP + lane;
+            Quad<CHANNELS> planes = to_planes(quads[i / TURNS][i % TURNS]);
 #pragma unroll
-        for (int c = 0; c < CHANNELS; c++)
-            if (quad < STRETCH)
-                shared.planes[warp * ROWS + i / TURNS][c * STRETCH + quad] = planes.words[c];
+            for (int c = 0; c < CHANNELS; c++)
+                if (quad < STRETCH)
+                    shared.planes[row + i / TURNS][c * STRETCH + quad] = planes.words[c];
+        }
     }
 }
 
@@ -127,7 +130,7 @@ __global__ void __launch_bounds__(THREADS) rows_kernel(const __grid_constant__ R
         }
         __syncthreads();
     }
-    store_results(shared, task.destination, top, left * CHANNELS, count * CHANNELS);
+    store_results(shared, job.find_item(block, unhoisted(blockIdx.y)).destination, top, left * CHANNELS, count * CHANNELS);
 }
 
 /* The most whose samples and weights fit, as a multiple of the warps. */

@@ -202,6 +202,15 @@ static void test_engine(struct engine_options options, const char *name, variant
 /* More than one launch takes. */
 enum { GROUP_JOBS = 3 * MAX_GROUP_TASKS };
 
+static bool copy_view(struct queue *queue, struct view to, struct view from,
+                      struct gpufilter_error *error)
+{
+    if (queue->device->is_gpu)
+        return queue->device->methods->copy(queue, &to, &from, error);
+    view_copy(&to, &from);
+    return true;
+}
+
 /* One filter, on pictures of every size, layout and orientation. */
 static bool run_group(struct queue *queue, struct queue *owner, struct random_job *jobs, int count,
                       struct gpufilter_error *error)
@@ -225,13 +234,11 @@ static bool run_group(struct queue *queue, struct queue *owner, struct random_jo
         bands[i].source.image.pixels = (uint8_t *)owner->scratch.data + offsets[2 * i];
         bands[i].destination.image.pixels = (uint8_t *)owner->scratch.data + offsets[2 * i + 1];
         bands[i].source.on_gpu = bands[i].destination.on_gpu = device->is_gpu;
-        done = device->methods->copy(queue, &bands[i].source,
-                                     &(struct view){.image = jobs[i].source}, error);
+        done = copy_view(queue, bands[i].source, (struct view){.image = jobs[i].source}, error);
     }
     done = done && run_bands(queue, NULL, bands, count, error);
     for (int i = 0; done && i < count; i++)
-        done = device->methods->copy(queue, &(struct view){.image = jobs[i].result},
-                                     &bands[i].destination, error);
+        done = copy_view(queue, (struct view){.image = jobs[i].result}, bands[i].destination, error);
     return done;
 }
 
