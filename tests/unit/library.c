@@ -107,6 +107,38 @@ static void bad_text_is_refused(void)
     gpufilter_filter_free(filter);
 }
 
+static void advice_names_no_option_of_the_command(void)
+{
+    static const char *const steps[][2] = {
+        {"posterize", "unknown filter; gpufilter(1) lists them all"},
+        {"", "empty; gpufilter(1) lists them all"},
+        {"adaptive:51,C=5", "in the order that gpufilter(1) shows"},
+        {"median:3,erode:3", "; give each step separately"},
+    };
+    static const char *const files[][2] = {
+        {"These are no pixels.", "not a PNG, JPEG"},
+        {"P5 1000000 1000000 255 ", "past the limit of 1073741824 pixels"},
+    };
+    struct gpufilter_error error = {0};
+    for (int i = 0; i < COUNT_OF(steps); i++) {
+        EXPECT(!gpufilter_filter_new(steps[i][0], &error), "a filter");
+        expect_error(&error, GPUFILTER_INVALID, steps[i][1]);
+    }
+    struct gpufilter_context *context = gpufilter_context_new("cpu", NULL, NULL);
+    struct gpufilter_filter *filter = gpufilter_filter_new("gauss5", NULL);
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        struct gpufilter_file file = {NULL, files[i][0], strlen(files[i][0])};
+        gpufilter_measure(context, filter, &file, 1, &(struct gpufilter_array){0}, &error);
+        EXPECT(!strstr(error.message, "--"), "%s", error.message);
+        expect_error(&error, GPUFILTER_FAILED, files[i][1]);
+    }
+    gpufilter_filter_add_option(filter, "linear", NULL, NULL);
+    gpufilter_prepare(context, filter, 4, 4, GPUFILTER_CMYK, &error);
+    expect_error(&error, GPUFILTER_FAILED, "'linear' does not apply to CMYK");
+    gpufilter_filter_free(filter);
+    gpufilter_context_free(context);
+}
+
 static void bad_images_are_refused(void)
 {
     uint8_t from[64] = {1}, to[64] = {0};
@@ -279,6 +311,7 @@ static void threads_share_a_filter(void)
 int main(void)
 {
     RUN(bad_text_is_refused);
+    RUN(advice_names_no_option_of_the_command);
     RUN(bad_images_are_refused);
     RUN(null_is_refused_everywhere);
     RUN(each_doubtful_step_adds_a_line_of_warning);
