@@ -90,15 +90,24 @@ static bool add_planes(struct application *application, struct band colour,
     return chain;
 }
 
-static bool add_pair(struct application *application, const struct gpufilter_array *source,
-                     const struct gpufilter_array *destination, struct gpufilter_error *error)
+/* What can be checked without a chain. It comes first, so that a wrong call is GPUFILTER_INVALID
+ * even if the filter would fail on its image too. */
+static bool check_pair(const struct filter *filter, const struct gpufilter_array *source,
+                       const struct gpufilter_array *destination, struct gpufilter_error *error)
 {
-    struct queue *gpu = application->gpu;
     if (!check_array(source, "source", error) || !check_array(destination, "destination", error))
         return false;
     if (source->items != destination->items)
         return FAIL(error, GPUFILTER_INVALID, "the source has %d items, but the destination has %d",
                     source->items, destination->items);
+    return filter_regional_steps(filter) < filter->step_count ||
+           check_same_size(SHAPE_OF(source), SHAPE_OF(destination), error);
+}
+
+static bool add_pair(struct application *application, const struct gpufilter_array *source,
+                     const struct gpufilter_array *destination, struct gpufilter_error *error)
+{
+    struct queue *gpu = application->gpu;
     struct band batch = {
         plan_chain(application->context, application->filter, SHAPE_OF(source), error),
         view_of_array(source, gpu), view_of_array(destination, gpu), 0};
@@ -125,6 +134,14 @@ static bool plan_batches(struct application *application, struct gpufilter_error
     if (!IS_GIVEN(context, error) || !IS_GIVEN(filter, error) ||
         (application->count > 0 && (!IS_GIVEN(sources, error) || !IS_GIVEN(destinations, error))))
         return false;
+    for (size_t i = 0; i < application->count; i++) {
+        if (!check_pair(&filter->definition, &sources[i], &destinations[i], error)) {
+            context->culprit = i;
+            return false;
+        }
+    }
+    if (!check_apart(sources, destinations, application->count, &context->culprit, error))
+        return false;
     application->batches = calloc(MAX(application->count, 1), COLOUR_PLANES * sizeof(struct band));
     if (!application->batches)
         return FAIL_NO_MEMORY(error);
@@ -134,7 +151,7 @@ static bool plan_batches(struct application *application, struct gpufilter_error
             return false;
         }
     }
-    return check_apart(sources, destinations, application->count, &context->culprit, error);
+    return true;
 }
 
 static bool run_batches(struct application *application, struct gpufilter_error *error)

@@ -180,6 +180,10 @@ static void bad_images_are_refused(void)
     gpufilter_filter_add_option(filter, "region", "2x2+4+0", NULL);
     gpufilter_apply(context, filter, &source, &beside, &error);
     expect_error(&error, GPUFILTER_FAILED, "outside the 4x4 image");
+    gpufilter_apply(context, filter, &source, &source, &error);
+    expect_error(&error, GPUFILTER_INVALID, "overlap");
+    gpufilter_apply(context, filter, &source, &(struct gpufilter_image){to, 4, 4, 3, GPUFILTER_GRAY}, &error);
+    expect_error(&error, GPUFILTER_INVALID, "destination is 4x3");
     EXPECT(!*gpufilter_context_variants(context), "variants after a failure");
     gpufilter_filter_free(filter);
     gpufilter_context_free(context);
