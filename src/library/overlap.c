@@ -24,6 +24,7 @@ struct footprint {
     struct lattice lattice;
     size_t index;
     bool is_written;
+    const struct footprint *next_written; /* by address, or the end of all */
 };
 
 static void add_axis(struct lattice *lattice, struct axis axis)
@@ -121,18 +122,31 @@ static int by_address(const void *a, const void *b)
     return (one > other) - (one < other);
 }
 
+/* Sources may overlap, as the patches of one picture do by the thousand. */
+static const struct footprint *next_to_compare(const struct footprint *with,
+                                               const struct footprint *latest)
+{
+    return with->is_written ? latest + 1 : latest->next_written;
+}
+
 static bool check_footprints(struct footprint *all, size_t count, size_t *culprit,
                              struct gpufilter_error *error)
 {
     qsort(all, count, sizeof *all, by_address);
+    const struct footprint *written = all + count;
+    for (size_t i = count; i-- > 0;) {
+        all[i].next_written = written;
+        written = all[i].is_written ? &all[i] : written;
+    }
     for (const struct footprint *a = all; a < all + count; a++) {
         if (a->is_written && folds_on_itself(&a->lattice)) {
             *culprit = a->index;
             return FAIL(error, GPUFILTER_INVALID, "the destination's strides make it overlap itself");
         }
-        for (const struct footprint *b = a + 1;
-             b < all + count && b->first - a->first <= (uintptr_t)a->lattice.extent; b++) {
-            if ((a->is_written || b->is_written) && may_share_a_byte(a, b)) {
+        for (const struct footprint *b = next_to_compare(a, a);
+             b < all + count && b->first - a->first <= (uintptr_t)a->lattice.extent;
+             b = next_to_compare(a, b)) {
+            if (may_share_a_byte(a, b)) {
                 *culprit = b->is_written ? b->index : a->index;
                 return FAIL(error, GPUFILTER_INVALID, "%s overlap; filter into other memory",
                             a->is_written == b->is_written ? "two destinations"

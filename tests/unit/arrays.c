@@ -191,6 +191,27 @@ static void a_bad_array_is_named_and_nothing_is_written(void)
     EXPECT_REFUSAL(all[3].pixels = memory[0], "the source and the destination");
 }
 
+/* Comparing every two of these sources would take minutes. */
+static void an_overlap_is_found_among_many_sources_that_share_memory(void)
+{
+    enum { COUNT = 300000 };
+    static uint8_t memory[1 + COUNT];
+    struct gpufilter_array *sources = calloc(COUNT, 2 * sizeof *sources);
+    if (!sources)
+        abort();
+    struct gpufilter_array *destinations = sources + COUNT;
+    for (int i = 0; i < COUNT; i++) {
+        sources[i] = (struct gpufilter_array){memory, 1, 1, 1, .layout = GPUFILTER_GRAY};
+        destinations[i] = (struct gpufilter_array){memory + 1 + i, 1, 1, 1, .layout = GPUFILTER_GRAY};
+    }
+    sources[COUNT / 2].pixels = destinations[COUNT - 2].pixels;
+    struct gpufilter_filter *filter = gpufilter_filter_new("identity", NULL);
+    EXPECT(gpufilter_apply_arrays(reference, filter, sources, destinations, COUNT, NULL) == GPUFILTER_INVALID &&
+               gpufilter_context_culprit(reference) == COUNT - 2, "the overlap was missed");
+    gpufilter_filter_free(filter);
+    free(sources);
+}
+
 static void nothing_to_do_is_no_failure(void)
 {
     struct gpufilter_filter *filter = gpufilter_filter_new("gauss5", NULL);
@@ -230,6 +251,7 @@ int main(void)
     test_site("the GPU, in its own memory,", "gpu", true, rounds);
     RUN(overlap_is_refused_and_interleaving_is_not);
     RUN(a_bad_array_is_named_and_nothing_is_written);
+    RUN(an_overlap_is_found_among_many_sources_that_share_memory);
     RUN(nothing_to_do_is_no_failure);
     gpufilter_context_free(reference);
     return tap_finish();
