@@ -137,8 +137,12 @@ struct gpufilter_context;
 struct gpufilter_context *gpufilter_context_new(const char *device, const char *variant,
                                                 struct gpufilter_error *error);
 
-/* Lets each call use up to `threads` threads, from 1 to 1024 and counting the caller's. They are
- * started in a call that has enough work for them, and have ended when it returns. */
+/* As many threads as the caller may now use CPUs, by its affinity and any cgroup's quota. */
+enum { GPUFILTER_ALL_CPUS = -1 };
+
+/* Lets each call use up to `threads` threads, counting the caller's: 1 to 1024, or
+ * GPUFILTER_ALL_CPUS. They are started in a call that has enough work for them, and have ended when
+ * it returns. */
 enum gpufilter_status gpufilter_context_set_threads(struct gpufilter_context *context, int threads,
                                                     struct gpufilter_error *error);
 

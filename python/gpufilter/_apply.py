@@ -78,7 +78,7 @@ def apply(
     axes: the order of N, H, W and C, such as "NCHW"; by default HW, HWC or NHWC.
     out: where to write, which is returned. It may not share memory with the images.
     device: where arrays in host memory are filtered: "cpu" (the default), "cuda[:N]" or "auto".
-    threads: the most to use; by default, one for each CPU that this thread may run on.
+    threads: the most to use; by default, one for each CPU that affinity and cgroups allow.
     The other keywords are the options of gpufilter(1). `region` may be a list.
     """
     filter = filter_for(steps, border, alpha, linear, gray, region)

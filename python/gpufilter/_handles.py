@@ -143,7 +143,7 @@ class Context:
 
     def set_threads(self, threads: int | None) -> None:
         if threads is None:
-            count = min(len(os.sched_getaffinity(0)), _MAX_THREADS)
+            count = _library.ALL_CPUS
         elif not 1 <= (count := operator.index(threads)) <= _MAX_THREADS:
             raise ValueError(f"threads is {count}; choose from 1 to {_MAX_THREADS}")
         if _library.context_set_threads(self.handle, count, self.error):

@@ -9,6 +9,7 @@ from struct import Struct
 from typing import Any
 
 FAILED, INVALID, UNAVAILABLE = 1, 2, 3
+ALL_CPUS = -1
 
 # Structs go to C as packed bytes, which are several times quicker to make than a Structure.
 IMAGE = Struct("PNiii0P")  # pixels, stride, width, height, layout

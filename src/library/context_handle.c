@@ -1,5 +1,6 @@
 /* The life of the library's contexts, and of the calls on them. */
 #include "base/team.h"
+#include "cli/processors.h"
 #include "library/arguments.h"
 #include "library/gpu_reader.h"
 #include "library/handles.h"
@@ -45,6 +46,10 @@ static void free_threads_from(struct gpufilter_context *context, int first)
 static bool set_threads(struct gpufilter_context *context, int threads,
                         struct gpufilter_error *error)
 {
+    if (threads == GPUFILTER_ALL_CPUS) {
+        int usable = processors_usable();
+        threads = MIN(usable, MAX_THREADS);
+    }
     if (threads < 1 || threads > MAX_THREADS)
         return FAIL(error, GPUFILTER_INVALID, "%d threads were asked for; choose from 1 to %d",
                     threads, MAX_THREADS);

@@ -1,4 +1,6 @@
 /* libgpufilter, as a program sees it. */
+#include "cli/processors.h"
+#include "library/handles.h"
 #include "library_cases.h"
 #include "library_gpu.h"
 
@@ -261,6 +263,8 @@ static void a_context_with_threads_gives_the_same_pixels(void)
         gpufilter_context_set_threads(context, threads, &error);
         expect_error(&error, GPUFILTER_INVALID, "1024");
     }
+    EXPECT(!gpufilter_context_set_threads(context, GPUFILTER_ALL_CPUS, &error) &&
+               context->threads == processors_usable(), "%d threads", context->threads);
     struct sample shrinking = {gpufilter_filter_new("gauss3", NULL), "gauss3, fit", GPUFILTER_CMYK};
     gpufilter_filter_add_option(shrinking.filter, "kernel", "fit:700", NULL);
     for (int threads = 5; threads > 0; threads -= 2) {
