@@ -234,10 +234,10 @@ enum gpufilter_status gpufilter_apply_arrays_on_device(struct gpufilter_context 
 
 /* Reading files
  *
- * A file's first picture is turned upright and made RGB, or grey under the option "gray"; alpha is
- * dropped. Then it goes through the filter, for which "identity" will do. Neither it nor a step's
- * result may pass 2^30 pixels. A file that cannot be read, or is damaged, is GPUFILTER_FAILED. The
- * context's threads share the files. */
+ * A file's first picture is turned upright, by its EXIF or else its XMP, and made RGB, or grey
+ * under the option "gray"; alpha is dropped. Then it goes through the filter, for which "identity"
+ * will do. Neither it nor a step's result may pass 2^30 pixels. A file that cannot be read, or is
+ * damaged, is GPUFILTER_FAILED. The context's threads share the files. */
 
 /* Reads the files' headers, and describes what each will become: one item, interleaved and without
  * padding, whose `pixels` are NULL. */

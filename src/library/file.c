@@ -44,6 +44,23 @@ static struct source *open_source(struct open_file *file, const struct gpufilter
     return file->in_memory = source_from_memory(bytes, error);
 }
 
+/* As Pillow finds it: EXIF's, or else one that XMP states as an attribute or an element. */
+static int stated_orientation(const struct metadata *metadata)
+{
+    static const char name[] = "tiff:Orientation";
+    const struct metadata_item *xmp = metadata_find(metadata, METADATA_XMP);
+    if (metadata->orientation || !xmp)
+        return metadata->orientation;
+    struct bytes rest = metadata_item_bytes(xmp);
+    for (const uint8_t *found; (found = memmem(rest.data, rest.size, name, strlen(name)));) {
+        rest = bytes_after(rest, found - rest.data + strlen(name));
+        if ((bytes_take_prefix(&rest, LITERAL_BYTES("=\"")) || bytes_take_prefix(&rest, LITERAL_BYTES(">"))) &&
+            rest.size > 0 && rest.data[0] >= '1' && rest.data[0] <= '8')
+            return rest.data[0] - '0';
+    }
+    return 0;
+}
+
 bool file_open(struct open_file *file, const struct file_list *list, size_t index,
                struct buffer *room, struct chain *chain, struct gpufilter_error *error)
 {
@@ -57,7 +74,7 @@ bool file_open(struct open_file *file, const struct file_list *list, size_t inde
         return false;
     const struct picture *picture = reader_picture(file->reader);
     struct shape shape = SHAPE_OF(picture);
-    shape.orientation = orientation_from_exif(picture->metadata.orientation);
+    shape.orientation = orientation_from_exif(stated_orientation(&picture->metadata));
     struct format_needs needs = {.upright = true, .plain = true, .max_pixels = MAX_PIXELS};
     return chain_init(chain, &list->filter->definition, shape, &needs, error) &&
            engine_check_chain(list->context->engine, chain, error) &&

@@ -10,7 +10,7 @@ from pathlib import Path
 import gpufilter
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("GPUFILTER", SOURCE_ROOT / "build/gpufilter")).resolve()
@@ -45,6 +45,23 @@ def encoded(image, format, orientation=None, **options):
     return stream.getvalue()
 
 
+def with_xmp(image, format, attributes="", elements="", orientation=None):
+    """Old versions of Pillow cannot write it to a JPEG."""
+    packet = (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+        '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        f'<rdf:Description xmlns:tiff="http://ns.adobe.com/tiff/1.0/" {attributes}>{elements}'
+        "</rdf:Description></rdf:RDF></x:xmpmeta>"
+    )
+    if format == "PNG":
+        texts = PngImagePlugin.PngInfo()
+        texts.add_itxt("XML:com.adobe.xmp", packet)
+        return encoded(image, format, orientation, pnginfo=texts)
+    file = encoded(image, format, orientation)
+    segment = f"http://ns.adobe.com/xap/1.0/\0{packet}".encode()
+    return file[:2] + b"\xff\xe1" + (len(segment) + 2).to_bytes(2, "big") + segment + file[2:]
+
+
 def varied_files():
     """The bytes of each kind of 8-bit PNG and JPEG, by name."""
     rgb = scene(83, 61)
@@ -60,6 +77,7 @@ def varied_files():
         "palette-key.png": encoded(rgb.quantize(16), "PNG", transparency=3),
         "rgb-key.png": encoded(rgb, "PNG", transparency=rgb.getpixel((0, 0))),
         "turned.png": encoded(rgba, "PNG", orientation=6),
+        "turned-by-xmp.png": with_xmp(rgb, "PNG", 'tiff:Orientation="8"'),
         **{f"sampling-{n}.jpg": encoded(rgb, "JPEG", subsampling=n) for n in range(3)},
         "grey.jpg": encoded(rgb.convert("L"), "JPEG"),
         "grey-turned.jpg": encoded(rgb.convert("L"), "JPEG", orientation=8),

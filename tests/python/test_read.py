@@ -9,7 +9,17 @@ import gpufilter
 import numpy as np
 import pytest
 from PIL import Image
-from samples import assert_same, by_pillow, by_program, encoded, noise, resized, scene, varied_files
+from samples import (
+    assert_same,
+    by_pillow,
+    by_program,
+    encoded,
+    noise,
+    resized,
+    scene,
+    varied_files,
+    with_xmp,
+)
 
 FILES = varied_files()
 JPEG, PNG = FILES["sampling-2.jpg"], FILES["RGB.png"]
@@ -28,6 +38,24 @@ def test_grey_is_the_luma_of_those(name):
     luma = (np.asarray(by_pillow(FILES[name])) @ [299, 587, 114] + 500) // 1000
     assert_same(gpufilter.read(FILES[name], gray=True), luma[..., None])
     assert_same(gpufilter.read(FILES[name], gray=True, axes="HW"), luma)
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG"])
+@pytest.mark.parametrize(
+    ("stated", "orientation"),
+    [
+        ({"attributes": 'tiff:Orientation="6"'}, 6),
+        ({"elements": "<tiff:Orientation>7</tiff:Orientation>"}, 7),
+        ({"attributes": 'tiff:Orientation="9"'}, 1),
+        ({"elements": "<tiff:Orientation></tiff:Orientation>"}, 1),
+        ({"attributes": 'tiff:Orientation="6"', "orientation": 1}, 1),
+        ({"attributes": 'tiff:Orientation="6"', "orientation": 3}, 3),
+    ],
+)
+def test_xmp_turns_a_picture_unless_exif_has_an_orientation(format, stated, orientation):
+    image = scene(21, 13)
+    expected = by_pillow(encoded(image, format, orientation))
+    assert_same(gpufilter.read(with_xmp(image, format, **stated)), expected)
 
 
 def test_options_are_the_programs():
