@@ -5,7 +5,9 @@ from __future__ import annotations
 import ctypes
 import errno
 import functools
+import io
 import os
+import stat
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, overload
 
@@ -111,10 +113,11 @@ def read(
     is_single = _is_one_file(files)
     if not is_single and not isinstance(files, Iterable):
         raise _wrong_type(files)
-    inputs = _Inputs([files] if is_single else list(files))
     has_list_out = isinstance(out, (list, tuple))
     stack = stack or not (is_single or out is None or has_list_out)
-    axes = _result_axes(axes, stack, gray)
+    given_axes, axes = axes, _result_axes(axes, stack, gray)
+    files = [files] if is_single else list(files)
+    inputs = _Inputs(files, measured=0 if out is not None else 1 if stack else len(files))
 
     if out is None:
         name = device_named(device, None, variant)
@@ -137,10 +140,15 @@ def read(
         views = [writable_view(array, stream) for array in outs]
         targets = []
         for address, shape, strides, _ in views:
-            items = sides_of(shape, axes_of(tuple(shape), axes))["N"]
+            lacks_channels = gray and given_axes is None and len(shape) < len(axes)
+            out_axes = axes_of(tuple(shape), axes.removesuffix("C") if lacks_channels else axes)
+            sides = sides_of(shape, out_axes)
+            if sides["C"] != (channels := 1 if gray else 3):
+                raise ValueError(f"out has {sides['C']} channels, but the result has {channels}")
+            items = sides["N"]
             if stack and items != len(inputs.names):
                 raise ValueError(f"out has {items} items for {len(inputs.names)} files")
-            targets.append((address, geometry_of(shape, strides, axes)))
+            targets.append((address, geometry_of(shape, strides, out_axes)))
         if stream is not None:
             context.wait(stream)
 
@@ -166,6 +174,10 @@ def _result_axes(axes: str | None, stack: bool, gray: bool) -> str:
 
 
 def _bytes_in(file: Any) -> memoryview | None:
+    if hasattr(file, "__dlpack__") and not isinstance(file, np.ndarray):
+        # Such as the tensor of torchvision.io.read_file(), which has no buffer.
+        is_flat = getattr(file, "ndim", 0) == 1 and KINDS[type(file)].gpu_of(file) is None
+        file = np.from_dlpack(file) if is_flat else None
     try:
         view = memoryview(file)
     except TypeError:
@@ -182,6 +194,18 @@ def _wrong_type(file: object) -> TypeError:
     return TypeError(f"a file must be a path, bytes or a binary file, not {type(file).__name__}")
 
 
+def _is_pipe(path: str) -> bool:
+    try:
+        return stat.S_ISFIFO(os.stat(path).st_mode)
+    except (OSError, ValueError):  # which are reported in their turn
+        return False
+
+
+def _drain(path: str) -> bytes:
+    with open(path, "rb") as pipe:
+        return pipe.read()
+
+
 @functools.lru_cache(1024)
 def _packing(items: int, width: int, height: int, channels: int, axes: str) -> Packing:
     return packing_of({"N": items, "W": width, "H": height, "C": channels}, axes, axes)
@@ -190,18 +214,22 @@ def _packing(items: int, width: int, height: int, channels: int, axes: str) -> P
 class _Inputs:
     """Files as the library takes them. `packed` points into memory that this keeps."""
 
-    def __init__(self, files: list[Any]) -> None:
+    def __init__(self, files: list[Any], measured: int) -> None:
+        """The first `measured` will be opened twice, which a pipe does not survive."""
         self.names: list[str] = []
         self._kept = []
         structs = []
         for index, file in enumerate(files):
+            name = f"<bytes of files[{index}]>"
             if isinstance(file, (str, os.PathLike)):
                 name = os.fsdecode(file)
+                file = _drain(name) if index < measured and _is_pipe(name) else name
+            if isinstance(file, str):
                 held = np.frombuffer(_library.c_text(name, "a path") + b"\0", np.uint8)
                 structs.append(FILE.pack(address_of(held), 0, 0))
             else:
-                name, data = f"<bytes of files[{index}]>", _bytes_in(file)
-                if data is None and hasattr(file, "read"):
+                data = _bytes_in(file)
+                if data is None and hasattr(file, "read") and not isinstance(file, io.TextIOBase):
                     name, data = str(getattr(file, "name", name)), _bytes_in(file.read())
                 if data is None:
                     raise _wrong_type(file)

@@ -2,6 +2,7 @@
 
 import io
 import mmap
+import os
 import re
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from samples import (
+    Foreign,
     assert_same,
     by_pillow,
     by_program,
@@ -82,6 +84,31 @@ def test_each_way_to_give_a_file():
         for file in *ways, opened, io.BytesIO(JPEG):
             assert_same(gpufilter.read(file), by_pillow(JPEG))
         assert_same(gpufilter.read([*ways, io.BytesIO(JPEG)]), [by_pillow(JPEG)] * 8)
+
+
+def test_bytes_in_another_librarys_array():
+    tensor = Foreign(np.frombuffer(JPEG, np.uint8).copy())
+    tensor.ndim = 1
+    assert_same(gpufilter.read(tensor), by_pillow(JPEG))
+    assert_same(gpufilter.read([tensor, tensor]), [by_pillow(JPEG)] * 2)
+
+
+@pytest.mark.parametrize("stack", [False, True])
+def test_pipes_by_their_names(stack):
+    pipes = [os.pipe() for _ in range(2)]
+    for _, writing in pipes:
+        os.write(writing, JPEG)
+        os.close(writing)
+    images = gpufilter.read([f"/dev/fd/{reading}" for reading, _ in pipes], stack=stack)
+    assert_same(list(images), [by_pillow(JPEG)] * 2)
+    for reading, _ in pipes:
+        os.close(reading)
+
+
+def test_a_grey_out_needs_no_channel_axis():
+    expected = gpufilter.read([JPEG, PNG], gray=True, stack=True)[..., 0]
+    assert_same(gpufilter.read([JPEG, PNG], gray=True, out=np.empty_like(expected)), expected)
+    assert_same(gpufilter.read(PNG, gray=True, out=np.empty_like(expected[1])), expected[1])
 
 
 def test_each_way_to_give_several():
@@ -176,7 +203,8 @@ def test_the_systems_causes_have_their_classes(path, exception):
         ([JPEG], {"axes": "CHW", "stack": True}, ValueError, "stack=True"),
         (JPEG, {"axes": "HW"}, ValueError, "gray=True"),
         (JPEG, {"out": noise(61, 80, 3)}, ValueError, "83x61"),
-        (JPEG, {"out": noise(61, 83, 4)}, ValueError, "the destination is rgba"),
+        (JPEG, {"out": noise(61, 83, 4)}, ValueError, "out has 4 channels, but the result has 3"),
+        (io.TextIOWrapper(io.BytesIO(PNG)), {}, TypeError, "binary file"),
         (JPEG, {"out": np.broadcast_to(noise(3), (61, 83, 3))}, ValueError, "read-only"),
         (JPEG, {"out": [noise(61, 83, 3)]}, TypeError, "one array"),
         ([JPEG], {"out": noise(2, 61, 83, 3)}, ValueError, "2 items for 1 files"),
