@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, overload
 
-from ._axes import geometry_of
+from ._axes import checked_axes, geometry_of
 from ._device_array import new_device_arrays
 from ._dlpack import Loan
 from ._handles import Context, Filter, Plan, Regions, Step, context_for, device_named, filter_for
@@ -82,6 +82,8 @@ def apply(
     The other keywords are the options of gpufilter(1). `region` may be a list.
     """
     filter = filter_for(steps, border, alpha, linear, gray, region)
+    if axes is not None and type(axes) is not str:
+        checked_axes(axes)
     is_list = isinstance(images, (list, tuple))
     is_plain = not is_list and (kind := KINDS[type(images)]).is_native
     if is_plain and (out is None or type(out) is type(images)):
@@ -102,7 +104,8 @@ def apply(
                 context.warn_once()
             return out
 
-    sources = images if is_list else [images]
+    # A copy keeps the arrays, should another thread change the list while the GIL is released.
+    sources = list(images) if is_list else [images]
     outs = [] if out is None else arrays_in(out, len(sources)) if is_list else [out]
     gpu, stream = place_of([*sources, *outs])
     context = context_for(device_named(device, gpu, variant), stream or 0, variant, threads)
@@ -189,7 +192,10 @@ def _apply_to_all(
         if (writes_foreign and (outs or stream)) or (loans and stream):
             context.wait(stream or 0)
         elif loans:
-            _returner.submit(_return_when_done, gpu, loans)
+            try:
+                _returner.submit(_return_when_done, gpu, loans)
+            except RuntimeError:  # it takes no jobs once the main thread has ended
+                context.wait(0)
     return [
         result if (kind := KINDS[type(source)]).is_native else kind.adopt(source, result)
         for source, result in zip(sources, results, strict=False)

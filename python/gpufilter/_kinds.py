@@ -1,8 +1,9 @@
 """The kinds of array: where each keeps its pixels, and how it makes a new one."""
 
 import ctypes
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -147,6 +148,14 @@ class _Cupy(Kind):
         return array, array.data.ptr
 
 
+def _advice_for(given: type) -> str:
+    if issubclass(given, (str, bytes, os.PathLike)):
+        return "; read() takes files"
+    if issubclass(given, Iterator):
+        return "; make a list of it"
+    return "; convert it with numpy.asarray()" if hasattr(given, "__array_interface__") else ""
+
+
 class _Kinds(dict[type, Kind]):
     """By an array's type. A framework that has not been imported cannot have made it."""
 
@@ -165,8 +174,8 @@ class _Kinds(dict[type, Kind]):
             kind = Kind()
         else:
             raise TypeError(
-                "images must be uint8 arrays of numpy, PyTorch, CuPy or another library with "
-                f"DLPack, not {array_type.__name__}"
+                "images and out must be uint8 arrays of numpy, PyTorch, CuPy or another library "
+                f"with DLPack, not {array_type.__name__}{_advice_for(array_type)}"
             )
         self[array_type] = kind
         return kind

@@ -166,7 +166,11 @@ FROZEN = np.broadcast_to(noise(6, 8, 3), IMAGE.shape)
     [
         ([IMAGE.astype(np.int8)], {}, TypeError, "uint8, not int8"),
         ([IMAGE > 0], {}, TypeError, "uint8, not bool"),
-        ([Image.fromarray(IMAGE)], {}, TypeError, "not Image"),
+        ([Image.fromarray(IMAGE)], {}, TypeError, "not Image; convert it with numpy.asarray()"),
+        ([iter([IMAGE])], {}, TypeError, "make a list"),
+        (["a.png"], {}, TypeError, "read() takes files"),
+        ([IMAGE], {"out": [IMAGE]}, TypeError, "out must be uint8 arrays"),
+        ([IMAGE], {"axes": list("HWC")}, TypeError, "axes must be a str"),
         ([IMAGE.tolist()], {}, TypeError, "not list"),
         ([[IMAGE, IMAGE / 2]], {}, TypeError, "images[1]: images must be uint8"),
         ([IMAGE[0, 0]], {}, ValueError, "2 to 4 axes"),

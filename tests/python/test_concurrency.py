@@ -38,6 +38,20 @@ def test_a_call_releases_the_gil():
     assert run_python(code) == "True\n"
 
 
+def test_the_arrays_of_a_list_that_is_emptied_outlast_the_call(monkeypatch):
+    images = [noise(9, 9), noise(8, 8)]
+    expected, watch = gpufilter.apply(images, "gauss5"), weakref.ref(images[0])
+    apply_arrays = gpufilter._apply.apply_arrays
+
+    def empty_and_apply(*arguments):
+        images.clear()
+        assert watch() is not None
+        return apply_arrays(*arguments)
+
+    monkeypatch.setattr(gpufilter._apply, "apply_arrays", empty_and_apply)
+    assert_same(gpufilter.apply(images, "gauss5"), expected)
+
+
 def test_contexts_are_kept_but_bounded():
     first = weakref.ref(_handles.context_for("cpu"))
     second = weakref.ref(_handles.context_for("cpu", stream=1))

@@ -269,6 +269,21 @@ def test_a_foreign_array_is_ordered_and_kept_until_the_work_is_done(framework):
         assert_same(fetched(framework, result), BLURRED)
 
 
+def test_a_foreign_array_after_the_main_thread_has_ended():
+    code = """if True:
+        import gpufilter, threading
+        from samples import Foreign, encoded, scene
+        source = Foreign(gpufilter.read(encoded(scene(9, 7), "PNG"), device="cuda"))
+
+        def work():
+            threading.main_thread().join()
+            print(gpufilter.apply(source, "gauss5").shape)
+
+        threading.Thread(target=work).start()
+    """
+    assert run_python(code) == "(7, 9, 3)\n"
+
+
 def test_a_foreign_array_is_returned_afterwards():
     source = gpufilter.read(JPEG, device="cuda")
     watch = weakref.ref(source)
