@@ -137,8 +137,12 @@ struct gpufilter_context;
 struct gpufilter_context *gpufilter_context_new(const char *device, const char *variant,
                                                 struct gpufilter_error *error);
 
-/* Lets each call use up to `threads` threads, from 1 to 1024 and counting the caller's. They are
- * started in a call that has enough work for them, and have ended when it returns. */
+/* As many threads as the caller may now use CPUs, by its affinity and any cgroup's quota. */
+enum { GPUFILTER_ALL_CPUS = -1 };
+
+/* Lets each call use up to `threads` threads, counting the caller's: 1 to 1024, or
+ * GPUFILTER_ALL_CPUS. They are started in a call that has enough work for them, and have ended when
+ * it returns. */
 enum gpufilter_status gpufilter_context_set_threads(struct gpufilter_context *context, int threads,
                                                     struct gpufilter_error *error);
 
@@ -230,10 +234,10 @@ enum gpufilter_status gpufilter_apply_arrays_on_device(struct gpufilter_context 
 
 /* Reading files
  *
- * A file's first picture is turned upright and made RGB, or grey under the option "gray"; alpha is
- * dropped. Then it goes through the filter, for which "identity" will do. Neither it nor a step's
- * result may pass 2^30 pixels. A file that cannot be read, or is damaged, is GPUFILTER_FAILED. The
- * context's threads share the files. */
+ * A file's first picture is turned upright, by its EXIF or else its XMP, and made RGB, or grey
+ * under the option "gray"; alpha is dropped. Then it goes through the filter, for which "identity"
+ * will do. Neither it nor a step's result may pass 2^30 pixels. A file that cannot be read, or is
+ * damaged, is GPUFILTER_FAILED. The context's threads share the files. */
 
 /* Reads the files' headers, and describes what each will become: one item, interleaved and without
  * padding, whose `pixels` are NULL. */

@@ -2,6 +2,7 @@
 
 import io
 import mmap
+import os
 import re
 from pathlib import Path
 
@@ -9,7 +10,18 @@ import gpufilter
 import numpy as np
 import pytest
 from PIL import Image
-from samples import assert_same, by_pillow, by_program, encoded, noise, resized, scene, varied_files
+from samples import (
+    Foreign,
+    assert_same,
+    by_pillow,
+    by_program,
+    encoded,
+    noise,
+    resized,
+    scene,
+    varied_files,
+    with_xmp,
+)
 
 FILES = varied_files()
 JPEG, PNG = FILES["sampling-2.jpg"], FILES["RGB.png"]
@@ -28,6 +40,24 @@ def test_grey_is_the_luma_of_those(name):
     luma = (np.asarray(by_pillow(FILES[name])) @ [299, 587, 114] + 500) // 1000
     assert_same(gpufilter.read(FILES[name], gray=True), luma[..., None])
     assert_same(gpufilter.read(FILES[name], gray=True, axes="HW"), luma)
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG"])
+@pytest.mark.parametrize(
+    ("stated", "orientation"),
+    [
+        ({"attributes": 'tiff:Orientation="6"'}, 6),
+        ({"elements": "<tiff:Orientation>7</tiff:Orientation>"}, 7),
+        ({"attributes": 'tiff:Orientation="9"'}, 1),
+        ({"elements": "<tiff:Orientation></tiff:Orientation>"}, 1),
+        ({"attributes": 'tiff:Orientation="6"', "orientation": 1}, 1),
+        ({"attributes": 'tiff:Orientation="6"', "orientation": 3}, 3),
+    ],
+)
+def test_xmp_turns_a_picture_unless_exif_has_an_orientation(format, stated, orientation):
+    image = scene(21, 13)
+    expected = by_pillow(encoded(image, format, orientation))
+    assert_same(gpufilter.read(with_xmp(image, format, **stated)), expected)
 
 
 def test_options_are_the_programs():
@@ -54,6 +84,31 @@ def test_each_way_to_give_a_file():
         for file in *ways, opened, io.BytesIO(JPEG):
             assert_same(gpufilter.read(file), by_pillow(JPEG))
         assert_same(gpufilter.read([*ways, io.BytesIO(JPEG)]), [by_pillow(JPEG)] * 8)
+
+
+def test_bytes_in_another_librarys_array():
+    tensor = Foreign(np.frombuffer(JPEG, np.uint8).copy())
+    tensor.ndim = 1
+    assert_same(gpufilter.read(tensor), by_pillow(JPEG))
+    assert_same(gpufilter.read([tensor, tensor]), [by_pillow(JPEG)] * 2)
+
+
+@pytest.mark.parametrize("stack", [False, True])
+def test_pipes_by_their_names(stack):
+    pipes = [os.pipe() for _ in range(2)]
+    for _, writing in pipes:
+        os.write(writing, JPEG)
+        os.close(writing)
+    images = gpufilter.read([f"/dev/fd/{reading}" for reading, _ in pipes], stack=stack)
+    assert_same(list(images), [by_pillow(JPEG)] * 2)
+    for reading, _ in pipes:
+        os.close(reading)
+
+
+def test_a_grey_out_needs_no_channel_axis():
+    expected = gpufilter.read([JPEG, PNG], gray=True, stack=True)[..., 0]
+    assert_same(gpufilter.read([JPEG, PNG], gray=True, out=np.empty_like(expected)), expected)
+    assert_same(gpufilter.read(PNG, gray=True, out=np.empty_like(expected[1])), expected[1])
 
 
 def test_each_way_to_give_several():
@@ -148,7 +203,8 @@ def test_the_systems_causes_have_their_classes(path, exception):
         ([JPEG], {"axes": "CHW", "stack": True}, ValueError, "stack=True"),
         (JPEG, {"axes": "HW"}, ValueError, "gray=True"),
         (JPEG, {"out": noise(61, 80, 3)}, ValueError, "83x61"),
-        (JPEG, {"out": noise(61, 83, 4)}, ValueError, "the destination is rgba"),
+        (JPEG, {"out": noise(61, 83, 4)}, ValueError, "out has 4 channels, but the result has 3"),
+        (io.TextIOWrapper(io.BytesIO(PNG)), {}, TypeError, "binary file"),
         (JPEG, {"out": np.broadcast_to(noise(3), (61, 83, 3))}, ValueError, "read-only"),
         (JPEG, {"out": [noise(61, 83, 3)]}, TypeError, "one array"),
         ([JPEG], {"out": noise(2, 61, 83, 3)}, ValueError, "2 items for 1 files"),
