@@ -69,8 +69,8 @@ static void unpack(struct codec_bench *bench, const struct gpu_picture *picture,
     struct bytes scan = {picture->memory.data, picture->scan_size};
     require_taken(bench, picture->is_done);
     output->size = 0;
-    struct writer *writer = writer_open(byte_list_sink(output),
-                                        &bench->decoded.picture, &AS_INPUT, error);
+    struct writer *writer =
+        writer_open(byte_list_sink(output), &bench->decoded.picture, &AS_INPUT, error);
     require(writer && jpeg_writer_put_scan(writer, scan, error) &&
                 writer_finish(writer, &(struct metadata){0}, error),
             error);

@@ -19,7 +19,8 @@ struct Box : SampleRule {
     interval x, y;
     int before, after; /* runs that a result's window reaches into */
     int segment_rows;
-    /* Where the totals at the two ends of each pixel's window lie, in bytes from its thread's own. */
+    /* Where the totals at the two ends of each pixel's window lie, in bytes from its thread's own.
+     */
     int ends[2][RUN];
 
     /* That lie wholly in a segment's first window. */
@@ -201,7 +202,8 @@ DEVICE void finish_channel(const Box &job, int channel, const uint32_t (&totals)
         });
 }
 
-/* Says so of an address that came through shared memory, or barriers would wait for its accesses. */
+/* Says so of an address that came through shared memory, or barriers would wait for its accesses.
+ */
 template <typename Byte>
 DEVICE Byte *in_global(Byte *address)
 {
@@ -259,9 +261,10 @@ __global__ void __launch_bounds__(MOST_THREADS)
     if (threadIdx.x == 0)
         task = found;
     for (int i = 0; i < 2 && threadIdx.x < MOST_SEGMENT_ROWS; i++)
-        source_rows[threadIdx.x][i] = border_index(
-            found.source.border, found.first_row + job.y.first + top + threadIdx.x + i * job.y.count,
-            found.source.image.height);
+        source_rows[threadIdx.x][i] =
+            border_index(found.source.border,
+                         found.first_row + job.y.first + top + threadIdx.x + i * job.y.count,
+                         found.source.image.height);
     __syncthreads();
     BoxScratch scratch(job, found);
     int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
@@ -299,8 +302,8 @@ __global__ void __launch_bounds__(MOST_THREADS)
         if (!IS_PLAIN && has_results && (job.box.is_adaptive || job.rule.copies_alpha))
             bytes = Run<CHANNELS>::load(in_global(task.own_row(y)) + x * CHANNELS, room);
 
-        /* Each barrier serves one channel's prefixes. The warps' totals come all at once where there
-         * are registers for that, and else one channel ahead. */
+        /* Each barrier serves one channel's prefixes. The warps' totals come all at once where
+         * there are registers for that, and else one channel ahead. */
         uint32_t in_warp[CHANNELS];
         auto begin_channel = [&](int c) {
             uint32_t own = 0;
@@ -329,7 +332,8 @@ __global__ void __launch_bounds__(MOST_THREADS)
             if (!warp_has_results)
                 continue;
             auto prefix_at = [&](int offset) {
-                return *reinterpret_cast<uint32_t *>(reinterpret_cast<char *>(&prefixes[c % 2][place]) + offset);
+                return *reinterpret_cast<uint32_t *>(
+                    reinterpret_cast<char *>(&prefixes[c % 2][place]) + offset);
             };
 #pragma unroll
             for (int i = 0; i < RUN; i++)
@@ -380,16 +384,19 @@ cudaError_t launch_box(const Box &box, const WindowTasks &tasks)
     if (status == cudaSuccess)
         status = launch_tasks(first_window_kernel, tasks, box, SUM_THREADS, [&](const auto &task) {
             BoxScratch scratch(box, task);
-            return make_int2(DIVIDE_UP(scratch.row_sums, SUM_THREADS), DIVIDE_UP(scratch.segments, windows_per_thread(box)));
+            return make_int2(DIVIDE_UP(scratch.row_sums, SUM_THREADS),
+                             DIVIDE_UP(scratch.segments, windows_per_thread(box)));
         });
     if (status != cudaSuccess)
         return status;
     int threads = threads_for(box, tasks), useful = threads - box.before - box.after;
-    return launch_tasks(
-        is_plain(box) ? slide_kernel<CHANNELS, IS_WIDE, !IS_WIDE> : slide_kernel<CHANNELS, IS_WIDE, false>, tasks, box, threads, [&](const WindowTask &task) {
-            return make_int2(DIVIDE_UP(DIVIDE_UP(task.destination.width, RUN), useful),
-                             BoxScratch(box, task).segments);
-        });
+    return launch_tasks(is_plain(box) ? slide_kernel<CHANNELS, IS_WIDE, !IS_WIDE>
+                                      : slide_kernel<CHANNELS, IS_WIDE, false>,
+                        tasks, box, threads, [&](const WindowTask &task) {
+                            return make_int2(
+                                DIVIDE_UP(DIVIDE_UP(task.destination.width, RUN), useful),
+                                BoxScratch(box, task).segments);
+                        });
 }
 
 /* A block does its rows one after another, so a small picture needs short segments. */

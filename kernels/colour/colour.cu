@@ -30,7 +30,8 @@ __global__ void __launch_bounds__(ACROSS *DOWN) colour_kernel(const __grid_const
     int room = task.source.width - x;
     if (room <= 0 || y >= task.source.height)
         return;
-    auto from = Bytes<PIXELS * FROM>::load_anywhere(image_row(&task.source, y) + x * FROM, room * FROM);
+    auto from =
+        Bytes<PIXELS * FROM>::load_anywhere(image_row(&task.source, y) + x * FROM, room * FROM);
     Bytes<PIXELS *TO> to = {};
 #pragma unroll
     for (int i = 0; i < PIXELS; i++) {

@@ -262,20 +262,23 @@ DEVICE void walk(const FusedJob &job, const image &result_image,
 }
 
 template <typename Op, bool IS_ALIGNED>
-__global__ void __launch_bounds__(FUSED_THREADS, !IS_ALIGNED) fused_kernel(const __grid_constant__ FusedJob job)
+__global__ void __launch_bounds__(FUSED_THREADS, !IS_ALIGNED)
+    fused_kernel(const __grid_constant__ FusedJob job)
 {
     __shared__ EdgePatch<Op, IS_ALIGNED> patches[FUSED_THREADS / WARP];
     int2 block;
     FusedTask task = job.tasks.find_item(block);
     /* The shuffle tells the compiler that the value is the same throughout the warp. */
     int warp = block.x * (FUSED_THREADS / WARP) + __shfl_sync(~0U, threadIdx.x / WARP, 0);
-    int x = (warp % task.strips * storing_lanes(IS_ALIGNED) + int(threadIdx.x % WARP) - !IS_ALIGNED) * Op::BYTES;
+    int x =
+        (warp % task.strips * storing_lanes(IS_ALIGNED) + int(threadIdx.x % WARP) - !IS_ALIGNED) *
+        Op::BYTES;
     int top = warp / task.strips * job.rows_per_warp;
     if (top >= task.destination.height)
         return;
     int count = min(job.rows_per_warp, task.destination.height - top) + 2 * Op::RADIUS;
     StripReader<Op, IS_ALIGNED> reader(task.source, patches[threadIdx.x / WARP], x,
-                           task.first_row + top - Op::RADIUS, count);
+                                       task.first_row + top - Op::RADIUS, count);
     if (Op::MAY_NEED_OWN && rule_needs_own(job.rule))
         walk<Op, IS_ALIGNED, Op::MAY_NEED_OWN>(job, task.destination, reader, x, top, count);
     else
@@ -291,7 +294,11 @@ struct FusedKernel {
 template <typename Op>
 constexpr FusedKernel fused_kernel_of()
 {
-    return {{(const void *)fused_kernel<Op, true>, FUSED_THREADS, 0}, (const void *)fused_kernel<Op, false>, Op::RADIUS, Op::BYTES, Op::ROWS};
+    return {{(const void *)fused_kernel<Op, true>, FUSED_THREADS, 0},
+            (const void *)fused_kernel<Op, false>,
+            Op::RADIUS,
+            Op::BYTES,
+            Op::ROWS};
 }
 
 /* Long walks repeat fewer halo rows, but a small image needs short ones to occupy the device. */
@@ -307,7 +314,8 @@ inline bool launch_walk(queue *queue, const FusedKernel &kernel, FusedJob &job, 
                         int count, window_finder window_of, gpufilter_error *error)
 {
     const launch_queue &launcher = cuda_queue_of(queue)->launch;
-    bool is_aligned = std::all_of(tasks, tasks + count, [](auto &task) { return task_is_aligned(&task); });
+    bool is_aligned =
+        std::all_of(tasks, tasks + count, [](auto &task) { return task_is_aligned(&task); });
     auto strips_of = [&](const image &image) {
         int lanes = DIVIDE_UP(image_row_bytes(&image), kernel.bytes) + !is_aligned;
         return DIVIDE_UP(lanes, storing_lanes(is_aligned));
@@ -326,8 +334,9 @@ inline bool launch_walk(queue *queue, const FusedKernel &kernel, FusedJob &job, 
                        task_first_row(&tasks[i]), strips},
                       DIVIDE_UP(warps, FUSED_THREADS / WARP));
     }
-    return launch_check(
-        launch(is_aligned ? kernel.entry.function : kernel.unaligned, job.tasks.grid(), FUSED_THREADS, launcher, job), error);
+    return launch_check(launch(is_aligned ? kernel.entry.function : kernel.unaligned,
+                               job.tasks.grid(), FUSED_THREADS, launcher, job),
+                        error);
 }
 
 /* The column pass in transposed form: sums[j] holds what is known of the result j rows further

@@ -26,7 +26,8 @@ __global__ void __launch_bounds__(ACROSS *DOWN)
     int room = (task.destination.width - x) * CHANNELS;
     if (room <= 0 || y >= task.destination.height)
         return;
-    const uint8_t *from = task.source.origin + blockIdx.y * tasks.batch.source_stride + x * task.source.x_step + y * task.source.y_step;
+    const uint8_t *from = task.source.origin + blockIdx.y * tasks.batch.source_stride +
+                          x * task.source.x_step + y * task.source.y_step;
     Bytes<PIXELS *CHANNELS> result = {};
 #pragma unroll
     for (int i = 0; i < PIXELS * CHANNELS; i++)

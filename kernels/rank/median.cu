@@ -341,7 +341,11 @@ double cost(const node *node)
 {
     const window &window = rank_plan_of(node)->window;
     int radius = should_transpose(window) ? window.radius_y : window.radius_x;
-    return (is_square(window, 1) ? 1 : is_square(window, 2) ? 3.5 : is_square(window, 3) ? 7 : 35 + 3 * radius) * PICOSECONDS;
+    return (is_square(window, 1)   ? 1
+            : is_square(window, 2) ? 3.5
+            : is_square(window, 3) ? 7
+                                   : 35 + 3 * radius) *
+           PICOSECONDS;
 }
 
 } // namespace

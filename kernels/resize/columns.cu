@@ -23,7 +23,8 @@ DEVICE Bytes<BYTES> resize_down(const ResizeTask &task, int x, int y, int room)
             /* A row outside the samples has no weight, and may not be there. */
             int row = min(max(top + i, samples.first), last) - task.first_sample;
             const uint8_t *from = image_row(&task.source, row) + x;
-            rows[i] = IS_WHOLE ? Bytes<BYTES>::load(from) : Bytes<BYTES>::load_anywhere(from, unhoisted(room));
+            rows[i] = IS_WHOLE ? Bytes<BYTES>::load(from)
+                               : Bytes<BYTES>::load_anywhere(from, unhoisted(room));
         }
 #pragma unroll
         for (int word = 0; word < BYTES / 4; word++) {
@@ -41,7 +42,8 @@ DEVICE Bytes<BYTES> resize_down(const ResizeTask &task, int x, int y, int room)
     return pack_saturated(levels);
 }
 
-__global__ void __launch_bounds__(WARP *DOWN, 3) columns_kernel(const __grid_constant__ ResizeJob job)
+__global__ void __launch_bounds__(WARP *DOWN, 3)
+    columns_kernel(const __grid_constant__ ResizeJob job)
 {
     int2 block;
     ResizeTask task = job.find_item(block);

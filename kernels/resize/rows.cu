@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(THREADS) rows_kernel(const __grid_constant__ R
     for (int first = samples.first / QUAD; first < last_end; first += STRETCH) {
         int end = min(first + STRETCH, last_end), source_first = task.first_sample / QUAD;
         if ((end - source_first) * QUAD <= task.source.width &&
- has_aligned_rows<alignof(Quad<CHANNELS>)>(task.source))
+            has_aligned_rows<alignof(Quad<CHANNELS>)>(task.source))
             load_planes<CHANNELS, true>(shared, task.source, top, first - source_first,
                                         end - first);
         else
@@ -130,7 +130,8 @@ __global__ void __launch_bounds__(THREADS) rows_kernel(const __grid_constant__ R
         }
         __syncthreads();
     }
-    store_results(shared, job.find_item(block, unhoisted(blockIdx.y)).destination, top, left * CHANNELS, count * CHANNELS);
+    store_results(shared, job.find_item(block, unhoisted(blockIdx.y)).destination, top,
+                  left * CHANNELS, count * CHANNELS);
 }
 
 /* The most whose samples and weights fit, as a multiple of the warps. */

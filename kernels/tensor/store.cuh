@@ -17,7 +17,8 @@ class alignas(16) TileWriter
 
 public:
     /* (x, y) is the warp's first pixel. */
-    DEVICE void store(const image &destination, bool is_aligned, const Bytes<8 * LINES> &quads, int x, int y)
+    DEVICE void store(const image &destination, bool is_aligned, const Bytes<8 * LINES> &quads,
+                      int x, int y)
     {
         int lane = threadIdx.x % WARP;
         uint8_t *first = image_row(&destination, y) + x * CHANNELS;
@@ -69,13 +70,15 @@ private:
         constexpr int INNER = LINES - 1;
 #pragma unroll 1
         for (int i = lane - WARP; i < TILE * INNER; i += WARP) {
-            int row = i < 0 ? lane / 2 : i / INNER, chunk = i < 0 ? lane % 2 * LINES : i % INNER + 1;
+            int row = i < 0 ? lane / 2 : i / INNER,
+                chunk = i < 0 ? lane % 2 * LINES : i % INNER + 1;
             uint8_t *line = first + int64_t(row) * stride;
             int at = chunk * 16 - uintptr_t(line) % 16;
             Bytes<24> bytes;
 #pragma unroll
             for (int n = 0; n < 3; n++)
-                bytes.set_part(n, Bytes<8>::load(&rows[row][clamp_to((at & -8) + 8 * n, PITCH - 8)]));
+                bytes.set_part(n,
+                               Bytes<8>::load(&rows[row][clamp_to((at & -8) + 8 * n, PITCH - 8)]));
             if (row < height)
                 bytes.from<16>(at & 7).store_between(line + at, -at, room - at);
         }

@@ -69,8 +69,8 @@ DEVICE void build_bands(const StripJob &job, BandBlock *bands, void *room)
     }
 }
 
-/* This thread block's place in the grid. Those with a wide border to add are slower, so they start first
- * and none holds up the end. */
+/* This thread block's place in the grid. Those with a wide border to add are slower, so they start
+ * first and none holds up the end. */
 DEVICE int2 edges_first()
 {
     int index = blockIdx.y * gridDim.x + blockIdx.x, inner = gridDim.x - 2;
@@ -124,8 +124,9 @@ __global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RE
             spent = stage;
             stage = stage == AHEAD ? 0 : stage + 1;
             if (step >= WARM_UP)
-                writers[warp].store(job.destination(), task.destination_is_aligned, finished_tiles(job.rule, filter, own),
-                                    left + warp_left, top + (step - WARM_UP) * TILE);
+                writers[warp].store(job.destination(), task.destination_is_aligned,
+                                    finished_tiles(job.rule, filter, own), left + warp_left,
+                                    top + (step - WARM_UP) * TILE);
         }
     }
 }

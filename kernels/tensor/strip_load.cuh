@@ -153,8 +153,10 @@ class StripLoader
         if (!pixels || whole_end == row_bytes)
             return;
 #pragma unroll 1
-        for (int at = max(row_bytes - int(uintptr_t(pixels + row_bytes) % CHUNK), 0); at < row_bytes; at++)
-            if (at >= first && (at - first) % STEP < CHUNK && first_byte + at - first < Shape::ROW_BYTES)
+        for (int at = max(row_bytes - int(uintptr_t(pixels + row_bytes) % CHUNK), 0);
+             at < row_bytes; at++)
+            if (at >= first && (at - first) % STEP < CHUNK &&
+                first_byte + at - first < Shape::ROW_BYTES)
                 to[at - first] = pixels[at];
     }
 

@@ -64,5 +64,7 @@ static const struct kernel_entry *tensor_kernel_at(int index)
                                  : tensor_long_kernel_at(index - short_kernels);
 }
 
-const struct implementation convolve_tensor = {
-    .cost = cost, .run_group = run_group, .kernel_at = tensor_kernel_at, .takes_any_alignment = is_short};
+const struct implementation convolve_tensor = {.cost = cost,
+                                               .run_group = run_group,
+                                               .kernel_at = tensor_kernel_at,
+                                               .takes_any_alignment = is_short};

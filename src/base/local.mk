@@ -1,7 +1,7 @@
 libengine_la_SOURCES += \
 	src/base/buffer.c src/base/buffer.h src/base/clock.h src/base/common.h \
 	src/base/diagnostics.c src/base/diagnostics.h src/base/image.c src/base/image.h \
-	src/base/memo.c src/base/memo.h \
+	src/base/cpu_count.c src/base/cpu_count.h src/base/memo.c src/base/memo.h \
 	src/base/processor.c src/base/processor.h src/base/team.c src/base/team.h \
 	src/base/view.c src/base/view.h
 if HAVE_X86_SIMD
@@ -9,4 +9,4 @@ libengine_la_SOURCES += \
 	src/base/x86/avx2.h src/base/x86/avx512.h src/base/x86/pixels.h src/base/x86/vectors.h
 endif
 
-UNIT_TESTS += tests/unit/memo
+UNIT_TESTS += tests/unit/cpu_count tests/unit/memo

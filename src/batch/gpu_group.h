@@ -15,7 +15,7 @@ struct gpu_picture {
     struct buffer memory;
     size_t scan_size;
     const struct view *destination; /* if set, on the GPU: takes the result in place of `memory` */
-    bool is_done; /* if not, the CPU must do it all, and give the verdict */
+    bool is_done;                   /* if not, the CPU must do it all, and give the verdict */
     variant_set ran;
 };
 

@@ -4,8 +4,8 @@ gpufilter_SOURCES = \
 	src/cli/collisions.c src/cli/collisions.h src/cli/command.c src/cli/command.h \
 	src/cli/identity.c src/cli/identity.h src/cli/inputs.c src/cli/inputs.h src/cli/jobs.c \
 	src/cli/jobs.h src/cli/main.c src/cli/messages.c src/cli/messages.h src/cli/path.c \
-	src/cli/path.h src/cli/process.c src/cli/process.h src/cli/processors.c \
-	src/cli/processors.h src/cli/progress.c src/cli/progress.h src/cli/report.c \
+	src/cli/path.h src/cli/process.c src/cli/process.h \
+	src/cli/progress.c src/cli/progress.h src/cli/report.c \
 	src/cli/report.h src/cli/run.c src/cli/run.h src/cli/settings.c src/cli/settings.h \
 	src/cli/sidecar.c src/cli/sidecar.h src/cli/text.c src/cli/text.h src/cli/usage.c \
 	src/cli/usage.h
@@ -18,8 +18,6 @@ dist_bashcompletion_DATA = completion/gpufilter
 zshcompletiondir = $(datadir)/zsh/site-functions
 dist_zshcompletion_DATA = completion/_gpufilter
 
-UNIT_TESTS += tests/unit/processors
-tests_unit_processors_SOURCES = src/cli/processors.c tests/unit/processors.c
 CLI_TESTS += \
 	tests/cli/test_batch.py tests/cli/test_collisions.py tests/cli/test_completion.py \
 	tests/cli/test_manual.py tests/cli/test_messages.py tests/cli/test_process.py \

@@ -1,7 +1,7 @@
 #include "cli/settings.h"
 
+#include "base/cpu_count.h"
 #include "base/team.h"
-#include "cli/processors.h"
 #include "cli/text.h"
 #include "syntax/syntax.h"
 

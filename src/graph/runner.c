@@ -144,7 +144,8 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
             continue;
         }
         struct task task = {&nodes[i], latest, target, i == 0 ? runner->band->chain->memos : NULL};
-        if (i == end - 1 && rectangle_equals(made[i], wanted) && can_use(runner, &nodes[i], &target))
+        if (i == end - 1 && rectangle_equals(made[i], wanted) &&
+            can_use(runner, &nodes[i], &target))
             return run_task(runner, task);
         if (!place_next(runner, &task.destination, nodes[i].output, made[i]) ||
             !run_task(runner, task))

@@ -58,8 +58,9 @@ static bool is_in_planes(const struct view *view)
 static bool has_even_planes(const struct view *view)
 {
     int items = view_item_count(view);
-    return items == 1 || (items <= INT_MAX / COLOUR_PLANES &&
-                          view->arrangement.item_stride == COLOUR_PLANES * view_channel_stride(view));
+    return items == 1 ||
+           (items <= INT_MAX / COLOUR_PLANES &&
+            view->arrangement.item_stride == COLOUR_PLANES * view_channel_stride(view));
 }
 
 /* One plane of each item, or if `are_joined` all the planes. */
@@ -69,8 +70,9 @@ static struct view planes_of(struct view view, int channel, bool are_joined)
     view.image.pixels += channel * given.channel_stride;
     view.image.layout = GPUFILTER_GRAY;
     view.arrangement =
-        are_joined ? (struct arrangement){COLOUR_PLANES * given.items, .item_stride = given.channel_stride}
-                   : (struct arrangement){given.items, .item_stride = given.item_stride};
+        are_joined
+            ? (struct arrangement){COLOUR_PLANES * given.items, .item_stride = given.channel_stride}
+            : (struct arrangement){given.items, .item_stride = given.item_stride};
     return view;
 }
 
@@ -191,7 +193,8 @@ enum gpufilter_status gpufilter_apply_arrays(struct gpufilter_context *context,
                                              const struct gpufilter_array *destinations,
                                              size_t count, struct gpufilter_error *error)
 {
-    return apply((struct application){context, filter, sources, destinations, .count = count}, NULL, error);
+    return apply((struct application){context, filter, sources, destinations, .count = count}, NULL,
+                 error);
 }
 
 enum gpufilter_status gpufilter_apply_arrays_on_device(struct gpufilter_context *context,
@@ -201,7 +204,8 @@ enum gpufilter_status gpufilter_apply_arrays_on_device(struct gpufilter_context 
                                                        size_t count, void *stream,
                                                        struct gpufilter_error *error)
 {
-    return apply((struct application){context, filter, sources, destinations, .count = count}, &stream, error);
+    return apply((struct application){context, filter, sources, destinations, .count = count},
+                 &stream, error);
 }
 
 static enum gpufilter_status apply_to_image(struct gpufilter_context *context,
@@ -249,9 +253,9 @@ enum gpufilter_status gpufilter_prepare(struct gpufilter_context *context,
         !IS_GIVEN(filter, &cause))
         return conclude(false, &cause, error);
     const struct chain *chain = plan_chain(context, filter, shape, &cause);
-    bool is_ready = chain && (!context->for_device ||
-                              (engine_check_chain(context->engine, chain, &cause) &&
-                               engine_rehearse(context->for_device, chain, &cause)));
+    bool is_ready =
+        chain && (!context->for_device || (engine_check_chain(context->engine, chain, &cause) &&
+                                           engine_rehearse(context->for_device, chain, &cause)));
     context_drop_chains(context, RECENT_CHAINS);
     return conclude(is_ready, &cause, error);
 }

@@ -19,8 +19,9 @@ bool array_from_image(struct gpufilter_array *array, const struct gpufilter_imag
     if (!check_shape(SHAPE_OF(image), role, error))
         return false;
     int channels = layout_channels(image->layout);
-    *array = (struct gpufilter_array){image->pixels, 1, image->width, image->height, image->layout,
-                                      0, (ptrdiff_t)image->stride, channels, 1};
+    *array = (struct gpufilter_array){
+        image->pixels, 1, image->width, image->height, image->layout, 0, (ptrdiff_t)image->stride,
+        channels,      1};
     if (!image->pixels)
         return FAIL(error, GPUFILTER_INVALID, "the %s's pixels are NULL", role);
     if (array->row_stride < (ptrdiff_t)image->width * channels || array->row_stride > INT32_MAX)
@@ -58,14 +59,15 @@ bool check_array(const struct gpufilter_array *array, const char *role,
 struct view view_of_array(const struct gpufilter_array *array, bool on_gpu)
 {
     int channels = layout_channels(array->layout);
-    struct arrangement arrangement = {
-        .items = array->items,
-        .item_stride = array->items > 1 ? array->item_stride : 0,
-        .pixel_stride = array->width > 1 ? array->pixel_stride : channels,
-        .channel_stride = channels > 1 ? array->channel_stride : 1};
-    arrangement.is_scattered = arrangement.pixel_stride != channels || arrangement.channel_stride != 1;
-    ptrdiff_t stride =
-        array->height > 1 ? array->row_stride : ROUND_UP(array->width * channels, GPU_ROW_ALIGNMENT);
+    struct arrangement arrangement = {.items = array->items,
+                                      .item_stride = array->items > 1 ? array->item_stride : 0,
+                                      .pixel_stride =
+                                          array->width > 1 ? array->pixel_stride : channels,
+                                      .channel_stride = channels > 1 ? array->channel_stride : 1};
+    arrangement.is_scattered =
+        arrangement.pixel_stride != channels || arrangement.channel_stride != 1;
+    ptrdiff_t stride = array->height > 1 ? array->row_stride
+                                         : ROUND_UP(array->width * channels, GPU_ROW_ALIGNMENT);
     return (struct view){{array->pixels, stride, array->width, array->height, array->layout, false},
                          .on_gpu = on_gpu,
                          .arrangement = arrangement};

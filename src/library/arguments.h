@@ -10,7 +10,9 @@
     ((pointer) || FAIL(error, GPUFILTER_INVALID, "the %s is NULL", #pointer))
 
 /* Of an image or an array. */
-#define SHAPE_OF(pixels) ((struct shape){.width = (pixels)->width, .height = (pixels)->height, .layout = (pixels)->layout})
+#define SHAPE_OF(pixels)                                                                           \
+    ((struct shape){                                                                               \
+        .width = (pixels)->width, .height = (pixels)->height, .layout = (pixels)->layout})
 
 /* `role` begins the messages. */
 bool check_shape(struct shape shape, const char *role, struct gpufilter_error *error);

@@ -1,6 +1,6 @@
 /* The life of the library's contexts, and of the calls on them. */
+#include "base/cpu_count.h"
 #include "base/team.h"
-#include "cli/processors.h"
 #include "library/arguments.h"
 #include "library/gpu_reader.h"
 #include "library/handles.h"
@@ -171,7 +171,8 @@ static bool is_for_gpu(const struct gpufilter_context *context, struct gpufilter
 struct queue *context_enter_gpu(struct gpufilter_context *context, void *stream,
                                 struct gpufilter_error *error)
 {
-    return is_for_gpu(context, error) ? engine_enter_gpu(context->for_device, &stream, error) : NULL;
+    return is_for_gpu(context, error) ? engine_enter_gpu(context->for_device, &stream, error)
+                                      : NULL;
 }
 
 void *gpufilter_device_alloc(struct gpufilter_context *context, size_t size,

@@ -54,7 +54,8 @@ static int stated_orientation(const struct metadata *metadata)
     struct bytes rest = metadata_item_bytes(xmp);
     for (const uint8_t *found; (found = memmem(rest.data, rest.size, name, strlen(name)));) {
         rest = bytes_after(rest, found - rest.data + strlen(name));
-        if ((bytes_take_prefix(&rest, LITERAL_BYTES("=\"")) || bytes_take_prefix(&rest, LITERAL_BYTES(">"))) &&
+        if ((bytes_take_prefix(&rest, LITERAL_BYTES("=\"")) ||
+             bytes_take_prefix(&rest, LITERAL_BYTES(">"))) &&
             rest.size > 0 && rest.data[0] >= '1' && rest.data[0] <= '8')
             return rest.data[0] - '0';
     }
@@ -78,7 +79,8 @@ bool file_open(struct open_file *file, const struct file_list *list, size_t inde
     struct format_needs needs = {.upright = true, .plain = true, .max_pixels = MAX_PIXELS};
     return chain_init(chain, &list->filter->definition, shape, &needs, error) &&
            engine_check_chain(list->context->engine, chain, error) &&
-           (!list->destinations || check_destination(chain, &list->destinations[index].image, error));
+           (!list->destinations ||
+            check_destination(chain, &list->destinations[index].image, error));
 }
 
 bool file_decode(struct open_file *file, struct image *rows, struct buffer *memory,

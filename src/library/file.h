@@ -23,7 +23,8 @@ struct open_file {
 };
 
 /* Reads the header of one of the list, and plans its chain. If `room` is given, a JPEG is brought
- * into it, where it can be packed. The file needs closing and the chain freeing even after a failure. */
+ * into it, where it can be packed. The file needs closing and the chain freeing even after a
+ * failure. */
 bool file_open(struct open_file *file, const struct file_list *list, size_t index,
                struct buffer *room, struct chain *chain, struct gpufilter_error *error);
 

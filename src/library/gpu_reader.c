@@ -130,7 +130,8 @@ static bool run_group(struct round *round, struct pending *first, struct lane *l
                       struct gpufilter_error *error)
 {
     struct gpufilter_context *context = round->list->context;
-    struct gpu_group group = {.forced = engine_variant(context->engine), .usual_bytes = GROUP_BYTES};
+    struct gpu_group group = {.forced = engine_variant(context->engine),
+                              .usual_bytes = GROUP_BYTES};
     for (struct pending *pending = first; pending; pending = pending->next)
         group.pictures[group.count++] = &pending->picture;
     if (!run_in_lane(context->engine, lane, &group, error)) {
@@ -144,7 +145,8 @@ static bool run_group(struct round *round, struct pending *first, struct lane *l
             decline(round, pending->index);
         else if (!picture->destination)
             view_copy(&round->list->destinations[pending->index],
-                      &(struct view){.image = gpu_picture_rows(pending->chain.output, picture->memory.data)});
+                      &(struct view){
+                          .image = gpu_picture_rows(pending->chain.output, picture->memory.data)});
     }
     return true;
 }
@@ -162,7 +164,8 @@ static bool join_group(struct round *round, struct pending *pending, struct gpuf
         pending->next = waiting->first;
         *waiting = (struct waiting){pending, waiting->count + 1, waiting->bytes + bytes};
     }
-    if (--round->unprepared == 0 || waiting->count == GROUP_PICTURES || waiting->bytes >= GROUP_BYTES) {
+    if (--round->unprepared == 0 || waiting->count == GROUP_PICTURES ||
+        waiting->bytes >= GROUP_BYTES) {
         group = waiting->first;
         *waiting = (struct waiting){0};
         lane = &reader->lanes[round->groups++ % LANES];

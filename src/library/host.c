@@ -43,11 +43,13 @@ bool filter_picture(struct gpufilter_context *context, struct crew crew, const s
                     struct gpufilter_error *error)
 {
     struct chain chain = *whole->chain;
-    struct banded_picture picture = {context, crew, .whole = {&chain, whole->source, whole->destination, 0}};
-    /* A context cannot know what is to come, so `auto` expects as many pixels again as it has seen. */
-    struct workload all = {.threads = context->threads,
-                           .pictures_left =
-                               fmax(context->pixels_seen / chain.input.width / chain.input.height, 1)};
+    struct banded_picture picture = {context, crew,
+                                     .whole = {&chain, whole->source, whole->destination, 0}};
+    /* A context cannot know what is to come, so `auto` expects as many pixels again as it has seen.
+     */
+    struct workload all = {
+        .threads = context->threads,
+        .pictures_left = fmax(context->pixels_seen / chain.input.width / chain.input.height, 1)};
     if (!engine_route(context->engine, &chain, all, &picture.route, error))
         return false;
     int threads = crew.count > 1 ? threads_worth(chain_seconds(&chain), crew.count) : 1;
@@ -107,7 +109,8 @@ static bool share_out(struct small_items *items, struct gpufilter_error *error)
     struct gpufilter_context *context = items->context;
     double total = 0, small_total = 0;
     for (size_t i = 0; i < items->batch_count; i++)
-        total += chain_seconds(items->batches[i].chain) * view_item_count(&items->batches[i].source);
+        total +=
+            chain_seconds(items->batches[i].chain) * view_item_count(&items->batches[i].source);
     for (size_t i = 0; i < items->batch_count; i++) {
         const struct band *batch = &items->batches[i];
         double seconds = chain_seconds(batch->chain);
@@ -118,8 +121,8 @@ static bool share_out(struct small_items *items, struct gpufilter_error *error)
         items->starts[i + 1] = items->starts[i] + small;
         small_total += small * seconds;
     }
-    return team_loop(threads_worth(small_total, context->threads), items->starts[items->batch_count],
-                     filter_small_item, items, NULL, error);
+    return team_loop(threads_worth(small_total, context->threads),
+                     items->starts[items->batch_count], filter_small_item, items, NULL, error);
 }
 
 bool filter_pictures(struct gpufilter_context *context, const struct band *batches, size_t count,

@@ -6,9 +6,7 @@ libinterface_la_SOURCES = \
 	src/library/context_handle.c src/library/file.c src/library/file.h \
 	src/library/filter_handle.c src/library/gpu_reader.c src/library/gpu_reader.h \
 	src/library/handles.h src/library/host.c src/library/host.h src/library/overlap.c \
-	src/library/overlap.h src/library/read.c src/cli/processors.c
-# Gives its objects names of their own, since the program compiles processors.c too.
-libinterface_la_CPPFLAGS = $(AM_CPPFLAGS)
+	src/library/overlap.h src/library/read.c
 
 include_HEADERS = src/gpufilter.h
 lib_LTLIBRARIES = libgpufilter.la

@@ -39,7 +39,8 @@ static void add_axis(struct lattice *lattice, struct axis axis)
 static struct footprint footprint_of(const struct gpufilter_array *array, size_t index,
                                      bool is_written)
 {
-    struct footprint footprint = {(uintptr_t)array->pixels, .index = index, .is_written = is_written};
+    struct footprint footprint = {(uintptr_t)array->pixels, .index = index,
+                                  .is_written = is_written};
     const struct axis axes[AXES] = {{array->item_stride, array->items - 1},
                                     {array->row_stride, array->height - 1},
                                     {array->pixel_stride, array->width - 1},
@@ -118,7 +119,8 @@ static bool may_share_a_byte(const struct footprint *a, const struct footprint *
 
 static int by_address(const void *a, const void *b)
 {
-    uintptr_t one = ((const struct footprint *)a)->first, other = ((const struct footprint *)b)->first;
+    uintptr_t one = ((const struct footprint *)a)->first,
+              other = ((const struct footprint *)b)->first;
     return (one > other) - (one < other);
 }
 
@@ -141,7 +143,8 @@ static bool check_footprints(struct footprint *all, size_t count, size_t *culpri
     for (const struct footprint *a = all; a < all + count; a++) {
         if (a->is_written && folds_on_itself(&a->lattice)) {
             *culprit = a->index;
-            return FAIL(error, GPUFILTER_INVALID, "the destination's strides make it overlap itself");
+            return FAIL(error, GPUFILTER_INVALID,
+                        "the destination's strides make it overlap itself");
         }
         for (const struct footprint *b = next_to_compare(a, a);
              b < all + count && b->first - a->first <= (uintptr_t)a->lattice.extent;

@@ -31,9 +31,15 @@ static bool measure_file(void *argument, size_t index, int thread, struct gpufil
     if (is_open) {
         struct image rows = shape_rows(chain.output, chain.output.height);
         ptrdiff_t row_bytes = image_row_bytes(&rows);
-        measuring->results[index] = (struct gpufilter_array){
-            NULL, 1, rows.width, rows.height, rows.layout, row_bytes * rows.height, row_bytes,
-            image_pixel_bytes(&rows), 1};
+        measuring->results[index] = (struct gpufilter_array){NULL,
+                                                             1,
+                                                             rows.width,
+                                                             rows.height,
+                                                             rows.layout,
+                                                             row_bytes * rows.height,
+                                                             row_bytes,
+                                                             image_pixel_bytes(&rows),
+                                                             1};
     }
     chain_free(&chain);
     file_close(&file);
@@ -68,8 +74,10 @@ static bool read_on_host(void *argument, size_t index, int thread, struct gpufil
     struct chain chain;
     bool done = file_open(&file, list, index, NULL, &chain, error);
     if (done) {
-        struct band whole = {&chain, {.image = shape_rows(chain.input, chain.input.height)},
-                             list->destinations[index], 0};
+        struct band whole = {&chain,
+                             {.image = shape_rows(chain.input, chain.input.height)},
+                             list->destinations[index],
+                             0};
         whole.source.image.stride = image_row_bytes(&whole.source.image);
         done = file_decode(&file, &whole.source.image, memory, error) &&
                filter_picture(list->context, crew, &whole, error);
@@ -112,7 +120,8 @@ static bool read_list(struct file_list *list, struct gpufilter_error *error)
     if (context->for_device)
         return gpu_read(list, error);
     for (size_t i = 0; i < list->count; i++)
-        context->pixels_seen += (double)list->destinations[i].image.width * list->destinations[i].image.height;
+        context->pixels_seen +=
+            (double)list->destinations[i].image.width * list->destinations[i].image.height;
     return team_loop(context->threads, list->count, read_on_host, list, &context->culprit, error);
 }
 

@@ -34,7 +34,8 @@ struct stored_array new_array(int items, struct gpufilter_image shape, enum stor
     ptrdiff_t strides[AXES], extent = 1, offset = is_tidy ? 0 : random_between(0, 17), first = 0;
     for (int i = 0; i < AXES; i++) {
         enum axis axis = order[i];
-        bool is_free = storage == ANY_STRIDES || (!is_tidy && axis >= (storage == PLANAR && i ? CHANNEL : ROW));
+        bool is_free = storage == ANY_STRIDES ||
+                       (!is_tidy && axis >= (storage == PLANAR && i ? CHANNEL : ROW));
         ptrdiff_t stride = extent + (is_free ? random_between(0, i < 2 ? 2 : 19) : 0);
         extent += stride * (lengths[axis] - 1);
         bool is_flipped = is_free && random_between(0, 3) == 0;
@@ -43,8 +44,15 @@ struct stored_array new_array(int items, struct gpufilter_image shape, enum stor
     }
     struct stored_array stored = {.block = allocate(offset + extent), .size = offset + extent};
     random_bytes(stored.block, stored.size);
-    stored.array = (struct gpufilter_array){stored.block + offset + first, items, shape.width, shape.height,
-        shape.layout, strides[ITEM], strides[ROW], strides[COLUMN], strides[CHANNEL]};
+    stored.array = (struct gpufilter_array){stored.block + offset + first,
+                                            items,
+                                            shape.width,
+                                            shape.height,
+                                            shape.layout,
+                                            strides[ITEM],
+                                            strides[ROW],
+                                            strides[COLUMN],
+                                            strides[CHANNEL]};
     return stored;
 }
 
@@ -128,7 +136,7 @@ void expect_block(const struct site *site, struct stored_array *stored,
         transfer(site->gpu, stored, false);
     const struct gpufilter_array *array = &stored->array;
     EXPECT(memcmp(stored->block, expected->block, stored->size) == 0,
-           "%.300s: wrong bytes in %d of %dx%d %s at %p, by %td, %td, %td and %td", what, array->items,
-           array->width, array->height, layout_name(array->layout), array->pixels,
+           "%.300s: wrong bytes in %d of %dx%d %s at %p, by %td, %td, %td and %td", what,
+           array->items, array->width, array->height, layout_name(array->layout), array->pixels,
            array->item_stride, array->row_stride, array->pixel_stride, array->channel_stride);
 }

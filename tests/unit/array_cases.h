@@ -14,7 +14,8 @@ struct site {
 
 enum storage { PACKED, PADDED, PLANAR, ANY_STRIDES, STORAGES };
 
-/* An array in a block of random bytes that ends where it does, so that a sanitizer sees overruns. */
+/* An array in a block of random bytes that ends where it does, so that a sanitizer sees overruns.
+ */
 struct stored_array {
     struct gpufilter_array array;
     uint8_t *block, *twin; /* the second is on the GPU */

@@ -38,21 +38,25 @@ static void compare(const struct site *site, const struct gpufilter_filter *filt
                     struct load load, const char *what)
 {
     static const enum gpufilter_layout layouts[] = {GPUFILTER_GRAY, GPUFILTER_GRAY_ALPHA,
-                                                    GPUFILTER_RGB, GPUFILTER_RGB, GPUFILTER_RGB, GPUFILTER_RGBA};
+                                                    GPUFILTER_RGB,  GPUFILTER_RGB,
+                                                    GPUFILTER_RGB,  GPUFILTER_RGBA};
     struct stored_array in[MOST_ARRAYS], out[MOST_ARRAYS], expected[MOST_ARRAYS];
     struct gpufilter_array sources[MOST_ARRAYS], destinations[MOST_ARRAYS];
     struct gpufilter_error error;
     for (int i = 0; i < load.arrays; i++) {
         struct gpufilter_image shape = {.width = random_between(1, load.width),
                                         .height = random_between(1, load.height),
-                                        .layout = RANDOM_CHOICE(layouts)}, result = shape;
+                                        .layout = RANDOM_CHOICE(layouts)},
+                               result = shape;
         if (random_between(0, 3) == 0)
             shape.width = ROUND_UP(shape.width, 16);
         EXPECT(!gpufilter_filter_result(filter, &shape, &result, &error), "%s", error.message);
         int items = random_between(load.least_items, load.most_items);
         enum storage storage = random_between(0, STORAGES - 1);
         in[i] = new_array(items, shape, storage);
-        out[i] = new_array(items, result, random_between(0, 2) ? storage : (enum storage)random_between(0, STORAGES - 1));
+        out[i] = new_array(items, result,
+                           random_between(0, 2) ? storage
+                                                : (enum storage)random_between(0, STORAGES - 1));
         if (random_between(0, 15) == 0)
             *(random_between(0, 1) ? &in[i].array.row_stride : &in[i].array.item_stride) = 0;
         expected[i] = array_clone(&out[i]);
@@ -63,12 +67,14 @@ static void compare(const struct site *site, const struct gpufilter_filter *filt
     enum gpufilter_status status =
         site->gpu ? gpufilter_apply_arrays_on_device(site->context, filter, sources, destinations,
                                                      load.arrays, NULL, &error)
-                  : gpufilter_apply_arrays(site->context, filter, sources, destinations, load.arrays, &error);
+                  : gpufilter_apply_arrays(site->context, filter, sources, destinations,
+                                           load.arrays, &error);
     EXPECT(status == GPUFILTER_OK, "%.300s: %s", what, error.message);
     for (int i = 0; i < load.arrays; i++) {
         char both[512];
-        snprintf(both, sizeof both, "%.200s, from %p by %td, %td, %td and %td", what, sources[i].pixels,
-                 sources[i].item_stride, sources[i].row_stride, sources[i].pixel_stride, sources[i].channel_stride);
+        snprintf(both, sizeof both, "%.200s, from %p by %td, %td, %td and %td", what,
+                 sources[i].pixels, sources[i].item_stride, sources[i].row_stride,
+                 sources[i].pixel_stride, sources[i].channel_stride);
         expect_block(site, &out[i], &expected[i], both);
         array_free(&in[i]);
         array_free(&out[i]);
@@ -92,7 +98,8 @@ static void compare_step(const struct site *site, const char *step, struct load 
     if (random_between(0, 1)) {
         const char *const *option = RANDOM_CHOICE(options);
         snprintf(what, sizeof what, "%.200s --%s=%s", step, option[0], option[1] ? option[1] : "");
-        EXPECT(!gpufilter_filter_add_option(filter, option[0], option[1], &error), "%s", error.message);
+        EXPECT(!gpufilter_filter_add_option(filter, option[0], option[1], &error), "%s",
+               error.message);
     }
     /* A region cannot come before a change of size. */
     if (gpufilter_filter_result(filter, &shape, &shape, NULL) != GPUFILTER_INVALID)
@@ -102,8 +109,11 @@ static void compare_step(const struct site *site, const char *step, struct load 
 
 static void test_filtering(const struct site *site, int rounds)
 {
-    static const struct load loads[] = {
-        {1, 1, 5, 70, 50}, {1, 1, 1, 600, 40}, {4, 1, 1, 50, 50}, {3, 1, 3, 40, 40}, {1, 1, 2, 40, 400}};
+    static const struct load loads[] = {{1, 1, 5, 70, 50},
+                                        {1, 1, 1, 600, 40},
+                                        {4, 1, 1, 50, 50},
+                                        {3, 1, 3, 40, 40},
+                                        {1, 1, 2, 40, 400}};
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         for (int round = 0; round < (family == FAMILY_LONG ? 1 : rounds); round++)
             compare_step(site, random_step_text(family), loads[round % COUNT_OF(loads)]);
@@ -120,9 +130,15 @@ static void test_filtering(const struct site *site, int rounds)
 
 static struct gpufilter_array random_slice(uint8_t *middle)
 {
-    struct gpufilter_array array = {middle + random_between(-40, 40), 2, 3, 2, GPUFILTER_GRAY_ALPHA,
-                                    random_between(-90, 90), random_between(-30, 30),
-                                    random_between(-8, 8), random_between(-2, 2)};
+    struct gpufilter_array array = {middle + random_between(-40, 40),
+                                    2,
+                                    3,
+                                    2,
+                                    GPUFILTER_GRAY_ALPHA,
+                                    random_between(-90, 90),
+                                    random_between(-30, 30),
+                                    random_between(-8, 8),
+                                    random_between(-2, 2)};
     return array;
 }
 
@@ -145,14 +161,16 @@ static void overlap_is_refused_and_interleaving_is_not(void)
     int taken = 0, refused = 0;
     for (int i = 0; i < CASES; i++) {
         uint8_t memory[400] = {0};
-        struct gpufilter_array source = random_slice(memory + 200), destination = random_slice(memory + 200);
+        struct gpufilter_array source = random_slice(memory + 200),
+                               destination = random_slice(memory + 200);
         bool folds = mark_samples(&destination, WRITTEN, WRITTEN);
         bool overlaps = mark_samples(&source, READ, WRITTEN);
         struct gpufilter_error error = {0};
         gpufilter_apply_arrays(reference, filter, &source, &destination, 1, &error);
         if (strstr(error.message, "overlap itself"))
             continue;
-        EXPECT(error.status == (folds || overlaps ? GPUFILTER_INVALID : GPUFILTER_OK), "case %d: %s", i, error.message);
+        EXPECT(error.status == (folds || overlaps ? GPUFILTER_INVALID : GPUFILTER_OK),
+               "case %d: %s", i, error.message);
         *(overlaps ? &refused : &taken) += 1;
     }
     EXPECT(MIN(taken, refused) > CASES / 50, "%d taken and %d refused", taken, refused);
@@ -202,12 +220,15 @@ static void an_overlap_is_found_among_many_sources_that_share_memory(void)
     struct gpufilter_array *destinations = sources + COUNT;
     for (int i = 0; i < COUNT; i++) {
         sources[i] = (struct gpufilter_array){memory, 1, 1, 1, .layout = GPUFILTER_GRAY};
-        destinations[i] = (struct gpufilter_array){memory + 1 + i, 1, 1, 1, .layout = GPUFILTER_GRAY};
+        destinations[i] =
+            (struct gpufilter_array){memory + 1 + i, 1, 1, 1, .layout = GPUFILTER_GRAY};
     }
     sources[COUNT / 2].pixels = destinations[COUNT - 2].pixels;
     struct gpufilter_filter *filter = gpufilter_filter_new("identity", NULL);
-    EXPECT(gpufilter_apply_arrays(reference, filter, sources, destinations, COUNT, NULL) == GPUFILTER_INVALID &&
-               gpufilter_context_culprit(reference) == COUNT - 2, "the overlap was missed");
+    EXPECT(gpufilter_apply_arrays(reference, filter, sources, destinations, COUNT, NULL) ==
+                   GPUFILTER_INVALID &&
+               gpufilter_context_culprit(reference) == COUNT - 2,
+           "the overlap was missed");
     gpufilter_filter_free(filter);
     free(sources);
 }
@@ -234,7 +255,9 @@ static void test_site(const char *name, const char *device, bool in_gpu_memory, 
     }
     if (in_gpu_memory && gpu_open(&gpu, 0, &error))
         site.gpu = gpu.methods->new_queue(&gpu, &error);
-    EXPECT(in_gpu_memory == (site.gpu != NULL) && !gpufilter_context_set_threads(site.context, 5, &error), "%s", error.message);
+    EXPECT(in_gpu_memory == (site.gpu != NULL) &&
+               !gpufilter_context_set_threads(site.context, 5, &error),
+           "%s", error.message);
     test_filtering(&site, rounds);
     test_reading(&site);
     queue_free(site.gpu);

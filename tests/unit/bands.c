@@ -27,7 +27,8 @@ static struct image run_node(const struct node *node, const struct image *input)
     struct rectangle all = {0, 0, node->output.width, node->output.height};
     struct task task = {node,
                         view_part(&(struct view){.image = *input}, node_needs(node, &all)),
-                        {.image = new_picture(node->output)}, NULL};
+                        {.image = new_picture(node->output)},
+                        NULL};
     struct gpufilter_error error;
     if (node->operation->only_selects)
         image_copy(&task.destination.image, &task.source.image);
@@ -238,7 +239,8 @@ static bool run_group(struct queue *queue, struct queue *owner, struct random_jo
     }
     done = done && run_bands(queue, NULL, bands, count, error);
     for (int i = 0; done && i < count; i++)
-        done = copy_view(queue, (struct view){.image = jobs[i].result}, bands[i].destination, error);
+        done =
+            copy_view(queue, (struct view){.image = jobs[i].result}, bands[i].destination, error);
     return done;
 }
 

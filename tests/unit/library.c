@@ -1,5 +1,5 @@
 /* libgpufilter, as a program sees it. */
-#include "cli/processors.h"
+#include "base/cpu_count.h"
 #include "library/handles.h"
 #include "library_cases.h"
 #include "library_gpu.h"
@@ -184,7 +184,8 @@ static void bad_images_are_refused(void)
     expect_error(&error, GPUFILTER_FAILED, "outside the 4x4 image");
     gpufilter_apply(context, filter, &source, &source, &error);
     expect_error(&error, GPUFILTER_INVALID, "overlap");
-    gpufilter_apply(context, filter, &source, &(struct gpufilter_image){to, 4, 4, 3, GPUFILTER_GRAY}, &error);
+    gpufilter_apply(context, filter, &source,
+                    &(struct gpufilter_image){to, 4, 4, 3, GPUFILTER_GRAY}, &error);
     expect_error(&error, GPUFILTER_INVALID, "destination is 4x3");
     EXPECT(!*gpufilter_context_variants(context), "variants after a failure");
     gpufilter_filter_free(filter);
@@ -264,7 +265,8 @@ static void a_context_with_threads_gives_the_same_pixels(void)
         expect_error(&error, GPUFILTER_INVALID, "1024");
     }
     EXPECT(!gpufilter_context_set_threads(context, GPUFILTER_ALL_CPUS, &error) &&
-               context->threads == processors_usable(), "%d threads", context->threads);
+               context->threads == processors_usable(),
+           "%d threads", context->threads);
     struct sample shrinking = {gpufilter_filter_new("gauss3", NULL), "gauss3, fit", GPUFILTER_CMYK};
     gpufilter_filter_add_option(shrinking.filter, "kernel", "fit:700", NULL);
     for (int threads = 5; threads > 0; threads -= 2) {

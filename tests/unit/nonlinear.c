@@ -145,7 +145,7 @@ static void check_step(const char *text, int width, int height)
         struct orientation orientation = orientation_from_exif(random_between(1, 8));
         fill_randomly(&picture.image);
         struct image result = filtered(&picture, orientation);
-        int taps = step->kind == STEP_RANK ? step->ranking.width * step->ranking.height
+        int taps = step->kind == STEP_RANK       ? step->ranking.width * step->ranking.height
                    : step->kind == STEP_ADAPTIVE ? step->adaptive.side * step->adaptive.side
                    : step->kind == STEP_BILATERAL
                        ? (int)(30 * step->bilateral.sigma * step->bilateral.sigma) + 1
@@ -193,7 +193,8 @@ static void medians_on_the_edges_of_stretches_and_groups_equal_scalar(void)
         struct gpufilter_error error;
         if (!chain_init(&chain, &filter, shape, &(struct format_needs){0}, &error))
             abort();
-        run_on_host(VARIANT_SCALAR, (struct band){&chain, {.image = source}, {.image = expected}, 0});
+        run_on_host(VARIANT_SCALAR,
+                    (struct band){&chain, {.image = source}, {.image = expected}, 0});
         for (enum variant_id id = VARIANT_AVX2; id <= VARIANT_AVX512; id++)
             if (!variant_unusable(&variants[id], &host_device) &&
                 run_on_host(id, (struct band){&chain, {.image = source}, {.image = result}, 0}))

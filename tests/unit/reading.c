@@ -22,13 +22,15 @@ static void fill_shelf(struct shelf *shelf)
                                             .subsampling = random_between(0, SUBSAMPLING_420)}};
         if (format == FORMAT_PNG)
             loaded.picture.layout = random_between(GPUFILTER_GRAY, GPUFILTER_RGBA);
-        struct write_options options = {format, random_between(30, 95), -1, .is_progressive = i % 7 == 0};
+        struct write_options options = {format, random_between(30, 95), -1,
+                                        .is_progressive = i % 7 == 0};
         struct gpufilter_error error;
         if (!loaded_place(&loaded, &error))
             abort();
         fill_randomly(&loaded.image);
         EXPECT(save_file(&loaded, options, 1, &shelf->contents[i], &error), "%s", error.message);
-        shelf->files[i] = (struct gpufilter_file){NULL, shelf->contents[i].data, shelf->contents[i].size};
+        shelf->files[i] =
+            (struct gpufilter_file){NULL, shelf->contents[i].data, shelf->contents[i].size};
         loaded_free(&loaded);
     }
 }
@@ -43,17 +45,20 @@ static void put_expected(struct gpufilter_context *cpu, const struct gpufilter_f
     /* Grey gives each of the three channels, and alpha is stepped over. */
     const struct image *image = &loaded.image;
     int channels = layout_channels(image->layout);
-    struct gpufilter_array rgb = {image->pixels, 1, image->width, image->height, GPUFILTER_RGB,
-                                  0, image->stride, channels, channels >= 3};
+    struct gpufilter_array rgb = {image->pixels, 1, image->width,  image->height,
+                                  GPUFILTER_RGB, 0, image->stride, channels,
+                                  channels >= 3};
     EXPECT(!gpufilter_apply_arrays(cpu, filter, &rgb, &item, 1, &error), "%s", error.message);
     loaded_free(&loaded);
 }
 
 static enum gpufilter_status read_at(const struct site *site, const struct gpufilter_filter *filter,
-                                     const struct shelf *shelf, const struct gpufilter_array *arrays,
-                                     int count, struct gpufilter_error *error)
+                                     const struct shelf *shelf,
+                                     const struct gpufilter_array *arrays, int count,
+                                     struct gpufilter_error *error)
 {
-    return (site->gpu ? gpufilter_read_on_device : gpufilter_read)(site->context, filter, shelf->files, FILES, arrays, count, error);
+    return (site->gpu ? gpufilter_read_on_device : gpufilter_read)(
+        site->context, filter, shelf->files, FILES, arrays, count, error);
 }
 
 /* Into an array each, or all into one. */
@@ -68,7 +73,8 @@ static void compare(const struct site *site, const struct shelf *shelf, const ch
     if (gpufilter_measure(site->context, filter, shelf->files, FILES, arrays, &error))
         abort();
     for (int i = 0, file = 0; i < count; i++) {
-        struct gpufilter_image shape = {NULL, 0, arrays[i].width, arrays[i].height, arrays[i].layout};
+        struct gpufilter_image shape = {NULL, 0, arrays[i].width, arrays[i].height,
+                                        arrays[i].layout};
         out[i] = new_array(FILES / count, shape, storage);
         expected[i] = array_clone(&out[i]);
         for (int n = 0; n < FILES / count; n++) {
@@ -93,7 +99,8 @@ static void expect_culprit(const struct site *site, struct shelf *shelf, int ind
                            struct gpufilter_file bad, const char *cause)
 {
     struct gpufilter_filter *filter = gpufilter_filter_new("resize:8x8", NULL);
-    struct stored_array out = new_array(FILES, (struct gpufilter_image){NULL, 0, 8, 8, GPUFILTER_RGB}, PACKED);
+    struct stored_array out =
+        new_array(FILES, (struct gpufilter_image){NULL, 0, 8, 8, GPUFILTER_RGB}, PACKED);
     struct gpufilter_array array = array_at(site, &out);
     struct gpufilter_file good = shelf->files[index];
     struct gpufilter_error error = {0};
@@ -104,10 +111,12 @@ static void expect_culprit(const struct site *site, struct shelf *shelf, int ind
     shelf->files[index] = good;
     array.width--;
     EXPECT(read_at(site, filter, shelf, &array, 1, &error) == GPUFILTER_INVALID &&
-               strstr(error.message, "destination is 7x8"), "%s", error.message);
+               strstr(error.message, "destination is 7x8"),
+           "%s", error.message);
     array.items--;
     EXPECT(read_at(site, filter, shelf, &array, 1, &error) == GPUFILTER_INVALID &&
-               strstr(error.message, "room for 139"), "%s", error.message);
+               strstr(error.message, "room for 139"),
+           "%s", error.message);
     array_free(&out);
     gpufilter_filter_free(filter);
 }
@@ -139,7 +148,8 @@ void test_reading(const struct site *site)
     struct gpufilter_file cut = shelf.files[101];
     cut.size = 100;
     expect_culprit(site, &shelf, 101, cut, "truncated");
-    expect_culprit(site, &shelf, 3, (struct gpufilter_file){.path = "absent/file.jpg"}, "No such file");
+    expect_culprit(site, &shelf, 3, (struct gpufilter_file){.path = "absent/file.jpg"},
+                   "No such file");
     expect_culprit(site, &shelf, 139, (struct gpufilter_file){0}, "empty");
     expect_culprit(site, &shelf, 71, spoil_scan(&shelf.contents[71]), "JPEG");
     tap_end_case("%s says which file is bad", site->name);

@@ -45,7 +45,8 @@ static void auto_leaves_the_gpu_for_that_call_only(void)
         apply(context, 2 * SMALL);
     EXPECT(ran_on_gpu(context), "it never came to the GPU");
     setenv("GPU_FAULT_BYTES", "1", true);
-    EXPECT(apply(context, LARGE) == GPUFILTER_OK && !ran_on_gpu(context), "the CPU did not step in");
+    EXPECT(apply(context, LARGE) == GPUFILTER_OK && !ran_on_gpu(context),
+           "the CPU did not step in");
     unsetenv("GPU_FAULT_BYTES");
     EXPECT(apply(context, LARGE) == GPUFILTER_OK && ran_on_gpu(context), "it did not come back");
     EXPECT(!*gpufilter_context_warnings(context), "%s", gpufilter_context_warnings(context));

@@ -77,7 +77,8 @@ static void compare(const struct trial *trial, struct convolve_plan *plan)
     struct node node = {.plan = plan};
     struct task reference = {
         &node, {.image = source.image}, {.image = expected.image, .top = trial->first_row}, NULL};
-    struct task task = {&node, reference.source, {.image = result.image, .top = trial->first_row}, NULL};
+    struct task task = {
+        &node, reference.source, {.image = result.image, .top = trial->first_row}, NULL};
     struct queue reference_queue = {.device = &host_device};
     struct gpufilter_error error;
     if (queue.scratch.data)

@@ -65,7 +65,8 @@ static bool staged_copy_init(struct staged_copy *copy, struct cuda_queue *queue,
 static struct view part_of(const struct staged_copy *copy, const struct view *view, int part)
 {
     int top = part * copy->part_rows, rows = MIN(copy->part_rows, view->image.height - top);
-    return view_part(view, (struct rectangle){view->left, view->top + top, view->image.width, rows});
+    return view_part(view,
+                     (struct rectangle){view->left, view->top + top, view->image.width, rows});
 }
 
 static struct view staged_part(const struct staged_copy *copy, int part)

@@ -87,9 +87,9 @@ PORTABLE uint32_t convert_pixel(struct colour_plan plan, int from, int to, uint3
     X(CONVERT_TO_OPAQUE, 2, 1)                                                                     \
     X(CONVERT_TO_OPAQUE, 2, 3)                                                                     \
     X(CONVERT_TO_OPAQUE, 4, 3)                                                                     \
-    X(CONVERT_DROP_ALPHA, 2, 1) \
-    X(CONVERT_DROP_ALPHA, 2, 3) \
-    X(CONVERT_DROP_ALPHA, 4, 3) \
+    X(CONVERT_DROP_ALPHA, 2, 1)                                                                    \
+    X(CONVERT_DROP_ALPHA, 2, 3)                                                                    \
+    X(CONVERT_DROP_ALPHA, 4, 3)                                                                    \
     X(CONVERT_PREMULTIPLY, 2, 2)                                                                   \
     X(CONVERT_PREMULTIPLY, 4, 4)                                                                   \
     X(CONVERT_UNPREMULTIPLY, 2, 2)                                                                 \

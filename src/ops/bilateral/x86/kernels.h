@@ -46,12 +46,13 @@ INLINE void find_range_weights(f32v values[PIXEL_VECTORS], const struct bilatera
 {
     f32v exponent = splat_float(rule->range_exponent), shifted[PIXEL_VECTORS];
     FOR_EACH_VECTOR(v)
-        values[v] = min_floats(values[v] * values[v], splat_float(rule->largest_square));
+    values[v] = min_floats(values[v] * values[v], splat_float(rule->largest_square));
     FOR_EACH_VECTOR(v)
-        shifted[v] = multiply_add(values[v], exponent, splat_float(ROUNDING_SHIFTER));
+    shifted[v] = multiply_add(values[v], exponent, splat_float(ROUNDING_SHIFTER));
     FOR_EACH_VECTOR(v)
-        values[v] = multiply_add(values[v], exponent, ROUNDING_SHIFTER - shifted[v]);
-    FOR_EACH_VECTOR(v) {
+    values[v] = multiply_add(values[v], exponent, ROUNDING_SHIFTER - shifted[v]);
+    FOR_EACH_VECTOR(v)
+    {
         f32v power = multiply_add(splat_float(EXP2_QUADRATIC), values[v], splat_float(EXP2_LINEAR));
         power = multiply_add(power, values[v], splat_float(EXP2_CONSTANT));
         values[v] = (f32v)((u32v)power + ((u32v)shifted[v] << FLOAT_FRACTION_BITS));
@@ -74,7 +75,8 @@ INLINE void weigh_tap(f32v weights[PIXEL_VECTORS], const float *centre, const fl
     f32v values[PIXEL_VECTORS];
     UNROLLED
     for (int c = 0; c < colours; c++) {
-        FOR_EACH_VECTOR(v) {
+        FOR_EACH_VECTOR(v)
+        {
             f32v difference = samples_at(tap, v, c) - samples_at(centre, v, c);
             if (colours > 1) /* or else squaring it is enough */
                 difference = (f32v)((i32v)difference & INT32_MAX);
@@ -83,13 +85,14 @@ INLINE void weigh_tap(f32v weights[PIXEL_VECTORS], const float *centre, const fl
     }
     find_range_weights(values, rule);
     FOR_EACH_VECTOR(v)
-        weights[v] = (f32v)((i32v)(values[v] * spatial) & WEIGHT_MASK);
+    weights[v] = (f32v)((i32v)(values[v] * spatial) & WEIGHT_MASK);
 }
 
 INLINE void add_tap(struct disc_sums pixels[PIXEL_VECTORS], const f32v weights[PIXEL_VECTORS],
                     const float *tap, int channels)
 {
-    FOR_EACH_VECTOR(v) {
+    FOR_EACH_VECTOR(v)
+    {
         pixels[v].total += weights[v];
         UNROLLED
         for (int c = 0; c < channels; c++)
@@ -140,7 +143,7 @@ INLINE void weigh_shared_taps(struct disc_strip *strip, int y, int width, int co
                 f32v weights[PIXEL_VECTORS];
                 weigh_tap(weights, centre + x, tap + x, spatial, rule, colours);
                 FOR_EACH_VECTOR(v)
-                    store(kept + x + v * LANES, (i32v)weights[v]);
+                store(kept + x + v * LANES, (i32v)weights[v]);
             }
         }
     }
@@ -149,21 +152,24 @@ INLINE void weigh_shared_taps(struct disc_strip *strip, int y, int width, int co
 INLINE void add_shared_taps(const struct disc_strip *strip, struct disc_sums pixels[PIXEL_VECTORS],
                             int x, int channels)
 {
-    for (const struct weighed_tap *tap = strip->taps; tap < strip->taps + strip->plan->taps; tap++) {
+    for (const struct weighed_tap *tap = strip->taps; tap < strip->taps + strip->plan->taps;
+         tap++) {
         f32v weights[PIXEL_VECTORS];
         FOR_EACH_VECTOR(v)
-            weights[v] = samples_at(tap->weights + x, v, 0);
+        weights[v] = samples_at(tap->weights + x, v, 0);
         add_tap(pixels, weights, tap->samples + x, channels);
     }
 }
 
-INLINE void weigh_and_add_taps(const struct disc_strip *strip, struct disc_sums pixels[PIXEL_VECTORS],
-                               int x, int channels, int colours)
+INLINE void weigh_and_add_taps(const struct disc_strip *strip,
+                               struct disc_sums pixels[PIXEL_VECTORS], int x, int channels,
+                               int colours)
 {
     const struct bilateral_rule *rule = &strip->plan->rule;
     int radius = strip->plan->window.radius_y;
     for (int dy = -radius; dy <= radius; dy++) {
-        const float *row = strip->rows[radius + dy] + x, *spatial = strip->spatial[abs(dy)] + radius;
+        const float *row = strip->rows[radius + dy] + x,
+                    *spatial = strip->spatial[abs(dy)] + radius;
         for (ptrdiff_t reach = rule->reaches[abs(dy)], dx = -reach; dx <= reach; dx++) {
             f32v weights[PIXEL_VECTORS];
             weigh_tap(weights, strip->rows[radius] + x, row + dx, spatial[dx], rule, colours);
@@ -183,8 +189,8 @@ INLINE void sum_line(const struct disc_strip *strip, bool is_shared, uint8_t *ou
         else
             weigh_and_add_taps(strip, pixels, x, channels, colours);
         FOR_EACH_VECTOR(v)
-            store_pixels(out + (x + v * LANES) * channels, finish_pixels(&pixels[v], channels),
-                         channels);
+        store_pixels(out + (x + v * LANES) * channels, finish_pixels(&pixels[v], channels),
+                     channels);
     }
 }
 
@@ -246,8 +252,8 @@ static void filter_strip(struct disc_strip *strip, const struct task *task, floa
         if (y >= -radius)
             filter_line_of(strip, y, line, columns.count, source->layout);
         if (y >= 0)
-        memcpy(image_row(destination, y) + columns.first * channels, line,
-               columns.count * channels);
+            memcpy(image_row(destination, y) + columns.first * channels, line,
+                   columns.count * channels);
     }
 }
 

@@ -1,6 +1,6 @@
 /* How many threads this process can keep busy. */
-#ifndef CLI_PROCESSORS_H
-#define CLI_PROCESSORS_H
+#ifndef BASE_CPU_COUNT_H
+#define BASE_CPU_COUNT_H
 
 /* The CPUs of its affinity mask, or fewer under a cgroup's quota. At least 1. */
 int processors_usable(void);

@@ -1,4 +1,4 @@
-#include "cli/processors.h"
+#include "base/cpu_count.h"
 
 #include "base/common.h"
 

@@ -1,5 +1,5 @@
 /* The default number of threads, against made-up cgroup trees. */
-#include "cli/processors.h"
+#include "base/cpu_count.h"
 
 #include "base/common.h"
 #include "tap.h"
