@@ -123,7 +123,8 @@ struct filter {
     bool border_transparent; /* alpha beyond a constant border is 0, not 255 */
     enum alpha_mode alpha;
     bool linear, gray;
-    int region_count;          /* 0 stands for the whole image */
+    int region_count;          /* 0 stands for the whole image, unless `needs_regions` */
+    bool needs_regions;        /* they come for each picture, and with none no pixel is changed */
     struct rectangle *regions; /* every field is in 0..MAX_IMAGE_SIDE */
 };
 
