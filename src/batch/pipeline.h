@@ -2,6 +2,7 @@
 #ifndef BATCH_PIPELINE_H
 #define BATCH_PIPELINE_H
 
+#include "base/detection.h"
 #include "codec/codec.h"
 #include "graph/engine.h"
 #include "io/ledger.h"
@@ -9,9 +10,10 @@
 /* One input and where it goes. "-" is standard input or output. */
 struct job {
     char *input, *output;
-    enum format format;  /* of the output; FORMAT_NONE follows the input */
-    bool output_is_new;  /* it is known that nothing had the name when the run began */
-    int64_t input_bytes; /* of a regular file that is named, else 0 */
+    enum format format;      /* of the output; FORMAT_NONE follows the input */
+    bool output_is_new;      /* it is known that nothing had the name when the run began */
+    int64_t input_bytes;     /* of a regular file that is named, else 0 */
+    struct detections boxes; /* regions for each of its pictures, after the filter's own */
 };
 
 /* Where JPEG is decoded and encoded. */
@@ -19,6 +21,7 @@ enum codec_choice { CODEC_AUTO, CODEC_CPU, CODEC_GPU };
 
 struct pipeline_options {
     const struct filter *filter;
+    double growth; /* of the jobs' boxes, as for detection_region() */
     struct engine_options engine;
     int threads;
     enum codec_choice codec;

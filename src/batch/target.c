@@ -1,5 +1,8 @@
 #include "batch/target.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static void keep_part(struct reframed_axis *axis, int start, int length, int whole)
 {
     axis->start += axis->kept * start / whole;
@@ -91,6 +94,27 @@ static void note_metadata_loss(const struct target *target, struct job_state *jo
                  "GeoTIFF's tags are dropped (only a TIFF of the same size keeps them)", &warnings);
 }
 
+static bool plan_chain(struct chain *chain, const struct job_state *job, struct shape shape,
+                       const struct format_needs *needs, struct gpufilter_error *error)
+{
+    const struct filter *shared = job->options->filter;
+    const struct detections *boxes = &job->job->boxes;
+    if (boxes->count == 0)
+        return chain_init(chain, shared, shape, needs, error);
+    struct filter filter = *shared;
+    filter.region_count += boxes->count;
+    filter.regions = malloc(filter.region_count * sizeof *filter.regions);
+    if (!filter.regions)
+        return FAIL_NO_MEMORY(error);
+    if (shared->region_count > 0)
+        memcpy(filter.regions, shared->regions, shared->region_count * sizeof *filter.regions);
+    bool ok = detections_place(boxes, job->options->growth, shape_upright(shape),
+                               filter.regions + shared->region_count, error) &&
+              chain_init(chain, &filter, shape, needs, error);
+    free(filter.regions);
+    return ok;
+}
+
 bool target_init(struct target *target, struct job_state *job, struct picture *input,
                  struct gpufilter_error *error)
 {
@@ -104,7 +128,7 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
     struct format_needs needs;
     if (!write_options_check(&writing, error) ||
         !find_needs(&needs, format, input->layout, options, error) ||
-        !chain_init(&target->chain, options->filter, shape, &needs, error))
+        !plan_chain(&target->chain, job, shape, &needs, error))
         return false;
     struct shape output = target->chain.output;
     target->picture = (struct picture){.format = format,

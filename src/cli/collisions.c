@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* In the order in which the uses of one file are sorted. */
-enum role { ROLE_REPORT, ROLE_OUTPUT, ROLE_INPUT, ROLE_LIST, ROLE_KERNEL, ROLE_COUNT };
+enum role { ROLE_REPORT, ROLE_OUTPUT, ROLE_INPUT, ROLE_LIST, ROLE_KERNEL, ROLE_BOXES, ROLE_COUNT };
 
 /* One of the names that the run would read or write. */
 struct use {
@@ -48,7 +48,7 @@ static const char *filter_file_name(const char *filter)
 static bool gather_uses(struct uses *uses, const struct command *command, struct job *jobs,
                         size_t count, bool *needless, struct gpufilter_error *error)
 {
-    size_t most = 2 * count + command->lists.count + command->kernels.count + 1;
+    size_t most = 2 * count + command->lists.count + command->kernels.count + 2;
     uses->items = calloc(most, sizeof *uses->items);
     uses->sorted = calloc(most, sizeof(struct use *));
     if (!uses->items || !uses->sorted)
@@ -71,6 +71,9 @@ static bool gather_uses(struct uses *uses, const struct command *command, struct
         if (file && !add_use(uses, (struct use){ROLE_KERNEL, .name = file}, error))
             return false;
     }
+    const char *boxes = command_boxes(command);
+    if (boxes && !add_use(uses, (struct use){ROLE_BOXES, .name = boxes}, error))
+        return false;
     return !command->report ||
            add_use(uses, (struct use){ROLE_REPORT, .name = command->report}, error);
 }
@@ -151,7 +154,8 @@ static bool refuse(const struct command *command, const struct use *written,
     static const char *const roles[] = {[ROLE_OUTPUT] = "output",
                                         [ROLE_INPUT] = "input",
                                         [ROLE_LIST] = "list",
-                                        [ROLE_KERNEL] = "kernel file"};
+                                        [ROLE_KERNEL] = "kernel file",
+                                        [ROLE_BOXES] = "table"};
     if (written->role == ROLE_REPORT)
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: the report would go to the same place as the %s %s; give --report "

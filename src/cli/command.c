@@ -33,6 +33,10 @@ static const struct option_row rows[] = {
     {"gray", NULL, 0, FIELD(gray), "first reduce colour to luma"},
     {"region", "WxH+X+Y", 0, FIELD(regions), "change only this rectangle; may be repeated",
      .repeats = true},
+    {"regions", "FILE|DIR", 0, FIELD(boxes),
+     "change only each image's boxes, from a CSV table\nor a folder of YOLO labels",
+     .repeats = true},
+    {"grow", "P%", 0, FIELD(grow), "move each side of every region out by P%"},
 
     {"output", "FILE", 'o', FIELD(output), "write the one input to FILE", .heading = "Files"},
     {"format", "FORMAT", 'f', FIELD(format), "png, jpeg, tiff, webp or pnm, whatever the name"},
@@ -110,6 +114,7 @@ static const char help_introduction[] =
     "  median:3        remove specks; also erode, dilate, open and close\n"
     "  bilateral:2,25  smooth with sigma 2, but keep edges of well over 25 levels\n"
     "  adaptive:51     black and white, against the mean around; also threshold:127\n"
+    "  pixelate:16     cells of 16 x 16 pixels; fill paints a region over\n"
     "  fit:1600        shrink to at most 1600 x 1600 pixels, in proportion\n"
     "  resize:800x600  exactly that size; also resize:800x, resize:x600, resize:50%\n"
     "  crop:224        a square from the centre; crop:WxH+X+Y is any rectangle\n"
@@ -121,6 +126,7 @@ static const char help_conclusion[] =
     "  gpufilter -k gauss:2 in.png out.png\n"
     "  gpufilter -k unsharp -d sharp *.jpg\n"
     "  gpufilter -k fit:1600 -k unsharp -q 85 -r -d web photos\n"
+    "  gpufilter -k fill --regions=boxes.csv --grow=15% --strip -r -d safe photos\n"
     "\n"
     "Exit status: 0 all done; 1 an image failed; 2 bad usage, and nothing written;\n"
     "3 the device or variant asked for cannot run the job. See also 'man gpufilter'.\n";
@@ -302,10 +308,16 @@ bool command_parse(struct command *command, int argc, char **argv, struct gpufil
     return true;
 }
 
+const char *command_boxes(const struct command *command)
+{
+    return command->boxes.count > 0 ? command->boxes.items[0] : NULL;
+}
+
 void command_free(struct command *command)
 {
     free(command->operands.items);
     free(command->kernels.items);
     free(command->regions.items);
+    free(command->boxes.items);
     free(command->lists.items);
 }

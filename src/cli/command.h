@@ -15,8 +15,8 @@ struct texts {
 struct command {
     struct texts operands;
 
-    struct texts kernels, regions;
-    const char *border, *alpha;
+    struct texts kernels, regions, boxes;
+    const char *border, *alpha, *grow;
     bool linear, gray;
 
     const char *output, *format, *quality, *compression, *background, *raw, *max_pixels;
@@ -40,6 +40,9 @@ struct command {
 /* Starts from a zeroed command, which needs freeing even after a failure. */
 bool command_parse(struct command *command, int argc, char **argv, struct gpufilter_error *error);
 void command_free(struct command *command);
+
+/* The value of --regions, or NULL. */
+const char *command_boxes(const struct command *command);
 
 void command_print_help(FILE *stream);
 

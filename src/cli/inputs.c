@@ -3,11 +3,13 @@
 #include "cli/path.h"
 #include "cli/sidecar.h"
 #include "cli/text.h"
+#include "syntax/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 struct search {
@@ -15,6 +17,7 @@ struct search {
     const struct command *command;
     unsigned types;
     const struct warnings *warnings;
+    bool wants_labels; /* and not images */
 };
 
 static bool add_input(struct inputs *inputs, const char *path, size_t own_name, int failure,
@@ -66,6 +69,9 @@ static bool add_image(const struct search *search, const char *path, size_t own_
 static bool add_file(const struct search *search, const char *path, mode_t mode, size_t own_name,
                      struct gpufilter_error *error)
 {
+    if (search->wants_labels)
+        return strcasecmp(path_extension(path), ".txt") != 0 || is_sidecar_file(path) ||
+               add_input(search->inputs, path, own_name, 0, error);
     if (S_ISLNK(mode) && path_is_folder(path))
         warnings_add(
             search->warnings,
@@ -129,9 +135,7 @@ static bool add_name(const struct search *search, const char *name, struct gpufi
 /* Takes off what editors and spreadsheets add; a blank line becomes empty. */
 static char *trim_line(char *line)
 {
-    static const char byte_order_mark[] = "\uFEFF";
-    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
-        line += strlen(byte_order_mark);
+    line = skip_byte_order_mark(line);
     return line[strspn(line, " \t")] ? line : line + strlen(line);
 }
 
@@ -193,7 +197,7 @@ bool inputs_gather(struct inputs *inputs, const struct settings *settings,
                    const struct warnings *warnings, struct gpufilter_error *error)
 {
     const struct command *command = settings->command;
-    struct search search = {inputs, command, settings->types, warnings};
+    struct search search = {inputs, command, settings->types, warnings, .wants_labels = false};
     for (int i = 0; i < command->operands.count; i++)
         if (!add_name(&search, command->operands.items[i], error))
             return false;
@@ -209,6 +213,13 @@ bool inputs_gather(struct inputs *inputs, const struct settings *settings,
                      "left out %zu of the names given, where macOS keeps attributes, not images",
                      inputs->sidecars_named);
     return true;
+}
+
+bool inputs_gather_labels(struct inputs *labels, const struct command *command,
+                          struct gpufilter_error *error)
+{
+    struct search search = {labels, command, .wants_labels = true};
+    return add_folder(&search, command_boxes(command), 0, error);
 }
 
 void inputs_free(struct inputs *inputs)

@@ -21,6 +21,11 @@ struct inputs {
  * each folder's files are sorted by name. */
 bool inputs_gather(struct inputs *inputs, const struct settings *settings,
                    const struct warnings *warnings, struct gpufilter_error *error);
+
+/* Likewise the .txt files in and below the folder of --regions. */
+bool inputs_gather_labels(struct inputs *labels, const struct command *command,
+                          struct gpufilter_error *error);
+
 void inputs_free(struct inputs *inputs);
 
 #endif

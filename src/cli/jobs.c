@@ -145,8 +145,15 @@ static void keep_shard(struct job_list *list, const struct settings *settings, b
     remove_jobs(list, unwanted);
 }
 
+static bool assign_regions(struct job_list *list, const struct settings *settings,
+                           const struct warnings *warnings, struct gpufilter_error *error)
+{
+    return regions_assign(&list->regions, settings->command, &list->inputs, list->jobs, list->count,
+                          warnings, error);
+}
+
 static bool select_jobs(struct job_list *list, const struct settings *settings,
-                        struct gpufilter_error *error)
+                        const struct warnings *warnings, struct gpufilter_error *error)
 {
     bool *unwanted = calloc(list->count + 1, sizeof *unwanted);
     if (!unwanted)
@@ -154,6 +161,7 @@ static bool select_jobs(struct job_list *list, const struct settings *settings,
     bool ok = collisions_check(settings->command, list->jobs, list->count, unwanted, error);
     if (ok)
         remove_jobs(list, unwanted);
+    ok = ok && assign_regions(list, settings, warnings, error);
     if (ok && settings->shard_count > 1)
         keep_shard(list, settings, unwanted);
     free(unwanted);
@@ -182,14 +190,19 @@ static bool add_batch(struct job_list *list, const struct settings *settings,
     }
     if (list->inputs.count == 0)
         warnings_add(warnings, "found no images to filter");
-    return select_jobs(list, settings, error);
+    return select_jobs(list, settings, warnings, error);
 }
 
 bool job_list_init(struct job_list *list, const struct settings *settings,
                    const struct warnings *warnings, struct gpufilter_error *error)
 {
-    return usage_is_batch(settings->command) ? add_batch(list, settings, warnings, error)
-                                             : add_single_job(list, settings, error);
+    bool ok = usage_is_batch(settings->command)
+                  ? add_batch(list, settings, warnings, error)
+                  : add_single_job(list, settings, error) &&
+                        assign_regions(list, settings, warnings, error);
+    if (ok)
+        regions_warn_of_jobs_without(settings->command, list->jobs, list->count, warnings);
+    return ok;
 }
 
 void job_list_free(struct job_list *list)
@@ -197,5 +210,6 @@ void job_list_free(struct job_list *list)
     for (size_t i = 0; i < list->count; i++)
         free(list->jobs[i].output);
     free(list->jobs);
+    regions_free(&list->regions);
     inputs_free(&list->inputs);
 }

@@ -3,12 +3,14 @@
 #define CLI_JOBS_H
 
 #include "cli/inputs.h"
+#include "cli/regions.h"
 #include "cli/settings.h"
 
 struct job_list {
     struct inputs inputs; /* of a batch; those with a failure have no job */
     struct job *jobs;     /* owning their outputs, and borrowing their inputs */
     size_t count;
+    struct regions regions;
 };
 
 /* Writes nothing. Starts from a zeroed list, which needs freeing even after a failure. */

@@ -3,12 +3,13 @@ gpufilter_SOURCES = \
 	src/cli/abbreviations.c src/cli/abbreviations.h \
 	src/cli/collisions.c src/cli/collisions.h src/cli/command.c src/cli/command.h \
 	src/cli/identity.c src/cli/identity.h src/cli/inputs.c src/cli/inputs.h src/cli/jobs.c \
-	src/cli/jobs.h src/cli/main.c src/cli/messages.c src/cli/messages.h src/cli/path.c \
+	src/cli/jobs.h src/cli/main.c src/cli/messages.c src/cli/messages.h \
+	src/cli/name_index.c src/cli/name_index.h src/cli/path.c \
 	src/cli/path.h src/cli/process.c src/cli/process.h \
-	src/cli/progress.c src/cli/progress.h src/cli/report.c \
+	src/cli/progress.c src/cli/progress.h src/cli/regions.c src/cli/regions.h src/cli/report.c \
 	src/cli/report.h src/cli/run.c src/cli/run.h src/cli/settings.c src/cli/settings.h \
-	src/cli/sidecar.c src/cli/sidecar.h src/cli/text.c src/cli/text.h src/cli/usage.c \
-	src/cli/usage.h
+	src/cli/sidecar.c src/cli/sidecar.h src/cli/text.c src/cli/text.h \
+	src/cli/unmatched.c src/cli/unmatched.h src/cli/usage.c src/cli/usage.h
 gpufilter_LDADD = libfiles.la
 
 dist_man_MANS += man/gpufilter.1
@@ -21,4 +22,4 @@ dist_zshcompletion_DATA = completion/_gpufilter
 CLI_TESTS += \
 	tests/cli/test_batch.py tests/cli/test_collisions.py tests/cli/test_completion.py \
 	tests/cli/test_manual.py tests/cli/test_messages.py tests/cli/test_process.py \
-	tests/cli/test_sidecars.py tests/cli/test_usage.py
+	tests/cli/test_regions.py tests/cli/test_sidecars.py tests/cli/test_usage.py

@@ -21,7 +21,7 @@ static FILE *open_stream(const char *path, const struct location *location)
 }
 
 bool report_open(struct report *report, const char *path, bool make_folders,
-                 struct gpufilter_error *error)
+                 const struct filter *filter, struct gpufilter_error *error)
 {
     struct location location;
     if ((make_folders && !make_folders_above(path, error)) ||
@@ -29,7 +29,8 @@ bool report_open(struct report *report, const char *path, bool make_folders,
         return FAIL(error, GPUFILTER_INVALID, "%s: %s", text_brief(path, 1).text, error->message);
     if (location.folder >= 0)
         close(location.folder);
-    *report = (struct report){.path = path, .stream = open_stream(path, &location)};
+    *report =
+        (struct report){.path = path, .stream = open_stream(path, &location), .filter = filter};
     if (!report->stream)
         return FAIL(error, GPUFILTER_INVALID, "%s: cannot write the report: %s",
                     text_brief(path, 1).text, strerror(errno));
@@ -58,6 +59,8 @@ void report_add(struct report *report, const struct job *job, const struct job_r
     write_member(stream, "status", statuses[result->status]);
     write_member(stream, "error", result->status == JOB_FAILED ? result->error.message : NULL);
     write_member(stream, "variant", result->variants ? names.text : NULL);
+    if (report->filter->needs_regions || report->filter->region_count > 0)
+        fprintf(stream, "\"regions\": %d, ", report->filter->region_count + job->boxes.count);
     fprintf(stream, "\"ms\": %.3f}\n", result->total_ms);
     if (fflush(stream) != 0 || ferror(stream))
         report->write_error = errno ? errno : EIO;

@@ -171,7 +171,8 @@ enum gpufilter_status run_jobs(const struct job_list *list, const struct setting
     struct job_log log = {.command = command};
     struct gpufilter_error error;
     if (command->report && !command->dry_run &&
-        !report_open(&log.report, command->report, command->output_dir != NULL, &error)) {
+        !report_open(&log.report, command->report, command->output_dir != NULL, &settings->filter,
+                     &error)) {
         fail_run(&log, &error);
         return log.status;
     }

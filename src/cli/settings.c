@@ -267,16 +267,32 @@ static bool read_codec(const struct command *given, struct pipeline_options *opt
     return true;
 }
 
-static bool read_filter(const struct command *given, struct filter *filter,
+/* The sign is required, since a bare number could be taken for pixels. */
+static bool read_growth(const char *text, double *growth, struct gpufilter_error *error)
+{
+    enum { MAX_PERCENT = 1000 };
+    if (!text)
+        return true;
+    char *end;
+    double percent = strtod(text, &end);
+    if (end == text || end != text + strspn(text, "0123456789.") || strcmp(end, "%") != 0 ||
+        percent > MAX_PERCENT)
+        return refuse_value("grow", text, "a percentage from 0% to 1000%, such as 15%", error);
+    *growth = percent / 100;
+    return true;
+}
+
+static bool read_filter(const struct command *given, struct filter *filter, double growth,
                         const struct warnings *warnings, struct gpufilter_error *error)
 {
     filter->linear = given->linear;
     filter->gray = given->gray;
+    filter->needs_regions = given->boxes.count > 0;
     if ((given->border && !filter_set_border(filter, given->border, error)) ||
         (given->alpha && !filter_set_alpha(filter, given->alpha, error)))
         return false;
     for (int i = 0; i < given->regions.count; i++)
-        if (!filter_add_region(filter, given->regions.items[i], error))
+        if (!filter_add_grown_region(filter, given->regions.items[i], growth, error))
             return false;
     for (int i = 0; i < given->kernels.count; i++)
         if (!filter_add_step(filter, given->kernels.items[i], warnings, error))
@@ -314,7 +330,8 @@ bool settings_init(struct settings *settings, const struct command *command,
            read_types(command->types, &settings->types, error) &&
            read_progress(command->progress, &settings->progress, error) &&
            read_device(command, &pipeline->engine, error) && read_codec(command, pipeline, error) &&
-           read_filter(command, &settings->filter, warnings, error);
+           read_growth(command->grow, &pipeline->growth, error) &&
+           read_filter(command, &settings->filter, pipeline->growth, warnings, error);
 }
 
 void settings_free(struct settings *settings)

@@ -39,6 +39,13 @@ static bool check_any_job(const struct command *given, struct gpufilter_error *e
     const struct usage_rule rules[] = {
         {!given->kernels.count,
          "no filter given: try 'gpufilter -k gauss5 in.png out.png', or see --help"},
+        {given->grow && !given->regions.count && !given->boxes.count,
+         "--grow needs --region or --regions"},
+        {given->boxes.count > 1, "--regions takes one table or folder: join tables with cat"},
+        {names_standard_stream(&given->boxes) &&
+             (names_standard_stream(&given->lists) ||
+              (given->operands.count && path_is_standard_stream(given->operands.items[0]))),
+         "--regions cannot share standard input with an image or a list: name a file"},
         {given->parents && !given->output_dir, "--parents needs -d DIR"},
         {given->types && !given->recursive,
          "--types needs -r: files that are named are always taken"},

@@ -50,11 +50,11 @@ static void note(int *first_line, int line)
         *first_line = line;
 }
 
-/* 1,500 might be fifteen hundred; 0,500 and 1,50 cannot be. */
-static bool has_thousands_comma(const char *digits)
+bool cells_has_thousands_mark(const char *cell, char mark)
 {
+    const char *digits = cell + strspn(cell, "+-");
     size_t whole = strspn(digits, DIGITS);
-    return whole >= 1 && whole <= 3 && digits[0] != '0' && digits[whole] == ',' &&
+    return whole >= 1 && whole <= 3 && digits[0] != '0' && digits[whole] == mark &&
            strspn(digits + whole + 1, DIGITS) == 3 && !digits[whole + 4];
 }
 
@@ -64,31 +64,40 @@ static void use_decimal_point(char *cell)
         *comma = '.';
 }
 
-static bool add_number(struct notation *notation, struct grid *grid, char *cell, char separator,
-                       struct gpufilter_error *error)
+bool cells_has_several_marks(const char *cell)
 {
-    const char *digits = cell + strspn(cell, "+-");
     const char *comma = strchr(cell, ',');
-    if (separator == ',' && grid_open_count(grid) > 0 && cell[0] == '0' && is_digit(cell[1]))
-        return REFUSE(error,
-                      "'%s' looks like the end of a number with a comma in it; use decimal "
-                      "points, or separate with semicolons",
-                      excerpt(cell).text);
-    if (comma && (strchr(comma + 1, ',') || strchr(cell, '.')))
-        return REFUSE(error,
-                      "'%s' is not a number; write one matrix row a line, with one kind of "
-                      "separator and no thousands marks",
-                      excerpt(cell).text);
+    return comma && (strchr(comma + 1, ',') || strchr(cell, '.'));
+}
 
-    if (comma && separator != ';' && has_thousands_comma(digits))
+void cells_note_number(struct notation *notation, char *cell, char separator)
+{
+    const char *comma = strchr(cell, ',');
+    if (comma && separator != ';' && cells_has_thousands_mark(cell, ','))
         note(&notation->thousands_line, notation->line);
     else if (comma)
         note(&notation->comma_line, notation->line);
     else if (strchr(cell, '.'))
         note(&notation->point_line, notation->line);
-    else if (*digits != '0')
+    else if (cell[strspn(cell, "+-")] != '0')
         note(&notation->integer_line, notation->line);
     use_decimal_point(cell);
+}
+
+static bool add_number(struct notation *notation, struct grid *grid, char *cell, char separator,
+                       struct gpufilter_error *error)
+{
+    if (separator == ',' && grid_open_count(grid) > 0 && cell[0] == '0' && is_digit(cell[1]))
+        return REFUSE(error,
+                      "'%s' looks like the end of a number with a comma in it; use decimal "
+                      "points, or separate with semicolons",
+                      excerpt(cell).text);
+    if (cells_has_several_marks(cell))
+        return REFUSE(error,
+                      "'%s' is not a number; write one matrix row a line, with one kind of "
+                      "separator and no thousands marks",
+                      excerpt(cell).text);
+    cells_note_number(notation, cell, separator);
     return grid_add(grid, cell, error);
 }
 
@@ -202,13 +211,12 @@ bool cells_add_list(struct grid *grid, char *list, struct gpufilter_error *error
 const char *cells_single(char *line)
 {
     char *cell = trim(line, CELL_PADDING);
-    if (count_comma_decimals(cell) > 0 && !has_thousands_comma(cell + strspn(cell, "+-")))
+    if (count_comma_decimals(cell) > 0 && !cells_has_thousands_mark(cell, ','))
         use_decimal_point(cell);
     return cell;
 }
 
-bool cells_check(struct notation *notation, const struct grid *matrix, int first_matrix_line,
-                 struct gpufilter_error *error)
+bool cells_check_marks(struct notation *notation, struct gpufilter_error *error)
 {
     if (notation->comma_line && notation->point_line) {
         notation->line = MAX(notation->comma_line, notation->point_line);
@@ -222,6 +230,14 @@ bool cells_check(struct notation *notation, const struct grid *matrix, int first
         return REFUSE(error, "a comma before three digits could mark decimals or thousands; use a "
                              "decimal point, and no thousands marks");
     }
+    return true;
+}
+
+bool cells_check(struct notation *notation, const struct grid *matrix, int first_matrix_line,
+                 struct gpufilter_error *error)
+{
+    if (!cells_check_marks(notation, error))
+        return false;
     notation->line = first_matrix_line;
     if (notation->long_zero_comma && matrix->height > 1 &&
         notation->zero_comma_rows == matrix->height)

@@ -1,4 +1,5 @@
-/* The numbers on one line of a kernel file, whichever way a person or a spreadsheet parted them. */
+/* The numbers on one line of a kernel file, whichever way a person or a spreadsheet parted them.
+ * Tables of boxes share the rules for decimal marks. */
 #ifndef SYNTAX_CELLS_H
 #define SYNTAX_CELLS_H
 
@@ -24,6 +25,15 @@ struct notation {
     bool numbered_header; /* the matrix begins with 0,1,2,... */
 };
 
+/* 1,500 might be fifteen hundred; 0,500 and 1,50 cannot be. */
+bool cells_has_thousands_mark(const char *cell, char mark);
+
+/* 1,500.5 or 1,500,000 */
+bool cells_has_several_marks(const char *cell);
+
+/* Notes which decimal mark the number has, and makes it a point. */
+void cells_note_number(struct notation *notation, char *cell, char separator);
+
 /* These cut `line` up. */
 bool cells_add_row(struct notation *notation, struct grid *grid, char *line,
                    struct gpufilter_error *error);
@@ -34,7 +44,9 @@ bool cells_add_list(struct grid *grid, char *list, struct gpufilter_error *error
 /* Returns the one value on a line, with a decimal point. */
 const char *cells_single(char *line);
 
-/* Refuses a file that could be read in two ways, and sets notation->line to where that shows. */
+/* These refuse a file that could be read in two ways, and set notation->line to where that shows.
+ * The second includes the first. */
+bool cells_check_marks(struct notation *notation, struct gpufilter_error *error);
 bool cells_check(struct notation *notation, const struct grid *matrix, int first_matrix_line,
                  struct gpufilter_error *error);
 

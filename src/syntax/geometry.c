@@ -27,15 +27,14 @@ static bool scan_offset(const char **text, int *offset)
     return true;
 }
 
-/* Leaves a length of 0 or less if nothing lies right of, or below, the picture's corner. */
 static void clip_span(int *start, int *length)
 {
     *length = MIN(*length + MIN(*start, 0), MAX_IMAGE_SIDE);
     *start = MIN(MAX(*start, 0), MAX_IMAGE_SIDE);
 }
 
-bool parse_rectangle(struct rectangle *rectangle, const char *text, const char *noun,
-                     struct gpufilter_error *error)
+bool parse_unclipped_rectangle(struct rectangle *rectangle, const char *text, const char *noun,
+                               struct gpufilter_error *error)
 {
     if (!scan_count(&text, &rectangle->width) || !skip_one_of(&text, "xX") ||
         !scan_count(&text, &rectangle->height) || !scan_offset(&text, &rectangle->x) ||
@@ -43,10 +42,18 @@ bool parse_rectangle(struct rectangle *rectangle, const char *text, const char *
         return REFUSE(error, "a %s is WxH+X+Y in whole pixels, such as 200x100+30+40", noun);
     if (rectangle->width == 0 || rectangle->height == 0)
         return REFUSE(error, "the %s is empty", noun);
+    if (rectangle->width <= -rectangle->x || rectangle->height <= -rectangle->y)
+        return REFUSE(error, "the %s lies wholly left of the picture, or above it", noun);
+    return true;
+}
+
+static bool parse_rectangle(struct rectangle *rectangle, const char *text, const char *noun,
+                            struct gpufilter_error *error)
+{
+    if (!parse_unclipped_rectangle(rectangle, text, noun, error))
+        return false;
     clip_span(&rectangle->x, &rectangle->width);
     clip_span(&rectangle->y, &rectangle->height);
-    if (rectangle->width <= 0 || rectangle->height <= 0)
-        return REFUSE(error, "the %s lies wholly left of the picture, or above it", noun);
     return true;
 }
 

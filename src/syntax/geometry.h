@@ -4,9 +4,9 @@
 
 #include "ops/filter.h"
 
-/* WxH+X+Y, cut to what lies right of and below a picture's corner. Messages call it a `noun`. */
-bool parse_rectangle(struct rectangle *rectangle, const char *text, const char *noun,
-                     struct gpufilter_error *error);
+/* WxH+X+Y, of which some lies right of and below a picture's corner. Messages call it a `noun`. */
+bool parse_unclipped_rectangle(struct rectangle *rectangle, const char *text, const char *noun,
+                               struct gpufilter_error *error);
 
 bool parse_resize(struct step *step, char *arguments, struct gpufilter_error *error);
 bool parse_fit(struct step *step, char *arguments, struct gpufilter_error *error);

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define BYTE_ORDER_MARK "\ufeff"
-
 struct parser {
     struct grid matrix, row, column;
     int first_matrix_line;
@@ -103,12 +101,11 @@ static bool parse_line(struct parser *parser, char *line, struct gpufilter_error
 
 static bool parse_lines(struct parser *parser, char *text, struct gpufilter_error *error)
 {
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
+    text = skip_byte_order_mark(text);
     undo_typesetting(text);
     while (*text) {
         char *line = text, *end = text + strcspn(text, "\r\n");
-        text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
+        text = next_line(end);
         *end = '\0';
         parser->notation.line++;
         if (!parse_line(parser, line, error))

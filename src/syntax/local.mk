@@ -1,5 +1,7 @@
 libengine_la_SOURCES += \
-	src/syntax/arguments.c src/syntax/arguments.h src/syntax/cells.c src/syntax/cells.h \
+	src/syntax/arguments.c src/syntax/arguments.h src/syntax/box_header.c src/syntax/box_header.h \
+	src/syntax/boxes.c src/syntax/boxes.h src/syntax/cells.c src/syntax/cells.h \
+	src/syntax/csv.c src/syntax/csv.h \
 	src/syntax/describe.c src/syntax/draft.c src/syntax/draft.h src/syntax/filter.c \
 	src/syntax/fixed.h src/syntax/geometry.c src/syntax/geometry.h src/syntax/grid.c \
 	src/syntax/grid.h src/syntax/kernel_file.c src/syntax/kernel_file.h src/syntax/named.c \

@@ -1,6 +1,7 @@
 /* The options that a filter's steps share: --border, --alpha and --region. */
 #include "syntax/syntax.h"
 
+#include "base/detection.h"
 #include "syntax/geometry.h"
 #include "syntax/text.h"
 
@@ -58,14 +59,24 @@ bool filter_set_alpha(struct filter *filter, const char *text, struct gpufilter_
 
 bool filter_add_region(struct filter *filter, const char *text, struct gpufilter_error *error)
 {
-    struct rectangle region;
-    if (!parse_rectangle(&region, text, "region", error))
+    return filter_add_grown_region(filter, text, 0, error);
+}
+
+bool filter_add_grown_region(struct filter *filter, const char *text, double growth,
+                             struct gpufilter_error *error)
+{
+    struct rectangle given;
+    if (!parse_unclipped_rectangle(&given, text, "region", error))
         return blame(error, excerpt(text).text);
+    struct detection box = {.left = given.x,
+                            .top = given.y,
+                            .right = (double)given.x + given.width,
+                            .bottom = (double)given.y + given.height};
     struct rectangle *regions =
         realloc(filter->regions, (filter->region_count + 1) * sizeof *regions);
     if (!regions)
         return FAIL_NO_MEMORY(error);
-    regions[filter->region_count++] = region;
+    regions[filter->region_count++] = detection_region(box, growth);
     filter->regions = regions;
     return true;
 }

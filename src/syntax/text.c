@@ -48,6 +48,18 @@ char *trim(char *text, const char *characters)
     return text;
 }
 
+char *skip_byte_order_mark(char *text)
+{
+    static const char mark[] = "\ufeff";
+    return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}
+
+char *next_line(char *text)
+{
+    char *end = text + strcspn(text, "\r\n");
+    return end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
+}
+
 void undo_typesetting(char *text)
 {
     static const struct {

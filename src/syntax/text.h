@@ -23,6 +23,11 @@ bool same_word(const char *a, const char *b);
 /* Cuts off any of `characters` at both ends, and returns the new start. */
 char *trim(char *text, const char *characters);
 
+char *skip_byte_order_mark(char *text);
+
+/* Past the next LF, CR or CRLF, or else the end of `text`. */
+char *next_line(char *text);
+
 /* Turns the minus signs and spaces of typeset text into ASCII. */
 void undo_typesetting(char *text);
 

@@ -132,6 +132,13 @@ def png():
         yield bytes([layout, width - 1, height - 1, 50]) + zlib.compress(b"".join(rows), layout * 3)
 
 
+def boxes():
+    yield b'file,x,y,width,height,note\na.png,10,20,30,40,"two\nlines"\n"b, ""c"".png",,,,,\n'
+    yield b"\xef\xbb\xbfsep=;\r\n;Image;x_min;y_min;x_max;y_max\r\n0;a.png;1,5;-2;3e1;4,125\r\n"
+    yield b"# path left top right bottom\na 1.200 2 3.5 4\nx1 y1 x2 y2 file\n0 0 9 9 b\n"
+    yield b"0 0.5 0.5 0.25 0.5 0.93\nface\t0,1\t1\t0,2\t1e-2\n"
+
+
 def pnm():
     yield from (saved(mode, "PPM") * 2 for mode in ("1", "L", "RGB", "I"))
     yield from (b"P1 2 2 0110", b"P2\n# a comment\n2 1\n999\n0 999\n", b"P3 1 1 7 1 2 3\n")
@@ -167,7 +174,7 @@ def webp():
         yield saved("RGBA", "WEBP", lossless=lossless, save_all=True, append_images=[picture("L")])
 
 
-for target in filter_text, gpu_jpeg, jpeg, kernel_file, metadata, png, pnm, tiff, webp:
+for target in boxes, filter_text, gpu_jpeg, jpeg, kernel_file, metadata, png, pnm, tiff, webp:
     folder = Path(sys.argv[1], target.__name__)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(target()):

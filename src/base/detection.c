@@ -1,0 +1,40 @@
+#include "base/detection.h"
+
+#include <math.h>
+
+static struct interval round_outward(double start, double end, double growth)
+{
+    /* In pixels. Decimals are inexact in binary, which must not make 0.07 x 100 more than 7. */
+    static const double NOISE = 1e-7;
+    double margin = growth * (end - start);
+    double first = fmin(fmax(floor(start - margin + NOISE), 0), MAX_IMAGE_SIDE);
+    double count = fmin(fmax(ceil(end + margin - NOISE) - first, 1), MAX_IMAGE_SIDE);
+    return (struct interval){(int)first, (int)count};
+}
+
+struct rectangle detection_region(struct detection box, double growth)
+{
+    struct interval x = round_outward(box.left, box.right, growth);
+    struct interval y = round_outward(box.top, box.bottom, growth);
+    return (struct rectangle){x.first, y.first, x.count, y.count};
+}
+
+bool detections_place(const struct detections *boxes, double growth, struct shape displayed,
+                      struct rectangle *regions, struct gpufilter_error *error)
+{
+    double x_unit = boxes->are_fractions ? displayed.width : 1;
+    double y_unit = boxes->are_fractions ? displayed.height : 1;
+    for (int i = 0; i < boxes->count; i++) {
+        struct detection box = boxes->items[i];
+        box.left *= x_unit;
+        box.right *= x_unit;
+        box.top *= y_unit;
+        box.bottom *= y_unit;
+        if (box.left >= displayed.width || box.top >= displayed.height)
+            return FAIL(error, GPUFILTER_FAILED,
+                        "a box lies outside the picture, which is %dx%d as displayed: see %s:%d",
+                        displayed.width, displayed.height, boxes->file, box.line);
+        regions[i] = detection_region(box, growth);
+    }
+    return true;
+}

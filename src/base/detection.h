@@ -1,0 +1,30 @@
+/* The boxes that a detector found, before they are rounded to regions. */
+#ifndef BASE_DETECTION_H
+#define BASE_DETECTION_H
+
+#include "base/image.h"
+
+/* Of the displayed picture. It is not empty, and `right` and `bottom` are above 0. */
+struct detection {
+    double left, top, right, bottom;
+    int line; /* of the file that states it */
+};
+
+/* Those of one input. Owns nothing. */
+struct detections {
+    struct detection *items;
+    int count;
+    bool are_fractions; /* of the picture's sides, and not pixels */
+    const char *file;
+};
+
+/* Moves each side out by `growth` times the box's width or height, and then to a whole pixel. The
+ * result is not empty, and every field is in 0..MAX_IMAGE_SIDE. */
+struct rectangle detection_region(struct detection box, double growth);
+
+/* Fills a region for each. Fails if a box misses the picture, since the boxes are then likely to be
+ * those of another size or orientation. */
+bool detections_place(const struct detections *boxes, double growth, struct shape displayed,
+                      struct rectangle *regions, struct gpufilter_error *error);
+
+#endif

@@ -1,0 +1,389 @@
+"""--regions and --grow: every box reaches its picture, or the run says why not."""
+
+import csv
+import json
+import math
+import random
+import unicodedata
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+from program import apply, file_bytes, files_below, gpufilter, pixels_of, refusal
+
+WIDTH, HEIGHT = 100, 50
+WHITE = np.full((HEIGHT, WIDTH, 1), 255, np.uint8)
+PAINT = "-k", "identity:scale=0"
+BATCH = *PAINT, "-r", "-d", "out", "in"
+HEADER = "file,x,y,w,h\n"
+
+
+def write(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def write_pictures(*names):
+    for name in names:
+        write(f"in/{name}", file_bytes(WHITE))
+
+
+def painted(*corners):
+    pixels = WHITE.copy()
+    for left, top, right, bottom in corners:
+        pixels[max(top, 0) : bottom, max(left, 0) : right] = 0
+    return pixels
+
+
+def check(output, *corners):
+    assert np.array_equal(pixels_of(output), painted(*corners))
+
+
+def hide(table, *options, status=0):
+    """The messages of a run over in/."""
+    write("t.csv", table)
+    return gpufilter(*BATCH, "--regions=t.csv", *options, status=status).stderr.decode()
+
+
+def refused(table, *options):
+    write("t.csv", table)
+    return refusal(*BATCH, "--regions=t.csv", *options).removeprefix("gpufilter: ")
+
+
+SAME_TABLES = {
+    "clean": HEADER + "a.png,10,20,30,5\nb.png,0,0,8,9\n",
+    "no last newline": HEADER + "a.png,10,20,30,5\nb.png,0,0,8,9",
+    "old Mac": "file,x,y,w,h\ra.png,10,20,30,5\rb.png,0,0,8,9\r",
+    "pandas": ",path,x1,y1,x2,y2,score\n"
+    "0,in/a.png,10.9,20.0,39.01,25.0,\n1,in/b.png,-2.5,0,8,9,1\n",
+    "R": '"","file","x","y","w","h"\n'
+    '"1","a.png",10,20,30,5\n"2","b.png",0,0,8,9\n"3","b.png",NA,NA,NA,NA\n',
+    "numpy": "# file x y w h\na.png 1.0e+01 2.0e+01 3.0e+01 5.0e+00\nb.png 0 0 8E0 9\n",
+    "German Excel": "\ufeffsep=;\r\nFile;X;Y;W;H\r\n"
+    "a.png;10,5;20;29,5;5\r\n;;;;\r\nb.png;0;0;8;9\r\n",
+    "German Sheets": HEADER + 'a.png,"10,5",20,"29,125",5\nb.png,0,0,8,9\n',
+    "tabs": "file\tleft\ttop\tright\tbottom\na.png\t10,5\t20\t40\t25\nb.png\t0\t0\t8\t9\n",
+    "titles": 'The 5" faces, run 1\nimage,today\n\n,file,x,y,w,h,,\n'
+    ",a.png,10,20,30,5,,\n,b.png,0,0,8,9",
+    "typed": " File name , X , Y , Width (px), Height (px)\n a.png , 10 , 20 , 30 , 5\n\n# b\n"
+    ' "b.png" , \u22121,0,9\u00a0,+9,\n',
+    "aligned": 'file    x\t y   w  h\n"a.png"  10  20  30  5  \nb.png\t0   0   8  9\n',
+    "Pascal": "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+    "a.png,100,50,face,10,20,40,25\nb.png,100,50,face,0,0,8,9\n",
+    "centres too": "file,x,y,w,h,x_min,y_min,x_max,y_max\n"
+    "a.png,25,22.5,30,5,10,20,40,25\nb.png,4,4.5,8,9,0,0,8,9\n",
+    "Windows names": HEADER + ".\\in\\a.png,10,20,30,5\n./in//b.png,0,0,8,9\n",
+    "notes": 'file,note,x,y,w,h\na.png,"two\r\nlines, ""so""",10,20,30,5\nb.png,5" wide,0,0,8,9\n',
+    "joined": HEADER + 'a.png,10,20,30,5\n\ufeff"x2",y2,x1,y1,image\n8,9,0,0,b.png\n',
+}
+
+
+@pytest.mark.parametrize("kind", SAME_TABLES)
+def test_a_table_however_it_was_saved(kind):
+    write_pictures("a.png", "b.png")
+    assert hide(SAME_TABLES[kind]) == ""
+    check("out/a.png", (10, 20, 40, 25))
+    check("out/b.png", (0, 0, 8, 9))
+
+
+@pytest.mark.parametrize(
+    ("table", "line", "cause"),
+    [
+        ("", 1, "no header"),
+        ("a.png,1,2,3,4\n", 1, "no header"),
+        ('[{"file": "a.png"}]', 1, "no header"),
+        ((HEADER + "a.png,1,2,3,4\n").encode("utf-16"), 1, "UTF-16"),
+        ("Faces\nfile,cx,cy,w,h\n", 2, "lacks a box's columns"),
+        ("name;x;y;w;h\n", 1, "lacks the image's column"),
+        ("file,path,x,y,w,h\n", 1, "'file' and 'path'"),
+        ("file,x,y,w,h,width\n", 1, "'w' and 'width'"),
+        ("file,x1,y1,x2,y2,left,top,right,bottom\n", 1, "'x1' and 'left'"),
+        ("a.png,1,2,3,4\n" + HEADER, 1, "header is below it"),
+        (HEADER + "\r\n\na.png,1,2,three,4", 4, "w: 'three' is not a number"),
+        ('file,x,y,w,h,n\na.png,1,2,3,4,"a\nb"\na.png,nan,2,3,4,', 4, "x: 'nan'"),
+        (HEADER + "a.png,1,2,3/4,4", 2, "'3/4' is not a number"),
+        (HEADER + "a.png,1,2,#N/A,4", 2, "'#N/A' is not a number"),
+        (HEADER + "a.png,1,2,3", 2, "4 of the header's 5"),
+        (HEADER + "a.png,1,5,2,3,4", 2, "6 cells"),
+        (HEADER + "a.png,1,,3,4", 2, "y is empty"),
+        (HEADER + "a.png,1,2,3,4\n,1,2,3,4", 3, "name is empty"),
+        (HEADER + "a.png,1,2,-3,4", 2, "width is negative"),
+        ("file,x1,y1,x2,y2\na.png,1,9,3,4", 2, "height is negative"),
+        (HEADER + "a.png,5,5,0,4", 2, "box is empty"),
+        (HEADER + "a.png,-9,5,9,4", 2, "wholly left"),
+        (HEADER + "a.png,0,0,1,1", 2, "fractions"),
+        (HEADER + "a.png,5,5,5,5\na.png,-0.01,0.2,1.02,0.4", 3, "fractions"),
+        (HEADER + 'a.png,"1,200",2,3,4', 2, "decimals or thousands"),
+        ("file;x;y;w;h\na.png;1.200;2;3;4", 2, "decimals or thousands"),
+        ("file;x;y;w;h\na.png;1.200,5;2;3;4", 2, "thousands marks"),
+        ("file;x;y;w;h\na.png;1,5;2;3;4\na.png;1.200;2;3;4", 3, "decimal comma"),
+        (HEADER + '"a.png,1,2,3,4\n', 2, "never closed"),
+        (HEADER + '"a".png,1,2,3,4\n', 2, "closing quote"),
+        ('file,x,y,w,h,n\na.png,1,2,3,4,"\na.png,5,6,7,8,"\n', 2, "takes in the next row"),
+    ],
+)
+def test_a_bad_table_names_its_line_and_cause(table, line, cause):
+    write_pictures("a.png")
+    message = refused(table)
+    assert message.startswith(f"t.csv:{line}: ") and cause in message
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_random_boxes_and_odd_names_against_exact_arithmetic(separator):
+    chance = random.Random(separator)
+    names = ["a, b;c.png", 'say "é".png', "two\nlines.png", "#1.png", "back\\slash.png", "д/名.png"]
+    write_pictures(*names)
+    growth = Fraction(chance.randrange(400), 1000)
+    expected = {name: [] for name in names}
+    with open("t.csv", "w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file, delimiter=separator)
+        table.writerow(["h", "w", "file", "y", "x"])
+        for name in chance.sample(names * 4, len(names) * 4):
+            x, y = (Fraction(chance.randrange(-15, 10 * side), 10) for side in (WIDTH, HEIGHT))
+            w, h = (Fraction(chance.randrange(20, 150), 10) for _ in "wh")
+            table.writerow([float(h), float(w), name, float(y), float(x)])
+            start = math.floor(x - growth * w), math.floor(y - growth * h)
+            end = math.ceil(x + w + growth * w), math.ceil(y + h + growth * h)
+            expected[name].append((*start, *end))
+    assert not gpufilter(*BATCH, "--regions=t.csv", f"--grow={float(100 * growth)}%").stderr
+    for name, corners in expected.items():
+        check(f"out/{name}", *corners)
+
+
+def test_a_name_as_given_comes_before_an_ending():
+    write_pictures("a.png", "in/a.png")
+    hide(HEADER + "in/a.png,0,0,5,5\nin/in/a.png,9,9,5,5\n")
+    check("out/a.png", (0, 0, 5, 5))
+    check("out/in/a.png", (9, 9, 14, 14))
+
+
+def test_an_ending_is_whole_components_of_one_input():
+    write_pictures("day/a.png", "today/a.png")
+    assert "could be in/day/a.png or in/today/a.png" in refused(HEADER + "a.png,0,0,5,5\n")
+    hide(HEADER + "day/a.png,0,0,5,5\n")
+    check("out/day/a.png", (0, 0, 5, 5))
+    check("out/today/a.png")
+
+
+@pytest.mark.parametrize("name", ["{}/in/a.png", "{}/link/a.png", "in/a.png", "../in/a.png"])
+def test_a_name_may_have_more_folders_than_its_input(name):
+    write_pictures("a.png")
+    Path("link").symlink_to("in")
+    write("t.csv", f"{HEADER}{name.format(Path.cwd())},0,0,5,5\n")
+    assert not gpufilter(*PAINT, "--regions=../t.csv", "a.png", "../out.png", cwd="in").stderr
+    check("out.png", (0, 0, 5, 5))
+
+
+def in_parts(name):
+    return unicodedata.normalize("NFD", name)
+
+
+@pytest.mark.parametrize(
+    ("picture", "name", "cause"),
+    [
+        ("IMG_É.PNG", "img_é.png", "capitals"),
+        ("a.png", "a.jpg", "extension"),
+        ("a.b.png", "a.b", "extension"),
+        (" a.png", "a.png", "spaces"),
+        ("a.png", "C:\\photos\\a.png", "folders"),
+        (in_parts("café.png"), "café.png", "NFD"),
+        ("사진が.png", in_parts("사진が.png"), "NFD"),
+        ("名.png", "?.png", "became ?"),
+        ("café.png", "caf\udce9.png", "not UTF-8"),
+    ],
+)
+def test_a_name_that_nearly_matches_is_refused(picture, name, cause):
+    write_pictures(picture)
+    message = refused(f"{HEADER}{name},0,0,5,5\n".encode(errors="surrogateescape"))
+    assert message.startswith("t.csv:2: ") and cause in message
+
+
+def test_a_misspelling_is_refused_beside_the_right_name_too():
+    write_pictures("a.png")
+    assert refused(HEADER + "a.png,0,0,5,5\nA.png,9,9,5,5\n").startswith("t.csv:3: ")
+
+
+def test_rows_for_other_images_only_warn():
+    write_pictures("a.png", "b.png", "иван.png")
+    others = ["a.jpg", "val/b.png", "петр.png", "x\x1b.png", "y.png", "z.png", "z.png"]
+    messages = hide(HEADER + "".join(f"{name},0,0,5,5\n" for name in ["a.png", *others]))
+    assert messages.splitlines() == [
+        "gpufilter: t.csv:3: warning: 'a.jpg' matches no input",
+        "gpufilter: t.csv:4: warning: 'val/b.png' matches no input",
+        "gpufilter: t.csv:5: warning: 'петр.png' matches no input",
+        "gpufilter: t.csv:6: warning: 'x\\x1b.png' matches no input",
+        "gpufilter: t.csv:7: warning: 'y.png' matches no input",
+        "gpufilter: t.csv: warning: 6 names in all match no input",
+        "gpufilter: t.csv: warning: no box for 2 of 3 images, such as in/b.png",
+    ]
+    check("out/b.png")
+
+
+def test_a_namesake_that_exists_is_another_image():
+    write_pictures("a.png")
+    write("val/a.png", file_bytes(WHITE))
+    assert "'val/a.png' matches no input" in hide(HEADER + "val/a.png,0,0,5,5\n")
+    check("out/a.png")
+
+
+def test_the_report_counts_regions_of_both_kinds():
+    write_pictures("a.png", "b.png")
+    table = HEADER + "a.png,0,0,5,5\nb.png,,,,\na.png,9,9,5,5\n"
+    for options, fixed in ([], []), (["--region=2x2+50+0"], [(50, 0, 52, 2)]):
+        assert "1 of 2 images, namely in/b.png" in hide(table, "--report=r", *options)
+        check("out/a.png", (0, 0, 5, 5), (9, 9, 14, 14), *fixed)
+        check("out/b.png", *fixed)
+        lines = map(json.loads, Path("r").read_text().splitlines())
+        counts = {line["input"]: line["regions"] - len(fixed) for line in lines}
+        assert counts == {"in/a.png": 2, "in/b.png": 0}
+
+
+def test_a_box_outside_fails_only_its_image_and_replaces_nothing():
+    write_pictures("a.png", "b.png")
+    write("t.csv", f"{HEADER}a.png,95,45,1e9,1e9\nb.png,0,0,5,5\nb.png,0,{HEIGHT},5,5\n")
+    result = gpufilter(*PAINT, "--regions=t.csv", "--grow=0%", "--in-place", "-r", "in", status=1)
+    assert b"in/b.png: a box lies outside" in result.stderr and b"t.csv:4" in result.stderr
+    check("in/a.png", (95, 45, WIDTH, HEIGHT))
+    assert Path("in/b.png").read_bytes() == file_bytes(WHITE)
+
+
+@pytest.mark.parametrize("source", ["t.csv", "labels"])
+def test_shards_and_resumed_runs_know_every_input(source):
+    names = [f"{number}.png" for number in range(5)]
+    write_pictures(*names)
+    write("t.csv", HEADER + "".join(f"{n}.png,{10 * n},0,10,5\n" for n in range(5)))
+    for n in range(5):
+        write(f"labels/{n}.txt", f"0 0.{n}5 0.05 0.1 0.1\n")
+    for options in ["--shard=2/3"], ["--shard=1/3"], [], ["--dry-run"]:
+        command = *PAINT, f"--regions={source}", "-rn", "--suffix=-safe", "in", *options
+        assert not gpufilter(*command).stderr
+    for n in range(5):
+        check(f"in/{n}-safe.png", (10 * n, 0, 10 * n + 10, 5))
+
+
+def test_a_long_table_for_many_images():
+    write_pictures("a.png")
+    rows = "".join(f"{number}/frame.png,1,2,3,4\n" for number in range(50000))
+    assert "50000 names in all" in hide(HEADER + rows + "a.png,0,0,5,5\n")
+    check("out/a.png", (0, 0, 5, 5))
+
+
+def test_a_dry_run_checks_the_boxes():
+    write_pictures("a.png")
+    assert "t.csv:2: " in refused(HEADER + "a.png,1,2,3\n", "--dry-run")
+    assert "'b.png' matches no input" in hide(HEADER + "b.png,1,2,3,4\n", "--dry-run")
+    assert not Path("out").exists()
+
+
+def test_standard_input_as_the_table_or_as_a_stream():
+    write_pictures("a.png")
+    gpufilter(*BATCH, "--regions=-", input=f"{HEADER}a.png,0,0,5,5\n".encode())
+    check("out/a.png", (0, 0, 5, 5))
+    frames = file_bytes(WHITE, "PPM") * 3
+    write("t.csv", HEADER + "a.png,0,0,5,5\n")
+    assert "call it '-'" in refusal(*PAINT, "--regions=t.csv", "-", "-", input=frames)
+    assert "no name" in refusal(*PAINT, "--regions=in", "-", "-", input=frames)
+    assert "cannot share" in refusal(*PAINT, "--regions=-", "-", "-", input=frames)
+    write("t.csv", HEADER + "-,0,0,5,5\n")
+    result = gpufilter(*PAINT, "--regions=t.csv", "-", "-", input=frames)
+    assert result.stdout == file_bytes(painted((0, 0, 5, 5)), "PPM") * 3
+
+
+@pytest.mark.parametrize("orientation", [3, 6, 7])
+@pytest.mark.parametrize("source", ["t.csv", "labels"])
+def test_boxes_are_those_of_the_displayed_picture(source, orientation):
+    exif = Image.Exif()
+    exif[0x112] = orientation
+    stored = WHITE.transpose(1, 0, 2) if orientation > 4 else WHITE
+    write("a.png", file_bytes(stored, exif=exif))
+    write("t.csv", HEADER + "a.png,70,10,20,5\n")
+    write("labels/a.txt", "0 0.8 0.25 0.2 0.1\n")
+    gpufilter(*PAINT, f"--regions={source}", "a.png", "out.png")
+    with Image.open("out.png") as image:
+        assert np.array_equal(ImageOps.exif_transpose(image), painted((70, 10, 90, 15))[..., 0])
+
+
+def test_a_plain_region_grows_before_it_is_clipped():
+    result = apply(WHITE, *PAINT, "--region=40x10-30+20", "--region=10x10+70+5", "--grow=25%")
+    assert np.array_equal(result, painted((0, 17, 20, 33), (67, 2, 83, 18)))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--grow=5%", "--grow needs"),
+        *(
+            (f"--region=5x5+0+0 --grow={value}", "percentage")
+            for value in ("5", "-5%", "%", "1e9%")
+        ),
+        ("--regions=absent", "absent: cannot open"),
+        ("--regions=t.csv --regions=t.csv", "one table"),
+        ("--regions=t.csv --report=t.csv", "the table t.csv"),
+    ],
+)
+def test_bad_usage(options, cause):
+    write_pictures("a.png")
+    write("t.csv", HEADER)
+    assert cause in refusal(*BATCH, *options.split())
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "0 0.2 0.5 0.2 0.2\n3 0.035 0.07 0.07 0.14\n",
+        "\ufeff0\t0.2\t0.5\t0.2\t0.2\t0.9\r\n\r\n# b\r\n  face 3.5e-2 0.07 0.07 0.14 0.5 ",
+        "0,0 0,2 0,5 0,2 0,2\n0 0,03 0,07 0,08 0,14\n",
+    ],
+)
+def test_labels(labels):
+    write_pictures("day/a.b.png", "day/a.b.jpg", "empty.png", "none.png")
+    write("labels/day/a.b.txt", labels)
+    for name in "empty.txt", "classes.txt", "day/gone.txt", "._empty.txt", "notes.json":
+        write(f"labels/{name}", "")
+    assert gpufilter(*BATCH, "--regions=labels/").stderr.decode().splitlines() == [
+        "gpufilter: labels/day/gone.txt: warning: matches no input",
+        "gpufilter: labels/: warning: no box for 2 of 4 images, such as in/empty.png",
+    ]
+    assert files_below("out").keys() == files_below("in").keys()
+    check("out/day/a.b.png", (10, 20, 30, 30), (0, 0, 7, 7))
+    check("out/none.png")
+
+
+@pytest.mark.parametrize(
+    ("label", "cause"),
+    [
+        ("0.5 0.5 0.2 0.2", "a label is"),
+        ("0,0.5,0.5,0.2,0.2", "parted by spaces"),
+        ("0 0.1 0.1 0.5 0.1 0.3 0.6", "polygon"),
+        ("0.5 0.5 0.2 0.2 0.9", "not a class"),
+        ("0 50 25 20 10", "not a fraction"),
+        ("0 0.5 0.5 wide 0.2", "width: 'wide'"),
+        ("0 0.5 0.5 0 0.2", "empty"),
+        ("0 1.5 0.5 0.2 0.2", "wholly right"),
+        ('"0\n" 0.5 0.5 0.2 0.2', "quote"),
+    ],
+)
+def test_the_last_bad_label_stops_the_first_image(label, cause):
+    write_pictures("a.png", "z.png")
+    write("labels/z.txt", f"0 0.5 0.5 0.2 0.2\n{label}\n")
+    message = refusal(*BATCH, "--regions=labels")
+    assert message.startswith("gpufilter: labels/z.txt:2: ") and cause in message
+
+
+@pytest.mark.parametrize("name", ["a.txt", "day/A.txt", "day/a.TXT", "train/day/a.txt"])
+def test_misplaced_labels_are_refused(name):
+    write_pictures("day/a.png")
+    write(f"labels/{name}", "0 0.5 0.5 0.2 0.2\n")
+    assert "seems meant for in/day/a.png" in refusal(*BATCH, "--regions=labels")
+
+
+def test_labels_that_two_folders_claim_or_that_cannot_be_read():
+    write_pictures("day/a.png", "night/a.png")
+    write("labels/a.txt", "0 0.5 0.5 0.2 0.2\n")
+    command = *PAINT, "--regions=labels", "--suffix=-safe", "in/day/a.png"
+    assert "could be for in/day/a.png or in/night/a.png" in refusal(*command, "in/night/a.png")
+    Path("labels/a.txt").unlink()
+    Path("labels/a.txt").symlink_to("gone")
+    assert "labels/a.txt: cannot open" in refusal(*command)
