@@ -225,10 +225,10 @@ static double best_rank(struct npp_call call)
     (call.size, call.mask, &with_border, BORDER, call.stream);
     FOR_LAYOUT(&call, nppiFilterMedianGetBufferSize)(call.size, call.mask, &without, call.stream);
     require_cuda(cudaMalloc((void **)&call.spare, MAX(with_border, without)));
-    try_call(call, median, &best);
     /* In NPP 13 it faults at 15 x 15 on a large picture. */
     if (area <= 7 * 7)
-        try_call(call, inner_median, &best);
+        try_call(call, median, &best);
+    try_call(call, inner_median, &best);
     require_cuda(cudaFree(call.spare));
     return best;
 }
