@@ -15,7 +15,7 @@ libengine_la_SOURCES += \
 libengine_la_SOURCES += \
 	kernels/bilateral/bilateral.cu kernels/blur/box.cu kernels/blur/coarse.cu \
 	kernels/blur/samples.cuh kernels/rank/extreme.cu kernels/rank/median.cu \
-	kernels/rank/pairs.cuh kernels/rank/small.cu kernels/window.cuh
+	kernels/rank/pairs.cuh kernels/rank/small.cu kernels/redact/redact.cu kernels/window.cuh
 libfiles_la_SOURCES += kernels/jpeg/jpeg.cu
 else
 libengine_la_SOURCES += kernels/absent.c

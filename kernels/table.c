@@ -9,6 +9,7 @@
 #include "ops/geometry/copy.h"
 #include "ops/geometry/turn.h"
 #include "ops/rank/rank.h"
+#include "ops/redact/redact.h"
 #include "ops/resize/resize.h"
 #include "ops/threshold/threshold.h"
 
@@ -33,6 +34,8 @@ static const struct {
     {&extreme_operation, VARIANT_CUDA, &extreme_cuda},
     {&threshold_operation, VARIANT_CUDA, &threshold_cuda},
     {&bilateral_operation, VARIANT_CUDA, &bilateral_cuda},
+    {&pixelate_operation, VARIANT_CUDA, &pixelate_cuda},
+    {&fill_operation, VARIANT_CUDA, &fill_cuda},
 };
 
 const struct implementation *gpu_implementation(const struct operation *operation,

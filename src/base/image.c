@@ -75,6 +75,13 @@ struct rectangle rectangle_intersection(struct rectangle a, struct rectangle b)
     return (struct rectangle){left, top, right - left, bottom - top};
 }
 
+struct rectangle rectangle_union(struct rectangle a, struct rectangle b)
+{
+    int x = MIN(a.x, b.x), y = MIN(a.y, b.y);
+    return (struct rectangle){x, y, MAX(a.x + a.width, b.x + b.width) - x,
+                              MAX(a.y + a.height, b.y + b.height) - y};
+}
+
 bool rectangle_equals(struct rectangle a, struct rectangle b)
 {
     return a.x == b.x && a.y == b.y && a.width == b.width && a.height == b.height;

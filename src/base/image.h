@@ -90,6 +90,9 @@ void image_copy(const struct image *destination, const struct image *source);
 /* Has a width and height of 0 where the two do not meet. */
 struct rectangle rectangle_intersection(struct rectangle a, struct rectangle b);
 
+/* The least that holds both. */
+struct rectangle rectangle_union(struct rectangle a, struct rectangle b);
+
 bool rectangle_equals(struct rectangle a, struct rectangle b);
 
 bool orientation_is_upright(struct orientation orientation);

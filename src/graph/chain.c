@@ -4,12 +4,15 @@
 #include "ops/blur/box.h"
 #include "ops/colour/colour.h"
 #include "ops/convolve/convolve.h"
+#include "ops/convolve/kernel.h"
 #include "ops/geometry/crop.h"
 #include "ops/geometry/turn.h"
 #include "ops/rank/rank.h"
+#include "ops/redact/redact.h"
 #include "ops/resize/resize.h"
 #include "ops/threshold/threshold.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Each adds the nodes of a step. */
@@ -22,11 +25,19 @@ static bool (*const planners[])(struct node_list *list, const struct filter *fil
     [STEP_THRESHOLD] = plan_threshold,
     [STEP_ADAPTIVE] = plan_adaptive,
     [STEP_BILATERAL] = plan_bilateral,
+    [STEP_PIXELATE] = plan_pixelate,
+    [STEP_FILL] = plan_fill,
 };
 
 bool filter_check(const struct filter *filter, struct gpufilter_error *error)
 {
-    if (filter->region_count == 0 || filter->step_count == 0 || filter_regional_steps(filter) > 0)
+    int regional_steps = filter_has_regions(filter) ? filter_regional_steps(filter) : 0;
+    for (int i = regional_steps; i < filter->step_count; i++)
+        if (step_is_relative(&filter->steps[i]))
+            return FAIL(error, GPUFILTER_INVALID,
+                        "step %d takes its size from a region, but %s; give the size in pixels", i + 1,
+                        filter_has_regions(filter) ? "comes after a change of size" : "there is none");
+    if (!filter_has_regions(filter) || filter->step_count == 0 || regional_steps > 0)
         return true;
     return FAIL(error, GPUFILTER_INVALID,
                 "regions apply to the steps before the first that changes the size, and there are "
@@ -62,13 +73,90 @@ static bool place_regions(struct chain *chain, const struct filter *filter, stru
     return true;
 }
 
+/* `side` is the shorter one of the region. Sizes stop at the steps' limits. */
+static bool plan_relative(struct node_list *list, const struct filter *filter,
+                          const struct step *step, int side, struct gpufilter_error *error)
+{
+    double size = step->percent * side / 100;
+    if (step->kind == STEP_RELATIVE_PIXELATE) {
+        int cell_side = (int)fmin(fmax(floor(size + 0.5), 1), MAX_CELL_SIDE);
+        return plan_pixelate(list, filter, &(struct step){STEP_PIXELATE, .cell_side = cell_side}, error);
+    }
+    struct step blur = {STEP_CONVOLVE, .convolution = {.kernel_count = 1, .scale = 1}};
+    double sigma = fmin(size, MAX_SIGMA);
+    bool is_planned = kernel_init_gaussian(blur.convolution.kernels, sigma, sigma, error) &&
+                      plan_convolution(list, filter, &blur, error);
+    kernel_free(blur.convolution.kernels);
+    return is_planned;
+}
+
 static bool plan_steps(struct node_list *list, const struct filter *filter, int first, int end,
-                       struct gpufilter_error *error)
+                       int region_side, struct gpufilter_error *error)
 {
     for (list->step = first; list->step < end; list->step++) {
         const struct step *step = &filter->steps[list->step];
-        if (!planners[step->kind](list, filter, step, error))
+        if (!(step_is_relative(step) ? plan_relative(list, filter, step, region_side, error)
+                                     : planners[step->kind](list, filter, step, error)))
             return false;
+    }
+    return true;
+}
+
+static int by_side(const void *a, const void *b)
+{
+    return ((const struct sized_nodes *)a)->side - ((const struct sized_nodes *)b)->side;
+}
+
+/* A region's side is as it was given: a face that the picture's edge cuts is no smaller for it. */
+static struct sized_nodes size_of(struct rectangle region)
+{
+    return (struct sized_nodes){MIN(region.width, region.height), NULL};
+}
+
+static bool list_sizes(struct chain *chain, const struct filter *filter,
+                       struct gpufilter_error *error)
+{
+    int count = filter->region_count;
+    struct sized_nodes *sizes = chain->sizes = calloc(count, sizeof *sizes);
+    chain->region_sizes = calloc(count, sizeof *chain->region_sizes);
+    if (!sizes || !chain->region_sizes)
+        return FAIL_NO_MEMORY(error);
+    for (int i = 0; i < count; i++)
+        sizes[i] = size_of(filter->regions[i]);
+    qsort(sizes, count, sizeof *sizes, by_side);
+    for (int i = 0; i < count; i++)
+        if (i == 0 || sizes[i].side != sizes[chain->size_count - 1].side)
+            sizes[chain->size_count++] = sizes[i];
+    for (int i = 0; i < count; i++) {
+        struct sized_nodes key = size_of(filter->regions[i]);
+        struct sized_nodes *found = bsearch(&key, sizes, chain->size_count, sizeof key, by_side);
+        chain->region_sizes[i] = (int)(found - sizes);
+    }
+    return true;
+}
+
+/* Every size gives as many nodes. */
+static bool plan_regional_steps(struct chain *chain, struct node_list *list,
+                                const struct filter *filter, struct gpufilter_error *error)
+{
+    int steps = filter_regional_steps(filter);
+    bool is_relative = false;
+    for (int i = 0; i < steps; i++)
+        is_relative |= step_is_relative(&filter->steps[i]);
+    chain->regional_first = chain->regional_end = list->count;
+    if (filter->needs_regions && filter->region_count == 0)
+        return true;
+    if ((is_relative && !list_sizes(chain, filter, error)) ||
+        !plan_steps(list, filter, 0, steps, is_relative ? chain->sizes[chain->size_count - 1].side : 0, error))
+        return false;
+    chain->regional_end = list->count;
+    for (int i = 0; i < chain->size_count - 1; i++) {
+        struct node_list own = {.shape = list->shape, .max_pixels = list->max_pixels};
+        if (!plan_steps(&own, filter, 0, steps, chain->sizes[i].side, error)) {
+            nodes_free(own.nodes, own.count);
+            return false;
+        }
+        chain->sizes[i].nodes = own.nodes;
     }
     return true;
 }
@@ -97,13 +185,10 @@ static bool plan_nodes(struct chain *chain, struct node_list *list, const struct
          !plan_conversion(list, CONVERT_INK, GPUFILTER_RGB, NULL, error)) ||
         (needs->plain && !plan_plain_layout(list, filter->gray, error)) ||
         (turns_first && !plan_turn(list, error)) ||
-        !place_regions(chain, filter, list->shape, error))
+        !place_regions(chain, filter, list->shape, error) ||
+        !plan_regional_steps(chain, list, filter, error))
         return false;
-    chain->regional_first = list->count;
-    if (!plan_steps(list, filter, 0, regional_steps, error))
-        return false;
-    chain->regional_end = list->count;
-    return plan_steps(list, filter, regional_steps, filter->step_count, error) &&
+    return plan_steps(list, filter, regional_steps, filter->step_count, 0, error) &&
            (!needs->changes_layout ||
             plan_conversion(list, CONVERT_TO_OPAQUE, needs->layout, needs->background, error)) &&
            (!needs->upright || plan_turn(list, error));
@@ -146,8 +231,18 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
 void chain_free(struct chain *chain)
 {
     nodes_free(chain->nodes, chain->node_count);
+    for (int i = 0; i < chain->size_count && chain->sizes[i].nodes; i++)
+        nodes_free(chain->sizes[i].nodes, chain->regional_end - chain->regional_first);
+    free(chain->sizes);
+    free(chain->region_sizes);
     free(chain->regions);
     *chain = (struct chain){0};
+}
+
+const struct node *chain_node(const struct chain *chain, int size, int index)
+{
+    bool is_sized = size < chain->size_count - 1 && index >= chain->regional_first && index < chain->regional_end;
+    return is_sized ? &chain->sizes[size].nodes[index - chain->regional_first] : &chain->nodes[index];
 }
 
 struct chain chain_part(const struct chain *chain, int first, int end)
@@ -162,7 +257,7 @@ struct chain chain_part(const struct chain *chain, int first, int end)
         !orientation_is_upright(part.output.orientation))
         part.turn = (struct orientation){0};
     if (first > 0)
-        part.regional_first = part.regional_end = part.region_count = 0;
+        part.regional_first = part.regional_end = part.region_count = part.size_count = 0;
     return part;
 }
 
@@ -198,9 +293,14 @@ struct rectangle node_needs(const struct node *node, struct rectangle *area)
 
 struct rectangle chain_needs(const struct chain *chain, int end, struct rectangle area)
 {
-    for (int i = end - 1; i >= 0; i--)
-        area = node_needs(&chain->nodes[i], &area);
-    return area;
+    struct rectangle all = area;
+    for (int size = 0; size < MAX(chain->size_count, 1); size++) {
+        struct rectangle needed = area;
+        for (int i = end - 1; i >= 0; i--)
+            needed = node_needs(chain_node(chain, size, i), &needed);
+        all = size == 0 ? needed : rectangle_union(all, needed);
+    }
+    return all;
 }
 
 int chain_lines(const struct chain *chain)

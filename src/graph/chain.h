@@ -5,6 +5,12 @@
 
 #include "ops/operation.h"
 
+/* The regional nodes for regions whose shorter side is `side`. */
+struct sized_nodes {
+    int side;
+    struct node *nodes;
+};
+
 struct chain {
     struct shape input, output;
     struct node *nodes;
@@ -14,6 +20,10 @@ struct chain {
     int regional_first, regional_end;
     int region_count;          /* 0 stands for the whole picture */
     struct rectangle *regions; /* clipped, as those nodes have the picture */
+    /* Where a step takes its size from the region. The chain's own nodes are then the largest's. */
+    int size_count;
+    struct sized_nodes *sizes; /* rising */
+    int *region_sizes;         /* an index of those for each region */
 
     struct orientation turn; /* from the output to the input */
     bool changes_size;       /* by its steps, though perhaps not this picture's */
@@ -47,6 +57,9 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
                 const struct format_needs *needs, struct gpufilter_error *error);
 void chain_free(struct chain *chain);
 
+/* The node at `index`, as regions of one of the chain's sizes have it. */
+const struct node *chain_node(const struct chain *chain, int size, int index);
+
 /* The nodes from `first` up to `end` as a chain, which owns nothing. Neither may lie among the
  * regional ones. */
 struct chain chain_part(const struct chain *chain, int first, int end);
@@ -64,7 +77,7 @@ struct rectangle area_inside(struct rectangle area, struct shape shape);
  * will compute. */
 struct rectangle node_needs(const struct node *node, struct rectangle *area);
 
-/* Likewise from the first node's input to the output of the one before `end`. */
+/* Likewise from the first node's input to the output of the one before `end`, for any region. */
 struct rectangle chain_needs(const struct chain *chain, int end, struct rectangle area);
 
 /* The output is made in *lines*, in the order that the input's rows allow: they are its rows from

@@ -165,12 +165,13 @@ bool engine_check_chain(const struct engine *engine, const struct chain *chain,
                         struct gpufilter_error *error)
 {
     const struct variant *variant = engine->options.variant;
-    for (const struct node *node = chain->nodes; node < chain->nodes + chain->node_count; node++)
-        if (variant && variant_implementation(variant, node->operation) &&
-            !variant_takes(variant, node))
+    for (int i = 0; variant && i < MAX(chain->size_count, 1) * chain->node_count; i++) {
+        const struct node *node = chain_node(chain, i / chain->node_count, i % chain->node_count);
+        if (variant_implementation(variant, node->operation) && !variant_takes(variant, node))
             return FAIL(error, GPUFILTER_UNAVAILABLE,
                         "variant %s cannot run step %d on %s pixels: it takes %s", variant->name,
                         node->step + 1, layout_name(node->input.layout), variant->limits);
+    }
     return true;
 }
 

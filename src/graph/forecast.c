@@ -71,8 +71,9 @@ static double regional_share(const struct chain *chain)
     double pixels = 0;
     for (int i = 0; i < chain->region_count; i++) {
         struct rectangle area = chain->regions[i];
+        int size = chain->size_count ? chain->region_sizes[i] : 0;
         for (int n = chain->regional_end - 1; n >= chain->regional_first; n--)
-            area = node_needs(&chain->nodes[n], &area);
+            area = node_needs(chain_node(chain, size, n), &area);
         pixels += (double)area.width * chain->regions[i].height;
     }
     return pixels / chain->input.width / chain->input.height;

@@ -20,6 +20,7 @@ struct runner {
     int next_slot;               /* the one that the latest result is not in */
     struct task_list *postponed; /* if set, tasks go there instead of being run */
     struct gpufilter_error *error;
+    int size; /* of the region that is being filtered, among the chain's */
 };
 
 static bool place(struct runner *runner, int slot, struct view *view, struct shape shape,
@@ -129,25 +130,26 @@ static bool gather(struct runner *runner, struct view *view, const struct node *
 static bool run_nodes(struct runner *runner, int first, int end, struct view latest,
                       struct view target)
 {
-    const struct node *nodes = runner->band->chain->nodes;
+    const struct chain *chain = runner->band->chain;
     struct rectangle needed[MAX_NODES], made[MAX_NODES], wanted = view_area(&target);
     for (int i = end - 1; i >= first; i--) {
         made[i] = i == end - 1 ? wanted : needed[i + 1];
-        needed[i] = node_needs(&nodes[i], &made[i]);
+        needed[i] = node_needs(chain_node(chain, runner->size, i), &made[i]);
     }
     for (int i = first; i < end; i++) {
-        if (!gather(runner, &latest, &nodes[i], needed[i]))
+        const struct node *node = chain_node(chain, runner->size, i);
+        if (!gather(runner, &latest, node, needed[i]))
             return false;
-        if (nodes[i].operation->only_selects) {
+        if (node->operation->only_selects) {
             latest.left = made[i].x;
             latest.top = made[i].y;
             continue;
         }
-        struct task task = {&nodes[i], latest, target, i == 0 ? runner->band->chain->memos : NULL};
+        struct task task = {node, latest, target, i == 0 ? chain->memos : NULL};
         if (i == end - 1 && rectangle_equals(made[i], wanted) &&
-            can_use(runner, &nodes[i], &target))
+            can_use(runner, node, &target))
             return run_task(runner, task);
-        if (!place_next(runner, &task.destination, nodes[i].output, made[i]) ||
+        if (!place_next(runner, &task.destination, node->output, made[i]) ||
             !run_task(runner, task))
             return false;
         latest = task.destination;
@@ -168,6 +170,7 @@ static bool run_regions(struct runner *runner, struct view target)
         return false;
     for (int i = 0; i < chain->region_count; i++) {
         struct rectangle area = rectangle_intersection(chain->regions[i], view_area(&target));
+        runner->size = chain->size_count ? chain->region_sizes[i] : 0;
         if (area.width && !run_nodes(runner, 0, chain->regional_end, runner->band->source,
                                      view_part(&target, area)))
             return false;
@@ -241,7 +244,7 @@ bool run_bands(struct queue *queue, const struct variant *forced, struct band *b
         for (int i = 0; i * each < bytes; i++, used += each)
             slots[i] = (struct buffer){(char *)memory->data + used, each};
         task_list_begin_sequence(&tasks);
-        done = done && run_chain(&(struct runner){queue, forced, band, slots, 0, &tasks, error});
+        done = done && run_chain(&(struct runner){queue, forced, band, slots, 0, &tasks, error, 0});
     }
     done = done && task_list_run(&tasks, queue, error);
     task_list_free(&tasks);

@@ -12,6 +12,10 @@ enum {
     MAX_MATRIX_SIDE = 63, /* of a matrix that is not separable */
     MAX_GAIN = 4096,
     MAX_MEDIAN_SIDE = 255,
+    MAX_CELL_SIDE = 65535, /* a column's sum of colour times alpha then fits 32 bits */
+    MAX_REGION_PERCENT = 1000,
+    RADIUS_IN_SIGMAS = 3, /* of a Gaussian */
+    MAX_SIGMA = MAX_TAPS / 2 / RADIUS_IN_SIGMAS,
     MAX_BILATERAL_RADIUS = 31,
     BILATERAL_SIGMA_LIMIT = 21, /* the least whose radius would be more */
 };
@@ -92,6 +96,10 @@ enum step_kind {
     STEP_THRESHOLD,
     STEP_ADAPTIVE,
     STEP_BILATERAL,
+    STEP_PIXELATE,
+    STEP_FILL,
+    STEP_RELATIVE_PIXELATE,
+    STEP_RELATIVE_GAUSS,
 };
 
 struct step {
@@ -104,12 +112,20 @@ struct step {
         double level; /* of a threshold, from 0 to 255 */
         struct adaptive_threshold adaptive;
         struct bilateral bilateral;
+        int cell_side;     /* from 1 to MAX_CELL_SIDE */
+        uint8_t colour[3]; /* of a fill: red, green and blue */
+        double percent;    /* of a region's shorter side; above 0, up to MAX_REGION_PERCENT */
     };
 };
 
 static inline bool step_changes_size(const struct step *step)
 {
     return step->kind == STEP_RESIZE || step->kind == STEP_CROP;
+}
+
+static inline bool step_is_relative(const struct step *step)
+{
+    return step->kind == STEP_RELATIVE_PIXELATE || step->kind == STEP_RELATIVE_GAUSS;
 }
 
 enum alpha_mode { ALPHA_WEIGHTED, ALPHA_KEEP, ALPHA_STRAIGHT };
@@ -125,7 +141,7 @@ struct filter {
     bool linear, gray;
     int region_count;          /* 0 stands for the whole image, unless `needs_regions` */
     bool needs_regions;        /* they come for each picture, and with none no pixel is changed */
-    struct rectangle *regions; /* every field is in 0..MAX_IMAGE_SIDE */
+    struct rectangle *regions; /* not clipped; no field is further than 2^29 from 0 */
 };
 
 /* How many steps come before the first that changes the size. Regions apply to these. */
@@ -135,6 +151,11 @@ static inline int filter_regional_steps(const struct filter *filter)
     while (count < filter->step_count && !step_changes_size(&filter->steps[count]))
         count++;
     return count;
+}
+
+static inline bool filter_has_regions(const struct filter *filter)
+{
+    return filter->region_count > 0 || filter->needs_regions;
 }
 
 #endif

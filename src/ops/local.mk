@@ -16,7 +16,8 @@ libengine_la_SOURCES += \
 	src/ops/bilateral/arithmetic.h src/ops/bilateral/bilateral.c src/ops/bilateral/bilateral.h \
 	src/ops/bilateral/scalar.c src/ops/rank/extreme.c src/ops/rank/extreme.h \
 	src/ops/rank/histograms.c src/ops/rank/histograms.h src/ops/rank/lines.c src/ops/rank/lines.h \
-	src/ops/rank/rank.c src/ops/rank/rank.h src/ops/rank/scalar.c src/ops/threshold/threshold.c \
+	src/ops/rank/rank.c src/ops/rank/rank.h src/ops/rank/scalar.c src/ops/redact/cells.h \
+	src/ops/redact/redact.c src/ops/redact/redact.h src/ops/threshold/threshold.c \
 	src/ops/threshold/threshold.h
 if HAVE_X86_SIMD
 libengine_la_SOURCES += \
@@ -48,4 +49,4 @@ median_networks.h: src/ops/rank/networks.awk src/ops/local.mk
 	$(AM_V_at)mv $@.tmp $@
 
 UNIT_TESTS += tests/unit/nonlinear tests/unit/resize_weights tests/unit/simd
-CLI_TESTS += tests/cli/test_nonlinear.py
+CLI_TESTS += tests/cli/test_nonlinear.py tests/cli/test_hiding_steps.py

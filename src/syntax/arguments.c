@@ -4,6 +4,7 @@
 #include "syntax/text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A FILTER may be spread over the lines of a script. */
@@ -56,5 +57,16 @@ bool arguments_parse(struct arguments *arguments, char *text, struct gpufilter_e
         if (!grid_end_row(&arguments->numbers, error))
             return false;
     }
+    return true;
+}
+
+bool parse_colour(const char *text, uint8_t colour[3])
+{
+    const char *digits = text + (*text == '#');
+    if (strlen(digits) != 6 || strspn(digits, "0123456789abcdefABCDEF") != 6)
+        return false;
+    unsigned long value = strtoul(digits, NULL, 16);
+    for (int i = 0; i < 3; i++)
+        colour[i] = (uint8_t)(value >> (16 - 8 * i));
     return true;
 }

@@ -14,4 +14,7 @@ struct arguments {
 /* Cuts `text` up. */
 bool arguments_parse(struct arguments *arguments, char *text, struct gpufilter_error *error);
 
+/* #RRGGBB, with or without the sign. */
+bool parse_colour(const char *text, uint8_t colour[3]);
+
 #endif

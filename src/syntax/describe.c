@@ -173,6 +173,18 @@ static void print_step(struct page *page, const struct step *step)
     case STEP_BILATERAL:
         print_bilateral(page, &step->bilateral);
         break;
+    case STEP_PIXELATE:
+        print(page, "# the mean of each cell of %d x %d pixels; not a kernel file\n", step->cell_side, step->cell_side);
+        break;
+    case STEP_FILL:
+        print(page, "# the colour #%02x%02x%02x, opaque; not a kernel file\n", step->colour[0], step->colour[1], step->colour[2]);
+        break;
+    case STEP_RELATIVE_PIXELATE:
+    case STEP_RELATIVE_GAUSS:
+        print(page, "# %s is %s%% of each region's shorter side; not a kernel file\n",
+              step->kind == STEP_RELATIVE_GAUSS ? "a Gaussian whose sigma" : "cells whose side",
+              number_text(step->percent).text);
+        break;
     }
 }
 
@@ -211,6 +223,7 @@ static void print_catalogue(struct page *page)
         print_entry(page, plain_steps[i].name, plain_steps[i].syntax, plain_steps[i].summary);
     print(page,
           "\n"
+          "  With regions, gauss:P%% and pixelate:P%% take P%% of each one's shorter side.\n"
           "  METHOD is lanczos (the default), bicubic, bilinear, box or nearest.\n"
           "  @FILE, or a name with . or / in it, is a kernel file: see gpufilter-kernel(5).\n"
           "  A convolution takes abs, scale=S and bias=B after its numbers: sobel-x:abs\n"

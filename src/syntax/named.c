@@ -13,8 +13,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { RADIUS_IN_SIGMAS = 3, MAX_RADIUS = MAX_TAPS / 2 };
-
 static struct kernel *next_kernel(struct draft *draft)
 {
     return &draft->step.kernels[draft->step.kernel_count++];
@@ -25,38 +23,19 @@ static double number_or(const struct grid *numbers, int index, double otherwise)
     return index < numbers->count ? numbers->values[index] : otherwise;
 }
 
-static bool count_gaussian_taps(double sigma, int *count, struct gpufilter_error *error)
+static bool check_sigma(double sigma, struct gpufilter_error *error)
 {
     if (sigma < 0)
         return REFUSE(error, "sigma cannot be negative");
-    double radius = ceil(RADIUS_IN_SIGMAS * sigma);
-    if (radius > MAX_RADIUS)
-        return REFUSE(error, "sigma is too large; the limit is %d (%d taps on an axis)",
-                      MAX_RADIUS / RADIUS_IN_SIGMAS, MAX_TAPS);
-    *count = 2 * (int)radius + 1;
-    return true;
-}
-
-/* Leaves the centre, which is 1. */
-static void sample_gaussian(double *taps, int count, double sigma)
-{
-    int radius = count / 2;
-    for (int i = 1; i <= radius; i++)
-        taps[radius - i] = taps[radius + i] = exp(-0.5 * (i / sigma) * (i / sigma));
+    return 2 * ceil(RADIUS_IN_SIGMAS * sigma) < MAX_TAPS ||
+           REFUSE(error, "sigma is too large; the limit is %d (%d taps on an axis)", MAX_SIGMA, MAX_TAPS);
 }
 
 static bool add_gaussian(struct draft *draft, double sigma_x, double sigma_y,
                          struct gpufilter_error *error)
 {
-    int width, height;
-    struct kernel *kernel = next_kernel(draft);
-    if (!count_gaussian_taps(sigma_x, &width, error) ||
-        !count_gaussian_taps(sigma_y, &height, error) || !kernel_init(kernel, width, height, error))
-        return false;
-    sample_gaussian(kernel->row, width, sigma_x);
-    sample_gaussian(kernel->column, height, sigma_y);
-    kernel_normalise(kernel);
-    return true;
+    return check_sigma(sigma_x, error) && check_sigma(sigma_y, error) &&
+           kernel_init_gaussian(next_kernel(draft), sigma_x, sigma_y, error);
 }
 
 static bool build_gauss(struct draft *draft, struct grid *numbers, struct gpufilter_error *error)
@@ -194,6 +173,8 @@ const struct plain_step plain_steps[] = {
      parse_adaptive},
     {"bilateral", ":SIGMA,RANGE", "blur that keeps edges of well over RANGE levels",
      parse_bilateral},
+    {"pixelate", ":N", "each cell of N x N pixels becomes its mean", parse_pixelate},
+    {"fill", "[:#RRGGBB]", "that colour (black), opaque; with regions, it hides them", parse_fill},
     {"resize", ":WxH[,METHOD]", "that size; Wx and xH keep the proportions, and P% scales",
      parse_resize},
     {"fit", ":WxH[,METHOD]", "shrink in proportion to fit the box; N is NxN", parse_fit},
@@ -204,8 +185,12 @@ const int plain_step_count = COUNT_OF(plain_steps);
 
 const struct plain_step *plain_step_named(const char *text)
 {
+    static const struct plain_step relative_gauss = {"gauss", .parse = parse_relative_gauss};
     struct phrase name;
     snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(text, ":"), text);
+    /* A modifier's value may be in percent too. */
+    if (same_word(trim(name.text, BLANKS "\r\n"), "gauss") && strcspn(text, "%") < strcspn(text, "="))
+        return &relative_gauss;
     for (int i = 0; i < plain_step_count; i++)
         if (same_word(trim(name.text, BLANKS "\r\n"), plain_steps[i].name))
             return &plain_steps[i];

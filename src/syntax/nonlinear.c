@@ -1,5 +1,6 @@
 #include "syntax/nonlinear.h"
 
+#include "syntax/arguments.h"
 #include "syntax/suggest.h"
 #include "syntax/text.h"
 
@@ -121,4 +122,53 @@ bool parse_bilateral(struct step *step, char *arguments, struct gpufilter_error 
                   "write bilateral:SIGMA,RANGE, with SIGMA above 0 and below %d pixels and RANGE "
                   "above 0 levels, such as bilateral:2,25%s",
                   BILATERAL_SIGMA_LIMIT, numbers.advice);
+}
+
+/* Whether it is one number and a percent sign, within the limits. */
+static bool scan_percent(struct step *step, enum step_kind kind, char *arguments)
+{
+    char *sign = strchr(arguments, '%');
+    bool ends_it = sign && !*trim(sign + 1, SPACES);
+    if (ends_it)
+        *sign = '\0';
+    struct step_numbers numbers = scan_numbers(arguments);
+    *step = (struct step){kind, .percent = numbers.values[0]};
+    return ends_it && numbers.count == 1 && step->percent > 0 && step->percent <= MAX_REGION_PERCENT;
+}
+
+static bool refuse_percent(const char *name, struct gpufilter_error *error)
+{
+    return REFUSE(error,
+                  "write %s:P%% alone, with P above 0 and up to %d percent of a region's shorter "
+                  "side, such as %s:20%%",
+                  name, MAX_REGION_PERCENT, name);
+}
+
+bool parse_relative_gauss(struct step *step, char *arguments, struct gpufilter_error *error)
+{
+    return scan_percent(step, STEP_RELATIVE_GAUSS, arguments) || refuse_percent("gauss", error);
+}
+
+bool parse_pixelate(struct step *step, char *arguments, struct gpufilter_error *error)
+{
+    if (strchr(arguments, '%'))
+        return scan_percent(step, STEP_RELATIVE_PIXELATE, arguments) || refuse_percent("pixelate", error);
+    struct step_numbers numbers = scan_numbers(arguments);
+    double side = numbers.values[0];
+    *step = (struct step){.kind = STEP_PIXELATE};
+    if (numbers.count != 1 || side < 1 || side > MAX_CELL_SIDE || side != floor(side))
+        return REFUSE(error,
+                      "write pixelate:N, with a whole side from 1 to %d, such as pixelate:16; or "
+                      "with regions pixelate:P%%",
+                      MAX_CELL_SIDE);
+    step->cell_side = (int)side;
+    return true;
+}
+
+bool parse_fill(struct step *step, char *arguments, struct gpufilter_error *error)
+{
+    const char *colour = trim(arguments, SPACES);
+    *step = (struct step){.kind = STEP_FILL};
+    return !*colour || parse_colour(colour, step->colour) ||
+           REFUSE(error, "write fill for black, or a colour as fill:#RRGGBB, such as fill:#ffffff");
 }

@@ -12,5 +12,10 @@ bool parse_close(struct step *step, char *arguments, struct gpufilter_error *err
 bool parse_threshold(struct step *step, char *arguments, struct gpufilter_error *error);
 bool parse_adaptive(struct step *step, char *arguments, struct gpufilter_error *error);
 bool parse_bilateral(struct step *step, char *arguments, struct gpufilter_error *error);
+bool parse_pixelate(struct step *step, char *arguments, struct gpufilter_error *error);
+bool parse_fill(struct step *step, char *arguments, struct gpufilter_error *error);
+
+/* And gauss:P%, which becomes one only for a region. */
+bool parse_relative_gauss(struct step *step, char *arguments, struct gpufilter_error *error);
 
 #endif

@@ -93,7 +93,7 @@ static void randomise_filter(struct filter *filter)
         int kind = random_between(0, 3);
         add_step(filter,
                  random_step_text(kind == 0   ? FAMILY_SIZE
-                                  : kind == 1 ? random_between(FAMILY_MEDIAN, FAMILY_BILATERAL)
+                                  : kind == 1 ? random_between(FAMILY_MEDIAN, FAMILY_HIDING)
                                               : random_between(FAMILY_NAMED, FAMILY_MATRIX)));
     }
 }
@@ -274,10 +274,12 @@ static void test_groups(const struct device *device, int rounds)
 
 int main(void)
 {
+    /* These two have the steps that no other variant of their device has. */
+    variant_set scalar = variant_bit(&variants[VARIANT_SCALAR]);
     variant_set on_gpu = 0, cuda = variant_bit(&variants[VARIANT_CUDA]);
     for (const struct variant *variant = variants; variant < variants + NAMED_VARIANTS; variant++) {
         test_engine((struct engine_options){.variant = variant}, variant->name,
-                    variant_bit(variant) | (variant->is_for_gpu ? cuda : 0));
+                    variant_bit(variant) | (variant->is_for_gpu ? cuda : scalar));
         on_gpu |= variant->is_for_gpu ? variant_bit(variant) | cuda : 0;
     }
     test_engine((struct engine_options){.device = DEVICE_CPU}, "the CPU", ~on_gpu);

@@ -199,7 +199,7 @@ const char *family_name(enum family family)
     static const char *const names[] = {
         "named filters", "blurs",        "compound filters",  "separable weights",
         "matrices",      "long kernels", "new sizes",         "medians",
-        "morphology",    "thresholds",   "bilateral filters", "wide blurs"};
+        "morphology",    "thresholds",   "bilateral filters", "pixelation and fills", "wide blurs"};
     return names[family];
 }
 
@@ -222,6 +222,10 @@ const char *random_step_text(enum family family)
         append_threshold();
     } else if (family == FAMILY_BILATERAL) {
         append_bilateral();
+    } else if (family == FAMILY_HIDING && one_in(4)) {
+        append("fill:#%06x", random_between(0, 0xffffff));
+    } else if (family == FAMILY_HIDING) {
+        append("pixelate:%d", random_between(1, one_in(2) ? 9 : one_in(8) ? MAX_CELL_SIDE : 90));
     } else if (family == FAMILY_WIDE) {
         append_wide_blur();
     } else if (family == FAMILY_BLUR) {

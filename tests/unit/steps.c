@@ -99,6 +99,12 @@ static bool nonlinear_step_is_sound(const struct step *step)
         return is_window_side(step->ranking.width, most) &&
                is_window_side(step->ranking.height, most);
     }
+    if (step->kind == STEP_FILL)
+        return true;
+    if (step->kind == STEP_PIXELATE)
+        return step->cell_side >= 1 && step->cell_side <= MAX_CELL_SIDE;
+    if (step_is_relative(step))
+        return step->percent > 0 && step->percent <= MAX_REGION_PERCENT;
     if (step->kind == STEP_THRESHOLD)
         return step->level >= 0 && step->level <= 255;
     if (step->kind == STEP_ADAPTIVE)

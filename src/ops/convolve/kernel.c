@@ -20,6 +20,26 @@ bool kernel_init(struct kernel *kernel, int width, int height, struct gpufilter_
     return FAIL_NO_MEMORY(error);
 }
 
+/* Leaves the centre, which is 1. */
+static void sample_gaussian(double *taps, int count, double sigma)
+{
+    int radius = count / 2;
+    for (int i = 1; i <= radius; i++)
+        taps[radius - i] = taps[radius + i] = exp(-0.5 * (i / sigma) * (i / sigma));
+}
+
+bool kernel_init_gaussian(struct kernel *kernel, double sigma_x, double sigma_y,
+                          struct gpufilter_error *error)
+{
+    if (!kernel_init(kernel, 2 * (int)ceil(RADIUS_IN_SIGMAS * sigma_x) + 1,
+                     2 * (int)ceil(RADIUS_IN_SIGMAS * sigma_y) + 1, error))
+        return false;
+    sample_gaussian(kernel->row, kernel->width, sigma_x);
+    sample_gaussian(kernel->column, kernel->height, sigma_y);
+    kernel_normalise(kernel);
+    return true;
+}
+
 void kernel_free(struct kernel *kernel)
 {
     free(kernel->row);

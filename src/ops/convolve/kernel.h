@@ -7,6 +7,10 @@
 
 /* Makes a separable kernel whose taps are all 1. */
 bool kernel_init(struct kernel *kernel, int width, int height, struct gpufilter_error *error);
+
+/* Makes a Gaussian that sums to 1 and reaches RADIUS_IN_SIGMAS, rounded up. */
+bool kernel_init_gaussian(struct kernel *kernel, double sigma_x, double sigma_y,
+                          struct gpufilter_error *error);
 void kernel_free(struct kernel *kernel);
 
 struct weight_totals kernel_totals(const struct kernel *kernel);
