@@ -30,6 +30,9 @@ tile gauss -k gauss:4
 tile linear -k gauss:4 --linear
 tile box -k box:21,1
 tile region -k gauss:8 --region=280x48+8+10
+tile pixelate -k pixelate:8
+tile relative -k pixelate:20% --region=280x48+8+10 --region=120x120+100+110
+tile fill -k fill --region=280x48+8+10 --grow=5%
 tile unsharp -k unsharp:4,1.5
 tile emboss -k emboss
 tile dog -k dog:1,3,scale=3,bias=128

@@ -2,14 +2,16 @@
 
 #include <math.h>
 
+enum { FAR_OUTSIDE = 1 << 27 };
+
 static struct interval round_outward(double start, double end, double growth)
 {
     /* In pixels. Decimals are inexact in binary, which must not make 0.07 x 100 more than 7. */
     static const double NOISE = 1e-7;
     double margin = growth * (end - start);
-    double first = fmin(fmax(floor(start - margin + NOISE), 0), MAX_IMAGE_SIDE);
-    double count = fmin(fmax(ceil(end + margin - NOISE) - first, 1), MAX_IMAGE_SIDE);
-    return (struct interval){(int)first, (int)count};
+    double first = fmin(fmax(floor(start - margin + NOISE), -FAR_OUTSIDE), FAR_OUTSIDE);
+    double last = fmin(fmax(ceil(end + margin - NOISE) - 1, fmax(first, 0)), FAR_OUTSIDE);
+    return (struct interval){(int)first, (int)(last - first) + 1};
 }
 
 struct rectangle detection_region(struct detection box, double growth)

@@ -19,7 +19,7 @@ struct detections {
 };
 
 /* Moves each side out by `growth` times the box's width or height, and then to a whole pixel. The
- * result is not empty, and every field is in 0..MAX_IMAGE_SIDE. */
+ * result is not empty and not clipped, but no field is further than 2^29 from 0. */
 struct rectangle detection_region(struct detection box, double growth);
 
 /* Fills a region for each. Fails if a box misses the picture, since the boxes are then likely to be

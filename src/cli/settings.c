@@ -3,6 +3,7 @@
 #include "base/cpu_count.h"
 #include "base/team.h"
 #include "cli/text.h"
+#include "syntax/arguments.h"
 #include "syntax/syntax.h"
 
 #include <errno.h>
@@ -85,18 +86,10 @@ static bool read_numbers(const struct command *given, struct pipeline_options *o
     return true;
 }
 
-/* The '#' is optional, since it has to be quoted in some places. */
 static bool read_background(const char *text, uint8_t colour[3], struct gpufilter_error *error)
 {
-    if (!text)
-        return true;
-    const char *digits = text + (*text == '#');
-    if (strlen(digits) != 6 || strspn(digits, "0123456789abcdefABCDEF") != 6)
-        return refuse_value("background", text, "a colour as #RRGGBB, such as '#000000'", error);
-    unsigned long value = strtoul(digits, NULL, 16);
-    for (int i = 0; i < 3; i++)
-        colour[i] = (uint8_t)(value >> (16 - 8 * i));
-    return true;
+    return !text || parse_colour(text, colour) ||
+           refuse_value("background", text, "a colour as #RRGGBB, such as '#000000'", error);
 }
 
 static bool read_raw(const char *text, struct read_options *options, struct gpufilter_error *error)

@@ -87,6 +87,17 @@ def fail_each_call(arguments, kind, *, old=(), lasting=False, **settings):
             return failures
 
 
+@pytest.mark.parametrize("boxes", ["boxes.csv", "labels"])
+def test_no_shortage_loses_a_box(boxes):
+    write_images("a.ppm")
+    Path("boxes.csv").write_text(f"file;x;y;w;h\n{Path.cwd()}/a.ppm;1;2;3;4\né.ppm;1;2;3;4\n")
+    Path("labels").mkdir()
+    for name in "a", "b":
+        Path(f"labels/{name}.txt").write_text("0 0.5 0.5 0.2 0.2\n")
+    arguments = ["-j1", "-kfill", f"--regions={boxes}", "-d", "out", "a.ppm"]
+    assert fail_each_call(arguments, "allocation")
+
+
 @pytest.mark.parametrize(
     ("source", "result", "options"),
     [

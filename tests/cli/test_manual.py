@@ -27,6 +27,13 @@ from program import (
 MANUAL_PATH = SOURCE_ROOT / "man/gpufilter.1"
 MANUAL = MANUAL_PATH.read_text().replace(r"\-", "-").replace(r"\(aq", "'").replace(r"\e", "\\")
 TOOLS = "ffmpeg", "jq", "parallel"
+COCO = {
+    "images": [{"id": 7, "file_name": 'a, "b".png'}, {"id": 2, "file_name": "b.png"}],
+    "annotations": [
+        {"image_id": 2, "bbox": [1.5, 2, 3, 4]},
+        {"image_id": 7, "bbox": [10, 20, 30, 40]},
+    ],
+}
 
 
 def code_blocks(name, language=r"\w*"):
@@ -46,6 +53,7 @@ EXAMPLES = {
     "manual": re.findall(r"^\.Dl (.*)", MANUAL, re.MULTILINE)
     + re.findall(r"^\.Bd -literal.*?\n(.*?)^\.Ed", MANUAL, re.MULTILINE | re.DOTALL),
     "batches": code_blocks("docs/batches.md", "sh"),
+    "redaction": code_blocks("docs/redaction.md", "sh"),
     "readme": readme_examples(),
 }
 
@@ -81,6 +89,13 @@ def make_files_for(script):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(file_bytes(pixels, "PNG" if name.endswith("png") else "JPEG"))
     Path("photos.txt").write_text("\n".join(photos))
+    if "--regions" in script:
+        Path("boxes.csv").write_text("file,x,y,w,h\n" + ",9,9,50,50\n".join([*photos, ""]))
+        Path("labels/2024").mkdir(parents=True)
+        for name in photos:
+            Path("labels", *Path(name).with_suffix(".txt").parts[1:]).write_text("0 .5 .5 .2 .2")
+    if "coco.json" in script:
+        Path("coco.json").write_text(json.dumps(COCO))
     if "scan" in script:
         Path("scans").mkdir(exist_ok=True)
         for name in "scan.png", "scans/scan.tif":
@@ -147,6 +162,19 @@ def test_the_recipes_for_scans_recover_the_page(step):
     assert is_recovered(np.array(Image.open(output).convert("L")) < 200)
     scan = np.array(Image.open("scan.png").convert("L"))
     assert not any(is_recovered(scan < level) for level in range(256))
+
+
+def test_the_recipe_for_coco_puts_each_box_on_its_image():
+    [script] = [script for script in EXAMPLES["redaction"] if "coco.json" in script]
+    run_example(script)
+    areas = {'a, "b".png': np.s_[20:60, 10:40], "b.png": np.s_[2:6, 1:5]}
+    for name in areas:
+        Image.new("L", (80, 80), 255).save(name)
+    assert not gpufilter("-kfill", "--regions=boxes.csv", "--in-place", *areas).stderr
+    for name, area in areas.items():
+        expected = np.full((80, 80), 255)
+        expected[area] = 0
+        assert np.array_equal(Image.open(name), expected)
 
 
 def streams_of(video):

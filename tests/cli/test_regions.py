@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from program import apply, file_bytes, files_below, gpufilter, pixels_of, refusal
+from program import apply, file_bytes, files_below, gpufilter, pixels_of, random_pixels, refusal
 
 WIDTH, HEIGHT = 100, 50
 WHITE = np.full((HEIGHT, WIDTH, 1), 255, np.uint8)
-PAINT = "-k", "identity:scale=0"
+PAINT = "-k", "fill"
 BATCH = *PAINT, "-r", "-d", "out", "in"
 HEADER = "file,x,y,w,h\n"
 
@@ -308,6 +308,15 @@ def test_boxes_are_those_of_the_displayed_picture(source, orientation):
 def test_a_plain_region_grows_before_it_is_clipped():
     result = apply(WHITE, *PAINT, "--region=40x10-30+20", "--region=10x10+70+5", "--grow=25%")
     assert np.array_equal(result, painted((0, 17, 20, 33), (67, 2, 83, 18)))
+
+
+def test_a_box_that_an_edge_cuts_keeps_its_strength_and_the_later_box_wins():
+    pixels = random_pixels(WIDTH, HEIGHT, 3)
+    write("t.csv", HEADER + "-,-30,-20,40,40\n./-,5,5,20,20\n-,20,20,10,10\n")
+    expected = pixels.copy()
+    for side, area in (8, np.s_[:20, :10]), (4, np.s_[5:25, 5:25]), (2, np.s_[20:30, 20:30]):
+        expected[area] = apply(pixels, "-k", f"pixelate:{side}")[area]
+    assert np.array_equal(apply(pixels, "-k", "pixelate:20%", "--regions=t.csv"), expected)
 
 
 @pytest.mark.parametrize(

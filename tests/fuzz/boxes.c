@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { FARTHEST = 1 << 29 };
+
 static void require(bool is_true, const char *promise)
 {
     if (!is_true) {
@@ -16,7 +18,7 @@ static void require(bool is_true, const char *promise)
 
 static bool is_within(int value, int lowest)
 {
-    return value >= lowest && value <= MAX_IMAGE_SIDE;
+    return value >= lowest && value <= FARTHEST;
 }
 
 static void check_box(struct detection box, bool are_fractions)
@@ -31,8 +33,8 @@ static void check_box(struct detection box, bool are_fractions)
         require(!are_fractions, "a label meets every picture");
         return;
     }
-    require(is_within(grown.x, 0) && is_within(grown.y, 0) && is_within(grown.width, 1) &&
-                is_within(grown.height, 1),
+    require(is_within(grown.x, -FARTHEST) && is_within(grown.y, -FARTHEST) &&
+                is_within(grown.width, 1) && is_within(grown.height, 1),
             "a region is within the limits");
     plain = rectangle_intersection(plain, (struct rectangle){0, 0, shape.width, shape.height});
     require(rectangle_equals(rectangle_intersection(plain, grown), plain),
