@@ -105,7 +105,7 @@ static bool add_table_box(struct reader *reader, char *image, struct gpufilter_e
 {
     const struct box_header *header = &reader->header;
     double values[BOX_VALUES];
-    bool has_pixels = false, has_decimals = false;
+    bool has_pixels = false, has_decimals = false, are_all_above_one = true;
     for (int i = 0; i < BOX_VALUES; i++) {
         const char *cell = reader->csv.cells[header->values[i]];
         if (!*cell)
@@ -113,10 +113,13 @@ static bool add_table_box(struct reader *reader, char *image, struct gpufilter_e
         if (!read_number(reader, cell, &values[i], error))
             return blame(error, header->headings[i]);
         has_pixels |= !could_be_fraction(values[i]);
+        are_all_above_one &= values[i] >= 1;
         has_decimals |= values[i] != floor(values[i]);
     }
     if (!*image)
         return REFUSE(error, "the image's name is empty; every row needs one");
+    if (has_decimals && !has_pixels && are_all_above_one)
+        return REFUSE(error, "every value is between 1 and 2; write them without thousands marks");
     if (has_decimals && !has_pixels)
         return refuse_fractions(error);
     reader->has_pixels |= has_pixels;

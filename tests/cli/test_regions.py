@@ -119,6 +119,7 @@ def test_a_table_however_it_was_saved(kind):
         ("file;x;y;w;h\na.png;1.200;2;3;4", 2, "decimals or thousands"),
         ("file;x;y;w;h\na.png;1.200,5;2;3;4", 2, "thousands marks"),
         ("file;x;y;w;h\na.png;1,5;2;3;4\na.png;1.200;2;3;4", 3, "decimal comma"),
+        ("file;x1;y1;x2;y2\na.png;1.200;1.100;1.350;1.255", 2, "thousands marks"),
         (HEADER + '"a.png,1,2,3,4\n', 2, "never closed"),
         (HEADER + '"a".png,1,2,3,4\n', 2, "closing quote"),
         ('file,x,y,w,h,n\na.png,1,2,3,4,"\na.png,5,6,7,8,"\n', 2, "takes in the next row"),
