@@ -252,7 +252,7 @@ static bool run_batch(struct queue *queue, const struct variant *forced, struct 
                       struct gpufilter_error *error)
 {
     enum { ENOUGH_BYTES = 512 << 20 };
-    size_t fitting = ENOUGH_BYTES / chain_scratch_bytes(batch->chain, queue->device);
+    size_t fitting = ENOUGH_BYTES / MAX(chain_scratch_bytes(batch->chain, queue->device), 1);
     int most = (int)MIN(MAX(fitting, 1), MAX_BATCH_ITEMS), items = view_item_count(&batch->source);
     for (int first = 0, count; first < items; first += count) {
         count = MIN(most, items - first);

@@ -145,21 +145,21 @@ static bool sum_window(struct box_walk *walk, struct interval rows, struct gpufi
     return true;
 }
 
-static void carve_walk(struct box_walk *walk, struct carving *carving)
+/* Of the lines of sums, on each side. It keeps a line's first sample aligned. */
+static size_t margin_of(const struct box_plan *plan)
+{
+    return ROUND_UP(plan->x.count * MAX_CHANNELS, BUFFER_ALIGNMENT);
+}
+
+/* Returns room for a row of the constant border. */
+static uint8_t *carve_walk(struct box_walk *walk, struct carving *carving)
 {
     const struct box_plan *plan = walk->task->node->plan;
-    /* The margins keep each line's first sample aligned. */
-    size_t margin = ROUND_UP(plan->x.count * MAX_CHANNELS, BUFFER_ALIGNMENT);
-    uint32_t *columns = carve(carving, walk->samples + 2 * margin, sizeof *columns);
-    walk->totals = carve(carving, walk->samples + 2 * margin, sizeof *walk->totals);
+    size_t samples = walk->samples + 2 * margin_of(plan);
+    walk->columns = carve(carving, samples, sizeof *walk->columns);
+    walk->totals = carve(carving, samples, sizeof *walk->totals);
     walk->blocks = carve(carving, plan->y.count, sizeof *walk->blocks);
-    uint8_t *constant_row = carve(carving, walk->samples, 1);
-    if (carving->memory) {
-        walk->columns = columns + margin;
-        walk->totals = memset(walk->totals, 0, BUFFER_ALIGNMENT * sizeof *walk->totals);
-        walk->totals += BUFFER_ALIGNMENT - plan->direct.rule.channels;
-        walk->source = line_source_for(&plan->direct, &walk->task->source.image, constant_row);
-    }
+    return carve(carving, walk->samples, 1);
 }
 
 bool box_run(const struct line_kernels *kernels, struct queue *queue, const struct task *task,
@@ -172,7 +172,11 @@ bool box_run(const struct line_kernels *kernels, struct queue *queue, const stru
     carve_walk(&walk, &measured);
     if (!buffer_reserve(&queue->scratch, measured.size, error))
         return false;
-    carve_walk(&walk, &(struct carving){.memory = queue->scratch.data});
+    uint8_t *constant_row = carve_walk(&walk, &(struct carving){.memory = queue->scratch.data});
+    walk.source = line_source_for(&plan->direct, &task->source.image, constant_row);
+    walk.columns += margin_of(plan);
+    memset(walk.totals, 0, BUFFER_ALIGNMENT * sizeof *walk.totals);
+    walk.totals += BUFFER_ALIGNMENT - plan->direct.rule.channels;
     if (!sum_window(&walk, (struct interval){task->destination.top + plan->y.first, plan->y.count},
                     error))
         return false;

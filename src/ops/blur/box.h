@@ -52,7 +52,7 @@ PORTABLE int adaptive_level(const struct box_rule *rule, uint32_t total, int sou
     int level = source + rule->whole_offset;
     bool is_above_all = level + (rule->part_offset > 0) > 255;
     uint32_t bound = level < 0 ? 0 : level * rule->area + rule->part_offset;
-    return is_above_all | (total < bound) ? 255 : 0;
+    return (is_above_all | (total < bound)) ? 255 : 0;
 }
 
 #endif

@@ -165,10 +165,10 @@ static bool hold_rows(struct coarse_walk *walk, struct interval results,
 }
 
 /* `results` are rows of the picture. */
-static bool run_rows(struct coarse_walk *walks, struct interval results,
+static bool run_rows(const struct line_kernels *kernels, const struct task *task,
+                     struct coarse_walk *walks, struct interval results,
                      struct gpufilter_error *error)
 {
-    const struct task *task = walks->task;
     const struct coarse_plan *plan = task->node->plan;
     struct view own = view_part(&task->source, view_area(&task->destination));
     int held = 0;
@@ -179,11 +179,11 @@ static bool run_rows(struct coarse_walk *walks, struct interval results,
         struct term_row terms[COUNT_OF(plan->terms)];
         for (int t = 0; t < plan->term_count; t++)
             terms[t] = term_row_at(&walks[t], y);
-        walks->kernels->finish_terms(
-            terms, plan->term_count,
-            &(struct result_row){&plan->direct, image_row(&own.image, y - own.top),
-                                 image_row(&task->destination.image, y - own.top),
-                                 image_row_bytes(&own.image)});
+        kernels->finish_terms(terms, plan->term_count,
+                              &(struct result_row){&plan->direct,
+                                                   image_row(&own.image, y - own.top),
+                                                   image_row(&task->destination.image, y - own.top),
+                                                   image_row_bytes(&own.image)});
     }
     for (int t = 0; t < held; t++)
         memo_release(walks[t].memo, walks[t].held);
@@ -218,7 +218,8 @@ bool coarse_run(const struct line_kernels *kernels, struct queue *queue, const s
     for (int t = 0; done && t < plan->term_count; t++)
         carve_walk(&walks[t], &carving, rows);
     for (int y = 0; done && y < area.height; y += rows)
-        done = run_rows(walks, (struct interval){area.y + y, MIN(rows, area.height - y)}, error);
+        done = run_rows(kernels, task, walks,
+                        (struct interval){area.y + y, MIN(rows, area.height - y)}, error);
     for (int t = 0; t < plan->term_count; t++)
         memo_clear(&own_memos[t]);
     return done;

@@ -38,21 +38,22 @@ INLINE f32v splat_float(float value)
     return (f32v)splat((int32_t)bits_of_float(value));
 }
 
-#define FOR_EACH_VECTOR(v) UNROLLED for (int v = 0; v < PIXEL_VECTORS; v++)
-
 /* From distances, in place. Each stage is done for all the vectors before the next, or the
  * processor would not see past one long chain of latencies to the others. */
 INLINE void find_range_weights(f32v values[PIXEL_VECTORS], const struct bilateral_rule *rule)
 {
     f32v exponent = splat_float(rule->range_exponent), shifted[PIXEL_VECTORS];
-    FOR_EACH_VECTOR(v)
-    values[v] = min_floats(values[v] * values[v], splat_float(rule->largest_square));
-    FOR_EACH_VECTOR(v)
-    shifted[v] = multiply_add(values[v], exponent, splat_float(ROUNDING_SHIFTER));
-    FOR_EACH_VECTOR(v)
-    values[v] = multiply_add(values[v], exponent, ROUNDING_SHIFTER - shifted[v]);
-    FOR_EACH_VECTOR(v)
-    {
+    UNROLLED
+    for (int v = 0; v < PIXEL_VECTORS; v++)
+        values[v] = min_floats(values[v] * values[v], splat_float(rule->largest_square));
+    UNROLLED
+    for (int v = 0; v < PIXEL_VECTORS; v++)
+        shifted[v] = multiply_add(values[v], exponent, splat_float(ROUNDING_SHIFTER));
+    UNROLLED
+    for (int v = 0; v < PIXEL_VECTORS; v++)
+        values[v] = multiply_add(values[v], exponent, ROUNDING_SHIFTER - shifted[v]);
+    UNROLLED
+    for (int v = 0; v < PIXEL_VECTORS; v++) {
         f32v power = multiply_add(splat_float(EXP2_QUADRATIC), values[v], splat_float(EXP2_LINEAR));
         power = multiply_add(power, values[v], splat_float(EXP2_CONSTANT));
         values[v] = (f32v)((u32v)power + ((u32v)shifted[v] << FLOAT_FRACTION_BITS));
@@ -75,8 +76,8 @@ INLINE void weigh_tap(f32v weights[PIXEL_VECTORS], const float *centre, const fl
     f32v values[PIXEL_VECTORS];
     UNROLLED
     for (int c = 0; c < colours; c++) {
-        FOR_EACH_VECTOR(v)
-        {
+        UNROLLED
+        for (int v = 0; v < PIXEL_VECTORS; v++) {
             f32v difference = samples_at(tap, v, c) - samples_at(centre, v, c);
             if (colours > 1) /* or else squaring it is enough */
                 difference = (f32v)((i32v)difference & INT32_MAX);
@@ -84,15 +85,16 @@ INLINE void weigh_tap(f32v weights[PIXEL_VECTORS], const float *centre, const fl
         }
     }
     find_range_weights(values, rule);
-    FOR_EACH_VECTOR(v)
-    weights[v] = (f32v)((i32v)(values[v] * spatial) & WEIGHT_MASK);
+    UNROLLED
+    for (int v = 0; v < PIXEL_VECTORS; v++)
+        weights[v] = (f32v)((i32v)(values[v] * spatial) & WEIGHT_MASK);
 }
 
 INLINE void add_tap(struct disc_sums pixels[PIXEL_VECTORS], const f32v weights[PIXEL_VECTORS],
                     const float *tap, int channels)
 {
-    FOR_EACH_VECTOR(v)
-    {
+    UNROLLED
+    for (int v = 0; v < PIXEL_VECTORS; v++) {
         pixels[v].total += weights[v];
         UNROLLED
         for (int c = 0; c < channels; c++)
@@ -142,8 +144,9 @@ INLINE void weigh_shared_taps(struct disc_strip *strip, int y, int width, int co
             for (int x = MIN(-dx, 0); y + dy >= 0 && x < end; x += STEP_PIXELS) {
                 f32v weights[PIXEL_VECTORS];
                 weigh_tap(weights, centre + x, tap + x, spatial, rule, colours);
-                FOR_EACH_VECTOR(v)
-                store(kept + x + v * LANES, (i32v)weights[v]);
+                UNROLLED
+                for (int v = 0; v < PIXEL_VECTORS; v++)
+                    store(kept + x + v * LANES, (i32v)weights[v]);
             }
         }
     }
@@ -155,8 +158,9 @@ INLINE void add_shared_taps(const struct disc_strip *strip, struct disc_sums pix
     for (const struct weighed_tap *tap = strip->taps; tap < strip->taps + strip->plan->taps;
          tap++) {
         f32v weights[PIXEL_VECTORS];
-        FOR_EACH_VECTOR(v)
-        weights[v] = samples_at(tap->weights + x, v, 0);
+        UNROLLED
+        for (int v = 0; v < PIXEL_VECTORS; v++)
+            weights[v] = samples_at(tap->weights + x, v, 0);
         add_tap(pixels, weights, tap->samples + x, channels);
     }
 }
@@ -188,9 +192,10 @@ INLINE void sum_line(const struct disc_strip *strip, bool is_shared, uint8_t *ou
             add_shared_taps(strip, pixels, x, channels);
         else
             weigh_and_add_taps(strip, pixels, x, channels, colours);
-        FOR_EACH_VECTOR(v)
-        store_pixels(out + (x + v * LANES) * channels, finish_pixels(&pixels[v], channels),
-                     channels);
+        UNROLLED
+        for (int v = 0; v < PIXEL_VECTORS; v++)
+            store_pixels(out + (x + v * LANES) * channels, finish_pixels(&pixels[v], channels),
+                         channels);
     }
 }
 
