@@ -28,7 +28,8 @@ struct PixelateJob {
 template <typename Visit>
 DEVICE void share_pixels(interval columns, interval rows, int team, Visit visit)
 {
-    int member = threadIdx.x % team, across = min(team, 1 << (32 - __clz(max(columns.count, 1) - 1)));
+    int member = threadIdx.x % team,
+        across = min(team, 1 << (32 - __clz(max(columns.count, 1) - 1)));
     for (int y = member / across; y < rows.count; y += team / across)
         for (int x = member % across; x < columns.count; x += across)
             visit(columns.first + x, rows.first + y);
@@ -63,7 +64,8 @@ __global__ void __launch_bounds__(THREADS) pixelate_kernel(const __grid_constant
     int2 block;
     PixelateTask task = job.tasks.find_item(block);
     int index = (block.x * THREADS + threadIdx.x) / task.team;
-    int2 cell = {task.first_cell.x + min(index, task.cells_across - 1), task.first_cell.y + block.y};
+    int2 cell = {task.first_cell.x + min(index, task.cells_across - 1),
+                 task.first_cell.y + block.y};
     auto source_at = [&](int x, int y) {
         return image_row(&task.source, y - task.source_at.y) + (x - task.source_at.x) * CHANNELS;
     };
@@ -85,13 +87,15 @@ __global__ void __launch_bounds__(THREADS) pixelate_kernel(const __grid_constant
 
     uint32_t mean = cell_mean(&job.rule, CHANNELS, sums, uint64_t(columns.count) * rows.count);
     int2 at = task.destination_at;
-    share_pixels(cell_within(task.x, cell.x, at.x, task.destination.width),
-                 cell_within(task.y, cell.y, at.y, task.destination.height), task.team, [&](int x, int y) {
-        uint8_t *pixel = image_row(&task.destination, y - at.y) + (x - at.x) * CHANNELS;
+    share_pixels(
+        cell_within(task.x, cell.x, at.x, task.destination.width),
+        cell_within(task.y, cell.y, at.y, task.destination.height), task.team, [&](int x, int y) {
+            uint8_t *pixel = image_row(&task.destination, y - at.y) + (x - at.x) * CHANNELS;
 #pragma unroll
-        for (int c = 0; c < CHANNELS; c++)
-            pixel[c] = c == CHANNELS - 1 && job.rule.copies_alpha ? source_at(x, y)[c] : mean >> 8 * c;
-    });
+            for (int c = 0; c < CHANNELS; c++)
+                pixel[c] =
+                    c == CHANNELS - 1 && job.rule.copies_alpha ? source_at(x, y)[c] : mean >> 8 * c;
+        });
 }
 
 int team_for(int side)
@@ -105,16 +109,24 @@ int team_for(int side)
 
 bool run_pixelate(queue *queue, const task *tasks, int count, gpufilter_error *error)
 {
-    const void *const kernels[] = {(const void *)pixelate_kernel<1>, (const void *)pixelate_kernel<2>,
-                                   (const void *)pixelate_kernel<3>, (const void *)pixelate_kernel<4>};
+    const void *const kernels[] = {
+        (const void *)pixelate_kernel<1>, (const void *)pixelate_kernel<2>,
+        (const void *)pixelate_kernel<3>, (const void *)pixelate_kernel<4>};
     PixelateJob job = {*static_cast<const pixelate_plan *>(tasks->node->plan), {batch_of(*tasks)}};
     for (const task *task = tasks; task < tasks + count; task++) {
         const pixelate_plan &plan = *static_cast<const pixelate_plan *>(task->node->plan);
         const view &from = task->source, &to = task->destination;
         rectangle cells = cells_under(&plan, view_area(&to));
         int team = team_for(plan.x.side);
-        job.tasks.add({from.image, to.image, {from.left, from.top}, {to.left, to.top}, plan.x, plan.y,
-                       {cells.x, cells.y}, cells.width, team},
+        job.tasks.add({from.image,
+                       to.image,
+                       {from.left, from.top},
+                       {to.left, to.top},
+                       plan.x,
+                       plan.y,
+                       {cells.x, cells.y},
+                       cells.width,
+                       team},
                       DIVIDE_UP(cells.width * team, THREADS), cells.height);
     }
     return launch_check(launch(kernels[layout_channels(tasks->source.image.layout) - 1],
@@ -130,14 +142,16 @@ struct FillTask {
 };
 
 /* A thread has an aligned chunk, of which the first and last in a row are partial. */
-__global__ void __launch_bounds__(THREADS) fill_kernel(const __grid_constant__ TaskGroup<FillTask> tasks)
+__global__ void __launch_bounds__(THREADS)
+    fill_kernel(const __grid_constant__ TaskGroup<FillTask> tasks)
 {
     int2 block;
     FillTask task = tasks.find_item(block);
     int y = block.y * FILL_ROWS + threadIdx.y;
     uint8_t *row = image_row(&task.destination, y);
     int at = (block.x * WARP + threadIdx.x) * FILL_BYTES - int(uintptr_t(row) % FILL_BYTES);
-    int room = image_row_bytes(&task.destination) - at, channels = layout_channels(task.destination.layout);
+    int room = image_row_bytes(&task.destination) - at,
+        channels = layout_channels(task.destination.layout);
     if (y >= task.destination.height || room <= 0)
         return;
     Bytes<FILL_BYTES> bytes = {};
@@ -174,5 +188,6 @@ double fill_cost(const node *)
 
 } // namespace
 
-const implementation pixelate_cuda = {pixelate_cost, nullptr, run_pixelate, nullptr, at_any_alignment};
+const implementation pixelate_cuda = {pixelate_cost, nullptr, run_pixelate, nullptr,
+                                      at_any_alignment};
 const implementation fill_cuda = {fill_cost, nullptr, run_fill, nullptr, at_any_alignment};

@@ -34,9 +34,10 @@ bool filter_check(const struct filter *filter, struct gpufilter_error *error)
     int regional_steps = filter_has_regions(filter) ? filter_regional_steps(filter) : 0;
     for (int i = regional_steps; i < filter->step_count; i++)
         if (step_is_relative(&filter->steps[i]))
-            return FAIL(error, GPUFILTER_INVALID,
-                        "step %d takes its size from a region, but %s; give the size in pixels", i + 1,
-                        filter_has_regions(filter) ? "comes after a change of size" : "there is none");
+            return FAIL(
+                error, GPUFILTER_INVALID,
+                "step %d takes its size from a region, but %s; give the size in pixels", i + 1,
+                filter_has_regions(filter) ? "comes after a change of size" : "there is none");
     if (!filter_has_regions(filter) || filter->step_count == 0 || regional_steps > 0)
         return true;
     return FAIL(error, GPUFILTER_INVALID,
@@ -80,7 +81,8 @@ static bool plan_relative(struct node_list *list, const struct filter *filter,
     double size = step->percent * side / 100;
     if (step->kind == STEP_RELATIVE_PIXELATE) {
         int cell_side = (int)fmin(fmax(floor(size + 0.5), 1), MAX_CELL_SIDE);
-        return plan_pixelate(list, filter, &(struct step){STEP_PIXELATE, .cell_side = cell_side}, error);
+        return plan_pixelate(list, filter, &(struct step){STEP_PIXELATE, .cell_side = cell_side},
+                             error);
     }
     struct step blur = {STEP_CONVOLVE, .convolution = {.kernel_count = 1, .scale = 1}};
     double sigma = fmin(size, MAX_SIGMA);
@@ -147,7 +149,8 @@ static bool plan_regional_steps(struct chain *chain, struct node_list *list,
     if (filter->needs_regions && filter->region_count == 0)
         return true;
     if ((is_relative && !list_sizes(chain, filter, error)) ||
-        !plan_steps(list, filter, 0, steps, is_relative ? chain->sizes[chain->size_count - 1].side : 0, error))
+        !plan_steps(list, filter, 0, steps,
+                    is_relative ? chain->sizes[chain->size_count - 1].side : 0, error))
         return false;
     chain->regional_end = list->count;
     for (int i = 0; i < chain->size_count - 1; i++) {
@@ -241,8 +244,10 @@ void chain_free(struct chain *chain)
 
 const struct node *chain_node(const struct chain *chain, int size, int index)
 {
-    bool is_sized = size < chain->size_count - 1 && index >= chain->regional_first && index < chain->regional_end;
-    return is_sized ? &chain->sizes[size].nodes[index - chain->regional_first] : &chain->nodes[index];
+    bool is_sized = size < chain->size_count - 1 && index >= chain->regional_first &&
+                    index < chain->regional_end;
+    return is_sized ? &chain->sizes[size].nodes[index - chain->regional_first]
+                    : &chain->nodes[index];
 }
 
 struct chain chain_part(const struct chain *chain, int first, int end)

@@ -146,8 +146,7 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
             continue;
         }
         struct task task = {node, latest, target, i == 0 ? chain->memos : NULL};
-        if (i == end - 1 && rectangle_equals(made[i], wanted) &&
-            can_use(runner, node, &target))
+        if (i == end - 1 && rectangle_equals(made[i], wanted) && can_use(runner, node, &target))
             return run_task(runner, task);
         if (!place_next(runner, &task.destination, node->output, made[i]) ||
             !run_task(runner, task))

@@ -174,10 +174,12 @@ static void print_step(struct page *page, const struct step *step)
         print_bilateral(page, &step->bilateral);
         break;
     case STEP_PIXELATE:
-        print(page, "# the mean of each cell of %d x %d pixels; not a kernel file\n", step->cell_side, step->cell_side);
+        print(page, "# the mean of each cell of %d x %d pixels; not a kernel file\n",
+              step->cell_side, step->cell_side);
         break;
     case STEP_FILL:
-        print(page, "# the colour #%02x%02x%02x, opaque; not a kernel file\n", step->colour[0], step->colour[1], step->colour[2]);
+        print(page, "# the colour #%02x%02x%02x, opaque; not a kernel file\n", step->colour[0],
+              step->colour[1], step->colour[2]);
         break;
     case STEP_RELATIVE_PIXELATE:
     case STEP_RELATIVE_GAUSS:

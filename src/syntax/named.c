@@ -28,7 +28,8 @@ static bool check_sigma(double sigma, struct gpufilter_error *error)
     if (sigma < 0)
         return REFUSE(error, "sigma cannot be negative");
     return 2 * ceil(RADIUS_IN_SIGMAS * sigma) < MAX_TAPS ||
-           REFUSE(error, "sigma is too large; the limit is %d (%d taps on an axis)", MAX_SIGMA, MAX_TAPS);
+           REFUSE(error, "sigma is too large; the limit is %d (%d taps on an axis)", MAX_SIGMA,
+                  MAX_TAPS);
 }
 
 static bool add_gaussian(struct draft *draft, double sigma_x, double sigma_y,
@@ -189,7 +190,8 @@ const struct plain_step *plain_step_named(const char *text)
     struct phrase name;
     snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(text, ":"), text);
     /* A modifier's value may be in percent too. */
-    if (same_word(trim(name.text, BLANKS "\r\n"), "gauss") && strcspn(text, "%") < strcspn(text, "="))
+    if (same_word(trim(name.text, BLANKS "\r\n"), "gauss") &&
+        strcspn(text, "%") < strcspn(text, "="))
         return &relative_gauss;
     for (int i = 0; i < plain_step_count; i++)
         if (same_word(trim(name.text, BLANKS "\r\n"), plain_steps[i].name))

@@ -133,7 +133,8 @@ static bool scan_percent(struct step *step, enum step_kind kind, char *arguments
         *sign = '\0';
     struct step_numbers numbers = scan_numbers(arguments);
     *step = (struct step){kind, .percent = numbers.values[0]};
-    return ends_it && numbers.count == 1 && step->percent > 0 && step->percent <= MAX_REGION_PERCENT;
+    return ends_it && numbers.count == 1 && step->percent > 0 &&
+           step->percent <= MAX_REGION_PERCENT;
 }
 
 static bool refuse_percent(const char *name, struct gpufilter_error *error)
@@ -152,7 +153,8 @@ bool parse_relative_gauss(struct step *step, char *arguments, struct gpufilter_e
 bool parse_pixelate(struct step *step, char *arguments, struct gpufilter_error *error)
 {
     if (strchr(arguments, '%'))
-        return scan_percent(step, STEP_RELATIVE_PIXELATE, arguments) || refuse_percent("pixelate", error);
+        return scan_percent(step, STEP_RELATIVE_PIXELATE, arguments) ||
+               refuse_percent("pixelate", error);
     struct step_numbers numbers = scan_numbers(arguments);
     double side = numbers.values[0];
     *step = (struct step){.kind = STEP_PIXELATE};

@@ -45,7 +45,9 @@ def test_alpha_is_treated_as_in_a_blur(alpha, channels):
 def test_cells_are_whole_across_bands_and_threads():
     image = random_pixels(700, 1500, 3)
     for threads in "1", "5":
-        assert np.array_equal(apply(image, "-k", "pixelate:47", "-j", threads), pixelated(image, 47))
+        assert np.array_equal(
+            apply(image, "-k", "pixelate:47", "-j", threads), pixelated(image, 47)
+        )
 
 
 def shown(data):

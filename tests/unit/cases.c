@@ -199,7 +199,8 @@ const char *family_name(enum family family)
     static const char *const names[] = {
         "named filters", "blurs",        "compound filters",  "separable weights",
         "matrices",      "long kernels", "new sizes",         "medians",
-        "morphology",    "thresholds",   "bilateral filters", "pixelation and fills", "wide blurs"};
+        "morphology",    "thresholds",   "bilateral filters", "pixelation and fills",
+        "wide blurs"};
     return names[family];
 }
 

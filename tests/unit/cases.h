@@ -21,7 +21,7 @@ enum family {
     FAMILY_THRESHOLD, /* fixed and adaptive */
     FAMILY_BILATERAL,
     FAMILY_HIDING, /* pixelate and fill */
-    FAMILY_WIDE, /* boxes and Gaussians, most of them wide enough for operations of their own */
+    FAMILY_WIDE,   /* boxes and Gaussians, most of them wide enough for operations of their own */
     FAMILY_COUNT,
 };
 

@@ -70,7 +70,8 @@ static void pixelate_row(const struct pixelate_plan *plan, struct view source, s
 static struct view cell_row_of(const struct view *view, struct cell_axis axis, int cell)
 {
     struct interval rows = cell_within(axis, cell, view->top, view->image.height);
-    return view_part(view, (struct rectangle){view->left, rows.first, view->image.width, rows.count});
+    return view_part(view,
+                     (struct rectangle){view->left, rows.first, view->image.width, rows.count});
 }
 
 static bool run_pixelate(struct queue *queue, const struct task *task,
@@ -78,7 +79,8 @@ static bool run_pixelate(struct queue *queue, const struct task *task,
 {
     const struct pixelate_plan *plan = task->node->plan;
     const struct image *result = &task->destination.image;
-    if (!buffer_reserve(&queue->scratch, image_row_bytes(&task->source.image) * sizeof(uint32_t), error))
+    if (!buffer_reserve(&queue->scratch, image_row_bytes(&task->source.image) * sizeof(uint32_t),
+                        error))
         return false;
     struct rectangle cells = cells_under(plan, view_area(&task->destination));
     for (int cell = cells.y; cell < cells.y + cells.height; cell++)
@@ -112,10 +114,10 @@ static struct rectangle pixelate_needs(const struct node *node, struct rectangle
     const struct pixelate_plan *plan = node->plan;
     struct rectangle cells = cells_under(plan, *area);
     int side = plan->x.side;
-    return rectangle_intersection(
-        (struct rectangle){cells.x * side - plan->x.cut, cells.y * side - plan->y.cut,
-                           cells.width * side, cells.height * side},
-        (struct rectangle){0, 0, node->input.width, node->input.height});
+    return rectangle_intersection((struct rectangle){cells.x * side - plan->x.cut,
+                                                     cells.y * side - plan->y.cut,
+                                                     cells.width * side, cells.height * side},
+                                  (struct rectangle){0, 0, node->input.width, node->input.height});
 }
 
 static bool pixelations_are_alike(const struct node *a, const struct node *b)
@@ -128,7 +130,8 @@ const struct operation pixelate_operation = {
     .name = "pixelate",
     .needs = pixelate_needs,
     .are_alike = pixelations_are_alike,
-    .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = pixelate_cost, .run = run_pixelate}},
+    .on_cpu = {[VARIANT_SCALAR] =
+                   &(const struct implementation){.cost = pixelate_cost, .run = run_pixelate}},
 };
 
 static struct cell_axis cells_along(int size, int side, bool is_mirrored)
@@ -140,7 +143,8 @@ bool plan_pixelate(struct node_list *list, const struct filter *filter, const st
                    struct gpufilter_error *error)
 {
     struct shape shape = list->shape;
-    struct pixelate_plan *plan = node_list_add(list, &pixelate_operation, shape, sizeof *plan, error);
+    struct pixelate_plan *plan =
+        node_list_add(list, &pixelate_operation, shape, sizeof *plan, error);
     if (!plan)
         return false;
     bool has_alpha = layout_has_alpha(shape.layout);
@@ -171,7 +175,8 @@ const struct operation fill_operation = {
     .name = "fill",
     .is_shift_invariant = true,
     .mixes_colours = true,
-    .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = fill_cost, .run = run_fill}},
+    .on_cpu = {[VARIANT_SCALAR] =
+                   &(const struct implementation){.cost = fill_cost, .run = run_fill}},
 };
 
 /* With as much black as can be, so that greys are black ink alone. */
