@@ -176,9 +176,13 @@ bool run_fill(queue *queue, const task *tasks, int count, gpufilter_error *error
                         error);
 }
 
-double pixelate_cost(const node *)
+/* A cell is one thread block's at most, so a few large ones leave the device idle. */
+double pixelate_cost(const node *node)
 {
-    return 3 * PICOSECONDS;
+    rectangle cells = cells_under(static_cast<const pixelate_plan *>(node->plan),
+                                  {0, 0, node->input.width, node->input.height});
+    double by_one_block = 570;
+    return (2.2 + by_one_block / cells.width / cells.height) * PICOSECONDS;
 }
 
 double fill_cost(const node *)
