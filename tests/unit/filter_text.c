@@ -306,15 +306,15 @@ static void borders_and_alpha_modes_parse(void)
     EXPECT(filter_set_alpha(&filter, "KEEP", &error) && filter.alpha == ALPHA_KEEP, "not kept");
 }
 
-static void regions_are_clipped_without_overflow(void)
+static void regions_keep_their_size_without_overflow(void)
 {
     static const struct {
         const char *text;
         struct rectangle area;
     } good[] = {
         {"30x40+10+020", {10, 20, 30, 40}},
-        {"30X40-10+-5", {0, 0, 20, 35}},
-        {"99999999999999999999x1+0+4294967297", {0, MAX_IMAGE_SIDE, MAX_IMAGE_SIDE, 1}},
+        {"30X40-10+-5", {-10, -5, 30, 40}},
+        {"99999999999999999999x1+0+4294967297", {0, 1 << 27, (1 << 27) + 1, 1}},
     };
     static const char *const bad[] = {"5x5",     "5x5+1",     "0x5+1+1",  "5x5-5+0",
                                       "5,5,1,1", "5x5+1+1.5", "-5x5+1+1", "50%x5+0+0"};
@@ -349,7 +349,7 @@ int main(void)
     RUN(any_text_gives_a_sound_step_or_a_refusal);
     RUN(the_longest_kernel_can_be_shown);
     RUN(borders_and_alpha_modes_parse);
-    RUN(regions_are_clipped_without_overflow);
+    RUN(regions_keep_their_size_without_overflow);
     if (setlocale(LC_ALL, "tr_TR.UTF-8") || setlocale(LC_ALL, "de_DE.UTF-8"))
         RUN(numbers_ignore_a_locale_with_decimal_commas);
     else
