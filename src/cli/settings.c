@@ -290,8 +290,8 @@ static bool read_filter(const struct command *given, struct filter *filter, doub
     for (int i = 0; i < given->kernels.count; i++)
         if (!filter_add_step(filter, given->kernels.items[i], warnings, error))
             return false;
-    return (!given->show || filter_add_step(filter, given->show, warnings, error)) &&
-           filter_check(filter, error);
+    return given->show ? filter_add_step(filter, given->show, warnings, error)
+                       : filter_check(filter, error);
 }
 
 bool settings_init(struct settings *settings, const struct command *command,

@@ -73,38 +73,36 @@ static bool find_lookalike(const struct unmatched *unmatched, const char *name,
     return true;
 }
 
-struct suspicion {
-    const char *input; /* NULL if there is none */
-    const char *difference;
-};
-
 static bool find_suspicion(struct unmatched *unmatched, const char *name, struct suspicion *found,
                            struct gpufilter_error *error)
 {
-    *found = (struct suspicion){NULL, "its capitals, spaces or extension"};
+    *found = (struct suspicion){NULL, "its capitals, spaces or extension", false};
     if ((unmatched->lookalikes.count == 0 && !index_lookalikes(unmatched, error)) ||
         !find_lookalike(unmatched, name, FOLD_CASE, &found->input, error))
         return false;
     if (found->input && strchr(name, '?'))
-        found->difference = "letters that became ? in a table not saved as UTF-8";
+        *found = (struct suspicion){found->input,
+                                    "letters that became ? in a table not saved as UTF-8", true};
     if (!found->input && !text_is_ascii(name)) {
-        found->difference = "how accents are encoded (Unicode's NFC and NFD)";
+        *found = (struct suspicion){NULL, "how accents are encoded (Unicode's NFC and NFD)", true};
         if (!find_lookalike(unmatched, name, FOLD_ACCENTS, &found->input, error))
             return false;
     }
     if (found->input || unmatched->is_any_mentioned)
         return true;
-    found->difference = "its folders";
+    *found = (struct suspicion){NULL, "its folders", false};
     const char *base = path_base(name), *backslash = strrchr(base, '\\');
     return find_lookalike(unmatched, backslash ? backslash + 1 : base, FOLD_CASE, &found->input,
                           error);
 }
 
-static void remember(struct unmatched *unmatched, const char *name, int line)
+static void remember(struct unmatched *unmatched, struct unmatched_name name)
 {
-    if (unmatched->count < (size_t)COUNT_OF(unmatched->first))
-        unmatched->first[unmatched->count] = (struct unmatched_name){name, line};
-    unmatched->count++;
+    struct unmatched_list *list =
+        name.suspicion.input ? &unmatched->near_misses : &unmatched->others;
+    if (list->count < (size_t)COUNT_OF(list->first))
+        list->first[list->count] = name;
+    list->count++;
 }
 
 /* `input` may be NULL. */
@@ -125,13 +123,15 @@ bool unmatched_add_row(struct unmatched *unmatched, const char *name, int line,
         return FAIL(error, GPUFILTER_INVALID,
                     "%s:%d: '%s' matches no input, and is not UTF-8; save the table as CSV UTF-8",
                     text_brief(unmatched->source, 2).text, line, text_brief(name, 2).text);
-    if (found.input && !is_another_file(name, found.input))
+    if (found.input && is_another_file(name, found.input))
+        found.input = NULL;
+    if (found.input && found.is_of_encoding)
         return FAIL(error, GPUFILTER_INVALID,
                     "%s:%d: '%s' matches no input, and differs from %s only in %s; correct it, or "
                     "remove its rows",
                     text_brief(unmatched->source, 3).text, line, text_brief(name, 3).text,
                     text_brief(found.input, 3).text, found.difference);
-    remember(unmatched, name, line);
+    remember(unmatched, (struct unmatched_name){name, line, found});
     return true;
 }
 
@@ -141,30 +141,51 @@ bool unmatched_add_label(struct unmatched *unmatched, const char *path, size_t o
     struct suspicion found;
     if (!find_suspicion(unmatched, path + own_name, &found, error))
         return false;
-    if (found.input)
-        return FAIL(error, GPUFILTER_INVALID,
-                    "%s: matches no input, but seems meant for %s; labels need their image's exact "
-                    "stem, and its path below the folder that -r searches",
-                    text_brief(path, 2).text, text_brief(found.input, 2).text);
-    remember(unmatched, path, 0);
+    remember(unmatched, (struct unmatched_name){path, 0, found});
     return true;
+}
+
+static void warn_of(const struct unmatched_name *each, const char *source,
+                    const struct warnings *warnings)
+{
+    const char *input = each->suspicion.input;
+    if (each->line && input)
+        warnings_add(warnings, "%s:%d: '%s' matches no input, but differs from %s only in %s",
+                     text_brief(source, 3).text, each->line, text_brief(each->name, 3).text,
+                     text_brief(input, 3).text, each->suspicion.difference);
+    else if (each->line)
+        warnings_add(warnings, "%s:%d: '%s' matches no input", text_brief(source, 2).text,
+                     each->line, text_brief(each->name, 2).text);
+    else if (input)
+        warnings_add(
+            warnings,
+            "%s: matches no input, but seems meant for %s; labels need their image's exact "
+            "stem, and its path below the folder that -r searches",
+            text_brief(each->name, 2).text, text_brief(input, 2).text);
+    else
+        warnings_add(warnings, "%s: matches no input", text_brief(each->name, 1).text);
+}
+
+/* Returns whether it showed them all. */
+static bool warn_of_first(const struct unmatched_list *list, const char *source,
+                          const struct warnings *warnings)
+{
+    size_t shown = MIN(list->count, (size_t)COUNT_OF(list->first));
+    for (size_t i = 0; i < shown; i++)
+        warn_of(&list->first[i], source, warnings);
+    return shown == list->count;
 }
 
 void unmatched_warn(const struct unmatched *unmatched, const struct warnings *warnings)
 {
-    size_t shown = MIN(unmatched->count, (size_t)COUNT_OF(unmatched->first));
-    for (const struct unmatched_name *each = unmatched->first; each < unmatched->first + shown;
-         each++) {
-        if (each->line)
-            warnings_add(warnings, "%s:%d: '%s' matches no input",
-                         text_brief(unmatched->source, 2).text, each->line,
-                         text_brief(each->name, 2).text);
-        else
-            warnings_add(warnings, "%s: matches no input", text_brief(each->name, 1).text);
-    }
-    if (unmatched->count > shown)
-        warnings_add(warnings, "%s: %zu names in all match no input",
-                     text_brief(unmatched->source, 1).text, unmatched->count);
+    const char *source = unmatched->source;
+    size_t near_misses = unmatched->near_misses.count;
+    if (!warn_of_first(&unmatched->near_misses, source, warnings))
+        warnings_add(warnings, "%s: %zu names in all nearly match an input",
+                     text_brief(source, 1).text, near_misses);
+    if (!warn_of_first(&unmatched->others, source, warnings))
+        warnings_add(warnings, "%s: %zu names in all match no input", text_brief(source, 1).text,
+                     near_misses + unmatched->others.count);
 }
 
 void unmatched_free(struct unmatched *unmatched)

@@ -144,3 +144,7 @@ def test_a_relative_size_stops_at_the_steps_limit():
 def test_bad_arguments_are_usage_errors(arguments, cause):
     message = gpufilter(*arguments.split(), "-", "-", input=b"", status=2).stderr.decode()
     assert re.search(cause, message), message
+
+
+def test_a_relative_step_is_shown_without_regions():
+    assert b"7.5% of each region's shorter side" in gpufilter("--show=gauss:7.5%").stdout

@@ -189,21 +189,35 @@ def in_parts(name):
         ("a.b.png", "a.b", "extension"),
         (" a.png", "a.png", "spaces"),
         ("a.png", "C:\\photos\\a.png", "folders"),
+    ],
+)
+def test_a_name_that_nearly_matches_is_not_lost_among_others(picture, name, cause):
+    write_pictures(picture)
+    names = [*(f"other{i}.png" for i in range(9)), name]
+    first = hide(HEADER + "".join(f"{name},0,0,5,5\n" for name in names)).splitlines()[0]
+    assert (
+        first.startswith("gpufilter: t.csv:11: warning: ") and picture in first and cause in first
+    )
+
+
+@pytest.mark.parametrize(
+    ("picture", "name", "cause"),
+    [
         (in_parts("café.png"), "café.png", "NFD"),
         ("사진が.png", in_parts("사진が.png"), "NFD"),
         ("名.png", "?.png", "became ?"),
         ("café.png", "caf\udce9.png", "not UTF-8"),
     ],
 )
-def test_a_name_that_nearly_matches_is_refused(picture, name, cause):
+def test_a_name_in_another_encoding_is_refused(picture, name, cause):
     write_pictures(picture)
     message = refused(f"{HEADER}{name},0,0,5,5\n".encode(errors="surrogateescape"))
     assert message.startswith("t.csv:2: ") and cause in message
 
 
-def test_a_misspelling_is_refused_beside_the_right_name_too():
+def test_a_misspelling_is_named_beside_the_right_name_too():
     write_pictures("a.png")
-    assert refused(HEADER + "a.png,0,0,5,5\nA.png,9,9,5,5\n").startswith("t.csv:3: ")
+    assert "differs from in/a.png" in hide(HEADER + "a.png,0,0,5,5\nA.png,9,9,5,5\n")
 
 
 def test_rows_for_other_images_only_warn():
@@ -383,10 +397,10 @@ def test_the_last_bad_label_stops_the_first_image(label, cause):
 
 
 @pytest.mark.parametrize("name", ["a.txt", "day/A.txt", "day/a.TXT", "train/day/a.txt"])
-def test_misplaced_labels_are_refused(name):
+def test_misplaced_labels_are_named(name):
     write_pictures("day/a.png")
     write(f"labels/{name}", "0 0.5 0.5 0.2 0.2\n")
-    assert "seems meant for in/day/a.png" in refusal(*BATCH, "--regions=labels")
+    assert "seems meant for in/day/a.png" in gpufilter(*BATCH, "--regions=labels").stderr.decode()
 
 
 def test_labels_that_two_folders_claim_or_that_cannot_be_read():
