@@ -2,7 +2,10 @@
 
 #include "batch/gpu_job.h"
 #include "batch/workload.h"
+#include "codec/jpeg/keep.h"
 #include "graph/forecast.h"
+
+#include <stdlib.h>
 
 /* A program at both ends of our pipes may send a whole frame before it reads any of the result.
  * Frames up to 4096 x 2160 RGBA allow for that; for larger ones, memory counts for more. */
@@ -108,18 +111,39 @@ static void choose_stages(struct frame *frame)
     plan_stages(frame, split ? split : split_for_memos(frame));
 }
 
-static void plan_bands(struct frame *frame)
+static bool plan_kept_blocks(struct frame *frame, struct gpufilter_error *error)
+{
+    const struct chain *chain = &frame->target.chain;
+    struct stage *stage = &frame->stages[STAGE_FINAL];
+    int count = chain->region_count;
+    frame->region_sources = calloc(MAX(count, 1), sizeof *frame->region_sources);
+    if (!frame->region_sources)
+        return FAIL_NO_MEMORY(error);
+    for (int i = 0; i < count; i++)
+        frame->region_sources[i] =
+            area_inside(chain_needs(chain, chain->node_count, chain->regions[i]), chain->input);
+    if (!jpeg_reader_keep_blocks(frame->reader, (struct areas){frame->region_sources, count},
+                                 stage->most_rows, &frame->blocks_memory, error))
+        return false;
+    stage->band_bytes += jpeg_reader_strip_bytes(frame->reader, stage->band_lines);
+    return true;
+}
+
+static bool plan_bands(struct frame *frame, struct gpufilter_error *error)
 {
     const struct chain *chain = &frame->target.chain;
     frame->reads_ahead =
         input_may_block(&frame->job->input) && output_may_block(frame->job->output) &&
         image_bytes(shape_rows(chain->input, chain->input.height)) <= MAX_READ_AHEAD_BYTES;
     choose_stages(frame);
+    if (frame->target.keeps_blocks && !plan_kept_blocks(frame, error))
+        return false;
     frame->own_bytes = reader_picture(frame->reader)->reader_bytes +
                        writer_held_bytes(frame->writer) + image_bytes(frame->whole.image);
     for (const struct stage *stage = frame->stages + frame->first_stage;
          stage < frame->stages + STAGES; stage++)
         frame->own_bytes += image_bytes(shape_rows(stage->chain.input, stage->kept_rows));
+    return true;
 }
 
 bool frame_open_input(struct frame *frame, struct job_state *job, struct file_reader *file,
@@ -148,11 +172,11 @@ bool frame_open_writer(struct frame *frame, struct gpufilter_error *error)
         return false;
     struct picture *picture = &frame->target.picture;
     struct write_options options = job_write_options(frame->job, picture->format);
+    options.keeps_blocks = frame->target.keeps_blocks;
+    options.changed = (struct areas){frame->target.chain.regions, frame->target.chain.region_count};
     frame->writer = writer_open(spool_sink(&frame->spool), picture, &options, error);
     metadata_free(&picture->metadata);
-    if (frame->writer)
-        plan_bands(frame);
-    return frame->writer != NULL;
+    return frame->writer && plan_bands(frame, error);
 }
 
 static bool finish_reading(struct frame *frame, struct gpufilter_error *error)
@@ -186,6 +210,14 @@ static bool is_held_whole(const struct frame *frame)
     return frame->whole.image.height > 0;
 }
 
+static bool take_blocks(struct frame *frame, struct band_slot *slot, struct gpufilter_error *error)
+{
+    const struct view *result = &slot->band.destination;
+    return jpeg_reader_take_blocks(frame->reader,
+                                   (struct interval){result->top, result->image.height},
+                                   &slot->strip.blocks, error);
+}
+
 bool frame_read_band(struct frame *frame, struct band_slot *slot, struct workspace *workspace,
                      struct gpufilter_error *error)
 {
@@ -193,6 +225,7 @@ bool frame_read_band(struct frame *frame, struct band_slot *slot, struct workspa
         !image_place(&frame->whole.image, &frame->whole_memory, error))
         return false;
     return cut_band(frame, frame->first_stage, slot, frame->reader, &workspace->pixels, error) &&
+           (!frame->target.keeps_blocks || take_blocks(frame, slot, error)) &&
            (!slot->ends_stage || finish_reading(frame, error));
 }
 
@@ -204,6 +237,21 @@ bool band_gather(struct band_slot *slot, struct gpufilter_error *error)
 bool frame_cut_band(struct frame *frame, struct band_slot *slot, struct gpufilter_error *error)
 {
     return cut_band(frame, STAGE_FINAL, slot, NULL, NULL, error);
+}
+
+/* Only the part of the band that holds all the MCUs that regions touch, if there are any. */
+static bool filter_changed_part(struct band_slot *slot, struct engine_worker *worker,
+                                struct gpufilter_error *error)
+{
+    struct band part = slot->band;
+    struct rectangle area =
+        jpeg_writer_changed_part(slot->frame->writer, view_area(&part.destination));
+    if (area.width == 0)
+        return true;
+    part.destination = view_part(&part.destination, area);
+    bool ok = engine_filter_band(worker, &slot->frame->route, &part, error);
+    slot->band.ran = part.ran;
+    return ok;
 }
 
 bool band_filter(struct band_slot *slot, struct workspace *workspace, struct gpufilter_error *error)
@@ -218,6 +266,8 @@ bool band_filter(struct band_slot *slot, struct workspace *workspace, struct gpu
         *result = view_part(&frame->whole, view_area(result));
     else if (!image_place(&result->image, &slot->result_memory, error))
         return false;
+    if (frame->target.keeps_blocks)
+        return filter_changed_part(slot, workspace->worker, error);
     return engine_filter_band(workspace->worker, &frame->route, &slot->band, error);
 }
 
@@ -256,7 +306,9 @@ void frame_close(struct frame *frame)
     target_free(&frame->target);
     metadata_free(&frame->late);
     spool_free(&frame->spool);
-    struct frame closed = {.whole_memory = frame->whole_memory};
+    free(frame->region_sources);
+    struct frame closed = {.blocks_memory = frame->blocks_memory,
+                           .whole_memory = frame->whole_memory};
     for (int i = 0; i < STAGES; i++) {
         stage_close(&frame->stages[i]);
         closed.stages[i].kept_memory = frame->stages[i].kept_memory;
@@ -266,7 +318,7 @@ void frame_close(struct frame *frame)
 
 size_t frame_spare_bytes(const struct frame *frame)
 {
-    size_t bytes = frame->whole_memory.capacity;
+    size_t bytes = frame->blocks_memory.capacity + frame->whole_memory.capacity;
     for (int i = 0; i < STAGES; i++)
         bytes += frame->stages[i].kept_memory.capacity;
     return bytes;
@@ -275,6 +327,7 @@ size_t frame_spare_bytes(const struct frame *frame)
 void frame_free(struct frame *frame)
 {
     frame_close(frame);
+    buffer_free(&frame->blocks_memory);
     buffer_free(&frame->whole_memory);
     for (int i = 0; i < STAGES; i++)
         buffer_free(&frame->stages[i].kept_memory);
@@ -284,6 +337,7 @@ void band_slot_free(struct band_slot *slot)
 {
     buffer_free(&slot->source_memory);
     buffer_free(&slot->result_memory);
+    buffer_free(&slot->strip.blocks);
     buffer_free(&slot->strip.encoded);
 }
 

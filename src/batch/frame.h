@@ -5,7 +5,10 @@
  * A result of strong shrinking needs a great many of the input's rows. Such a chain is split where
  * those have become narrow: the *early* stage's bands are read and filtered, and their results are
  * gathered in order for the *final* stage. A chain is also split before a wide blur. Other frames
- * have the final stage alone. */
+ * have the final stage alone.
+ *
+ * Where the target keeps a JPEG's blocks, bands carry those too, and have pixels only around the
+ * regions. */
 #ifndef BATCH_FRAME_H
 #define BATCH_FRAME_H
 
@@ -29,6 +32,8 @@ struct frame {
     struct reader *reader; /* NULL after the last band */
     struct metadata late;
     struct stage stages[STAGES];
+    struct rectangle *region_sources; /* where blocks are kept: what each region needs */
+    struct buffer blocks_memory;      /* the reader's; outlasts frame_close() */
 
     /* The whole output, if the bands are not whole strips in the order of its rows. */
     struct view whole;

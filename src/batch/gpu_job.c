@@ -40,7 +40,7 @@ struct gpu_halves gpu_job_halves(const struct pipeline_options *options, struct 
                                  struct jpeg_encoding *encoding)
 {
     const struct chain *chain = &target->chain;
-    if (!fits_gpu(chain))
+    if (target->keeps_blocks || !fits_gpu(chain))
         return (struct gpu_halves){0};
     struct gpu_halves halves = {
         jpeg_reader_can_pack(reader),

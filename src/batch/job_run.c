@@ -284,8 +284,11 @@ static void trim_spares(struct job_run *run)
             continue;
         delete_bands(band->next);
         band->next = NULL;
-        if (band->slot.source_memory.capacity + band->slot.result_memory.capacity > MAX_SPARE_BYTES)
-            band_slot_free(&band->slot);
+        struct band_slot *slot = &band->slot;
+        if (slot->source_memory.capacity + slot->result_memory.capacity +
+                slot->strip.blocks.capacity >
+            MAX_SPARE_BYTES)
+            band_slot_free(slot);
     }
     if (frame) {
         delete_frames(frame->next);

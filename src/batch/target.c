@@ -1,5 +1,7 @@
 #include "batch/target.h"
 
+#include "codec/jpeg/keep.h"
+
 static void keep_part(struct reframed_axis *axis, int start, int length, int whole)
 {
     axis->start += axis->kept * start / whole;
@@ -114,6 +116,9 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
                                        .jpeg = input->jpeg,
                                        .subsampling = options->subsampling,
                                        .is_lossless_webp = input->is_lossless_webp};
+    target->keeps_blocks = (target->chain.region_count > 0 || options->filter->needs_regions) &&
+                           !target->chain.changes_size &&
+                           jpeg_can_keep_blocks(input, &target->picture, writing.quality);
     if (needs.light) {
         shape.layout = GPUFILTER_RGB;
         job_warn(job, "CMYK becomes RGB without a colour profile, so colours may shift");

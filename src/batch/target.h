@@ -8,6 +8,7 @@ struct target {
     struct chain chain;
     struct picture picture; /* for writer_open() */
     bool knows_orientation; /* the input stated one before its pixels */
+    bool keeps_blocks;      /* of a JPEG, outside the regions */
 };
 
 /* Takes the metadata out of `input`, so that what its reader adds later can be told from it, and

@@ -129,6 +129,12 @@ void reader_free(struct reader *reader);
 
 struct file_writer;
 
+/* Parts of a picture, inside it and not empty. They may overlap. Owns nothing. */
+struct areas {
+    const struct rectangle *rectangles;
+    int count;
+};
+
 struct write_options {
     enum format format;
     int quality;                    /* 1 to 100, or 0 for the default */
@@ -138,6 +144,8 @@ struct write_options {
     bool is_progressive, optimizes; /* for JPEG */
     struct file_writer *file;       /* from file_writer_open() */
     struct warnings warnings;
+    bool keeps_blocks;    /* for JPEG: see jpeg/keep.h */
+    struct areas changed; /* only then; they outlive the writer */
 };
 
 /* Fails with GPUFILTER_INVALID if the format cannot give what the options promise. */
@@ -157,6 +165,7 @@ void file_writer_free(struct file_writer *file);
 struct encoded_strip {
     struct image rows;
     int top;
+    struct buffer blocks;  /* the input's, for a writer that keeps them; it changes them */
     struct buffer encoded; /* this and the rest belong to the writer */
     size_t encoded_size;
     uint32_t checksum;

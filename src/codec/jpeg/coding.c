@@ -1,6 +1,7 @@
 /* Chooses how an output is compressed: like its input where that was a JPEG. */
 #include "codec/jpeg/guard.h"
 #include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/keep.h"
 
 #include <string.h>
 
@@ -127,5 +128,28 @@ bool jpeg_choose_coding(const struct picture *picture, int quality, struct jpeg_
     if (quality > 0)
         return use_standard_tables(coding, quality, error);
     make_tables_writable(coding);
+    return true;
+}
+
+bool jpeg_can_keep_blocks(const struct picture *input, const struct picture *output, int quality)
+{
+    const struct jpeg_coding *given = &input->jpeg;
+    struct jpeg_coding chosen;
+    struct gpufilter_error error;
+    if (input->format != FORMAT_JPEG || output->format != FORMAT_JPEG ||
+        input->width != output->width || input->height != output->height ||
+        !jpeg_choose_coding(output, quality, &chosen, &error) ||
+        chosen.component_count != given->component_count ||
+        chosen.colour_space != given->colour_space)
+        return false;
+    for (int c = 0; c < given->component_count; c++) {
+        const struct jpeg_component_coding *a = &given->components[c], *b = &chosen.components[c];
+        /* The sampling of a lone component has no effect. */
+        bool is_resampled =
+            given->component_count > 1 && (a->horizontal_sampling != b->horizontal_sampling ||
+                                           a->vertical_sampling != b->vertical_sampling);
+        if (is_resampled || memcmp(a->quantisation, b->quantisation, sizeof a->quantisation) != 0)
+            return false;
+    }
     return true;
 }

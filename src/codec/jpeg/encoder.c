@@ -71,17 +71,16 @@ void jpeg_encoder_init(struct jpeg_encoder *encoder, const struct jpeg_coding *c
     encoder->codec.err = guard_init(&encoder->guard, NULL);
 }
 
-static bool start(struct jpeg_encoder *encoder, struct gpufilter_error *error)
+static bool create(struct jpeg_encoder *encoder, bool writes_scans, struct gpufilter_error *error)
 {
     j_compress_ptr codec = &encoder->codec;
     /* Photographs shrink to under a quarter, and the tables take under 2 KB. */
-    size_t likely_size = (encoder->rows->pixels ? image_bytes(encoder->whole) / 4 : 0) + 2048;
+    size_t likely_size = (writes_scans ? image_bytes(encoder->whole) / 4 : 0) + 2048;
     if (!buffer_reserve(encoder->file, likely_size, error))
         return false;
     jpeg_create_compress(codec);
     codec->dest = &encoder->destination;
     configure(codec, encoder->coding, encoder->scans, &encoder->whole);
-    jpeg_start_compress(codec, TRUE);
     return true;
 }
 
@@ -89,8 +88,11 @@ static bool add_rows(void *context, struct gpufilter_error *error)
 {
     struct jpeg_encoder *encoder = context;
     j_compress_ptr codec = &encoder->codec;
-    if (codec->next_scanline == 0 && !start(encoder, error))
-        return false;
+    if (codec->next_scanline == 0) {
+        if (!create(encoder, encoder->rows->pixels != NULL, error))
+            return false;
+        jpeg_start_compress(codec, TRUE);
+    }
     if (!encoder->rows->pixels) {
         jpeg_write_scanlines(codec, NULL, 0);
         end_output(codec);
@@ -111,7 +113,55 @@ bool jpeg_encoder_add(struct jpeg_encoder *encoder, const struct image *rows,
     return guard_run(&encoder->guard, add_rows, encoder, error);
 }
 
+static bool add_blocks(void *context, struct gpufilter_error *error)
+{
+    struct jpeg_encoder *encoder = context;
+    if (!create(encoder, true, error))
+        return false;
+    blocks_lend(&encoder->loan, (j_common_ptr)&encoder->codec);
+    jpeg_write_coefficients(&encoder->codec, encoder->loan.arrays);
+    jpeg_finish_compress(&encoder->codec);
+    return true;
+}
+
+bool jpeg_encoder_add_blocks(struct jpeg_encoder *encoder, const struct blocks *blocks, int top,
+                             struct gpufilter_error *error)
+{
+    encoder->loan = (struct block_loan){.blocks = blocks, .top = top};
+    return guard_run(&encoder->guard, add_blocks, encoder, error);
+}
+
 void jpeg_encoder_free(struct jpeg_encoder *encoder)
 {
     jpeg_destroy_compress(&encoder->codec);
+}
+
+/* For a progressive file, libjpeg stores all coefficients as the rows come, and only counts the
+ * symbols of the first scan. That is given next to none, and the file is never finished. */
+static bool quantise(void *context, struct gpufilter_error *error)
+{
+    struct jpeg_encoder *encoder = context;
+    j_compress_ptr codec = &encoder->codec;
+    if (!create(encoder, false, error))
+        return false;
+    jpeg_scan_info first_coefficients = {codec->num_components, .component_index = {0, 1, 2, 3}};
+    codec->scan_info = &first_coefficients;
+    codec->num_scans = 1;
+    blocks_lend(&encoder->loan, (j_common_ptr)codec);
+    jpeg_start_compress(codec, TRUE);
+    return compress_rows(codec, &encoder->whole, encoder->scratch, error);
+}
+
+bool jpeg_quantise(const struct blocks *blocks, const struct view *pixels, struct buffer *scratch,
+                   struct gpufilter_error *error)
+{
+    struct jpeg_encoder encoder;
+    struct buffer headers = {0};
+    jpeg_encoder_init(&encoder, blocks->coding, JPEG_OPTIMIZED, pixels->image, &headers);
+    encoder.scratch = scratch;
+    encoder.loan = (struct block_loan){.blocks = blocks, .left = pixels->left, .top = pixels->top};
+    bool ok = guard_run(&encoder.guard, quantise, &encoder, error);
+    jpeg_encoder_free(&encoder);
+    buffer_free(&headers);
+    return ok;
 }

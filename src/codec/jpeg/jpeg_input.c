@@ -30,7 +30,8 @@ static size_t count_last_zeros(const struct jpeg_input *input, struct bytes byte
 static bool may_end_here(j_decompress_ptr codec)
 {
     return codec->input_scan_number > 0 &&
-           (!codec->arith_code || codec->output_scanline == codec->image_height);
+           (!codec->arith_code ||
+            (!jpeg_has_multiple_scans(codec) && codec->input_iMCU_row == codec->total_iMCU_rows));
 }
 
 /* Keeps some of what was read in view, in case stray bytes have to be examined. */

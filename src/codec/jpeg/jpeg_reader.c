@@ -1,10 +1,14 @@
 /* Reads JPEG through libjpeg. A file of one scan streams; one of several is surveyed first, and
- * then decoded from a copy. */
+ * then decoded from a copy. A reader that keeps blocks has libjpeg decode only coefficients, and
+ * makes the pixels that are wanted from those. */
 #include "codec/backend.h"
 #include "codec/jpeg/attachments.h"
 #include "codec/jpeg/gpu/pack.h"
+#include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/jpeg_input.h"
+#include "codec/jpeg/keep.h"
 #include "codec/jpeg/outline.h"
+#include "codec/jpeg/patches.h"
 #include "codec/jpeg/rows.h"
 #include "codec/jpeg/scans.h"
 #include "codec/jpeg/segments.h"
@@ -12,6 +16,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+struct kept_blocks {
+    struct jpeg_coding coding;
+    struct blocks window;  /* the latest rows; all of a file of several scans */
+    struct buffer *memory; /* NULL unless blocks are kept */
+    struct block_loan loan;
+    struct areas wanted;
+    int next_row;
+};
 
 struct jpeg_reader {
     struct reader base;
@@ -28,11 +41,13 @@ struct jpeg_reader {
     bool started;
     const struct image *rows; /* during a read */
     struct buffer scratch;
+    struct kept_blocks kept;
 };
 
 static boolean collect_segment(j_decompress_ptr codec)
 {
-    struct jpeg_reader *reader = codec->client_data;
+    struct jpeg_reader *reader =
+        (struct jpeg_reader *)((char *)codec - offsetof(struct jpeg_reader, codec));
     struct gpufilter_error *error = reader->guard.error;
     struct metadata *metadata =
         codec->input_scan_number ? &reader->late : &reader->base.picture.metadata;
@@ -172,6 +187,36 @@ static bool decode(void *context, struct gpufilter_error *error)
     return decompress_rows(&reader->codec, reader->rows, &reader->scratch, error);
 }
 
+static bool start_keeping(struct jpeg_reader *reader, struct gpufilter_error *error)
+{
+    struct kept_blocks *kept = &reader->kept;
+    if (!blocks_place(&kept->window, kept->memory, error))
+        return false;
+    kept->loan = (struct block_loan){.blocks = &kept->window, .clears = true};
+    blocks_lend(&kept->loan, (j_common_ptr)&reader->codec);
+    reader->codec.buffered_image = TRUE;
+    reader->started = jpeg_start_decompress(&reader->codec);
+    while (reader->scans_source && !jpeg_input_complete(&reader->codec))
+        jpeg_consume_input(&reader->codec);
+    return true;
+}
+
+static bool decode_wanted(void *context, struct gpufilter_error *error)
+{
+    struct jpeg_reader *reader = context;
+    struct kept_blocks *kept = &reader->kept;
+    j_decompress_ptr codec = &reader->codec;
+    if (!reader->started && !start_keeping(reader, error))
+        return false;
+    struct view rows = {.image = *reader->rows, .top = kept->next_row};
+    kept->next_row += rows.image.height;
+    JDIMENSION row_below = kept->next_row / (codec->max_v_samp_factor * DCTSIZE);
+    while (!reader->scans_source &&
+           codec->input_iMCU_row < MIN(row_below + 1, codec->total_iMCU_rows))
+        jpeg_consume_input(codec);
+    return patches_decode(&kept->window, kept->wanted, &rows, &reader->scratch, error);
+}
+
 /* Knows better than libjpeg why a scan has ended early. */
 static bool explain_early_end(const struct jpeg_reader *reader, struct gpufilter_error *error)
 {
@@ -188,7 +233,8 @@ static bool read_rows(struct reader *base, const struct image *rows, struct gpuf
 {
     struct jpeg_reader *reader = (struct jpeg_reader *)base;
     reader->rows = rows;
-    return guard_run(&reader->guard, decode, reader, error) || explain_early_end(reader, error);
+    return guard_run(&reader->guard, reader->kept.memory ? decode_wanted : decode, reader, error) ||
+           explain_early_end(reader, error);
 }
 
 /* Leaves the source behind the image, and the file ready to judge what lies there. */
@@ -245,6 +291,47 @@ static bool finish(struct reader *base, struct gpufilter_error *error)
         warnings_add(warnings, "stray bytes follow compressed data, so the picture may be damaged");
     end_picture(reader);
     return add_late_comments(reader, error);
+}
+
+static struct blocks blocks_of(const struct jpeg_reader *reader, struct interval rows)
+{
+    const struct picture *picture = &reader->base.picture;
+    return blocks_for(&reader->kept.coding, picture->width, picture->height, rows);
+}
+
+bool jpeg_reader_keep_blocks(struct reader *base, struct areas wanted, int lead,
+                             struct buffer *memory, struct gpufilter_error *error)
+{
+    struct jpeg_reader *reader = (struct jpeg_reader *)base;
+    struct picture *picture = &base->picture;
+    struct kept_blocks *kept = &reader->kept;
+    *kept = (struct kept_blocks){.memory = memory, .wanted = wanted};
+    if (!jpeg_choose_coding(picture, 0, &kept->coding, error))
+        return false;
+    /* libjpeg decodes so many rows at once. Interpolation needs them once above and once below. */
+    int step = reader->codec.max_v_samp_factor * DCTSIZE;
+    int rows = reader->scans_source ? picture->height : MIN(lead + 2 * step, picture->height);
+    kept->window = blocks_of(reader, (struct interval){0, ROUND_UP(rows, step)});
+    if (!reader->scans_source) /* else they are counted already */
+        picture->reader_bytes += blocks_bytes(&kept->window);
+    return true;
+}
+
+bool jpeg_reader_take_blocks(struct reader *base, struct interval rows, struct buffer *blocks,
+                             struct gpufilter_error *error)
+{
+    const struct jpeg_reader *reader = (struct jpeg_reader *)base;
+    struct blocks strip = blocks_of(reader, rows);
+    if (!blocks_place(&strip, blocks, error))
+        return false;
+    blocks_copy(&strip, &reader->kept.window, rows);
+    return true;
+}
+
+size_t jpeg_reader_strip_bytes(const struct reader *base, int rows)
+{
+    struct blocks strip = blocks_of((const struct jpeg_reader *)base, (struct interval){0, rows});
+    return blocks_bytes(&strip);
 }
 
 bool jpeg_reader_can_pack(const struct reader *base)
@@ -309,7 +396,6 @@ static struct reader *open_picture(struct file_reader *file, struct gpufilter_er
     reader->base.methods = &methods;
     reader->file = (struct jpeg_file *)file;
     reader->codec.err = guard_init(&reader->guard, jpeg_input_warning_is_harmless);
-    reader->codec.client_data = reader;
     if (survey_header(reader, error) && guard_run(&reader->guard, read_header, reader, error))
         return &reader->base;
     reader_free(&reader->base);

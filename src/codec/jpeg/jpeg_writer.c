@@ -3,13 +3,18 @@
  * the bytes that one pass over the picture would give.
  *
  * Huffman tables of its own, which a progressive file has too, follow from the whole picture. Then
- * one encoder takes all the strips, and holds their coefficients. */
+ * one encoder takes all the strips, and holds their coefficients.
+ *
+ * Strips that bring the input's blocks go the same two ways, once the changed MCUs are replaced. */
 #include "codec/backend.h"
 #include "codec/jpeg/encoder.h"
 #include "codec/jpeg/gpu/prepare.h"
 #include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/keep.h"
+#include "codec/jpeg/patches.h"
 #include "codec/jpeg/segments.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,9 +23,10 @@ struct jpeg_writer {
     struct sink sink;
     struct warnings warnings;
     struct jpeg_coding coding;
-    struct image whole;               /* without pixels */
+    struct image whole; /* without pixels */
+    struct areas changed;
     struct jpeg_encoder sole_encoder; /* this and the rest are for a file that is not joined */
-    struct buffer file, scratch;
+    struct buffer file, scratch, all_blocks;
 };
 
 /* Gives the frame header its `height`, and returns where the compressed data begins. */
@@ -77,6 +83,63 @@ static bool encode_strip(const struct writer *base, struct encoded_strip *strip,
     return true;
 }
 
+static struct blocks blocks_in(const struct jpeg_writer *writer, struct interval rows, void *data)
+{
+    struct blocks blocks =
+        blocks_for(&writer->coding, writer->whole.width, writer->whole.height, rows);
+    blocks.data = data;
+    return blocks;
+}
+
+static struct interval rows_of(const struct encoded_strip *strip)
+{
+    return (struct interval){strip->top, strip->rows.height};
+}
+
+struct rectangle jpeg_writer_changed_part(const struct writer *base, struct rectangle strip)
+{
+    const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
+    int left = INT_MAX, top = INT_MAX, right = 0, bottom = 0;
+    for (int i = 0; i < writer->changed.count; i++) {
+        struct rectangle area = rectangle_intersection(writer->changed.rectangles[i], strip);
+        if (area.width == 0)
+            continue;
+        left = MIN(left, area.x);
+        top = MIN(top, area.y);
+        right = MAX(right, area.x + area.width);
+        bottom = MAX(bottom, area.y + area.height);
+    }
+    if (right == 0)
+        return (struct rectangle){0};
+    struct blocks grid = blocks_in(writer, (struct interval){0}, NULL);
+    return blocks_round_out(&grid, (struct rectangle){left, top, right - left, bottom - top});
+}
+
+static bool replace_blocks(const struct writer *base, struct encoded_strip *strip,
+                           struct buffer *scratch, struct gpufilter_error *error)
+{
+    const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
+    struct blocks blocks = blocks_in(writer, rows_of(strip), strip->blocks.data);
+    struct view rows = {.image = strip->rows, .top = strip->top};
+    return patches_encode(&blocks, writer->changed, &rows, scratch, error);
+}
+
+static bool encode_blocks(const struct writer *base, struct encoded_strip *strip,
+                          struct buffer *scratch, struct gpufilter_error *error)
+{
+    const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
+    struct blocks blocks = blocks_in(writer, rows_of(strip), strip->blocks.data);
+    struct jpeg_encoder encoder;
+    jpeg_encoder_init(&encoder, &writer->coding, JPEG_RESTARTS, strip->rows, &strip->encoded);
+    bool ok = replace_blocks(base, strip, scratch, error) &&
+              jpeg_encoder_add_blocks(&encoder, &blocks, strip->top, error);
+    strip->encoded_size = encoder.size;
+    jpeg_encoder_free(&encoder);
+    if (ok)
+        fit_into_file(writer, strip);
+    return ok;
+}
+
 bool jpeg_writer_put_scan(struct writer *base, struct bytes scan, struct gpufilter_error *error)
 {
     const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
@@ -99,17 +162,34 @@ static bool put_strip(struct writer *base, const struct encoded_strip *strip,
                       error);
 }
 
+static bool put_sole_file(const struct jpeg_writer *writer, struct gpufilter_error *error)
+{
+    struct bytes rest =
+        jpeg_after_preamble((struct bytes){writer->file.data, writer->sole_encoder.size});
+    return sink_write(writer->sink, rest.data, rest.size - 2, error); /* less its EOI */
+}
+
 static bool put_rows(struct writer *base, const struct encoded_strip *strip,
                      struct gpufilter_error *error)
 {
     struct jpeg_writer *writer = (struct jpeg_writer *)base;
     if (!jpeg_encoder_add(&writer->sole_encoder, &strip->rows, &writer->scratch, error))
         return false;
-    if (strip->top + strip->rows.height < writer->whole.height)
-        return true;
-    struct bytes rest =
-        jpeg_after_preamble((struct bytes){writer->file.data, writer->sole_encoder.size});
-    return sink_write(writer->sink, rest.data, rest.size - 2, error); /* less its EOI */
+    return strip->top + strip->rows.height < writer->whole.height || put_sole_file(writer, error);
+}
+
+static bool put_blocks(struct writer *base, const struct encoded_strip *strip,
+                       struct gpufilter_error *error)
+{
+    struct jpeg_writer *writer = (struct jpeg_writer *)base;
+    struct blocks all = blocks_in(writer, (struct interval){0, writer->whole.height}, NULL);
+    struct blocks own = blocks_in(writer, rows_of(strip), strip->blocks.data);
+    if (!blocks_place(&all, &writer->all_blocks, error))
+        return false;
+    blocks_copy(&all, &own, rows_of(strip));
+    return strip->top + strip->rows.height < writer->whole.height ||
+           (jpeg_encoder_add_blocks(&writer->sole_encoder, &all, 0, error) &&
+            put_sole_file(writer, error));
 }
 
 static bool finish(struct writer *base, const struct metadata *late, struct gpufilter_error *error)
@@ -125,6 +205,7 @@ static void free_writer(struct writer *base)
     jpeg_encoder_free(&writer->sole_encoder);
     buffer_free(&writer->file);
     buffer_free(&writer->scratch);
+    buffer_free(&writer->all_blocks);
     free(writer);
 }
 
@@ -137,8 +218,12 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
                                   const struct write_options *options,
                                   struct gpufilter_error *error)
 {
-    static const struct writer_methods methods = {encode_strip, put_strip, finish, free_writer};
-    static const struct writer_methods sole_methods = {NULL, put_rows, finish, free_writer};
+    /* From pixels, and from blocks. */
+    static const struct writer_methods methods[] = {
+        {encode_strip, put_strip, finish, free_writer},
+        {encode_blocks, put_strip, finish, free_writer}};
+    static const struct writer_methods sole_methods[] = {
+        {NULL, put_rows, finish, free_writer}, {replace_blocks, put_blocks, finish, free_writer}};
     struct jpeg_coding coding;
     if (!jpeg_choose_coding(picture, options->quality, &coding, error) ||
         !jpeg_write_preamble(sink, &picture->metadata, &coding, &options->warnings, error))
@@ -152,15 +237,18 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
     for (int c = 0; c < coding.component_count; c++)
         sampling = MAX(sampling, coding.components[c].vertical_sampling);
     *writer = (struct jpeg_writer){
-        .base = {&methods, .strip_rows = sampling * DCTSIZE},
+        .base = {&methods[options->keeps_blocks], .strip_rows = sampling * DCTSIZE},
         .sink = sink,
         .warnings = options->warnings,
         .coding = coding,
         .whole = {.width = picture->width, .height = picture->height, .layout = picture->layout},
+        .changed = options->changed,
     };
     if (!jpeg_is_joined(options)) {
-        writer->base = (struct writer){&sole_methods, .strip_rows = 1,
-                                       .held_bytes = sizeof(JCOEF) * image_bytes(writer->whole)};
+        writer->base =
+            (struct writer){&sole_methods[options->keeps_blocks],
+                            .strip_rows = options->keeps_blocks ? writer->base.strip_rows : 1,
+                            .held_bytes = sizeof(JCOEF) * image_bytes(writer->whole)};
         jpeg_encoder_init(&writer->sole_encoder, &writer->coding,
                           options->is_progressive ? JPEG_PROGRESSIVE : JPEG_OPTIMIZED,
                           writer->whole, &writer->file);
