@@ -129,7 +129,7 @@ void reader_free(struct reader *reader);
 
 struct file_writer;
 
-/* Parts of a picture, inside it and not empty. They may overlap. Owns nothing. */
+/* Parts of a picture, which may overlap. Owns nothing. */
 struct areas {
     const struct rectangle *rectangles;
     int count;

@@ -31,4 +31,4 @@ libfiles_la_SOURCES += \
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
 CLI_TESTS += tests/cli/test_jpeg_regions.py tests/cli/test_output_options.py tests/cli/test_size_metadata.py
-EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/memory_file.h
+EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/kept_trial.h tests/unit/memory_file.h

@@ -93,6 +93,8 @@ def fail_each_call(arguments, kind, *, old=(), lasting=False, **settings):
         ("png", "png", []),
         ("png", "jpg", ["--strip"]),
         ("jpg", "jpg", []),
+        ("jpg", "jpg", ["--region=9x9+280+20"]),
+        ("jpg", "jpg", ["--region=9x9+20+20", "--optimize"]),
         ("jpg", "png", ["-z1"]),
         ("jpg", "ppm", ["--border=wrap"]),
         ("ppm", "jpg", ["--progressive"]),

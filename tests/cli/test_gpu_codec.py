@@ -178,7 +178,7 @@ def turned_files():
         "-k cover:64 -k crop:33 --linear",
         "-k resize:300x,bicubic -k gauss:3 --border=reflect",
         "-k crop:40x30+7+9 -k sobel --gray",
-        "-k sobel-x --region=40x30+3+5 --region=9x9+50+40",
+        "-k sobel-x --region=40x30+3+5 --region=9x9+50+40 -q80",
         "-k gauss:9 --border=wrap",
         "-k emboss --border=constant:99 -fpnm",
     ],
@@ -186,6 +186,13 @@ def turned_files():
 def test_chains_in_every_orientation(program, chain):
     files = turned_files()
     assert compare_codecs(program, files, *chain.split()).coded_on_gpu() == files.keys()
+
+
+@pytest.mark.parametrize("device", ["--codec=gpu", "--device=gpu"])
+def test_kept_blocks_are_left_to_the_cpus_codec(program, device):
+    files = turned_files() | {"progressive.jpg": jpeg(progressive=True)}
+    regions = "--region=40x30+3+5", "--region=9x9+50+40"
+    assert not compare_codecs(program, files, *regions, on_gpu=[device]).coded_on_gpu()
 
 
 @pytest.mark.parametrize("variant", ["looped", "unrolled", "fused", "tensor"])

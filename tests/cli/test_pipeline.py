@@ -186,6 +186,15 @@ def test_memory_does_not_grow_with_height():
     assert peak(20000) < peak(2000) + 36  # half of what the added rows hold
 
 
+def test_memory_does_not_grow_with_the_height_of_a_jpeg_that_keeps_blocks():
+    def peak(height):
+        file = file_bytes(np.zeros((height, 4000, 1), np.uint8), "JPEG")
+        feed = [file, bytes(1 << 20)]  # more padding than a pipe holds, so that all has been read
+        return peak_megabytes("-j2", "-k", "gauss3", f"--region=9x{height}+9+0", feed=feed)
+
+    assert peak(10000) < peak(1000) + 36  # half of the added rows' coefficients
+
+
 @pytest.mark.parametrize("step", ["resize:10%", "fit:300", "resize:200x3,box", "crop:9x9+5+5"])
 def test_memory_does_not_grow_with_the_height_of_what_is_shrunk(step):
     def peak(height):

@@ -1,6 +1,7 @@
-/* Any bytes as a stream of JPEGs. One that is read must give an output that can be read too. */
+/* Any bytes as a stream of JPEGs. One that is read must give an output that can be read too, and
+ * keeping the first one's blocks must change neither the verdict nor the pixels. */
 #include "target.h"
-#include "tests/unit/memory_file.h"
+#include "tests/unit/kept_trial.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,23 @@ static void check_round_trip(struct loaded *loaded)
     free(output.data);
 }
 
+static void check_keeping(struct bytes file)
+{
+    int n = (int)(file.size % 1024);
+    struct rectangle areas[] = {{n % 19, n % 23, 1 + n % 7, 1 + n % 29}, {n % 5, n % 31, 1 + n, 1}};
+    struct kept_trial trial = {{areas, COUNT_OF(areas)}, 1 + n % 2, n % 11};
+    struct gpufilter_error error;
+    struct loaded loaded = {0};
+    bool is_read = load_file(file, &loaded, &error);
+    kept_trial_run(&trial, file, is_read ? &loaded.image : NULL);
+    if (!trial.is_declined && (trial.is_read != is_read || trial.has_other_pixels))
+        abort();
+    if (trial.is_read && !load_file(byte_list_view(&trial.output), &loaded, &error))
+        abort();
+    loaded_free(&loaded);
+    free(trial.output.data);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct gpufilter_error error;
@@ -23,6 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct source *source = source_from_memory((struct bytes){data, size}, &error);
     struct file_reader *frames = open_frames(source, &error);
     bool more = frames && frames->format == FORMAT_JPEG;
+    if (more)
+        check_keeping((struct bytes){data, size});
     while (more && load_frame(frames, &frame, &error)) {
         check_round_trip(&frame);
         if (!file_reader_seek(frames, &more, &error))

@@ -2,7 +2,7 @@
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/gpu/prepare.h"
 #include "codec/jpeg/guard.h"
-#include "memory_file.h"
+#include "kept_trial.h"
 #include "tap.h"
 
 #include <stdlib.h>
@@ -91,6 +91,74 @@ static void strip_height_does_not_matter_with_any_sampling(void)
     }
 }
 
+/* Each factor of its sampling is 1 or the largest, so that libjpeg can read it. */
+static struct byte_list file_of_random_coding(enum gpufilter_layout layout, int round)
+{
+    struct loaded loaded =
+        random_picture(random_between(1, round % 4 ? 90 : 6), random_between(1, 200), layout);
+    struct jpeg_coding *coding = &loaded.picture.jpeg, chosen;
+    loaded.picture.subsampling = round % 2 ? SUBSAMPLING_422 : SUBSAMPLING_DEFAULT;
+    EXPECT(jpeg_choose_coding(&loaded.picture, random_between(90, 100), &chosen, &error), "%s",
+           error.message);
+    loaded.picture.subsampling = SUBSAMPLING_DEFAULT;
+    *coding = chosen;
+    int across = random_between(1, 4), down = random_between(1, across > 2 ? 2 : 4);
+    int full = random_between(0, coding->component_count - 1);
+    for (int c = 0; c < coding->component_count; c++) {
+        coding->components[c].horizontal_sampling = c == full || !random_between(0, 3) ? across : 1;
+        coding->components[c].vertical_sampling = c == full || !random_between(0, 3) ? down : 1;
+    }
+    struct write_options options = {.format = FORMAT_JPEG, .is_progressive = round % 5 == 0};
+    struct byte_list file = {0};
+    EXPECT(save_file(&loaded, options, 1000, &file, &error), "%s", error.message);
+    loaded_free(&loaded);
+    return file;
+}
+
+static struct kept_trial try_keeping(struct bytes file, const struct image *expected,
+                                     struct areas areas)
+{
+    struct kept_trial trial = {areas, random_between(1, 3), random_between(0, 40)};
+    kept_trial_run(&trial, file, expected);
+    EXPECT(trial.is_read && !trial.has_other_pixels, "%dx%d with %d areas", expected->width,
+           expected->height, areas.count);
+    return trial;
+}
+
+static void patches_are_coded_as_the_whole_picture_is(void)
+{
+    static const enum gpufilter_layout layouts[] = {GPUFILTER_GRAY, GPUFILTER_RGB, GPUFILTER_CMYK};
+    for (int round = 0; round < 180; round++) {
+        struct byte_list file = file_of_random_coding(layouts[round % 3], round), anew = {0};
+        struct bytes bytes = byte_list_view(&file);
+        struct loaded loaded = {0}, again = {0};
+        if (!load_file(bytes, &loaded, &error))
+            abort();
+        const struct image *image = &loaded.image;
+        struct rectangle all = {0, 0, image->width, image->height}, some[5];
+        for (int i = 0; i < COUNT_OF(some); i++)
+            some[i] = (struct rectangle){random_between(0, all.width - 1),
+                                         random_between(0, all.height - 1), random_between(1, 40),
+                                         random_between(1, 40)};
+        struct kept_trial none = try_keeping(bytes, image, (struct areas){0}),
+                          part = try_keeping(bytes, image, (struct areas){some, COUNT_OF(some)}),
+                          whole = try_keeping(bytes, image, (struct areas){&all, 1});
+        save(&loaded, 0, 1, &anew);
+        EXPECT(bytes_equal(byte_list_view(&whole.output), byte_list_view(&anew)), "round %d",
+               round);
+        EXPECT(load_file(byte_list_view(&none.output), &again, &error) &&
+                   !differs_in((struct areas){&all, 1}, image, &again.image),
+               "round %d", round);
+        free(none.output.data);
+        free(part.output.data);
+        free(whole.output.data);
+        free(anew.data);
+        free(file.data);
+        loaded_free(&loaded);
+        loaded_free(&again);
+    }
+}
+
 /* By packing it for a GPU, or else by decoding it. */
 static bool is_complete(struct bytes file, bool packs, const char **loss)
 {
@@ -160,6 +228,7 @@ int main(void)
 {
     RUN(joined_strips_are_the_bytes_of_one_pass);
     RUN(strip_height_does_not_matter_with_any_sampling);
+    RUN(patches_are_coded_as_the_whole_picture_is);
     RUN(every_cut_is_noticed_with_or_without_decoding);
     RUN(a_preamble_splices_onto_another_encoders_file);
     return tap_finish();
