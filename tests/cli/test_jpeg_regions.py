@@ -186,3 +186,12 @@ def test_damage_far_from_the_regions_has_its_usual_verdict(coding):
         result = gpufilter("-kgauss5", "--region=4x4+0+0", "in.jpg", "out.jpg", status=status)
         assert result.stderr == usual.stderr != b""
         assert Path("out.jpg").exists() == (status == 0)
+
+
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
+def test_what_was_painted_over_leaves_no_trace(subsampling):
+    other = PIXELS.copy()
+    other[16:, 48:] = random_pixels(35, 45, 3, seed=1)
+    files = [jpeg(pixels, subsampling=subsampling) for pixels in (PIXELS, other)]
+    outputs = {redact(file, [(48, 16, 35, 45)], "-kidentity:scale=0").stdout for file in files}
+    assert len(set(files)) == 2 and len(outputs) == 1
