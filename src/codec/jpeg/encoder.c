@@ -118,6 +118,9 @@ static bool add_blocks(void *context, struct gpufilter_error *error)
     struct jpeg_encoder *encoder = context;
     if (!create(encoder, true, error))
         return false;
+#if JPEG_LIB_VERSION >= 70 /* as Ubuntu builds it; only pixels make it work out the size itself */
+    jpeg_calc_jpeg_dimensions(&encoder->codec);
+#endif
     blocks_lend(&encoder->loan, (j_common_ptr)&encoder->codec);
     jpeg_write_coefficients(&encoder->codec, encoder->loan.arrays);
     jpeg_finish_compress(&encoder->codec);
