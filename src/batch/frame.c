@@ -111,6 +111,16 @@ static void choose_stages(struct frame *frame)
     plan_stages(frame, split ? split : split_for_memos(frame));
 }
 
+/* With the region itself, whose MCUs are coded from pixels even if its steps need none. */
+static struct rectangle region_source(const struct chain *chain, int region)
+{
+    struct rectangle needed = chain->regions[region];
+    int size = chain->size_count ? chain->region_sizes[region] : 0;
+    for (int i = chain->node_count - 1; i >= 0; i--)
+        needed = node_needs(chain_node(chain, size, i), &needed);
+    return rectangle_union(area_inside(needed, chain->input), chain->regions[region]);
+}
+
 static bool plan_kept_blocks(struct frame *frame, struct gpufilter_error *error)
 {
     const struct chain *chain = &frame->target.chain;
@@ -120,8 +130,7 @@ static bool plan_kept_blocks(struct frame *frame, struct gpufilter_error *error)
     if (!frame->region_sources)
         return FAIL_NO_MEMORY(error);
     for (int i = 0; i < count; i++)
-        frame->region_sources[i] =
-            area_inside(chain_needs(chain, chain->node_count, chain->regions[i]), chain->input);
+        frame->region_sources[i] = region_source(chain, i);
     if (!jpeg_reader_keep_blocks(frame->reader, (struct areas){frame->region_sources, count},
                                  stage->most_rows, &frame->blocks_memory, error))
         return false;

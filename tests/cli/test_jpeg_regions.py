@@ -117,6 +117,9 @@ def test_so_is_a_coding_that_cannot_be_written():
     [
         "-kgauss5",
         "-kgauss:25",
+        "-kfill:#c04020",
+        "-kpixelate:50",
+        "-kpixelate:30% -kgauss:45%",
         "-kmedian:5 -kbox:3,61",
         "-kgauss:3 --border=wrap",
         "-kemboss --optimize",
@@ -135,7 +138,7 @@ def test_regions_follow_the_displayed_picture(orientation):
     exif = Image.Exif()
     exif[0x112] = orientation
     file = jpeg(PIXELS, exif=exif.tobytes())
-    output = redact(file, [(3, 5, 20, 9)], "-k", "identity:scale=0").stdout
+    output = redact(file, [(3, 5, 20, 9)], "-k", "fill").stdout
     x, y, w, h = (5, 3, 9, 20) if orientation > 4 else (3, 5, 20, 9)
     x = 83 - x - w if orientation in (2, 3, 7, 8) else x
     y = 61 - y - h if orientation in (3, 4, 6, 7) else y
@@ -152,7 +155,7 @@ def with_size(file, width, height):
 def test_nothing_survives_beyond_the_edges(options):
     """As after a lossless crop, the last MCUs hold more of the scene than is shown."""
     file = with_size(jpeg(random_pixels(64, 64, 3), quality=95), 51, 53)
-    output = redact(file, [(32, 32, 19, 21)], "-k", "identity:scale=0", *options).stdout
+    output = redact(file, [(32, 32, 19, 21)], "-k", "fill", *options).stdout
     assert pixels_of(with_size(file, 64, 64))[33:, 33:].max() > 200
     assert pixels_of(with_size(output, 64, 64))[33:, 33:].max() == 0
 
@@ -193,5 +196,5 @@ def test_what_was_painted_over_leaves_no_trace(subsampling):
     other = PIXELS.copy()
     other[16:, 48:] = random_pixels(35, 45, 3, seed=1)
     files = [jpeg(pixels, subsampling=subsampling) for pixels in (PIXELS, other)]
-    outputs = {redact(file, [(48, 16, 35, 45)], "-kidentity:scale=0").stdout for file in files}
+    outputs = {redact(file, [(48, 16, 35, 45)], "-kfill").stdout for file in files}
     assert len(set(files)) == 2 and len(outputs) == 1

@@ -14,7 +14,6 @@
 #include "codec/jpeg/patches.h"
 #include "codec/jpeg/segments.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,20 +98,14 @@ static struct interval rows_of(const struct encoded_strip *strip)
 struct rectangle jpeg_writer_changed_part(const struct writer *base, struct rectangle strip)
 {
     const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
-    int left = INT_MAX, top = INT_MAX, right = 0, bottom = 0;
+    struct rectangle all = {0};
     for (int i = 0; i < writer->changed.count; i++) {
         struct rectangle area = rectangle_intersection(writer->changed.rectangles[i], strip);
-        if (area.width == 0)
-            continue;
-        left = MIN(left, area.x);
-        top = MIN(top, area.y);
-        right = MAX(right, area.x + area.width);
-        bottom = MAX(bottom, area.y + area.height);
+        if (area.width > 0)
+            all = all.width > 0 ? rectangle_union(all, area) : area;
     }
-    if (right == 0)
-        return (struct rectangle){0};
     struct blocks grid = blocks_in(writer, (struct interval){0}, NULL);
-    return blocks_round_out(&grid, (struct rectangle){left, top, right - left, bottom - top});
+    return blocks_round_out(&grid, all);
 }
 
 static bool replace_blocks(const struct writer *base, struct encoded_strip *strip,
