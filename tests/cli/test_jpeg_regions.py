@@ -198,3 +198,15 @@ def test_what_was_painted_over_leaves_no_trace(subsampling):
     files = [jpeg(pixels, subsampling=subsampling) for pixels in (PIXELS, other)]
     outputs = {redact(file, [(48, 16, 35, 45)], "-kfill").stdout for file in files}
     assert len(set(files)) == 2 and len(outputs) == 1
+
+
+@pytest.mark.parametrize("coding", ["-baseline", "-progressive"])
+def test_boxes_from_a_table_and_a_picture_without_any(coding):
+    file = cjpeg(coding)
+    for name in "a.jpg", "b.jpg":
+        Path(name).write_bytes(file)
+    rows = ["a.jpg,{},{},{},{}\n".format(*box) for box in BOXES]
+    Path("boxes.csv").write_text("".join(["file,x,y,w,h\n", *rows]))
+    gpufilter("-kpixelate:20%", "--regions=boxes.csv", "-dout", "a.jpg", "b.jpg")
+    assert Path("out/a.jpg").read_bytes() == check(file, BOXES, "-kpixelate:20%")
+    assert np.array_equal(mcus(Path("out/b.jpg").read_bytes()), mcus(file))
