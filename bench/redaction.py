@@ -136,8 +136,8 @@ def main() -> None:
     table(
         "Hiding boxes in JPEGs",
         f"Seconds for {options.count} JPEGs of {WIDTH} x {HEIGHT} on {harness.processor()}, with "
-        f"processor time in brackets: the median of up to {options.runs} runs. OpenCV {opencv}. The "
-        f"targets are a lead of {LEAST_LEAD}x, and at most {MOST_OF_IDENTITY} of `identity`'s time.",
+        f"processor time in brackets: the median of up to {options.runs} runs. OpenCV {opencv}. "
+        f"The targets are a lead of {LEAST_LEAD}x and a share of at most {MOST_OF_IDENTITY}.",
         *("step", "gpufilter", "`-k identity`", "OpenCV", "lead", "share of `identity`"),
     )
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
