@@ -5,7 +5,7 @@
 struct blocks blocks_for(const struct jpeg_coding *coding, int width, int height,
                          struct interval rows)
 {
-    struct blocks blocks = {.coding = coding, .width = width, .height = height};
+    struct blocks blocks = {coding, width, height, .mcu_width = DCTSIZE, .mcu_height = DCTSIZE};
     for (int c = 0; c < coding->component_count; c++) {
         const struct jpeg_component_coding *component = &coding->components[c];
         blocks.mcu_width = MAX(blocks.mcu_width, DCTSIZE * component->horizontal_sampling);

@@ -328,9 +328,9 @@ bool jpeg_reader_take_blocks(struct reader *base, struct interval rows, struct b
     return true;
 }
 
-size_t jpeg_reader_strip_bytes(const struct reader *base, int rows)
+size_t jpeg_reader_strip_bytes(const struct reader *reader, int rows)
 {
-    struct blocks strip = blocks_of((const struct jpeg_reader *)base, (struct interval){0, rows});
+    struct blocks strip = blocks_of((const struct jpeg_reader *)reader, (struct interval){0, rows});
     return blocks_bytes(&strip);
 }
 

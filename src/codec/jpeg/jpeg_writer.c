@@ -95,16 +95,16 @@ static struct interval rows_of(const struct encoded_strip *strip)
     return (struct interval){strip->top, strip->rows.height};
 }
 
-struct rectangle jpeg_writer_changed_part(const struct writer *base, struct rectangle strip)
+struct rectangle jpeg_writer_changed_part(const struct writer *writer, struct rectangle strip)
 {
-    const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
+    const struct jpeg_writer *own = (const struct jpeg_writer *)writer;
     struct rectangle all = {0};
-    for (int i = 0; i < writer->changed.count; i++) {
-        struct rectangle area = rectangle_intersection(writer->changed.rectangles[i], strip);
+    for (int i = 0; i < own->changed.count; i++) {
+        struct rectangle area = rectangle_intersection(own->changed.rectangles[i], strip);
         if (area.width > 0)
             all = all.width > 0 ? rectangle_union(all, area) : area;
     }
-    struct blocks grid = blocks_in(writer, (struct interval){0}, NULL);
+    struct blocks grid = blocks_in(own, (struct interval){0}, NULL);
     return blocks_round_out(&grid, all);
 }
 
