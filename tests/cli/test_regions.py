@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from program import apply, file_bytes, files_below, gpufilter, pixels_of, refusal
+from program import apply, file_bytes, files_below, gpufilter, pixels_of, random_pixels, refusal
 
 WIDTH, HEIGHT = 100, 50
 WHITE = np.full((HEIGHT, WIDTH, 1), 255, np.uint8)
-PAINT = "-k", "identity:scale=0"
+PAINT = "-k", "fill"
 BATCH = *PAINT, "-r", "-d", "out", "in"
 HEADER = "file,x,y,w,h\n"
 
@@ -119,6 +119,7 @@ def test_a_table_however_it_was_saved(kind):
         ("file;x;y;w;h\na.png;1.200;2;3;4", 2, "decimals or thousands"),
         ("file;x;y;w;h\na.png;1.200,5;2;3;4", 2, "thousands marks"),
         ("file;x;y;w;h\na.png;1,5;2;3;4\na.png;1.200;2;3;4", 3, "decimal comma"),
+        ("file;x1;y1;x2;y2\na.png;1.200;1.100;1.350;1.255", 2, "thousands marks"),
         (HEADER + '"a.png,1,2,3,4\n', 2, "never closed"),
         (HEADER + '"a".png,1,2,3,4\n', 2, "closing quote"),
         ('file,x,y,w,h,n\na.png,1,2,3,4,"\na.png,5,6,7,8,"\n', 2, "takes in the next row"),
@@ -308,6 +309,15 @@ def test_boxes_are_those_of_the_displayed_picture(source, orientation):
 def test_a_plain_region_grows_before_it_is_clipped():
     result = apply(WHITE, *PAINT, "--region=40x10-30+20", "--region=10x10+70+5", "--grow=25%")
     assert np.array_equal(result, painted((0, 17, 20, 33), (67, 2, 83, 18)))
+
+
+def test_a_box_that_an_edge_cuts_keeps_its_strength_and_the_later_box_wins():
+    pixels = random_pixels(WIDTH, HEIGHT, 3)
+    write("t.csv", HEADER + "-,-30,-20,40,40\n./-,5,5,20,20\n-,20,20,10,10\n")
+    expected = pixels.copy()
+    for side, area in (8, np.s_[:20, :10]), (4, np.s_[5:25, 5:25]), (2, np.s_[20:30, 20:30]):
+        expected[area] = apply(pixels, "-k", f"pixelate:{side}")[area]
+    assert np.array_equal(apply(pixels, "-k", "pixelate:20%", "--regions=t.csv"), expected)
 
 
 @pytest.mark.parametrize(
