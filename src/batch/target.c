@@ -1,5 +1,7 @@
 #include "batch/target.h"
 
+#include "codec/jpeg/keep.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,6 +140,8 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
                                        .jpeg = input->jpeg,
                                        .subsampling = options->subsampling,
                                        .is_lossless_webp = input->is_lossless_webp};
+    target->keeps_blocks = filter_has_regions(options->filter) && !target->chain.changes_size &&
+                           jpeg_can_keep_blocks(input, &target->picture, writing.quality);
     if (needs.light) {
         shape.layout = GPUFILTER_RGB;
         job_warn(job, "CMYK becomes RGB without a colour profile, so colours may shift");

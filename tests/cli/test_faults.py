@@ -104,6 +104,8 @@ def test_no_shortage_loses_a_box(boxes):
         ("png", "png", []),
         ("png", "jpg", ["--strip"]),
         ("jpg", "jpg", []),
+        ("jpg", "jpg", ["--region=9x9+280+20"]),
+        ("jpg", "jpg", ["--region=9x9+20+20", "--optimize"]),
         ("jpg", "png", ["-z1"]),
         ("jpg", "ppm", ["--border=wrap"]),
         ("ppm", "jpg", ["--progressive"]),
