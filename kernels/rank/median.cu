@@ -125,9 +125,19 @@ __host__ DEVICE int network_results(int side, int channels)
     return NETWORK_THREADS - (side - 1) * channels;
 }
 
+/* Thread blocks on a multiprocessor. Before sm_90 a pair's extreme takes more registers. */
+__host__ __device__ constexpr int resident_networks([[maybe_unused]] int side)
+{
+#if __CUDA_ARCH__ >= 900
+    return side == 5 ? 4 : 3;
+#else
+    return 1;
+#endif
+}
+
 /* A thread has a column of bytes. */
 template <int SIDE>
-__global__ void __launch_bounds__(NETWORK_THREADS, SIDE == 5 ? 4 : 3)
+__global__ void __launch_bounds__(NETWORK_THREADS, resident_networks(SIDE))
     network_kernel(const __grid_constant__ WindowJob<Median> job)
 {
     constexpr int RADIUS = SIDE / 2, ROWS = HALF_ROWS + SIDE - 1;

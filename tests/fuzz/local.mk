@@ -5,7 +5,8 @@ FUZZERS = \
 	tests/fuzz/tiff tests/fuzz/webp
 EXTRA_PROGRAMS += $(FUZZERS)
 CLEANFILES += $(FUZZERS)
-EXTRA_DIST += tests/fuzz/lossless.h tests/fuzz/seeds.py tests/fuzz/target.h
+EXTRA_DIST += tests/fuzz/lossless.h tests/fuzz/seeds.py tests/fuzz/target.h \
+	tests/fuzz/uninstrumented.txt
 
 .PHONY: fuzzers fuzz-seeds
 fuzzers: $(BUILT_SOURCES)
