@@ -117,6 +117,14 @@ static bool plan_chain(struct chain *chain, const struct job_state *job, struct 
     return ok;
 }
 
+/* A picture without a box keeps its pixels, which lossy WebP could not give again. */
+static bool is_untouched_webp(const struct job_state *job, const struct picture *input)
+{
+    const struct filter *filter = job->options->filter;
+    return input->format == FORMAT_WEBP && filter->needs_regions &&
+           filter->region_count + job->job->boxes.count == 0;
+}
+
 bool target_init(struct target *target, struct job_state *job, struct picture *input,
                  struct gpufilter_error *error)
 {
@@ -140,6 +148,8 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
                                        .jpeg = input->jpeg,
                                        .subsampling = options->subsampling,
                                        .is_lossless_webp = input->is_lossless_webp};
+    target->picture.is_lossless_webp |=
+        is_untouched_webp(job, input) && !target->chain.changes_size;
     target->keeps_blocks = filter_has_regions(options->filter) && !target->chain.changes_size &&
                            jpeg_can_keep_blocks(input, &target->picture, writing.quality);
     if (needs.light) {

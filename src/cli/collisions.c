@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* In the order in which the uses of one file are sorted. */
 enum role { ROLE_REPORT, ROLE_OUTPUT, ROLE_INPUT, ROLE_LIST, ROLE_KERNEL, ROLE_BOXES, ROLE_COUNT };
@@ -120,13 +121,30 @@ static bool is_same_job(const struct use *a, const struct use *b)
             identity_is_one_link(&a->input->identity, &b->input->identity));
 }
 
-static void mark_repeats(struct file_uses group)
+static bool is_link(const char *name)
+{
+    struct stat status;
+    return lstat(name, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+static bool mark_repeats(struct file_uses group, const struct command *command,
+                         struct gpufilter_error *error)
 {
     for (size_t i = 1; i < group.count; i++) {
         const struct use *previous = group.items[i - 1], *use = group.items[i];
-        if (previous->role == ROLE_OUTPUT && use->role == ROLE_OUTPUT && is_same_job(previous, use))
-            *use->needless = true;
+        if (previous->role != ROLE_OUTPUT || use->role != ROLE_OUTPUT ||
+            !is_same_job(previous, use))
+            continue;
+        *use->needless = true;
+        const char *kept = previous->input->name, *dropped = use->input->name;
+        if (command_boxes(command) && strcmp(kept, dropped) != 0 &&
+            (is_link(kept) || is_link(dropped)))
+            return FAIL(error, GPUFILTER_INVALID,
+                        "%s and %s are one file, and its boxes could be under either name; leave "
+                        "out the link, or give each an output of its own",
+                        text_brief(kept, 2).text, text_brief(dropped, 2).text);
     }
+    return true;
 }
 
 static bool replaces_own_input(const struct use *output)
@@ -211,7 +229,8 @@ static bool check_uses(const struct uses *uses, const struct command *command,
     struct file_uses group;
     for (size_t first = 0; first < uses->count; first += group.count) {
         group = group_at(uses, first);
-        mark_repeats(group);
+        if (!mark_repeats(group, command, error))
+            return false;
         if (command->no_clobber)
             mark_earlier_results(group);
     }

@@ -15,6 +15,7 @@
 struct assignment {
     struct regions *regions;
     const char *source; /* as messages name it */
+    const char *report;
     struct job *jobs;
     size_t job_count;
     struct box_rows rows;
@@ -53,6 +54,23 @@ static const char *file_label(const char *path)
     return path_is_standard_stream(path) ? "standard input" : path;
 }
 
+static bool is_open_as(FILE *stream, const char *name)
+{
+    struct stat a, b;
+    return name && !path_is_standard_stream(name) && stat(name, &a) == 0 && S_ISREG(a.st_mode) &&
+           fstat(fileno(stream), &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* collisions_check() knows neither the label files nor a lone job's table. */
+static bool check_not_written(const struct assignment *work, FILE *stream,
+                              struct gpufilter_error *error)
+{
+    bool is_output = work->job_count == 1 && is_open_as(stream, work->jobs->output);
+    return (!is_output && !is_open_as(stream, work->report)) ||
+           FAIL(error, GPUFILTER_INVALID, "the %s would replace these boxes; give it another name",
+                is_output ? "output" : "report");
+}
+
 static bool read_rows(struct assignment *work, const char *path,
                       bool (*parse)(struct box_rows *, char *, int *, struct gpufilter_error *),
                       struct gpufilter_error *error)
@@ -62,7 +80,7 @@ static bool read_rows(struct assignment *work, const char *path,
         return FAIL(error, GPUFILTER_INVALID, "%s: cannot open the boxes: %s",
                     text_brief(path, 1).text, strerror(errno));
     int line = 1;
-    bool ok = read_text(&work->text, stream, error) &&
+    bool ok = check_not_written(work, stream, error) && read_text(&work->text, stream, error) &&
               parse(&work->rows, (char *)work->text.data, &line, error);
     if (stream != stdin)
         fclose(stream);
@@ -337,6 +355,7 @@ bool regions_assign(struct regions *regions, const struct command *command,
         return true;
     struct assignment work = {.regions = regions,
                               .source = file_label(path),
+                              .report = command->report,
                               .jobs = jobs,
                               .job_count = job_count,
                               .unmatched = {file_label(path), jobs, job_count}};

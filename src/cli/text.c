@@ -129,7 +129,7 @@ char *text_fold(const char *text, enum folding folding)
         return NULL;
     for (struct character next; *text; text += next.size) {
         next = *text & 0x80 ? next_character(text) : (struct character){1, *text};
-        if (iswspace(next.code) || next.code == NO_BREAK_SPACE)
+        if (iswspace(next.code) || next.code == NO_BREAK_SPACE || next.code == '\'')
             continue;
         if (next.code < 0x80)
             *end++ = (char)towlower(next.code);

@@ -8,17 +8,16 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-/* A name's key without its extension, and as text_fold() has it. NULL without memory. */
+/* A name's key as text_fold() has it, and without the extensions of a.png, a.txt or a.png.txt. NULL
+ * without memory. */
 static char *folded_key(const char *name, enum folding folding)
 {
-    char *key = name_key(name);
-    if (!key)
-        return NULL;
-    const char *extension = path_extension(key);
-    if (path_format(key) != FORMAT_NONE || strcasecmp(extension, ".txt") == 0)
-        key[extension - key] = '\0';
-    char *folded = text_fold(key, folding);
+    char *key = name_key(name), *folded = key ? text_fold(key, folding) : NULL;
     free(key);
+    if (folded && strcmp(path_extension(folded), ".txt") == 0)
+        folded[path_extension(folded) - folded] = '\0';
+    if (folded && path_format(folded) != FORMAT_NONE)
+        folded[path_extension(folded) - folded] = '\0';
     return folded;
 }
 
@@ -63,7 +62,7 @@ static bool find_lookalike(const struct unmatched *unmatched, const char *name,
     size_t count = folding == FOLD_ACCENTS ? MIN(span.count, MOST_COMPARED) : span.count;
     for (size_t i = 0; i < count && !*input; i++) {
         const struct job *job = &unmatched->jobs[span.first[i].job];
-        bool is_sibling = job->boxes.file && *path_extension(name) &&
+        bool is_sibling = job->boxes.file && path_format(name) != FORMAT_NONE &&
                           strcasecmp(path_extension(name), path_extension(job->input)) != 0;
         if (!is_sibling &&
             (folding == FOLD_CASE || text_has_combining_mark(name) !=
@@ -76,7 +75,7 @@ static bool find_lookalike(const struct unmatched *unmatched, const char *name,
 static bool find_suspicion(struct unmatched *unmatched, const char *name, struct suspicion *found,
                            struct gpufilter_error *error)
 {
-    *found = (struct suspicion){NULL, "its capitals, spaces or extension", false};
+    *found = (struct suspicion){NULL, "its capitals, spaces, quotes or extension", false};
     if ((unmatched->lookalikes.count == 0 && !index_lookalikes(unmatched, error)) ||
         !find_lookalike(unmatched, name, FOLD_CASE, &found->input, error))
         return false;

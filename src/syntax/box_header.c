@@ -72,6 +72,12 @@ static bool find_layout(const struct csv *csv, const struct layout *layout, stru
     return true;
 }
 
+/* Beside a third point, x1,y1 and x2,y2 may be a face's eyes, or the top edge of a plate. */
+static bool lists_points(const struct csv *csv)
+{
+    return find_column(csv, &(struct synonyms){{"x0", "x3"}}).word != NULL;
+}
+
 static bool check_no_rival(const struct csv *csv, struct finding found,
                            struct gpufilter_error *error)
 {
@@ -85,9 +91,17 @@ enum header_verdict box_header_read(struct box_header *header, const struct csv 
 {
     struct finding image = find_column(csv, &image_headings), values[BOX_VALUES],
                    others[BOX_VALUES];
-    const struct layout *layout = layouts, *end = layouts + COUNT_OF(layouts);
+    bool has_points = lists_points(csv) && find_layout(csv, layouts, values);
+    const struct layout *layout = has_points ? layouts + 1 : layouts;
+    const struct layout *end = layouts + COUNT_OF(layouts);
     while (layout < end && !find_layout(csv, layout, values))
         layout++;
+    if (has_points && layout == end) {
+        error_set(error, GPUFILTER_INVALID,
+                  "x1,y1,x2,y2 are two of several points here; add the box round them all as "
+                  "xmin,ymin,xmax,ymax");
+        return HEADER_AMBIGUOUS;
+    }
     if (!image.word && layout == end) {
         error_set(error, GPUFILTER_INVALID,
                   "no header; a table begins with a line such as file,x,y,width,height");

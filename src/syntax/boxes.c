@@ -144,16 +144,25 @@ static bool lacks_box(const struct reader *reader)
     return true;
 }
 
-/* Two stray quotes, such as ditto marks, make one cell of the rows between them. */
+/* Two stray quotes in a column, such as ditto marks, make one cell of the rows between them. That
+ * cell's last line is then the start of a row, and its first the end of one. */
 static bool has_row_in_quotes(const struct reader *reader)
 {
-    for (int i = 0; i < reader->csv.count; i++) {
-        for (const char *c = reader->csv.cells[i]; (c = strpbrk(c, "\r\n"));) {
-            int cells = 1;
-            for (c++; *c && *c != '\r' && *c != '\n'; c++)
-                cells += *c == reader->csv.separator;
-            if (cells == reader->header.column_count)
+    int columns = reader->header.column_count;
+    for (int column = 0; column < reader->csv.count; column++) {
+        int first_line = -1, separators = 0;
+        for (const char *c = reader->csv.cells[column];; c++) {
+            separators += *c == reader->csv.separator;
+            if (*c && *c != '\r' && *c != '\n')
+                continue;
+            if (first_line < 0)
+                first_line = separators;
+            else if (separators == columns - 1 ||
+                     (!*c && separators == column && first_line >= columns - 1 - column))
                 return true;
+            if (!*c)
+                break;
+            separators = 0;
         }
     }
     return false;

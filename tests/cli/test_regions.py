@@ -11,7 +11,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from program import apply, file_bytes, files_below, gpufilter, pixels_of, random_pixels, refusal
+from program import (
+    apply,
+    file_bytes,
+    files_below,
+    gpufilter,
+    pixels_of,
+    random_pixels,
+    refusal,
+    require_formats,
+)
 
 WIDTH, HEIGHT = 100, 50
 WHITE = np.full((HEIGHT, WIDTH, 1), 255, np.uint8)
@@ -74,6 +83,8 @@ SAME_TABLES = {
     "a.png,100,50,face,10,20,40,25\nb.png,100,50,face,0,0,8,9\n",
     "centres too": "file,x,y,w,h,x_min,y_min,x_max,y_max\n"
     "a.png,25,22.5,30,5,10,20,40,25\nb.png,4,4.5,8,9,0,0,8,9\n",
+    "landmarks too": "file,x,y,w,h,x1,y1,x2,y2,x3,y3\n"
+    "a.png,10,20,30,5,12,21,18,22,15,23\nb.png,0,0,8,9,2,2,6,3,4,5\n",
     "Windows names": HEADER + ".\\in\\a.png,10,20,30,5\n./in//b.png,0,0,8,9\n",
     "notes": 'file,note,x,y,w,h\na.png,"two\r\nlines, ""so""",10,20,30,5\nb.png,5" wide,0,0,8,9\n',
     "joined": HEADER + 'a.png,10,20,30,5\n\ufeff"x2",y2,x1,y1,image\n8,9,0,0,b.png\n',
@@ -100,6 +111,7 @@ def test_a_table_however_it_was_saved(kind):
         ("file,path,x,y,w,h\n", 1, "'file' and 'path'"),
         ("file,x,y,w,h,width\n", 1, "'w' and 'width'"),
         ("file,x1,y1,x2,y2,left,top,right,bottom\n", 1, "'x1' and 'left'"),
+        ("file,x1,y1,x2,y2,x3,y3,x4,y4\n", 1, "several points"),
         ("a.png,1,2,3,4\n" + HEADER, 1, "header is below it"),
         (HEADER + "\r\n\na.png,1,2,three,4", 4, "w: 'three' is not a number"),
         ('file,x,y,w,h,n\na.png,1,2,3,4,"a\nb"\na.png,nan,2,3,4,', 4, "x: 'nan'"),
@@ -123,6 +135,8 @@ def test_a_table_however_it_was_saved(kind):
         (HEADER + '"a.png,1,2,3,4\n', 2, "never closed"),
         (HEADER + '"a".png,1,2,3,4\n', 2, "closing quote"),
         ('file,x,y,w,h,n\na.png,1,2,3,4,"\na.png,5,6,7,8,"\n', 2, "takes in the next row"),
+        ('file,n,x,y,w,h\na.png,",1,2,3,4\r\na.png,",5,6,7,8\n', 2, "takes in the next row"),
+        ('file,x,y,w,h\n",1,2,3,4\n",5,6,7,8\n', 2, "takes in the next row"),
     ],
 )
 def test_a_bad_table_names_its_line_and_cause(table, line, cause):
@@ -188,6 +202,8 @@ def in_parts(name):
         ("a.png", "a.jpg", "extension"),
         ("a.b.png", "a.b", "extension"),
         (" a.png", "a.png", "spaces"),
+        ("a.png", "a.png\u00a0", "spaces"),
+        ("a.png", "'a.png'", "quotes"),
         ("a.png", "C:\\photos\\a.png", "folders"),
     ],
 )
@@ -241,6 +257,35 @@ def test_a_namesake_that_exists_is_another_image():
     write("val/a.png", file_bytes(WHITE))
     assert "'val/a.png' matches no input" in hide(HEADER + "val/a.png,0,0,5,5\n")
     check("out/a.png")
+
+
+@pytest.mark.parametrize("link", ["0.png", "z.png"])
+def test_a_link_beside_its_target_takes_no_boxes_away(link):
+    write_pictures("a.png")
+    Path("in", link).symlink_to("a.png")
+    write("t.csv", HEADER + "a.png,0,0,5,5\n")
+    assert "are one file" in refusal(*PAINT, "--regions=t.csv", "--in-place", "-r", "in")
+    gpufilter(*PAINT, "--regions=t.csv", "--in-place", "in/a.png", "./in/a.png")
+    check("in/a.png", (0, 0, 5, 5))
+
+
+@pytest.mark.parametrize(("source", "file"), [("t.csv", "t.csv"), ("labels", "labels/a.txt")])
+def test_the_boxes_are_never_replaced(source, file):
+    write_pictures("a.png")
+    write("t.csv", HEADER + "a.png,0,0,5,5\n")
+    write("labels/a.txt", "0 0.5 0.5 0.2 0.2\n")
+    before = Path(file).read_bytes()
+    assert "output would" in refusal(*PAINT, f"--regions={source}", "-f", "png", "in/a.png", file)
+    assert "report would" in refusal(*BATCH, f"--regions={source}", f"--report={file}")
+    assert Path(file).read_bytes() == before
+
+
+def test_a_lossy_webp_without_a_box_keeps_its_pixels():
+    require_formats("webp")
+    Path("in").mkdir()
+    Image.fromarray(random_pixels(WIDTH, HEIGHT, 3)).save("in/a.webp", quality=70)
+    hide(HEADER + "a.webp,,,,\n")
+    assert np.array_equal(pixels_of("out/a.webp"), pixels_of("in/a.webp"))
 
 
 def test_the_report_counts_regions_of_both_kinds():
@@ -396,7 +441,9 @@ def test_the_last_bad_label_stops_the_first_image(label, cause):
     assert message.startswith("gpufilter: labels/z.txt:2: ") and cause in message
 
 
-@pytest.mark.parametrize("name", ["a.txt", "day/A.txt", "day/a.TXT", "train/day/a.txt"])
+@pytest.mark.parametrize(
+    "name", ["a.txt", "day/A.txt", "day/a.TXT", "day/a.png.txt", "train/day/a.txt"]
+)
 def test_misplaced_labels_are_named(name):
     write_pictures("day/a.png")
     write(f"labels/{name}", "0 0.5 0.5 0.2 0.2\n")
