@@ -100,6 +100,11 @@ bool text_is_ascii(const char *text)
     return !*text;
 }
 
+bool text_has_locale(void)
+{
+    return mbstowcs(NULL, "\u00e9", 0) == 1;
+}
+
 bool text_is_utf8(const char *text)
 {
     return mbstowcs(NULL, text, 0) != (size_t)-1;

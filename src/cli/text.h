@@ -8,6 +8,9 @@
 /* Call once, before the rest and before any thread starts. */
 void text_set_up(void);
 
+/* Without the C.UTF-8 locale, every byte beyond ASCII counts as no character. */
+bool text_has_locale(void);
+
 /* Control characters and bytes that are not UTF-8 become \n, \t, \r or \xHH. */
 void text_write_visible(FILE *stream, const char *text);
 

@@ -118,6 +118,10 @@ bool unmatched_add_row(struct unmatched *unmatched, const char *name, int line,
     struct suspicion found;
     if (!find_suspicion(unmatched, name, &found, error))
         return false;
+    if (!text_is_ascii(name) && !text_has_locale())
+        return FAIL(error, GPUFILTER_FAILED,
+                    "%s:%d: cannot compare names: out of memory, or no C.UTF-8 locale is installed",
+                    text_brief(unmatched->source, 1).text, line);
     if (!text_is_utf8(name) && !is_another_file(name, NULL))
         return FAIL(error, GPUFILTER_INVALID,
                     "%s:%d: '%s' matches no input, and is not UTF-8; save the table as CSV UTF-8",

@@ -284,7 +284,7 @@ def test_a_lossy_webp_without_a_box_keeps_its_pixels():
     require_formats("webp")
     Path("in").mkdir()
     Image.fromarray(random_pixels(WIDTH, HEIGHT, 3)).save("in/a.webp", quality=70)
-    hide(HEADER + "a.webp,,,,\n")
+    hide(HEADER + "a.webp,,,,\n", "--types=webp")
     assert np.array_equal(pixels_of("out/a.webp"), pixels_of("in/a.webp"))
 
 

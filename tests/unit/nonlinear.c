@@ -163,7 +163,7 @@ static void random_steps_match_their_definitions(void)
 {
     for (int round = 0; round < 1200; round++) {
         int largest = round % 5 ? 40 : 4;
-        check_step(random_step_text(FAMILY_MEDIAN + round % (FAMILY_WIDE - FAMILY_MEDIAN)),
+        check_step(random_step_text(FAMILY_MEDIAN + round % (FAMILY_HIDING - FAMILY_MEDIAN)),
                    random_between(1, round % 23 ? largest : 2000), random_between(1, largest));
     }
 }
