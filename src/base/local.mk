@@ -7,7 +7,7 @@ libengine_la_SOURCES += \
 	src/base/view.c src/base/view.h
 if HAVE_X86_SIMD
 libengine_la_SOURCES += \
-	src/base/x86/avx2.h src/base/x86/avx512.h src/base/x86/pixels.h src/base/x86/vectors.h
+	src/base/simd/avx2.h src/base/simd/avx512.h src/base/simd/pixels.h src/base/simd/vectors.h
 endif
 
 UNIT_TESTS += tests/unit/cpu_count tests/unit/memo

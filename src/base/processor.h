@@ -2,7 +2,7 @@
 #ifndef BASE_PROCESSOR_H
 #define BASE_PROCESSOR_H
 
-/* NULL if it can run that layer of base/x86/, else why not. */
+/* NULL if it can run that layer of base/simd/, else why not. */
 const char *avx2_unusable(void);
 const char *avx512_unusable(void);
 

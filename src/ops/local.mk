@@ -21,25 +21,25 @@ libengine_la_SOURCES += \
 	src/ops/threshold/threshold.h
 if HAVE_X86_SIMD
 libengine_la_SOURCES += \
-	src/ops/colour/x86/avx2.c src/ops/colour/x86/avx512.c src/ops/colour/x86/kernels.h \
-	src/ops/convolve/x86/avx2.c src/ops/convolve/x86/avx512.c src/ops/convolve/x86/finish.h \
-	src/ops/convolve/x86/kernels.h src/ops/convolve/x86/matrix.c src/ops/convolve/x86/narrow.c \
-	src/ops/convolve/x86/narrow_kernels.h src/ops/convolve/x86/paired_kernels.h \
-	src/ops/convolve/x86/quad_kernels.h src/ops/convolve/x86/separable.c \
-	src/ops/convolve/x86/simd.c src/ops/convolve/x86/simd.h src/ops/convolve/x86/strip.c \
-	src/ops/convolve/x86/strip.h src/ops/geometry/x86/avx2.c src/ops/geometry/x86/avx512.c \
-	src/ops/geometry/x86/kernels.h src/ops/resize/x86/avx2.c src/ops/resize/x86/avx512.c \
-	src/ops/resize/x86/kernels.h
+	src/ops/colour/simd/avx2.c src/ops/colour/simd/avx512.c src/ops/colour/simd/kernels.h \
+	src/ops/convolve/simd/avx2.c src/ops/convolve/simd/avx512.c src/ops/convolve/simd/finish.h \
+	src/ops/convolve/simd/kernels.h src/ops/convolve/simd/matrix.c src/ops/convolve/simd/narrow.c \
+	src/ops/convolve/simd/narrow_kernels.h src/ops/convolve/simd/paired_kernels.h \
+	src/ops/convolve/simd/quad_kernels.h src/ops/convolve/simd/separable.c \
+	src/ops/convolve/simd/paths.c src/ops/convolve/simd/paths.h src/ops/convolve/simd/strip.c \
+	src/ops/convolve/simd/strip.h src/ops/geometry/simd/avx2.c src/ops/geometry/simd/avx512.c \
+	src/ops/geometry/simd/kernels.h src/ops/resize/simd/avx2.c src/ops/resize/simd/avx512.c \
+	src/ops/resize/simd/kernels.h
 libengine_la_SOURCES += \
-	src/ops/bilateral/x86/avx2.c src/ops/bilateral/x86/avx512.c src/ops/bilateral/x86/kernels.h \
-	src/ops/rank/x86/avx2.c src/ops/rank/x86/avx512.c src/ops/rank/x86/extreme_kernels.h \
-	src/ops/rank/x86/histogram_kernels.h src/ops/rank/x86/median_kernels.h \
-	src/ops/threshold/x86/avx2.c src/ops/threshold/x86/avx512.c src/ops/threshold/x86/kernels.h
+	src/ops/bilateral/simd/avx2.c src/ops/bilateral/simd/avx512.c src/ops/bilateral/simd/kernels.h \
+	src/ops/rank/simd/avx2.c src/ops/rank/simd/avx512.c src/ops/rank/simd/extreme_kernels.h \
+	src/ops/rank/simd/histogram_kernels.h src/ops/rank/simd/median_kernels.h \
+	src/ops/threshold/simd/avx2.c src/ops/threshold/simd/avx512.c src/ops/threshold/simd/kernels.h
 endif
 
 # Each side that has a selection network, and how many rows of medians that makes at once.
 MEDIAN_TILES = 3:2 5:4 7:4 9:4
-MEDIAN_NETWORK_USERS = src/ops/rank/x86/avx2.lo src/ops/rank/x86/avx512.lo
+MEDIAN_NETWORK_USERS = src/ops/rank/simd/avx2.lo src/ops/rank/simd/avx512.lo
 BUILT_SOURCES += median_networks.h
 CLEANFILES += median_networks.h
 EXTRA_DIST += src/ops/rank/networks.awk

@@ -1,0 +1,37 @@
+/* The template: each layer includes it after its operations, and gets its own `kernels`. */
+#ifndef OPS_CONVOLVE_SIMD_KERNELS_H
+#define OPS_CONVOLVE_SIMD_KERNELS_H
+
+#include "ops/convolve/simd/narrow_kernels.h"
+#include "ops/convolve/simd/paired_kernels.h"
+#ifdef HAS_DOT_ADD_BYTES
+#include "ops/convolve/simd/quad_kernels.h"
+#endif
+
+KERNEL bool is_opaque(const struct pixel_rule *rule, const uint8_t *bytes, int count)
+{
+    i32v all = splat(-1);
+    int x = 0;
+    for (; x + VECTOR_BYTES <= count; x += VECTOR_BYTES)
+        all &= load(bytes + x);
+    int alpha = 255;
+    for (int i = rule->colours; i < VECTOR_BYTES; i += rule->channels)
+        alpha &= ((u8v)all)[i];
+    for (x += rule->colours; x < count; x += rule->channels)
+        alpha &= bytes[x];
+    return alpha == 255;
+}
+
+static const struct simd_kernels kernels = {
+    .is_opaque = is_opaque,
+    .pair_samples = pair_samples,
+    .filter_rows = filter_rows,
+    .sum_terms = sum_terms,
+    .filter_narrow = filter_narrow,
+#ifdef HAS_DOT_ADD_BYTES
+    .group_quads = group_quads,
+    .filter_quad_rows = filter_quad_rows,
+#endif
+};
+
+#endif

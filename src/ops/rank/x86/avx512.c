@@ -1,7 +1,0 @@
-#include "base/x86/avx512.h"
-
-#include "ops/rank/x86/extreme_kernels.h"
-#include "ops/rank/x86/median_kernels.h"
-
-const struct implementation extreme_avx512 = {.cost = extreme_cost, .run = run_extreme};
-const struct implementation median_avx512 = {.cost = median_cost, .run = run_median};

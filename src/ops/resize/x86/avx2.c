@@ -1,6 +1,0 @@
-#include "base/x86/avx2.h"
-
-#include "ops/resize/x86/kernels.h"
-
-const struct implementation resize_rows_avx2 = {.cost = cost, .run = run_rows};
-const struct implementation resize_columns_avx2 = {.cost = cost, .run = run_columns};

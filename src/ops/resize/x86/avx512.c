@@ -1,6 +1,0 @@
-#include "base/x86/avx512.h"
-
-#include "ops/resize/x86/kernels.h"
-
-const struct implementation resize_rows_avx512 = {.cost = cost, .run = run_rows};
-const struct implementation resize_columns_avx512 = {.cost = cost, .run = run_columns};
