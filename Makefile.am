@@ -2,8 +2,9 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir) $(CODEC_CFLAGS) $(ISAL_CFLAGS) \
 	$(TIFF_CFLAGS) $(WEBP_CFLAGS) $(CUDA_CPPFLAGS)
-AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
-	-Wformat=2 -Wvla
+# A multiplication fused with an addition rounds otherwise, and would change pixels.
+AM_CFLAGS = -std=c11 -ffp-contract=off -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wformat=2 -Wvla
 if WERROR
 AM_CFLAGS += -Werror
 endif
@@ -44,6 +45,7 @@ include src/base/local.mk
 include src/syntax/local.mk
 include src/ops/local.mk
 include src/ops/blur/local.mk
+include src/ops/simd.mk
 include src/device/local.mk
 include kernels/local.mk
 include src/graph/local.mk

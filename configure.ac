@@ -40,6 +40,9 @@ AS_IF([test $have_webp = yes], [
 AS_IF([test "$host_cpu" = x86_64],
   [AC_DEFINE([HAVE_X86_SIMD], [1], [Define to build the AVX2 and AVX-512 code.])])
 AM_CONDITIONAL([HAVE_X86_SIMD], [test "$host_cpu" = x86_64])
+AS_IF([test "$host_cpu" = aarch64], [AC_DEFINE([HAVE_NEON], [1], [Define to build the NEON code.])])
+AM_CONDITIONAL([HAVE_NEON], [test "$host_cpu" = aarch64])
+AM_CONDITIONAL([HAVE_SIMD], [test "$host_cpu" = x86_64 || test "$host_cpu" = aarch64])
 
 GPUFILTER_CUDA
 GPUFILTER_CUDA_LIBRARY([NVJPEG], [nvjpeg.h], [-lnvjpeg], [the benchmark's comparison])

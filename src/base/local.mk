@@ -5,9 +5,8 @@ libengine_la_SOURCES += \
 	src/base/cpu_count.c src/base/cpu_count.h src/base/memo.c src/base/memo.h \
 	src/base/processor.c src/base/processor.h src/base/team.c src/base/team.h \
 	src/base/view.c src/base/view.h
-if HAVE_X86_SIMD
 libengine_la_SOURCES += \
-	src/base/simd/avx2.h src/base/simd/avx512.h src/base/simd/pixels.h src/base/simd/vectors.h
-endif
+	src/base/simd/avx2.h src/base/simd/avx512.h src/base/simd/neon.h src/base/simd/pixels.h \
+	src/base/simd/vectors.h
 
 UNIT_TESTS += tests/unit/cpu_count tests/unit/memo

@@ -34,3 +34,12 @@ const char *avx512_unusable(void)
 }
 
 #endif
+
+const char *neon_unusable(void)
+{
+#ifdef HAVE_NEON
+    return NULL;
+#else
+    return "needs a 64-bit ARM processor";
+#endif
+}

@@ -5,5 +5,6 @@
 /* NULL if it can run that layer of base/simd/, else why not. */
 const char *avx2_unusable(void);
 const char *avx512_unusable(void);
+const char *neon_unusable(void);
 
 #endif

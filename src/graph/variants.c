@@ -17,6 +17,7 @@ const struct variant variants[] = {
     [VARIANT_SCALAR] = {"scalar", "every filter", .is_for_gpu = false},
     [VARIANT_AVX2] = {"avx2", "every filter", .cpu_unusable = avx2_unusable},
     [VARIANT_AVX512] = {"avx512", "every filter", .cpu_unusable = avx512_unusable},
+    [VARIANT_NEON] = {"neon", "every filter", .cpu_unusable = neon_unusable},
     [VARIANT_CUDA] = {"cuda", "none", .is_for_gpu = true},
 };
 

@@ -19,34 +19,6 @@ libengine_la_SOURCES += \
 	src/ops/rank/rank.c src/ops/rank/rank.h src/ops/rank/scalar.c src/ops/redact/cells.h \
 	src/ops/redact/redact.c src/ops/redact/redact.h src/ops/threshold/threshold.c \
 	src/ops/threshold/threshold.h
-if HAVE_X86_SIMD
-libengine_la_SOURCES += \
-	src/ops/colour/simd/avx2.c src/ops/colour/simd/avx512.c src/ops/colour/simd/kernels.h \
-	src/ops/convolve/simd/avx2.c src/ops/convolve/simd/avx512.c src/ops/convolve/simd/finish.h \
-	src/ops/convolve/simd/kernels.h src/ops/convolve/simd/matrix.c src/ops/convolve/simd/narrow.c \
-	src/ops/convolve/simd/narrow_kernels.h src/ops/convolve/simd/paired_kernels.h \
-	src/ops/convolve/simd/quad_kernels.h src/ops/convolve/simd/separable.c \
-	src/ops/convolve/simd/paths.c src/ops/convolve/simd/paths.h src/ops/convolve/simd/strip.c \
-	src/ops/convolve/simd/strip.h src/ops/geometry/simd/avx2.c src/ops/geometry/simd/avx512.c \
-	src/ops/geometry/simd/kernels.h src/ops/resize/simd/avx2.c src/ops/resize/simd/avx512.c \
-	src/ops/resize/simd/kernels.h
-libengine_la_SOURCES += \
-	src/ops/bilateral/simd/avx2.c src/ops/bilateral/simd/avx512.c src/ops/bilateral/simd/kernels.h \
-	src/ops/rank/simd/avx2.c src/ops/rank/simd/avx512.c src/ops/rank/simd/extreme_kernels.h \
-	src/ops/rank/simd/histogram_kernels.h src/ops/rank/simd/median_kernels.h \
-	src/ops/threshold/simd/avx2.c src/ops/threshold/simd/avx512.c src/ops/threshold/simd/kernels.h
-endif
-
-# Each side that has a selection network, and how many rows of medians that makes at once.
-MEDIAN_TILES = 3:2 5:4 7:4 9:4
-MEDIAN_NETWORK_USERS = src/ops/rank/simd/avx2.lo src/ops/rank/simd/avx512.lo
-BUILT_SOURCES += median_networks.h
-CLEANFILES += median_networks.h
-EXTRA_DIST += src/ops/rank/networks.awk
-$(MEDIAN_NETWORK_USERS): median_networks.h
-median_networks.h: src/ops/rank/networks.awk src/ops/local.mk
-	$(AM_V_GEN)$(AWK) -v tiles='$(MEDIAN_TILES)' -f $(srcdir)/src/ops/rank/networks.awk >$@.tmp
-	$(AM_V_at)mv $@.tmp $@
 
 UNIT_TESTS += tests/unit/nonlinear tests/unit/resize_weights tests/unit/simd
 CLI_TESTS += tests/cli/test_nonlinear.py tests/cli/test_hiding_steps.py

@@ -36,6 +36,7 @@ enum variant_id {
     VARIANT_SCALAR,
     VARIANT_AVX2,
     VARIANT_AVX512,
+    VARIANT_NEON,
     VARIANT_CUDA, /* a GPU's code for an operation that has only one */
     VARIANT_COUNT,
 };
@@ -97,11 +98,16 @@ struct operation {
     const struct implementation *on_cpu[VARIANT_COUNT]; /* at least `scalar` */
 };
 
-/* For the entries of `on_cpu`. */
-#ifdef HAVE_X86_SIMD
-#define IF_X86(implementation) (implementation)
+/* The implementations in an operation's simd/ folder: their declarations, and entries of `on_cpu`.
+ */
+#define DECLARE_SIMD(name)                                                                         \
+    extern const struct implementation name##_avx2, name##_avx512, name##_neon
+#if defined HAVE_X86_SIMD
+#define SIMD_ENTRIES(name) [VARIANT_AVX2] = &name##_avx2, [VARIANT_AVX512] = &name##_avx512
+#elif defined HAVE_NEON
+#define SIMD_ENTRIES(name) [VARIANT_NEON] = &name##_neon
 #else
-#define IF_X86(implementation) NULL
+#define SIMD_ENTRIES(name)
 #endif
 
 /* From the table in kernels/table.c. NULL if there is none. */

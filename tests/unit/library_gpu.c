@@ -194,7 +194,7 @@ static void auto_moves_to_the_gpu_once_the_work_repays_it(void)
         status = gpufilter_apply(context, sample.filter, &trial.source.image,
                                  &trial.destination.image, &error);
     while (++images < PATIENCE &&
-           strstr("scalar avx2 avx512", gpufilter_context_variants(context)));
+           strstr("scalar avx2 avx512 neon", gpufilter_context_variants(context)));
     EXPECT(images > 1 && images < PATIENCE, "after %d images: %s", images,
            gpufilter_context_warnings(context));
     end_trial(&trial, status, &error);

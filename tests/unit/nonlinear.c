@@ -195,7 +195,7 @@ static void medians_on_the_edges_of_stretches_and_groups_equal_scalar(void)
             abort();
         run_on_host(VARIANT_SCALAR,
                     (struct band){&chain, {.image = source}, {.image = expected}, 0});
-        for (enum variant_id id = VARIANT_AVX2; id <= VARIANT_AVX512; id++)
+        for (enum variant_id id = VARIANT_AVX2; id <= VARIANT_NEON; id++)
             if (!variant_unusable(&variants[id], &host_device) &&
                 run_on_host(id, (struct band){&chain, {.image = source}, {.image = result}, 0}))
                 expect_same_pixels(&result, &expected, "median:17", variants[id].name);

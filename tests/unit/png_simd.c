@@ -92,7 +92,7 @@ static void wide_literals_give_the_same_bits(void)
 int main(void)
 {
     if (fastest_predictors() == &plain_predictors) {
-        tap_skip_case("no AVX2", "predictors");
+        tap_skip_case("neither AVX2 nor NEON", "predictors");
     } else {
         RUN(paeth_agrees_on_every_three_neighbours);
         RUN(filters_and_costs_agree_at_every_width);

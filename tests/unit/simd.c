@@ -311,5 +311,7 @@ int main(void)
     test_variant("avx2", avx2_unusable());
     tested = VARIANT_AVX512;
     test_variant("avx512", avx512_unusable());
+    tested = VARIANT_NEON;
+    test_variant("neon", neon_unusable());
     return tap_finish();
 }

@@ -5,7 +5,7 @@
 #include <immintrin.h>
 
 #define VECTOR_BYTES 32
-#define SIMD_TARGET "avx2,fma"
+#define SIMD_TARGET __attribute__((target("avx2,fma")))
 #include "base/simd/vectors.h"
 
 /* Adds the products of both int16 in each lane. */
@@ -140,6 +140,7 @@ INLINE u8v pack_signed_words(i16v a, i16v b)
     return (u8v)_mm256_packs_epi16((__m256i)a, (__m256i)b);
 }
 
+/* Within groups. An index is below 16, or has its top bit set and gives 0. */
 INLINE i32v shuffle_bytes(i32v a, i32v indices)
 {
     return (i32v)_mm256_shuffle_epi8((__m256i)a, (__m256i)indices);
@@ -185,21 +186,6 @@ INLINE void store_groups(uint8_t *const *rows, int step, ptrdiff_t offset, i32v 
 {
     _mm256_storeu2_m128i((__m128i *)(rows[step] + offset), (__m128i *)(rows[0] + offset),
                          (__m256i)vector);
-}
-
-/* These two touch only `count` bytes, fewer than a vector has. */
-INLINE i32v load_part(const uint8_t *bytes, int count)
-{
-    uint8_t whole[VECTOR_BYTES] = {0};
-    memcpy(whole, bytes, count);
-    return load(whole);
-}
-
-INLINE void store_part(uint8_t *bytes, i32v vector, int count)
-{
-    uint8_t whole[VECTOR_BYTES];
-    store(whole, vector);
-    memcpy(bytes, whole, count);
 }
 
 #endif

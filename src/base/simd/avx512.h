@@ -5,7 +5,8 @@
 #include <immintrin.h>
 
 #define VECTOR_BYTES 64
-#define SIMD_TARGET "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni"
+#define SIMD_TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")))
+#define HAS_MASKS
 #include "base/simd/vectors.h"
 
 INLINE i32v dot_add(i32v sum, i32v pairs, i32v taps)

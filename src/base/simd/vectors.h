@@ -7,8 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#define KERNEL static __attribute__((target(SIMD_TARGET)))
-#define INLINE static inline __attribute__((target(SIMD_TARGET), always_inline))
+#define KERNEL static SIMD_TARGET
+#define INLINE static inline SIMD_TARGET __attribute__((always_inline))
 
 /* Loops over a block's vectors must vanish, for the vectors to stay in registers. */
 #define UNROLLED _Pragma("GCC unroll 8")
@@ -30,11 +30,13 @@ INLINE i32v load(const void *memory)
     return vector;
 }
 
-/* For a vector that is used twice, which gcc would otherwise load twice. */
+/* For a vector that is used twice, which gcc would otherwise load twice on x86. */
 INLINE i32v load_once(const void *memory)
 {
     i32v vector = load(memory);
+#ifdef __x86_64__
     __asm__("" : "+v"(vector));
+#endif
     return vector;
 }
 
@@ -55,6 +57,25 @@ INLINE void store(void *memory, i32v vector)
 {
     memcpy(memory, &vector, sizeof vector);
 }
+
+#ifndef HAS_MASKS /* with which a layer has its own */
+
+/* These two touch only `count` bytes, fewer than a vector has. */
+INLINE i32v load_part(const uint8_t *bytes, int count)
+{
+    uint8_t whole[VECTOR_BYTES] = {0};
+    memcpy(whole, bytes, count);
+    return load(whole);
+}
+
+INLINE void store_part(uint8_t *bytes, i32v vector, int count)
+{
+    uint8_t whole[VECTOR_BYTES];
+    store(whole, vector);
+    memcpy(bytes, whole, count);
+}
+
+#endif
 
 INLINE i32v splat(int32_t value)
 {

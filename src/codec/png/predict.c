@@ -1,5 +1,7 @@
 #include "codec/png/predict.h"
 
+#include "base/processor.h"
+
 #include <stdlib.h>
 
 static inline int paeth(int left, int above, int corner)
@@ -71,9 +73,11 @@ const struct predictors plain_predictors = {unfilter, filter, cost};
 
 const struct predictors *fastest_predictors(void)
 {
-#ifdef HAVE_X86_SIMD
-    if (__builtin_cpu_supports("avx2"))
-        return &avx2_predictors;
-#endif
+#if defined HAVE_X86_SIMD
+    return avx2_unusable() ? &plain_predictors : &avx2_predictors;
+#elif defined HAVE_NEON
+    return &neon_predictors;
+#else
     return &plain_predictors;
+#endif
 }

@@ -44,6 +44,7 @@ struct predictors {
 
 extern const struct predictors plain_predictors;
 extern const struct predictors avx2_predictors; /* under HAVE_X86_SIMD */
+extern const struct predictors neon_predictors; /* under HAVE_NEON */
 
 const struct predictors *fastest_predictors(void);
 

@@ -23,9 +23,7 @@ const struct operation bilateral_operation = {
     .is_shift_invariant = true,
     .mixes_colours = true,
     .are_alike = are_alike,
-    .on_cpu = {[VARIANT_SCALAR] = &bilateral_scalar,
-               [VARIANT_AVX2] = IF_X86(&bilateral_avx2),
-               [VARIANT_AVX512] = IF_X86(&bilateral_avx512)},
+    .on_cpu = {[VARIANT_SCALAR] = &bilateral_scalar, SIMD_ENTRIES(bilateral)},
 };
 
 int bilateral_radius(const struct bilateral *step)

@@ -14,7 +14,8 @@ struct bilateral_plan {
 };
 
 extern const struct operation bilateral_operation;
-extern const struct implementation bilateral_scalar, bilateral_avx2, bilateral_avx512;
+extern const struct implementation bilateral_scalar;
+DECLARE_SIMD(bilateral);
 
 bool plan_bilateral(struct node_list *list, const struct filter *filter, const struct step *step,
                     struct gpufilter_error *error);

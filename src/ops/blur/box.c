@@ -229,7 +229,5 @@ const struct operation box_operation = {
     .least_band_rows = block_rows,
     .are_alike = are_alike,
     .free_plan = free_plan,
-    .on_cpu = {[VARIANT_SCALAR] = &box_scalar,
-               [VARIANT_AVX2] = IF_X86(&box_avx2),
-               [VARIANT_AVX512] = IF_X86(&box_avx512)},
+    .on_cpu = {[VARIANT_SCALAR] = &box_scalar, SIMD_ENTRIES(box)},
 };

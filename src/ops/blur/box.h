@@ -27,7 +27,8 @@ struct box_plan {
 };
 
 extern const struct operation box_operation;
-extern const struct implementation box_scalar, box_avx2, box_avx512;
+extern const struct implementation box_scalar;
+DECLARE_SIMD(box);
 
 /* Fills all but `direct`, given that. False if the step is not a box. */
 bool box_plan_init(struct box_plan *plan, const struct convolution *step,

@@ -270,7 +270,5 @@ const struct operation coarse_operation = {
     .least_band_rows = least_band_rows,
     .are_alike = are_alike,
     .free_plan = free_plan,
-    .on_cpu = {[VARIANT_SCALAR] = &coarse_scalar,
-               [VARIANT_AVX2] = IF_X86(&coarse_avx2),
-               [VARIANT_AVX512] = IF_X86(&coarse_avx512)},
+    .on_cpu = {[VARIANT_SCALAR] = &coarse_scalar, SIMD_ENTRIES(coarse)},
 };

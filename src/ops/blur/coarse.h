@@ -45,7 +45,8 @@ struct coarse_plan {
 };
 
 extern const struct operation coarse_operation;
-extern const struct implementation coarse_scalar, coarse_avx2, coarse_avx512;
+extern const struct implementation coarse_scalar;
+DECLARE_SIMD(coarse);
 
 /* Fills all but `direct`, given that. False if the step is not of Gaussians that are wide enough
  * for a grid to stand for them within half a level. */

@@ -34,8 +34,7 @@ const struct operation colour_operation = {
     .mixes_colours = true,
     .are_alike = are_alike,
     .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = cost, .run = run},
-               [VARIANT_AVX2] = IF_X86(&colour_avx2),
-               [VARIANT_AVX512] = IF_X86(&colour_avx512)},
+               SIMD_ENTRIES(colour)},
 };
 
 bool plan_conversion(struct node_list *list, enum conversion conversion,

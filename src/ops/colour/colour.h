@@ -7,7 +7,7 @@
 #include "ops/operation.h"
 
 extern const struct operation colour_operation;
-extern const struct implementation colour_avx2, colour_avx512;
+DECLARE_SIMD(colour);
 
 /* The conversion and the two layouts must be among FOR_EACH_CONVERSION(). `background` is red,
  * green and blue for CONVERT_TO_OPAQUE, and otherwise NULL. */

@@ -56,9 +56,7 @@ const struct operation convolve_operation = {
     .is_shift_invariant = true,
     .are_alike = are_alike,
     .free_plan = free_plan,
-    .on_cpu = {[VARIANT_SCALAR] = &convolve_scalar,
-               [VARIANT_AVX2] = IF_X86(&convolve_avx2),
-               [VARIANT_AVX512] = IF_X86(&convolve_avx512)},
+    .on_cpu = {[VARIANT_SCALAR] = &convolve_scalar, SIMD_ENTRIES(convolve)},
 };
 
 bool plan_convolution(struct node_list *list, const struct filter *filter, const struct step *step,

@@ -6,7 +6,8 @@
 #include "ops/window.h"
 
 extern const struct operation convolve_operation;
-extern const struct implementation convolve_scalar, convolve_avx2, convolve_avx512;
+extern const struct implementation convolve_scalar;
+DECLARE_SIMD(convolve);
 
 bool plan_convolution(struct node_list *list, const struct filter *filter, const struct step *step,
                       struct gpufilter_error *error);

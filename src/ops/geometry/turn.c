@@ -53,8 +53,7 @@ const struct operation turn_operation = {
     .needs = needs,
     .is_auxiliary = true,
     .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = cost, .run = run},
-               [VARIANT_AVX2] = IF_X86(&turn_avx2),
-               [VARIANT_AVX512] = IF_X86(&turn_avx512)},
+               SIMD_ENTRIES(turn)},
 };
 
 bool plan_turn(struct node_list *list, struct gpufilter_error *error)

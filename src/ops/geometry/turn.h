@@ -5,7 +5,7 @@
 #include "ops/operation.h"
 
 extern const struct operation turn_operation;
-extern const struct implementation turn_avx2, turn_avx512;
+DECLARE_SIMD(turn);
 
 /* Adds nothing for a picture that is upright. */
 bool plan_turn(struct node_list *list, struct gpufilter_error *error);

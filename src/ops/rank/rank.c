@@ -20,9 +20,7 @@ const struct operation median_operation = {
     .needs = needs,
     .is_shift_invariant = true,
     .are_alike = are_alike,
-    .on_cpu = {[VARIANT_SCALAR] = &median_scalar,
-               [VARIANT_AVX2] = IF_X86(&median_avx2),
-               [VARIANT_AVX512] = IF_X86(&median_avx512)},
+    .on_cpu = {[VARIANT_SCALAR] = &median_scalar, SIMD_ENTRIES(median)},
 };
 
 const struct operation extreme_operation = {
@@ -30,9 +28,7 @@ const struct operation extreme_operation = {
     .needs = needs,
     .is_shift_invariant = true,
     .are_alike = are_alike,
-    .on_cpu = {[VARIANT_SCALAR] = &extreme_scalar,
-               [VARIANT_AVX2] = IF_X86(&extreme_avx2),
-               [VARIANT_AVX512] = IF_X86(&extreme_avx512)},
+    .on_cpu = {[VARIANT_SCALAR] = &extreme_scalar, SIMD_ENTRIES(extreme)},
 };
 
 static bool add_node(struct node_list *list, const struct operation *operation,

@@ -11,8 +11,10 @@ struct rank_plan {
 };
 
 extern const struct operation median_operation, extreme_operation;
-extern const struct implementation median_scalar, median_avx2, median_avx512;
-extern const struct implementation extreme_scalar, extreme_avx2, extreme_avx512;
+extern const struct implementation median_scalar;
+DECLARE_SIMD(median);
+extern const struct implementation extreme_scalar;
+DECLARE_SIMD(extreme);
 
 bool plan_rank(struct node_list *list, const struct filter *filter, const struct step *step,
                struct gpufilter_error *error);

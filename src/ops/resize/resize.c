@@ -74,8 +74,7 @@ const struct operation resize_rows_operation = {
     .needs = rows_need,
     .free_plan = free_plan,
     .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = cost, .run = run_rows},
-               [VARIANT_AVX2] = IF_X86(&resize_rows_avx2),
-               [VARIANT_AVX512] = IF_X86(&resize_rows_avx512)},
+               SIMD_ENTRIES(resize_rows)},
 };
 
 const struct operation resize_columns_operation = {
@@ -83,6 +82,5 @@ const struct operation resize_columns_operation = {
     .needs = columns_need,
     .free_plan = free_plan,
     .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = cost, .run = run_columns},
-               [VARIANT_AVX2] = IF_X86(&resize_columns_avx2),
-               [VARIANT_AVX512] = IF_X86(&resize_columns_avx512)},
+               SIMD_ENTRIES(resize_columns)},
 };

@@ -10,8 +10,8 @@
 enum { RESIZE_SOURCE_ALIGNMENT = GPU_ROW_ALIGNMENT };
 
 extern const struct operation resize_rows_operation, resize_columns_operation;
-extern const struct implementation resize_rows_avx2, resize_rows_avx512;
-extern const struct implementation resize_columns_avx2, resize_columns_avx512;
+DECLARE_SIMD(resize_rows);
+DECLARE_SIMD(resize_columns);
 
 /* Leaves the picture upright. Fails, before it takes memory, if the result is past a limit. */
 bool plan_resize(struct node_list *list, const struct filter *filter, const struct step *step,

@@ -36,8 +36,7 @@ const struct operation threshold_operation = {
     .is_shift_invariant = true,
     .are_alike = are_alike,
     .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = cost, .run = run},
-               [VARIANT_AVX2] = IF_X86(&threshold_avx2),
-               [VARIANT_AVX512] = IF_X86(&threshold_avx512)},
+               SIMD_ENTRIES(threshold)},
 };
 
 bool plan_threshold(struct node_list *list, const struct filter *filter, const struct step *step,

@@ -10,7 +10,7 @@ struct threshold_plan {
 };
 
 extern const struct operation threshold_operation;
-extern const struct implementation threshold_avx2, threshold_avx512;
+DECLARE_SIMD(threshold);
 
 bool plan_threshold(struct node_list *list, const struct filter *filter, const struct step *step,
                     struct gpufilter_error *error);

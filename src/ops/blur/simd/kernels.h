@@ -102,14 +102,16 @@ INLINE void run_totals_of(int channels, int shift, const uint32_t *columns, int 
     }
 }
 
-/* A pixel at a time, in four lanes: quicker than permuting where a vector holds only two. */
+/* A pixel at a time, in four lanes: quicker than permuting where a vector holds two at most. */
 INLINE void run_pixel_totals(int channels, const uint32_t *columns, int count, uint32_t *totals)
 {
-    __m128i sums = _mm_setzero_si128();
+    typedef uint32_t four_lanes __attribute__((vector_size(4 * sizeof(uint32_t))));
+    four_lanes sums = {0}, pixel;
 #pragma GCC unroll 4
     for (int x = 0; x < count; x += channels) {
-        sums = _mm_add_epi32(sums, _mm_loadu_si128((const __m128i *)(columns + x)));
-        _mm_storeu_si128((__m128i *)(totals + channels + x), sums);
+        memcpy(&pixel, columns + x, sizeof pixel);
+        sums += pixel;
+        memcpy(totals + channels + x, &sums, sizeof sums);
     }
 }
 
@@ -117,7 +119,7 @@ KERNEL void run_totals(const struct box_plan *plan, const uint32_t *columns, int
                        uint32_t *totals)
 {
     int channels = plan->direct.rule.channels, shift = plan->rule.column_shift;
-    if (LANES / channels == 2 && shift == 0)
+    if (LANES / channels <= 2 && shift == 0)
         run_pixel_totals(channels, columns, count, totals);
     else if (channels == 1)
         run_totals_of(1, shift, columns, count, totals);
@@ -247,7 +249,16 @@ KERNEL void weigh_lines(const struct coarse_axis *axis, const void *const *lines
     }
 }
 
-/* The points before a vector's samples lie within one vector of the first pixel's. */
+/* The points before a vector's samples lie within one vector of the first pixel's, unless it is too
+ * short for two pixels. */
+INLINE f32v look_up(const float *points, i32v lanes)
+{
+    i32v found = permute_lanes(load(points), lanes);
+    if (LANES < 2 * MAX_CHANNELS)
+        found = choose(lanes < (int)LANES, found, permute_lanes(load(points + LANES), lanes));
+    return (f32v)found;
+}
+
 KERNEL void enlarge(const struct enlargement *shared, const float *points, int count, float *line)
 {
     const struct enlargement places = *shared;
@@ -255,8 +266,8 @@ KERNEL void enlarge(const struct enlargement *shared, const float *points, int c
     for (int x = 0, channel = 0; x < count; x += LANES) {
         int first = places.indices[x] - channel;
         i32v lanes = load(places.indices + x) - first;
-        f32v from = (f32v)permute_lanes(load(points + first), lanes);
-        f32v to = (f32v)permute_lanes(load(points + first + places.channels), lanes);
+        f32v from = look_up(points + first, lanes);
+        f32v to = look_up(points + first + places.channels, lanes);
         store(line + x, (i32v)multiply_add(load_floats(places.fractions + x), to - from, from));
         channel += turn;
         channel -= channel >= places.channels ? places.channels : 0;
@@ -276,8 +287,8 @@ static bool run_coarse(struct queue *queue, const struct task *task, struct gpuf
     return coarse_run(&kernels, queue, task, error);
 }
 
-/* Costs are AVX-512's, and AVX2 takes half as long again. */
-static const double SECONDS = (VECTOR_BYTES == 64 ? 1 : 1.5) * NANOSECONDS;
+/* Costs are AVX-512's, and AVX2 takes half as long again. NEON's are a guess from that. */
+static const double SECONDS = (VECTOR_BYTES == 64 ? 1 : 48.0 / VECTOR_BYTES) * NANOSECONDS;
 
 static double box_cost(const struct node *node)
 {

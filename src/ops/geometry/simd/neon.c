@@ -1,0 +1,5 @@
+#include "base/simd/neon.h"
+
+#include "ops/geometry/simd/kernels.h"
+
+const struct implementation turn_neon = {.cost = cost, .run = run};
