@@ -17,6 +17,7 @@ LT_INIT([disable-static])
 AC_SEARCH_LIBS([sqrt], [m])
 
 PKG_CHECK_MODULES([CODEC], [libpng >= 1.6 libjpeg zlib])
+GPUFILTER_LIBJPEG
 
 AC_ARG_WITH([isal],
   [AS_HELP_STRING([--without-isal], [use zlib alone for PNG and TIFF, which is slower])],
@@ -62,8 +63,4 @@ PYTHON=$ac_cv_path_PYTHON
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
-AS_IF([test $have_cuda = yes],
-  [AC_MSG_NOTICE([building for the CPU, and for GPUs of compute capability $with_cuda_arch])],
-  [test "$with_cuda" = no],
-  [AC_MSG_NOTICE([building for the CPU alone, as asked])],
-  [AC_MSG_NOTICE([found no working CUDA Toolkit (nvcc 12.0 or later): building for the CPU alone])])
+AC_MSG_NOTICE([building for $BUILT_FOR])

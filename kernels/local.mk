@@ -4,7 +4,7 @@ libengine_la_SOURCES += \
 	kernels/convolve/taps.cu kernels/convolve/tiles.c kernels/convolve/tiles.h \
 	kernels/device.cuh kernels/fused/fused.cu kernels/fused/general.cuh kernels/fused/narrow.cuh \
 	kernels/fused/walk.cuh kernels/geometry/copy.cu kernels/geometry/turn.cu \
-	kernels/launch.h kernels/planes.cuh \
+	kernels/launch.h kernels/planes.cuh kernels/probe/native.cu \
 	kernels/resize/columns.cu kernels/resize/resize.cu kernels/resize/resize.cuh \
 	kernels/resize/rows.cu kernels/table.c kernels/tensor/long.cu kernels/tensor/mma.cuh \
 	kernels/tensor/short.cu kernels/tensor/store.cuh kernels/tensor/strip.cuh \
@@ -27,11 +27,14 @@ libfiles_la_SOURCES += \
 	kernels/jpeg/threads.h
 
 # Without exceptions and guarded statics the kernels need no C++ runtime, so they link as C.
-AM_NVCCFLAGS = -std=c++17 -O2 $(CUDA_ARCH_FLAGS) -I$(srcdir)/src -I$(srcdir) \
+# config.h names the architectures, so including it rebuilds them when those change.
+AM_NVCCFLAGS = -std=c++17 -O2 $(NVCC_HOST_FLAGS) $(CUDA_ARCH_FLAGS) $(CUDA_PTX_FLAGS) \
+	-include config.h -I$(srcdir)/src -I$(srcdir) \
 	--forward-unknown-to-host-compiler -fno-exceptions -fno-threadsafe-statics -Wall -Wextra
 if WERROR
 AM_NVCCFLAGS += -Werror=all-warnings
 endif
+kernels/probe/native.lo: CUDA_PTX_FLAGS =
 
 # ptxas's report on each kernel is kept beside the object, for tools/check-kernels.
 SUFFIXES = .cu

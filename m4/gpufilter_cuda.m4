@@ -1,6 +1,6 @@
 # GPUFILTER_CUDA
-# Finds the CUDA Toolkit. Sets have_cuda, and substitutes NVCC, CUDA_ARCH_FLAGS, CUDA_CPPFLAGS
-# and CUDA_LIBS.
+# Finds the CUDA Toolkit. Sets have_cuda, and substitutes NVCC, NVCC_HOST_FLAGS, CUDA_ARCH_FLAGS,
+# CUDA_PTX_FLAGS, CUDA_CPPFLAGS, CUDA_LIBS, and BUILT_FOR, which sums up for the user.
 AC_DEFUN([GPUFILTER_CUDA], [
 AC_ARG_WITH([cuda],
   [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
@@ -8,43 +8,111 @@ AC_ARG_WITH([cuda],
   [], [with_cuda=check])
 AC_ARG_WITH([cuda-arch],
   [AS_HELP_STRING([--with-cuda-arch=LIST],
-    [compute capabilities to compile for; the last also gets PTX @<:@75,80,90@:>@])],
-  [], [with_cuda_arch=75,80,90])
+    [compute capabilities to compile for, such as 8.6,9.0; "native" is those of the GPUs that are
+     present, if any, and "all" is 7.5 to 12.0 @<:@all@:>@])],
+  [], [with_cuda_arch=all])
 AC_ARG_VAR([NVCC], [CUDA compiler])
 AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags])
 
 have_cuda=no
-AS_CASE([$with_cuda],
-  [no], [NVCC=],
-  [yes|check], [AC_PATH_PROG([NVCC], [nvcc], [],
-    [${CUDA_HOME:+$CUDA_HOME/bin:}$PATH:/usr/local/cuda/bin:/opt/cuda/bin])],
-  [AC_PATH_PROG([NVCC], [nvcc], [], [$with_cuda/bin])])
-
-AS_IF([test -n "$NVCC"], [
-  AC_MSG_CHECKING([whether nvcc is 12.0 or later and works with this compiler])
-  echo 'static_assert(__CUDACC_VER_MAJOR__ >= 12, "too old");' >conftest.cu
-  AS_IF(["$NVCC" $NVCCFLAGS -c conftest.cu -o conftest.o >&AS_MESSAGE_LOG_FD 2>&1], [have_cuda=yes])
-  AC_MSG_RESULT([$have_cuda])])
-
+AS_IF([test "$with_cuda" = no], [NVCC= BUILT_FOR='the CPU alone, as asked'], [_GPUFILTER_FIND_NVCC])
 AS_IF([test $have_cuda = yes], [
   # nvcc knows where its own headers and libraries are, however the toolkit was packaged.
-  "$NVCC" $NVCCFLAGS --dryrun conftest.cu 2>&1 | tr -d '"' | tr ' ' '\n' >conftest.words
+  "$NVCC" $NVCC_HOST_FLAGS $NVCCFLAGS --dryrun conftest.cu 2>&1 |
+    tr -d '"' | tr ' ' '\n' >conftest.words
   CUDA_CPPFLAGS=$(sed -n 's/^-I\(\/.*\)/-isystem \1/p' conftest.words | sort -u | xargs)
   CUDA_LIBS=$(grep '^-L/' conftest.words | grep -v /stubs | sort -u | xargs)
   CUDA_LIBS="$CUDA_LIBS -lcudart_static -ldl -lrt"
-  for arch in $(echo "$with_cuda_arch" | tr , ' '); do
-    CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$arch,code=sm_$arch"
-  done
-  CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$arch,code=compute_$arch"
+  _GPUFILTER_CUDA_ARCHITECTURES
   AC_DEFINE([HAVE_CUDA], [1], [Define to build the GPU variants.])
 ], [test "$with_cuda" != no && test "$with_cuda" != check], [
   AC_MSG_ERROR([--with-cuda was given, but no working nvcc 12.0 or later was found])])
 rm -f conftest.*
 
+AC_SUBST([BUILT_FOR])
+AC_SUBST([NVCC_HOST_FLAGS])
 AC_SUBST([CUDA_ARCH_FLAGS])
+AC_SUBST([CUDA_PTX_FLAGS])
 AC_SUBST([CUDA_CPPFLAGS])
 AC_SUBST([CUDA_LIBS])
 AM_CONDITIONAL([HAVE_CUDA], [test $have_cuda = yes])
+])
+
+# Takes the first nvcc that works, with the default C++ compiler or an older one. If none does, it
+# shows what each said.
+AC_DEFUN([_GPUFILTER_FIND_NVCC], [
+AC_MSG_CHECKING([for an nvcc of 12.0 or later that works])
+AS_IF([test -n "$NVCC"], [echo "$NVCC"], [
+  AS_CASE([$with_cuda],
+    [yes|check], [
+      echo "${CUDA_HOME:+$CUDA_HOME/bin:}${CUDA_PATH:+$CUDA_PATH/bin:}$PATH" | tr : '\n'
+      printf '%s\n' /usr/local/cuda/bin /opt/cuda/bin
+      printf '%s\n' /usr/local/cuda-*/bin | sort -rV],
+    [echo "$with_cuda/bin"]) | sed 's|$|/nvcc|'])  | awk '!seen@<:@$[]0@:>@++' >conftest.candidates
+cat >conftest.cu <<'EOF'
+#include <utility>
+static_assert(__CUDACC_VER_MAJOR__ >= 12, "this toolkit is older than CUDA 12.0");
+__global__ void kernel() {}
+EOF
+: >conftest.errors
+while test $have_cuda = no && read -r NVCC; do
+  command -v "$NVCC" >/dev/null || continue
+  for compiler in '' g++-15 g++-14 g++-13 g++-12 g++-11 g++-10; do
+    test -z "$compiler" || command -v $compiler >/dev/null || continue
+    NVCC_HOST_FLAGS=${compiler:+-ccbin=$compiler}
+    "$NVCC" $NVCC_HOST_FLAGS $NVCCFLAGS -std=c++17 -c conftest.cu -o conftest.o \
+      >conftest.said 2>&1 </dev/null && have_cuda=yes && break
+    cat conftest.said >&AS_MESSAGE_LOG_FD
+    test -n "$compiler" ||
+      { echo "$NVCC says:"; grep . conftest.said | sed 's/^/    /; 8q'; } >>conftest.errors
+  done
+done <conftest.candidates
+AS_IF([test $have_cuda = yes], [AC_MSG_RESULT([$NVCC $NVCC_HOST_FLAGS])], [
+  AC_MSG_RESULT([none])
+  NVCC= NVCC_HOST_FLAGS=
+  AS_IF([test -s conftest.errors], [
+    BUILT_FOR='the CPU alone, since nvcc fails as shown by configure'
+    AC_MSG_WARN([no nvcc works. If gcc is too new for it, install an older g++ beside that one.
+$(cat conftest.errors)])], [
+    BUILT_FOR='the CPU alone: for a GPU, install the CUDA Toolkit, or name it with --with-cuda=DIR'])])
+])
+
+# The sources differ only for 7.5, 8.0 and 9.0, so all machine code is made from the PTX of those.
+# Code for X.Y also runs on X.Z from Y up, but not on a Jetson (8.7; 10.1, which became 11.0).
+AC_DEFUN([_GPUFILTER_CUDA_ARCHITECTURES], [
+known=$("$NVCC" --list-gpu-code | sed -n 's/^sm_\(@<:@0-9@:>@*\)$/\1/p' | sort -n | awk '$[]1 >= 70')
+as_numbers() {
+  tr -s ',; ' '\n' | sed '/^$/d; s/^sm_//; s/^compute_//; s/\.//; s/\(@<:@0-9@:>@\)@<:@af@:>@$/\1/' | sort -u
+}
+nvcc_knows() {
+  echo "$known" | grep -qxF -e "$[]1"
+}
+architectures=
+AS_CASE([$with_cuda_arch],
+  [native], [
+    for arch in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+        grep -x '@<:@0-9@:>@*\.@<:@0-9@:>@' | as_numbers); do
+      AS_IF([nvcc_knows $arch], [architectures="$architectures $arch"],
+        [AC_MSG_WARN([a GPU here has compute capability $arch, but this nvcc builds gpufilter only for $(echo $known)])])
+    done],
+  [all|yes], [],
+  [for arch in $(echo "$with_cuda_arch" | as_numbers); do
+     nvcc_knows $arch ||
+       AC_MSG_ERROR([--with-cuda-arch: cannot build for '$arch'; with this nvcc, choose among $(echo $known)])
+     architectures="$architectures $arch"
+   done])
+AS_IF([test -z "$architectures"], [
+  for arch in 75 80 87 90 100 101 110 120; do
+    AS_IF([nvcc_knows $arch], [architectures="$architectures $arch"])
+  done])
+architectures=$(printf '%s\n' $architectures | sort -n | xargs)
+for arch in $architectures; do
+  ptx=$((arch >= 90 ? 90 : arch >= 80 ? 80 : arch))
+  CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$ptx,code=sm_$arch"
+done
+CUDA_PTX_FLAGS=-gencode=arch=compute_$ptx,code=compute_$ptx
+BUILT_FOR="the CPU, and for NVIDIA GPUs of compute capability $architectures"
+AC_DEFINE_UNQUOTED([CUDA_ARCHITECTURES], ["$architectures"], [Those that have machine code.])
 ])
 
 # GPUFILTER_CUDA_LIBRARY(NAME, HEADER, LIBS, PURPOSE)

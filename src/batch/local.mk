@@ -18,4 +18,5 @@ check_DATA = tests/inject.so
 CLEANFILES += tests/inject.so
 tests/inject.so: tests/faults/inject.c
 	$(AM_V_CCLD)$(MKDIR_P) tests && \
-	$(CC) -D_GNU_SOURCE $(AM_CFLAGS) -shared -fPIC -o $@ $(srcdir)/tests/faults/inject.c -ldl
+	$(CC) -D_GNU_SOURCE $(CODEC_CFLAGS) $(AM_CFLAGS) -shared -fPIC -o $@ \
+		$(srcdir)/tests/faults/inject.c -ldl

@@ -15,6 +15,9 @@ struct device {
     int index;
     int capability; /* 90 for sm_90 */
     int multiprocessors;
+    /* If set, the build has no machine code for it, and the driver compiles each kernel's PTX before
+     * its first use, which takes seconds. This is then the --with-cuda-arch that would avoid that. */
+    int missing_architecture;
     bool is_present; /* after a failure to open: there is a GPU, though it cannot be used */
     char name[256];
 };
@@ -23,6 +26,9 @@ extern const struct device host_device;
 
 /* Starts CUDA, which takes some tenths of a second. Fails with GPUFILTER_UNAVAILABLE. */
 bool gpu_open(struct device *device, int index, struct gpufilter_error *error);
+
+/* The advice for a GPU with a `missing_architecture`. */
+void gpu_explain_compiling(const struct device *device, struct gpufilter_error *error);
 
 /* Memory that belongs to no queue. Freeing it waits for its device. */
 void *gpu_allocate(const struct device *device, size_t size, struct gpufilter_error *error);

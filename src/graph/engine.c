@@ -101,7 +101,11 @@ static void *start_gpu(void *argument)
 {
     struct engine *engine = argument;
     struct gpufilter_error error;
-    engine->has_opened = gpu_open(&engine->gpu, engine->options.gpu_index, &error);
+    bool opened = gpu_open(&engine->gpu, engine->options.gpu_index, &error);
+    /* No forecast allows for compiling, so only a GPU that was asked for does that. */
+    if (opened && engine->gpu.missing_architecture)
+        gpu_explain_compiling(&engine->gpu, &error);
+    engine->has_opened = opened && !engine->gpu.missing_architecture;
     if (engine->has_opened)
         engine->gpu_state = GPU_READY;
     else

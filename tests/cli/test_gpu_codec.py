@@ -6,6 +6,7 @@ import struct
 
 import numpy as np
 import pytest
+from faults import with_faults
 from gpu_programs import BOTH, DECODED, ENCODED, FAKE_GPU, compare_codecs, usable
 from jpeg_files import (
     APP1,
@@ -303,3 +304,13 @@ def test_tiff_and_webp_to_jpeg(program):
     left = {"pages.tif": tiff(page(scene()), page(scene())), "cut.tif": taken["a.tif"][:-9]}
     batch = compare_codecs(program, taken | left, "-fjpeg")
     assert batch.halves() == dict.fromkeys(taken, ENCODED)
+
+
+@pytest.mark.parametrize("difference", ["dct", "chroma"])
+def test_a_libjpeg_that_computes_other_pixels_codes_every_file(program, difference):
+    variables = with_faults(libjpeg=difference)
+    loaded = {name: variables[name] for name in ("LD_PRELOAD", "ASAN_OPTIONS", "FAULT_LIBJPEG")}
+    files = {"a.jpg": jpeg(scene(99, 101), subsampling="4:2:0")}
+    usual, other = compare_codecs(program, files), compare_codecs(program, files, **loaded)
+    assert usual.coded_on_gpu() and not other.coded_on_gpu()
+    assert usual.outputs != other.outputs

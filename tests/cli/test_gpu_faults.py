@@ -110,6 +110,14 @@ def test_auto_warns_of_a_gpu_that_is_there_but_unusable(program):
     assert not ran_on_gpu(batch)
 
 
+def test_auto_does_not_wait_for_kernels_to_be_compiled(program):
+    batch = LongBatch().run(program, (0, 0), GPU_FAULT_PTX=120)
+    assert len(batch.lines("--with-cuda-arch=120; going on with the CPU")) == 1
+    assert not ran_on_gpu(batch)
+    arguments = "-k", "gauss5", "--device=gpu", *write_pictures(1)
+    assert ran_on_gpu(run_batch(program, *arguments, GPU_FAULT_PTX=120))
+
+
 @pytest.mark.parametrize("option", ["--device=gpu", "--codec=gpu"])
 def test_an_unusable_gpu_that_was_asked_for_is_status_3(program, option):
     batch = run_batch(program, "-k", "gauss5", option, *write_pictures(2), GPU_FAULT_OPEN=1)

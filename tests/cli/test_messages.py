@@ -1,11 +1,13 @@
 """Errors, warnings, -v, progress and reports."""
 
 import contextlib
+import fcntl
 import json
 import os
 import pty
 import random
 import re
+import struct
 import subprocess
 import termios
 import time
@@ -152,7 +154,7 @@ def test_progress_is_plain_lines_in_a_log():
 def on_terminal(*arguments, columns=80, pause=0):
     """What standard error receives. With a pause, a frame arrives after it, between others."""
     terminal, device = pty.openpty()
-    termios.tcsetwinsize(device, (24, columns))
+    fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": device}
     with subprocess.Popen([PROGRAM, *BLUR, *arguments], **pipes) as process:
         os.close(device)

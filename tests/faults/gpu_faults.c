@@ -53,6 +53,7 @@ bool __wrap_gpu_open(struct device *device, int index, struct gpufilter_error *e
 {
     if (!__real_gpu_open(device, index, error))
         return false;
+    device->missing_architecture = (int)setting("GPU_FAULT_PTX");
     log_event("opened");
     return !setting("GPU_FAULT_OPEN") ||
            FAIL(error, GPUFILTER_UNAVAILABLE, "the GPU failed to start: injected");

@@ -3,6 +3,7 @@
  *   GPU_FAULT_AT=N      the N-th call that can fail does
  *   GPU_FAULT_LASTS=1   and so do all after it
  *   GPU_FAULT_OPEN=1    the GPU is there, but cannot be opened
+ *   GPU_FAULT_PTX=N     the build has no machine code for it, which is an sm_N
  *   GPU_FAULT_BYTES=N   any one allocation of more than N bytes on the GPU is refused
  *   GPU_FAULT_LOG=FILE  gets the line "opened" once the GPU is, "failed" for each failure, and
  *                       "refused" for each such allocation

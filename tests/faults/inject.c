@@ -10,6 +10,7 @@
  *   FAULT_NO_LINKS  likewise hard links, as on FAT
  *   FAULT_FOLD_CASE  if set, relative names are put in lower case
  *   FAULT_INODE_BY_NAME  if set, stat() gives each spelling its own inode number, as FUSE may
+ *   FAULT_LIBJPEG   acts as another: "mozjpeg" in its defaults, "dct" in encoding, "chroma" in decoding
  *   FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an output has its name
  */
 #include <ctype.h>
@@ -28,6 +29,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <jpeglib.h>
 
 /* The definition that this one hides. It is looked up once, since dlsym() is slow. */
 #define NEXT(function)                                                                             \
@@ -352,3 +355,24 @@ int lstat(const char *path, struct stat *file)
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+static bool libjpeg_is(const char *kind)
+{
+    const char *setting = getenv("FAULT_LIBJPEG");
+    return setting && strcmp(setting, kind) == 0;
+}
+
+void jpeg_set_defaults(j_compress_ptr cinfo)
+{
+    NEXT(jpeg_set_defaults)(cinfo);
+    cinfo->optimize_coding = libjpeg_is("mozjpeg");
+    if (libjpeg_is("dct"))
+        cinfo->dct_method = JDCT_IFAST;
+}
+
+boolean jpeg_start_decompress(j_decompress_ptr cinfo)
+{
+    if (libjpeg_is("chroma"))
+        cinfo->do_fancy_upsampling = FALSE;
+    return NEXT(jpeg_start_decompress)(cinfo);
+}

@@ -22,8 +22,16 @@ tests_gpufilter_failing_cuda_SOURCES = $(gpufilter_SOURCES) \
 tests_gpufilter_failing_cuda_LDADD = libfiles.la
 tests_gpufilter_failing_cuda_LDFLAGS = -Wl,--wrap=gpu_open,--wrap=cudaMalloc \
 	-Wl,--wrap=cudaMallocHost,--wrap=cudaLaunchKernel,--wrap=cudaEventSynchronize
+
+check_PROGRAMS += tests/differential-on-other-gpu tests/arrays-on-other-gpu
+tests_differential_on_other_gpu_SOURCES = tests/unit/differential.c tests/faults/other_gpu.c
+tests_differential_on_other_gpu_LDFLAGS = -Wl,--wrap=gpu_open,--wrap=cudaLaunchKernel
+tests_arrays_on_other_gpu_SOURCES = $(tests_unit_arrays_SOURCES) tests/faults/other_gpu.c
+tests_arrays_on_other_gpu_LDADD = $(tests_unit_arrays_LDADD)
+tests_arrays_on_other_gpu_LDFLAGS = $(tests_differential_on_other_gpu_LDFLAGS)
 endif
 
 CLI_TESTS += \
-	tests/cli/test_gpu_batches.py tests/cli/test_gpu_codec.py tests/cli/test_gpu_faults.py
+	tests/cli/test_gpu_batches.py tests/cli/test_gpu_codec.py tests/cli/test_gpu_faults.py \
+	tests/cli/test_other_gpus.py
 EXTRA_DIST += tests/cli/gpu_programs.py

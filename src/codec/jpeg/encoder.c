@@ -29,8 +29,8 @@ static void end_output(j_compress_ptr codec)
     encoder->size = encoder->file->capacity - codec->dest->free_in_buffer;
 }
 
-static void configure(j_compress_ptr codec, const struct jpeg_coding *coding, enum jpeg_scans scans,
-                      const struct image *rows)
+static bool configure(j_compress_ptr codec, const struct jpeg_coding *coding, enum jpeg_scans scans,
+                      const struct image *rows, struct gpufilter_error *error)
 {
     codec->image_width = rows->width;
     codec->image_height = rows->height;
@@ -39,6 +39,11 @@ static void configure(j_compress_ptr codec, const struct jpeg_coding *coding, en
                             : rows->layout == GPUFILTER_RGB ? JCS_RGB
                                                             : JCS_CMYK;
     jpeg_set_defaults(codec);
+    /* mozjpeg has libjpeg-turbo's file name, so it may be loaded whatever configure found. */
+    if (codec->optimize_coding || codec->scan_info)
+        return FAIL(error, GPUFILTER_FAILED,
+                    "writing JPEG needs libjpeg-turbo, but the libjpeg that is loaded seems to be "
+                    "mozjpeg; see to LD_LIBRARY_PATH");
     jpeg_set_colorspace(codec, coding->colour_space);
     codec->restart_in_rows = scans == JPEG_RESTARTS;
     codec->optimize_coding = scans != JPEG_RESTARTS;
@@ -54,6 +59,7 @@ static void configure(j_compress_ptr codec, const struct jpeg_coding *coding, en
         codec->comp_info[c].h_samp_factor = component->horizontal_sampling;
         codec->comp_info[c].v_samp_factor = component->vertical_sampling;
     }
+    return true;
 }
 
 void jpeg_encoder_init(struct jpeg_encoder *encoder, const struct jpeg_coding *coding,
@@ -80,8 +86,7 @@ static bool create(struct jpeg_encoder *encoder, bool writes_scans, struct gpufi
         return false;
     jpeg_create_compress(codec);
     codec->dest = &encoder->destination;
-    configure(codec, encoder->coding, encoder->scans, &encoder->whole);
-    return true;
+    return configure(codec, encoder->coding, encoder->scans, &encoder->whole, error);
 }
 
 static bool add_rows(void *context, struct gpufilter_error *error)

@@ -35,6 +35,35 @@ static bool find_device(struct device *device, struct gpufilter_error *error)
     return cuda_check(status, "start", error);
 }
 
+static void explain_missing_code(const struct device *device, int architecture, cudaError_t status,
+                                 struct gpufilter_error *error)
+{
+    enum { OLDEST = 70, OLDEST_FOR_CUDA_13 = 75 };
+    if (architecture < OLDEST)
+        error_set(error, GPUFILTER_UNAVAILABLE,
+                  "the %s is too old: it has compute capability %d.%d, and 7.0 is the least",
+                  device->name, architecture / 10, architecture % 10);
+    else if (status == cudaErrorUnsupportedPtxVersion)
+        error_set(error, GPUFILTER_UNAVAILABLE,
+                  "this build has no machine code for the %s, and the driver is too old to compile "
+                  "it; update the driver to one for CUDA %d.%d, or configure with "
+                  "--with-cuda-arch=%d",
+                  device->name, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, architecture);
+    else
+        error_set(error, GPUFILTER_UNAVAILABLE,
+                  "this build has no code for the %s, but for " CUDA_ARCHITECTURES
+                  "; configure with --with-cuda-arch=%d%s",
+                  device->name, architecture,
+                  architecture < OLDEST_FOR_CUDA_13 ? " and CUDA 12" : "");
+}
+
+static bool lacks_code(cudaError_t status)
+{
+    return status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction ||
+           status == cudaErrorUnsupportedPtxVersion || status == cudaErrorJitCompilerNotFound ||
+           status == cudaErrorJitCompilationDisabled;
+}
+
 static bool probe_device(struct device *device, struct gpufilter_error *error)
 {
     struct cudaDeviceProp properties;
@@ -42,18 +71,22 @@ static bool probe_device(struct device *device, struct gpufilter_error *error)
         return false;
     snprintf(device->name, sizeof device->name, "%s", properties.name);
     device->multiprocessors = properties.multiProcessorCount;
+    int architecture = 10 * properties.major + properties.minor;
 
     struct cudaFuncAttributes probe;
-    cudaError_t status = cudaFuncGetAttributes(&probe, probe_kernel());
+    cudaError_t status = cudaFuncGetAttributes(&probe, native_probe_kernel());
+    if (lacks_code(status)) {
+        cudaGetLastError();
+        device->missing_architecture = architecture;
+        status = cudaFuncGetAttributes(&probe, probe_kernel());
+    }
     if (cuda_check(status, "start", error)) {
         /* What counts is the code that the device runs, which may be for an older one. */
         device->capability = probe.ptxVersion;
         return true;
     }
-    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
-        error_set(error, GPUFILTER_UNAVAILABLE,
-                  "this build has no code for the %s; configure with --with-cuda-arch=%d%d",
-                  device->name, properties.major, properties.minor);
+    if (lacks_code(status))
+        explain_missing_code(device, architecture, status, error);
     return false;
 }
 

@@ -26,6 +26,9 @@ static inline cudaError_t allow_shared_memory(const struct kernel_entry *kernel)
 /* Any of our kernels, to ask the driver which build of them the device runs. */
 const void *probe_kernel(void);
 
+/* One that has machine code alone, and no PTX. */
+const void *native_probe_kernel(void);
+
 /* What a launch needs to know. */
 struct launch_queue {
     cudaStream_t stream;

@@ -5,6 +5,9 @@
 #include "codec/codec.h"
 #include "codec/jpeg/gpu/passes.h"
 
+/* Whether the libjpeg that is loaded computes what the passes do. If not, they take no picture. */
+bool libjpeg_agrees_with_passes(void);
+
 /* False unless the passes take this coding: grey or YCbCr, sampled by factors of 1 and 2. */
 bool jpeg_frame_init(struct jpeg_frame *frame, int width, int height,
                      const struct jpeg_coding *coding);
