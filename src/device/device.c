@@ -81,8 +81,9 @@ const struct device host_device = {.methods = &host_methods};
 
 void gpu_explain_compiling(const struct device *device, struct gpufilter_error *error)
 {
-    error_set(error, GPUFILTER_UNAVAILABLE,
-              "this build has no machine code for the %s, and --device=gpu takes seconds to compile "
-              "it; configure with --with-cuda-arch=%d",
-              device->name, device->missing_architecture);
+    error_set(
+        error, GPUFILTER_UNAVAILABLE,
+        "this build has no machine code for the %s, and --device=gpu takes seconds to compile "
+        "it; configure with --with-cuda-arch=%d",
+        device->name, device->missing_architecture);
 }

@@ -15,8 +15,9 @@ struct device {
     int index;
     int capability; /* 90 for sm_90 */
     int multiprocessors;
-    /* If set, the build has no machine code for it, and the driver compiles each kernel's PTX before
-     * its first use, which takes seconds. This is then the --with-cuda-arch that would avoid that. */
+    /* If set, the build has no machine code for it, and the driver compiles each kernel's PTX
+     * before its first use, which takes seconds. This is then the --with-cuda-arch that would avoid
+     * that. */
     int missing_architecture;
     bool is_present; /* after a failure to open: there is a GPU, though it cannot be used */
     char name[256];

@@ -21,7 +21,8 @@ static void describe_resources(FILE *out, const struct device *gpu, const struct
     kernel_lister *kernel_at = variant_implementation(variant, &convolve_operation)->kernel_at;
     if (gpu->missing_architecture)
         gpu_explain_compiling(gpu, &error);
-    if (gpu->missing_architecture || !gpu->methods->describe_kernels(gpu, kernel_at, &resources, &error)) {
+    if (gpu->missing_architecture ||
+        !gpu->methods->describe_kernels(gpu, kernel_at, &resources, &error)) {
         fprintf(out, "; %s", error.message);
         return;
     }

@@ -205,5 +205,7 @@ def test_the_calling_thread_counts_among_the_jobs():
 
 def test_mozjpeg_in_place_of_libjpeg_turbo_writes_nothing():
     write_images("in.png")
-    result = gpufilter("-k", "gauss5", "in.png", "out.jpg", env=with_faults(libjpeg="mozjpeg"), status=1)
+    result = gpufilter(
+        "-k", "gauss5", "in.png", "out.jpg", env=with_faults(libjpeg="mozjpeg"), status=1
+    )
     assert b"needs libjpeg-turbo" in result.stderr and not Path("out.jpg").exists()

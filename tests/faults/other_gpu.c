@@ -1,5 +1,6 @@
-/* Makes the GPU at hand pass for the one that GPUFILTER_TEST_GPU names, through the linker's --wrap:
- * the host chooses variants and tiles for that one, and a launch beyond its limits fails. */
+/* Makes the GPU at hand pass for the one that GPUFILTER_TEST_GPU names, through the linker's
+ * --wrap: the host chooses variants and tiles for that one, and a launch beyond its limits fails.
+ */
 #include "device/cuda/queue.h"
 
 #include <stdlib.h>

@@ -7,8 +7,8 @@
 
 #include <stdatomic.h>
 
-/* Of all the files and pixels below, from libjpeg-turbo, which tests/unit/gpu_jpeg compares with the
- * passes. */
+/* Of all the files and pixels below, from libjpeg-turbo, which tests/unit/gpu_jpeg compares with
+ * the passes. */
 static const uint32_t KNOWN_CRC = 0;
 
 enum { WIDTH = 21, HEIGHT = 19, STRIDE = 3 * WIDTH }; /* whole MCUs, and parts */
@@ -37,7 +37,8 @@ static bool sum_pixels(void *context, struct gpufilter_error *error)
 
 static bool sum_round_trip(uint32_t *crc, const struct image *noise, int across, int down)
 {
-    struct jpeg_coding coding = {3, JCS_YCbCr, {{across, down, 0, {0}}, {1, 1, 0, {0}}, {1, 1, 0, {0}}}};
+    struct jpeg_coding coding = {
+        3, JCS_YCbCr, {{across, down, 0, {0}}, {1, 1, 0, {0}}, {1, 1, 0, {0}}}};
     for (int c = 0; c < coding.component_count; c++)
         for (int k = 0; k < BLOCK_SAMPLES; k++)
             coding.components[c].quantisation[k] = 1 + k % 7;
