@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 work=$root/build-ci
 # shellcheck disable=SC2034 # for the stages
-cuda_libraries=$work/cuda/targets/$(uname -m)-linux
+cuda_libraries=$work/cuda/targets/$(uname -m)-linux arm_libraries=$work/arm-libraries
 stage=$(basename "$0")
 results=$work/results/$stage
 failed=false

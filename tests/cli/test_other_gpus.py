@@ -20,9 +20,8 @@ def test_another_gpus_tiles_and_limits_give_the_same_pixels(model, command):
         text=True,
     )
     assert result.returncode == 0 and "not ok" not in result.stdout, result.stdout
-    assert ("compute capability 8.0" in result.stdout) >= (
-        model == "sm_75" and "tensor" in variants
-    )
+    lacks_tensor_cores = "compute capability 8.0" in result.stdout
+    assert lacks_tensor_cores or model != "sm_75" or "tensor" not in variants
     assert any("SKIP" not in line for line in result.stdout.splitlines() if line.startswith("ok"))
 
 
