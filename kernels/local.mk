@@ -28,13 +28,21 @@ libfiles_la_SOURCES += \
 
 # Without exceptions and guarded statics the kernels need no C++ runtime, so they link as C.
 # config.h names the architectures, so including it rebuilds them when those change.
-AM_NVCCFLAGS = -std=c++17 -O2 $(NVCC_HOST_FLAGS) $(CUDA_ARCH_FLAGS) $(CUDA_PTX_FLAGS) \
+AM_NVCCFLAGS = -std=c++17 -O2 $(NVCC_HOST_FLAGS) $(CUDA_ARCH_FLAGS) \
 	-include config.h -I$(srcdir)/src -I$(srcdir) \
 	--forward-unknown-to-host-compiler -fno-exceptions -fno-threadsafe-statics -Wall -Wextra
 if WERROR
 AM_NVCCFLAGS += -Werror=all-warnings
 endif
-kernels/probe/native.lo: CUDA_PTX_FLAGS =
+
+# Files that use a later architecture's instructions where it has them. The probes, in taps.cu and
+# native.cu, tell the host whether `tensor` has them; the latter leaves out the last flag, for PTX.
+kernels/blur/box.lo kernels/convolve/taps.lo kernels/tensor/long.lo kernels/tensor/short.lo: \
+	CUDA_ARCH_FLAGS = $(CUDA_ARCH_FLAGS_80)
+kernels/rank/extreme.lo kernels/rank/median.lo kernels/rank/small.lo: \
+	CUDA_ARCH_FLAGS = $(CUDA_ARCH_FLAGS_90)
+kernels/probe/native.lo: \
+	CUDA_ARCH_FLAGS = $(filter-out $(lastword $(CUDA_ARCH_FLAGS_80)),$(CUDA_ARCH_FLAGS_80))
 
 # ptxas's report on each kernel is kept beside the object, for tools/check-kernels.
 SUFFIXES = .cu

@@ -1,6 +1,6 @@
 # GPUFILTER_CUDA
-# Finds the CUDA Toolkit. Sets have_cuda, and substitutes NVCC, NVCC_HOST_FLAGS, CUDA_ARCH_FLAGS,
-# CUDA_PTX_FLAGS, CUDA_CPPFLAGS, CUDA_LIBS, and BUILT_FOR, which sums up for the user.
+# Finds the CUDA Toolkit. Sets have_cuda, and substitutes NVCC, NVCC_HOST_FLAGS, CUDA_ARCH_FLAGS
+# and its kin, CUDA_CPPFLAGS, CUDA_LIBS, and BUILT_FOR, which sums up for the user.
 AC_DEFUN([GPUFILTER_CUDA], [
 AC_ARG_WITH([cuda],
   [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
@@ -32,7 +32,8 @@ rm -f conftest.*
 AC_SUBST([BUILT_FOR])
 AC_SUBST([NVCC_HOST_FLAGS])
 AC_SUBST([CUDA_ARCH_FLAGS])
-AC_SUBST([CUDA_PTX_FLAGS])
+AC_SUBST([CUDA_ARCH_FLAGS_80])
+AC_SUBST([CUDA_ARCH_FLAGS_90])
 AC_SUBST([CUDA_CPPFLAGS])
 AC_SUBST([CUDA_LIBS])
 AM_CONDITIONAL([HAVE_CUDA], [test $have_cuda = yes])
@@ -77,8 +78,9 @@ $(cat conftest.errors)])], [
     BUILT_FOR='the CPU alone: for a GPU, install the CUDA Toolkit, or name it with --with-cuda=DIR'])])
 ])
 
-# The sources differ only for 7.5, 8.0 and 9.0, so all machine code is made from the PTX of those.
-# Code for X.Y also runs on X.Z from Y up, but not on a Jetson (8.7; 10.1, which became 11.0).
+# Code for X.Y also runs on X.Z from Y up, but not on a Jetson (8.7; 10.1, which became 11.0), and
+# those have ARM processors. Making PTX is the slow half of nvcc, so architectures share theirs:
+# CUDA_ARCH_FLAGS has that of the oldest, and CUDA_ARCH_FLAGS_N also that of N for those from N up.
 AC_DEFUN([_GPUFILTER_CUDA_ARCHITECTURES], [
 known=$("$NVCC" --list-gpu-code | sed -n 's/^sm_\(@<:@0-9@:>@*\)$/\1/p' | sort -n | awk '$[]1 >= 70')
 as_numbers() {
@@ -102,15 +104,22 @@ AS_CASE([$with_cuda_arch],
      architectures="$architectures $arch"
    done])
 AS_IF([test -z "$architectures"], [
-  for arch in 75 80 87 90 100 101 110 120; do
+  for arch in 75 80 90 100 120 $(test "$host_cpu" != aarch64 || echo 87 101 110); do
     AS_IF([nvcc_knows $arch], [architectures="$architectures $arch"])
   done])
 architectures=$(printf '%s\n' $architectures | sort -n | xargs)
-for arch in $architectures; do
-  ptx=$((arch >= 90 ? 90 : arch >= 80 ? 80 : arch))
-  CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$ptx,code=sm_$arch"
-done
-CUDA_PTX_FLAGS=-gencode=arch=compute_$ptx,code=compute_$ptx
+gencode_flags() {
+  ptx=${architectures%% *}
+  ptx=$((ptx > 90 ? 90 : ptx))
+  for arch in $architectures; do
+    ptx=$((arch >= $[]1 && ptx < $[]1 ? $[]1 : ptx))
+    printf '%s ' -gencode=arch=compute_$ptx,code=sm_$arch
+  done
+  echo -gencode=arch=compute_$ptx,code=compute_$ptx
+}
+CUDA_ARCH_FLAGS=$(gencode_flags 0)
+CUDA_ARCH_FLAGS_80=$(gencode_flags 80)
+CUDA_ARCH_FLAGS_90=$(gencode_flags 90)
 BUILT_FOR="the CPU, and for NVIDIA GPUs of compute capability $architectures"
 AC_DEFINE_UNQUOTED([CUDA_ARCHITECTURES], ["$architectures"], [Those that have machine code.])
 ])

@@ -12,6 +12,11 @@ gpufilter_SOURCES = \
 	src/cli/unmatched.c src/cli/unmatched.h src/cli/usage.c src/cli/usage.h
 gpufilter_LDADD = libfiles.la
 
+installcheck-local:
+	'$(DESTDIR)$(bindir)/gpufilter' -k gauss5 $(srcdir)/test-images/chart.png installed.png
+	./gpufilter -k gauss5 $(srcdir)/test-images/chart.png - | cmp - installed.png
+CLEANFILES += installed.png
+
 dist_man_MANS += man/gpufilter.1
 
 bashcompletiondir = $(datadir)/bash-completion/completions

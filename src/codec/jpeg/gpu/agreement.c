@@ -75,6 +75,7 @@ bool libjpeg_agrees_with_passes(void)
     for (int sampling = 0; sampling < 4; sampling++)
         if (!sum_round_trip(&crc, &noise, 1 + sampling % 2, 1 + sampling / 2))
             return false; /* perhaps for want of memory, so the question stays open */
+    fprintf(stderr,"CRC %08x\n",crc);
     verdict = crc == KNOWN_CRC ? AGREES : DIFFERS;
     return crc == KNOWN_CRC;
 }
