@@ -11,6 +11,8 @@ static const char *const releases[] = {
     "in-place jobs kernel linear list list-variants looped max-pixels no-clobber null output "
     "output-dir parents progress quality quiet raw recursive region report shard show strip suffix "
     "unrolled variant verbose version ",
+    /* 0.2.0 */
+    "bilevel grow lossless optimize page preserve-date progressive regions subsample types ",
 };
 
 /* The first release with any option that begins so decides. */

@@ -9,7 +9,7 @@
 
 /* Of all the files and pixels below, from libjpeg-turbo, which tests/unit/gpu_jpeg compares with
  * the passes. */
-static const uint32_t KNOWN_CRC = 0;
+static const uint32_t KNOWN_CRC = 0x420e6f00;
 
 enum { WIDTH = 21, HEIGHT = 19, STRIDE = 3 * WIDTH }; /* whole MCUs, and parts */
 
@@ -75,7 +75,6 @@ bool libjpeg_agrees_with_passes(void)
     for (int sampling = 0; sampling < 4; sampling++)
         if (!sum_round_trip(&crc, &noise, 1 + sampling % 2, 1 + sampling / 2))
             return false; /* perhaps for want of memory, so the question stays open */
-    fprintf(stderr,"CRC %08x\n",crc);
     verdict = crc == KNOWN_CRC ? AGREES : DIFFERS;
     return crc == KNOWN_CRC;
 }
