@@ -56,7 +56,7 @@ def run(command: Command, timeout: float = 600, stdout: Path | None = None) -> F
         start = time.perf_counter()
         with stdout.open("wb") if stdout else contextlib.nullcontext(out) as sink:
             process = subprocess.Popen(
-                words, stdin=subprocess.DEVNULL, stdout=sink, stderr=err, process_group=0
+                words, stdin=subprocess.DEVNULL, stdout=sink, stderr=err, start_new_session=True
             )
 
         def kill() -> None:

@@ -191,7 +191,7 @@ bool stage_cut_band(struct stage *stage, struct band *band, struct buffer *memor
     struct rectangle area = chain_area_of(chain, lines);
     *band = (struct band){
         .chain = chain,
-        .destination = {shape_rows(chain->output, area.height), area.x, area.y, false}};
+        .destination = {shape_rows(chain->output, area.height), .left = area.x, .top = area.y}};
     band->destination.image.width = area.width;
     if (!place_kept(stage, error))
         return false;

@@ -19,7 +19,8 @@ static struct reframing find_reframing(const struct target *target)
                                   .is_upright = target->knows_orientation,
                                   .x = {source.width, chain->output.width, .kept = 1},
                                   .y = {source.height, chain->output.height, .kept = 1}};
-    for (const struct node *node = chain->nodes; node < chain->nodes + chain->node_count; node++) {
+    for (int i = 0; i < chain->node_count; i++) {
+        const struct node *node = &chain->nodes[i];
         if (!node->operation->only_selects)
             continue;
         struct rectangle all = {0, 0, node->output.width, node->output.height};

@@ -201,7 +201,8 @@ static bool plan_nodes(struct chain *chain, struct node_list *list, const struct
 static bool reaches_across_rows(const struct chain *chain)
 {
     bool is_transposed = false;
-    for (const struct node *node = chain->nodes; node < chain->nodes + chain->node_count; node++) {
+    for (int i = 0; i < chain->node_count; i++) {
+        const struct node *node = &chain->nodes[i];
         struct rectangle area = {0, 0, 1, 1}, needed = node_needs(node, &area);
         if ((node->operation->is_shift_invariant || node->operation->reads_border) &&
             (is_transposed ? needed.width : needed.height) > 1)

@@ -6,10 +6,10 @@ FUZZERS = \
 EXTRA_PROGRAMS += $(FUZZERS)
 CLEANFILES += $(FUZZERS)
 EXTRA_DIST += tests/fuzz/lossless.h tests/fuzz/seeds.py tests/fuzz/target.h \
-	tests/fuzz/uninstrumented.txt
+	tests/fuzz/guiding.txt
 
 .PHONY: fuzzers fuzz-seeds
 fuzzers: $(BUILT_SOURCES)
-	$(MAKE) $(AM_MAKEFLAGS) LDFLAGS='$(LDFLAGS) -fsanitize=fuzzer' $(FUZZERS)
+	$(MAKE) $(AM_MAKEFLAGS) LDFLAGS='$(LDFLAGS) -fsanitize=fuzzer -Wc,-static-libsan' $(FUZZERS)
 fuzz-seeds:
 	$(PYTHON) -B $(srcdir)/tests/fuzz/seeds.py corpus

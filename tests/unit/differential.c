@@ -110,6 +110,8 @@ static bool compare(const struct variant *variant, const char *step, int width, 
     return taken;
 }
 
+enum { USUAL_ROUNDS = 300 };
+
 /* Past the families of cases.h. */
 enum { FORMS = FAMILY_COUNT, LONGEST_SIDES, KINDS_OF_CASE };
 
@@ -127,21 +129,23 @@ static int compare_family(const struct variant *variant, int family, int rounds)
     return taken;
 }
 
-/* Past the limits of a texture and of a grid, and across the tiles that get round them. */
-static int compare_longest_sides(const struct variant *variant)
+/* Past the limits of a texture and of a grid, and across the tiles that get round them. The CPU
+ * has no such limits, so there fewer rounds than usual mean shorter sides. */
+static int compare_longest_sides(const struct variant *variant, int rounds)
 {
     static const char *const convolutions[] = {"gauss5", "sobel", "gauss:5", "dog:1,2"};
     static const char *const others[] = {
         "",        "resize:3x3", "resize:99%",   "resize:1%,bicubic", "median:3", "median:17",
         "close:3", "erode:301",  "threshold:99", "bilateral:1,40",    "box:101",  "gauss:25"};
     bool is_for_others = variant == &variants[VARIANT_CUDA];
-    int taken = is_for_others ? 0 : compare(variant, "gauss:2.6", 4300, 2200);
+    int divisor = variant->is_for_gpu ? 1 : DIVIDE_UP(USUAL_ROUNDS, rounds);
+    int taken = is_for_others ? 0 : compare(variant, "gauss:2.6", 4300, 2200 / divisor);
     int first_other = COUNT_OF(convolutions);
     int end = first_other + (variant->is_for_gpu && !is_for_others ? 0 : COUNT_OF(others));
     for (int i = is_for_others ? first_other : 0; i < end; i++) {
         const char *step = i < first_other ? convolutions[i] : others[i - first_other];
-        taken += compare(variant, step, MAX_IMAGE_SIDE, 2);
-        taken += compare(variant, step, 2, variant->is_for_gpu ? MAX_IMAGE_SIDE : 50000);
+        taken += compare(variant, step, MAX_IMAGE_SIDE / divisor, 2);
+        taken += compare(variant, step, 2, variant->is_for_gpu ? MAX_IMAGE_SIDE : 50000 / divisor);
     }
     return taken;
 }
@@ -162,7 +166,7 @@ static void test_variant(const struct variant *variant, const char *why_not, int
         if (!has_code_for(variant, kind))
             continue;
         int taken = why_not                 ? 0
-                    : kind == LONGEST_SIDES ? compare_longest_sides(variant)
+                    : kind == LONGEST_SIDES ? compare_longest_sides(variant, rounds)
                                             : compare_family(variant, kind, rounds);
         (void)EXPECT(taken || why_not || kind != FAMILY_NAMED, "%s took no named filter",
                      variant->name);
@@ -195,7 +199,7 @@ int main(int argc, char **argv)
             test_variant(variant,
                          variant->is_for_gpu && !on_gpu ? no_gpu.message
                                                         : variant_unusable(variant, &gpu),
-                         rounds ? (int)strtol(rounds, NULL, 10) : 300);
+                         rounds ? (int)strtol(rounds, NULL, 10) : USUAL_ROUNDS);
     }
     queue_free(on_gpu);
     queue_free(frames);
