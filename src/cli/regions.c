@@ -353,12 +353,13 @@ bool regions_assign(struct regions *regions, const struct command *command,
     const char *path = command_boxes(command);
     if (!path)
         return true;
-    struct assignment work = {.regions = regions,
-                              .source = file_label(path),
-                              .report = command->report,
-                              .jobs = jobs,
-                              .job_count = job_count,
-                              .unmatched = {file_label(path), jobs, job_count}};
+    struct assignment work = {
+        .regions = regions,
+        .source = file_label(path),
+        .report = command->report,
+        .jobs = jobs,
+        .job_count = job_count,
+        .unmatched = {.source = file_label(path), .jobs = jobs, .job_count = job_count}};
     bool ok = !path_is_standard_stream(path) && path_is_folder(path)
                   ? assign_labels(&work, command, inputs, error)
                   : assign_table(&work, path, error);

@@ -297,14 +297,15 @@ def test_text_goes_to_standard_output_and_its_loss_is_noticed(query):
 OPTIONS_OF_0_1_0 = """alpha background border codec compression device dry-run files-from force
     format gray help in-place jobs kernel linear list list-variants looped max-pixels no-clobber
     null output output-dir parents progress quality quiet raw recursive region report shard show
-    strip suffix unrolled variant verbose version""".split()
-ADDED_BY_0_2_0 = """bilevel grow lossless optimize page preserve-date progressive regions subsample
-    types""".split()
+    strip suffix unrolled variant verbose version"""
+OPTIONS_OF_0_2_0 = f"""{OPTIONS_OF_0_1_0} bilevel grow lossless optimize page preserve-date
+    progressive regions subsample types"""
 
 
-@pytest.mark.parametrize("name", OPTIONS_OF_0_1_0 + ADDED_BY_0_2_0)
+@pytest.mark.parametrize("name", OPTIONS_OF_0_2_0.split())
 def test_released_abbreviations_keep_their_meaning(name):
-    others = {*OPTIONS_OF_0_1_0, *(ADDED_BY_0_2_0 if name in ADDED_BY_0_2_0 else [])} - {name}
+    released = OPTIONS_OF_0_1_0 if name in OPTIONS_OF_0_1_0.split() else OPTIONS_OF_0_2_0
+    others = set(released.split()) - {name}
     prefixes = [name[:length] for length in range(1, len(name))]
     unique = [each for each in prefixes if not any(other.startswith(each) for other in others)]
     for spelling in *unique, name:
