@@ -63,9 +63,10 @@ include tests/fuzz/local.mk
 include tests/faults/local.mk
 include bench/local.mk
 
-# Runs clang-tidy on each C file of this configuration.
+# Runs clang-tidy on each C file of this configuration whose name ends in the pattern TIDIED.
+TIDIED = \.c
 .PHONY: tidy
 tidy: $(BUILT_SOURCES) config.h
-	printf '%s\n' $(SOURCES) tests/faults/inject.c | grep '/.*\.c$$' | sort -u | \
+	printf '%s\n' $(SOURCES) tests/faults/inject.c | grep '/.*$(TIDIED)$$' | sort -u | \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet $(srcdir)/FILE -- \
-		-std=c11 -fno-caret-diagnostics -I. $(AM_CPPFLAGS) $(CPPFLAGS)
+		--target=$(host) -std=c11 -fno-caret-diagnostics -I. $(AM_CPPFLAGS) $(CPPFLAGS)

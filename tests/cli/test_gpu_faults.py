@@ -69,11 +69,15 @@ def check_fails_clearly(batch, expected, lasts):
 
 class LongBatch:
     """Work for which `auto` wants a GPU, judging all by the first picture. The second is a pipe
-    that stays empty until the GPU has been opened, so the rest must find it ready."""
+    that stays empty until the GPU has been opened, so the rest must find it ready. Single pixels
+    at the end make the batch look long, and cost little."""
 
     def __init__(self):
-        self.names = write_pictures(60, 240, 160)
-        first = random_pixels(1200, 900, 3)
+        pixel = file_bytes(random_pixels(1, 1, 3), "PPM")
+        self.names = write_pictures(18, 240, 160)
+        self.last = self.names[-1]
+        self.names += write_files({f"pixel-{i}.ppm": pixel for i in range(300)})
+        first = random_pixels(560, 400, 3)
         Path(self.names[0]).write_bytes(file_bytes(first, "PPM"))
         self.arguments = ["-k", "sep:" + "1,2," * 180 + "1", "-j1", *self.names]
         self.expected = run_batch(PROGRAM, "--device=cpu", *self.arguments).outputs
@@ -89,7 +93,7 @@ class LongBatch:
 def test_auto_moves_to_the_gpu_once_it_has_started(program):
     work = LongBatch()
     batch = work.run(program, (0, 0))
-    assert work.names[-1] in ran_on_gpu(batch)
+    assert work.last in ran_on_gpu(batch)
     assert not batch.lines("warning")
 
 
@@ -100,7 +104,7 @@ def test_auto_finishes_on_the_cpu_with_one_warning(program):
         [warning] = batch.lines("warning")
         assert "the GPU failed to" in warning
         assert "going on with the CPU" in warning
-        assert work.names[-1] not in ran_on_gpu(batch)
+        assert work.last not in ran_on_gpu(batch)
     assert ran_on_gpu(batch)
 
 
