@@ -449,7 +449,12 @@ def test_level_6_makes_up_for_its_pieces_on_flat_art():
     for x, y, *colour in random.integers(0, [1400, 1000, 256, 256, 256], (30, 5)).tolist():
         ImageDraw.Draw(art).ellipse((x, y, x + 200, y + 200), fill=tuple(colour))
     file = file_bytes(np.asarray(art))
-    assert len(piped(file, "-z6").stdout) <= len(file)
+    # As Pillow does it, but with the system's zlib, for which Pillow may have brought another.
+    whole = zlib.compressobj(6, memLevel=9, strategy=zlib.Z_FILTERED)
+    rows = zlib.decompress(b"".join(data for name, data in chunks_of(file) if name == b"IDAT"))
+    stream = whole.compress(rows) + whole.flush()
+    framing = len(png()) - sum(len(data) for name, data in chunks_of(png()) if name == b"IDAT")
+    assert len(piped(file, "-z6").stdout) <= framing + len(stream)
 
 
 @pytest.mark.parametrize("level", [[], ["-z1"]])

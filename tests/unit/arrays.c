@@ -266,8 +266,7 @@ static void test_site(const char *name, const char *device, bool in_gpu_memory, 
 
 int main(void)
 {
-    const char *asked = getenv("GPUFILTER_TEST_ROUNDS");
-    int rounds = asked ? (int)strtol(asked, NULL, 10) : 20;
+    int rounds = test_rounds(20);
     reference = gpufilter_context_new("cpu", NULL, NULL);
     test_site("the CPU", "cpu", false, rounds);
     test_site("the GPU, in host memory,", "gpu", false, DIVIDE_UP(rounds, 4));

@@ -180,7 +180,6 @@ static void test_variant(const struct variant *variant, const char *why_not, int
 
 int main(int argc, char **argv)
 {
-    const char *rounds = getenv("GPUFILTER_TEST_ROUNDS");
     struct gpufilter_error error, no_gpu;
     on_host = host_device.methods->new_queue(&host_device, &error);
     bool ready = on_host;
@@ -199,7 +198,7 @@ int main(int argc, char **argv)
             test_variant(variant,
                          variant->is_for_gpu && !on_gpu ? no_gpu.message
                                                         : variant_unusable(variant, &gpu),
-                         rounds ? (int)strtol(rounds, NULL, 10) : USUAL_ROUNDS);
+                         test_rounds(USUAL_ROUNDS));
     }
     queue_free(on_gpu);
     queue_free(frames);

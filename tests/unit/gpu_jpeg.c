@@ -188,9 +188,8 @@ static void run_group(const struct recipe *recipes, int count, bool damages,
 
 static struct outcome run_random_groups(bool damages)
 {
-    const char *rounds = getenv("GPUFILTER_TEST_ROUNDS");
     struct outcome outcome = {0};
-    for (long round = rounds ? strtol(rounds, NULL, 10) : 100; round > 0; round--) {
+    for (int round = test_rounds(100); round > 0; round--) {
         struct recipe recipes[MOST_IN_GROUP];
         int count = random_between(1, MOST_IN_GROUP);
         for (int i = 0; i < count; i++)

@@ -98,6 +98,10 @@ static void compare(const struct trial *trial, struct convolve_plan *plan)
 
 static void check(struct trial trial)
 {
+    enum { ALL_TRIALS = 300 }; /* fewer rounds than this take a sample of them */
+    int rounds = test_rounds(ALL_TRIALS);
+    if (rounds < ALL_TRIALS && random_between(1, ALL_TRIALS) > rounds)
+        return;
     struct filter filter = {.border = trial.border,
                             .border_level = random_between(0, 255),
                             .border_transparent = random_between(0, 1),

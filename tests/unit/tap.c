@@ -67,6 +67,12 @@ static uint32_t random_word(void)
     return (uint32_t)(state >> 32);
 }
 
+int test_rounds(int usual)
+{
+    const char *asked = getenv("GPUFILTER_TEST_ROUNDS");
+    return asked ? (int)strtol(asked, NULL, 10) : usual;
+}
+
 int random_between(int lowest, int highest)
 {
     uint64_t choices = (uint64_t)((int64_t)highest - lowest) + 1;

@@ -22,6 +22,9 @@ PRINTF_LIKE(2) void tap_skip_case(const char *reason, const char *name_format, .
 /* Returns main's exit status. */
 int tap_finish(void);
 
+/* GPUFILTER_TEST_ROUNDS, if that is set. */
+int test_rounds(int usual);
+
 /* One sequence for the program, the same on every run unless GPUFILTER_TEST_SEED is set. */
 int random_between(int lowest, int highest);
 void random_bytes(void *bytes, size_t size);
