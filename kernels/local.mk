@@ -36,13 +36,13 @@ AM_NVCCFLAGS += -Werror=all-warnings
 endif
 
 # Files that use a later architecture's instructions where it has them. The probes, in taps.cu and
-# native.cu, tell the host whether `tensor` has them; the latter leaves out the last flag, for PTX.
+# native.cu, tell the host whether `tensor` has them; the latter has no PTX.
 kernels/blur/box.lo kernels/convolve/taps.lo kernels/tensor/long.lo kernels/tensor/short.lo: \
 	CUDA_ARCH_FLAGS = $(CUDA_ARCH_FLAGS_80)
 kernels/rank/extreme.lo kernels/rank/median.lo kernels/rank/small.lo: \
 	CUDA_ARCH_FLAGS = $(CUDA_ARCH_FLAGS_90)
 kernels/probe/native.lo: \
-	CUDA_ARCH_FLAGS = $(filter-out $(lastword $(CUDA_ARCH_FLAGS_80)),$(CUDA_ARCH_FLAGS_80))
+	CUDA_ARCH_FLAGS = $(foreach flag,$(CUDA_ARCH_FLAGS_80),$(if $(findstring =sm_,$(flag)),$(flag)))
 
 # ptxas's report on each kernel is kept beside the object, for tools/check-kernels.
 SUFFIXES = .cu

@@ -81,6 +81,7 @@ $(cat conftest.errors)])], [
 # Code for X.Y also runs on X.Z from Y up, but not on a Jetson (8.7; 10.1, which became 11.0), and
 # those have ARM processors. Making PTX is the slow half of nvcc, so architectures share theirs:
 # CUDA_ARCH_FLAGS has that of the oldest, and CUDA_ARCH_FLAGS_N also that of N for those from N up.
+# Every file ships the oldest's, so that a GPU for which one can be compiled can have them all.
 AC_DEFUN([_GPUFILTER_CUDA_ARCHITECTURES], [
 known=$("$NVCC" --list-gpu-code | sed -n 's/^sm_\(@<:@0-9@:>@*\)$/\1/p' | sort -n | awk '$[]1 >= 70')
 as_numbers() {
@@ -111,11 +112,14 @@ architectures=$(printf '%s\n' $architectures | sort -n | xargs)
 gencode_flags() {
   ptx=${architectures%% *}
   ptx=$((ptx > 90 ? 90 : ptx))
+  oldest=$ptx
   for arch in $architectures; do
     ptx=$((arch >= $[]1 && ptx < $[]1 ? $[]1 : ptx))
     printf '%s ' -gencode=arch=compute_$ptx,code=sm_$arch
   done
-  echo -gencode=arch=compute_$ptx,code=compute_$ptx
+  for ptx in $oldest $(test $ptx = $oldest || echo $ptx); do
+    printf '%s ' -gencode=arch=compute_$ptx,code=compute_$ptx
+  done
 }
 CUDA_ARCH_FLAGS=$(gencode_flags 0)
 CUDA_ARCH_FLAGS_80=$(gencode_flags 80)

@@ -84,6 +84,6 @@ void gpu_explain_compiling(const struct device *device, struct gpufilter_error *
     error_set(
         error, GPUFILTER_UNAVAILABLE,
         "this build has no machine code for the %s, and --device=gpu takes seconds to compile "
-        "it; configure with --with-cuda-arch=%d",
+        "it; " ADVICE_TO_BUILD,
         device->name, device->missing_architecture);
 }

@@ -28,6 +28,9 @@ extern const struct device host_device;
 /* Starts CUDA, which takes some tenths of a second. Fails with GPUFILTER_UNAVAILABLE. */
 bool gpu_open(struct device *device, int index, struct gpufilter_error *error);
 
+/* The toolkit of this build may be too old for the GPU, or too new. */
+#define ADVICE_TO_BUILD "configure with a CUDA Toolkit that supports it, and --with-cuda-arch=%d"
+
 /* The advice for a GPU with a `missing_architecture`. */
 void gpu_explain_compiling(const struct device *device, struct gpufilter_error *error);
 

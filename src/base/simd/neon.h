@@ -17,7 +17,7 @@ INLINE i32v shuffle_bytes(i32v a, i32v indices)
 /* Most are constant, and change nothing within one group; __builtin_shuffle() lets gcc see that. */
 INLINE i32v permute_lanes(i32v a, i32v indices)
 {
-#if __has_builtin(__builtin_shuffle)
+#ifndef __clang__
     return __builtin_shuffle(a, indices);
 #else
     return shuffle_bytes(a, (indices & 3) * 0x04040404 + 0x03020100);

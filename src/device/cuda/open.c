@@ -38,7 +38,7 @@ static bool find_device(struct device *device, struct gpufilter_error *error)
 static void explain_missing_code(const struct device *device, int architecture, cudaError_t status,
                                  struct gpufilter_error *error)
 {
-    enum { OLDEST = 70, OLDEST_FOR_CUDA_13 = 75 };
+    enum { OLDEST = 70 };
     if (architecture < OLDEST)
         error_set(error, GPUFILTER_UNAVAILABLE,
                   "the %s is too old: it has compute capability %d.%d, and 7.0 is the least",
@@ -46,15 +46,13 @@ static void explain_missing_code(const struct device *device, int architecture, 
     else if (status == cudaErrorUnsupportedPtxVersion)
         error_set(error, GPUFILTER_UNAVAILABLE,
                   "this build has no machine code for the %s, and the driver is too old to compile "
-                  "it; update the driver to one for CUDA %d.%d, or configure with "
-                  "--with-cuda-arch=%d",
+                  "it; update the driver to one for CUDA %d.%d, or " ADVICE_TO_BUILD,
                   device->name, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, architecture);
     else
         error_set(error, GPUFILTER_UNAVAILABLE,
                   "this build has no code for the %s, but for " CUDA_ARCHITECTURES
-                  "; configure with --with-cuda-arch=%d%s",
-                  device->name, architecture,
-                  architecture < OLDEST_FOR_CUDA_13 ? " and CUDA 12" : "");
+                  "; " ADVICE_TO_BUILD,
+                  device->name, architecture);
 }
 
 static bool lacks_code(cudaError_t status)
