@@ -105,7 +105,7 @@ struct operation {
 #if defined HAVE_X86_SIMD
 #define SIMD_ENTRIES(name) [VARIANT_AVX2] = &name##_avx2, [VARIANT_AVX512] = &name##_avx512
 #elif defined HAVE_NEON
-#define SIMD_ENTRIES(name) [VARIANT_NEON] = &name##_neon
+#define SIMD_ENTRIES(name) [VARIANT_NEON] = &name##_neon,
 #else
 #define SIMD_ENTRIES(name)
 #endif
