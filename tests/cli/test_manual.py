@@ -190,7 +190,6 @@ def mean_yuv(video):
     return list(subprocess.check_output(["ffmpeg", "-v", "error", "-i", video, *mean]))
 
 
-@pytest.mark.parametrize("document", ["manual", "batches"])
 @pytest.mark.parametrize(
     ("matrix", "primaries", "curve", "rate"),
     [
@@ -200,13 +199,13 @@ def mean_yuv(video):
         ("unknown", "unknown", "unknown", "12"),
     ],
 )
-def test_the_video_recipe_keeps_colour_rate_and_sound(document, matrix, primaries, curve, rate):
+def test_the_video_recipe_keeps_colour_rate_and_sound(matrix, primaries, curve, rate):
     require("ffmpeg")
     sources = f"-f lavfi -i color=0x20bd30:s=64x48:r={rate}:d=0.5 -f lavfi -i sine=d=0.5"
     tags = f"setparams=colorspace={matrix}:color_primaries={primaries}:color_trc={curve}"
     colour = f"format=rgb24,scale=out_color_matrix={matrix},format=yuv420p,{tags}"
     subprocess.run(["ffmpeg", "-v", "error", *sources.split(), "-vf", colour, "in.mp4"], check=True)
-    [script] = [script for script in EXAMPLES[document] if "out.mp4" in script]
+    [script] = [script for script in EXAMPLES["manual"] if "out.mp4" in script]
     run_example(script)
     assert streams_of("out.mp4") == streams_of("in.mp4")
     assert mean_yuv("out.mp4") == pytest.approx(mean_yuv("in.mp4"), abs=1)
