@@ -1,6 +1,7 @@
 #include "batch/gpu_stage.h"
 
 #include "base/clock.h"
+#include "codec/jpeg/gpu/prepare.h"
 
 #include <stdlib.h>
 
@@ -225,7 +226,7 @@ static void *run_stream(void *context)
 
 static void start_streams(struct gpu_stage *stage, int count)
 {
-    while (stage->stream_count < count &&
+    while (stage->stream_count < count && libjpeg_agrees_with_passes() &&
            pthread_create(&stage->streams[stage->stream_count], NULL, run_stream, stage) == 0)
         stage->stream_count++;
     stage->state = stage->stream_count == 0 ? GPU_STAGE_CLOSED

@@ -10,8 +10,8 @@
  *   FAULT_NO_LINKS  likewise hard links, as on FAT
  *   FAULT_FOLD_CASE  if set, relative names are put in lower case
  *   FAULT_INODE_BY_NAME  if set, stat() gives each spelling its own inode number, as FUSE may
- *   FAULT_LIBJPEG   acts as another: "mozjpeg" in its defaults, "dct" in encoding, "chroma" in
- * decoding FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an output has its name
+ *   FAULT_LIBJPEG   how libjpeg differs: "mozjpeg" in its defaults, "dct" or "chroma" in its pixels
+ *   FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an output has its name
  */
 #include <ctype.h>
 #include <dlfcn.h>

@@ -19,8 +19,7 @@ bool jpeg_frame_init(struct jpeg_frame *frame, int width, int height,
         most_across = MAX(most_across, plane->across);
         most_down = MAX(most_down, plane->down);
     }
-    if (most_across > 2 || most_down > 2 || made.mcu_blocks > MAX_MCU_BLOCKS ||
-        !libjpeg_agrees_with_passes())
+    if (most_across > 2 || most_down > 2 || made.mcu_blocks > MAX_MCU_BLOCKS)
         return false;
     made.mcu_width = most_across * BLOCK_SIDE;
     made.mcus_across = DIVIDE_UP(width, made.mcu_width);

@@ -5,7 +5,7 @@
 #include "codec/codec.h"
 #include "codec/jpeg/gpu/passes.h"
 
-/* Whether the libjpeg that is loaded computes what the passes do. If not, they take no picture. */
+/* Whether the libjpeg that is loaded computes what the passes do. If not, they must not run. */
 bool libjpeg_agrees_with_passes(void);
 
 /* False unless the passes take this coding: grey or YCbCr, sampled by factors of 1 and 2. */

@@ -1,7 +1,8 @@
-/* The template: each layer includes it after its operations, and gets its own `kernels`. */
+/* The template: each layer includes it after its operations, and after defining SECONDS_PER_TAP. */
 #ifndef OPS_CONVOLVE_SIMD_KERNELS_H
 #define OPS_CONVOLVE_SIMD_KERNELS_H
 
+#include "ops/convolve/convolve.h"
 #include "ops/convolve/simd/narrow_kernels.h"
 #include "ops/convolve/simd/paired_kernels.h"
 #ifdef HAS_DOT_ADD_BYTES
@@ -33,5 +34,16 @@ static const struct simd_kernels kernels = {
     .filter_quad_rows = filter_quad_rows,
 #endif
 };
+
+static double cost(const struct node *node)
+{
+    return simd_cost(node->plan, SECONDS_PER_TAP);
+}
+
+static bool run(struct queue *queue, const struct task *given, struct gpufilter_error *error)
+{
+    struct convolve_task task = convolve_task_of(given);
+    return simd_run(&kernels, &queue->scratch, &task, error);
+}
 
 #endif
