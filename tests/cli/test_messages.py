@@ -14,7 +14,8 @@ import time
 from pathlib import Path
 
 import pytest
-from program import PROGRAM, environment, gpufilter, refusal, write_images
+from PIL import Image
+from program import PROGRAM, environment, gpufilter, is_built_with, refusal, write_images
 
 BLUR = "-k", "gauss3"
 DEEP_IMAGE = b"P5 1 1 65535\n\0\0"  # draws a warning
@@ -210,3 +211,15 @@ def test_progress_fits_a_narrow_terminal():
     write_images("a.png")
     received = on_terminal("--progress=always", "a.png", "o.png", columns=20)
     assert max(map(len, received.splitlines())) == 19
+
+
+@pytest.mark.parametrize(("extension", "library"), [("tif", "libtiff"), ("webp", "libwebp")])
+def test_a_missing_library_is_named(extension, library):
+    if is_built_with(extension):
+        pytest.skip(f"built with {library}")
+    write_images("in.png")
+    Image.open("in.png").save(f"in.{extension}")
+    for source, output in (f"in.{extension}", "out.png"), ("in.png", f"out.{extension}"):
+        result = gpufilter(*BLUR, source, output, status=1)
+        assert f"needs {library}".encode() in result.stderr
+        assert not Path(output).exists()
