@@ -88,7 +88,7 @@ static bool prepare(const struct round *round, struct pending *pending, struct b
     bool done = file_open(&file, round->list, pending->index, room, &pending->chain, error);
     struct shape shape = pending->chain.input;
     if (done && room && file.in_memory && jpeg_reader_can_pack(file.reader) &&
-        (int64_t)shape.width * shape.height <= MAX_DECODED_PIXELS) {
+        (int64_t)shape.width * shape.height <= MAX_DECODED_PIXELS && libjpeg_agrees_with_passes()) {
         *is_declined = !jpeg_reader_pack(file.reader, &picture->task.decoding, &picture->scan,
                                          &picture->memory);
     } else if (done) {

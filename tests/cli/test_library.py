@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from faults import with_faults
+from gpu_programs import FOLDER
 from program import PROGRAM, SOURCE_ROOT, apply, environment, gpufilter
 
 LIBRARY = PROGRAM.parent / ".libs/libgpufilter.so"
@@ -85,6 +86,18 @@ def test_no_failed_allocation_crashes_or_leaks(installed):
         assert blocks <= usual_blocks
         assert (done.returncode, done.stdout) in ((0, whole.stdout), (1, b""))
         assert (b"memory" in done.stderr) == (done.returncode == 1)
+
+
+@pytest.mark.parametrize("name", ["arrays_on_fake_gpu", "arrays"])
+def test_a_gpu_reads_what_the_cpu_does_with_a_libjpeg_that_computes_other_pixels(name):
+    program = FOLDER / "unit" / name
+    if not program.exists():
+        pytest.skip(f"needs {program}, which make check builds")
+    variables = {**with_faults(libjpeg="chroma"), "GPUFILTER_TEST_ROUNDS": "1"}
+    result = subprocess.run([program], env=variables, capture_output=True, text=True)
+    assert result.returncode == 0 and "not ok" not in result.stdout, result.stdout
+    if "# SKIP" in result.stdout:
+        pytest.skip("needs a GPU")
 
 
 def test_the_manuals_example_prints_what_it_says(installed):
