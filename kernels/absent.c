@@ -11,7 +11,7 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
 void *gpu_allocate(const struct device *device, size_t size, struct gpufilter_error *error)
 {
     (void)device, (void)size;
-    error_set(error, GPUFILTER_UNAVAILABLE, "this gpufilter was built without CUDA");
+    (void)FAIL(error, GPUFILTER_UNAVAILABLE, "this gpufilter was built without CUDA");
     return NULL;
 }
 

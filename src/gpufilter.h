@@ -32,11 +32,35 @@ enum gpufilter_status {
     GPUFILTER_UNAVAILABLE = 3 /* the device or variant that was asked for cannot run this job */
 };
 
+/* What lies behind a status, where a caller can do something about it. Later releases add more. */
+enum gpufilter_cause {
+    GPUFILTER_CAUSE_OTHER = 0,          /* only the message tells, as for a damaged file */
+    GPUFILTER_CAUSE_NO_MEMORY = 1,      /* on the host or on a GPU */
+    GPUFILTER_CAUSE_SYSTEM = 2,         /* a system call failed, with an errno */
+    GPUFILTER_CAUSE_UNKNOWN_FORMAT = 3, /* the file has no signature that is known */
+    GPUFILTER_CAUSE_UNKNOWN_STEP = 4,   /* no step has that name, or one like it */
+    GPUFILTER_CAUSE_SEVERAL_STEPS = 5,  /* one step's text holds more than one */
+    GPUFILTER_CAUSE_PIXEL_LIMIT = 6,    /* the picture is past the option "max-pixels" */
+    GPUFILTER_CAUSE_NEEDS_GRAY = 7,     /* the option "gray" would let it be done */
+    GPUFILTER_CAUSE_NEEDS_BILEVEL = 8,  /* likewise "bilevel" */
+    GPUFILTER_CAUSE_NEEDS_PAGE = 9,     /* likewise "page" */
+    GPUFILTER_CAUSE_NEEDS_RANGE = 10,   /* likewise "range" */
+    GPUFILTER_CAUSE_NEEDS_FORCE = 11,   /* likewise "force": replacing the input loses some of it */
+    GPUFILTER_CAUSE_NEEDS_FILES = 12,   /* likewise "allow-files": the step names a file */
+    GPUFILTER_CAUSE_WRONG_ARRAY = 13, /* a destination has another size or layout than its result */
+    GPUFILTER_CAUSE_RAW_FRAME_CUT = 14 /* the data ends inside one of the frames of "raw" */
+};
+
 /* Filled in by a call that fails, and left alone by one that succeeds. */
 struct gpufilter_error {
     enum gpufilter_status status;
     char message[1020]; /* one line, with no newline or full stop */
 };
+
+/* These read an error that the library has filled in, or a whole copy of one. The second gives an
+ * errno value for GPUFILTER_CAUSE_SYSTEM, and else 0. */
+enum gpufilter_cause gpufilter_error_cause(const struct gpufilter_error *error);
+int gpufilter_error_errno(const struct gpufilter_error *error);
 
 /* The channels of a pixel: one byte each, interleaved. Alpha is not premultiplied. Only the option
  * "gray" tells red from blue, so without it BGR and BGRA pass as RGB and RGBA. */

@@ -19,10 +19,9 @@ bool check_size(int64_t width, int64_t height, int64_t max_pixels, struct gpufil
                     "%" PRId64 "x%" PRId64 " is past the limit of %d pixels a side", width, height,
                     MAX_IMAGE_SIDE);
     if (width * height > max_pixels)
-        return FAIL(error, GPUFILTER_FAILED,
-                    "%" PRId64 "x%" PRId64 " is past the limit of %" PRId64
-                    " pixels; --max-pixels changes it",
-                    width, height, max_pixels);
+        return FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_PIXEL_LIMIT,
+                        "%" PRId64 "x%" PRId64 " is past the limit of %" PRId64 " pixels", width,
+                        height, max_pixels);
     return true;
 }
 

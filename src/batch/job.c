@@ -110,8 +110,8 @@ bool job_open_output(struct job_state *state, enum format format, struct gpufilt
 bool job_allow_loss(struct job_state *state, const char *loss, struct gpufilter_error *error)
 {
     return state->options->force || !output_is_file(state->output, &state->input.file) ||
-           FAIL(error, GPUFILTER_FAILED,
-                "not replaced, since %s; write to another file, or add --force", loss);
+           FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_FORCE,
+                    "not replaced, since %s; write to another file", loss);
 }
 
 bool job_accept_loss(struct job_state *state, const char *loss, struct gpufilter_error *error)

@@ -168,7 +168,7 @@ static bool look_for_frame(struct job_task *task)
         !job_accept_loss(&run->job, run->file->loss, &task->error))
         return false;
     if (run->file->leaves_pictures &&
-        !job_allow_loss(&run->job, "--page leaves out its other pages", &task->error))
+        !job_allow_loss(&run->job, "its other pages are left out", &task->error))
         return false;
     job_note_dropped_blocks(&run->job, run->file->drops_blocks);
     task->input_ended = !has_frame;

@@ -64,7 +64,8 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
     if (!format_layout(format, filtered, &needs->layout, error))
         return false;
     if (options->write.is_bilevel && layout_channels(filtered) > 2)
-        return FAIL(error, GPUFILTER_FAILED, "--bilevel needs grey; add --gray");
+        return FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_GRAY,
+                        "bilevel output needs grey; give it a grey picture");
     if (options->write.is_bilevel)
         needs->layout = GPUFILTER_GRAY;
     bool coloured = background[0] != background[1] || background[1] != background[2];

@@ -50,6 +50,7 @@ static const struct option_row rows[] = {
     {"optimize", NULL, 0, FIELD(optimize), "give each JPEG Huffman tables of its own"},
     {"subsample", "MODE", 0, FIELD(subsample), "JPEG's chroma: 444, 422 or 420"},
     {"page", "N", 0, FIELD(page), "read only this page or frame, counting from 1"},
+    {"range", "LOW,HIGH", 0, FIELD(range), "the sample values that become 0 and 255, or full"},
     {"background", "#RRGGBB", 0, FIELD(background),
      "behind alpha, in a format without it (default white)"},
     {"strip", NULL, 0, FIELD(strip), "keep no metadata but colour and orientation"},

@@ -11,7 +11,7 @@
 
 static enum gpufilter_status fail(const struct gpufilter_error *error)
 {
-    message(NULL, "%s", error->message);
+    message(NULL, "%s", explain(error).text);
     return error->status;
 }
 

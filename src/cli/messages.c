@@ -1,5 +1,6 @@
 #include "cli/messages.h"
 
+#include "base/common.h"
 #include "cli/text.h"
 
 #include <limits.h>
@@ -33,6 +34,28 @@ void message(const char *file, const char *format, ...)
     text_write_visible(stderr, text);
     fputc('\n', stderr);
     fflush(stderr);
+}
+
+struct explanation explain(const struct gpufilter_error *error)
+{
+    static const char *const advice[] = {
+        [GPUFILTER_CAUSE_UNKNOWN_FORMAT] = " (headerless frames need --raw)",
+        [GPUFILTER_CAUSE_UNKNOWN_STEP] = "; --list shows them all",
+        [GPUFILTER_CAUSE_SEVERAL_STEPS] = "; give each step a -k of its own",
+        [GPUFILTER_CAUSE_PIXEL_LIMIT] = "; --max-pixels changes it",
+        [GPUFILTER_CAUSE_NEEDS_GRAY] = ", or add --gray",
+        [GPUFILTER_CAUSE_NEEDS_BILEVEL] = ", or add --bilevel",
+        [GPUFILTER_CAUSE_NEEDS_PAGE] = ", or choose one with --page=N",
+        [GPUFILTER_CAUSE_NEEDS_RANGE] = "; state it with --range=LOW,HIGH or --range=full",
+        [GPUFILTER_CAUSE_NEEDS_FORCE] = ", or add --force",
+        [GPUFILTER_CAUSE_RAW_FRAME_CUT] = ", or --raw has the wrong size or layout",
+    };
+    int cause = gpufilter_error_cause(error);
+    bool has_advice = cause < COUNT_OF(advice) && advice[cause];
+    struct explanation explanation;
+    snprintf(explanation.text, sizeof explanation.text, "%s%s", error->message,
+             has_advice ? advice[cause] : "");
+    return explanation;
 }
 
 static void print_warning(void *context, const char *text)

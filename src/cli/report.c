@@ -1,5 +1,6 @@
 #include "cli/report.h"
 
+#include "cli/messages.h"
 #include "cli/text.h"
 #include "io/location.h"
 
@@ -57,7 +58,8 @@ void report_add(struct report *report, const struct job *job, const struct job_r
     write_member(stream, "input", job->input);
     write_member(stream, "output", job->output);
     write_member(stream, "status", statuses[result->status]);
-    write_member(stream, "error", result->status == JOB_FAILED ? result->error.message : NULL);
+    write_member(stream, "error",
+                 result->status == JOB_FAILED ? explain(&result->error).text : NULL);
     write_member(stream, "variant", result->variants ? names.text : NULL);
     if (report->filter->needs_regions || report->filter->region_count > 0)
         fprintf(stream, "\"regions\": %d, ", report->filter->region_count + job->boxes.count);

@@ -20,7 +20,7 @@ struct job_log {
 
 static void fail_run(struct job_log *log, const struct gpufilter_error *error)
 {
-    message(NULL, "%s", error->message);
+    message(NULL, "%s", explain(error).text);
     log->status = MAX(log->status, error->status);
 }
 
@@ -60,7 +60,7 @@ static void record(struct job_log *log, const struct job *job, const struct job_
     if (failed) {
         bool about_output = job->output && result->error_file == job->output;
         message(about_output ? output_label(job->output) : input_label(job->input), "%s",
-                result->error.message);
+                explain(&result->error).text);
         /* Never GPUFILTER_INVALID, which promises that nothing was written. */
         bool unavailable = result->error.status == GPUFILTER_UNAVAILABLE;
         log->status = MAX(log->status, unavailable ? GPUFILTER_UNAVAILABLE : GPUFILTER_FAILED);
@@ -77,9 +77,9 @@ static void record(struct job_log *log, const struct job *job, const struct job_
 static void record_unusable(struct job_log *log, char *input, int failure)
 {
     struct job_result result = {.status = JOB_FAILED};
-    error_set(&result.error, GPUFILTER_FAILED, "%s",
-              failure == EISDIR ? "is a folder; add -r to filter the images in it"
-                                : strerror(failure));
+    (void)FAIL(&result.error, GPUFILTER_FAILED, "%s",
+               failure == EISDIR ? "is a folder; add -r to filter the images in it"
+                                 : strerror(failure));
     record(log, &(struct job){.input = input}, &result);
 }
 

@@ -116,6 +116,23 @@ static bool read_raw(const char *text, struct read_options *options, struct gpuf
     return true;
 }
 
+static bool read_range(const char *text, struct sample_range *range, struct gpufilter_error *error)
+{
+    if (!text)
+        return true;
+    const char *rest = text;
+    int64_t low, high;
+    if (strcasecmp(text, "full") == 0)
+        *range = (struct sample_range){.kind = RANGE_FULL};
+    else if (scan_number(&rest, 0, UINT16_MAX, &low) && scan_separator(&rest, ",") &&
+             scan_number(&rest, low + 1, UINT16_MAX, &high) && !*rest)
+        *range = (struct sample_range){RANGE_GIVEN, (double)low, (double)high};
+    else
+        return refuse_value("range", text, "full, or LOW,HIGH with LOW below HIGH, such as 0,4095",
+                            error);
+    return true;
+}
+
 static bool read_shard(const char *text, struct settings *settings, struct gpufilter_error *error)
 {
     if (!text)
@@ -317,6 +334,7 @@ bool settings_init(struct settings *settings, const struct command *command,
     return read_numbers(command, pipeline, error) &&
            read_background(command->background, pipeline->background, error) &&
            read_raw(command->raw, &pipeline->read, error) &&
+           read_range(command->range, &pipeline->read.range, error) &&
            read_shard(command->shard, settings, error) &&
            read_format(command->format, &settings->format, error) &&
            read_subsampling(command->subsample, &pipeline->subsampling, error) &&

@@ -77,7 +77,8 @@ bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufil
 {
     bool gray = layout == GPUFILTER_GRAY || layout == GPUFILTER_GRAY_ALPHA;
     if (format == FORMAT_PGM && !gray)
-        return FAIL(error, GPUFILTER_FAILED, "PGM cannot hold colour; add --gray, or write .ppm");
+        return FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_GRAY,
+                        "PGM cannot hold colour; write .ppm");
     if (holds(format, layout == GPUFILTER_CMYK ? CMYK : ALPHA))
         *stored = layout;
     else
@@ -205,10 +206,9 @@ bool file_reader_set_output(struct file_reader *file, enum format output, bool i
         return true;
     if (!is_stream)
         file->sole_output = output;
-    return file->pages <= 1 ||
-           FAIL(error, GPUFILTER_FAILED,
-                "has %d pages, but a .%s file holds one; choose it with --page=N, or write TIFF",
-                file->pages, format_extension(output));
+    return file->pages <= 1 || FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_PAGE,
+                                        "has %d pages, but a .%s file holds one; write TIFF",
+                                        file->pages, format_extension(output));
 }
 
 bool file_reader_seek(struct file_reader *file, bool *found, struct gpufilter_error *error)
@@ -225,10 +225,9 @@ bool file_reader_seek(struct file_reader *file, bool *found, struct gpufilter_er
     if (*found || !file->at_picture)
         return true;
     if (format_holds_frames(file->format))
-        return FAIL(error, GPUFILTER_FAILED,
-                    "has several frames, but a .%s file holds one; write PNM or TIFF, or choose "
-                    "one with --page=N",
-                    format_extension(file->sole_output));
+        return FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_PAGE,
+                        "has several frames, but a .%s file holds one; write PNM or TIFF",
+                        format_extension(file->sole_output));
     file->loss = "the further pictures in the file are dropped (PNM or standard output takes all)";
     return true;
 }
@@ -274,13 +273,13 @@ bool write_options_check(const struct write_options *options, struct gpufilter_e
 {
     enum format format = options->format;
     if (options->is_bilevel && !holds(format, BITS))
-        return FAIL(error, GPUFILTER_INVALID, "--bilevel writes PNG, TIFF or PBM, not a .%s file",
+        return FAIL(error, GPUFILTER_INVALID, "bilevel output is PNG, TIFF or PBM, not a .%s file",
                     format_extension(format));
     if (!options->is_bilevel && format == FORMAT_PBM)
-        return FAIL(error, GPUFILTER_INVALID,
-                    "PBM holds only black and white; add --bilevel, or write .pgm");
+        return FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_NEEDS_BILEVEL,
+                        "PBM holds only black and white; write .pgm");
     return !options->is_lossless || format != FORMAT_JPEG ||
-           FAIL(error, GPUFILTER_INVALID, "JPEG cannot be --lossless; write WebP, PNG or TIFF");
+           FAIL(error, GPUFILTER_INVALID, "JPEG cannot be lossless; write WebP, PNG or TIFF");
 }
 
 bool file_writer_open(struct file_writer **file, enum format format, struct gpufilter_error *error)

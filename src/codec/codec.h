@@ -74,7 +74,14 @@ struct picture {
 /* Sets a picture's `loss` or `metadata_loss`. If that is taken, `another` becomes a warning. */
 void add_loss(const char **loss, const char *another, const struct warnings *warnings);
 
+/* The sample values that become 0 and 255. */
+struct sample_range {
+    enum { RANGE_STATED, RANGE_FULL, RANGE_GIVEN } kind; /* by the file, its type or these two */
+    double low, high;
+};
+
 struct read_options {
+    struct sample_range range;
     int64_t max_pixels;
     int64_t page;              /* if not 0, the only picture that is read, counting from 1 */
     int raw_width, raw_height; /* if not 0, the input is headerless frames */

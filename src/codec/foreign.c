@@ -102,6 +102,6 @@ bool explain_unknown_format(struct bytes start, struct gpufilter_error *error)
         return FAIL(error, GPUFILTER_FAILED, "the TIFF is truncated");
     if (matches(start, "????????????IHDR"))
         return FAIL(error, GPUFILTER_FAILED, "corrupt PNG: its signature is damaged");
-    return FAIL(error, GPUFILTER_FAILED,
-                "not a " READABLE_FORMATS " image (headerless frames need --raw)");
+    return FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_UNKNOWN_FORMAT,
+                    "not a " READABLE_FORMATS " image");
 }

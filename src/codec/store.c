@@ -31,8 +31,7 @@ static const char *temporary_folder(void)
 
 static bool fail_to_keep(struct gpufilter_error *error)
 {
-    return FAIL(error, GPUFILTER_FAILED, "cannot keep the stream in %s (TMPDIR): %s",
-                temporary_folder(), strerror(errno));
+    return FAIL_SYSTEM(error, errno, "cannot keep the stream in %s (TMPDIR): ", temporary_folder());
 }
 
 static bool write_to_file(const struct store *store, struct bytes bytes,
@@ -91,7 +90,7 @@ bool store_read(const struct store *store, uint64_t offset, void *data, size_t s
         else if (count == 0)
             return FAIL_TRUNCATED(error);
         else if (errno != EINTR)
-            return FAIL(error, GPUFILTER_FAILED, "cannot read: %s", strerror(errno));
+            return FAIL_SYSTEM(error, errno, "cannot read: ");
     }
     return true;
 }

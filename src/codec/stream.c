@@ -119,9 +119,9 @@ static bool read_some(struct source *source, uint8_t *data, size_t size, size_t 
                                     : read_unless_stopped(source, data, size);
     while (count < 0 && (errno == EINTR || errno == EAGAIN));
     if (count < 0 && errno == EISDIR)
-        return FAIL(error, GPUFILTER_FAILED, "is a folder, not an image");
+        return FAIL_SYSTEM_AS(error, EISDIR, "is a folder, not an image");
     if (count < 0)
-        return FAIL(error, GPUFILTER_FAILED, "cannot read: %s", strerror(errno));
+        return FAIL_SYSTEM(error, errno, "cannot read: ");
     source->ended = count == 0;
     source->offset += count;
     *total += count;

@@ -81,9 +81,8 @@ const struct device host_device = {.methods = &host_methods};
 
 void gpu_explain_compiling(const struct device *device, struct gpufilter_error *error)
 {
-    error_set(
-        error, GPUFILTER_UNAVAILABLE,
-        "this build has no machine code for the %s, and --device=gpu takes seconds to compile "
-        "it; " ADVICE_TO_BUILD,
-        device->name, device->missing_architecture);
+    (void)FAIL(error, GPUFILTER_UNAVAILABLE,
+               "this build has no machine code for the %s, and compiling it takes seconds, which "
+               "is only done for a GPU that is asked for; " ADVICE_TO_BUILD,
+               device->name, device->missing_architecture);
 }

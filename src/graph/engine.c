@@ -77,7 +77,7 @@ void engine_give_up_gpu(struct engine *engine, const struct gpufilter_error *cau
 {
     if (engine->options.device != DEVICE_AUTO)
         return;
-    if (engine->options.retries_gpu && error_is_shortage(cause)) {
+    if (engine->options.retries_gpu && gpufilter_error_cause(cause) == GPUFILTER_CAUSE_NO_MEMORY) {
         enum gpu_state usable = engine->has_opened ? GPU_READY : GPU_STARTING;
         atomic_compare_exchange_strong(&engine->gpu_state, &usable, GPU_SHORT_OF_MEMORY);
     } else if (atomic_exchange(&engine->gpu_state, GPU_UNUSABLE) != GPU_UNUSABLE &&

@@ -9,9 +9,10 @@
 const struct variant variants[] = {
     [VARIANT_LOOPED] = {"looped", "every filter", .is_for_gpu = true},
     [VARIANT_UNROLLED] = {"unrolled", "every filter up to radius 24", .is_for_gpu = true},
-    [VARIANT_FUSED] = {"fused",
-                       "most separable filters up to radius 4 and matrices up to 5x5; not --linear",
-                       .is_for_gpu = true},
+    [VARIANT_FUSED] =
+        {"fused",
+         "most separable filters up to radius 4 and matrices up to 5x5; not in linear light",
+         .is_for_gpu = true},
     [VARIANT_TENSOR] = {"tensor", "separable filters, dog and unsharp, at any radius",
                         .is_for_gpu = true, .least_capability = 80},
     [VARIANT_SCALAR] = {"scalar", "every filter", .is_for_gpu = false},

@@ -34,7 +34,7 @@ bool input_open(struct input *input, const char *path, struct gpufilter_error *e
     if (open_descriptors(input, path))
         input->source = source_new(input->descriptor, error);
     else
-        error_set(error, GPUFILTER_FAILED, "%s", strerror(errno));
+        (void)FAIL_SYSTEM(error, errno, "%s", "");
     if (!input->source) {
         close_descriptors(input);
         return false;

@@ -75,7 +75,7 @@ static int follow(struct location *location, char path[PATH_MAX], bool may_be_li
 static bool copy_path(char copy[PATH_MAX], const char *path, struct gpufilter_error *error)
 {
     return memccpy(copy, path, '\0', PATH_MAX) ||
-           FAIL(error, GPUFILTER_FAILED, "cannot write: %s", strerror(ENAMETOOLONG));
+           FAIL_SYSTEM(error, ENAMETOOLONG, "cannot write: ");
 }
 
 bool location_find(struct location *location, const char *path, bool may_be_link,
@@ -93,8 +93,9 @@ bool location_find(struct location *location, const char *path, bool may_be_link
     if (cause == 0)
         return true;
     leave_folder(location);
-    return FAIL(error, GPUFILTER_FAILED, "cannot write: %s",
-                cause == ENOENT ? "its folder does not exist" : strerror(cause));
+    return cause == ENOENT
+               ? FAIL_SYSTEM_AS(error, ENOENT, "cannot write: its folder does not exist")
+               : FAIL_SYSTEM(error, cause, "cannot write: ");
 }
 
 bool location_is_spelt_otherwise(const struct location *location)
@@ -127,7 +128,7 @@ bool make_folders_above(const char *path, struct gpufilter_error *error)
          slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (access(folder, F_OK) < 0 && mkdir(folder, 0777) < 0 && errno != EEXIST)
-            return FAIL(error, GPUFILTER_FAILED, "cannot create its folder: %s", strerror(errno));
+            return FAIL_SYSTEM(error, errno, "cannot create its folder: ");
         *slash = '/';
     }
     return true;

@@ -35,7 +35,7 @@ struct output {
 
 static bool fail_to(const char *action, struct gpufilter_error *error)
 {
-    return FAIL(error, GPUFILTER_FAILED, "cannot %s: %s", action, strerror(errno));
+    return FAIL_SYSTEM(error, errno, "cannot %s: ", action);
 }
 
 /* Shares the descriptor's offset, as `>>` needs. One that closes on exec was not inherited: it is
@@ -94,7 +94,7 @@ static bool check_writable(const char *path, struct gpufilter_error *error)
 {
     if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0)
         return true;
-    return errno == EACCES ? FAIL(error, GPUFILTER_FAILED, "cannot replace a read-only file")
+    return errno == EACCES ? FAIL_SYSTEM_AS(error, EACCES, "cannot replace a read-only file")
                            : fail_to("write", error);
 }
 

@@ -1,7 +1,5 @@
 #include "library/arguments.h"
 
-#include "library/advice.h"
-
 bool check_shape(struct shape shape, const char *role, struct gpufilter_error *error)
 {
     if (MIN(shape.width, shape.height) < 1 || MAX(shape.width, shape.height) > MAX_IMAGE_SIDE)
@@ -110,9 +108,7 @@ enum gpufilter_status conclude(bool succeeded, const struct gpufilter_error *cau
 {
     if (succeeded)
         return GPUFILTER_OK;
-    if (error) {
+    if (error)
         *error = *cause;
-        advise_caller(error);
-    }
     return cause->status;
 }

@@ -38,7 +38,7 @@ static struct source *open_source(struct open_file *file, const struct gpufilter
     } else if (given->data || given->size == 0) {
         bytes = given->size ? (struct bytes){given->data, given->size} : LITERAL_BYTES("");
     } else {
-        error_set(error, GPUFILTER_INVALID, "the file's path and data are both NULL");
+        (void)FAIL(error, GPUFILTER_INVALID, "the file's path and data are both NULL");
         return NULL;
     }
     return file->in_memory = source_from_memory(bytes, error);

@@ -1,7 +1,6 @@
 # Apart from libgpufilter, so that its tests are real programs that run on any machine.
 noinst_LTLIBRARIES += libinterface.la
 libinterface_la_SOURCES = \
-	src/library/advice.c src/library/advice.h \
 	src/library/apply.c src/library/arguments.c src/library/arguments.h \
 	src/library/context_handle.c src/library/file.c src/library/file.h \
 	src/library/filter_handle.c src/library/gpu_reader.c src/library/gpu_reader.h \

@@ -33,6 +33,7 @@ const struct srgb_tables *srgb_tables(void)
 bool check_linear_layout(enum gpufilter_layout layout, struct gpufilter_error *error)
 {
     return layout != GPUFILTER_CMYK ||
-           FAIL(error, GPUFILTER_FAILED,
-                "--linear does not apply to CMYK; write a PNG to convert it, or add --gray");
+           FAIL_FOR(
+               error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_GRAY,
+               "linear light does not apply to CMYK; convert it to RGB, as writing a PNG does");
 }

@@ -24,7 +24,7 @@ static bool parse_modifier(struct modifiers *modifiers, char *word, struct gpufi
     enum modifier modifier = modifier_named(name);
     if (modifier == MODIFIER_COUNT)
         return REFUSE(error, "'%s' is not a number, nor abs, scale=S, bias=B or divisor=D%s",
-                      excerpt(name).text, suggest_for_word(name, word != NULL));
+                      excerpt(name).text, suggest_for_word(word != NULL));
     return modifiers_set(modifiers, modifier, word ? trim(word, SPACES) : "", error);
 }
 

@@ -97,20 +97,20 @@ enum header_verdict box_header_read(struct box_header *header, const struct csv 
     while (layout < end && !find_layout(csv, layout, values))
         layout++;
     if (has_points && layout == end) {
-        error_set(error, GPUFILTER_INVALID,
-                  "x1,y1,x2,y2 are two of several points here; add the box round them all as "
-                  "xmin,ymin,xmax,ymax");
+        (void)FAIL(error, GPUFILTER_INVALID,
+                   "x1,y1,x2,y2 are two of several points here; add the box round them all as "
+                   "xmin,ymin,xmax,ymax");
         return HEADER_AMBIGUOUS;
     }
     if (!image.word && layout == end) {
-        error_set(error, GPUFILTER_INVALID,
-                  "no header; a table begins with a line such as file,x,y,width,height");
+        (void)FAIL(error, GPUFILTER_INVALID,
+                   "no header; a table begins with a line such as file,x,y,width,height");
         return HEADER_ABSENT;
     }
     if (!image.word || layout == end) {
-        error_set(error, GPUFILTER_INVALID, "the header lacks %s",
-                  image.word ? "a box's columns: " BOX_ADVICE
-                             : "the image's column: " IMAGE_ADVICE);
+        (void)FAIL(error, GPUFILTER_INVALID, "the header lacks %s",
+                   image.word ? "a box's columns: " BOX_ADVICE
+                              : "the image's column: " IMAGE_ADVICE);
         return HEADER_PARTIAL;
     }
     for (const struct layout *other = layout + 1; other < end && other->has_corners; other++)

@@ -253,7 +253,7 @@ static bool find_header(struct reader *reader, struct gpufilter_error *error)
 {
     struct csv *csv = &reader->csv;
     struct header_search search = {0};
-    error_set(&search.cause, GPUFILTER_INVALID, "no header");
+    (void)FAIL(&search.cause, GPUFILTER_INVALID, "no header");
     do {
         for (const char *each = ",;\t "; *each && search.best < HEADER_AMBIGUOUS; each++)
             if (!try_separator(reader, &search, *each, error))

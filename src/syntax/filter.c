@@ -103,7 +103,7 @@ static bool parse_step(struct step *step, char *text, struct phrase *subject,
     }
     convolution_free(&draft.step);
     if (line > 0)
-        return FAIL(error, error->status, "%s:%d: %s", subject->text, line, error->message);
+        return FAIL_WITHIN(error, "%s:%d: ", subject->text, line);
     return blame(error, subject->text);
 }
 
@@ -112,7 +112,8 @@ bool filter_add_step(struct filter *filter, const char *text, const struct warni
 {
     struct phrase subject = excerpt(text), warning = {""};
     if (!*text)
-        return REFUSE(error, "the filter's name is empty; --list shows them all");
+        return FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_UNKNOWN_STEP,
+                        "the filter's name is empty");
     if (filter->step_count == MAX_STEPS)
         return REFUSE(error, "%s: too many steps; the limit is %d", subject.text, MAX_STEPS);
 
@@ -125,6 +126,9 @@ bool filter_add_step(struct filter *filter, const char *text, const struct warni
     bool parsed = parse_step(&filter->steps[filter->step_count], copy, &subject, &warning, error);
     leave_c_locale(locale);
     free(copy);
+    if (!parsed && error->status == GPUFILTER_INVALID && joins_steps(text))
+        return FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_SEVERAL_STEPS,
+                        "%s: these are several steps", excerpt(text).text);
     if (!parsed)
         return false;
 

@@ -102,12 +102,8 @@ static bool parse_method(enum resize_method *method, char *text, const char *nam
     }
     if (*word && !word[strspn(word, DIGITS)])
         return REFUSE(error, "the sides take an x, and no commas, as in %s:1600x900", name);
-    const char *comma = strchr(word, ',');
-    if (comma && *suggest_for_word(comma + 1, false))
-        return REFUSE(error, "only a method may follow the size%s",
-                      suggest_for_word(comma + 1, false));
-    return REFUSE(error, "'%s' is no method; choose lanczos, bicubic, bilinear, box or nearest%s",
-                  excerpt(word).text, suggest_for_word(word, false));
+    return REFUSE(error, "'%s' is no method; choose lanczos, bicubic, bilinear, box or nearest",
+                  excerpt(word).text);
 }
 
 static bool check_sides(const struct resizing *resizing, struct gpufilter_error *error)

@@ -244,8 +244,12 @@ static bool build(struct draft *draft, const char *name, struct arguments *argum
 bool named_filter_parse(struct draft *draft, char *text, struct gpufilter_error *error)
 {
     const char *name = trim(strsep(&text, ":"), BLANKS "\r\n");
-    if (!find_fixed(name) && !find_computed(name))
-        return REFUSE(error, "unknown filter; %s", suggest_filter(name).text);
+    if (!find_fixed(name) && !find_computed(name)) {
+        struct phrase meant = suggest_filter(name);
+        return *meant.text ? REFUSE(error, "unknown filter; %s", meant.text)
+                           : FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_UNKNOWN_STEP,
+                                      "unknown filter");
+    }
 
     struct phrase advice = suggest_for_geometry(name, text ? text : "");
     if (*advice.text)

@@ -25,7 +25,7 @@ static const char *advice_for(char *word)
     const char *name = trim(strsep(&word, "="), SPACES);
     if (same_word(name, "abs") || same_word(name, "scale") || same_word(name, "bias"))
         return "; only a convolution takes abs, scale and bias";
-    return suggest_for_word(name, has_value);
+    return suggest_for_word(has_value);
 }
 
 static struct step_numbers scan_numbers(char *text)

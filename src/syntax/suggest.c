@@ -116,7 +116,6 @@ static const char *nearest_name(const char *typed)
 
 /* What people put between two filters in the hope of a chain. */
 #define JOINERS ",;+| "
-#define OWN_STEP "give each step a -k of its own"
 
 static bool starts_with_filter(const char *text)
 {
@@ -127,17 +126,22 @@ static bool starts_with_filter(const char *text)
     return false;
 }
 
-static bool is_chain(const char *text)
+bool joins_steps(const char *text)
 {
-    const char *rest = text + strcspn(text, JOINERS);
-    return starts_with_filter(text) && starts_with_filter(rest + strspn(rest, JOINERS));
+    for (const char *word = text; starts_with_filter(text) && (word = strpbrk(word, JOINERS));) {
+        word += strspn(word, JOINERS);
+        bool may_be_method =
+            strchr(text, ':') && strncasecmp(word, "box", 3) == 0 && strchr(", ", word[3]);
+        if (starts_with_filter(word) && !may_be_method)
+            return true;
+    }
+    return false;
 }
 
-const char *suggest_for_word(const char *word, bool has_value)
+const char *suggest_for_word(bool has_value)
 {
-    if (starts_with_filter(word))
-        return "; " OWN_STEP;
-    return has_value ? "; other numbers have no names, and go in the order that --list shows" : "";
+    return has_value ? "; other numbers have no names, and go in the order of the step's syntax"
+                     : "";
 }
 
 /* A Gaussian reaches 3 sigma each way, rounded up, so this rounds down. */
@@ -197,8 +201,6 @@ static struct phrase suggest_for_size(const char *text)
 
 struct phrase suggest_colon(const char *text)
 {
-    if (is_chain(text))
-        return say("; " OWN_STEP);
     if (strpbrk(text, ",;") && !text[strspn(text, DIGITS "+-./,; ")])
         return say("; weights need matrix:, row:, column: or sep: before them");
     if (isdigit((unsigned char)*text) && strpbrk(text, "xX%") && !text[strspn(text, DIGITS "xX%+")])
@@ -234,7 +236,7 @@ struct phrase suggest_filter(const char *name)
     if (*colon.text)
         return say("%s", colon.text + strlen("; "));
     const char *nearest = nearest_name(name);
-    return nearest ? say("did you mean %s?", nearest) : say("--list shows them all");
+    return nearest ? say("did you mean %s?", nearest) : (struct phrase){""};
 }
 
 const char *suggest_adjustable(const char *name)

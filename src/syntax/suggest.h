@@ -8,17 +8,20 @@
  * `known` is in lower case. */
 int edit_distance(const char *typed, const char *known);
 
-/* What to do about an unknown name. */
-struct phrase suggest_filter(const char *name);
+/* Whether a text that is no step seems meant for a chain of them. */
+bool joins_steps(const char *text);
 
 /* These are empty where there is no advice. */
 
-/* Ends a message with "; ..." if `text` is a built-in name and arguments without the colon, two
- * names, or weights with no name. */
+/* What to do about an unknown name. */
+struct phrase suggest_filter(const char *name);
+
+/* Ends a message with "; ..." if `text` is a built-in name and arguments without the colon, or
+ * weights with no name. */
 struct phrase suggest_colon(const char *text);
 
 /* Ends a message with "; ..." about an argument that is neither a number nor a modifier. */
-const char *suggest_for_word(const char *word, bool has_value);
+const char *suggest_for_word(bool has_value);
 
 /* Ends a message with "; ..." if a fixed filter has a relative that takes numbers. */
 const char *suggest_adjustable(const char *name);

@@ -144,7 +144,7 @@ struct phrase path_excerpt(const char *path)
 
 bool blame(struct gpufilter_error *error, const char *subject)
 {
-    return FAIL(error, error->status, "%s: %s", subject, error->message);
+    return FAIL_WITHIN(error, "%s: ", subject);
 }
 
 bool scan_count(const char **text, int *count)

@@ -47,7 +47,8 @@ static bool reserve(struct buffer *buffer, size_t size, struct gpufilter_error *
     if (!entered)
         abort();
     if (size > buffer->capacity && gpu_fault_refuses(size))
-        return FAIL(error, GPUFILTER_FAILED, "the GPU failed to allocate: out of memory");
+        return FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NO_MEMORY,
+                        "the GPU failed to allocate: out of memory");
     return fake_call(error) && buffer_reserve(buffer, size, error);
 }
 

@@ -109,34 +109,42 @@ static void bad_text_is_refused(void)
     gpufilter_filter_free(filter);
 }
 
-static void advice_names_no_option_of_the_command(void)
+static void errors_have_causes_and_name_no_option(void)
 {
-    static const char *const steps[][2] = {
-        {"posterize", "unknown filter; gpufilter(1) lists them all"},
-        {"", "empty; gpufilter(1) lists them all"},
-        {"adaptive:51,C=5", "in the order that gpufilter(1) shows"},
-        {"median:3,erode:3", "; give each step separately"},
-    };
-    static const char *const files[][2] = {
-        {"These are no pixels.", "not a PNG, JPEG"},
-        {"P5 1000000 1000000 255 ", "past the limit of 1073741824 pixels"},
-    };
+    static const struct {
+        const char *text, *words;
+        enum gpufilter_cause cause;
+    } steps[] =
+        {
+            {"posterize", "unknown filter", GPUFILTER_CAUSE_UNKNOWN_STEP},
+            {"", "empty", GPUFILTER_CAUSE_UNKNOWN_STEP},
+            {"adaptive:51,C=5", "in the order of the step's syntax", GPUFILTER_CAUSE_OTHER},
+            {"median:3,erode:3", "several steps", GPUFILTER_CAUSE_SEVERAL_STEPS},
+            {"resize:0x0,box", "resize", GPUFILTER_CAUSE_OTHER},
+        },
+      files[] = {
+          {"These are no pixels.", "not a PNG, JPEG", GPUFILTER_CAUSE_UNKNOWN_FORMAT},
+          {"P5 1000000 1000000 255 ", "past the limit of 1073741824 pixels",
+           GPUFILTER_CAUSE_PIXEL_LIMIT},
+      };
     struct gpufilter_error error = {0};
     for (int i = 0; i < COUNT_OF(steps); i++) {
-        EXPECT(!gpufilter_filter_new(steps[i][0], &error), "a filter");
-        expect_error(&error, GPUFILTER_INVALID, steps[i][1]);
+        EXPECT(!gpufilter_filter_new(steps[i].text, &error), "a filter");
+        EXPECT(gpufilter_error_cause(&error) == steps[i].cause, "%s", error.message);
+        expect_error(&error, GPUFILTER_INVALID, steps[i].words);
     }
     struct gpufilter_context *context = gpufilter_context_new("cpu", NULL, NULL);
     struct gpufilter_filter *filter = gpufilter_filter_new("gauss5", NULL);
     for (int i = 0; i < COUNT_OF(files); i++) {
-        struct gpufilter_file file = {NULL, files[i][0], strlen(files[i][0])};
+        struct gpufilter_file file = {NULL, files[i].text, strlen(files[i].text)};
         gpufilter_measure(context, filter, &file, 1, &(struct gpufilter_array){0}, &error);
         EXPECT(!strstr(error.message, "--"), "%s", error.message);
-        expect_error(&error, GPUFILTER_FAILED, files[i][1]);
+        EXPECT(gpufilter_error_cause(&error) == files[i].cause, "%s", error.message);
+        expect_error(&error, GPUFILTER_FAILED, files[i].words);
     }
     gpufilter_filter_add_option(filter, "linear", NULL, NULL);
     gpufilter_prepare(context, filter, 4, 4, GPUFILTER_CMYK, &error);
-    expect_error(&error, GPUFILTER_FAILED, "'linear' does not apply to CMYK");
+    expect_error(&error, GPUFILTER_FAILED, "linear light does not apply to CMYK");
     gpufilter_filter_free(filter);
     gpufilter_context_free(context);
 }
@@ -321,7 +329,7 @@ static void threads_share_a_filter(void)
 int main(void)
 {
     RUN(bad_text_is_refused);
-    RUN(advice_names_no_option_of_the_command);
+    RUN(errors_have_causes_and_name_no_option);
     RUN(bad_images_are_refused);
     RUN(null_is_refused_everywhere);
     RUN(each_doubtful_step_adds_a_line_of_warning);

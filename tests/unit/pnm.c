@@ -92,7 +92,7 @@ static void bad_files_get_their_cause(void)
         {"P5 1 1 0\nA", "maxval 0"},
         {"P5 1 1 65536\nAA", "maxval 65536"},
         {"P5 1000001 1 255\n", "1000000 pixels a side"},
-        {"P5 1000000 1000000 255\n", "--max-pixels"},
+        {"P5 1000000 1000000 255\n", "past the limit of"},
         {"P5 99999999999999999999 1 255\n", "limit"},
         {"P5 1 1 64\nA", "above the maxval"},
         {"P2 1 1 255 256\n", "above the maxval"},

@@ -75,8 +75,8 @@ static bool read_raw(struct pnm_reader *reader, uint8_t *samples, size_t count,
     if (source_read(reader->source, samples, count, error))
         return true;
     return source_has_ended(reader->source) &&
-           FAIL(error, GPUFILTER_FAILED,
-                "ends inside a frame: it is truncated, or --raw has the wrong size or layout");
+           FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_RAW_FRAME_CUT,
+                    "ends inside a frame: it is truncated");
 }
 
 static bool read_samples(struct pnm_reader *reader, uint8_t *samples, size_t count,

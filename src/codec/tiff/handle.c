@@ -40,7 +40,7 @@ static void note(struct tiff_handle *handle, bool is_error, const char *message,
         (void)FAIL_NO_MEMORY(&handle->complaint);
     } else if (!handle->has_complaint && (is_error || (handle->tiff && !is_harmless(message)))) {
         handle->has_complaint = true;
-        error_set(&handle->complaint, GPUFILTER_FAILED, "corrupt TIFF: %s", message);
+        (void)FAIL(&handle->complaint, GPUFILTER_FAILED, "corrupt TIFF: %s", message);
     }
 }
 

@@ -155,8 +155,9 @@ static bool describe_striles(struct tiff_page *page, TIFF *tiff, int64_t max_pix
     double bytes = (double)tiff_page_row_bytes(page) * (double)(across * height);
     double allowed = MAX((double)max_pixels, ORDINARY_TILE_SIDE * ORDINARY_TILE_SIDE);
     return bytes <= MAX_PIXEL_BYTES * allowed ||
-           REFUSE(error, "its %s would take more memory than --max-pixels allows",
-                  page->is_tiled ? "tiles" : "strips");
+           FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_PIXEL_LIMIT,
+                    "its %s would take more memory than the limit on pixels allows",
+                    page->is_tiled ? "tiles" : "strips");
 }
 
 static void note_losses(const struct tiff_page *page, struct picture *picture,

@@ -180,9 +180,9 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
     enum { LOSSY_MEMORY = 2, LOSSLESS_MEMORY = 10 };
     static const struct writer_methods methods = {NULL, put, finish, free_writer};
     if (MAX(picture->width, picture->height) > WEBP_MAX_DIMENSION) {
-        error_set(error, GPUFILTER_FAILED,
-                  "%dx%d is past WebP's limit of %d pixels a side; shrink it with fit:%d",
-                  picture->width, picture->height, WEBP_MAX_DIMENSION, WEBP_MAX_DIMENSION);
+        (void)FAIL(error, GPUFILTER_FAILED,
+                   "%dx%d is past WebP's limit of %d pixels a side; shrink it with fit:%d",
+                   picture->width, picture->height, WEBP_MAX_DIMENSION, WEBP_MAX_DIMENSION);
         return NULL;
     }
     WebPConfig config;

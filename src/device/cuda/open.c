@@ -10,8 +10,10 @@ bool cuda_check(cudaError_t status, const char *to_do, struct gpufilter_error *e
         return true;
     /* Clears the error, unless it is one of those that last as long as the process. */
     cudaGetLastError();
-    return FAIL(error, GPUFILTER_FAILED, "the GPU failed to %s: %s", to_do,
-                cudaGetErrorString(status));
+    return FAIL_FOR(error, GPUFILTER_FAILED,
+                    status == cudaErrorMemoryAllocation ? GPUFILTER_CAUSE_NO_MEMORY
+                                                        : GPUFILTER_CAUSE_OTHER,
+                    "the GPU failed to %s: %s", to_do, cudaGetErrorString(status));
 }
 
 static bool find_device(struct device *device, struct gpufilter_error *error)
@@ -40,19 +42,20 @@ static void explain_missing_code(const struct device *device, int architecture, 
 {
     enum { OLDEST = 70 };
     if (architecture < OLDEST)
-        error_set(error, GPUFILTER_UNAVAILABLE,
-                  "the %s is too old: it has compute capability %d.%d, and 7.0 is the least",
-                  device->name, architecture / 10, architecture % 10);
+        (void)FAIL(error, GPUFILTER_UNAVAILABLE,
+                   "the %s is too old: it has compute capability %d.%d, and 7.0 is the least",
+                   device->name, architecture / 10, architecture % 10);
     else if (status == cudaErrorUnsupportedPtxVersion)
-        error_set(error, GPUFILTER_UNAVAILABLE,
-                  "this build has no machine code for the %s, and the driver is too old to compile "
-                  "it; update the driver to one for CUDA %d.%d, or " ADVICE_TO_BUILD,
-                  device->name, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, architecture);
+        (void)FAIL(
+            error, GPUFILTER_UNAVAILABLE,
+            "this build has no machine code for the %s, and the driver is too old to compile "
+            "it; update the driver to one for CUDA %d.%d, or " ADVICE_TO_BUILD,
+            device->name, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, architecture);
     else
-        error_set(error, GPUFILTER_UNAVAILABLE,
-                  "this build has no code for the %s, but for " CUDA_ARCHITECTURES
-                  "; " ADVICE_TO_BUILD,
-                  device->name, architecture);
+        (void)FAIL(error, GPUFILTER_UNAVAILABLE,
+                   "this build has no code for the %s, but for " CUDA_ARCHITECTURES
+                   "; " ADVICE_TO_BUILD,
+                   device->name, architecture);
 }
 
 static bool lacks_code(cudaError_t status)

@@ -47,7 +47,7 @@ static bool check_sizes(struct size size, const struct node_list *list,
     return (check_size(size.width, size.height, limit, error) &&
             check_size(size.width, shape_upright(list->shape).height, MAX(limit, HARMLESS_PIXELS),
                        error)) ||
-           FAIL(error, error->status, "cannot resize: %s", error->message);
+           FAIL_WITHIN(error, "cannot resize: ");
 }
 
 static bool plan_pass(struct node_list *list, enum resize_method method, bool across, int results,
