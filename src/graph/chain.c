@@ -14,6 +14,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Each adds the nodes of a step. */
 static bool (*const planners[])(struct node_list *list, const struct filter *filter,
@@ -52,24 +53,67 @@ enum gpufilter_layout filter_layout(const struct filter *filter, enum gpufilter_
     return layout_has_alpha(layout) ? GPUFILTER_GRAY_ALPHA : GPUFILTER_GRAY;
 }
 
+/* Of a region as it was given: a face that the picture's edge cuts is no smaller for it. */
+static int shorter_side(const struct rectangle *region)
+{
+    return MIN(region->width, region->height);
+}
+
+static int by_shorter_side(const void *a, const void *b)
+{
+    return shorter_side(a) - shorter_side(b);
+}
+
+/* The regions are in order, and not yet clipped. */
+static bool list_sizes(struct chain *chain, struct gpufilter_error *error)
+{
+    chain->sizes = calloc(chain->region_count, sizeof *chain->sizes);
+    chain->region_sizes = calloc(chain->region_count, sizeof *chain->region_sizes);
+    if (!chain->sizes || !chain->region_sizes)
+        return FAIL_NO_MEMORY(error);
+    for (int i = 0; i < chain->region_count; i++) {
+        int side = shorter_side(&chain->regions[i]);
+        if (i == 0 || side != chain->sizes[chain->size_count - 1].side)
+            chain->sizes[chain->size_count++].side = side;
+        chain->region_sizes[i] = chain->size_count - 1;
+    }
+    return true;
+}
+
+static bool has_relative_step(const struct filter *filter)
+{
+    for (int i = 0; i < filter->step_count; i++)
+        if (step_is_relative(&filter->steps[i]))
+            return true;
+    return false;
+}
+
 static bool place_regions(struct chain *chain, const struct filter *filter, struct shape shape,
                           struct gpufilter_error *error)
 {
     if (filter->region_count == 0)
         return true;
-    chain->regions = malloc(filter->region_count * sizeof *chain->regions);
+    size_t bytes = filter->region_count * sizeof *chain->regions;
+    chain->regions = malloc(bytes);
     if (!chain->regions)
         return FAIL_NO_MEMORY(error);
+    memcpy(chain->regions, filter->regions, bytes);
+    chain->region_count = filter->region_count;
+    if (has_relative_step(filter)) {
+        qsort(chain->regions, chain->region_count, sizeof *chain->regions, by_shorter_side);
+        if (!list_sizes(chain, error))
+            return false;
+    }
     struct shape displayed = shape_upright(shape);
-    for (int i = 0; i < filter->region_count; i++) {
-        struct rectangle region = filter->regions[i];
+    for (int i = 0; i < chain->region_count; i++) {
+        struct rectangle region = chain->regions[i];
         struct rectangle inside = rectangle_intersection(
             region, (struct rectangle){0, 0, displayed.width, displayed.height});
         if (inside.width == 0)
             return FAIL(error, GPUFILTER_FAILED,
                         "the region %dx%d+%d+%d lies outside the %dx%d image", region.width,
                         region.height, region.x, region.y, displayed.width, displayed.height);
-        chain->regions[chain->region_count++] = rectangle_as_stored(inside, shape);
+        chain->regions[i] = rectangle_as_stored(inside, shape);
     }
     return true;
 }
@@ -80,12 +124,12 @@ static bool plan_relative(struct node_list *list, const struct filter *filter,
 {
     double size = step->percent * side / 100;
     if (step->kind == STEP_RELATIVE_PIXELATE) {
-        int cell_side = (int)fmin(fmax(floor(size + 0.5), 1), MAX_CELL_SIDE);
+        int cell_side = (int)fmin(fmax(floor(size + 0.5), MIN_RELATIVE_CELL_SIDE), MAX_CELL_SIDE);
         return plan_pixelate(list, filter, &(struct step){STEP_PIXELATE, .cell_side = cell_side},
                              error);
     }
     struct step blur = {STEP_CONVOLVE, .convolution = {.kernel_count = 1, .scale = 1}};
-    double sigma = fmin(size, MAX_SIGMA);
+    double sigma = fmin(fmax(size, MIN_RELATIVE_SIGMA), MAX_SIGMA);
     bool is_planned = kernel_init_gaussian(blur.convolution.kernels, sigma, sigma, error) &&
                       plan_convolution(list, filter, &blur, error);
     kernel_free(blur.convolution.kernels);
@@ -104,53 +148,16 @@ static bool plan_steps(struct node_list *list, const struct filter *filter, int 
     return true;
 }
 
-static int by_side(const void *a, const void *b)
-{
-    return ((const struct sized_nodes *)a)->side - ((const struct sized_nodes *)b)->side;
-}
-
-/* A region's side is as it was given: a face that the picture's edge cuts is no smaller for it. */
-static struct sized_nodes size_of(struct rectangle region)
-{
-    return (struct sized_nodes){MIN(region.width, region.height), NULL};
-}
-
-static bool list_sizes(struct chain *chain, const struct filter *filter,
-                       struct gpufilter_error *error)
-{
-    int count = filter->region_count;
-    struct sized_nodes *sizes = chain->sizes = calloc(count, sizeof *sizes);
-    chain->region_sizes = calloc(count, sizeof *chain->region_sizes);
-    if (!sizes || !chain->region_sizes)
-        return FAIL_NO_MEMORY(error);
-    for (int i = 0; i < count; i++)
-        sizes[i] = size_of(filter->regions[i]);
-    qsort(sizes, count, sizeof *sizes, by_side);
-    for (int i = 0; i < count; i++)
-        if (i == 0 || sizes[i].side != sizes[chain->size_count - 1].side)
-            sizes[chain->size_count++] = sizes[i];
-    for (int i = 0; i < count; i++) {
-        struct sized_nodes key = size_of(filter->regions[i]);
-        struct sized_nodes *found = bsearch(&key, sizes, chain->size_count, sizeof key, by_side);
-        chain->region_sizes[i] = (int)(found - sizes);
-    }
-    return true;
-}
-
 /* Every size gives as many nodes. */
 static bool plan_regional_steps(struct chain *chain, struct node_list *list,
                                 const struct filter *filter, struct gpufilter_error *error)
 {
     int steps = filter_regional_steps(filter);
-    bool is_relative = false;
-    for (int i = 0; i < steps; i++)
-        is_relative |= step_is_relative(&filter->steps[i]);
     chain->regional_first = chain->regional_end = list->count;
     if (filter->needs_regions && filter->region_count == 0)
         return true;
-    if ((is_relative && !list_sizes(chain, filter, error)) ||
-        !plan_steps(list, filter, 0, steps,
-                    is_relative ? chain->sizes[chain->size_count - 1].side : 0, error))
+    int largest = chain->size_count ? chain->sizes[chain->size_count - 1].side : 0;
+    if (!plan_steps(list, filter, 0, steps, largest, error))
         return false;
     chain->regional_end = list->count;
     for (int i = 0; i < chain->size_count - 1; i++) {

@@ -20,7 +20,8 @@ struct chain {
     int regional_first, regional_end;
     int region_count;          /* 0 stands for the whole picture */
     struct rectangle *regions; /* clipped, as those nodes have the picture */
-    /* Where a step takes its size from the region. The chain's own nodes are then the largest's. */
+    /* Where a step takes its size from the region. The chain's own nodes are then the largest's,
+     * and the regions rise in size, so that a larger one is laid over a smaller. */
     int size_count;
     struct sized_nodes *sizes; /* rising */
     int *region_sizes;         /* an index of those for each region */

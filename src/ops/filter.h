@@ -14,6 +14,8 @@ enum {
     MAX_MEDIAN_SIDE = 255,
     MAX_CELL_SIDE = 65535, /* a column's sum of colour times alpha then fits 32 bits */
     MAX_REGION_PERCENT = 1000,
+    MIN_RELATIVE_CELL_SIDE = 8, /* less would leave a small region nearly as it was */
+    MIN_RELATIVE_SIGMA = 4,
     RADIUS_IN_SIGMAS = 3, /* of a Gaussian */
     MAX_SIGMA = MAX_TAPS / 2 / RADIUS_IN_SIGMAS,
     MAX_BILATERAL_RADIUS = 31,

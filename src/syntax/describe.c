@@ -183,9 +183,11 @@ static void print_step(struct page *page, const struct step *step)
         break;
     case STEP_RELATIVE_PIXELATE:
     case STEP_RELATIVE_GAUSS:
-        print(page, "# %s is %s%% of each region's shorter side; not a kernel file\n",
+        print(page,
+              "# %s is %s%% of each region's shorter side, and at least %d; not a kernel file\n",
               step->kind == STEP_RELATIVE_GAUSS ? "a Gaussian whose sigma" : "cells whose side",
-              number_text(step->percent).text);
+              number_text(step->percent).text,
+              step->kind == STEP_RELATIVE_GAUSS ? MIN_RELATIVE_SIGMA : MIN_RELATIVE_CELL_SIDE);
         break;
     }
 }

@@ -96,12 +96,12 @@ def test_a_fill_in_ink_looks_like_its_colour(colour):
 @pytest.mark.parametrize(
     ("steps", "size"),
     [
-        (["gauss:{}"], lambda side: side * 12.5 / 100),
-        (["pixelate:{}"], lambda side: max(1, int(side / 8 + 0.5))),
-        (["median:3", "pixelate:{}", "gauss5"], lambda side: max(1, int(side / 8 + 0.5))),
+        (["gauss:{}"], lambda side: max(4, side * 12.5 / 100)),
+        (["pixelate:{}"], lambda side: max(8, int(side / 8 + 0.5))),
+        (["median:3", "pixelate:{}", "gauss5"], lambda side: max(8, int(side / 8 + 0.5))),
     ],
 )
-def test_each_region_has_its_own_size_and_the_later_wins(steps, size, border):
+def test_each_region_has_its_own_size_and_the_larger_wins(steps, size, border):
     def run(argument, *options):
         chain = [word for step in steps for word in ("-k", step.format(argument))]
         return apply(image, *chain, f"--border={border}", *options)
@@ -110,12 +110,21 @@ def test_each_region_has_its_own_size_and_the_later_wins(steps, size, border):
     regions = [(300, 700, 20, 100), (44, 90, 0, 0), (3, 2, 50, 50), (100, 99, 330, 850)]
     regions += [(290, 800, 100, 30), (60, 44, 90, 400)]
     expected = image.copy()
-    for width, height, x, y in regions:
+    for width, height, x, y in sorted(regions, key=lambda region: min(region[:2])):
         area = np.s_[y : y + height, x : x + width]
         expected[area] = run(size(min(width, height)))[area]
     options = ["--region={}x{}+{}+{}".format(*region) for region in regions]
     for threads in "1", "7":
-        assert np.array_equal(run("12.5%", *options, "-j", threads), expected)
+        for order in options, options[::-1]:
+            assert np.array_equal(run("12.5%", *order, "-j", threads), expected)
+
+
+@pytest.mark.parametrize(("name", "least"), [("pixelate", 8), ("gauss", 4)])
+def test_a_tiny_region_is_still_hidden(name, least):
+    image, region = random_pixels(32, 32, 1), "--region=7x7+8+8"
+    result = apply(image, "-k", f"{name}:20%", region)
+    assert np.array_equal(result, apply(image, "-k", f"{name}:{least}", region))
+    assert result[8:15, 8:15].std() < 10
 
 
 def test_a_relative_size_stops_at_the_steps_limit():
