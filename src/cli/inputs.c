@@ -3,6 +3,7 @@
 #include "cli/path.h"
 #include "cli/sidecar.h"
 #include "cli/text.h"
+#include "cli/types.h"
 #include "syntax/text.h"
 
 #include <dirent.h>
@@ -15,7 +16,7 @@
 struct search {
     struct inputs *inputs;
     const struct command *command;
-    unsigned types;
+    unsigned types; /* a bit for each format that it takes */
     const struct warnings *warnings;
     bool wants_labels; /* and not images */
 };
@@ -61,8 +62,11 @@ static bool add_image(const struct search *search, const char *path, size_t own_
 {
     if (search->types & 1U << path_format(path))
         return add_input(search->inputs, path, own_name, 0, error);
-    search->inputs->passed_over++;
-    return true;
+    struct passed_over *passed = &search->inputs->passed_over;
+    passed->readable += path_format(path) != FORMAT_NONE;
+    if (passed->count++ == 0)
+        passed->first = strdup(path);
+    return passed->first || FAIL_NO_MEMORY(error);
 }
 
 /* A FIFO is passed over, since it would wait for ever. */
@@ -77,10 +81,27 @@ static bool add_file(const struct search *search, const char *path, mode_t mode,
             search->warnings,
             "%s: -r does not follow a link to a folder; to include it, name it as an input",
             text_brief(path, 1).text);
-    else if ((S_ISREG(mode) || S_ISLNK(mode)) && path_format(path) != FORMAT_NONE &&
-             !is_sidecar_file(path))
+    else if ((S_ISREG(mode) || S_ISLNK(mode)) && names_a_picture(path) && !is_sidecar_file(path))
         return add_image(search, path, own_name, error);
     return true;
+}
+
+/* Labels are read through links to folders, so they are looked for there too, unless the link leads
+ * back to a folder on its own path. `path` is left as it was. */
+static bool leads_to_more_labels(const struct search *search, char *path, mode_t mode)
+{
+    struct stat target, above;
+    if (!search->wants_labels || !S_ISLNK(mode) || stat(path, &target) != 0 ||
+        !S_ISDIR(target.st_mode))
+        return false;
+    bool is_loop = false;
+    for (char *slash = strchr(path, '/'); slash && !is_loop; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        is_loop = stat(path, &above) == 0 && above.st_dev == target.st_dev &&
+                  above.st_ino == target.st_ino;
+        *slash = '/';
+    }
+    return !is_loop;
 }
 
 /* `own_name` is 0 at the top of the walk. Not fts_read(), which in glibc takes a read error for the
@@ -108,7 +129,7 @@ static bool add_folder(const struct search *search, const char *folder, size_t o
         /* What has gone meanwhile may be the temporary file of another shard. */
         if (!S_ISREG(status.st_mode) && lstat(path, &status) != 0)
             ok = errno == ENOENT || add_input(search->inputs, path, 0, errno, error);
-        else if (!S_ISDIR(status.st_mode))
+        else if (!S_ISDIR(status.st_mode) && !leads_to_more_labels(search, path, status.st_mode))
             ok = add_file(search, path, status.st_mode, own_name, error);
         else if (!is_output_dir(search->command, &status))
             ok = add_folder(search, path, own_name, error);
@@ -193,21 +214,38 @@ static bool add_list(const struct search *search, const char *list, struct gpufi
     return ok;
 }
 
+static void warn_of_passed_over(const struct passed_over *passed, const struct warnings *warnings)
+{
+    char advice[96];
+    if (passed->readable == 0)
+        snprintf(advice, sizeof advice, ", which gpufilter cannot read");
+    else if (passed->readable == passed->count)
+        snprintf(advice, sizeof advice, "; --types=all takes every format");
+    else
+        snprintf(advice, sizeof advice, "; --types=all takes %zu, and the rest cannot be read",
+                 passed->readable);
+    if (passed->count == 1)
+        warnings_add(warnings, "%s: -r passed over this 1 image for its format%s",
+                     text_brief(passed->first, 1).text, advice);
+    else if (passed->count > 1)
+        warnings_add(warnings, "%s: -r passed over %zu images like this for their format%s",
+                     text_brief(passed->first, 1).text, passed->count, advice);
+}
+
 bool inputs_gather(struct inputs *inputs, const struct settings *settings,
                    const struct warnings *warnings, struct gpufilter_error *error)
 {
     const struct command *command = settings->command;
-    struct search search = {inputs, command, settings->types, warnings, .wants_labels = false};
+    struct search search = {inputs, command, .warnings = warnings};
+    if (!types_read(&search.types, command, error))
+        return false;
     for (int i = 0; i < command->operands.count; i++)
         if (!add_name(&search, command->operands.items[i], error))
             return false;
     for (int i = 0; i < command->lists.count; i++)
         if (!add_list(&search, command->lists.items[i], error))
             return false;
-    if (inputs->passed_over > 0)
-        warnings_add(
-            warnings, "-r passed over %zu %s; --types=all takes every format", inputs->passed_over,
-            inputs->passed_over == 1 ? "image of another format" : "images of other formats");
+    warn_of_passed_over(&inputs->passed_over, warnings);
     if (inputs->sidecars_named > 0)
         warnings_add(warnings,
                      "left out %zu of the names given, where macOS keeps attributes, not images",
@@ -227,4 +265,5 @@ void inputs_free(struct inputs *inputs)
     for (size_t i = 0; i < inputs->count; i++)
         free(inputs->items[i].path);
     free(inputs->items);
+    free(inputs->passed_over.first);
 }

@@ -13,7 +13,11 @@ struct named_input {
 struct inputs {
     struct named_input *items;
     size_t count, capacity;
-    size_t passed_over;    /* in folders, for their types */
+    struct passed_over {
+        size_t count;    /* of the pictures in folders that are left out for their format */
+        size_t readable; /* of those */
+        char *first;
+    } passed_over;
     size_t sidecars_named; /* in operands and lists, and left out */
 };
 

@@ -9,6 +9,7 @@ gpufilter_SOURCES = \
 	src/cli/progress.c src/cli/progress.h src/cli/regions.c src/cli/regions.h src/cli/report.c \
 	src/cli/report.h src/cli/run.c src/cli/run.h src/cli/settings.c src/cli/settings.h \
 	src/cli/sidecar.c src/cli/sidecar.h src/cli/text.c src/cli/text.h \
+	src/cli/types.c src/cli/types.h \
 	src/cli/unmatched.c src/cli/unmatched.h src/cli/usage.c src/cli/usage.h
 gpufilter_LDADD = libfiles.la
 

@@ -100,7 +100,8 @@ def test_mistakes(arguments, advice):
 @pytest.mark.parametrize(
     ("types", "taken"),
     [
-        (None, "a.png b.jpg c.ppm"),
+        (None, "a.png b.jpg c.ppm d.TIF e.tiff f.webp g.pbm"),
+        ("png,jpeg,pnm", "a.png b.jpg c.ppm"),
         ("TIFF,jpg", "b.jpg d.TIF e.tiff"),
         ("pnm,webp,pbm", "c.ppm f.webp g.pbm"),
         ("all", "a.png b.jpg c.ppm d.TIF e.tiff f.webp g.pbm"),
@@ -117,6 +118,30 @@ def test_types(types, taken):
     left = len(names) - len(taken.split())
     assert warnings.count("\n") == bool(left)
     assert not left or (f" {left} images" in warnings and "--types" in warnings)
+
+
+def test_in_place_leaves_masters_alone_unless_they_are_asked_for():
+    require_formats("tiff", "webp")
+    write_images("in/a.png", "in/b.jpg", "in/c.ppm", "in/d.tif", "in/e.webp", "in/f.pbm")
+
+    def taken(*options):
+        result = gpufilter("-kbox3", "-r", "--in-place", "--dry-run", *options, "in")
+        return [line[3] for line in result.stdout.decode().splitlines()], result.stderr.decode()
+
+    names, warning = taken()
+    assert names == list("abc") and "3 images" in warning and "--types=all" in warning
+    assert taken("--types=all") == (list("abcdef"), "")
+
+
+def test_pictures_that_cannot_be_read_are_counted():
+    write_images("in/a.png", "in/b.jpg")
+    others = ["c.HEIC", "c.avif", "c.gif", "c.bmp", "c.CR2", "c.nef", "c.raw", "c.jxl", "c.psd"]
+    for name in *others, "notes.txt", "film.mp4", "heic", "c.", "._c.heic":
+        Path("in", name).touch()
+    [warning] = gpufilter("-r", "-dout", "in").stderr.decode().splitlines()
+    assert "in/c.CR2: warning: -r passed over 9 images" in warning and "--types" not in warning
+    [warning] = gpufilter("-r", "--types=png", "-dout", "in").stderr.decode().splitlines()
+    assert "10 images" in warning and "--types=all takes 1," in warning
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.webp"])
