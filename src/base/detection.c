@@ -21,6 +21,20 @@ struct rectangle detection_region(struct detection box, double growth)
     return (struct rectangle){x.first, y.first, x.count, y.count};
 }
 
+static bool check_picture_size(const struct detection *box, const char *file,
+                               struct shape displayed, struct gpufilter_error *error)
+{
+    int width = box->picture_width, height = box->picture_height;
+    if (width == 0 || (width == displayed.width && height == displayed.height))
+        return true;
+    bool is_turned = width == displayed.height && height == displayed.width;
+    return FAIL(error, GPUFILTER_FAILED,
+                "the boxes are for a picture of %dx%d, but this one is %dx%d as displayed%s: see "
+                "%s:%d",
+                width, height, displayed.width, displayed.height,
+                is_turned ? ", so the detector saw it turned" : "", file, box->line);
+}
+
 bool detections_place(const struct detections *boxes, double growth, struct shape displayed,
                       struct rectangle *regions, struct gpufilter_error *error)
 {
@@ -28,6 +42,8 @@ bool detections_place(const struct detections *boxes, double growth, struct shap
     double y_unit = boxes->are_fractions ? displayed.height : 1;
     for (int i = 0; i < boxes->count; i++) {
         struct detection box = boxes->items[i];
+        if (!check_picture_size(&box, boxes->file, displayed, error))
+            return false;
         box.left *= x_unit;
         box.right *= x_unit;
         box.top *= y_unit;

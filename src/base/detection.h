@@ -7,7 +7,8 @@
 /* Of the displayed picture. It is not empty, and `right` and `bottom` are above 0. */
 struct detection {
     double left, top, right, bottom;
-    int line; /* of the file that states it */
+    int line;                          /* of the file that states it */
+    int picture_width, picture_height; /* of the one in which it was found; 0 if not stated */
 };
 
 /* Those of one input. Owns nothing. */
@@ -22,8 +23,8 @@ struct detections {
  * result is not empty and not clipped, but no field is further than 2^29 from 0. */
 struct rectangle detection_region(struct detection box, double growth);
 
-/* Fills a region for each. Fails if a box misses the picture, since the boxes are then likely to be
- * those of another size or orientation. */
+/* Fills a region for each. Fails if a box was found in a picture of another size, or misses this
+ * one, which suggests as much. */
 bool detections_place(const struct detections *boxes, double growth, struct shape displayed,
                       struct rectangle *regions, struct gpufilter_error *error);
 

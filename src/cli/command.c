@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "base/common.h"
-#include "cli/abbreviations.h"
+#include "cli/magick_words.h"
 #include "syntax/named.h"
 #include "syntax/suggest.h"
 
@@ -24,8 +24,8 @@ struct option_row {
 #define FIELD(name) .field = offsetof(struct command, name)
 
 static const struct option_row rows[] = {
-    {"kernel", "FILTER", 'k', FIELD(kernels), "add a step; steps run in order", .repeats = true,
-     .heading = "Filtering"},
+    {"kernel", "FILTER", 'k', FIELD(kernels), "add a step, in order; with none, only convert",
+     .repeats = true, .heading = "Filtering"},
     {"border", "MODE", 'b', FIELD(border),
      "replicate (default), reflect, reflect101, wrap,\nconstant[:LEVEL] or transparent"},
     {"alpha", "MODE", 0, FIELD(alpha), "weighted (default), keep or straight"},
@@ -36,6 +36,7 @@ static const struct option_row rows[] = {
     {"regions", "FILE|DIR", 0, FIELD(boxes),
      "change only each image's boxes, from a CSV table\nor a folder of YOLO labels",
      .repeats = true},
+    {"unmatched", "ACTION", 0, FIELD(unmatched), "on boxes for no input: stop (default) or ignore"},
     {"grow", "P%", 0, FIELD(grow), "move each side of every region out by P%"},
 
     {"output", "FILE", 'o', FIELD(output), "write the one input to FILE", .heading = "Files"},
@@ -68,7 +69,8 @@ static const struct option_row rows[] = {
     {"in-place", NULL, 0, FIELD(in_place), "replace each input"},
     {"recursive", NULL, 'r', FIELD(recursive), "take the images in and below each folder"},
     {"types", "LIST", 0, FIELD(types),
-     "what -r takes: png,jpeg,pnm (default), tiff, webp,\npbm or all"},
+     "what -r takes: png, jpeg, tiff, webp, pnm, pbm or\nall (default; with --in-place, "
+     "png,jpeg,pnm)"},
     {"files-from", "FILE", 0, FIELD(lists), "read input names from FILE, one a line",
      .repeats = true},
     {"null", NULL, '0', FIELD(null), "those names are separated by NUL bytes"},
@@ -100,9 +102,9 @@ static const struct option_row rows[] = {
 enum { ROW_COUNT = COUNT_OF(rows), MAX_NAME = 24 };
 
 static const char help_introduction[] =
-    "Usage: gpufilter -k FILTER... [OPTION]... INPUT OUTPUT\n"
-    "   or: gpufilter -k FILTER... [OPTION]... -d DIR [INPUT]...\n"
-    "   or: gpufilter -k FILTER... [OPTION]... --suffix=TEXT|--in-place [INPUT]...\n"
+    "Usage: gpufilter [-k FILTER]... [OPTION]... INPUT OUTPUT\n"
+    "   or: gpufilter [-k FILTER]... [OPTION]... -d DIR [INPUT]...\n"
+    "   or: gpufilter [-k FILTER]... [OPTION]... --suffix=TEXT|--in-place [INPUT]...\n"
     "Blur, sharpen, resize or crop PNG, JPEG, TIFF, WebP and PNM, on a GPU or CPU.\n"
     "'-' is standard input or output. OUTPUT is overwritten, so use -d with globs.\n"
     "\n"
@@ -125,6 +127,7 @@ static const char help_conclusion[] =
     "\n"
     "Examples:\n"
     "  gpufilter -k gauss:2 in.png out.png\n"
+    "  gpufilter in.tif out.jpg\n"
     "  gpufilter -k unsharp -d sharp *.jpg\n"
     "  gpufilter -k fit:1600 -k unsharp -q 85 -r -d web photos\n"
     "  gpufilter -k fill --regions=boxes.csv --grow=15% --strip -r -d safe photos\n"
@@ -257,55 +260,65 @@ static bool store(struct command *command, const struct option_row *row, int arg
     return true;
 }
 
-enum { MAX_SPELLINGS = ROW_COUNT * MAX_NAME };
-
-/* getopt_long prefers a whole name, so released abbreviations are listed as names of their own. */
-struct long_options {
-    struct option list[MAX_SPELLINGS + 1];
-    char names[MAX_SPELLINGS][MAX_NAME];
-    int count;
-};
-
-static void add_spellings(struct long_options *options, int index)
+/* Fails if `word` is a name behind one dash, which getopt_long would take apart: -density would
+ * make a folder called ensity. */
+static bool check_not_a_name(const char *word, struct gpufilter_error *error)
 {
-    const char *name = rows[index].name;
-    int has_value = rows[index].value ? required_argument : no_argument;
-    options->list[options->count++] = (struct option){name, has_value, NULL, row_code(index)};
-    for (int length = 1; length < MAX_NAME && name[length]; length++) {
-        if (!abbreviation_is_released(name, length))
-            continue;
-        char *spelling = memcpy(options->names[options->count], name, length);
-        options->list[options->count++] =
-            (struct option){spelling, has_value, NULL, row_code(index)};
-    }
+    int length = (int)strcspn(word, "=");
+    if (word[0] != '-' || word[1] == '-' || length <= 2 || length > MAX_NAME)
+        return true;
+    char name[MAX_NAME];
+    snprintf(name, sizeof name, "%.*s", length - 1, word + 1);
+    const char *advice = magick_word_advice(name);
+    if (advice)
+        return FAIL(error, GPUFILTER_INVALID, "-%s is ImageMagick's option; %s", name, advice);
+    for (int i = 0; i < ROW_COUNT; i++)
+        if (strcmp(name, rows[i].name) == 0)
+            return FAIL(error, GPUFILTER_INVALID, "-%s needs two dashes: write --%s%s%s", name,
+                        name, rows[i].value ? "=" : "", rows[i].value ? rows[i].value : "");
+    const struct plain_step *step = plain_step_named(name);
+    return !step || FAIL(error, GPUFILTER_INVALID, "unknown option -%s; that is a step: -k %s%s",
+                         name, step->name, step->syntax);
+}
+
+static bool add_operand(struct command *command, const char *name, int argc,
+                        struct gpufilter_error *error)
+{
+    return *name ? texts_add(&command->operands, name, argc, error)
+                 : FAIL(error, GPUFILTER_INVALID, "a file name is empty");
 }
 
 bool command_parse(struct command *command, int argc, char **argv, struct gpufilter_error *error)
 {
-    struct long_options long_options = {0};
-    char letters[2 * ROW_COUNT + 2] = ":"; /* which keeps getopt_long from printing */
-    char *end = letters + 1;
+    enum { OPERAND = 1 };
+    struct option long_options[ROW_COUNT + 1] = {0};
+    /* These keep getopt_long from reordering, so that argv[optind] is next, and from printing. */
+    char letters[2 * ROW_COUNT + 3] = "-:";
+    char *end = letters + strlen(letters);
     for (int i = 0; i < ROW_COUNT; i++) {
-        add_spellings(&long_options, i);
+        long_options[i] = (struct option){
+            rows[i].name, rows[i].value ? required_argument : no_argument, NULL, row_code(i)};
         if (rows[i].letter)
             *end++ = rows[i].letter;
         if (rows[i].letter && rows[i].value)
             *end++ = ':';
     }
 
-    for (int code; (code = getopt_long(argc, argv, letters, long_options.list, NULL)) != -1;) {
+    while (optind < argc) {
+        if (!check_not_a_name(argv[optind], error))
+            return false;
+        int code = getopt_long(argc, argv, letters, long_options, NULL);
+        if (code == -1)
+            break;
         const struct option_row *row = row_with_code(code);
-        if (!row)
+        if (!row && code != OPERAND)
             return refuse_option(code, argv, error);
-        if (!store(command, row, argc, error))
+        if (!(row ? store(command, row, argc, error) : add_operand(command, optarg, argc, error)))
             return false;
     }
-    for (int i = optind; i < argc; i++) {
-        if (!*argv[i])
-            return FAIL(error, GPUFILTER_INVALID, "a file name is empty");
-        if (!texts_add(&command->operands, argv[i], argc, error))
+    for (int i = optind; i < argc; i++)
+        if (!add_operand(command, argv[i], argc, error))
             return false;
-    }
     return true;
 }
 

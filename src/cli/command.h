@@ -16,7 +16,7 @@ struct command {
     struct texts operands;
 
     struct texts kernels, regions, boxes;
-    const char *border, *alpha, *grow;
+    const char *border, *alpha, *unmatched, *grow;
     bool linear, gray;
 
     const char *output, *format, *quality, *compression, *background, *raw, *max_pixels;

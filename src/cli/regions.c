@@ -3,24 +3,34 @@
 #include "cli/identity.h"
 #include "cli/path.h"
 #include "cli/text.h"
-#include "cli/unmatched.h"
 #include "codec/bytes.h"
 #include "syntax/boxes.h"
+#include "syntax/encoding.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
+
+/* How many there are of some kind of row or file, and the first. */
+struct tally {
+    size_t count;
+    const char *name;
+    int line; /* 0 for a file */
+};
 
 struct assignment {
     struct regions *regions;
     const char *source; /* as messages name it */
     const char *report;
+    bool ignores_unmatched;
     struct job *jobs;
     size_t job_count;
     struct box_rows rows;
-    struct byte_list text; /* of the last file read */
-    struct unmatched unmatched;
+    char *text;                /* of the last file read */
+    struct tally unmatched;    /* the table's names, or label files */
+    struct tally without_area; /* boxes, under the name of their file */
 
     /* For a table: the inputs as given, and once that is not enough, from the root. */
     struct name_index given, resolved;
@@ -29,24 +39,38 @@ struct assignment {
     struct inputs labels; /* all that the folder holds */
 };
 
-static bool read_text(struct byte_list *text, FILE *stream, struct gpufilter_error *error)
+static void tally_add(struct tally *tally, const char *name, int line)
+{
+    if (tally->count == 0)
+        *tally = (struct tally){0, name, line};
+    tally->count++;
+}
+
+/* Stops early if it is no text. */
+static bool read_bytes(struct byte_list *bytes, FILE *stream, struct gpufilter_error *error)
 {
     uint8_t block[1 << 16];
-    text->size = 0;
     for (size_t size; (size = fread(block, 1, sizeof block, stream)) > 0;) {
-        if (memchr(block, '\0', size))
-            return FAIL(error, GPUFILTER_INVALID,
-                        "not plain text; save it as CSV or text in UTF-8, not as UTF-16 or a "
-                        "workbook");
-        if (text->size + size > MAX_BOX_FILE_BYTES)
+        if (bytes->size + size > MAX_BOX_FILE_BYTES)
             return FAIL(error, GPUFILTER_INVALID, "too large; the limit is %d GiB",
                         MAX_BOX_FILE_BYTES >> 30);
-        if (!byte_list_append(text, (struct bytes){block, size}, error))
+        if (!byte_list_append(bytes, (struct bytes){block, size}, error))
             return false;
+        if (bytes->size == size && !could_be_text(block, size))
+            break;
     }
-    if (ferror(stream))
-        return FAIL(error, GPUFILTER_INVALID, "cannot read the boxes: %s", strerror(errno));
-    return byte_list_append(text, (struct bytes){(const uint8_t *)"", 1}, error);
+    return !ferror(stream) ||
+           FAIL(error, GPUFILTER_INVALID, "cannot read the boxes: %s", strerror(errno));
+}
+
+static bool read_text(struct assignment *work, FILE *stream, struct gpufilter_error *error)
+{
+    struct byte_list bytes = {0};
+    free(work->text);
+    work->text =
+        read_bytes(&bytes, stream, error) ? decode_text(bytes.data, bytes.size, error) : NULL;
+    free(bytes.data);
+    return work->text != NULL;
 }
 
 static const char *file_label(const char *path)
@@ -80,8 +104,8 @@ static bool read_rows(struct assignment *work, const char *path,
         return FAIL(error, GPUFILTER_INVALID, "%s: cannot open the boxes: %s",
                     text_brief(path, 1).text, strerror(errno));
     int line = 1;
-    bool ok = check_not_written(work, stream, error) && read_text(&work->text, stream, error) &&
-              parse(&work->rows, (char *)work->text.data, &line, error);
+    bool ok = check_not_written(work, stream, error) && read_text(work, stream, error) &&
+              parse(&work->rows, work->text, &line, error);
     if (stream != stdin)
         fclose(stream);
     return ok || FAIL(error, error->status, "%s:%d: %s", text_brief(file_label(path), 2).text, line,
@@ -225,22 +249,20 @@ static bool match_rows(struct assignment *work, struct row_match *matches,
     return true;
 }
 
-/* In the table's order, since the later of two regions wins. */
-static bool deal_rows(struct assignment *work, const struct row_match *matches,
-                      struct gpufilter_error *error)
+static void deal_rows(struct assignment *work, const struct row_match *matches)
 {
     for (int i = 0; i < work->rows.count; i++) {
         const struct box_row *row = &work->rows.items[i];
         struct name_span span = matches[matches[i].leader].span;
-        if (span.count == 0 && matches[i].leader == i &&
-            !unmatched_add_row(&work->unmatched, row->image, row->box.line, error))
-            return false;
+        if (span.count == 0 && matches[i].leader == i)
+            tally_add(&work->unmatched, row->image, row->box.line);
+        if (span.count > 0 && row->lacks_area)
+            tally_add(&work->without_area, work->source, row->box.line);
         for (size_t n = 0; n < span.count && row->has_box; n++) {
             struct detections *boxes = &work->jobs[span.first[n].job].boxes;
             boxes->items[boxes->count++] = row->box;
         }
     }
-    return true;
 }
 
 static bool assign_table(struct assignment *work, const char *path, struct gpufilter_error *error)
@@ -251,7 +273,9 @@ static bool assign_table(struct assignment *work, const char *path, struct gpufi
     if (!matches)
         return FAIL_NO_MEMORY(error);
     bool ok = find_leaders(&work->rows, matches, error) && match_rows(work, matches, error) &&
-              make_room(work, error) && deal_rows(work, matches, error);
+              make_room(work, error);
+    if (ok)
+        deal_rows(work, matches);
     free(matches);
     return ok;
 }
@@ -274,8 +298,14 @@ static bool read_labels(struct assignment *work, size_t job, const char *own_nam
     if (!name_index_add(&work->regions->label_files, path, job, error) ||
         !read_rows(work, path, box_labels_parse, error))
         return false;
-    work->jobs[job].boxes = (struct detections){
-        .count = work->rows.count - earlier, .are_fractions = true, .file = path};
+    struct detections *boxes = &work->jobs[job].boxes;
+    *boxes = (struct detections){.are_fractions = true, .file = path};
+    for (int i = earlier; i < work->rows.count; i++) {
+        const struct box_row *row = &work->rows.items[i];
+        boxes->count += row->has_box;
+        if (row->lacks_area)
+            tally_add(&work->without_area, path, row->box.line);
+    }
     return true;
 }
 
@@ -309,10 +339,8 @@ static bool find_unmatched_labels(struct assignment *work, const struct command 
             return FAIL(error, GPUFILTER_INVALID, "%s: cannot look for labels: %s",
                         text_brief(label->path, 1).text, strerror(label->failure));
         bool names_classes = strcmp(path_base(label->path), "classes.txt") == 0;
-        if (!names_classes &&
-            name_index_find(&work->regions->label_files, label->path).count == 0 &&
-            !unmatched_add_label(&work->unmatched, label->path, label->own_name, error))
-            return false;
+        if (!names_classes && name_index_find(&work->regions->label_files, label->path).count == 0)
+            tally_add(&work->unmatched, label->path, 0);
     }
     return true;
 }
@@ -332,18 +360,64 @@ static bool assign_labels(struct assignment *work, const struct command *command
             return false;
     }
     name_index_sort(&work->regions->label_files);
-    if (!check_shared_labels(work, error) || !find_unmatched_labels(work, command, error))
+    if (!check_shared_labels(work, error) ||
+        (!work->ignores_unmatched && !find_unmatched_labels(work, command, error)))
         return false;
 
     struct detection *boxes = malloc((work->rows.count + 1) * sizeof *boxes);
     if (!boxes)
         return FAIL_NO_MEMORY(error);
     work->regions->boxes = boxes;
-    for (int i = 0; i < work->rows.count; i++)
-        boxes[i] = work->rows.items[i].box;
+    for (int i = 0, count = 0; i < work->rows.count; i++)
+        if (work->rows.items[i].has_box)
+            boxes[count++] = work->rows.items[i].box;
     for (size_t i = 0; i < work->job_count; boxes += work->jobs[i++].boxes.count)
         work->jobs[i].boxes.items = boxes;
     return true;
+}
+
+/* ---- Either */
+
+static bool read_unmatched(const char *text, bool *ignores, struct gpufilter_error *error)
+{
+    *ignores = text && strcasecmp(text, "ignore") == 0;
+    return !text || *ignores || strcasecmp(text, "stop") == 0 ||
+           FAIL(error, GPUFILTER_INVALID, "--unmatched takes stop or ignore, not '%s'",
+                text_brief(text, 1).text);
+}
+
+/* The image that such a name was meant for would be written with nothing hidden. */
+static bool check_all_matched(const struct assignment *work, struct gpufilter_error *error)
+{
+    const struct tally *first = &work->unmatched;
+    if (first->count == 0 || work->ignores_unmatched)
+        return true;
+    char others[64] = "";
+    if (first->count > 1)
+        snprintf(others, sizeof others, " (%zu %s in all match none)", first->count,
+                 first->line ? "names" : "label files");
+    if (first->line)
+        return FAIL(error, GPUFILTER_INVALID,
+                    "%s:%d: '%s' matches no input%s; spell it as the file is, down to capitals and "
+                    "the encoding of accents, or add "
+                    "--unmatched=ignore if the table covers other images too",
+                    text_brief(work->source, 3).text, first->line, text_brief(first->name, 3).text,
+                    others);
+    return FAIL(error, GPUFILTER_INVALID,
+                "%s: matches no input%s; give it its image's exact stem, and its path below the "
+                "folder that -r searches, or add --unmatched=ignore if the labels cover other "
+                "images too",
+                text_brief(first->name, 2).text, others);
+}
+
+static void warn_of_boxes_without_area(const struct tally *boxes, const struct warnings *warnings)
+{
+    if (boxes->count == 1)
+        warnings_add(warnings, "%s:%d: the box has no area, and is passed over",
+                     text_brief(boxes->name, 1).text, boxes->line);
+    else if (boxes->count > 1)
+        warnings_add(warnings, "%s:%d: the box has no area, and is passed over; %zu are in all",
+                     text_brief(boxes->name, 1).text, boxes->line, boxes->count);
 }
 
 bool regions_assign(struct regions *regions, const struct command *command,
@@ -353,23 +427,23 @@ bool regions_assign(struct regions *regions, const struct command *command,
     const char *path = command_boxes(command);
     if (!path)
         return true;
-    struct assignment work = {
-        .regions = regions,
-        .source = file_label(path),
-        .report = command->report,
-        .jobs = jobs,
-        .job_count = job_count,
-        .unmatched = {.source = file_label(path), .jobs = jobs, .job_count = job_count}};
+    struct assignment work = {.regions = regions,
+                              .source = file_label(path),
+                              .report = command->report,
+                              .jobs = jobs,
+                              .job_count = job_count};
+    if (!read_unmatched(command->unmatched, &work.ignores_unmatched, error))
+        return false;
     bool ok = !path_is_standard_stream(path) && path_is_folder(path)
                   ? assign_labels(&work, command, inputs, error)
                   : assign_table(&work, path, error);
+    ok = ok && check_all_matched(&work, error);
     if (ok)
-        unmatched_warn(&work.unmatched, warnings);
-    unmatched_free(&work.unmatched);
+        warn_of_boxes_without_area(&work.without_area, warnings);
     inputs_free(&work.labels);
     name_index_free(&work.given);
     name_index_free(&work.resolved);
-    free(work.text.data);
+    free(work.text);
     free(work.rows.items);
     return ok;
 }

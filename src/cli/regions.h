@@ -11,8 +11,9 @@ struct regions {
     struct name_index label_files;
 };
 
-/* Reads and checks the table or the labels, and writes nothing. Give it the jobs of every shard, in
- * the order of `inputs`, which are empty for a single job. */
+/* Reads and checks the table or the labels, and writes nothing. Give it the jobs of every shard,
+ * finished or not, in the order of `inputs`, which are empty for a single job: a row that is for
+ * none of them is refused, unless --unmatched says otherwise. */
 bool regions_assign(struct regions *regions, const struct command *command,
                     const struct inputs *inputs, struct job *jobs, size_t job_count,
                     const struct warnings *warnings, struct gpufilter_error *error);

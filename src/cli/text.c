@@ -1,7 +1,6 @@
 #include "cli/text.h"
 
 #include <locale.h>
-#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -91,62 +90,4 @@ void text_write_json(FILE *stream, const char *text)
         text += next.size;
     }
     fputc('"', stream);
-}
-
-bool text_is_ascii(const char *text)
-{
-    while (*text && !(*text & 0x80))
-        text++;
-    return !*text;
-}
-
-bool text_has_locale(void)
-{
-    return mbstowcs(NULL, "\u00e9", 0) == 1;
-}
-
-bool text_is_utf8(const char *text)
-{
-    return mbstowcs(NULL, text, 0) != (size_t)-1;
-}
-
-/* Accents, Japanese voicing marks, and the vowels and finals of Korean syllables have no width. */
-static bool is_combining_mark(wint_t code)
-{
-    return code != WEOF && wcwidth((wchar_t)code) == 0;
-}
-
-bool text_has_combining_mark(const char *text)
-{
-    for (struct character next; *text; text += next.size) {
-        next = next_character(text);
-        if (is_combining_mark(next.code))
-            return true;
-    }
-    return false;
-}
-
-char *text_fold(const char *text, enum folding folding)
-{
-    enum { NO_BREAK_SPACE = 0xa0 };
-    char *folded = malloc(2 * strlen(text) + 1), *end = folded; /* a small letter may be longer */
-    if (!folded)
-        return NULL;
-    for (struct character next; *text; text += next.size) {
-        next = *text & 0x80 ? next_character(text) : (struct character){1, *text};
-        if (iswspace(next.code) || next.code == NO_BREAK_SPACE || next.code == '\'')
-            continue;
-        if (next.code < 0x80)
-            *end++ = (char)towlower(next.code);
-        else if (folding == FOLD_CASE && next.code == WEOF)
-            *end++ = *text;
-        else if (folding == FOLD_CASE)
-            end += wcrtomb(end, (wchar_t)towlower(next.code), &(mbstate_t){0});
-        else if (end > folded && end[-1] != '/' && is_combining_mark(next.code))
-            end[-1] = '?';
-        else
-            *end++ = '?';
-    }
-    *end = '\0';
-    return folded;
 }

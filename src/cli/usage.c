@@ -37,8 +37,11 @@ static bool check_query(const struct command *given, struct gpufilter_error *err
 static bool check_any_job(const struct command *given, struct gpufilter_error *error)
 {
     const struct usage_rule rules[] = {
-        {!given->kernels.count,
-         "no filter given: try 'gpufilter -k gauss5 in.png out.png', or see --help"},
+        {!given->kernels.count && !given->operands.count && !given->lists.count,
+         "no input given: try 'gpufilter -k gauss5 in.png out.png', or see --help"},
+        {!given->kernels.count && (given->regions.count || given->boxes.count),
+         "regions without a step would hide nothing: add one, such as -k fill"},
+        {given->unmatched && !given->boxes.count, "--unmatched needs --regions"},
         {given->grow && !given->regions.count && !given->boxes.count,
          "--grow needs --region or --regions"},
         {given->boxes.count > 1, "--regions takes one table or folder: join tables with cat"},

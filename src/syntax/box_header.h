@@ -12,6 +12,8 @@ struct box_header {
     int values[BOX_VALUES]; /* left, top, and then width and height or right and bottom */
     const char *headings[BOX_VALUES];
     bool has_corners;
+    int picture_width, picture_height; /* both -1 unless there are both */
+    bool size_may_be_the_boxs;         /* those are headed just width and height */
 };
 
 enum header_verdict {

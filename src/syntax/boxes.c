@@ -3,6 +3,7 @@
 
 #include "syntax/box_header.h"
 #include "syntax/cells.h"
+#include "syntax/picture_size.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -22,6 +23,8 @@ struct reader {
     int thousands_point_line; /* 1.500, where the separator suggests decimal commas */
     bool has_decimal_point;   /* 1.5 */
     bool has_pixels;          /* a value that no fraction of a picture has */
+    int header_row;           /* the first of the rows below the latest header */
+    struct size_tally sizes;  /* of those rows */
 };
 
 static bool add_row(struct reader *reader, struct box_row row, struct gpufilter_error *error)
@@ -42,16 +45,21 @@ static bool add_row(struct reader *reader, struct box_row row, struct gpufilter_
     return true;
 }
 
+static bool has_area(struct detection box)
+{
+    return box.right != box.left && box.bottom != box.top;
+}
+
 static bool add_box(struct reader *reader, char *image, struct detection box,
                     struct gpufilter_error *error)
 {
     if (box.right < box.left || box.bottom < box.top)
         return REFUSE(error, "the box's %s is negative", box.right < box.left ? "width" : "height");
-    if (box.right == box.left || box.bottom == box.top)
-        return REFUSE(error, "the box is empty; remove the line if there is nothing to hide");
+    if (!has_area(box))
+        return add_row(reader, (struct box_row){image, .lacks_area = true}, error);
     if (box.right <= 0 || box.bottom <= 0)
         return REFUSE(error, "the box lies wholly left of the picture, or above it");
-    return add_row(reader, (struct box_row){image, true, box}, error);
+    return add_row(reader, (struct box_row){image, .has_box = true, .box = box}, error);
 }
 
 static bool read_number(struct reader *reader, const char *cell, double *value,
@@ -93,6 +101,16 @@ static int count_cells(const struct csv *csv)
     return count;
 }
 
+/* As programs write the coordinates for an image in which nothing was found. */
+static bool is_missing(const char *cell)
+{
+    static const char *const words[] = {"", "NA", "<NA>", "NaN", "-NaN", "None", "null"};
+    for (int i = 0; i < COUNT_OF(words); i++)
+        if (same_word(cell, words[i]))
+            return true;
+    return false;
+}
+
 /* ---- Tables */
 
 static bool refuse_fractions(struct gpufilter_error *error)
@@ -122,26 +140,39 @@ static bool add_table_box(struct reader *reader, char *image, struct gpufilter_e
         return REFUSE(error, "every value is between 1 and 2; write them without thousands marks");
     if (has_decimals && !has_pixels)
         return refuse_fractions(error);
-    reader->has_pixels |= has_pixels;
-    if (!reader->box_line)
-        reader->box_line = reader->notation.line;
     struct detection box = {values[0], values[1], .right = values[2], .bottom = values[3]};
     if (!header->has_corners) {
         box.right += box.left;
         box.bottom += box.top;
     }
+    reader->has_pixels |= has_pixels;
+    if (!reader->box_line && has_area(box))
+        reader->box_line = reader->notation.line;
+    if (header->picture_width >= 0 && has_area(box))
+        picture_size_read(&box, reader->csv.cells[header->picture_width],
+                          reader->csv.cells[header->picture_height], &reader->sizes);
     return add_box(reader, image, box, error);
 }
 
-/* As pandas and R write an image in which nothing was found. */
 static bool lacks_box(const struct reader *reader)
 {
-    for (int i = 0; i < BOX_VALUES; i++) {
-        const char *cell = reader->csv.cells[reader->header.values[i]];
-        if (*cell && strcmp(cell, "NA") != 0)
+    for (int i = 0; i < BOX_VALUES; i++)
+        if (!is_missing(reader->csv.cells[reader->header.values[i]]))
             return false;
-    }
     return true;
+}
+
+/* Ends the rows below a header, which have now shown what its width and height are. */
+static void settle_picture_sizes(struct reader *reader)
+{
+    if (reader->header.size_may_be_the_boxs && !size_tally_shows_pictures(reader->sizes)) {
+        for (int i = reader->header_row; i < reader->rows->count; i++) {
+            struct detection *box = &reader->rows->items[i].box;
+            box->picture_width = box->picture_height = 0;
+        }
+    }
+    reader->header_row = reader->rows->count;
+    reader->sizes = (struct size_tally){0};
 }
 
 /* Two stray quotes in a column, such as ditto marks, make one cell of the rows between them. That
@@ -200,7 +231,12 @@ static bool read_table_row(struct reader *reader, struct gpufilter_error *error)
         return true;
     reader->notation = before;
     struct gpufilter_error no_header;
-    return box_header_read(&reader->header, &reader->csv, &no_header) == HEADER_FOUND;
+    struct box_header header;
+    if (box_header_read(&header, &reader->csv, &no_header) != HEADER_FOUND)
+        return false;
+    settle_picture_sizes(reader);
+    reader->header = header;
+    return true;
 }
 
 static bool looks_like_box(const struct csv *csv)
@@ -289,10 +325,11 @@ static bool check_table(struct reader *reader, struct gpufilter_error *error)
 
 bool box_table_parse(struct box_rows *rows, char *text, int *line, struct gpufilter_error *error)
 {
-    struct reader reader = {.csv.rest = text, .rows = rows};
+    struct reader reader = {.csv.rest = text, .rows = rows, .header_row = rows->count};
     bool ok = find_header(&reader, error);
     while (ok && *reader.csv.rest)
         ok = read_table_row(&reader, error);
+    settle_picture_sizes(&reader);
     ok = ok && check_table(&reader, error);
     *line = reader.notation.line;
     free(reader.csv.cells);
@@ -300,6 +337,14 @@ bool box_table_parse(struct box_rows *rows, char *text, int *line, struct gpufil
 }
 
 /* ---- Labels */
+
+/* Written with decimals, 0 and 1 are more likely the last coordinate of a triangle. */
+static bool is_track_number(struct reader *reader, const char *cell)
+{
+    double number;
+    return read_number(reader, cell, &number, &(struct gpufilter_error){0}) &&
+           number == floor(number) && (fabs(number) > 1 || !strpbrk(cell, ".,"));
+}
 
 /* Longer lines cannot be told apart: a box with keypoints has as many numbers as some polygon. */
 static bool add_label(struct reader *reader, struct gpufilter_error *error)
@@ -309,11 +354,16 @@ static bool add_label(struct reader *reader, struct gpufilter_error *error)
     int count = count_cells(&reader->csv) - 1;
     if (count < 0 || *cells[0] == '#')
         return true;
+    if (count == COUNT_OF(names) + 1 && is_track_number(reader, cells[count]))
+        count--;
     if (count < BOX_VALUES || count > COUNT_OF(names))
         return REFUSE(error,
-                      "a label is 'class centre-x centre-y width height' and perhaps a confidence, "
-                      "parted by spaces%s",
+                      "a label is 'class centre-x centre-y width height' and perhaps a confidence "
+                      "and a whole track number, parted by spaces%s",
                       count < BOX_VALUES ? "" : "; turn a polygon or keypoints into a box");
+    if (is_missing(cells[1]) && is_missing(cells[2]) && is_missing(cells[3]) &&
+        is_missing(cells[4]))
+        return true;
     double class, values[COUNT_OF(names)];
     if (read_number(reader, cells[0], &class, error) && class != floor(class))
         return REFUSE(error, "'%s' is not a class; a label begins with a whole number or a name",
@@ -329,7 +379,7 @@ static bool add_label(struct reader *reader, struct gpufilter_error *error)
                             .top = values[1] - values[3] / 2,
                             .right = values[0] + values[2] / 2,
                             .bottom = values[1] + values[3] / 2};
-    if (box.left >= 1 || box.top >= 1)
+    if (has_area(box) && (box.left >= 1 || box.top >= 1))
         return REFUSE(error, "the box lies wholly right of the picture, or below it");
     return add_box(reader, NULL, box, error);
 }

@@ -9,6 +9,7 @@ enum { MAX_BOX_ROWS = 10000000, MAX_BOX_FILE_BYTES = 1 << 30 };
 struct box_row {
     char *image; /* in the table's text; NULL in labels */
     bool has_box;
+    bool lacks_area;      /* it states a box, but one that holds nothing */
     struct detection box; /* its line is set in any case */
 };
 

@@ -1,6 +1,7 @@
 #include "syntax/kernel_file.h"
 
 #include "syntax/cells.h"
+#include "syntax/encoding.h"
 #include "syntax/printed_array.h"
 
 #include <ctype.h>
@@ -130,12 +131,9 @@ bool kernel_file_parse(struct draft *draft, const char *bytes, size_t size, int 
                        struct gpufilter_error *error)
 {
     *line = 0;
-    if (memchr(bytes, '\0', size))
-        return REFUSE(error, "not plain text; a kernel file is text or CSV in UTF-8, not UTF-16, "
-                             "a workbook or an image");
-    char *text = strndup(bytes, size);
+    char *text = decode_text(bytes, size, error);
     if (!text)
-        return FAIL_NO_MEMORY(error);
+        return false;
 
     struct parser parser = {.modifiers = &draft->modifiers};
     bool parsed = parse_lines(&parser, text, error);

@@ -1,11 +1,12 @@
 libengine_la_SOURCES += \
 	src/syntax/arguments.c src/syntax/arguments.h src/syntax/box_header.c src/syntax/box_header.h \
 	src/syntax/boxes.c src/syntax/boxes.h src/syntax/cells.c src/syntax/cells.h \
-	src/syntax/csv.c src/syntax/csv.h \
+	src/syntax/csv.c src/syntax/csv.h src/syntax/encoding.c src/syntax/encoding.h \
 	src/syntax/describe.c src/syntax/draft.c src/syntax/draft.h src/syntax/filter.c \
 	src/syntax/fixed.h src/syntax/geometry.c src/syntax/geometry.h src/syntax/grid.c \
 	src/syntax/grid.h src/syntax/kernel_file.c src/syntax/kernel_file.h src/syntax/named.c \
 	src/syntax/named.h src/syntax/nonlinear.c src/syntax/nonlinear.h src/syntax/options.c \
+	src/syntax/picture_size.c src/syntax/picture_size.h \
 	src/syntax/printed_array.c src/syntax/printed_array.h \
 	src/syntax/respell.c src/syntax/respell.h src/syntax/suggest.c src/syntax/suggest.h src/syntax/syntax.h \
 	src/syntax/text.c src/syntax/text.h

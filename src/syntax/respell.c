@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 /* Our methods, under the names that they have here and elsewhere. */
 static const struct {
@@ -16,13 +15,6 @@ static const struct {
     {"box", "box"},           {"area", "box"},        {"nearest", "nearest"},
     {"neighbor", "nearest"},  {"point", "nearest"},
 };
-
-static bool skip_word(const char **text, const char *word)
-{
-    bool found = strncasecmp(*text, word, strlen(word)) == 0;
-    *text += found ? strlen(word) : 0;
-    return found;
-}
 
 static void skip_any_of(const char **text, const char *characters)
 {

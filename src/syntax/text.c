@@ -165,3 +165,13 @@ bool skip_one_of(const char **text, const char *characters)
     *text += found;
     return found;
 }
+
+bool skip_word(const char **text, const char *word)
+{
+    const char *rest = *text;
+    for (; *word; word++, rest++)
+        if (ascii_lower(*rest) != *word)
+            return false;
+    *text = rest;
+    return true;
+}

@@ -36,6 +36,9 @@ void undo_typesetting(char *text);
 bool scan_count(const char **text, int *count);
 bool skip_one_of(const char **text, const char *characters);
 
+/* Likewise a word in small letters, which `*text` may have in any case. */
+bool skip_word(const char **text, const char *word);
+
 /* A decimal number, perhaps with an exponent, or a fraction of two. */
 bool parse_number(const char *word, double *value, struct gpufilter_error *error);
 

@@ -92,9 +92,11 @@ def test_no_shortage_loses_a_box(boxes):
     write_images("a.ppm")
     Path("boxes.csv").write_text(f"file;x;y;w;h\n{Path.cwd()}/a.ppm;1;2;3;4\né.ppm;1;2;3;4\n")
     Path("labels").mkdir()
-    for name in "a", "b":
+    for name in "a", "classes":
         Path(f"labels/{name}.txt").write_text("0 0.5 0.5 0.2 0.2\n")
     arguments = ["-j1", "-kfill", f"--regions={boxes}", "-d", "out", "a.ppm"]
+    if boxes != "labels":
+        arguments.append("--unmatched=ignore")
     assert fail_each_call(arguments, "allocation")
 
 

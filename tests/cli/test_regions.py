@@ -87,6 +87,39 @@ SAME_TABLES = {
     "a.png,10,20,30,5,12,21,18,22,15,23\nb.png,0,0,8,9,2,2,6,3,4,5\n",
     "Windows names": HEADER + ".\\in\\a.png,10,20,30,5\n./in//b.png,0,0,8,9\n",
     "notes": 'file,note,x,y,w,h\na.png,"two\r\nlines, ""so""",10,20,30,5\nb.png,5" wide,0,0,8,9\n',
+    "Unicode text": "file\tx\ty\tw\th\r\na.png\t10\t20\t30\t5\r\nb.png\t0\t0\t8\t9\r\n".encode(
+        "utf-16"
+    ),
+    "big-endian": f"\ufeff{HEADER}a.png,10,20,30,5\nb.png,0,0,8,9".encode("utf-16-be"),
+    "NaN": HEADER
+    + "a.png,10,20,30,5\na.png,NaN,nan,-nan,NAN\nb.png,0,0,8,9\nb.png,None,null,<NA>,",
+    **{
+        heading: f"{heading},x,y,w,h\na.png,10,20,30,5\nb.png,0,0,8,9\n"
+        for heading in ("file_name", "image_name", "Image Path", "filepath")
+    },
+    "an ignored path": "image_path,file,x,y,w,h\nz,a.png,10,20,30,5\nz,b.png,0,0,8,9\n",
+    "COCO": "file_name,width,height,bbox_x,bbox_y,bbox_width,bbox_height\n"
+    "a.png,100,50,10,20,30,5\nb.png,100,50,0,0,8,9\n",
+    "prefixes and landmarks": "file,x1,y1,x2,y2,x3,y3,Box_X1,Box_Y1,Box_X2,Box_Y2\n"
+    "a.png,1,1,2,2,3,3,10,20,40,25\nb.png,1,1,2,2,3,3,0,0,8,9\n",
+    "some prefixes": "file,x,y,box_w,box_h\na.png,10,20,30,5\nb.png,0,0,8,9\n",
+    "an ignored box": "file,x,y,w,h,bbox_x1,bbox_y1,bbox_x2,bbox_y2\n"
+    "a.png,10,20,30,5,1,1,3,3\nb.png,0,0,8,9,1,1,3,3\n",
+    **{
+        f"sizes {first} and {second}": "file,x1,y1,x2,y2,width,height\n"
+        f"a.png,10,20,40,25,{first}\nb.png,0,0,8,9,{second}\n"
+        for first, second in [
+            ("30,5", "8,9"),
+            ("31,6", "9,10"),
+            ("30.000,5.000", "8.000,9.000"),
+            ("30,5", "20,20"),
+            ("0.3,0.1", "0.08,0.18"),
+            ("100.0,50.0", ","),
+            ("0,0", "unknown,NA"),
+        ]
+    },
+    "joined sizes": "file,x1,y1,x2,y2,width,height\na.png,10,20,40,25,30,5\n"
+    "file,width,height,x1,y1,x2,y2\nb.png,100,50,0,0,8,9\n",
     "joined": HEADER + 'a.png,10,20,30,5\n\ufeff"x2",y2,x1,y1,image\n8,9,0,0,b.png\n',
 }
 
@@ -105,7 +138,12 @@ def test_a_table_however_it_was_saved(kind):
         ("", 1, "no header"),
         ("a.png,1,2,3,4\n", 1, "no header"),
         ('[{"file": "a.png"}]', 1, "no header"),
-        ((HEADER + "a.png,1,2,3,4\n").encode("utf-16"), 1, "UTF-16"),
+        ((HEADER + "a.png,1,2,3,4\n").encode("utf-16-le"), 1, "byte order mark"),
+        ((HEADER + "a.png,1,2,3,4\n").encode("utf-16")[:-1], 1, "cut short"),
+        ((HEADER + "a.png,1,2,3,4\n").encode("utf-32"), 1, "not plain text"),
+        ("image_name,filepath,x,y,w,h\n", 1, "'image_name' and 'filepath'"),
+        ("file,box_x,bbox_x,box_y,box_w,box_h\n", 1, "'box_x' and 'bbox_x'"),
+        ("file,box_x1,box_y1,box_x2,box_y2,box_x3,box_y3\n", 1, "several points"),
         ("Faces\nfile,cx,cy,w,h\n", 2, "lacks a box's columns"),
         ("name;x;y;w;h\n", 1, "lacks the image's column"),
         ("file,path,x,y,w,h\n", 1, "'file' and 'path'"),
@@ -123,7 +161,6 @@ def test_a_table_however_it_was_saved(kind):
         (HEADER + "a.png,1,2,3,4\n,1,2,3,4", 3, "name is empty"),
         (HEADER + "a.png,1,2,-3,4", 2, "width is negative"),
         ("file,x1,y1,x2,y2\na.png,1,9,3,4", 2, "height is negative"),
-        (HEADER + "a.png,5,5,0,4", 2, "box is empty"),
         (HEADER + "a.png,-9,5,9,4", 2, "wholly left"),
         (HEADER + "a.png,0,0,1,1", 2, "fractions"),
         (HEADER + "a.png,5,5,5,5\na.png,-0.01,0.2,1.02,0.4", 3, "fractions"),
@@ -191,72 +228,111 @@ def test_a_name_may_have_more_folders_than_its_input(name):
     check("out.png", (0, 0, 5, 5))
 
 
-def in_parts(name):
-    return unicodedata.normalize("NFD", name)
-
-
 @pytest.mark.parametrize(
-    ("picture", "name", "cause"),
+    ("picture", "name"),
     [
-        ("IMG_É.PNG", "img_é.png", "capitals"),
-        ("a.png", "a.jpg", "extension"),
-        ("a.b.png", "a.b", "extension"),
-        (" a.png", "a.png", "spaces"),
-        ("a.png", "a.png\u00a0", "spaces"),
-        ("a.png", "'a.png'", "quotes"),
-        ("a.png", "C:\\photos\\a.png", "folders"),
+        ("IMG_É.PNG", "img_é.png"),
+        ("a.png", "a.jpg"),
+        ("a.b.png", "a.b"),
+        (" a.png", "a.png"),
+        ("a.png", "a.png\u00a0"),
+        ("a.png", "C:\\photos\\a.png"),
+        ("a.png", "val/a.png"),
+        (unicodedata.normalize("NFD", "café.png"), "café.png"),
+        ("名.png", "?.png"),
+        ("café.png", "caf\udce9.png"),
     ],
 )
-def test_a_name_that_nearly_matches_is_not_lost_among_others(picture, name, cause):
-    write_pictures(picture)
-    names = [*(f"other{i}.png" for i in range(9)), name]
-    first = hide(HEADER + "".join(f"{name},0,0,5,5\n" for name in names)).splitlines()[0]
-    assert (
-        first.startswith("gpufilter: t.csv:11: warning: ") and picture in first and cause in first
-    )
-
-
-@pytest.mark.parametrize(
-    ("picture", "name", "cause"),
-    [
-        (in_parts("café.png"), "café.png", "NFD"),
-        ("사진が.png", in_parts("사진が.png"), "NFD"),
-        ("名.png", "?.png", "became ?"),
-        ("café.png", "caf\udce9.png", "not UTF-8"),
-    ],
-)
-def test_a_name_in_another_encoding_is_refused(picture, name, cause):
-    write_pictures(picture)
-    message = refused(f"{HEADER}{name},0,0,5,5\n".encode(errors="surrogateescape"))
-    assert message.startswith("t.csv:2: ") and cause in message
-
-
-def test_a_misspelling_is_named_beside_the_right_name_too():
-    write_pictures("a.png")
-    assert "differs from in/a.png" in hide(HEADER + "a.png,0,0,5,5\nA.png,9,9,5,5\n")
-
-
-def test_rows_for_other_images_only_warn():
-    write_pictures("a.png", "b.png", "иван.png")
-    others = ["a.jpg", "val/b.png", "петр.png", "x\x1b.png", "y.png", "z.png", "z.png"]
-    messages = hide(HEADER + "".join(f"{name},0,0,5,5\n" for name in ["a.png", *others]))
-    assert messages.splitlines() == [
-        "gpufilter: t.csv:3: warning: 'a.jpg' matches no input",
-        "gpufilter: t.csv:4: warning: 'val/b.png' matches no input",
-        "gpufilter: t.csv:5: warning: 'петр.png' matches no input",
-        "gpufilter: t.csv:6: warning: 'x\\x1b.png' matches no input",
-        "gpufilter: t.csv:7: warning: 'y.png' matches no input",
-        "gpufilter: t.csv: warning: 6 names in all match no input",
-        "gpufilter: t.csv: warning: no box for 2 of 3 images, such as in/b.png",
-    ]
-    check("out/b.png")
-
-
-def test_a_namesake_that_exists_is_another_image():
-    write_pictures("a.png")
+def test_a_name_that_matches_no_input_stops_the_run(picture, name):
+    write_pictures(picture, "good.png")
     write("val/a.png", file_bytes(WHITE))
-    assert "'val/a.png' matches no input" in hide(HEADER + "val/a.png,0,0,5,5\n")
+    table = f"{HEADER}good.png,0,0,5,5\n{name},0,0,5,5\n".encode(errors="surrogateescape")
+    for options in [], ["--unmatched=stop"], ["--quiet"], ["-n"], ["--shard=2/2"]:
+        message = refused(table, *options)
+        assert message.startswith("t.csv:3: ") and "matches no input" in message
+        assert "--unmatched=ignore" in message
+
+
+def test_rows_for_other_images_can_be_ignored():
+    write_pictures("a.png", "b.png")
+    table = HEADER + "x\x1b.png,,,,\na.png,0,0,5,5\nz.png,0,0,5,5\nz.png,9,9,0,0\n"
+    assert refused(table).startswith("t.csv:2: 'x\\x1b.png' matches no input (2 names in all")
+    assert hide(table, "--unmatched=ignore").splitlines() == [
+        "gpufilter: t.csv: warning: no box for 1 of 2 images, namely in/b.png"
+    ]
+    check("out/a.png", (0, 0, 5, 5))
+    check("out/b.png")
+    single = *PAINT, "--regions=t.csv", "in/a.png", "a.png"
+    assert "matches no input" in refusal(*single)
+    assert not gpufilter(*single, "--unmatched=ignore").stderr
+    check("a.png", (0, 0, 5, 5))
+
+
+@pytest.mark.parametrize("source", ["t.csv", "labels"])
+@pytest.mark.parametrize("name", ["b.tif", "b.cr2"])
+def test_boxes_for_a_picture_that_is_passed_over_stop_the_run(source, name):
+    write_pictures("a.png", name)
+    write("t.csv", f"{HEADER}{name},0,0,5,5\n")
+    write("labels/b.txt", "0 0.5 0.5 0.2 0.2\n")
+    result = gpufilter(*BATCH, f"--regions={source}", "--types=png", status=2)
+    warning, error = result.stderr.decode().splitlines()
+    assert f"in/{name}: warning: -r passed over" in warning and "matches no input" in error
+    assert not Path("out").exists()
+
+
+def test_boxes_of_no_area_are_passed_over():
+    write_pictures("a.png")
+    assert hide(HEADER + "a.png,5,5,0,4\na.png,0,0,5,5\na.png,500,5,4,0\n").splitlines() == [
+        "gpufilter: t.csv:2: warning: the box has no area, and is passed over; 2 are in all"
+    ]
+    check("out/a.png", (0, 0, 5, 5))
+    messages = hide(HEADER + "a.png,0,0,0,0\n")
+    assert "no area" in messages and "no box for 1 of 1" in messages
     check("out/a.png")
+
+
+def test_names_in_utf16():
+    write_pictures("é名😀.png")
+    assert hide(f"{HEADER}é名😀.png,0,0,5,5\n".encode("utf-16")) == ""
+    check("out/é名😀.png", (0, 0, 5, 5))
+
+
+@pytest.mark.parametrize(
+    ("box", "size"),
+    [
+        ("xmin,ymin,xmax,ymax", "width,height"),
+        ("x,y,w,h", "width,height"),
+        ("bbox_x,bbox_y,bbox_w,bbox_h", "Width (px),Height (px)"),
+        ("x,y,width,height", "image_width,image_height"),
+        ("x1,y1,x2,y2", "img_w,img_h"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("stated", "cause"),
+    [
+        ("200,100", "200x100, but this one is 100x50"),
+        ("100.0,51.0", "100x51"),
+        ("50,100", "saw it turned"),
+        ('"1,920",1.080', "1920x1080"),
+        ("640 px,480px", "640x480"),
+    ],
+)
+def test_boxes_for_a_picture_of_another_size_fail_that_image(box, size, stated, cause):
+    write_pictures("a.png", "b.png")
+    messages = hide(f"file,{size},{box}\na.png,100,50,0,0,5,5\nb.png,{stated},0,0,5,5\n", status=1)
+    assert "in/b.png: the boxes are for" in messages and cause in messages and "t.csv:3" in messages
+    assert list(files_below("out")) == ["a.png"]
+    check("out/a.png", (0, 0, 5, 5))
+
+
+def test_other_rows_tell_whose_size_a_box_at_the_origin_has():
+    write_pictures("a.png", "b.png")
+    table = "file,width,height,x1,y1,x2,y2\na.png,50,25,0,0,50,25\nb.png,{},10,10,20,20\n"
+    assert "in/a.png: the boxes are for a picture of 50x25" in hide(
+        table.format("100,50"), status=1
+    )
+    assert hide(table.format("10,10")) == ""
+    check("out/a.png", (0, 0, 50, 25))
 
 
 @pytest.mark.parametrize("link", ["0.png", "z.png"])
@@ -326,14 +402,15 @@ def test_shards_and_resumed_runs_know_every_input(source):
 def test_a_long_table_for_many_images():
     write_pictures("a.png")
     rows = "".join(f"{number}/frame.png,1,2,3,4\n" for number in range(50000))
-    assert "50000 names in all" in hide(HEADER + rows + "a.png,0,0,5,5\n")
+    assert "50000 names in all" in refused(HEADER + rows + "a.png,0,0,5,5\n")
+    assert hide(HEADER + rows + "a.png,0,0,5,5\n", "--unmatched=ignore") == ""
     check("out/a.png", (0, 0, 5, 5))
 
 
 def test_a_dry_run_checks_the_boxes():
     write_pictures("a.png")
     assert "t.csv:2: " in refused(HEADER + "a.png,1,2,3\n", "--dry-run")
-    assert "'b.png' matches no input" in hide(HEADER + "b.png,1,2,3,4\n", "--dry-run")
+    assert "'b.png' matches no input" in refused(HEADER + "b.png,1,2,3,4\n", "--dry-run")
     assert not Path("out").exists()
 
 
@@ -358,7 +435,7 @@ def test_boxes_are_those_of_the_displayed_picture(source, orientation):
     exif[0x112] = orientation
     stored = WHITE.transpose(1, 0, 2) if orientation > 4 else WHITE
     write("a.png", file_bytes(stored, exif=exif))
-    write("t.csv", HEADER + "a.png,70,10,20,5\n")
+    write("t.csv", "file,x,y,w,h,width,height\na.png,70,10,20,5,100,50\n")
     write("labels/a.txt", "0 0.8 0.25 0.2 0.1\n")
     gpufilter(*PAINT, f"--regions={source}", "a.png", "out.png")
     with Image.open("out.png") as image:
@@ -370,13 +447,13 @@ def test_a_plain_region_grows_before_it_is_clipped():
     assert np.array_equal(result, painted((0, 17, 20, 33), (67, 2, 83, 18)))
 
 
-def test_a_box_that_an_edge_cuts_keeps_its_strength_and_the_later_box_wins():
+def test_a_box_that_an_edge_cuts_keeps_its_strength_and_the_larger_box_wins():
     pixels = random_pixels(WIDTH, HEIGHT, 3)
     write("t.csv", HEADER + "-,-30,-20,40,40\n./-,5,5,20,20\n-,20,20,10,10\n")
     expected = pixels.copy()
-    for side, area in (8, np.s_[:20, :10]), (4, np.s_[5:25, 5:25]), (2, np.s_[20:30, 20:30]):
+    for side, area in (8, np.s_[20:30, 20:30]), (10, np.s_[5:25, 5:25]), (20, np.s_[:20, :10]):
         expected[area] = apply(pixels, "-k", f"pixelate:{side}")[area]
-    assert np.array_equal(apply(pixels, "-k", "pixelate:20%", "--regions=t.csv"), expected)
+    assert np.array_equal(apply(pixels, "-k", "pixelate:50%", "--regions=t.csv"), expected)
 
 
 @pytest.mark.parametrize(
@@ -387,6 +464,8 @@ def test_a_box_that_an_edge_cuts_keeps_its_strength_and_the_later_box_wins():
             (f"--region=5x5+0+0 --grow={value}", "percentage")
             for value in ("5", "-5%", "%", "1e9%")
         ),
+        ("--unmatched=ignore", "--unmatched needs --regions"),
+        ("--regions=t.csv --unmatched=warn", "stop or ignore, not 'warn'"),
         ("--regions=absent", "absent: cannot open"),
         ("--regions=t.csv --regions=t.csv", "one table"),
         ("--regions=t.csv --report=t.csv", "the table t.csv"),
@@ -404,15 +483,16 @@ def test_bad_usage(options, cause):
         "0 0.2 0.5 0.2 0.2\n3 0.035 0.07 0.07 0.14\n",
         "\ufeff0\t0.2\t0.5\t0.2\t0.2\t0.9\r\n\r\n# b\r\n  face 3.5e-2 0.07 0.07 0.14 0.5 ",
         "0,0 0,2 0,5 0,2 0,2\n0 0,03 0,07 0,08 0,14\n",
+        "0 0.2 0.5 0.2 0.2 0.9 1\n0 nan nan nan nan\n3 0.035 0.07 0.07 0.14 0.5 1.7e+01\n",
+        "0 0.2 0.5 0.2 0.2\r\n3 0.035 0.07 0.07 0.14\r\n".encode("utf-16"),
     ],
 )
 def test_labels(labels):
     write_pictures("day/a.b.png", "day/a.b.jpg", "empty.png", "none.png")
     write("labels/day/a.b.txt", labels)
-    for name in "empty.txt", "classes.txt", "day/gone.txt", "._empty.txt", "notes.json":
+    for name in "empty.txt", "classes.txt", "._empty.txt", "notes.json":
         write(f"labels/{name}", "")
     assert gpufilter(*BATCH, "--regions=labels/").stderr.decode().splitlines() == [
-        "gpufilter: labels/day/gone.txt: warning: matches no input",
         "gpufilter: labels/: warning: no box for 2 of 4 images, such as in/empty.png",
     ]
     assert files_below("out").keys() == files_below("in").keys()
@@ -429,7 +509,9 @@ def test_labels(labels):
         ("0.5 0.5 0.2 0.2 0.9", "not a class"),
         ("0 50 25 20 10", "not a fraction"),
         ("0 0.5 0.5 wide 0.2", "width: 'wide'"),
-        ("0 0.5 0.5 0 0.2", "empty"),
+        ("0 0.1 0.1 0.5 0.1 0.3 1.0", "polygon"),
+        ("0 0.5 0.5 0.2 0.2 0.9 3 4", "polygon"),
+        ("0 nan 0.5 0.2 0.2", "centre-x: 'nan'"),
         ("0 1.5 0.5 0.2 0.2", "wholly right"),
         ('"0\n" 0.5 0.5 0.2 0.2', "quote"),
     ],
@@ -444,10 +526,47 @@ def test_the_last_bad_label_stops_the_first_image(label, cause):
 @pytest.mark.parametrize(
     "name", ["a.txt", "day/A.txt", "day/a.TXT", "day/a.png.txt", "train/day/a.txt"]
 )
-def test_misplaced_labels_are_named(name):
+def test_misplaced_labels_stop_the_run(name):
     write_pictures("day/a.png")
     write(f"labels/{name}", "0 0.5 0.5 0.2 0.2\n")
-    assert "seems meant for in/day/a.png" in gpufilter(*BATCH, "--regions=labels").stderr.decode()
+    assert f"labels/{name}: matches no input" in refusal(*BATCH, "--regions=labels")
+
+
+@pytest.mark.parametrize("label", ["", "0 0.5 0.5 0.2 0.2\n", "no label"])
+def test_labels_for_other_images_stop_the_run_unless_they_are_ignored(label):
+    write_pictures("a.png")
+    write("labels/a.txt", "0 0.5 0.5 0.2 0.2\n")
+    write("labels/b.txt", label)
+    write("labels/c.txt", label)
+    for command in BATCH, (*PAINT, "in/a.png", "a.png"):
+        message = refusal(*command, "--regions=labels")
+        assert "labels/b.txt: matches no input (2 label files in all" in message
+        assert not gpufilter(*command, "--regions=labels", "--unmatched=ignore").stderr
+    check("a.png", (40, 20, 60, 30))
+    check("out/a.png", (40, 20, 60, 30))
+
+
+def test_labels_behind_a_link_are_checked_too():
+    write_pictures("day/a.png")
+    write("store/A.txt", "0 0.5 0.5 0.2 0.2\n")
+    Path("labels").mkdir()
+    Path("labels/day").symlink_to("../store")
+    Path("store/back").symlink_to("../labels")
+    assert "labels/day/A.txt: matches no input" in refusal(*BATCH, "--regions=labels")
+    Path("store/A.txt").rename("store/a.txt")
+    assert not gpufilter(*BATCH, "--regions=labels").stderr
+    check("out/day/a.png", (40, 20, 60, 30))
+
+
+def test_a_label_of_no_area_is_passed_over():
+    write_pictures("a.png", "b.png")
+    write("labels/a.txt", "0 1 0.5 0 0.2\n0 0.5 0.5 0.2 0.2\n")
+    write("labels/b.txt", "0 0.2 0.5 0.2 0.2\n")
+    assert gpufilter(*BATCH, "--regions=labels").stderr.decode().splitlines() == [
+        "gpufilter: labels/a.txt:1: warning: the box has no area, and is passed over"
+    ]
+    check("out/a.png", (40, 20, 60, 30))
+    check("out/b.png", (10, 20, 30, 30))
 
 
 def test_labels_that_two_folders_claim_or_that_cannot_be_read():

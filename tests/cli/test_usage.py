@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from program import (
     apply,
+    declared_options,
     environment,
     file_bytes,
     files_below,
@@ -17,6 +18,7 @@ from program import (
     pixels_of,
     random_pixels,
     refusal,
+    require_formats,
     write_images,
 )
 
@@ -33,7 +35,8 @@ def inputs(scratch_folder):
     "command, words",
     [
         ("", "-k"),
-        ("a.png b.png", "-k"),
+        ("--region=5x5+0+0 a.png b.png", "-k hide"),
+        ("--gray --regions=folder -d out a.png", "-k hide"),
         ("-k", "needs a value"),
         ("--kernel= a.png b.png", "--kernel empty"),
         ("--list --show box3", "--list --show"),
@@ -294,27 +297,88 @@ def test_text_goes_to_standard_output_and_its_loss_is_noticed(query):
     assert files_below() == before
 
 
-OPTIONS_OF_0_1_0 = """alpha background border codec compression device dry-run files-from force
-    format gray help in-place jobs kernel linear list list-variants looped max-pixels no-clobber
-    null output output-dir parents progress quality quiet raw recursive region report shard show
-    strip suffix unrolled variant verbose version"""
-OPTIONS_OF_0_2_0 = f"""{OPTIONS_OF_0_1_0} bilevel grow lossless optimize page preserve-date
-    progressive regions subsample types"""
-
-
-@pytest.mark.parametrize("name", OPTIONS_OF_0_2_0.split())
-def test_released_abbreviations_keep_their_meaning(name):
-    released = OPTIONS_OF_0_1_0 if name in OPTIONS_OF_0_1_0.split() else OPTIONS_OF_0_2_0
-    others = set(released.split()) - {name}
+@pytest.mark.parametrize("name", declared_options())
+def test_a_long_option_can_be_cut_short(name):
+    others = set(declared_options()) - {name}
     prefixes = [name[:length] for length in range(1, len(name))]
     unique = [each for each in prefixes if not any(other.startswith(each) for other in others)]
-    for spelling in *unique, name:
+    for spelling in *unique[:1], name:
         # Whether it takes a value or none, an empty one is refused under the option's full name.
         assert refusal(f"--{spelling}=").startswith(f"gpufilter: --{name} ")
 
 
-def test_newer_options_take_the_abbreviations_that_are_left():
-    assert refusal("--pre=").startswith("gpufilter: --preserve-date ")
-    assert "ambiguous" in refusal("--p")
-    gpufilter("-k", "box3", "a.png", "--pr", "never", "out.png")
-    assert Path("out.png").exists()
+def test_an_abbreviation_that_fits_several_options_names_them():
+    assert "--preserve-date or --progress" in refusal("-kbox3", "a.png", "--pr", "never", "o.png")
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("-resize 50%", "-k resize:50%"),
+        ("-thumbnail 200x200", "-k fit:"),
+        ("-quality 85", "-q N"),
+        ("-quality=85", "-q N"),
+        ("-density 300", "resolution"),
+        ("-depth 8", "--bilevel"),
+        ("-blur 0x2", "-k gauss:"),
+        ("-crop 5x5+0+0", "-k crop:"),
+        ("-colorspace Gray", "--gray"),
+        ("-rotate 90", "--list"),
+        ("-define png:size=2", "--list"),
+        ("-opaque red", "--list"),
+        ("-strip", "write --strip"),
+        ("-format png", "write --format="),
+        ("-dry-run", "write --dry-run"),
+        ("-device=cpu", "write --device="),
+        ("-dilate 3", "-k dilate:"),
+    ],
+)
+def test_a_name_behind_one_dash_is_not_taken_apart(words, advice):
+    for command in "{} -kbox3 a.png o.png", "a.png {} o.png", "-rn -k box3 -d out folder {}":
+        line = refusal(*command.format(words).split())
+        assert advice in line and words.replace("=", " ").split()[0] in line
+
+
+def test_clusters_values_and_names_are_no_such_names():
+    gpufilter("-kgauss5", "-rd", "one", "folder")
+    gpufilter("-rndtwo", "folder")
+    gpufilter("-d", "-density", "--suffix", "-blur", "a.png")
+    gpufilter("a.png", "--", "-resize")
+    assert {"one/c.png", "two/c.png", "-density/a-blur.png", "-resize"} <= set(files_below())
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-fpng",
+        "-fpnm -j3",
+        "-ftiff",
+        "-fwebp",
+        "-fjpeg",
+        "-fpng --gray --bilevel",
+        "-fpng --variant=scalar --border=wrap --linear",
+    ],
+)
+def test_without_a_step_a_file_is_converted_as_by_identity(options, channels):
+    require_formats(options.split()[0][2:])
+    exif = Image.Exif()
+    exif[0x112] = 6
+    for tags in {}, {"exif": exif}:
+        source = file_bytes(random_pixels(40, 300, channels), **tags)
+        plain = gpufilter(*options.split(), "-", "-", input=source)
+        same = gpufilter("-kidentity", *options.split(), "-", "-", input=source)
+        assert (plain.stdout, plain.stderr) == (same.stdout, same.stderr)
+
+
+def test_batches_streams_and_reports_need_no_step():
+    before = pixels_of("a.png")
+    result = gpufilter("-v", "--report=-", "-fpnm", "-d", "out", "a.png")
+    assert b'"status": "ok"' in result.stdout and b"12x9" in result.stderr
+    gpufilter("--in-place", "a.png")
+    for name in "out/a.pnm", "a.png":
+        assert np.array_equal(pixels_of(name), before)
+    frames = PIXELS.tobytes() * 3
+    assert gpufilter("--raw=12x9:rgb", "-", "-", input=frames).stdout == frames
+    for options in [], ["--dry-run"]:
+        gpufilter("--device=gpu", *options, "a.png", "o.png", env=environment(**NO_GPU), status=3)
