@@ -69,6 +69,8 @@ def test_a_unique_word_is_finished(shell):
         "-b wr": "-b wrap X",
         "-fjp": "-fjpeg X",
         "--alpha=st": "--alpha=straight X",
+        "--unmatched=i": "--unmatched=ignore X",
+        "--range=f": "--range=full X",
         "--device=g": "--device=gpu X",
         "--codec=a": "--codec=auto X",
         "--codec=c": "--codec=cpu X",

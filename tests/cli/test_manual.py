@@ -28,7 +28,10 @@ MANUAL_PATH = SOURCE_ROOT / "man/gpufilter.1"
 MANUAL = MANUAL_PATH.read_text().replace(r"\-", "-").replace(r"\(aq", "'").replace(r"\e", "\\")
 TOOLS = "ffmpeg", "jq", "parallel"
 COCO = {
-    "images": [{"id": 7, "file_name": 'a, "b".png'}, {"id": 2, "file_name": "b.png"}],
+    "images": [
+        {"id": 7, "file_name": 'a, "b".png', "width": 80, "height": 80},
+        {"id": 2, "file_name": "b.png"},
+    ],
     "annotations": [
         {"image_id": 2, "bbox": [1.5, 2, 3, 4]},
         {"image_id": 7, "bbox": [10, 20, 30, 40]},
