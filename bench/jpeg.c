@@ -52,12 +52,12 @@ static void pack(struct codec_bench *bench, struct gpu_picture *picture)
     struct file_reader *file = open_file(bench);
     struct reader *reader = file_reader_next(file, &bench->error);
     require(reader, &bench->error);
-    struct jpeg_task *task = &picture->task;
+    const struct gpu_decoder *decoder = reader_gpu_decoder(reader);
+    const struct gpu_encoder *encoder = picture_gpu_encoder(&bench->decoded.picture, &AS_INPUT);
     picture->chain = &bench->chain;
     require_taken(bench,
-                  jpeg_reader_can_pack(reader) &&
-                      jpeg_reader_pack(reader, &task->decoding, &picture->scan, &picture->memory) &&
-                      jpeg_encoding_init(&task->encoding, &bench->decoded.picture, 0));
+                  decoder && encoder && gpu_picture_pack(picture, decoder, reader) &&
+                      gpu_picture_prepare(picture, encoder, &bench->decoded.picture, &AS_INPUT));
     reader_free(reader);
     close_file(file);
 }
@@ -66,12 +66,13 @@ static void unpack(struct codec_bench *bench, const struct gpu_picture *picture,
                    struct byte_list *output)
 {
     struct gpufilter_error *error = &bench->error;
-    struct bytes scan = {picture->memory.data, picture->scan_size};
     require_taken(bench, picture->is_done);
     output->size = 0;
     struct writer *writer =
         writer_open(byte_list_sink(output), &bench->decoded.picture, &AS_INPUT, error);
-    require(writer && jpeg_writer_put_scan(writer, scan, error) &&
+    require(writer &&
+                picture->coders.encoder->put(writer, picture->memory.data, picture->encoded_size,
+                                             error) &&
                 writer_finish(writer, &(struct metadata){0}, error),
             error);
     writer_free(writer);

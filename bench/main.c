@@ -53,7 +53,8 @@ void plan_step(struct chain *chain, struct filter *filter, const char *text,
     else if (strcmp(text, "gray") == 0)
         filter->gray = true;
     else
-        require(filter_add_step(filter, text, &(struct warnings){0}, &error), &error);
+        filter->allows_files = true;
+    require(filter_add_step(filter, text, &(struct warnings){0}, &error), &error);
     require(chain_init(chain, filter, shape, &(struct format_needs){.upright = true}, &error),
             &error);
 }

@@ -10,8 +10,8 @@
  * Ownership: nothing that is passed in is kept, except by work queued on a stream. Text that is
  * returned belongs to the library, and is never NULL.
  *
- * Threads: a context is for one thread at a time. Any number of threads may use one filter while
- * none changes or frees it.
+ * Threads: a context is for one thread at a time, but for gpufilter_interrupt(). Any number of
+ * threads may use one filter while none changes or frees it.
  *
  * The library never prints, exits or reads gpufilter(1)'s environment variables. It does not depend
  * on the locale, and leaves that and the thread's current CUDA device as they were. */
@@ -113,16 +113,23 @@ const char *gpufilter_version(void);
 
 struct gpufilter_filter;
 
-/* Makes a filter of one step from the text of --kernel, such as "gauss:2.5". That text can name a
- * kernel file, which is read now: check text from strangers before passing it on. */
+/* Makes a filter of one step from the text of --kernel, such as "gauss:2.5", or of none if that is
+ * NULL. */
 struct gpufilter_filter *gpufilter_filter_new(const char *kernel, struct gpufilter_error *error);
 
-/* Does what adding --NAME=VALUE to the command line does. After a failure the filter is unchanged.
+/* Does what adding --NAME=VALUE to the command line does; a flag takes a NULL value. After a
+ * failure the filter is unchanged.
  *
  *   "kernel"          adds a step, up to 64
  *   "region"          adds a region
  *   "border", "alpha" replace the former mode, for all steps
- *   "linear", "gray"  take a NULL value */
+ *   "linear", "gray"  are flags
+ *   "allow-files"     is a flag that lets later steps name a kernel file, which is read at once.
+ *                     Without it no step's text opens a file, so it may come from a stranger
+ *
+ * These concern only jobs: "format", "quality", "compression", "subsample", "page", "range", "raw",
+ * "max-pixels", "background", "metadata" and "codec", and the flags "lossless", "bilevel",
+ * "progressive", "optimize", "strip", "force", "no-clobber", "preserve-date" and "keep-alpha". */
 enum gpufilter_status gpufilter_filter_add_option(struct gpufilter_filter *filter, const char *name,
                                                   const char *value, struct gpufilter_error *error);
 
@@ -212,7 +219,9 @@ enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,
  * All such calls on a context share its scratch memory, so it serves one stream at a time: before
  * changing streams, make the new one wait for the old. The call waits for the device only where
  * that memory must grow or take the weights of a new resize, which gpufilter_prepare() rules out.
- */
+ *
+ * A call may be captured in a CUDA graph. Unless the context has been prepared, the call then takes
+ * scratch memory of its own, which lasts as long as the graph does, with or without the context. */
 enum gpufilter_status gpufilter_apply_on_device(struct gpufilter_context *context,
                                                 const struct gpufilter_filter *filter,
                                                 const struct gpufilter_image *source,
@@ -256,12 +265,88 @@ enum gpufilter_status gpufilter_apply_arrays_on_device(struct gpufilter_context 
                                                        size_t count, void *stream,
                                                        struct gpufilter_error *error);
 
+/* As those two, with a filter for each source. */
+enum gpufilter_status gpufilter_apply_each(struct gpufilter_context *context,
+                                           const struct gpufilter_filter *const *filters,
+                                           const struct gpufilter_array *sources,
+                                           const struct gpufilter_array *destinations, size_t count,
+                                           struct gpufilter_error *error);
+enum gpufilter_status gpufilter_apply_each_on_device(struct gpufilter_context *context,
+                                                     const struct gpufilter_filter *const *filters,
+                                                     const struct gpufilter_array *sources,
+                                                     const struct gpufilter_array *destinations,
+                                                     size_t count, void *stream,
+                                                     struct gpufilter_error *error);
+
+/* Jobs
+ *
+ * A job does what gpufilter(1) does to one file, with the same bytes, warnings and use of memory.
+ *
+ * To a file or to bytes, the format is the option "format", or else follows the path's extension or
+ * the input. A file appears whole or not at all.
+ *
+ * To an array goes the file's first picture, or that of "page". It is turned upright, by its EXIF
+ * or else its XMP, and made RGB, or grey under "gray", and then goes through the steps. Alpha is
+ * dropped before them; with "background" it is flattened after them; and with "keep-alpha" it
+ * stays, or is added. */
+
+enum gpufilter_place {
+    GPUFILTER_NOWHERE = 0, /* for an output: only the header is read, to describe an array */
+    GPUFILTER_IN_FILE = 1,
+    GPUFILTER_IN_BYTES = 2,
+    GPUFILTER_IN_ARRAY = 3, /* of one item */
+    /* In the memory of the context's GPU, which no queued work may still be using. */
+    GPUFILTER_IN_DEVICE_ARRAY = 4
+};
+
+struct gpufilter_picture {
+    const char *format; /* "png", "jpeg", "tiff", "webp", "pnm" or "raw"; "" for an array */
+    int width, height;  /* as displayed */
+    enum gpufilter_layout layout;
+};
+
+/* Begin with zeros, and set `size` to the struct's, since later releases add members at its end. */
+struct gpufilter_job {
+    size_t size;
+    const struct gpufilter_filter *filter;
+    enum gpufilter_place from, to; /* which say what counts of the next four */
+    struct gpufilter_file input;
+    struct gpufilter_array input_array;
+    const char *output_path;
+    struct gpufilter_array output_array;
+    /* If set, is called once, on any thread, for memory that will hold `output_data`. It may give
+     * NULL. */
+    void *(*allocate)(void *user_data, size_t size);
+    void *user_data;
+
+    /* The rest is filled in. A job that was never begun is GPUFILTER_FAILED, and has no `error`. */
+    enum gpufilter_status status;
+    int is_skipped; /* under "no-clobber"; it then has no pictures */
+    struct gpufilter_picture input_picture, output_picture;
+    int pages;                    /* that the input lists, else 1 */
+    void *output_data;            /* of GPUFILTER_IN_BYTES */
+    size_t output_size;           /* of that, or of a file */
+    char *warnings;               /* lines that each end in a newline, or NULL */
+    struct gpufilter_error error; /* whose status is GPUFILTER_OK if there is none */
+};
+
+/* Runs every job, whatever becomes of the others, on the context's threads and device, and returns
+ * when all are done. If any failed, the status and `error` are those of the first, which is the
+ * culprit. A job that makes no sense, or whose output is another's input or output, fails the call
+ * with GPUFILTER_INVALID before any has begun. */
+enum gpufilter_status gpufilter_run(struct gpufilter_context *context, struct gpufilter_job *jobs,
+                                    size_t count, struct gpufilter_error *error);
+
+/* For another thread than the context's, while that is in gpufilter_run(): begins no more jobs. */
+void gpufilter_interrupt(struct gpufilter_context *context);
+
+/* After each run, whatever its status: frees the jobs' warnings, and any output that `allocate` did
+ * not hold. */
+void gpufilter_jobs_clear(struct gpufilter_job *jobs, size_t count);
+
 /* Reading files
  *
- * A file's first picture is turned upright, by its EXIF or else its XMP, and made RGB, or grey
- * under the option "gray"; alpha is dropped. Then it goes through the filter, for which "identity"
- * will do. Neither it nor a step's result may pass 2^30 pixels. A file that cannot be read, or is
- * damaged, is GPUFILTER_FAILED. The context's threads share the files. */
+ * These run a job to an array for each file, drop its warnings, and stop at the first failure. */
 
 /* Reads the files' headers, and describes what each will become: one item, interleaved and without
  * padding, whose `pixels` are NULL. */
@@ -298,6 +383,11 @@ void *gpufilter_device_alloc(struct gpufilter_context *context, size_t size,
 
 /* Takes NULL too, on any thread. Waits for the device, so queued work may still be using it. */
 void gpufilter_device_free(void *memory);
+
+/* Copies from there to the host's memory, after all work on `stream`. */
+enum gpufilter_status gpufilter_device_read(struct gpufilter_context *context, void *to,
+                                            const void *from, size_t size, void *stream,
+                                            struct gpufilter_error *error);
 
 /* Waits for all work on `stream` of the context's GPU, and reports a fault in it. */
 enum gpufilter_status gpufilter_device_wait(struct gpufilter_context *context, void *stream,

@@ -120,11 +120,11 @@ ON_DEVICE int32_t value_of(struct symbol symbol, uint32_t bits)
  * interval begins in state 0, and ends in one below 8: no code is all ones, as its padding is. */
 enum { STATE_Z_SHIFT = 5, STATE_BLOCK_SHIFT = 11, MAX_FINAL_STATE = 7, NO_STATE = 1 << 16 };
 
-/* Decodes a piece from `state`, adds to `tally`, and returns the state at its end. With `findings`,
+/* Decodes a piece from `state`, adds to `tally`, and returns the state at its end. With `verdict`,
  * the state is the true one: then it also notes each block's start, and any damage. */
 ON_DEVICE uint32_t walk_piece(const struct jpeg_decoding *decoding, const struct near_copy *near,
                               int piece, int mcu_blocks, uint32_t state, struct tally *tally,
-                              struct jpeg_findings *findings)
+                              struct gpu_verdict *verdict)
 {
     uint32_t origin = near_start(decoding, piece - piece % PASS_THREADS);
     struct block_start *starts = decoding->blocks;
@@ -151,13 +151,13 @@ ON_DEVICE uint32_t walk_piece(const struct jpeg_decoding *decoding, const struct
                 dc += is_own * tally->dc[plane];
             }
             struct block_start start = {origin + reader.at, (int32_t)dc};
-            if (findings)
+            if (verdict)
                 starts[tally->blocks] = start;
             tally->blocks++;
         }
         z += symbol.advance;
-        if (findings && z > BLOCK_SAMPLES && symbol.advance != END_OF_BLOCK)
-            findings->is_irregular = true;
+        if (verdict && z > BLOCK_SAMPLES && symbol.advance != END_OF_BLOCK)
+            verdict->is_irregular = true;
         if (z >= BLOCK_SAMPLES) {
             z = 0;
             block = block + 1 == mcu_blocks ? 0 : block + 1;
@@ -236,7 +236,7 @@ ON_DEVICE bool joins_next(const struct jpeg_decoding *decoding, int piece, uint3
 }
 
 /* One thread block for a picture. */
-ON_DEVICE void tally_pieces(const struct jpeg_decoding *decoding, struct jpeg_findings *findings)
+ON_DEVICE void tally_pieces(const struct jpeg_decoding *decoding, struct gpu_verdict *verdict)
 {
     SHARED uint32_t blocks[PASS_THREADS], dc[MAX_PLANES][PASS_THREADS];
     struct piece_state *states = decoding->states;
@@ -264,7 +264,7 @@ ON_DEVICE void tally_pieces(const struct jpeg_decoding *decoding, struct jpeg_fi
             all_join &= joins_next(decoding, piece, sum.blocks);
         }
         if (!all_join)
-            findings->is_irregular = true;
+            verdict->is_irregular = true;
     }
 }
 
@@ -288,13 +288,13 @@ ON_DEVICE void rephase_pieces(const struct jpeg_decoding *decoding, int first)
 }
 
 ON_DEVICE void index_pieces(const struct jpeg_decoding *decoding, int first,
-                            struct jpeg_findings *findings)
+                            struct gpu_verdict *verdict)
 {
     SHARED struct near_copy near;
     copy_near(&near, decoding, first);
     EACH_THREAD (thread) {
         int piece = first + thread;
-        if (piece >= decoding->piece_count || findings->is_irregular)
+        if (piece >= decoding->piece_count || verdict->is_irregular)
             continue;
         const struct piece_state *state = &decoding->states[piece];
         struct tally tally = state->tally;
@@ -303,7 +303,7 @@ ON_DEVICE void index_pieces(const struct jpeg_decoding *decoding, int first,
         for (int plane = 0; plane < MAX_PLANES; plane++)
             tally.dc[plane] -= state[MIN(decoding->pieces[piece].place, 0)].tally.dc[plane];
         walk_piece(decoding, &near, piece, decoding->frame.mcu_blocks, state->entry, &tally,
-                   findings);
+                   verdict);
     }
 }
 

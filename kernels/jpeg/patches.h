@@ -67,7 +67,7 @@ ON_DEVICE void upsample(const struct jpeg_plane *plane, const uint8_t *planes, i
 ON_DEVICE void colour_row(const struct jpeg_decoding *decoding, int x, int y)
 {
     const struct jpeg_plane *planes = decoding->frame.planes;
-    uint8_t *row = image_row(&decoding->pixels, y);
+    uint8_t *row = image_row(&decoding->base.pixels, y);
     int32_t luma[PATCH_WIDTH], blue[PATCH_WIDTH], red[PATCH_WIDTH], rgb[3 * PATCH_WIDTH];
     upsample(&planes[0], decoding->planes, x, y, luma);
     if (decoding->frame.plane_count == 1) {
@@ -155,13 +155,13 @@ ON_DEVICE void sample_patch(const struct jpeg_encoding *encoding, int x, int y)
     const struct jpeg_plane *planes = encoding->frame.planes;
     int32_t upper[PATCH_WIDTH], lower[PATCH_WIDTH], rgb[PATCH_HEIGHT][3 * PATCH_WIDTH];
     if (encoding->frame.plane_count == 1) {
-        load_pixels(&encoding->pixels, 1, x, y, upper);
-        load_pixels(&encoding->pixels, 1, x, y + 1, lower);
+        load_pixels(&encoding->base.pixels, 1, x, y, upper);
+        load_pixels(&encoding->base.pixels, 1, x, y + 1, lower);
         downsample(planes, encoding->planes, x, y, upper, lower);
         return;
     }
-    load_pixels(&encoding->pixels, 3, x, y, rgb[0]);
-    load_pixels(&encoding->pixels, 3, x, y + 1, rgb[1]);
+    load_pixels(&encoding->base.pixels, 3, x, y, rgb[0]);
+    load_pixels(&encoding->base.pixels, 3, x, y + 1, rgb[1]);
     UNROLL
     for (int plane = 0; plane < MAX_PLANES; plane++) {
         UNROLL

@@ -13,25 +13,35 @@ static void *join_in(void *context)
     return NULL;
 }
 
-bool team_run(struct team *team, int threads, void (*work)(void *context), void *context,
-              struct gpufilter_error *error)
+bool team_init(struct team *team, int threads, void (*work)(void *context), void *context,
+               struct gpufilter_error *error)
 {
     *team = (struct team){.lock = PTHREAD_MUTEX_INITIALIZER,
                           .woken = PTHREAD_COND_INITIALIZER,
                           .work = work,
                           .context = context,
                           .helpers = threads > 1 ? calloc(threads - 1, sizeof(pthread_t)) : NULL,
-                          .max_helpers = threads - 1};
-    if (threads > 1 && !team->helpers)
-        return FAIL_NO_MEMORY(error);
+                          .threads = threads,
+                          .has_ended = true};
+    return threads == 1 || team->helpers || FAIL_NO_MEMORY(error);
+}
+
+void team_free(struct team *team)
+{
+    free(team->helpers);
+}
+
+void team_run(struct team *team)
+{
     pthread_mutex_lock(&team->lock);
-    work(context);
+    team->helper_count = team->idle = team->wakeups = 0;
+    team->max_helpers = team->threads - 1;
+    team->has_ended = false;
+    team->work(team->context);
     team_end(team);
     pthread_mutex_unlock(&team->lock);
     for (int i = 0; i < team->helper_count; i++)
         pthread_join(team->helpers[i], NULL);
-    free(team->helpers);
-    return true;
 }
 
 struct loop {
@@ -66,8 +76,10 @@ bool team_loop(int threads, size_t count, team_turn *turn, void *context, size_t
                struct gpufilter_error *error)
 {
     struct loop loop = {.turn = turn, .context = context, .end = count, .error = error};
-    if (!team_run(&loop.team, (int)MIN((size_t)threads, MAX(count, 1)), take_turns, &loop, error))
+    if (!team_init(&loop.team, (int)MIN((size_t)threads, MAX(count, 1)), take_turns, &loop, error))
         return false;
+    team_run(&loop.team);
+    team_free(&loop.team);
     if (failed && loop.end < count)
         *failed = loop.end;
     return loop.end == count;

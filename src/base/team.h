@@ -15,16 +15,20 @@ struct team {
     void (*work)(void *context);
     void *context;
     pthread_t *helpers; /* the threads beside the caller's */
-    int helper_count, max_helpers;
-    int idle;    /* threads that wait and have not been woken */
-    int wakeups; /* that no thread has answered yet */
-    bool has_ended;
+    int threads, helper_count, max_helpers;
+    int idle;       /* threads that wait and have not been woken */
+    int wakeups;    /* that no thread has answered yet */
+    bool has_ended; /* as it has until it runs */
 };
 
-/* Calls `work` on this thread, and on up to `threads` - 1 more as team_wake() asks. Returns when
- * all have. `work` begins and ends with the lock held. */
-bool team_run(struct team *team, int threads, void (*work)(void *context), void *context,
-              struct gpufilter_error *error);
+/* The team must not move afterwards, and needs team_free(). */
+bool team_init(struct team *team, int threads, void (*work)(void *context), void *context,
+               struct gpufilter_error *error);
+void team_free(struct team *team);
+
+/* Calls `work` on this thread, and on the others as team_wake() asks. Returns when all have, and
+ * may then be called again. `work` begins and ends with the lock held. */
+void team_run(struct team *team);
 
 /* One turn of a loop. `thread` is below the number of threads, and no two turns have it at once. */
 typedef bool team_turn(void *context, size_t index, int thread, struct gpufilter_error *error);

@@ -1,7 +1,6 @@
 #include "batch/frame.h"
 
 #include "batch/gpu_job.h"
-#include "batch/workload.h"
 #include "codec/jpeg/keep.h"
 #include "graph/forecast.h"
 
@@ -38,9 +37,12 @@ static void plan_stages(struct frame *frame, int split)
     struct chain final = split ? chain_part(chain, split, chain->node_count) : *chain;
     bool on_gpu = frame->route.wants_gpu;
     int early_lines = 0, final_lines = band_lines_for(&final, frame->workload, on_gpu);
-    int strip_rows = writer_strip_rows(frame->writer);
+    const struct job *job = frame->job->job;
+    int strip_rows = frame->writer ? writer_strip_rows(frame->writer) : 1;
     bool holds_output = should_hold_output(&final, strip_rows);
     frame->whole.image = shape_rows(chain->output, holds_output ? chain->output.height : 0);
+    if (job->output.pixels)
+        frame->whole = *job->output.pixels;
     if (!holds_output)
         final_lines = ROUND_UP(final_lines, strip_rows);
     if (split) {
@@ -52,6 +54,8 @@ static void plan_stages(struct frame *frame, int split)
     stage_plan(&frame->stages[STAGE_FINAL], final, all_lines(&final), final_lines, early_lines,
                frame->reads_ahead);
     frame->first_stage = split ? STAGE_EARLY : STAGE_FINAL;
+    if (job->input.pixels)
+        stage_use_array(&frame->stages[frame->first_stage], job->input.pixels);
 }
 
 static size_t largest_source(const struct frame *frame)
@@ -131,75 +135,92 @@ static bool plan_kept_blocks(struct frame *frame, struct gpufilter_error *error)
         return FAIL_NO_MEMORY(error);
     for (int i = 0; i < count; i++)
         frame->region_sources[i] = region_source(chain, i);
-    if (!jpeg_reader_keep_blocks(frame->reader, (struct areas){frame->region_sources, count},
+    if (!jpeg_reader_keep_blocks(frame->target.reader, (struct areas){frame->region_sources, count},
                                  stage->most_rows, &frame->blocks_memory, error))
         return false;
-    stage->band_bytes += jpeg_reader_strip_bytes(frame->reader, stage->band_lines);
+    stage->band_bytes += jpeg_reader_strip_bytes(frame->target.reader, stage->band_lines);
     return true;
 }
 
 static bool plan_bands(struct frame *frame, struct gpufilter_error *error)
 {
     const struct chain *chain = &frame->target.chain;
+    struct reader *reader = frame->target.reader;
     frame->reads_ahead =
-        input_may_block(&frame->job->input) && output_may_block(frame->job->output) &&
+        frame->job->input.may_block && frame->writer && output_may_block(frame->job->output) &&
         image_bytes(shape_rows(chain->input, chain->input.height)) <= MAX_READ_AHEAD_BYTES;
     choose_stages(frame);
     if (frame->target.keeps_blocks && !plan_kept_blocks(frame, error))
         return false;
-    frame->own_bytes = reader_picture(frame->reader)->reader_bytes +
-                       writer_held_bytes(frame->writer) + image_bytes(frame->whole.image);
+    frame->own_bytes = reader ? reader_picture(reader)->reader_bytes : 0;
+    if (frame->writer)
+        frame->own_bytes += writer_held_bytes(frame->writer) + image_bytes(frame->whole.image);
     for (const struct stage *stage = frame->stages + frame->first_stage;
          stage < frame->stages + STAGES; stage++)
         frame->own_bytes += image_bytes(shape_rows(stage->chain.input, stage->kept_rows));
     return true;
 }
 
-bool frame_open_input(struct frame *frame, struct job_state *job, struct file_reader *file,
-                      struct engine *engine, double pictures_left, struct gpufilter_error *error)
+static double seconds_at(double nanoseconds_a_sample, struct shape shape)
 {
-    frame->job = job;
-    frame->reader = file_reader_next(file, error);
-    if (!frame->reader)
-        return false;
-    struct picture *input = reader_picture(frame->reader);
+    return nanoseconds_a_sample * 1e-9 * (double)image_bytes(shape_rows(shape, shape.height));
+}
+
+/* What the codecs will cost, for the engine to weigh against starting a GPU. */
+static struct workload estimate_workload(const struct job_state *job, struct outlook outlook)
+{
+    const struct job_result *plan = &job->result;
+    double decoding = 0, encoding = 0, writing = 0;
+    if (plan->input_format != FORMAT_NONE)
+        decoding = seconds_at(format_decode_cost(plan->input_format), plan->input);
+    if (plan->format != FORMAT_NONE) {
+        encoding = seconds_at(format_encode_cost(plan->format, job->options->write.compression),
+                              plan->output);
+        writing = seconds_at(format_serial_encode_cost(plan->format), plan->output);
+    }
+    return (struct workload){.threads = outlook.threads,
+                             .pictures_left = outlook.pictures_left,
+                             .codec_seconds = decoding + encoding,
+                             .unshared_seconds = MAX(decoding, writing)};
+}
+
+bool frame_open_input(struct frame *frame, struct job_state *job, struct engine *engine,
+                      struct outlook outlook, struct gpufilter_error *error)
+{
     struct target *target = &frame->target;
-    if (!target_init(target, job, input, error))
+    frame->job = job;
+    if (!target_open(target, job, engine, error))
         return false;
-    job->halves = gpu_job_halves(job->options, frame->reader, target, (size_t)pictures_left,
-                                 &(struct jpeg_encoding){0});
-    frame->workload = estimate_workload(job->options, input, &target->picture, pictures_left);
-    if (!engine_route(engine, &target->chain, frame->workload, &frame->route, error))
+    if (job->job->output.medium == MEDIUM_NONE)
+        return true;
+    if (engine_device(engine) == DEVICE_AUTO && outlook.pictures_left > 1 &&
+        gpu_job_may_suit(job->job))
+        job->halves = gpu_job_halves(job, target, outlook.pictures_left >= outlook.threads);
+    struct workload expected = frame->workload = estimate_workload(job, outlook);
+    expected.pictures_left = outlook.pictures_expected;
+    if (!engine_route(engine, &target->chain, expected, &frame->route, error))
         return false;
     job->result.route = frame->route;
     return true;
 }
 
-bool frame_open_writer(struct frame *frame, struct gpufilter_error *error)
+enum job_side frame_open_output(struct frame *frame, struct gpufilter_error *error)
 {
-    if (!job_accept_loss(frame->job, reader_picture(frame->reader)->loss, error))
-        return false;
-    struct picture *picture = &frame->target.picture;
-    struct write_options options = job_write_options(frame->job, picture->format);
-    options.keeps_blocks = frame->target.keeps_blocks;
-    options.changed = (struct areas){frame->target.chain.regions, frame->target.chain.region_count};
-    frame->writer = writer_open(spool_sink(&frame->spool), picture, &options, error);
-    metadata_free(&picture->metadata);
-    return frame->writer && plan_bands(frame, error);
+    enum job_side failed = SIDE_NONE;
+    if (job_encodes(frame->job->job))
+        failed = target_open_writer(&frame->target, frame->job, spool_sink(&frame->spool),
+                                    &frame->writer, error);
+    return failed || plan_bands(frame, error) ? failed : SIDE_OUTPUT;
 }
 
 static bool finish_reading(struct frame *frame, struct gpufilter_error *error)
 {
-    struct picture *input = reader_picture(frame->reader);
-    if (!reader_finish(frame->reader, error) || !job_accept_loss(frame->job, input->loss, error) ||
-        !target_take_metadata(&frame->target, frame->job, input, &frame->late, error))
+    struct reader *reader = frame->target.reader;
+    if (reader && !reader_finish(reader, error))
         return false;
-    job_note_dropped_blocks(frame->job, frame->late.drops_blocks);
-    if (frame->job->halves.decodes && !jpeg_reader_can_pack(frame->reader))
+    if (reader && frame->job->halves.decodes && !reader_gpu_decoder(reader))
         frame->job->halves = (struct gpu_halves){0};
-    reader_free(frame->reader);
-    frame->reader = NULL;
-    return true;
+    return target_end_input(&frame->target, frame->job, error);
 }
 
 static bool cut_band(struct frame *frame, enum stage_index index, struct band_slot *slot,
@@ -222,7 +243,7 @@ static bool is_held_whole(const struct frame *frame)
 static bool take_blocks(struct frame *frame, struct band_slot *slot, struct gpufilter_error *error)
 {
     const struct view *result = &slot->band.destination;
-    return jpeg_reader_take_blocks(frame->reader,
+    return jpeg_reader_take_blocks(frame->target.reader,
                                    (struct interval){result->top, result->image.height},
                                    &slot->strip.blocks, error);
 }
@@ -233,7 +254,8 @@ bool frame_read_band(struct frame *frame, struct band_slot *slot, struct workspa
     if (is_held_whole(frame) && !frame->whole.image.pixels &&
         !image_place(&frame->whole.image, &frame->whole_memory, error))
         return false;
-    return cut_band(frame, frame->first_stage, slot, frame->reader, &workspace->pixels, error) &&
+    return cut_band(frame, frame->first_stage, slot, frame->target.reader, &workspace->pixels,
+                    error) &&
            (!frame->target.keeps_blocks || take_blocks(frame, slot, error)) &&
            (!slot->ends_stage || finish_reading(frame, error));
 }
@@ -297,6 +319,8 @@ bool band_encode(struct band_slot *slot, struct workspace *workspace, struct gpu
 bool band_write(struct band_slot *slot, struct workspace *workspace, struct gpufilter_error *error)
 {
     struct frame *frame = slot->frame;
+    if (!frame->writer)
+        return true;
     frame->spool.output = frame->job->output;
     /* Any row may depend on the last band, so the whole picture goes out with that. */
     if (is_held_whole(frame) && !slot->ends_stage)
@@ -304,16 +328,14 @@ bool band_write(struct band_slot *slot, struct workspace *workspace, struct gpuf
     if ((is_held_whole(frame) && !encode(slot, &frame->whole, workspace, error)) ||
         !writer_put(frame->writer, &slot->strip, error))
         return false;
-    return !slot->ends_stage ||
-           (writer_finish(frame->writer, &frame->late, error) && spool_flush(&frame->spool, error));
+    return !slot->ends_stage || (writer_finish(frame->writer, &frame->target.late, error) &&
+                                 spool_flush(&frame->spool, error));
 }
 
 void frame_close(struct frame *frame)
 {
-    reader_free(frame->reader);
     writer_free(frame->writer);
     target_free(&frame->target);
-    metadata_free(&frame->late);
     spool_free(&frame->spool);
     free(frame->region_sources);
     struct frame closed = {.blocks_memory = frame->blocks_memory,

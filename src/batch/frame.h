@@ -28,14 +28,13 @@ struct frame {
     bool reads_ahead; /* all of it is read although none can be written */
     size_t own_bytes; /* the memory beside its bands */
 
-    /* The reading thread's, as is the first stage. */
-    struct reader *reader; /* NULL after the last band */
-    struct metadata late;
+    /* The reading thread's, as are the target's reader and the first stage. */
     struct stage stages[STAGES];
     struct rectangle *region_sources; /* where blocks are kept: what each region needs */
     struct buffer blocks_memory;      /* the reader's; outlasts frame_close() */
 
-    /* The whole output, if the bands are not whole strips in the order of its rows. */
+    /* The whole output: an array, or our own if the bands are not whole strips in the order of its
+     * rows. */
     struct view whole;
     struct buffer whole_memory; /* outlasts frame_close(), for the next picture */
 
@@ -56,20 +55,28 @@ struct band_slot {
     struct buffer source_memory, result_memory;
 };
 
-/* A thread's scratch memory. Starts zeroed but for `engine`. */
+/* A thread's scratch memory. */
 struct workspace {
     struct engine *engine;
     struct engine_worker *worker;
     struct buffer pixels, encoder;
 };
 
-/* Reads the header of the job's next picture, and takes no memory for pixels. The frame is
- * zeroed or closed, must not move, and needs frame_close() even after a failure. */
-bool frame_open_input(struct frame *frame, struct job_state *job, struct file_reader *file,
-                      struct engine *engine, double pictures_left, struct gpufilter_error *error);
+/* What else there is to do, which decides a picture's device and the height of its bands. */
+struct outlook {
+    int threads;
+    double pictures_left;     /* counting this one; for a stream, those seen so far */
+    double pictures_expected; /* at least those; a library expects as many again as it has seen */
+};
 
-/* Once the job's output is open. Writes nothing, since earlier frames may still be under way. */
-bool frame_open_writer(struct frame *frame, struct gpufilter_error *error);
+/* As target_open(). The frame is zeroed or closed, must not move, and needs frame_close() even
+ * after a failure. */
+bool frame_open_input(struct frame *frame, struct job_state *job, struct engine *engine,
+                      struct outlook outlook, struct gpufilter_error *error);
+
+/* Writes nothing, since earlier frames may still be under way. Returns the side that it failed on.
+ */
+enum job_side frame_open_output(struct frame *frame, struct gpufilter_error *error);
 
 /* The first stage's next band. */
 bool frame_read_band(struct frame *frame, struct band_slot *slot, struct workspace *workspace,

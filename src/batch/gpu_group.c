@@ -1,51 +1,42 @@
 #include "batch/gpu_group.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* The parts of the group's memory on the device. The last two are each used twice over. */
-enum zone {
-    ZONE_SENT,
-    ZONE_RETURNED, /* pixels for the CPU to encode */
-    ZONE_DECODED,
-    ZONE_FILTERED,
-    ZONE_ROWS,  /* in the place of ZONE_DECODED */
-    ZONE_SCANS, /* in the place of ZONE_FILTERED */
-    ZONES,
-};
-
-enum { CACHE_LINE = 128 };
-
-/* Memory is dealt out twice: first from address 0, to measure it. */
-struct zones {
-    uintptr_t next[ZONES];
-};
-
-static void *take(struct zones *zones, enum zone zone, size_t size)
+static struct gpu_coding *new_coding(struct buffer *memory, const struct gpu_coder *coder)
 {
-    uintptr_t address = zones->next[zone];
-    zones->next[zone] += ROUND_UP(size, zone == ZONE_SENT ? GPU_ROW_ALIGNMENT : CACHE_LINE);
-    return (void *)address; // NOLINT(performance-no-int-to-ptr): the host never follows it
+    struct gpufilter_error error;
+    return buffer_reserve(memory, coder->size, &error) ? memset(memory->data, 0, coder->size)
+                                                       : NULL;
 }
 
-/* Turns the zones' sizes into their starts, and returns their end. */
-static uintptr_t start_zones(struct zones *zones, uintptr_t start)
+bool gpu_picture_pack(struct gpu_picture *picture, const struct gpu_decoder *decoder,
+                      struct reader *reader)
 {
-    uintptr_t *next = zones->next;
-    next[ZONE_DECODED] = MAX(next[ZONE_DECODED], next[ZONE_ROWS]);
-    next[ZONE_FILTERED] = MAX(next[ZONE_FILTERED], next[ZONE_SCANS]);
-    for (enum zone zone = 0; zone < ZONE_ROWS; zone++) {
-        size_t size = ROUND_UP(next[zone], CACHE_LINE);
-        next[zone] = start;
-        start += size;
-    }
-    next[ZONE_ROWS] = next[ZONE_DECODED];
-    next[ZONE_SCANS] = next[ZONE_FILTERED];
-    return start;
+    picture->coders.decoder = decoder;
+    struct gpu_coding *coding = new_coding(&picture->decoding, &decoder->coder);
+    return coding && decoder->pack(reader, coding, &picture->memory);
 }
 
-static size_t zones_size(struct zones zones)
+bool gpu_picture_prepare(struct gpu_picture *picture, const struct gpu_encoder *encoder,
+                         const struct picture *output, const struct write_options *options)
 {
-    return start_zones(&zones, 0);
+    picture->coders.encoder = encoder;
+    struct gpu_coding *coding = new_coding(&picture->encoding, &encoder->coder);
+    return coding && encoder->prepare(coding, output, options);
+}
+
+void gpu_picture_clear(struct gpu_picture *picture)
+{
+    *picture = (struct gpu_picture){
+        .decoding = picture->decoding, .encoding = picture->encoding, .memory = picture->memory};
+}
+
+void gpu_picture_free(struct gpu_picture *picture)
+{
+    buffer_free(&picture->decoding);
+    buffer_free(&picture->encoding);
+    buffer_free(&picture->memory);
 }
 
 struct image gpu_picture_rows(struct shape shape, void *memory)
@@ -53,7 +44,7 @@ struct image gpu_picture_rows(struct shape shape, void *memory)
     struct image rows = shape_rows(shape, shape.height);
     rows.pixels = memory;
     rows.stride =
-        ROUND_UP(ROUND_UP(rows.width, PATCH_WIDTH) * image_pixel_bytes(&rows), CACHE_LINE);
+        ROUND_UP(ROUND_UP(rows.width, GPU_ROW_PIXELS) * image_pixel_bytes(&rows), GPU_CACHE_LINE);
     return rows;
 }
 
@@ -62,240 +53,165 @@ static size_t pixel_bytes(struct shape shape)
     return (size_t)gpu_picture_rows(shape, NULL).stride * shape.height;
 }
 
-static struct image take_pixels(struct zones *zones, enum zone zone, struct shape shape)
-{
-    return gpu_picture_rows(shape, take(zones, zone, pixel_bytes(shape)));
-}
+/* Where all of a group lies on the device. */
+struct placement {
+    struct gpu_memory memory;
+    struct gpu_codings decodings, encodings;
+    struct gpu_verdict *verdicts;
+    const uint8_t *encoded, *returned;
+};
 
-static void place_input(const struct gpu_picture *picture, struct jpeg_decoding *decoding,
-                        struct zones *zones)
+/* Places the source and the destination of `request`. */
+static void place_pixels(const struct gpu_picture *picture, struct gpu_verdict *verdict,
+                         struct band *request, struct gpu_memory *memory)
 {
-    if (!gpu_picture_decodes(picture)) {
-        decoding->pixels = take_pixels(zones, ZONE_SENT, picture->chain->input);
-        return;
-    }
-    const struct packed_scan *scan = &picture->scan;
-    size_t blocks = frame_blocks(&decoding->frame);
-    decoding->tables = take(zones, ZONE_SENT, scan->pieces_at);
-    decoding->pieces = take(zones, ZONE_SENT, scan->words_at - scan->pieces_at);
-    decoding->words = take(zones, ZONE_SENT, scan->size - scan->words_at);
-    decoding->states = take(zones, ZONE_DECODED, decoding->piece_count * sizeof *decoding->states);
-    decoding->blocks = take(zones, ZONE_DECODED, blocks * sizeof *decoding->blocks);
-    decoding->planes = take(zones, ZONE_DECODED, blocks * BLOCK_SAMPLES);
-    decoding->pixels = take_pixels(zones, ZONE_DECODED, picture->chain->input);
-}
-
-static void place_output(const struct gpu_picture *picture, struct jpeg_encoding *encoding,
-                         struct zones *zones)
-{
+    struct shape input = picture->chain->input, output = picture->chain->output;
+    struct gpu_coding *decoding = picture->decoding.data, *encoding = picture->encoding.data;
+    void *from = NULL, *to = NULL;
+    if (picture->coders.decoder)
+        from = gpu_take(memory, ZONE_DECODING, pixel_bytes(input));
+    else if (!picture->source)
+        from = gpu_send(memory, picture->memory.data, pixel_bytes(input));
+    if (!picture->destination)
+        to = gpu_take(memory, picture->coders.encoder ? ZONE_FILTERED : ZONE_RETURNED,
+                      pixel_bytes(output));
+    *request = (struct band){picture->chain,
+                             {gpu_picture_rows(input, from), .on_gpu = true},
+                             {gpu_picture_rows(output, to), .on_gpu = true},
+                             0};
+    if (picture->source)
+        request->source = *picture->source;
     if (picture->destination)
-        return;
-    if (!gpu_picture_encodes(picture)) {
-        encoding->pixels = take_pixels(zones, ZONE_RETURNED, picture->chain->output);
-        return;
-    }
-    size_t coded_bytes = (size_t)encoding->row_room * encoding->frame.mcus_down;
-    encoding->pixels = take_pixels(zones, ZONE_FILTERED, picture->chain->output);
-    encoding->planes =
-        take(zones, ZONE_FILTERED, (size_t)frame_blocks(&encoding->frame) * BLOCK_SAMPLES);
-    encoding->rows = take(zones, ZONE_ROWS, coded_bytes);
-    take(zones, ZONE_SCANS, coded_bytes);
+        request->destination = *picture->destination;
+    if (picture->coders.decoder)
+        *decoding = (struct gpu_coding){
+            request->source.image, verdict,
+            gpu_send(memory, picture->memory.data, decoding->packed_size), decoding->packed_size};
+    if (picture->coders.encoder)
+        *encoding = (struct gpu_coding){request->destination.image, .verdict = verdict};
 }
 
-size_t gpu_picture_bytes(const struct gpu_picture *picture)
+static void place_codings(const struct gpu_coder *coder, struct gpu_codings *codings,
+                          struct gpu_memory *memory)
 {
-    struct jpeg_task task = picture->task;
-    struct zones zones = {0};
-    place_input(picture, &task.decoding, &zones);
-    place_output(picture, &task.encoding, &zones);
-    return zones_size(zones);
+    codings->on_device = gpu_take(memory, ZONE_SENT, 0);
+    for (int i = 0; i < codings->count; i++)
+        gpu_send(memory, codings->on_host[i], coder->size);
+    coder->place(codings, memory);
 }
 
-/* One run of a group. */
+static void place(struct placement *placement, struct gpu_picture *const *pictures, int count,
+                  struct band *requests)
+{
+    static const struct gpu_verdict blank[MAX_GROUP_PICTURES];
+    struct gpu_memory *memory = &placement->memory;
+    placement->encoded = gpu_take(memory, ZONE_ENCODED, 0);
+    placement->returned = gpu_take(memory, ZONE_RETURNED, 0);
+    placement->verdicts = gpu_send(memory, blank, ROUND_UP(count * sizeof *blank, 16));
+    placement->decodings.count = placement->encodings.count = count;
+    for (int i = 0; i < count; i++) {
+        place_pixels(pictures[i], placement->verdicts + i, &requests[i], memory);
+        placement->decodings.on_host[i] = pictures[i]->decoding.data;
+        placement->encodings.on_host[i] = pictures[i]->encoding.data;
+    }
+    struct gpu_coders coders = pictures[0]->coders;
+    if (coders.decoder)
+        place_codings(&coders.decoder->coder, &placement->decodings, memory);
+    if (coders.encoder)
+        place_codings(&coders.encoder->coder, &placement->encodings, memory);
+}
+
+/* Turns the zones' sizes into their starts, and returns their end. */
+static uintptr_t start_zones(struct gpu_memory *memory, uintptr_t start)
+{
+    uintptr_t *next = memory->next;
+    next[ZONE_DECODING] = MAX(next[ZONE_DECODING], next[ZONE_ENCODING]);
+    next[ZONE_FILTERED] = MAX(next[ZONE_FILTERED], next[ZONE_ENCODED]);
+    for (enum gpu_zone zone = 0; zone < ZONE_ENCODING; zone++) {
+        size_t size = ROUND_UP(next[zone], GPU_CACHE_LINE);
+        next[zone] = start;
+        start += size;
+    }
+    next[ZONE_ENCODING] = next[ZONE_DECODING];
+    next[ZONE_ENCODED] = next[ZONE_FILTERED];
+    return start;
+}
+
+/* Measures from here, since nothing may be added to a null pointer. */
+static const struct gpu_memory UNPLACED = {.next[ZONE_SENT] = GPU_CACHE_LINE};
+
+size_t gpu_picture_bytes(struct gpu_picture *picture)
+{
+    struct placement placement;
+    placement.memory = UNPLACED;
+    place(&placement, &picture, 1, &(struct band){0});
+    return start_zones(&placement.memory, 0);
+}
+
 struct group_run {
     struct gpu_group *group;
     const struct device_methods *gpu;
     struct gpufilter_error *error;
-    struct jpeg_launch launch;
-    const uint8_t *returned; /* on the device, as is the next */
-    struct jpeg_findings *findings;
-
-    /* The host's copy of what begins ZONE_SENT. The first two come back. */
-    struct group_header {
-        struct jpeg_findings *findings;
-        uint32_t *row_starts;
-        struct huffman_codes *codes;
-        struct jpeg_task *tasks;
-    } host;
-    size_t header_size;
-    struct host_span spans[1 + MAX_GROUP_PICTURES];
-    struct band bands[MAX_GROUP_PICTURES];
+    struct placement placement;
+    struct band requests[MAX_GROUP_PICTURES];
+    struct gpu_verdict verdicts[MAX_GROUP_PICTURES];
+    /* The verdicts, and for each picture its input and two structs. */
+    struct host_span spans[1 + 3 * MAX_GROUP_PICTURES + 2 * GPU_CODER_SPANS];
 };
-
-static struct group_header take_header(const struct jpeg_launch *launch, struct zones *zones)
-{
-    struct group_header header;
-    header.findings = take(zones, ZONE_SENT, launch->task_count * sizeof *header.findings);
-    header.row_starts = take(zones, ZONE_SENT, (launch->row_count + 1) * sizeof(uint32_t));
-    header.codes = take(zones, ZONE_SENT, 2 * sizeof *header.codes);
-    header.tasks = take(zones, ZONE_SENT, launch->task_count * sizeof *header.tasks);
-    return header;
-}
-
-static bool make_header(struct group_run *run)
-{
-    const struct gpu_group *group = run->group;
-    run->launch.task_count = group->count;
-    for (int i = 0; i < group->count; i++)
-        run->launch.row_count += group->pictures[i]->task.encoding.frame.mcus_down;
-    struct zones zones = {0};
-    take_header(&run->launch, &zones);
-    run->header_size = zones.next[ZONE_SENT];
-    run->host.findings = calloc(1, run->header_size);
-    if (!run->host.findings)
-        return FAIL_NO_MEMORY(run->error);
-    zones.next[ZONE_SENT] = (uintptr_t)run->host.findings;
-    run->host = take_header(&run->launch, &zones);
-    for (int i = 0, row = 0; i < group->count; i++) {
-        run->host.tasks[i] = group->pictures[i]->task;
-        run->host.tasks[i].encoding.first_row = row;
-        row += run->host.tasks[i].encoding.frame.mcus_down;
-    }
-    return jpeg_standard_codes(run->host.codes, run->error);
-}
-
-static void place_all(struct group_run *run, struct zones *zones)
-{
-    struct group_header header = take_header(&run->launch, zones);
-    run->findings = header.findings;
-    run->launch.row_starts = header.row_starts;
-    run->launch.codes = header.codes;
-    run->launch.tasks = header.tasks;
-    run->launch.scans = take(zones, ZONE_SCANS, 0);
-    run->returned = take(zones, ZONE_RETURNED, 0);
-    for (int i = 0; i < run->group->count; i++) {
-        place_input(run->group->pictures[i], &run->host.tasks[i].decoding, zones);
-        place_output(run->group->pictures[i], &run->host.tasks[i].encoding, zones);
-    }
-}
 
 static bool send_inputs(struct group_run *run)
 {
     const struct gpu_group *group = run->group;
-    struct buffer *memory = &group->queue->slots[1]; /* run_bands() has the first */
-    struct zones zones = {0};
-    place_all(run, &zones);
-    size_t size = zones_size(zones);
-    if (size > memory->capacity &&
-        !run->gpu->reserve(memory, MAX(size, MIN(4 * size, group->usual_bytes)), run->error))
+    struct buffer *room = &group->queue->slots[1]; /* run_bands() has the first */
+    struct gpu_memory *memory = &run->placement.memory;
+    *memory = UNPLACED;
+    place(&run->placement, group->pictures, group->count, run->requests);
+    struct gpu_memory measured = *memory;
+    size_t size = start_zones(&measured, 0);
+    if (size > room->capacity &&
+        !run->gpu->reserve(room, MAX(size, MIN(4 * size, group->usual_bytes)), run->error))
         return false;
-    start_zones(&zones, (uintptr_t)memory->data);
-    place_all(run, &zones);
-
-    run->spans[0] = (struct host_span){run->host.findings, run->header_size};
-    for (int i = 0; i < group->count; i++) {
-        const struct gpu_picture *picture = group->pictures[i];
-        run->host.tasks[i].findings = &run->findings[i];
-        run->spans[1 + i] = (struct host_span){
-            picture->memory.data,
-            gpu_picture_decodes(picture) ? picture->scan.size : pixel_bytes(picture->chain->input)};
-    }
-    return run->gpu->send(group->queue, memory->data, run->spans, 1 + group->count, run->error);
+    start_zones(memory, (uintptr_t)room->data);
+    memory->spans = run->spans;
+    place(&run->placement, group->pictures, group->count, run->requests);
+    return run->gpu->send(group->queue, room->data, run->spans, memory->span_count, run->error);
 }
 
-static int blocks_of_threads(enum jpeg_pass pass, const struct jpeg_task *task)
-{
-    const struct jpeg_frame *frame =
-        pass < PASS_SAMPLE ? &task->decoding.frame : &task->encoding.frame;
-    if ((pass == PASS_COUNT || pass == PASS_REPHASE) && !hides_phase(&task->decoding))
-        return 0;
-    switch (pass) {
-    case PASS_GUESS:
-    case PASS_SETTLE:
-    case PASS_REPHASE:
-    case PASS_INDEX:
-        return DIVIDE_UP(task->decoding.piece_count, PASS_THREADS);
-    case PASS_COUNT:
-    case PASS_TALLY:
-        return frame->plane_count > 0;
-    case PASS_BLOCKS:
-        return DIVIDE_UP(frame_blocks(frame), PASS_THREADS);
-    case PASS_COLOUR:
-    case PASS_SAMPLE:
-        return DIVIDE_UP(patches_across(frame) * DIVIDE_UP(frame->height, PATCH_HEIGHT),
-                         PASS_THREADS);
-    default:
-        return frame->mcus_down;
-    }
-}
-
-/* Each settling pass lets a wrong state be put right across one more thread block. A picture that
- * needs more has a flat or noisy stretch of over 48 KB, and the CPU is quicker with that. */
-enum { SETTLING_PASSES = 3 };
-
-static bool run_passes(struct group_run *run, enum jpeg_pass first, enum jpeg_pass last)
-{
-    struct jpeg_launch *launch = &run->launch;
-    for (enum jpeg_pass pass = first; pass <= last; pass++) {
-        int blocks = 0, most = 0;
-        for (int i = 0; i < launch->task_count; i++) {
-            int own = blocks_of_threads(pass, &run->host.tasks[i]);
-            most = MAX(most, own);
-            launch->ends[i] = blocks += own;
-        }
-        int times = pass == PASS_SETTLE ? MIN(most - 1, SETTLING_PASSES) : blocks > 0;
-        for (int i = 0; i < times; i++)
-            if (!gpu_run_jpeg_pass(run->group->queue, pass, launch,
-                                   pass == PASS_LINE_UP ? 1 : blocks, run->error))
-                return false;
-    }
-    return true;
-}
-
-/* The pixels of an irregular picture are whatever was there, and are filtered all the same. */
-static bool run_chains(struct group_run *run)
+/* The pixels of an irregular picture are whatever was there, and go on all the same. */
+static bool launch_all(struct group_run *run)
 {
     const struct gpu_group *group = run->group;
-    for (int i = 0; i < group->count; i++) {
-        run->bands[i] = (struct band){
-            .chain = group->pictures[i]->chain,
-            .source = {run->host.tasks[i].decoding.pixels, .on_gpu = true},
-            .destination = {run->host.tasks[i].encoding.pixels, .on_gpu = true},
-        };
-        if (group->pictures[i]->destination)
-            run->bands[i].destination = *group->pictures[i]->destination;
-    }
-    return run_bands(group->queue, group->forced, run->bands, group->count, run->error);
+    struct gpu_coders coders = group->pictures[0]->coders;
+    return (!coders.decoder ||
+            coders.decoder->coder.launch(group->queue, &run->placement.decodings, run->error)) &&
+           run_bands(group->queue, group->forced, run->requests, group->count, run->error) &&
+           (!coders.encoder ||
+            coders.encoder->coder.launch(group->queue, &run->placement.encodings, run->error));
 }
 
-static bool fetch_findings(struct group_run *run)
-{
-    struct group_header *host = &run->host;
-    struct host_span span = {host->findings, (char *)host->codes - (char *)host->findings};
-    return run->gpu->finish(run->group->queue, run->error) &&
-           run->gpu->fetch(run->group->queue, &span, 1, run->findings, run->error);
-}
-
-/* Those of the pictures that the GPU encodes, or of the others. */
-static bool fetch_results(struct group_run *run, bool encoded)
+static bool fetch_results(struct group_run *run)
 {
     struct gpu_group *group = run->group;
+    struct host_span verdicts = {run->verdicts, group->count * sizeof *run->verdicts};
+    if (!run->gpu->finish(group->queue, run->error) ||
+        !run->gpu->fetch(group->queue, &verdicts, 1, run->placement.verdicts, run->error))
+        return false;
+    bool is_encoded = group->pictures[0]->coders.encoder;
     int count = 0;
     for (int i = 0; i < group->count; i++) {
         struct gpu_picture *picture = group->pictures[i];
-        const struct jpeg_encoding *encoding = &run->host.tasks[i].encoding;
-        const uint32_t *starts = &run->host.row_starts[encoding->first_row];
-        if (picture->destination || gpu_picture_encodes(picture) != encoded)
+        if (picture->destination)
             continue;
-        picture->scan_size = starts[encoding->frame.mcus_down] - starts[0];
-        size_t size = encoded ? picture->scan_size : pixel_bytes(picture->chain->output);
+        picture->encoded_size = run->verdicts[i].encoded_size;
+        size_t size = is_encoded ? picture->encoded_size : pixel_bytes(picture->chain->output);
         group->has_spent_inputs = true;
         if (!buffer_reserve(&picture->memory, size, run->error))
             return false;
         run->spans[count++] = (struct host_span){picture->memory.data, size};
     }
     return run->gpu->fetch(group->queue, run->spans, count,
-                           encoded ? run->launch.scans : run->returned, run->error);
+                           is_encoded ? run->placement.encoded : run->placement.returned,
+                           run->error);
 }
 
 bool gpu_group_run(struct gpu_group *group, struct gpufilter_error *error)
@@ -303,16 +219,14 @@ bool gpu_group_run(struct gpu_group *group, struct gpufilter_error *error)
     struct group_run *run = malloc(sizeof *run);
     if (!run)
         return FAIL_NO_MEMORY(error);
-    *run = (struct group_run){.group = group, .gpu = group->queue->device->methods, .error = error};
-    bool done = make_header(run) && send_inputs(run) && run_passes(run, PASS_GUESS, PASS_COLOUR) &&
-                run_chains(run) && run_passes(run, PASS_SAMPLE, PASS_GATHER) &&
-                fetch_findings(run) && fetch_results(run, true) && fetch_results(run, false);
+    run->group = group;
+    run->gpu = group->queue->device->methods;
+    run->error = error;
+    bool done = send_inputs(run) && launch_all(run) && fetch_results(run);
     for (int i = 0; done && i < group->count; i++) {
-        const struct jpeg_findings *findings = &run->host.findings[i];
-        group->pictures[i]->is_done = !findings->is_irregular && !findings->overflows;
-        group->pictures[i]->ran = run->bands[i].ran;
+        group->pictures[i]->is_done = !run->verdicts[i].is_irregular;
+        group->pictures[i]->ran = run->requests[i].ran;
     }
-    free(run->host.findings);
     free(run);
     return done;
 }

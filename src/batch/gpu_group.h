@@ -1,46 +1,53 @@
 /* Takes a group of whole pictures through a GPU: decoding, the chain and encoding, in a few
- * launches for all of them. Where the CPU does a half, pixels cross the bus in place of a scan. */
+ * launches for all of them. Where the CPU does a half, pixels cross the bus. */
 #ifndef BATCH_GPU_GROUP_H
 #define BATCH_GPU_GROUP_H
 
-#include "codec/jpeg/gpu/prepare.h"
+#include "codec/gpu.h"
 #include "graph/runner.h"
 
+/* Either is NULL where the GPU is given, or gives, pixels. */
+struct gpu_coders {
+    const struct gpu_decoder *decoder;
+    const struct gpu_encoder *encoder;
+};
+
+/* Starts zeroed, and may serve again after gpu_picture_clear(). */
 struct gpu_picture {
     const struct chain *chain;
-    struct jpeg_task task;
-    struct packed_scan scan;
+    struct gpu_coders coders;
+    struct buffer decoding, encoding; /* the coders' structs */
 
-    /* Before, a packed scan or the rows of gpu_picture_rows(); after, a scan or such rows. */
+    /* Before, what the decoder packed or the rows of gpu_picture_rows(); after, what was encoded or
+     * such rows. */
     struct buffer memory;
-    size_t scan_size;
-    const struct view *destination; /* if set, on the GPU: takes the result in place of `memory` */
-    bool is_done;                   /* if not, the CPU must do it all, and give the verdict */
+    size_t encoded_size;
+    const struct view *source, *destination; /* if set, on the GPU, in the place of `memory` */
+    bool is_done; /* if not, the CPU must do it all, and give the verdict */
     variant_set ran;
 };
 
-static inline bool gpu_picture_decodes(const struct gpu_picture *picture)
-{
-    return picture->task.decoding.frame.plane_count > 0;
-}
-
-static inline bool gpu_picture_encodes(const struct gpu_picture *picture)
-{
-    return picture->task.encoding.frame.plane_count > 0;
-}
+/* These give a picture its coders. False if it is the CPU's after all. */
+bool gpu_picture_pack(struct gpu_picture *picture, const struct gpu_decoder *decoder,
+                      struct reader *reader);
+bool gpu_picture_prepare(struct gpu_picture *picture, const struct gpu_encoder *encoder,
+                         const struct picture *output, const struct write_options *options);
 
 /* A picture's pixels at `memory`, as they lie on both sides of the bus. */
 struct image gpu_picture_rows(struct shape shape, void *memory);
 
 /* What it takes of the GPU's memory in a group, beside the chain's scratch. */
-size_t gpu_picture_bytes(const struct gpu_picture *picture);
+size_t gpu_picture_bytes(struct gpu_picture *picture);
+
+void gpu_picture_clear(struct gpu_picture *picture);
+void gpu_picture_free(struct gpu_picture *picture);
 
 struct gpu_group {
     struct queue *queue; /* entered */
     const struct variant *forced;
     size_t usual_bytes; /* of later groups, so that the queue's memory seldom has to grow */
     int count;
-    struct gpu_picture *pictures[MAX_GROUP_PICTURES];
+    struct gpu_picture *pictures[MAX_GROUP_PICTURES]; /* which have the same coders */
     bool has_spent_inputs; /* so that after a failure it cannot be tried again */
 };
 

@@ -3,21 +3,35 @@
 #include "base/clock.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* Larger pictures stream through the CPU in bands. The largest that is taken needs 3 GB on the GPU,
- * and on the host the file, or the pixels of a half that the CPU does. */
+/* Larger pictures stream in bands. The largest that is taken needs 3 GB on the GPU, and on the host
+ * the file, or the pixels of a half that the CPU does. */
 enum { MAX_PIXELS = 1 << 27, MAX_FILE_BYTES = 64 << 20, MAX_HOST_PIXEL_BYTES = 64 << 20 };
 
-bool gpu_job_may_suit(const struct job *job, const struct pipeline_options *options)
+static bool is_on_gpu(const struct view *array)
 {
-    if (job->input_bytes == 0 || options->read.raw_width > 0 || options->read.page > 0)
-        return false;
-    const char *dot = strrchr(job->input, '.');
+    return array && array->on_gpu;
+}
+
+static bool may_be_decoded(const struct job_input *input)
+{
+    if (input->medium != MEDIUM_FILE)
+        return input->medium == MEDIUM_BYTES &&
+               file_may_suit_gpu((struct bytes){input->data, input->size});
+    const char *dot = strrchr(input->path, '.');
     enum format named = dot ? format_from_extension(dot + 1) : FORMAT_NONE;
-    return job->format == FORMAT_JPEG || named == FORMAT_JPEG || named == FORMAT_NONE ||
-           options->codec == CODEC_GPU;
+    return named == FORMAT_NONE || format_has_gpu_coder(named);
+}
+
+bool gpu_job_may_suit(const struct job *job)
+{
+    const struct job_options *options = job->options;
+    if (job->input.size == 0 || job->output.medium == MEDIUM_NONE || options->codec == CODEC_CPU ||
+        options->read.raw_width > 0 || options->read.page > 1)
+        return false;
+    return options->codec == CODEC_GPU || is_on_gpu(job->output.pixels) ||
+           format_has_gpu_coder(job->output.format) || may_be_decoded(&job->input);
 }
 
 static size_t shape_bytes(struct shape shape)
@@ -35,117 +49,90 @@ static bool fits_gpu(const struct chain *chain)
     return true;
 }
 
-struct gpu_halves gpu_job_halves(const struct pipeline_options *options, struct reader *reader,
-                                 const struct target *target, size_t jobs_left,
-                                 struct jpeg_encoding *encoding)
+static struct gpu_coders find_coders(struct job_state *job, const struct target *target)
+{
+    struct write_options options = job_write_options(job, target->picture.format);
+    bool is_in_memory = job->job->input.size <= MAX_FILE_BYTES;
+    return (struct gpu_coders){
+        target->reader && is_in_memory ? reader_gpu_decoder(target->reader) : NULL,
+        job_encodes(job->job) ? picture_gpu_encoder(&target->picture, &options) : NULL};
+}
+
+static struct gpu_halves weigh_halves(const struct job *job, const struct target *target,
+                                      struct gpu_coders coders, bool is_busy)
 {
     const struct chain *chain = &target->chain;
     if (target->keeps_blocks || !fits_gpu(chain))
         return (struct gpu_halves){0};
-    struct gpu_halves halves = {
-        jpeg_reader_can_pack(reader),
-        jpeg_is_joined(&options->write) &&
-            jpeg_encoding_init(encoding, &target->picture, options->write.quality)};
+    struct gpu_halves halves = {coders.decoder || is_on_gpu(job->input.pixels),
+                                coders.encoder || is_on_gpu(job->output.pixels)};
     if (halves.decodes == halves.encodes)
         return halves;
-    /* The CPU's half is one thread's work, and its pixels must cross the bus. */
+    /* Its other half's pixels must cross the bus, and coding them is one thread's work. */
     size_t coded = shape_bytes(halves.decodes ? chain->input : chain->output);
     size_t crossing = shape_bytes(halves.decodes ? chain->output : chain->input);
-    bool pays = crossing <= 2 * coded && jobs_left >= (size_t)options->threads;
-    bool is_taken = crossing + reader_picture(reader)->reader_bytes <= MAX_HOST_PIXEL_BYTES &&
-                    (pays || options->codec == CODEC_GPU);
+    size_t held = target->reader ? reader_picture(target->reader)->reader_bytes : 0;
+    bool pays = job->input.pixels || job->output.pixels || (crossing <= 2 * coded && is_busy);
+    bool is_taken =
+        crossing + held <= MAX_HOST_PIXEL_BYTES && (pays || job->options->codec == CODEC_GPU);
     return is_taken ? halves : (struct gpu_halves){0};
 }
 
-static bool read_pixels(struct gpu_picture *picture, struct reader *reader,
-                        struct gpufilter_error *error)
+struct gpu_halves gpu_job_halves(struct job_state *job, const struct target *target, bool is_busy)
 {
-    struct image rows = gpu_picture_rows(picture->chain->input, NULL);
-    if (!buffer_reserve(&picture->memory, (size_t)rows.stride * rows.height, error))
-        return false;
-    rows.pixels = picture->memory.data;
-    return reader_read(reader, &rows, error) && reader_finish(reader, error);
+    return weigh_halves(job->job, target, find_coders(job, target), is_busy);
 }
 
-static struct remarks remarks_so_far(const struct gpu_job *job, const char *loss)
+/* Where the GPU does not decode. */
+static bool take_pixels(struct gpu_job *job, struct gpufilter_error *error)
 {
-    return (struct remarks){job->state.held_warnings.size, loss};
-}
-
-static bool prepare_picture(struct gpu_job *job, struct reader *reader, size_t jobs_left,
-                            struct engine *engine, struct gpufilter_error *error)
-{
-    struct job_state *state = &job->state;
+    const struct view *array = job->state.job->input.pixels;
     struct gpu_picture *picture = &job->picture;
-    struct picture *input = reader_picture(reader);
-    picture->chain = &job->target.chain;
-    if (!target_init(&job->target, state, input, error) ||
-        !engine_check_chain(engine, picture->chain, error))
+    if (is_on_gpu(array)) {
+        picture->source = array;
+        return true;
+    }
+    struct view rows = {.image = gpu_picture_rows(picture->chain->input, NULL)};
+    if (!buffer_reserve(&picture->memory, (size_t)rows.image.stride * rows.image.height, error))
         return false;
-    job->on_header = remarks_so_far(job, input->loss);
-    state->halves =
-        gpu_job_halves(state->options, reader, &job->target, jobs_left, &picture->task.encoding);
-    bool is_read =
-        state->halves.decodes
-            ? jpeg_reader_pack(reader, &picture->task.decoding, &picture->scan, &picture->memory)
-            : state->halves.encodes && read_pixels(picture, reader, error);
-    job->on_pixels = remarks_so_far(job, input->loss);
-    return is_read && target_take_metadata(&job->target, state, input, &job->late, error);
+    rows.image.pixels = picture->memory.data;
+    if (array)
+        view_copy(&rows, array);
+    struct reader *reader = job->target.reader;
+    return array || (reader_read(reader, &rows.image, error) && reader_finish(reader, error));
 }
 
-/* A stream of frames is the CPU's. */
-static bool is_last_picture(struct gpu_job *job, struct file_reader *file,
-                            struct gpufilter_error *error)
-{
-    bool has_more;
-    if (!file_reader_seek(file, &has_more, error))
-        return false;
-    job->on_trailer = remarks_so_far(job, file->loss);
-    job->drops_blocks = job->late.drops_blocks || file->drops_blocks;
-    return !has_more;
-}
-
-static bool prepare_file(struct gpu_job *job, struct source *source, size_t jobs_left,
-                         struct engine *engine, struct gpufilter_error *error)
-{
-    struct read_options options = job_read_options(&job->state);
-    struct file_reader *file = source ? file_reader_open(source, &options, error) : NULL;
-    struct reader *reader = file ? file_reader_next(file, error) : NULL;
-    bool is_prepared = reader && prepare_picture(job, reader, jobs_left, engine, error);
-    reader_free(reader);
-    is_prepared = is_prepared && is_last_picture(job, file, error);
-    file_reader_free(file);
-    return is_prepared;
-}
-
-/* A JPEG is packed from memory. */
-static bool prepare_input(struct gpu_job *job, size_t jobs_left, struct workspace *workspace,
-                          struct gpufilter_error *error)
-{
-    struct input *input = &job->state.input;
-    struct bytes start;
-    if (input_may_block(input) || !source_peek(input->source, 2, &start, error))
-        return false;
-    if (!bytes_begin_with(start, LITERAL_BYTES("\xff\xd8")))
-        return prepare_file(job, input->source, jobs_left, workspace->engine, error);
-    size_t size = input->file.st_size;
-    if (size > MAX_FILE_BYTES || !buffer_reserve(&workspace->pixels, size, error) ||
-        !source_read(input->source, workspace->pixels.data, size, error))
-        return false;
-    struct source *source = source_from_memory((struct bytes){workspace->pixels.data, size}, error);
-    bool is_prepared = prepare_file(job, source, jobs_left, workspace->engine, error);
-    source_free(source);
-    return is_prepared;
-}
-
-bool gpu_job_prepare(struct gpu_job *job, size_t jobs_left, struct workspace *workspace)
+static bool prepare_picture(struct gpu_job *job, bool is_busy, struct gpufilter_error *error)
 {
     struct job_state *state = &job->state;
+    struct target *target = &job->target;
+    struct gpu_picture *picture = &job->picture;
+    struct gpu_coders coders = find_coders(state, target);
+    struct write_options options = job_write_options(state, target->picture.format);
+    state->halves = weigh_halves(state->job, target, coders, is_busy);
+    picture->chain = &target->chain;
+    picture->destination = is_on_gpu(state->job->output.pixels) ? state->job->output.pixels : NULL;
+    return (state->halves.decodes || state->halves.encodes) &&
+           (!coders.encoder ||
+            gpu_picture_prepare(picture, coders.encoder, &target->picture, &options)) &&
+           (coders.decoder ? gpu_picture_pack(picture, coders.decoder, target->reader)
+                           : take_pixels(job, error));
+}
+
+bool gpu_job_prepare(struct gpu_job *job, bool is_busy, struct workspace *workspace)
+{
+    struct job_state *state = &job->state;
+    struct buffer *room = state->job->input.size <= MAX_FILE_BYTES ? &workspace->pixels : NULL;
     struct gpufilter_error error;
-    state->holds_warnings = true;
-    bool is_prepared = input_open(&state->input, state->job->input, &error) &&
-                       prepare_input(job, jobs_left, workspace, &error) && !state->lost_warning;
-    input_close(&state->input);
+    bool has_more; /* a stream of frames, or a file of pages, goes in bands */
+    bool is_prepared = job_open_input(state, room, &error) && !state->input.may_block &&
+                       target_open(&job->target, state, workspace->engine, &error) &&
+                       state->result.pages == 1 && prepare_picture(job, is_busy, &error) &&
+                       target_end_input(&job->target, state, &error) &&
+                       job_seek_picture(state, &has_more, &error) && !has_more;
+    if (!is_prepared)
+        target_free(&job->target); /* whose reader must go before its file */
+    job_close_input(state);
     /* Metadata stays on the host, but counting it bounds what waiting jobs hold there. */
     if (is_prepared)
         job->device_bytes =
@@ -154,11 +141,10 @@ bool gpu_job_prepare(struct gpu_job *job, size_t jobs_left, struct workspace *wo
     return is_prepared;
 }
 
-static bool put_pixels(struct writer *writer, const struct gpu_picture *picture,
-                       struct workspace *workspace, struct gpufilter_error *error)
+static bool put_pixels(struct writer *writer, struct image all, struct workspace *workspace,
+                       struct gpufilter_error *error)
 {
     enum { STRIP_BYTES = 256 << 10 };
-    struct image all = gpu_picture_rows(picture->chain->output, picture->memory.data);
     int rows = ROUND_UP(DIVIDE_UP(STRIP_BYTES, (int)all.stride), writer_strip_rows(writer));
     struct encoded_strip strip = {.encoded = workspace->pixels};
     bool is_put = true;
@@ -171,72 +157,62 @@ static bool put_pixels(struct writer *writer, const struct gpu_picture *picture,
     return is_put;
 }
 
-static bool put_picture(struct writer *writer, const struct gpu_picture *picture,
-                        struct workspace *workspace, struct gpufilter_error *error)
+/* Returns the side that it failed on. */
+static enum job_side write_output(struct gpu_job *job, struct workspace *workspace,
+                                  struct gpufilter_error *error)
 {
-    struct bytes scan = {picture->memory.data, picture->scan_size};
-    return gpu_picture_encodes(picture) ? jpeg_writer_put_scan(writer, scan, error)
-                                        : put_pixels(writer, picture, workspace, error);
-}
-
-static bool accept_remarks(struct job_state *state, struct remarks remarks,
-                           struct gpufilter_error *error)
-{
-    job_release_warnings(state, remarks.warnings_end);
-    return job_accept_loss(state, remarks.loss, error);
-}
-
-/* Warns and fails in the order of the ordinary path. Returns the file that it failed on, or NULL.
- */
-static const char *write_output(struct gpu_job *job, struct workspace *workspace,
-                                struct gpufilter_error *error)
-{
-    struct job_state *state = &job->state;
-    const char *failed = state->job->output;
-    job_release_warnings(state, job->on_header.warnings_end);
-    if (!job_open_output(state, job->target.picture.format, error) ||
-        !job_accept_loss(state, job->on_header.loss, error))
-        return failed;
-    struct spool spool = {.output = state->output};
-    struct write_options options = job_write_options(state, job->target.picture.format);
-    struct writer *writer = writer_open(spool_sink(&spool), &job->target.picture, &options, error);
-    if (writer && (!accept_remarks(state, job->on_pixels, error) ||
-                   !accept_remarks(state, job->on_trailer, error)))
-        failed = state->job->input;
-    else if (writer && put_picture(writer, &job->picture, workspace, error) &&
-             writer_finish(writer, &job->late, error) && spool_flush(&spool, error))
-        failed = NULL;
+    const struct gpu_picture *picture = &job->picture;
+    const struct gpu_encoder *encoder = picture->coders.encoder;
+    struct view rows = {.image = gpu_picture_rows(picture->chain->output, picture->memory.data)};
+    if (!job_encodes(job->state.job)) {
+        if (!picture->destination)
+            view_copy(job->state.job->output.pixels, &rows);
+        return SIDE_NONE;
+    }
+    struct spool spool = {0};
+    struct writer *writer;
+    enum job_side failed =
+        target_open_writer(&job->target, &job->state, spool_sink(&spool), &writer, error);
+    spool.output = job->state.output;
+    if (!failed &&
+        !((encoder ? encoder->put(writer, picture->memory.data, picture->encoded_size, error)
+                   : put_pixels(writer, rows.image, workspace, error)) &&
+          writer_finish(writer, &job->target.late, error) && spool_flush(&spool, error)))
+        failed = SIDE_OUTPUT;
     writer_free(writer);
     spool_free(&spool);
     return failed;
 }
 
+static void describe_route(struct route *route, struct gpu_coders coders)
+{
+    const char *decoded = coders.decoder ? coders.decoder->coder.name : "";
+    const char *encoded = coders.encoder ? coders.encoder->coder.name : "";
+    bool names_both = strcmp(decoded, encoded) != 0;
+    snprintf(route->reason, sizeof route->reason, "%s%s%s%s%s on the GPU", decoded,
+             *decoded ? " decoded" : "", *decoded && *encoded ? names_both ? " and " : " and" : "",
+             names_both ? encoded : "", *encoded ? " encoded" : "");
+}
+
 void gpu_job_deliver(struct gpu_job *job, struct workspace *workspace)
 {
     struct job_state *state = &job->state;
-    struct job_result *result = &state->result;
     double start = monotonic_ms();
-    result->variants = job->picture.ran;
-    snprintf(result->route.reason, sizeof result->route.reason, "JPEG %s on the GPU",
-             !state->halves.encodes   ? "decoded"
-             : !state->halves.decodes ? "encoded"
-                                      : "decoded and encoded");
+    state->result.variants = job->picture.ran;
+    describe_route(&state->result.route, job->picture.coders);
     struct gpufilter_error error;
-    const char *error_file = write_output(job, workspace, &error);
-    if (error_file) {
-        job_fail(state, error_file, &error);
-    } else {
-        job_note_dropped_blocks(state, job->drops_blocks);
+    enum job_side failed = write_output(job, workspace, &error);
+    if (failed)
+        job_fail(state, failed, &error);
+    else
         job_advance(state, 1, 1, true);
-    }
-    result->encode_ms = monotonic_ms() - start;
+    state->result.encode_ms = monotonic_ms() - start;
     job_end(state);
 }
 
 void gpu_job_clear(struct gpu_job *job)
 {
     target_free(&job->target);
-    metadata_free(&job->late);
-    free(job->state.held_warnings.data);
-    *job = (struct gpu_job){.picture.memory = job->picture.memory};
+    gpu_picture_clear(&job->picture);
+    *job = (struct gpu_job){.picture = job->picture};
 }

@@ -1,81 +1,82 @@
-/* A job from its start to its report: the two files, and the rules that hold between them, whatever
- * carries the pixels across. */
+/* What the scheduler's clients ask for, and what they are told. A job takes one input through a
+ * filter to one output. */
 #ifndef BATCH_JOB_H
 #define BATCH_JOB_H
 
-#include "batch/reporter.h"
-#include "io/input.h"
-#include "io/output.h"
-#include "io/remnant.h"
+#include "base/detection.h"
+#include "batch/options.h"
+#include "graph/engine.h"
+#include "io/ledger.h"
 
-/* The parts of a picture's coding that are a GPU's, or would be if it had been given the job. */
-struct gpu_halves {
-    bool decodes, encodes;
+enum medium {
+    MEDIUM_FILE,  /* by its path, where "-" is standard input or output */
+    MEDIUM_BYTES, /* a file in memory */
+    MEDIUM_ARRAY, /* one picture's pixels, in the host's memory or the engine's GPU's */
+    MEDIUM_NONE,  /* for an output: the job ends once it is planned, as for an array */
 };
 
-/* Must not move between job_begin() and job_end(). */
-struct job_state {
-    const struct job *job;
-    const struct pipeline_options *options;
-    struct reporter *reporter;
-    struct input input;
-    struct output *output;
-    struct file_writer *file_writer; /* may be NULL */
-    struct job_result result;
-    double start_ms;
-    int progress; /* reported so far */
-    struct said_warnings said;
-    bool loses_blocks; /* for good, once the output is in place */
-    struct gpu_halves halves;
-
-    bool holds_warnings; /* of job_warn(), which then gathers them here, each ending in a 0 */
-    struct byte_list held_warnings;
-    size_t released_bytes;
-    bool lost_warning; /* for want of memory */
+struct job_input {
+    enum medium medium;
+    char *path;
+    const void *data;
+    const struct view *pixels;
+    int64_t size; /* in bytes; 0 if it is unknown, as of a pipe */
 };
 
-void job_begin(struct job_state *state, const struct job *job,
-               const struct pipeline_options *options, struct reporter *reporter);
+struct job_output {
+    enum medium medium;
+    enum format format; /* FORMAT_NONE follows the input */
+    char *path;
+    bool is_new;           /* it is known that nothing had the name when the run began */
+    struct ledger *ledger; /* of the run's files, with room for this one */
+    const struct view *pixels;
+};
 
-/* What --no-clobber finds at the output's name; absent without that option. */
-enum remnant job_earlier_output(const struct job *job, const struct pipeline_options *options);
+struct job {
+    struct job_input input;
+    const struct filter *filter;
+    const struct job_options *options;
+    struct job_output output;
+    struct detections boxes; /* regions for each of its pictures, after the filter's own */
+    struct job *next;        /* the scheduler's */
+};
 
-/* Applies --no-clobber. If it is true, the job needs only job_end(). */
-bool job_skip_if_done(struct job_state *state);
+enum job_status { JOB_OK, JOB_SKIPPED, JOB_FAILED };
 
-/* The options of the input's reader and the output's writer, with warnings that name the file. */
-struct read_options job_read_options(struct job_state *state);
-struct write_options job_write_options(struct job_state *state, enum format format);
-struct warnings job_warnings(struct job_state *state);
+/* What a failure or a warning is about. */
+enum job_side { SIDE_NONE, SIDE_INPUT, SIDE_OUTPUT };
 
-/* Names the input, and does not repeat itself for each frame of a stream. */
-void job_warn(struct job_state *state, const char *message);
+struct job_result {
+    enum job_status status;
+    struct gpufilter_error error;
+    enum job_side error_side;
+    enum format input_format, format;
+    struct shape input;                    /* of the last frame, as it is stored */
+    struct shape output;                   /* likewise */
+    enum gpufilter_layout filtered_layout; /* the input's, or RGB that was made of its CMYK */
+    int pages;                             /* that the input lists, else 1 */
+    int64_t frames, output_bytes;
+    variant_set variants;
+    struct route route;
+    double decode_ms, filter_ms, encode_ms; /* summed over the threads */
+    double total_ms;
+};
 
-/* Gives the warnings that had been held when `held_warnings` had the size `end`, and holds no more.
- */
-void job_release_warnings(struct job_state *state, size_t end);
-
-/* Call once the input is known to be an image, so that nothing is created for one that is not. */
-bool job_open_output(struct job_state *state, enum format format, struct gpufilter_error *error);
-
-/* Fails if what `loss` tells of would be lost for good. Needs the output open. */
-bool job_allow_loss(struct job_state *state, const char *loss, struct gpufilter_error *error);
-
-/* Likewise, but else warns of it. It may be NULL. */
-bool job_accept_loss(struct job_state *state, const char *loss, struct gpufilter_error *error);
-
-/* Takes a `drops_blocks` flag. The first job of a run to replace such an input warns as it ends.
- * Needs the output open. */
-void job_note_dropped_blocks(struct job_state *state, bool drops_blocks);
-
-/* Reports that `rows` more of a picture `height` high are written. */
-void job_advance(struct job_state *state, int rows, int height, bool ends_frame);
-
-/* Keeps the first failure. `file` is the job's input or output. */
-void job_fail(struct job_state *state, const char *file, const struct gpufilter_error *error);
-
-/* Ends and commits the output unless the job has failed, closes both files and reports the result.
- * Call it with no lock held. */
-void job_end(struct job_state *state);
+/* Called from any thread, but one call at a time, and with no lock that adding a job needs. */
+struct observer {
+    /* A job's warnings come before its result: those of reading and planning, and then those of
+     * writing, whichever device did the work. One that fails has none, but from a stream's earlier
+     * frames. */
+    void (*warned)(void *context, const struct job *job, enum job_side side, const char *message);
+    /* After each band. May be NULL. */
+    void (*advanced)(void *context, double jobs_done, int64_t frames_done);
+    /* The scheduler has done with the job once its run has ended. */
+    void (*finished)(void *context, const struct job *job, const struct job_result *result);
+    /* Is given an output of MEDIUM_BYTES when it is whole, and may keep the list's memory by
+     * zeroing it. Several threads may call this one at once. */
+    bool (*take_bytes)(void *context, const struct job *job, struct byte_list *bytes,
+                       struct gpufilter_error *error);
+    void *context;
+};
 
 #endif

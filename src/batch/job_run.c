@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -18,15 +19,15 @@ struct queued_band {
     struct queued_band *next;
 };
 
-void run_start(struct job_run *run, const struct job *job, size_t jobs_left,
-               const struct pipeline_options *options, struct reporter *reporter)
+void run_start(struct job_run *run, const struct job *job, struct outlook outlook,
+               struct reporter *reporter)
 {
     *run = (struct job_run){
         .active = true,
-        .jobs_left = jobs_left,
+        .outlook = outlook,
         .spare_bands = {run->spare_bands[STAGE_EARLY], run->spare_bands[STAGE_FINAL]},
         .spare_frames = run->spare_frames};
-    job_begin(&run->job, job, options, reporter);
+    job_begin(&run->job, job, reporter);
 }
 
 /* Whether the bands in flight are of a frame whose sender may read none until it has sent all. */
@@ -41,7 +42,7 @@ static bool must_read_ahead(const struct job_run *run)
 static bool has_room(const struct job_run *run, const struct frame *frame, enum stage_index stage)
 {
     int count = run->queues[stage].count;
-    return count < run->job.options->threads + 2 &&
+    return count < run->outlook.threads + 2 &&
            (count < 2 || (count + 1) * frame->stages[stage].band_bytes <= MAX_BYTES_IN_FLIGHT);
 }
 
@@ -51,15 +52,15 @@ static bool can_take_rows(const struct job_run *run, const struct frame *frame,
     return run->queues[stage].count == 0 || !stage_must_drain(&frame->stages[stage]);
 }
 
-enum task_kind run_next_input_task(const struct job_run *run)
+enum action_kind run_next_input_action(const struct job_run *run)
 {
     if (!run->active || run->reading || run->input_ended || run->stopped)
-        return TASK_NONE;
+        return ACTION_NONE;
     if (!run->frame)
-        return run->gathered ? TASK_NONE : TASK_OPEN;
+        return run->gathered ? ACTION_NONE : ACTION_OPEN;
     enum stage_index stage = run->frame->first_stage;
     bool may_read = has_room(run, run->frame, stage) || must_read_ahead(run);
-    return may_read && can_take_rows(run, run->frame, stage) ? TASK_READ : TASK_NONE;
+    return may_read && can_take_rows(run, run->frame, stage) ? ACTION_READ : ACTION_NONE;
 }
 
 static bool can_empty(const struct band_queue *queue)
@@ -67,37 +68,37 @@ static bool can_empty(const struct band_queue *queue)
     return queue->first && queue->first->filtered && !queue->is_emptied;
 }
 
-static enum task_kind next_gathering_task(const struct job_run *run)
+static enum action_kind next_gathering_action(const struct job_run *run)
 {
     const struct band_queue *early = &run->queues[STAGE_EARLY];
     if (!run->gathered || early->is_emptied)
-        return TASK_NONE;
+        return ACTION_NONE;
     if (stage_has_rows(&run->gathered->stages[STAGE_FINAL]))
-        return has_room(run, run->gathered, STAGE_FINAL) ? TASK_CUT : TASK_NONE;
-    return can_empty(early) && can_take_rows(run, run->gathered, STAGE_FINAL) ? TASK_GATHER
-                                                                              : TASK_NONE;
+        return has_room(run, run->gathered, STAGE_FINAL) ? ACTION_CUT : ACTION_NONE;
+    return can_empty(early) && can_take_rows(run, run->gathered, STAGE_FINAL) ? ACTION_GATHER
+                                                                              : ACTION_NONE;
 }
 
-enum task_kind run_next_task(const struct job_run *run)
+enum action_kind run_next_action(const struct job_run *run)
 {
     const struct band_queue *early = &run->queues[STAGE_EARLY], *final = &run->queues[STAGE_FINAL];
     if (!run->active)
-        return TASK_NONE;
+        return ACTION_NONE;
     if (!run->stopped) {
-        bool would_stall = run->job.options->threads == 1 && must_read_ahead(run);
+        bool would_stall = run->outlook.threads == 1 && must_read_ahead(run);
         if (can_empty(final) && !would_stall)
-            return TASK_WRITE;
+            return ACTION_WRITE;
         if (final->unfiltered)
-            return TASK_FILTER;
-        enum task_kind gathering = next_gathering_task(run);
-        if (gathering != TASK_NONE)
+            return ACTION_FILTER;
+        enum action_kind gathering = next_gathering_action(run);
+        if (gathering != ACTION_NONE)
             return gathering;
         if (early->unfiltered)
-            return TASK_FILTER;
+            return ACTION_FILTER;
         if (!run->input_ended)
-            return run_next_input_task(run);
+            return run_next_input_action(run);
     }
-    return run->tasks_claimed == 0 ? TASK_CLOSE : TASK_NONE;
+    return run->actions_claimed == 0 ? ACTION_CLOSE : ACTION_NONE;
 }
 
 static struct queued_band *take_spare_band(struct job_run *run, enum stage_index stage)
@@ -108,34 +109,34 @@ static struct queued_band *take_spare_band(struct job_run *run, enum stage_index
     return band;
 }
 
-void task_claim(struct job_task *task, struct job_run *run, enum task_kind kind)
+void action_claim(struct action *action, struct job_run *run, enum action_kind kind)
 {
-    *task = (struct job_task){.kind = kind, .run = run};
+    *action = (struct action){.kind = kind, .run = run};
     struct band_queue *early = &run->queues[STAGE_EARLY], *final = &run->queues[STAGE_FINAL];
-    run->tasks_claimed++;
-    if (kind == TASK_OPEN) {
+    run->actions_claimed++;
+    if (kind == ACTION_OPEN) {
         run->reading = true;
-        task->frame = run->spare_frames;
-        if (task->frame) {
-            run->spare_frames = task->frame->next;
-            task->frame->next = NULL;
+        action->frame = run->spare_frames;
+        if (action->frame) {
+            run->spare_frames = action->frame->next;
+            action->frame->next = NULL;
         }
-    } else if (kind == TASK_READ) {
+    } else if (kind == ACTION_READ) {
         run->reading = true;
-        task->frame = run->frame;
-        task->band = take_spare_band(run, run->frame->first_stage);
-    } else if (kind == TASK_FILTER) {
+        action->frame = run->frame;
+        action->band = take_spare_band(run, run->frame->first_stage);
+    } else if (kind == ACTION_FILTER) {
         struct band_queue *queue = final->unfiltered ? final : early;
-        task->band = queue->unfiltered;
-        queue->unfiltered = task->band->next;
-    } else if (kind == TASK_CUT) {
+        action->band = queue->unfiltered;
+        queue->unfiltered = action->band->next;
+    } else if (kind == ACTION_CUT) {
         early->is_emptied = true;
-        task->frame = run->gathered;
-        task->band = take_spare_band(run, STAGE_FINAL);
-    } else if (kind == TASK_GATHER || kind == TASK_WRITE) {
-        struct band_queue *queue = kind == TASK_WRITE ? final : early;
+        action->frame = run->gathered;
+        action->band = take_spare_band(run, STAGE_FINAL);
+    } else if (kind == ACTION_GATHER || kind == ACTION_WRITE) {
+        struct band_queue *queue = kind == ACTION_WRITE ? final : early;
         queue->is_emptied = true;
-        task->band = queue->first;
+        action->band = queue->first;
     }
 }
 
@@ -160,109 +161,92 @@ static void delete_bands(struct queued_band *band)
 }
 
 /* Sets `input_ended` if there is no other. */
-static bool look_for_frame(struct job_task *task)
+static bool look_for_frame(struct action *action)
 {
-    struct job_run *run = task->run;
     bool has_frame;
-    if (!file_reader_seek(run->file, &has_frame, &task->error) ||
-        !job_accept_loss(&run->job, run->file->loss, &task->error))
+    if (!job_seek_picture(&action->run->job, &has_frame, &action->error))
         return false;
-    if (run->file->leaves_pictures &&
-        !job_allow_loss(&run->job, "its other pages are left out", &task->error))
-        return false;
-    job_note_dropped_blocks(&run->job, run->file->drops_blocks);
-    task->input_ended = !has_frame;
+    action->input_ended = !has_frame;
     return true;
 }
 
-static bool open_file(struct job_run *run, struct gpufilter_error *error)
+/* These return the side that they failed on. */
+static enum job_side open_frame(struct action *action, struct workspace *workspace)
 {
+    struct job_run *run = action->run;
     struct job_state *job = &run->job;
-    struct read_options options = job_read_options(job);
-    if (input_open(&job->input, job->job->input, error))
-        run->file = file_reader_open(job->input.source, &options, error);
-    return run->file != NULL;
-}
+    struct gpufilter_error *error = &action->error;
+    if (!run->is_open && job_skip_if_done(job))
+        action->input_ended = true;
+    else if (run->is_open ? !look_for_frame(action) : !job_open_input(job, NULL, error))
+        return SIDE_INPUT;
+    run->is_open = true;
+    if (action->input_ended)
+        return SIDE_NONE;
 
-/* These return the file that they failed on, or NULL. */
-static const char *open_frame(struct job_task *task, struct workspace *workspace)
-{
-    struct job_run *run = task->run;
-    struct job_state *job = &run->job;
-    const char *input = job->job->input, *output = job->job->output;
-    struct gpufilter_error *error = &task->error;
-    bool is_first = !run->file;
-    if (is_first && job_skip_if_done(job))
-        task->input_ended = true;
-    else if (is_first ? !open_file(run, error) : !look_for_frame(task))
-        return input;
-    if (task->input_ended)
-        return NULL;
-
-    struct frame *frame = task->frame ? task->frame : calloc(1, sizeof *frame);
-    task->frame = frame;
-    double pictures_left = MAX((double)run->jobs_left, (double)run->file->pictures + 1);
+    struct frame *frame = action->frame ? action->frame : calloc(1, sizeof *frame);
+    action->frame = frame;
+    struct outlook outlook = run->outlook;
+    outlook.pictures_left =
+        fmax(outlook.pictures_left, job->file ? (double)job->file->pictures + 1 : 1);
+    outlook.pictures_expected = fmax(outlook.pictures_expected, outlook.pictures_left);
     if (!frame)
         (void)FAIL_NO_MEMORY(error);
-    if (!frame || !frame_open_input(frame, job, run->file, workspace->engine, pictures_left, error))
-        return input;
-    enum format format = frame->target.picture.format;
-    if (is_first && !job_open_output(job, format, error))
-        return output;
-    if (!file_reader_set_output(run->file, format, output_is_direct(job->output), error))
-        return input;
-    return frame_open_writer(frame, error) ? NULL : output;
+    if (!frame || !frame_open_input(frame, job, workspace->engine, outlook, error))
+        return SIDE_INPUT;
+    action->input_ended = job->job->output.medium == MEDIUM_NONE;
+    return action->input_ended ? SIDE_NONE : frame_open_output(frame, error);
 }
 
-/* Gives the task a band, unless it has a spare one. */
-static bool make_band(struct job_task *task)
+/* Gives the action a band, unless it has a spare one. */
+static bool make_band(struct action *action)
 {
-    if (!task->band)
-        task->band = calloc(1, sizeof *task->band);
-    return task->band || FAIL_NO_MEMORY(&task->error);
+    if (!action->band)
+        action->band = calloc(1, sizeof *action->band);
+    return action->band || FAIL_NO_MEMORY(&action->error);
 }
 
-static const char *read_band(struct job_task *task, struct workspace *workspace)
+static enum job_side read_band(struct action *action, struct workspace *workspace)
 {
-    const struct job_state *job = &task->run->job;
-    if (!make_band(task) ||
-        !frame_read_band(task->frame, &task->band->slot, workspace, &task->error))
-        return job->job->input;
-    /* Where that cannot wait, learn of the end now: a task for it would start a thread. */
-    if (task->band->slot.ends_stage && !input_may_block(&job->input) && !look_for_frame(task))
-        return job->job->input;
-    return NULL;
+    const struct job_state *job = &action->run->job;
+    if (!make_band(action) ||
+        !frame_read_band(action->frame, &action->band->slot, workspace, &action->error))
+        return SIDE_INPUT;
+    /* Where that cannot wait, learn of the end now: an action for it would start a thread. */
+    if (action->band->slot.ends_stage && !job->input.may_block && !look_for_frame(action))
+        return SIDE_INPUT;
+    return SIDE_NONE;
 }
 
-static const char *filter_band(struct job_task *task, struct workspace *workspace)
+static enum job_side filter_band(struct action *action, struct workspace *workspace)
 {
-    const struct job *job = task->run->job.job;
-    struct band_slot *slot = &task->band->slot;
+    struct band_slot *slot = &action->band->slot;
     double start = monotonic_ms();
-    if (!band_filter(slot, workspace, &task->error))
-        return job->input;
-    task->filter_ms = monotonic_ms() - start;
-    return band_encode(slot, workspace, &task->error) ? NULL : job->output;
+    if (!band_filter(slot, workspace, &action->error))
+        return SIDE_INPUT;
+    action->filter_ms = monotonic_ms() - start;
+    return band_encode(slot, workspace, &action->error) ? SIDE_NONE : SIDE_OUTPUT;
 }
 
-static const char *gather_band(struct job_task *task, struct workspace *workspace)
+static enum job_side gather_band(struct action *action, struct workspace *workspace)
 {
     (void)workspace;
-    return band_gather(&task->band->slot, &task->error) ? NULL : task->run->job.job->input;
+    return band_gather(&action->band->slot, &action->error) ? SIDE_NONE : SIDE_INPUT;
 }
 
-static const char *cut_band(struct job_task *task, struct workspace *workspace)
+static enum job_side cut_band(struct action *action, struct workspace *workspace)
 {
     (void)workspace;
-    bool is_cut = make_band(task) && frame_cut_band(task->frame, &task->band->slot, &task->error);
-    return is_cut ? NULL : task->run->job.job->input;
+    bool is_cut =
+        make_band(action) && frame_cut_band(action->frame, &action->band->slot, &action->error);
+    return is_cut ? SIDE_NONE : SIDE_INPUT;
 }
 
-static const char *write_band(struct job_task *task, struct workspace *workspace)
+static enum job_side write_band(struct action *action, struct workspace *workspace)
 {
-    struct job_state *job = &task->run->job;
-    struct band_slot *slot = &task->band->slot;
-    bool written = band_write(slot, workspace, &task->error);
+    struct job_state *job = &action->run->job;
+    struct band_slot *slot = &action->band->slot;
+    bool written = band_write(slot, workspace, &action->error);
     const struct chain *chain = slot->band.chain;
     const struct image *result = &slot->band.destination.image;
     if (written)
@@ -270,7 +254,7 @@ static const char *write_band(struct job_task *task, struct workspace *workspace
                     chain_lines(chain), slot->ends_stage);
     if (slot->ends_stage)
         frame_close(slot->frame);
-    return written ? NULL : job->job->output;
+    return written ? SIDE_NONE : SIDE_OUTPUT;
 }
 
 /* Keeps a frame and a band a stage, which is all that a job needs while every thread has its own.
@@ -306,30 +290,29 @@ static void close_run(struct job_run *run)
             delete_frames(band->slot.frame);
     for (int i = 0; i < STAGES; i++)
         delete_bands(run->queues[i].first);
-    file_reader_free(run->file);
     job_end(&run->job);
     trim_spares(run);
 }
 
-void task_perform(struct job_task *task, struct workspace *workspace)
+void action_perform(struct action *action, struct workspace *workspace)
 {
-    if (task->kind == TASK_CLOSE) {
-        close_run(task->run);
+    if (action->kind == ACTION_CLOSE) {
+        close_run(action->run);
         return;
     }
-    static const char *(*const performers[])(struct job_task *, struct workspace *) = {
-        [TASK_OPEN] = open_frame,    [TASK_READ] = read_band, [TASK_FILTER] = filter_band,
-        [TASK_GATHER] = gather_band, [TASK_CUT] = cut_band,   [TASK_WRITE] = write_band,
+    static enum job_side (*const performers[])(struct action *, struct workspace *) = {
+        [ACTION_OPEN] = open_frame,    [ACTION_READ] = read_band, [ACTION_FILTER] = filter_band,
+        [ACTION_GATHER] = gather_band, [ACTION_CUT] = cut_band,   [ACTION_WRITE] = write_band,
     };
     double start = monotonic_ms();
-    task->error_file = performers[task->kind](task, workspace);
+    action->failed = performers[action->kind](action, workspace);
     double elapsed = monotonic_ms() - start;
-    if (task->kind == TASK_OPEN || task->kind == TASK_READ)
-        task->decode_ms = elapsed;
-    else if (task->kind == TASK_GATHER || task->kind == TASK_CUT)
-        task->filter_ms = elapsed;
+    if (action->kind == ACTION_OPEN || action->kind == ACTION_READ)
+        action->decode_ms = elapsed;
+    else if (action->kind == ACTION_GATHER || action->kind == ACTION_CUT)
+        action->filter_ms = elapsed;
     else
-        task->encode_ms = elapsed - task->filter_ms;
+        action->encode_ms = elapsed - action->filter_ms;
 }
 
 static void make_spare(struct job_run *run, struct queued_band *band)
@@ -338,11 +321,11 @@ static void make_spare(struct job_run *run, struct queued_band *band)
     run->spare_bands[band->slot.stage] = band;
 }
 
-/* Queues the band that a task has made, and says whether that was its stage's last. */
-static bool enqueue(struct job_run *run, const struct job_task *task)
+/* Queues the band that an action has made, and says whether that was its stage's last. */
+static bool enqueue(struct job_run *run, const struct action *action)
 {
-    struct queued_band *band = task->band;
-    if (task->error_file) {
+    struct queued_band *band = action->band;
+    if (action->failed) {
         if (band)
             make_spare(run, band);
         return false;
@@ -374,15 +357,15 @@ static void dequeue(struct job_run *run, struct queued_band *band)
     }
 }
 
-static void settle_input(struct job_run *run, const struct job_task *task)
+static void settle_input(struct job_run *run, const struct action *action)
 {
-    struct frame *frame = task->frame;
+    struct frame *frame = action->frame;
     run->reading = false;
-    run->input_ended = task->input_ended || task->error_file;
+    run->input_ended = action->input_ended || action->failed;
     run->frame = frame;
-    if (task->kind == TASK_READ && enqueue(run, task))
+    if (action->kind == ACTION_READ && enqueue(run, action))
         run->frame = NULL;
-    if (task->kind == TASK_READ || run->input_ended)
+    if (action->kind == ACTION_READ || run->input_ended)
         return;
     if (frame->first_stage == STAGE_EARLY)
         run->gathered = frame;
@@ -390,36 +373,36 @@ static void settle_input(struct job_run *run, const struct job_task *task)
         run->peak_bytes = frame->own_bytes + frame->stages[STAGE_FINAL].band_bytes;
 }
 
-void task_settle(struct job_task *task)
+void action_settle(struct action *action)
 {
-    struct job_run *run = task->run;
-    run->tasks_claimed--;
-    if (task->kind == TASK_CLOSE) {
+    struct job_run *run = action->run;
+    run->actions_claimed--;
+    if (action->kind == ACTION_CLOSE) {
         run->active = false;
         return;
     }
     struct job_result *result = &run->job.result;
-    result->decode_ms += task->decode_ms;
-    result->filter_ms += task->filter_ms;
-    result->encode_ms += task->encode_ms;
-    if (task->error_file)
-        job_fail(&run->job, task->error_file, &task->error);
+    result->decode_ms += action->decode_ms;
+    result->filter_ms += action->filter_ms;
+    result->encode_ms += action->encode_ms;
+    if (action->failed)
+        job_fail(&run->job, action->failed, &action->error);
 
-    if (task->kind == TASK_OPEN || task->kind == TASK_READ) {
-        settle_input(run, task);
+    if (action->kind == ACTION_OPEN || action->kind == ACTION_READ) {
+        settle_input(run, action);
         return;
     }
-    if (task->kind == TASK_FILTER) {
-        task->band->filtered = true;
-        result->variants |= task->band->slot.band.ran;
-    } else if (task->kind == TASK_CUT) {
+    if (action->kind == ACTION_FILTER) {
+        action->band->filtered = true;
+        result->variants |= action->band->slot.band.ran;
+    } else if (action->kind == ACTION_CUT) {
         run->queues[STAGE_EARLY].is_emptied = false;
-        if (enqueue(run, task))
+        if (enqueue(run, action))
             run->gathered = NULL;
     } else {
-        dequeue(run, task->band);
+        dequeue(run, action->band);
     }
-    if (task->error_file) {
+    if (action->failed) {
         run->stopped = true;
         input_interrupt(&run->job.input);
     }

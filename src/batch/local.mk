@@ -1,10 +1,10 @@
 libfiles_la_SOURCES += \
 	src/batch/frame.c src/batch/frame.h src/batch/gpu_group.c src/batch/gpu_group.h \
-	src/batch/gpu_job.c src/batch/gpu_job.h src/batch/gpu_stage.c src/batch/gpu_stage.h \
-	src/batch/job.c src/batch/job.h src/batch/job_run.c src/batch/job_run.h src/batch/pipeline.c \
-	src/batch/pipeline.h src/batch/reporter.c src/batch/reporter.h src/batch/share.c \
-	src/batch/share.h src/batch/stage.c src/batch/stage.h src/batch/target.c src/batch/target.h \
-	src/batch/workload.c src/batch/workload.h
+	src/batch/gpu_job.c src/batch/gpu_job.h src/batch/grouper.c src/batch/grouper.h \
+	src/batch/job.h src/batch/job_run.c src/batch/job_run.h src/batch/job_state.c \
+	src/batch/job_state.h src/batch/options.c src/batch/options.h src/batch/reporter.c \
+	src/batch/reporter.h src/batch/scheduler.c src/batch/scheduler.h src/batch/share.c \
+	src/batch/share.h src/batch/stage.c src/batch/stage.h src/batch/target.c src/batch/target.h
 
 UNIT_TESTS += tests/unit/share
 CLI_TESTS += \

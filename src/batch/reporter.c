@@ -1,40 +1,29 @@
 #include "batch/reporter.h"
 
-void report_warning(struct reporter *reporter, const char *file, const char *message)
+#include <string.h>
+
+/* A file or a stream that has more to say than this has said enough. */
+enum { MAX_WARNING_BYTES = 16 << 10 };
+
+struct reporter reporter_for(const struct observer *observer)
+{
+    return (struct reporter){.observer = observer, .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void report_warning(struct reporter *reporter, const struct job *job, enum job_side side,
+                    const char *message)
 {
     const struct observer *observer = reporter->observer;
     pthread_mutex_lock(&reporter->lock);
-    observer->warned(observer->context, file, message);
+    observer->warned(observer->context, job, side, message);
     pthread_mutex_unlock(&reporter->lock);
-}
-
-/* FNV-1a. */
-static uint64_t hash_of(const char *text)
-{
-    uint64_t hash = 0xcbf29ce484222325;
-    for (; *text; text++)
-        hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
-    return hash;
-}
-
-void report_warning_once(struct reporter *reporter, struct said_warnings *said, const char *file,
-                         const char *message)
-{
-    uint64_t hash = hash_of(message);
-    bool is_new = true;
-    pthread_mutex_lock(&reporter->lock);
-    for (int i = 0; i < COUNT_OF(said->hashes); i++)
-        is_new &= said->hashes[i] != hash;
-    if (is_new)
-        said->hashes[said->count++ % COUNT_OF(said->hashes)] = hash;
-    pthread_mutex_unlock(&reporter->lock);
-    if (is_new)
-        report_warning(reporter, file, message);
 }
 
 void report_progress(struct reporter *reporter, int progress, int frames)
 {
     const struct observer *observer = reporter->observer;
+    if (!observer->advanced)
+        return;
     pthread_mutex_lock(&reporter->lock);
     reporter->progress += progress;
     reporter->frames_done += frames;
@@ -52,12 +41,41 @@ void report_result(struct reporter *reporter, const struct job *job,
     pthread_mutex_unlock(&reporter->lock);
 }
 
-static void warn_without_file(void *reporter, const char *message)
+static const char *message_at(const struct warning_list *list, size_t at)
 {
-    report_warning(reporter, NULL, message);
+    return (const char *)list->texts.data + at + 1;
 }
 
-struct warnings reporter_warnings(struct reporter *reporter)
+static size_t after(const struct warning_list *list, size_t at)
 {
-    return (struct warnings){warn_without_file, reporter};
+    return at + strlen(message_at(list, at)) + 2;
+}
+
+void warning_list_add(struct reporter *reporter, struct warning_list *list,
+                      enum warning_phase phase, const char *message)
+{
+    struct gpufilter_error error;
+    char entry[1 + sizeof error.message] = {(char)phase};
+    size_t length = strnlen(message, sizeof entry - 2), at = 0;
+    memcpy(entry + 1, message, length);
+    pthread_mutex_lock(&reporter->lock);
+    while (at < list->texts.size && strcmp(message_at(list, at), message) != 0)
+        at = after(list, at);
+    if (at == list->texts.size && at < MAX_WARNING_BYTES)
+        list->is_incomplete |=
+            !byte_list_append(&list->texts, (struct bytes){(uint8_t *)entry, length + 2}, &error);
+    pthread_mutex_unlock(&reporter->lock);
+}
+
+void report_warning_list(struct reporter *reporter, const struct job *job,
+                         struct warning_list *list)
+{
+    const struct observer *observer = reporter->observer;
+    pthread_mutex_lock(&reporter->lock);
+    for (enum warning_phase phase = 0; phase < PHASES; phase++)
+        for (size_t at = list->reported; at < list->texts.size; at = after(list, at))
+            if (list->texts.data[at] == phase)
+                observer->warned(observer->context, job, SIDE_INPUT, message_at(list, at));
+    list->reported = list->texts.size;
+    pthread_mutex_unlock(&reporter->lock);
 }

@@ -12,7 +12,7 @@ void share_note_cpu_job(struct share *share, const struct job_state *job)
     struct gpu_halves halves = job->halves;
     if (result->status == JOB_SKIPPED) /* else a resumed batch makes the CPU seem quick */
         return;
-    share->cpu_bytes += (double)job->job->input_bytes;
+    share->cpu_bytes += (double)job->job->input.size;
     share->cpu_seconds += (result->decode_ms + result->filter_ms + result->encode_ms) / 1e3;
     if (result->status != JOB_OK || result->frames > 1 || (!halves.decodes && !halves.encodes))
         return;

@@ -3,9 +3,8 @@
 #ifndef BATCH_SHARE_H
 #define BATCH_SHARE_H
 
-#include "batch/job.h"
+#include "batch/job_state.h"
 
-/* Starts zeroed but for the first two. */
 struct share {
     int threads;
     double bytes_left; /* of the jobs that neither device has begun */
@@ -14,6 +13,11 @@ struct share {
     double spared_seconds;         /* of those, had a GPU done what it can */
     double gpu_bytes, gpu_seconds; /* the second is the time in which it had any work */
 };
+
+static inline struct share share_among(int threads)
+{
+    return (struct share){.threads = threads};
+}
 
 void share_note_cpu_job(struct share *share, const struct job_state *job);
 

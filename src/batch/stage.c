@@ -60,6 +60,13 @@ void stage_plan(struct stage *stage, struct chain chain, struct interval lines, 
         2 * line_bytes * stage->band_lines;
 }
 
+void stage_use_array(struct stage *stage, const struct view *array)
+{
+    stage->array = array;
+    stage->shares_rows = false;
+    stage->kept_rows = 0;
+}
+
 void stage_close(struct stage *stage)
 {
     for (int i = 0; i < NODE_MEMOS; i++)
@@ -193,6 +200,11 @@ bool stage_cut_band(struct stage *stage, struct band *band, struct buffer *memor
         .chain = chain,
         .destination = {shape_rows(chain->output, area.height), .left = area.x, .top = area.y}};
     band->destination.image.width = area.width;
+    if (stage->array) {
+        band->source = *stage->array;
+        stage->next_line += lines.count;
+        return true;
+    }
     if (!place_kept(stage, error))
         return false;
 

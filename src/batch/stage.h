@@ -11,10 +11,11 @@ struct stage {
     struct chain chain; /* owns nothing */
     int band_lines, end_line;
     int added_rows;
-    bool shares_rows;  /* the bands are views of `kept`, rather than copies */
-    int most_rows;     /* of a band's source */
-    int kept_rows;     /* that there is room for */
-    size_t band_bytes; /* the memory of one band, with its result and that encoded */
+    const struct view *array; /* the source of every band, or NULL */
+    bool shares_rows;         /* the bands are views of `kept`, rather than copies */
+    int most_rows;            /* of a band's source */
+    int kept_rows;            /* that there is room for */
+    size_t band_bytes;        /* the memory of one band, with its result and that encoded */
 
     int next_line;
     int next_row; /* of those that come */
@@ -29,6 +30,9 @@ struct stage {
  * move afterwards. */
 void stage_plan(struct stage *stage, struct chain chain, struct interval lines, int band_lines,
                 int added_rows, bool reads_ahead);
+
+/* For a planned stage whose rows are all at hand, so that none is read or kept. */
+void stage_use_array(struct stage *stage, const struct view *array);
 
 /* Also for a stage that is zeroed. */
 void stage_close(struct stage *stage);

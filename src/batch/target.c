@@ -41,26 +41,30 @@ static bool reframe(const struct target *target, struct job_state *job, struct m
     return metadata_reframe(metadata, &reframing, &warnings, error);
 }
 
-/* Leaves the size behind, so that the limit on metadata still counts all of it, and the flag. */
-bool target_take_metadata(const struct target *target, struct job_state *job, struct picture *input,
+/* Moves what the reader has found since the last call to `metadata`, corrected for the output.
+ * Leaves the size behind, so that the limit on metadata still counts all of it, and the flag. */
+static bool take_metadata(const struct target *target, struct job_state *job, struct picture *input,
                           struct metadata *metadata, struct gpufilter_error *error)
 {
     *metadata = input->metadata;
     input->metadata = (struct metadata){.total_size = metadata->total_size,
                                         .drops_blocks = metadata->drops_blocks};
+    if (!job_encodes(job->job))
+        return true;
     metadata_change_layout(metadata, target->chain.input.layout, target->picture.layout);
     return (!target->chain.changes_size || reframe(target, job, metadata, error)) &&
            (!job->options->strip_metadata || metadata_strip(metadata, error));
 }
 
 static bool find_needs(struct format_needs *needs, enum format format, enum gpufilter_layout input,
-                       const struct pipeline_options *options, struct gpufilter_error *error)
+                       const struct job *job, struct gpufilter_error *error)
 {
+    const struct job_options *options = job->options;
     const uint8_t *background = options->background;
     *needs = (struct format_needs){.upright = !format_holds_orientation(format),
                                    .background = {background[0], background[1], background[2]},
                                    .max_pixels = options->read.max_pixels};
-    enum gpufilter_layout filtered = filter_layout(options->filter, input);
+    enum gpufilter_layout filtered = filter_layout(job->filter, input);
     if (!format_layout(format, filtered, &needs->layout, error))
         return false;
     if (options->write.is_bilevel && layout_channels(filtered) > 2)
@@ -69,8 +73,7 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
     if (options->write.is_bilevel)
         needs->layout = GPUFILTER_GRAY;
     bool coloured = background[0] != background[1] || background[1] != background[2];
-    if (coloured && filtered == GPUFILTER_GRAY_ALPHA && format == FORMAT_JPEG &&
-        !options->filter->gray)
+    if (coloured && filtered == GPUFILTER_GRAY_ALPHA && format == FORMAT_JPEG && !job->filter->gray)
         needs->layout = GPUFILTER_RGB;
     needs->light = filtered == GPUFILTER_CMYK && needs->layout != filtered;
     needs->changes_layout = filtered != GPUFILTER_CMYK && needs->layout != filtered;
@@ -79,8 +82,8 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
 
 static enum format choose_format(const struct job_state *job, enum format input)
 {
-    if (job->job->format != FORMAT_NONE)
-        return job->job->format;
+    if (job->job->output.format != FORMAT_NONE)
+        return job->job->output.format;
     return format_is_pnm(input) && job->options->write.is_bilevel ? FORMAT_PBM : input;
 }
 
@@ -88,7 +91,7 @@ static enum format choose_format(const struct job_state *job, enum format input)
 static void note_metadata_loss(const struct target *target, struct job_state *job,
                                struct picture *input, bool had_geotiff)
 {
-    if (job->options->strip_metadata)
+    if (job->options->strip_metadata || !job_encodes(job->job))
         return;
     struct warnings warnings = job_warnings(job);
     add_loss(&input->loss, input->metadata_loss, &warnings);
@@ -101,7 +104,7 @@ static void note_metadata_loss(const struct target *target, struct job_state *jo
 static bool plan_chain(struct chain *chain, const struct job_state *job, struct shape shape,
                        const struct format_needs *needs, struct gpufilter_error *error)
 {
-    const struct filter *shared = job->options->filter;
+    const struct filter *shared = job->job->filter;
     const struct detections *boxes = &job->job->boxes;
     if (boxes->count == 0)
         return chain_init(chain, shared, shape, needs, error);
@@ -122,25 +125,19 @@ static bool plan_chain(struct chain *chain, const struct job_state *job, struct 
 /* A picture without a box keeps its pixels, which lossy WebP could not give again. */
 static bool is_untouched_webp(const struct job_state *job, const struct picture *input)
 {
-    const struct filter *filter = job->options->filter;
+    const struct filter *filter = job->job->filter;
     return input->format == FORMAT_WEBP && filter->needs_regions &&
            filter->region_count + job->job->boxes.count == 0;
 }
 
-bool target_init(struct target *target, struct job_state *job, struct picture *input,
-                 struct gpufilter_error *error)
+static bool plan_file(struct target *target, struct job_state *job, const struct picture *input,
+                      struct shape shape, struct format_needs *needs, struct gpufilter_error *error)
 {
-    const struct pipeline_options *options = job->options;
     enum format format = choose_format(job, input->format);
     struct write_options writing = job_write_options(job, format);
-    struct shape shape = {.width = input->width,
-                          .height = input->height,
-                          .layout = input->layout,
-                          .orientation = orientation_from_exif(input->metadata.orientation)};
-    struct format_needs needs;
     if (!write_options_check(&writing, error) ||
-        !find_needs(&needs, format, input->layout, options, error) ||
-        !plan_chain(&target->chain, job, shape, &needs, error))
+        !find_needs(needs, format, input->layout, job->job, error) ||
+        !plan_chain(&target->chain, job, shape, needs, error))
         return false;
     struct shape output = target->chain.output;
     target->picture = (struct picture){.format = format,
@@ -148,28 +145,125 @@ bool target_init(struct target *target, struct job_state *job, struct picture *i
                                        .height = output.height,
                                        .layout = output.layout,
                                        .jpeg = input->jpeg,
-                                       .subsampling = options->subsampling,
+                                       .subsampling = job->options->subsampling,
                                        .is_lossless_webp = input->is_lossless_webp};
     target->picture.is_lossless_webp |=
         is_untouched_webp(job, input) && !target->chain.changes_size;
-    target->keeps_blocks = filter_has_regions(options->filter) && !target->chain.changes_size &&
+    target->keeps_blocks = filter_has_regions(job->job->filter) && !target->chain.changes_size &&
                            jpeg_can_keep_blocks(input, &target->picture, writing.quality);
-    if (needs.light) {
-        shape.layout = GPUFILTER_RGB;
-        job_warn(job, "CMYK becomes RGB without a colour profile, so colours may shift");
-    }
-    job->result.shape = shape;
-    job->result.output = output;
-    target->knows_orientation = input->metadata.orientation != 0;
+    return true;
+}
+
+/* An array is upright, and grey or RGB. Alpha is dropped before the steps, unless it is kept, or
+ * flattened after them. */
+static bool plan_array(struct target *target, struct job_state *job, struct shape shape,
+                       struct format_needs *needs, struct gpufilter_error *error)
+{
+    const struct job_options *options = job->options;
+    const struct view *array = job->job->output.pixels;
+    bool is_gray = job->job->filter->gray;
+    bool flattens =
+        options->has_background && !options->keeps_alpha && layout_has_alpha(shape.layout);
+    *needs = (struct format_needs){.light = shape.layout == GPUFILTER_CMYK && !is_gray,
+                                   .upright = true,
+                                   .plain = true,
+                                   .plain_alpha = flattens || options->keeps_alpha,
+                                   .changes_layout = flattens,
+                                   .layout = is_gray ? GPUFILTER_GRAY : GPUFILTER_RGB,
+                                   .max_pixels = options->read.max_pixels};
+    memcpy(needs->background, options->background, sizeof needs->background);
+    return plan_chain(&target->chain, job, shape, needs, error) &&
+           (!array || chain_check_destination(&target->chain, &array->image, error));
+}
+
+static bool plan(struct target *target, struct job_state *job, struct picture *input,
+                 struct gpufilter_error *error)
+{
+    bool encodes = job_encodes(job->job);
+    int orientation = input->metadata.orientation;
+    struct shape shape = {
+        .width = input->width,
+        .height = input->height,
+        .layout = input->layout,
+        .orientation = orientation_from_exif(
+            encodes || orientation ? orientation : metadata_xmp_orientation(&input->metadata))};
+    struct format_needs needs;
+    if (!(encodes ? plan_file(target, job, input, shape, &needs, error)
+                  : plan_array(target, job, shape, &needs, error)))
+        return false;
+    struct warnings warnings = job_warnings(job);
+    if (needs.light)
+        warnings_add(&warnings, "CMYK becomes RGB without a colour profile, so colours may shift");
+    struct job_result *result = &job->result;
+    result->input_format = input->format;
+    result->format = target->picture.format;
+    result->input = shape;
+    result->filtered_layout = needs.light ? GPUFILTER_RGB : shape.layout;
+    result->output = target->chain.output;
+    result->pages = job->file ? MAX(job->file->pages, 1) : 1;
+    target->knows_orientation = orientation != 0;
     bool had_geotiff = metadata_find(&input->metadata, METADATA_GEOTIFF) != NULL;
-    if (!target_take_metadata(target, job, input, &target->picture.metadata, error))
+    if (!take_metadata(target, job, input, &target->picture.metadata, error))
         return false;
     note_metadata_loss(target, job, input, had_geotiff);
+    return job_accept_loss(job, input->loss, error);
+}
+
+bool target_open(struct target *target, struct job_state *job, const struct engine *engine,
+                 struct gpufilter_error *error)
+{
+    const struct view *array = job->job->input.pixels;
+    struct picture bare = {0};
+    if (array)
+        bare = (struct picture){.width = array->image.width,
+                                .height = array->image.height,
+                                .layout = array->image.layout};
+    else
+        target->reader = file_reader_next(job->file, error);
+    return (array || target->reader) &&
+           plan(target, job, array ? &bare : reader_picture(target->reader), error) &&
+           engine_check_chain(engine, &target->chain, error);
+}
+
+bool target_end_input(struct target *target, struct job_state *job, struct gpufilter_error *error)
+{
+    if (!target->reader)
+        return true;
+    struct picture *input = reader_picture(target->reader);
+    if (!job_accept_loss(job, input->loss, error) ||
+        !take_metadata(target, job, input, &target->late, error))
+        return false;
+    job->drops_private_data |= target->late.drops_blocks;
+    reader_free(target->reader);
+    target->reader = NULL;
     return true;
+}
+
+enum job_side target_open_writer(struct target *target, struct job_state *job, struct sink sink,
+                                 struct writer **writer, struct gpufilter_error *error)
+{
+    struct picture *picture = &target->picture;
+    *writer = NULL;
+    if (!job->output && !job_open_output(job, picture->format, error))
+        return SIDE_OUTPUT;
+    if (job->file &&
+        !file_reader_set_output(job->file, picture->format, output_is_direct(job->output), error))
+        return SIDE_INPUT;
+    struct write_options options = job_write_options(job, picture->format);
+    options.keeps_blocks = target->keeps_blocks;
+    options.changed = (struct areas){target->chain.regions, target->chain.region_count};
+    *writer = writer_open(sink, picture, &options, error);
+    metadata_free(&picture->metadata);
+    if (!*writer)
+        return SIDE_OUTPUT;
+    return job_check_loss(job, error) ? SIDE_NONE : SIDE_INPUT;
 }
 
 void target_free(struct target *target)
 {
+    reader_free(target->reader);
     chain_free(&target->chain);
     metadata_free(&target->picture.metadata);
+    metadata_free(&target->late);
+    *target = (struct target){0};
 }

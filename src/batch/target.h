@@ -1,25 +1,31 @@
-/* What a picture becomes on its way from a reader to a writer. */
+/* The plan for one picture of a job: what it is, the chain that it goes through, and what it
+ * becomes. Both devices work from it. */
 #ifndef BATCH_TARGET_H
 #define BATCH_TARGET_H
 
-#include "batch/job.h"
+#include "batch/job_state.h"
 
 struct target {
+    struct reader *reader; /* NULL for an array, and after target_end_input() */
     struct chain chain;
-    struct picture picture; /* for writer_open() */
+    struct picture picture; /* for writer_open(); of FORMAT_NONE for an array */
+    struct metadata late;   /* for writer_finish() */
     bool knows_orientation; /* the input stated one before its pixels */
     bool keeps_blocks;      /* of a JPEG, outside the regions */
 };
 
-/* Takes the metadata out of `input`, so that what its reader adds later can be told from it, and
- * adds to its `loss`. The target starts zeroed, and needs target_free() even after a failure. */
-bool target_init(struct target *target, struct job_state *job, struct picture *input,
+/* Reads the header of the job's next picture, and takes no memory for pixels. The target starts
+ * zeroed, and needs target_free() even after a failure. */
+bool target_open(struct target *target, struct job_state *job, const struct engine *engine,
                  struct gpufilter_error *error);
 
-/* Moves what the reader has found since the last call to `metadata`, corrected for the output.
- * After reader_finish(), that is what writer_finish() needs. */
-bool target_take_metadata(const struct target *target, struct job_state *job, struct picture *input,
-                          struct metadata *metadata, struct gpufilter_error *error);
+/* Once the reader has finished: takes what it found on the way, and frees it. */
+bool target_end_input(struct target *target, struct job_state *job, struct gpufilter_error *error);
+
+/* For a job that encodes. Opens its output, unless an earlier picture has, and a writer. Returns
+ * the side that it failed on. */
+enum job_side target_open_writer(struct target *target, struct job_state *job, struct sink sink,
+                                 struct writer **writer, struct gpufilter_error *error);
 
 void target_free(struct target *target);
 

@@ -1,9 +1,9 @@
 #include "cli/collisions.h"
 
-#include "cli/identity.h"
-#include "cli/path.h"
 #include "cli/text.h"
 #include "cli/usage.h"
+#include "io/identity.h"
+#include "io/path.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,14 +55,14 @@ static bool gather_uses(struct uses *uses, const struct command *command, struct
     if (!uses->items || !uses->sorted)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
-        struct use input = {ROLE_INPUT, jobs[i].input, .needless = &needless[i]};
-        struct use output = {ROLE_OUTPUT, jobs[i].output, .input = &uses->items[uses->count],
+        struct use input = {ROLE_INPUT, jobs[i].input.path, .needless = &needless[i]};
+        struct use output = {ROLE_OUTPUT, jobs[i].output.path, .input = &uses->items[uses->count],
                              .needless = &needless[i]};
         if (!add_use(uses, input, error) || !add_use(uses, output, error))
             return false;
-        jobs[i].output_is_new = uses->items[uses->count - 1].identity.is_vacant;
-        if (!path_is_standard_stream(jobs[i].input))
-            jobs[i].input_bytes = output.input->identity.size;
+        jobs[i].output.is_new = uses->items[uses->count - 1].identity.is_vacant;
+        if (!path_is_standard_stream(jobs[i].input.path))
+            jobs[i].input.size = output.input->identity.size;
     }
     for (int i = 0; i < command->lists.count; i++)
         if (!add_use(uses, (struct use){ROLE_LIST, .name = command->lists.items[i]}, error))

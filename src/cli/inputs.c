@@ -1,9 +1,9 @@
 #include "cli/inputs.h"
 
-#include "cli/path.h"
 #include "cli/sidecar.h"
 #include "cli/text.h"
 #include "cli/types.h"
+#include "io/path.h"
 #include "syntax/text.h"
 
 #include <dirent.h>

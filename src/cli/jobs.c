@@ -1,9 +1,9 @@
 #include "cli/jobs.h"
 
 #include "cli/collisions.h"
-#include "cli/path.h"
 #include "cli/text.h"
 #include "cli/usage.h"
+#include "io/path.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,21 +18,20 @@ static enum format output_format(const struct settings *settings, const char *ou
     enum format named = path_format(output);
     /* The first release wrote 8 bits under that name in these cases. */
     if (named == FORMAT_PBM && !settings->command->bilevel &&
-        (usage_is_batch(settings->command) || settings->format == FORMAT_PNM ||
+        (usage_is_batch(settings->command) || settings->options.write.format == FORMAT_PNM ||
          settings->command->raw))
-        return settings->format;
+        return settings->options.write.format;
     /* There a JPEG or PNG that is misnamed so kept its format, too. */
     if ((named == FORMAT_TIFF || named == FORMAT_WEBP) && usage_is_batch(settings->command))
-        return settings->format;
-    bool narrows_pnm = settings->format == FORMAT_PNM && format_is_pnm(named);
-    return settings->format == FORMAT_NONE || narrows_pnm ? named : settings->format;
+        return settings->options.write.format;
+    return job_options_format(&settings->options, path_extension(output));
 }
 
 /* What follows the input is checked with it. */
 static bool check_format(const struct settings *settings, enum format format,
                          struct gpufilter_error *error)
 {
-    struct write_options options = settings->pipeline.write;
+    struct write_options options = settings->options.write;
     options.format = format;
     return format == FORMAT_NONE || write_options_check(&options, error);
 }
@@ -70,8 +69,11 @@ static bool add_job(struct job_list *list, const struct settings *settings, cons
 {
     if (!output)
         return FAIL_NO_MEMORY(error);
-    list->jobs[list->count++] = (struct job){
-        .input = (char *)input, .output = output, .format = output_format(settings, output)};
+    list->jobs[list->count++] =
+        (struct job){.input.path = (char *)input,
+                     .filter = &settings->filter,
+                     .options = &settings->options,
+                     .output = {.path = output, .format = output_format(settings, output)}};
     return true;
 }
 
@@ -92,7 +94,7 @@ static bool add_single_job(struct job_list *list, const struct settings *setting
         return false;
     struct stat file;
     if (!path_is_standard_stream(input) && stat(input, &file) == 0 && S_ISREG(file.st_mode))
-        list->jobs->input_bytes = file.st_size;
+        list->jobs->input.size = file.st_size;
     return !command->report || collisions_check(command, list->jobs, 1, &needless, error);
 }
 
@@ -107,12 +109,13 @@ static char *name_output(const struct settings *settings, const struct named_inp
     if (*folder)
         path_confine(name);
     const char *extension = path_extension(name);
-    bool converts = settings->format != FORMAT_NONE && settings->format != path_format(name);
+    bool converts = settings->options.write.format != FORMAT_NONE &&
+                    settings->options.write.format != path_format(name);
     char *output;
-    int length =
-        asprintf(&output, "%s%s%.*s%s%s%s", folder, *path_base(folder) ? "/" : "",
-                 (int)(extension - name), name, command->suffix ? command->suffix : "",
-                 converts ? "." : "", converts ? format_extension(settings->format) : extension);
+    int length = asprintf(&output, "%s%s%.*s%s%s%s", folder, *path_base(folder) ? "/" : "",
+                          (int)(extension - name), name, command->suffix ? command->suffix : "",
+                          converts ? "." : "",
+                          converts ? format_extension(settings->options.write.format) : extension);
     free(name);
     return length < 0 ? NULL : output;
 }
@@ -122,7 +125,7 @@ static void remove_jobs(struct job_list *list, const bool *unwanted)
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
         if (unwanted[i])
-            free(list->jobs[i].output);
+            free(list->jobs[i].output.path);
         else
             list->jobs[kept++] = list->jobs[i];
     }
@@ -132,8 +135,8 @@ static void remove_jobs(struct job_list *list, const bool *unwanted)
 static int compare_jobs(const void *first, const void *second)
 {
     const struct job *a = first, *b = second;
-    int order = strcmp(a->input, b->input);
-    return order ? order : strcmp(a->output, b->output);
+    int order = strcmp(a->input.path, b->input.path);
+    return order ? order : strcmp(a->output.path, b->output.path);
 }
 
 /* Deals the jobs out in the order of their names, so shares differ by one job at most. */
@@ -176,7 +179,7 @@ static bool add_batch(struct job_list *list, const struct settings *settings,
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: is not a folder; -d takes the folder to write in, before the inputs",
                     text_brief(folder, 1).text);
-    if (!check_format(settings, settings->format, error) ||
+    if (!check_format(settings, settings->options.write.format, error) ||
         !inputs_gather(&list->inputs, settings, warnings, error))
         return false;
     list->jobs = calloc(list->inputs.count + 1, sizeof *list->jobs);
@@ -208,7 +211,7 @@ bool job_list_init(struct job_list *list, const struct settings *settings,
 void job_list_free(struct job_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        free(list->jobs[i].output);
+        free(list->jobs[i].output.path);
     free(list->jobs);
     regions_free(&list->regions);
     inputs_free(&list->inputs);

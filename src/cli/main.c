@@ -29,7 +29,7 @@ static enum gpufilter_status answer_query(const struct settings *settings)
     const struct command *command = settings->command;
     char *text = command->list   ? filter_catalogue()
                  : command->show ? step_describe(&settings->filter.steps[0])
-                                 : variants_describe(settings->pipeline.engine.gpu_index);
+                                 : variants_describe(settings->engine.gpu_index);
     if (!text) {
         message(NULL, "out of memory");
         return GPUFILTER_FAILED;

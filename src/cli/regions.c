@@ -1,9 +1,9 @@
 #include "cli/regions.h"
 
-#include "cli/identity.h"
-#include "cli/path.h"
 #include "cli/text.h"
 #include "codec/bytes.h"
+#include "io/identity.h"
+#include "io/path.h"
 #include "syntax/boxes.h"
 #include "syntax/encoding.h"
 
@@ -89,7 +89,7 @@ static bool is_open_as(FILE *stream, const char *name)
 static bool check_not_written(const struct assignment *work, FILE *stream,
                               struct gpufilter_error *error)
 {
-    bool is_output = work->job_count == 1 && is_open_as(stream, work->jobs->output);
+    bool is_output = work->job_count == 1 && is_open_as(stream, work->jobs->output.path);
     return (!is_output && !is_open_as(stream, work->report)) ||
            FAIL(error, GPUFILTER_INVALID, "the %s would replace these boxes; give it another name",
                 is_output ? "output" : "report");
@@ -146,7 +146,7 @@ static bool index_inputs(struct assignment *work, struct name_index *index,
                          struct gpufilter_error *error)
 {
     for (size_t i = 0; i < work->job_count; i++) {
-        const char *input = work->jobs[i].input;
+        const char *input = work->jobs[i].input.path;
         char *key = index == &work->given ? name_key(input) : resolved_key(work, input);
         if (!name_index_add(index, key, i, error))
             return false;
@@ -192,8 +192,8 @@ static bool find_jobs(struct assignment *work, const struct box_row *row, struct
            FAIL(error, GPUFILTER_INVALID,
                 "%s:%d: '%s' could be %s or %s; name it with its folders, as there",
                 text_brief(work->source, 4).text, row->box.line, text_brief(row->image, 4).text,
-                text_brief(work->jobs[first->job].input, 4).text,
-                text_brief(work->jobs[last->job].input, 4).text);
+                text_brief(work->jobs[first->job].input.path, 4).text,
+                text_brief(work->jobs[last->job].input.path, 4).text);
 }
 
 struct row_match {
@@ -241,7 +241,7 @@ static bool match_rows(struct assignment *work, struct row_match *matches,
             boxes->count += row->has_box;
         }
     }
-    if (work->job_count == 1 && path_is_standard_stream(work->jobs->input) &&
+    if (work->job_count == 1 && path_is_standard_stream(work->jobs->input.path) &&
         !work->jobs->boxes.file && work->rows.count > 0)
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: no row is for standard input; call it '-' there, or name the image's file",
@@ -316,14 +316,14 @@ static bool check_shared_labels(const struct assignment *work, struct gpufilter_
     for (size_t i = 1; i < files->count; i++) {
         const struct job *a = &work->jobs[files->entries[i - 1].job];
         const struct job *b = &work->jobs[files->entries[i].job];
-        size_t stem = path_extension(a->input) - a->input;
+        size_t stem = path_extension(a->input.path) - a->input.path;
         if (a->boxes.count > 0 && strcmp(a->boxes.file, b->boxes.file) == 0 &&
-            strncmp(a->input, b->input, stem) != 0)
+            strncmp(a->input.path, b->input.path, stem) != 0)
             return FAIL(error, GPUFILTER_INVALID,
                         "%s: could be for %s or %s; search a folder above both with -r, and keep "
                         "the labels at the same paths",
-                        text_brief(a->boxes.file, 3).text, text_brief(a->input, 3).text,
-                        text_brief(b->input, 3).text);
+                        text_brief(a->boxes.file, 3).text, text_brief(a->input.path, 3).text,
+                        text_brief(b->input.path, 3).text);
     }
     return true;
 }
@@ -349,7 +349,7 @@ static bool assign_labels(struct assignment *work, const struct command *command
                           const struct inputs *inputs, struct gpufilter_error *error)
 {
     for (size_t i = 0, n = 0; i < work->job_count; i++) {
-        const char *input = work->jobs[i].input;
+        const char *input = work->jobs[i].input.path;
         if (path_is_standard_stream(input))
             return FAIL(error, GPUFILTER_INVALID,
                         "standard input has no name to find its labels by: name the image's file");
@@ -455,7 +455,7 @@ void regions_warn_of_jobs_without(const struct command *command, const struct jo
     size_t count = 0;
     for (size_t i = 0; path && i < job_count; i++)
         if (jobs[i].boxes.count == 0 && count++ == 0)
-            first = file_label(jobs[i].input);
+            first = file_label(jobs[i].input.path);
     if (first)
         warnings_add(warnings, "%s: no box for %zu of %zu %s, %s %s",
                      text_brief(file_label(path), 2).text, count, job_count,

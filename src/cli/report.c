@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -55,14 +56,21 @@ void report_add(struct report *report, const struct job *job, const struct job_r
         return;
     struct variant_names names = variant_set_names(result->variants);
     fputc('{', stream);
-    write_member(stream, "input", job->input);
-    write_member(stream, "output", job->output);
+    write_member(stream, "input", job->input.path);
+    write_member(stream, "output", job->output.path);
     write_member(stream, "status", statuses[result->status]);
     write_member(stream, "error",
                  result->status == JOB_FAILED ? explain(&result->error).text : NULL);
     write_member(stream, "variant", result->variants ? names.text : NULL);
     if (report->filter->needs_regions || report->filter->region_count > 0)
         fprintf(stream, "\"regions\": %d, ", report->filter->region_count + job->boxes.count);
+    if (result->status == JOB_OK) {
+        struct shape output = shape_upright(result->output);
+        fprintf(stream, "\"width\": %d, \"height\": %d, \"bytes\": %" PRId64 ", ", output.width,
+                output.height, result->output_bytes);
+    } else {
+        fputs("\"width\": null, \"height\": null, \"bytes\": null, ", stream);
+    }
     fprintf(stream, "\"ms\": %.3f}\n", result->total_ms);
     if (fflush(stream) != 0 || ferror(stream))
         report->write_error = errno ? errno : EIO;

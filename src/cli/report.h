@@ -2,7 +2,7 @@
 #ifndef CLI_REPORT_H
 #define CLI_REPORT_H
 
-#include "batch/pipeline.h"
+#include "batch/job.h"
 
 #include <stdio.h>
 

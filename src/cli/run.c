@@ -1,10 +1,11 @@
 #include "cli/run.h"
 
-#include "batch/job.h"
+#include "batch/job_state.h"
+#include "batch/scheduler.h"
 #include "cli/messages.h"
-#include "cli/path.h"
 #include "cli/report.h"
 #include "cli/text.h"
+#include "io/path.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -13,6 +14,7 @@
 
 struct job_log {
     const struct command *command;
+    pthread_mutex_t lock; /* since the engine warns from a thread of its own */
     struct progress progress;
     struct report report;
     enum gpufilter_status status; /* the highest so far */
@@ -24,29 +26,27 @@ static void fail_run(struct job_log *log, const struct gpufilter_error *error)
     log->status = MAX(log->status, error->status);
 }
 
-static const char *input_label(const char *name)
+static const char *side_label(const struct job *job, enum job_side side)
 {
-    return name && path_is_standard_stream(name) ? "standard input" : name;
-}
-
-static const char *output_label(const char *name)
-{
-    return path_is_standard_stream(name) ? "standard output" : name;
+    const char *name = side == SIDE_OUTPUT ? job->output.path : job->input.path;
+    if (!path_is_standard_stream(name))
+        return name;
+    return side == SIDE_OUTPUT ? "standard output" : "standard input";
 }
 
 static void describe_success(const struct job *job, const struct job_result *result)
 {
-    struct shape input = shape_upright(result->shape), output = shape_upright(result->output);
+    struct shape input = shape_upright(result->input), output = shape_upright(result->output);
     bool missed_gpu = result->route.wants_gpu && !variant_set_has_gpu(result->variants);
     char frames[40] = "", new_size[40] = "";
     if (output.width != input.width || output.height != input.height)
         snprintf(new_size, sizeof new_size, " to %dx%d", output.width, output.height);
     if (result->frames > 1)
         snprintf(frames, sizeof frames, ", %" PRId64 " frames", result->frames);
-    message(input_label(job->input),
+    message(side_label(job, SIDE_INPUT),
             "%dx%d %s%s%s, variant=%s (%s%s), decode %.1f ms, filter %.1f ms, encode %.1f ms, "
             "total %.1f ms",
-            input.width, input.height, layout_name(input.layout), new_size, frames,
+            input.width, input.height, layout_name(result->filtered_layout), new_size, frames,
             result->variants ? variant_set_names(result->variants).text : "none",
             result->route.reason, missed_gpu ? ", but none was ready" : "", result->decode_ms,
             result->filter_ms, result->encode_ms, result->total_ms);
@@ -58,15 +58,13 @@ static void record(struct job_log *log, const struct job *job, const struct job_
     if (failed || verbose || log->report.on_terminal)
         progress_hide(&log->progress);
     if (failed) {
-        bool about_output = job->output && result->error_file == job->output;
-        message(about_output ? output_label(job->output) : input_label(job->input), "%s",
-                explain(&result->error).text);
+        message(side_label(job, result->error_side), "%s", explain(&result->error).text);
         /* Never GPUFILTER_INVALID, which promises that nothing was written. */
         bool unavailable = result->error.status == GPUFILTER_UNAVAILABLE;
         log->status = MAX(log->status, unavailable ? GPUFILTER_UNAVAILABLE : GPUFILTER_FAILED);
     } else if (verbose && result->status == JOB_SKIPPED) {
-        message(input_label(job->input), "skipped, since %s exists",
-                text_brief(job->output, 1).text);
+        message(side_label(job, SIDE_INPUT), "skipped, since %s exists",
+                text_brief(job->output.path, 1).text);
     } else if (verbose) {
         describe_success(job, result);
     }
@@ -80,95 +78,124 @@ static void record_unusable(struct job_log *log, char *input, int failure)
     (void)FAIL(&result.error, GPUFILTER_FAILED, "%s",
                failure == EISDIR ? "is a folder; add -r to filter the images in it"
                                  : strerror(failure));
-    record(log, &(struct job){.input = input}, &result);
+    record(log, &(struct job){.input.path = input}, &result);
 }
 
-static void on_warning(void *context, const char *file, const char *text)
+static void warn(struct job_log *log, const char *file, const char *text)
 {
-    struct job_log *log = context;
     if (log->command->quiet)
         return;
     progress_hide(&log->progress);
-    message(input_label(file), "warning: %s", text);
+    message(file, "warning: %s", text);
     progress_update(&log->progress);
+}
+
+static void on_warning(void *context, const struct job *job, enum job_side side, const char *text)
+{
+    struct job_log *log = context;
+    pthread_mutex_lock(&log->lock);
+    warn(log, side_label(job, side), text);
+    pthread_mutex_unlock(&log->lock);
+}
+
+static void on_engine_warning(void *context, const char *text)
+{
+    struct job_log *log = context;
+    pthread_mutex_lock(&log->lock);
+    warn(log, NULL, text);
+    pthread_mutex_unlock(&log->lock);
 }
 
 static void on_advance(void *context, double jobs_done, int64_t frames_done)
 {
     struct job_log *log = context;
+    pthread_mutex_lock(&log->lock);
     log->progress.jobs_done = jobs_done;
     log->progress.frames = frames_done;
     progress_update(&log->progress);
+    pthread_mutex_unlock(&log->lock);
 }
 
 static void on_finish(void *context, const struct job *job, const struct job_result *result)
 {
     struct job_log *log = context;
+    pthread_mutex_lock(&log->lock);
     record(log, job, result);
     log->progress.finished++;
     log->progress.skipped += result->status == JOB_SKIPPED;
     progress_update(&log->progress);
+    pthread_mutex_unlock(&log->lock);
 }
 
-static void print_job(struct job_log *log, const struct job *job,
-                      const struct pipeline_options *options)
+static void print_job(struct job_log *log, const struct job *job)
 {
-    enum remnant earlier = job_earlier_output(job, options);
+    enum remnant earlier = job_earlier_output(job);
     if (earlier != REMNANT_ABSENT && earlier != REMNANT_BLANK) {
         record(log, job, &(struct job_result){.status = JOB_SKIPPED});
-    } else if (!path_is_standard_stream(job->input) && access(job->input, R_OK) != 0) {
-        record_unusable(log, job->input, errno);
+    } else if (!path_is_standard_stream(job->input.path) && access(job->input.path, R_OK) != 0) {
+        record_unusable(log, job->input.path, errno);
     } else {
-        text_write_visible(stdout, job->input);
+        text_write_visible(stdout, job->input.path);
         fputs(" -> ", stdout);
-        text_write_visible(stdout, job->output);
+        text_write_visible(stdout, job->output.path);
         fputc('\n', stdout);
     }
 }
 
-/* Fails as the real run would if what was asked for cannot be had here, or suits no image. */
-static bool check_device(const struct pipeline_options *options, struct gpufilter_error *error)
+/* Fails as the real run would if what was asked for suits no image. */
+static bool rehearse(struct job_log *log, const struct job_list *list, const struct filter *filter,
+                     const struct engine *engine, struct gpufilter_error *error)
 {
-    struct engine *engine = engine_new(options->engine, (struct warnings){0}, error);
-    bool usable = engine && engine_check_filter(engine, options->filter, error);
-    engine_free(engine);
-    return usable;
-}
-
-static void rehearse(struct job_log *log, const struct job_list *list,
-                     const struct pipeline_options *options)
-{
-    struct gpufilter_error error;
-    if (!check_device(options, &error)) {
-        fail_run(log, &error);
-        return;
-    }
+    if (!engine_check_filter(engine, filter, error))
+        return false;
     for (size_t i = 0; i < list->count; i++)
-        print_job(log, &list->jobs[i], options);
+        print_job(log, &list->jobs[i]);
+    return true;
 }
 
-static void run_pipeline(struct job_log *log, const struct job_list *list,
-                         const struct settings *settings)
+static bool schedule(struct job_log *log, const struct job_list *list, int threads,
+                     struct engine *engine, struct gpufilter_error *error)
 {
-    struct observer observer = {on_warning, on_advance, on_finish, log};
+    struct observer observer = {on_warning, on_advance, on_finish, .context = log};
+    struct ledger *ledger = ledger_new(list->count);
+    if (!ledger)
+        return FAIL_NO_MEMORY(error);
+    struct scheduler *scheduler = scheduler_new(engine, threads, &observer, error);
+    if (scheduler) {
+        for (size_t i = 0; i < list->count; i++)
+            list->jobs[i].output.ledger = ledger;
+        scheduler_add(scheduler, list->jobs, list->count);
+        scheduler_run(scheduler);
+    }
+    scheduler_free(scheduler);
+    ledger_free(ledger);
+    return scheduler;
+}
+
+static void run_list(struct job_log *log, const struct job_list *list,
+                     const struct settings *settings)
+{
+    bool is_dry = settings->command->dry_run;
     struct gpufilter_error error;
-    struct pipeline_options options = settings->pipeline;
-    options.ledger = ledger_new(list->count);
-    log->progress = progress_start(settings->progress, list->count);
-    if (options.ledger ? pipeline_run(&options, list->jobs, list->count, &observer, &error)
-                       : FAIL_NO_MEMORY(&error)) {
-        progress_finish(&log->progress);
-    } else {
+    if (!is_dry)
+        log->progress = progress_start(settings->progress, list->count);
+    struct engine *engine =
+        engine_new(settings->engine, (struct warnings){on_engine_warning, log}, &error);
+    bool has_run = engine && (is_dry ? rehearse(log, list, &settings->filter, engine, &error)
+                                     : schedule(log, list, settings->threads, engine, &error));
+    engine_free(engine);
+    if (!has_run) {
         progress_hide(&log->progress);
         fail_run(log, &error);
+    } else if (!is_dry) {
+        progress_finish(&log->progress);
     }
-    ledger_free(options.ledger);
 }
 
 enum gpufilter_status run_jobs(const struct job_list *list, const struct settings *settings)
 {
     const struct command *command = settings->command;
-    struct job_log log = {.command = command};
+    struct job_log log = {.command = command, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct gpufilter_error error;
     if (command->report && !command->dry_run &&
         !report_open(&log.report, command->report, command->output_dir != NULL, &settings->filter,
@@ -180,10 +207,8 @@ enum gpufilter_status run_jobs(const struct job_list *list, const struct setting
     for (size_t i = 0; i < list->inputs.count; i++)
         if (list->inputs.items[i].failure)
             record_unusable(&log, list->inputs.items[i].path, list->inputs.items[i].failure);
-    if (list->count > 0 && command->dry_run)
-        rehearse(&log, list, &settings->pipeline);
-    else if (list->count > 0)
-        run_pipeline(&log, list, settings);
+    if (list->count > 0)
+        run_list(&log, list, settings);
 
     if (!report_close(&log.report, &error))
         fail_run(&log, &error);

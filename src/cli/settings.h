@@ -2,22 +2,21 @@
 #ifndef CLI_SETTINGS_H
 #define CLI_SETTINGS_H
 
-#include "batch/pipeline.h"
+#include "batch/job.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 
 struct settings {
     const struct command *command;
     struct filter filter;
-    struct pipeline_options pipeline;
-    enum format format;           /* from --format, else FORMAT_NONE */
-    unsigned types;               /* a bit for each format whose extensions -r takes */
+    struct job_options options;
+    struct engine_options engine;
+    int threads;
     int shard_index, shard_count; /* the index is from 0 */
     enum progress_mode progress;
 };
 
-/* Reads kernel files and the environment too. The settings point into themselves, so they cannot be
- * moved, and need freeing even after a failure. */
+/* Reads kernel files and the environment too. The settings need freeing even after a failure. */
 bool settings_init(struct settings *settings, const struct command *command,
                    const struct warnings *warnings, struct gpufilter_error *error);
 void settings_free(struct settings *settings);

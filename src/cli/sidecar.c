@@ -1,6 +1,6 @@
 #include "cli/sidecar.h"
 
-#include "cli/path.h"
+#include "io/path.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 #include "cli/types.h"
 
-#include "cli/path.h"
 #include "cli/text.h"
+#include "io/path.h"
 
 #include <string.h>
 #include <strings.h>

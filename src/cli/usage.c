@@ -1,6 +1,6 @@
 #include "cli/usage.h"
 
-#include "cli/path.h"
+#include "io/path.h"
 
 struct usage_rule {
     bool broken;

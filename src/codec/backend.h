@@ -2,7 +2,7 @@
 #ifndef CODEC_BACKEND_H
 #define CODEC_BACKEND_H
 
-#include "codec/codec.h"
+#include "codec/gpu.h"
 
 /* A format's reader or writer begins with one of these. */
 struct reader {
@@ -64,6 +64,7 @@ struct format_reading {
     /* Either may be NULL. The first sets any `pages`; the second is called even if that failed. */
     bool (*open_file)(struct file_reader *file, struct gpufilter_error *error);
     void (*close_file)(struct file_reader *file);
+    const struct gpu_decoder *gpu_decoder; /* may be NULL */
 };
 
 /* The first is less than the smallest frame of a stream. */
@@ -80,6 +81,7 @@ struct format_writing {
     bool (*finish_file)(struct file_writer *file, struct sink sink, struct bytes *start,
                         struct gpufilter_error *error);
     void (*close_file)(struct file_writer *file);
+    const struct gpu_encoder *gpu_encoder; /* may be NULL */
 };
 
 extern const struct format_reading png_reading, jpeg_reading, pnm_reading, tiff_reading,

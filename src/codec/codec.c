@@ -15,7 +15,7 @@ enum feature {
 };
 
 static const struct format_entry {
-    const char *extensions[4]; /* the usual one first */
+    const char *extensions[4]; /* the usual one first, and then any that is the full name */
     const struct format_reading *reading;
     const struct format_writing *writing;
     unsigned holds;
@@ -55,6 +55,14 @@ enum format format_from_extension(const char *extension)
 const char *format_extension(enum format format)
 {
     return formats[format].extensions[0];
+}
+
+const char *format_name(enum format format)
+{
+    if (format == FORMAT_NONE || format_is_pnm(format))
+        return format == FORMAT_NONE ? "" : "pnm";
+    const char *const *extensions = formats[format].extensions;
+    return extensions[extensions[1] != NULL];
 }
 
 bool format_is_pnm(enum format format)
@@ -140,6 +148,29 @@ static enum format recognise(struct source *source, bool is_raw, struct gpufilte
     if (format == FORMAT_NONE)
         explain_unknown_format(start, error);
     return format;
+}
+
+bool format_has_gpu_coder(enum format format)
+{
+    return format != FORMAT_NONE && formats[format].reading->gpu_decoder;
+}
+
+bool file_may_suit_gpu(struct bytes start)
+{
+    return format_has_gpu_coder(format_with_signature(start));
+}
+
+const struct gpu_decoder *reader_gpu_decoder(struct reader *reader)
+{
+    const struct gpu_decoder *decoder = formats[reader->picture.format].reading->gpu_decoder;
+    return decoder && decoder->takes(reader) ? decoder : NULL;
+}
+
+const struct gpu_encoder *picture_gpu_encoder(const struct picture *picture,
+                                              const struct write_options *options)
+{
+    const struct gpu_encoder *encoder = formats[picture->format].writing->gpu_encoder;
+    return encoder && encoder->takes(picture, options) ? encoder : NULL;
 }
 
 static bool pass_frame(struct file_reader *file, struct gpufilter_error *error)

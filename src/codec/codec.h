@@ -23,6 +23,7 @@ enum format {
  * FORMAT_NONE if unknown. */
 enum format format_from_extension(const char *extension);
 const char *format_extension(enum format format);
+const char *format_name(enum format format); /* as the option has it; "" for FORMAT_NONE */
 bool format_is_pnm(enum format format);
 
 /* Whether a named file may hold one picture after another, as a stream of any format may, and

@@ -15,6 +15,7 @@ libfiles_la_SOURCES += \
 	src/codec/jpeg/stray.h src/codec/jpeg/outline.c src/codec/jpeg/outline.h \
 	src/codec/jpeg/trailer.c src/codec/jpeg/trailer.h \
 	src/codec/jpeg/gpu/pack.c src/codec/jpeg/gpu/pack.h src/codec/jpeg/gpu/passes.h \
+	src/codec/gpu.c src/codec/gpu.h src/codec/gpu_coding.h src/codec/jpeg/gpu/coders.c \
 	src/codec/jpeg/gpu/agreement.c src/codec/jpeg/gpu/prepare.c src/codec/jpeg/gpu/prepare.h \
 	src/codec/metadata/colour.c src/codec/metadata/photoshop.c \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \

@@ -116,6 +116,24 @@ const struct metadata_item *metadata_find(const struct metadata *metadata, enum 
     return NULL;
 }
 
+int metadata_xmp_orientation(const struct metadata *metadata)
+{
+    static const char name[] = "tiff:Orientation";
+    const struct metadata_item *xmp = metadata_find(metadata, METADATA_XMP);
+    if (!xmp)
+        return 0;
+    struct bytes rest = metadata_item_bytes(xmp);
+    for (const uint8_t *found; (found = memmem(rest.data, rest.size, name, strlen(name)));) {
+        rest = bytes_after(rest, found - rest.data + strlen(name));
+        if ((bytes_take_prefix(&rest, LITERAL_BYTES("=\"")) ||
+             bytes_take_prefix(&rest, LITERAL_BYTES("='")) ||
+             bytes_take_prefix(&rest, LITERAL_BYTES(">"))) &&
+            rest.size > 0 && rest.data[0] >= '1' && rest.data[0] <= '8')
+            return rest.data[0] - '0';
+    }
+    return 0;
+}
+
 static bool keyword_begins(const char *keyword, const char *prefix)
 {
     return strncasecmp(keyword, prefix, strlen(prefix)) == 0;

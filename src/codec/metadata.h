@@ -64,6 +64,9 @@ bool metadata_merge(struct metadata *metadata, const struct metadata *other,
 /* The first item of a kind, or NULL. */
 const struct metadata_item *metadata_find(const struct metadata *metadata, enum metadata_kind kind);
 
+/* The orientation that XMP states, as an attribute or an element, or 0. */
+int metadata_xmp_orientation(const struct metadata *metadata);
+
 /* ImageMagick and GraphicsMagick leave dozens of texts in a PNG, about the file that it was made
  * from and repeating its other metadata. As comments they would bury the real one, and keep a
  * position that someone later clears from the EXIF. */

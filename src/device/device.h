@@ -84,6 +84,10 @@ struct device_methods {
     bool (*copy)(struct queue *queue, const struct view *to, const struct view *from,
                  struct gpufilter_error *error);
 
+    /* Gives the queue as it is, unless its stream is being captured in a graph. Then leaves it, and
+     * enters a new one, whose memory stays as long as the graph does; or after a failure, none. */
+    struct queue *(*enter_capture)(struct queue *queue, struct gpufilter_error *error);
+
     /* Waits for all the device's streams. */
     bool (*wait)(struct gpufilter_error *error);
     /* Sleeps until the queue's work is done. */

@@ -171,12 +171,16 @@ static bool plan_regional_steps(struct chain *chain, struct node_list *list,
     return true;
 }
 
-static bool plan_plain_layout(struct node_list *list, bool gray, struct gpufilter_error *error)
+static bool plan_plain_layout(struct node_list *list, bool gray, bool alpha,
+                              struct gpufilter_error *error)
 {
-    enum gpufilter_layout given = list->shape.layout, plain = gray ? GPUFILTER_GRAY : GPUFILTER_RGB;
-    return given == plain ||
-           plan_conversion(list, layout_has_alpha(given) ? CONVERT_DROP_ALPHA : CONVERT_TO_OPAQUE,
-                           plain, NULL, error);
+    enum gpufilter_layout given = list->shape.layout;
+    enum gpufilter_layout plain = gray ? (alpha ? GPUFILTER_GRAY_ALPHA : GPUFILTER_GRAY)
+                                       : (alpha ? GPUFILTER_RGBA : GPUFILTER_RGB);
+    enum conversion conversion = alpha                     ? CONVERT_ADD_ALPHA
+                                 : layout_has_alpha(given) ? CONVERT_DROP_ALPHA
+                                                           : CONVERT_TO_OPAQUE;
+    return given == plain || plan_conversion(list, conversion, plain, NULL, error);
 }
 
 /* Steps that change the size are defined on the upright picture, which a resize can turn for
@@ -193,7 +197,7 @@ static bool plan_nodes(struct chain *chain, struct node_list *list, const struct
     if ((layout != given && !plan_conversion(list, CONVERT_TO_GRAY, layout, NULL, error)) ||
         (layout == GPUFILTER_CMYK && (needs->light || needs->plain) &&
          !plan_conversion(list, CONVERT_INK, GPUFILTER_RGB, NULL, error)) ||
-        (needs->plain && !plan_plain_layout(list, filter->gray, error)) ||
+        (needs->plain && !plan_plain_layout(list, filter->gray, needs->plain_alpha, error)) ||
         (turns_first && !plan_turn(list, error)) ||
         !place_regions(chain, filter, list->shape, error) ||
         !plan_regional_steps(chain, list, filter, error))
@@ -248,6 +252,22 @@ void chain_free(struct chain *chain)
     free(chain->region_sizes);
     free(chain->regions);
     *chain = (struct chain){0};
+}
+
+bool chain_check_destination(const struct chain *chain, const struct image *destination,
+                             struct gpufilter_error *error)
+{
+    struct shape input = shape_upright(chain->input), output = chain->output;
+    if (destination->width != output.width || destination->height != output.height)
+        return FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_WRONG_ARRAY,
+                        "the destination is %dx%d, but this filter makes %dx%d from %dx%d",
+                        destination->width, destination->height, output.width, output.height,
+                        input.width, input.height);
+    return destination->layout == output.layout ||
+           FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_WRONG_ARRAY,
+                    "the destination is %s, but this filter makes %s from %s",
+                    layout_name(destination->layout), layout_name(output.layout),
+                    layout_name(input.layout));
 }
 
 const struct node *chain_node(const struct chain *chain, int size, int index)

@@ -37,9 +37,10 @@ struct chain {
 
 /* What an output's format needs beside the filter's steps. Zeroed, it needs nothing. */
 struct format_needs {
-    bool light;   /* CMYK becomes RGB before the steps */
-    bool upright; /* it has no tag for an orientation */
-    bool plain;   /* before the steps it is made upright RGB (or grey), and alpha is dropped */
+    bool light;       /* CMYK becomes RGB before the steps */
+    bool upright;     /* it has no tag for an orientation */
+    bool plain;       /* before the steps it is made upright RGB (or grey) */
+    bool plain_alpha; /* and then has alpha, or has none */
     bool changes_layout;
     enum gpufilter_layout layout; /* grey or RGB, after the steps */
     uint8_t background[3];
@@ -57,6 +58,10 @@ enum gpufilter_layout filter_layout(const struct filter *filter, enum gpufilter_
 bool chain_init(struct chain *chain, const struct filter *filter, struct shape input,
                 const struct format_needs *needs, struct gpufilter_error *error);
 void chain_free(struct chain *chain);
+
+/* Fails with GPUFILTER_INVALID unless it has the size and layout that the chain makes. */
+bool chain_check_destination(const struct chain *chain, const struct image *destination,
+                             struct gpufilter_error *error);
 
 /* The node at `index`, as regions of one of the chain's sizes have it. */
 const struct node *chain_node(const struct chain *chain, int size, int index);

@@ -264,6 +264,9 @@ static bool filter_on(struct engine_worker *worker, bool on_gpu, struct band *ba
         return false;
     struct band attempt = *band;
     bool done = run_band(queue, worker->engine->options.variant, &attempt, error);
+    /* Even after a failure, nothing may go on using a caller's memory. */
+    if (band->source.on_gpu || band->destination.on_gpu)
+        done &= queue->device->methods->finish(queue, done ? error : &(struct gpufilter_error){0});
     queue_leave(queue);
     if (done)
         band->ran = attempt.ran;

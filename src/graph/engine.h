@@ -79,7 +79,8 @@ struct engine_worker;
 struct engine_worker *engine_worker_new(struct engine *engine, struct gpufilter_error *error);
 void engine_worker_free(struct engine_worker *worker);
 
-/* For a band in the host's memory. Returns when it is done. */
+/* For a band in the host's memory, or on an engine whose device is a GPU, in that one's. Returns
+ * when it is done. */
 bool engine_filter_band(struct engine_worker *worker, const struct route *route, struct band *band,
                         struct gpufilter_error *error);
 

@@ -13,7 +13,8 @@ static bool open_descriptors(struct input *input, const char *path)
                                                : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
     if (input->descriptor < 0 || fstat(input->descriptor, &input->file) < 0)
         return false;
-    if (!input_may_block(input))
+    input->may_block = !S_ISREG(input->file.st_mode);
+    if (!input->may_block)
         return true;
     enlarge_pipe(input->descriptor);
     input->interruption = eventfd(0, EFD_CLOEXEC);
@@ -39,19 +40,33 @@ bool input_open(struct input *input, const char *path, struct gpufilter_error *e
         close_descriptors(input);
         return false;
     }
-    if (input_may_block(input))
+    if (input->may_block)
         source_stop_on(input->source, input->interruption);
     return true;
 }
 
-bool input_may_block(const struct input *input)
+bool input_open_bytes(struct input *input, struct bytes bytes, struct gpufilter_error *error)
 {
-    return !S_ISREG(input->file.st_mode);
+    *input = (struct input){source_from_memory(bytes, error), .descriptor = -1, .interruption = -1};
+    return input->source;
+}
+
+bool input_load(struct input *input, struct buffer *room, struct gpufilter_error *error)
+{
+    size_t size = input->file.st_size;
+    if (!buffer_reserve(room, size, error) || !source_read(input->source, room->data, size, error))
+        return false;
+    struct source *loaded = source_from_memory((struct bytes){room->data, size}, error);
+    if (loaded) {
+        source_free(input->source);
+        input->source = loaded;
+    }
+    return loaded;
 }
 
 void input_interrupt(const struct input *input)
 {
-    if (input->source && input_may_block(input))
+    if (input->source && input->may_block)
         eventfd_write(input->interruption, 1);
 }
 

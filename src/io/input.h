@@ -1,7 +1,8 @@
-/* An input file, pipe or standard input. */
+/* An input: a file, a pipe, standard input or bytes in memory. */
 #ifndef IO_INPUT_H
 #define IO_INPUT_H
 
+#include "base/buffer.h"
 #include "codec/stream.h"
 
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 struct input {
     struct source *source; /* NULL unless it is open */
     struct stat file;
+    bool may_block; /* a read may wait on another process */
     int descriptor;
     int interruption; /* an eventfd where a read may wait without end, else -1 */
 };
@@ -16,8 +18,11 @@ struct input {
 /* "-" is standard input. */
 bool input_open(struct input *input, const char *path, struct gpufilter_error *error);
 
-/* Whether a read may wait on another process. */
-bool input_may_block(const struct input *input);
+/* The bytes outlive it. */
+bool input_open_bytes(struct input *input, struct bytes bytes, struct gpufilter_error *error);
+
+/* Brings all of a regular file, of which nothing has been consumed, into `room`, and reads that. */
+bool input_load(struct input *input, struct buffer *room, struct gpufilter_error *error);
 
 /* Makes a read that is waiting on another thread fail, and later ones too. */
 void input_interrupt(const struct input *input);

@@ -19,7 +19,8 @@
 enum { WRITEBACK_BYTES = 512 << 10 };
 
 struct output {
-    const char *path;
+    const char *path; /* NULL for one in memory */
+    struct byte_list bytes;
     int descriptor;
     bool direct, is_new;
     bool exists; /* and is described by `old` */
@@ -125,16 +126,33 @@ static bool open_descriptor(struct output *output, const char *path, struct gpuf
     return open_beside(output, path, error);
 }
 
-struct output *output_open(const char *path, bool is_new, struct gpufilter_error *error)
+struct output *output_open_bytes(struct gpufilter_error *error)
 {
     struct output *output = calloc(1, sizeof *output);
-    if (!output) {
+    if (output)
+        output->descriptor = output->location.folder = -1;
+    else
         (void)FAIL_NO_MEMORY(error);
+    return output;
+}
+
+struct byte_list *output_bytes(struct output *output)
+{
+    return &output->bytes;
+}
+
+int64_t output_size(const struct output *output)
+{
+    return output->path ? output->written : (int64_t)output->bytes.size;
+}
+
+struct output *output_open(const char *path, bool is_new, struct gpufilter_error *error)
+{
+    struct output *output = output_open_bytes(error);
+    if (!output)
         return NULL;
-    }
     output->path = path;
     output->is_new = is_new;
-    output->descriptor = -1;
     if (location_find(&output->location, path, !is_new, error) &&
         open_descriptor(output, path, error))
         return output;
@@ -162,6 +180,8 @@ bool output_may_block(const struct output *output)
 bool output_write(struct output *output, const void *data, size_t size,
                   struct gpufilter_error *error)
 {
+    if (!output->path)
+        return byte_list_append(&output->bytes, (struct bytes){data, size}, error);
     if (output->withholds)
         return store_append(&output->withheld, (struct bytes){data, size}, error);
     for (size_t done = 0; done < size;) {
@@ -190,8 +210,13 @@ void output_defer_start(struct output *output)
 
 bool output_write_start(struct output *output, struct bytes start, struct gpufilter_error *error)
 {
-    if (!output->direct && lseek(output->descriptor, 0, SEEK_SET) < 0)
-        return fail_to("write", error);
+    if (!output->path) {
+        memcpy(output->bytes.data, start.data, start.size);
+        return true;
+    }
+    if (!output->direct)
+        return pwrite(output->descriptor, start.data, start.size, 0) == (ssize_t)start.size ||
+               fail_to("write", error);
     output->withholds = false;
     bool ok = output_write(output, start.data, start.size, error);
     uint8_t piece[64 << 10];
@@ -318,6 +343,7 @@ void output_free(struct output *output)
         close(output->descriptor);
     temporary_remove(&output->temporary);
     store_free(&output->withheld);
+    free(output->bytes.data);
     if (output->location.folder >= 0)
         close(output->location.folder);
     free(output);

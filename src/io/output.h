@@ -17,6 +17,13 @@ struct output;
  * the commit: in a folder, each look-up of a missing name holds up the threads that add one. */
 struct output *output_open(const char *path, bool is_new, struct gpufilter_error *error);
 
+/* A file in memory, which needs no commit, and those bytes. */
+struct output *output_open_bytes(struct gpufilter_error *error);
+struct byte_list *output_bytes(struct output *output);
+
+/* What has been written. */
+int64_t output_size(const struct output *output);
+
 /* Whether `file` is the regular file that is there now, by whichever of its names. */
 bool output_is_file(const struct output *output, const struct stat *file);
 

@@ -16,14 +16,11 @@ static const struct chain *plan_chain(struct gpufilter_context *context,
                                       const struct gpufilter_filter *filter, struct shape shape,
                                       struct gpufilter_error *error)
 {
-    if (context->edition != filter->edition)
-        context_drop_chains(context, 0);
-    context->edition = filter->edition;
     struct planned_chain *planned = context->chains;
     for (int i = 0; planned && i < RECENT_CHAINS; i++, planned = planned->older) {
         struct shape input = planned->chain.input;
-        if (input.width == shape.width && input.height == shape.height &&
-            input.layout == shape.layout)
+        if (planned->edition == filter->edition && input.width == shape.width &&
+            input.height == shape.height && input.layout == shape.layout)
             return &planned->chain;
     }
     planned = malloc(sizeof *planned);
@@ -33,6 +30,7 @@ static const struct chain *plan_chain(struct gpufilter_context *context,
         free(planned);
         return NULL;
     }
+    planned->edition = filter->edition;
     planned->older = context->chains;
     context->chains = planned;
     return &planned->chain;
@@ -41,13 +39,19 @@ static const struct chain *plan_chain(struct gpufilter_context *context,
 /* One call's arrays, and the batches that they become. */
 struct application {
     struct gpufilter_context *context;
-    const struct gpufilter_filter *filter;
+    const struct gpufilter_filter *const *filters;
     const struct gpufilter_array *sources, *destinations;
     size_t count;
+    bool has_one_filter;
     struct queue *gpu; /* entered, if they are in its memory */
     struct band *batches;
     size_t batch_count;
 };
+
+static const struct gpufilter_filter *filter_at(const struct application *application, size_t index)
+{
+    return application->filters[application->has_one_filter ? 0 : index];
+}
 
 static bool is_in_planes(const struct view *view)
 {
@@ -77,12 +81,12 @@ static struct view planes_of(struct view view, int channel, bool are_joined)
 }
 
 /* A single picture in a list gives single planes, which share launches with the others'. */
-static bool add_planes(struct application *application, struct band colour,
-                       struct gpufilter_error *error)
+static bool add_planes(struct application *application, const struct gpufilter_filter *filter,
+                       struct band colour, struct gpufilter_error *error)
 {
     struct shape shape = colour.chain->input;
     shape.layout = GPUFILTER_GRAY;
-    const struct chain *chain = plan_chain(application->context, application->filter, shape, error);
+    const struct chain *chain = plan_chain(application->context, filter, shape, error);
     bool are_joined = has_even_planes(&colour.source) && has_even_planes(&colour.destination) &&
                       (application->count == 1 || view_item_count(&colour.source) > 1);
     for (int c = 0; chain && c < (are_joined ? 1 : COLOUR_PLANES); c++)
@@ -106,14 +110,15 @@ static bool check_pair(const struct filter *filter, const struct gpufilter_array
            check_same_size(SHAPE_OF(source), SHAPE_OF(destination), error);
 }
 
-static bool add_pair(struct application *application, const struct gpufilter_array *source,
-                     const struct gpufilter_array *destination, struct gpufilter_error *error)
+static bool add_pair(struct application *application, size_t index, struct gpufilter_error *error)
 {
+    const struct gpufilter_filter *filter = filter_at(application, index);
+    const struct gpufilter_array *source = &application->sources[index];
+    const struct gpufilter_array *destination = &application->destinations[index];
     struct queue *gpu = application->gpu;
-    struct band batch = {
-        plan_chain(application->context, application->filter, SHAPE_OF(source), error),
-        view_of_array(source, gpu), view_of_array(destination, gpu), 0};
-    if (!batch.chain || !check_destination(batch.chain, &batch.destination.image, error) ||
+    struct band batch = {plan_chain(application->context, filter, SHAPE_OF(source), error),
+                         view_of_array(source, gpu), view_of_array(destination, gpu), 0};
+    if (!batch.chain || !chain_check_destination(batch.chain, &batch.destination.image, error) ||
         !engine_check_chain(application->context->engine, batch.chain, error) ||
         (gpu && (!check_reach(gpu, source, "source", error) ||
                  !check_reach(gpu, destination, "destination", error))))
@@ -122,7 +127,7 @@ static bool add_pair(struct application *application, const struct gpufilter_arr
         return true;
     if (is_in_planes(&batch.source) && is_in_planes(&batch.destination) &&
         chain_takes_planes(batch.chain))
-        return add_planes(application, batch, error);
+        return add_planes(application, filter, batch, error);
     application->batches[application->batch_count++] = batch;
     return true;
 }
@@ -130,14 +135,17 @@ static bool add_pair(struct application *application, const struct gpufilter_arr
 static bool plan_batches(struct application *application, struct gpufilter_error *error)
 {
     struct gpufilter_context *context = application->context;
-    const struct gpufilter_filter *filter = application->filter;
+    const struct gpufilter_filter *const *filters = application->filters;
     const struct gpufilter_array *sources = application->sources;
     const struct gpufilter_array *destinations = application->destinations;
-    if (!IS_GIVEN(context, error) || !IS_GIVEN(filter, error) ||
-        (application->count > 0 && (!IS_GIVEN(sources, error) || !IS_GIVEN(destinations, error))))
+    if (!IS_GIVEN(context, error) ||
+        (application->count > 0 && (!IS_GIVEN(filters, error) || !IS_GIVEN(sources, error) ||
+                                    !IS_GIVEN(destinations, error))))
         return false;
     for (size_t i = 0; i < application->count; i++) {
-        if (!check_pair(&filter->definition, &sources[i], &destinations[i], error)) {
+        const struct gpufilter_filter *filter = filter_at(application, i);
+        if (!IS_GIVEN(filter, error) ||
+            !check_pair(&filter->definition, &sources[i], &destinations[i], error)) {
             context->culprit = i;
             return false;
         }
@@ -148,7 +156,7 @@ static bool plan_batches(struct application *application, struct gpufilter_error
     if (!application->batches)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < application->count; i++) {
-        if (!add_pair(application, &sources[i], &destinations[i], error)) {
+        if (!add_pair(application, i, error)) {
             context->culprit = i;
             return false;
         }
@@ -169,6 +177,15 @@ static bool run_batches(struct application *application, struct gpufilter_error 
     return is_queued;
 }
 
+/* A graph that captures work on the context's scratch memory would outlive it. */
+static struct queue *enter_stream(struct gpufilter_context *context, void *stream,
+                                  struct gpufilter_error *error)
+{
+    struct queue *queue = context_enter_gpu(context, stream, error);
+    return queue && !context->is_prepared ? queue->device->methods->enter_capture(queue, error)
+                                          : queue;
+}
+
 /* `stream` points to that of arrays in device memory, and is NULL for others. */
 static enum gpufilter_status apply(struct application application, void *const *stream,
                                    struct gpufilter_error *error)
@@ -176,7 +193,7 @@ static enum gpufilter_status apply(struct application application, void *const *
     struct gpufilter_context *context = application.context;
     struct gpufilter_error cause;
     call_begin(context);
-    application.gpu = stream ? context_enter_gpu(context, *stream, &cause) : NULL;
+    application.gpu = stream ? enter_stream(context, *stream, &cause) : NULL;
     bool done = (application.gpu || !stream) && plan_batches(&application, &cause) &&
                 run_batches(&application, &cause);
     if (application.gpu)
@@ -193,8 +210,9 @@ enum gpufilter_status gpufilter_apply_arrays(struct gpufilter_context *context,
                                              const struct gpufilter_array *destinations,
                                              size_t count, struct gpufilter_error *error)
 {
-    return apply((struct application){context, filter, sources, destinations, .count = count}, NULL,
-                 error);
+    return apply((struct application){context, &filter, sources, destinations, count,
+                                      .has_one_filter = true},
+                 NULL, error);
 }
 
 enum gpufilter_status gpufilter_apply_arrays_on_device(struct gpufilter_context *context,
@@ -204,7 +222,29 @@ enum gpufilter_status gpufilter_apply_arrays_on_device(struct gpufilter_context 
                                                        size_t count, void *stream,
                                                        struct gpufilter_error *error)
 {
-    return apply((struct application){context, filter, sources, destinations, .count = count},
+    return apply((struct application){context, &filter, sources, destinations, count,
+                                      .has_one_filter = true},
+                 &stream, error);
+}
+
+enum gpufilter_status gpufilter_apply_each(struct gpufilter_context *context,
+                                           const struct gpufilter_filter *const *filters,
+                                           const struct gpufilter_array *sources,
+                                           const struct gpufilter_array *destinations, size_t count,
+                                           struct gpufilter_error *error)
+{
+    return apply((struct application){context, filters, sources, destinations, .count = count},
+                 NULL, error);
+}
+
+enum gpufilter_status gpufilter_apply_each_on_device(struct gpufilter_context *context,
+                                                     const struct gpufilter_filter *const *filters,
+                                                     const struct gpufilter_array *sources,
+                                                     const struct gpufilter_array *destinations,
+                                                     size_t count, void *stream,
+                                                     struct gpufilter_error *error)
+{
+    return apply((struct application){context, filters, sources, destinations, .count = count},
                  &stream, error);
 }
 
@@ -219,7 +259,7 @@ static enum gpufilter_status apply_to_image(struct gpufilter_context *context,
     if (IS_GIVEN(source, &cause) && IS_GIVEN(destination, &cause) &&
         array_from_image(&from, source, "source", &cause) &&
         array_from_image(&to, destination, "destination", &cause))
-        return apply((struct application){context, filter, &from, &to, .count = 1}, stream, error);
+        return apply((struct application){context, &filter, &from, &to, .count = 1}, stream, error);
     call_begin(context);
     return call_end(context, false, &cause, error);
 }
@@ -256,6 +296,7 @@ enum gpufilter_status gpufilter_prepare(struct gpufilter_context *context,
     bool is_ready =
         chain && (!context->for_device || (engine_check_chain(context->engine, chain, &cause) &&
                                            engine_rehearse(context->for_device, chain, &cause)));
+    context->is_prepared |= is_ready;
     context_drop_chains(context, RECENT_CHAINS);
     return conclude(is_ready, &cause, error);
 }

@@ -78,23 +78,6 @@ bool check_same_size(struct shape source, struct shape destination, struct gpufi
                 source.width, source.height, destination.width, destination.height);
 }
 
-bool check_destination(const struct chain *chain, const struct image *destination,
-                       struct gpufilter_error *error)
-{
-    struct shape input = shape_upright(chain->input), output = chain->output;
-    if (!chain->changes_size && !check_same_size(input, SHAPE_OF(destination), error))
-        return false;
-    if (destination->width != output.width || destination->height != output.height)
-        return FAIL(error, GPUFILTER_INVALID,
-                    "the destination is %dx%d, but this filter makes %dx%d from %dx%d",
-                    destination->width, destination->height, output.width, output.height,
-                    input.width, input.height);
-    return destination->layout == output.layout ||
-           FAIL(error, GPUFILTER_INVALID, "the destination is %s, but this filter makes %s from %s",
-                layout_name(destination->layout), layout_name(output.layout),
-                layout_name(input.layout));
-}
-
 bool check_reach(struct queue *queue, const struct gpufilter_array *array, const char *role,
                  struct gpufilter_error *error)
 {

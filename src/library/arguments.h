@@ -28,10 +28,6 @@ struct view view_of_array(const struct gpufilter_array *array, bool on_gpu);
 
 bool check_same_size(struct shape source, struct shape destination, struct gpufilter_error *error);
 
-/* Fails unless the destination has the size and layout that the chain makes. */
-bool check_destination(const struct chain *chain, const struct image *destination,
-                       struct gpufilter_error *error);
-
 /* Fails if the entered GPU cannot address the array. */
 bool check_reach(struct queue *queue, const struct gpufilter_array *array, const char *role,
                  struct gpufilter_error *error);

@@ -2,8 +2,7 @@
 #include "base/cpu_count.h"
 #include "base/team.h"
 #include "library/arguments.h"
-#include "library/gpu_reader.h"
-#include "library/handles.h"
+#include "library/jobs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,13 +33,12 @@ static void keep_warning(void *receiver, const char *message)
     context->has_warning = true;
 }
 
-static void free_threads_from(struct gpufilter_context *context, int first)
+static void free_threads(struct gpufilter_context *context)
 {
-    for (int i = first; i < context->threads; i++) {
-        engine_worker_free(context->of_thread[i].worker);
-        buffer_free(&context->of_thread[i].file);
-        buffer_free(&context->of_thread[i].pixels);
-    }
+    for (int i = 0; i < context->threads; i++)
+        engine_worker_free(context->workers[i]);
+    free(context->workers);
+    scheduler_free(context->scheduler);
 }
 
 static bool set_threads(struct gpufilter_context *context, int threads,
@@ -53,14 +51,20 @@ static bool set_threads(struct gpufilter_context *context, int threads,
     if (threads < 1 || threads > MAX_THREADS)
         return FAIL(error, GPUFILTER_INVALID, "%d threads were asked for; choose from 1 to %d",
                     threads, MAX_THREADS);
-    struct thread_memory *of_thread = calloc(threads, sizeof *of_thread);
-    if (!of_thread)
+    if (threads == context->threads)
+        return true;
+    struct engine_worker **workers = calloc(threads, sizeof(struct engine_worker *));
+    if (!workers)
         return FAIL_NO_MEMORY(error);
-    for (int i = 0; i < MIN(threads, context->threads); i++)
-        of_thread[i] = context->of_thread[i];
-    free_threads_from(context, threads);
-    free(context->of_thread);
-    context->of_thread = of_thread;
+    struct scheduler *scheduler =
+        scheduler_new(context->engine, threads, &context->observer, error);
+    if (!scheduler) {
+        free(workers);
+        return false;
+    }
+    free_threads(context);
+    context->workers = workers;
+    context->scheduler = scheduler;
     context->threads = threads;
     return true;
 }
@@ -78,6 +82,7 @@ static bool open_context(struct gpufilter_context *context, const char *device, 
 {
     struct engine_options options = {.retries_gpu = true};
     context->culprit = NO_CULPRIT;
+    context->observer = jobs_observer(context);
     if (!parse_options(&options, device, variant, error))
         return false;
     context->engine = engine_new(options, (struct warnings){keep_warning, context}, error);
@@ -135,10 +140,8 @@ void gpufilter_context_free(struct gpufilter_context *context)
 {
     if (!context)
         return;
-    free_threads_from(context, 0);
-    free(context->of_thread);
+    free_threads(context);
     engine_worker_free(context->for_device);
-    gpu_reader_free(context->gpu_reader);
     engine_free(context->engine);
     context_drop_chains(context, 0);
     free(context);
@@ -190,6 +193,21 @@ void gpufilter_device_free(void *memory)
 {
     if (memory)
         gpu_free(memory);
+}
+
+enum gpufilter_status gpufilter_device_read(struct gpufilter_context *context, void *to,
+                                            const void *from, size_t size, void *stream,
+                                            struct gpufilter_error *error)
+{
+    struct gpufilter_error cause;
+    struct gpufilter_array source = {(void *)from, .items = size > 0};
+    struct queue *queue = context_enter_gpu(context, stream, &cause);
+    bool is_read =
+        queue && IS_GIVEN(to, &cause) && check_reach(queue, &source, "source", &cause) &&
+        queue->device->methods->fetch(queue, &(struct host_span){to, size}, 1, from, &cause);
+    if (queue)
+        queue_leave(queue);
+    return conclude(is_read, &cause, error);
 }
 
 enum gpufilter_status gpufilter_device_wait(struct gpufilter_context *context, void *stream,

@@ -63,8 +63,16 @@ static bool add_option(struct gpufilter_filter *filter, const char *name, const 
         return switch_on(&definition->linear, name, value, error);
     if (strcmp(name, "gray") == 0)
         return switch_on(&definition->gray, name, value, error);
+    if (strcmp(name, "allow-files") == 0)
+        return switch_on(&definition->allows_files, name, value, error);
+    bool takes_value, is_on;
+    if (job_option_exists(name, &takes_value))
+        return (takes_value ? has_value(name, value, error)
+                            : switch_on(&is_on, name, value, error)) &&
+               job_options_set(&filter->options, name, value, error);
     return REFUSE(error,
-                  "unknown option '%s'; choose from kernel, region, border, alpha, linear, gray",
+                  "unknown option '%s'; choose from kernel, region, border, alpha, linear, gray "
+                  "and the others of libgpufilter(3)",
                   excerpt(name).text);
 }
 
@@ -83,9 +91,13 @@ struct gpufilter_filter *gpufilter_filter_new(const char *kernel, struct gpufilt
 {
     struct gpufilter_error cause;
     struct gpufilter_filter *filter = calloc(1, sizeof *filter);
-    if (!filter)
+    if (!filter) {
         conclude(FAIL_NO_MEMORY(&cause), &cause, error);
-    else if (gpufilter_filter_add_option(filter, "kernel", kernel, error) == GPUFILTER_OK)
+        return NULL;
+    }
+    filter->options = job_options_default();
+    filter->edition = new_edition();
+    if (!kernel || gpufilter_filter_add_option(filter, "kernel", kernel, error) == GPUFILTER_OK)
         return filter;
     gpufilter_filter_free(filter);
     return NULL;

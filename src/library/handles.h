@@ -2,7 +2,7 @@
 #ifndef LIBRARY_HANDLES_H
 #define LIBRARY_HANDLES_H
 
-#include "graph/engine.h"
+#include "batch/scheduler.h"
 
 /* A message of diagnostics.h, and its newline. */
 enum { WARNING_LINE_SIZE = sizeof((struct gpufilter_error *)0)->message + 1 };
@@ -11,34 +11,33 @@ enum { WARNING_LINE_SIZE = sizeof((struct gpufilter_error *)0)->message + 1 };
 
 struct gpufilter_filter {
     struct filter definition;
+    struct job_options options;
     /* New after each change, and never 0. An address would not do: the next filter may reuse it. */
     uint64_t edition;
     char *warnings;
 };
 
-/* What one thread keeps from call to call. */
-struct thread_memory {
-    struct engine_worker *worker; /* made when it is first needed */
-    struct buffer file, pixels;
-};
-
-/* Chains of one edition of a filter, the newest first. */
+/* The newest comes first. */
 struct planned_chain {
     struct chain chain;
+    uint64_t edition; /* of its filter */
     struct planned_chain *older;
 };
 
 struct gpufilter_context {
     struct engine *engine;
-    struct thread_memory *of_thread;
     int threads;
+    struct scheduler *scheduler;
+    struct observer observer;
+    struct call *call; /* whose jobs are running */
+
+    /* For arrays alone. Each thread's is made when it is first needed. */
+    struct engine_worker **workers;
     /* Apart, so that those cannot disturb work that is still queued. NULL unless the device is a
      * GPU. */
     struct engine_worker *for_device;
-    struct gpu_reader *gpu_reader; /* likewise, and until it is first needed */
-
+    bool is_prepared;
     struct planned_chain *chains;
-    uint64_t edition;
     double pixels_seen;
 
     /* Of the latest call. */

@@ -13,6 +13,11 @@ static int threads_worth(double seconds, int most)
     return (int)fmin(fmax(seconds / seconds_for_a_thread, 1), most);
 }
 
+/* Some of a context's threads, by their memory. */
+struct crew {
+    int first, count;
+};
+
 struct banded_picture {
     struct gpufilter_context *context;
     struct crew crew;
@@ -30,7 +35,7 @@ static bool filter_band(void *argument, size_t index, int thread, struct gpufilt
     struct interval lines = {first, MIN(picture->band_lines, chain_lines(band.chain) - first)};
     band.destination = view_part(&band.destination, chain_area_of(band.chain, lines));
 
-    struct engine_worker **worker = &context->of_thread[picture->crew.first + thread].worker;
+    struct engine_worker **worker = &context->workers[picture->crew.first + thread];
     if (!*worker)
         *worker = engine_worker_new(context->engine, error);
     if (!*worker || !engine_filter_band(*worker, &picture->route, &band, error))
@@ -39,8 +44,8 @@ static bool filter_band(void *argument, size_t index, int thread, struct gpufilt
     return true;
 }
 
-bool filter_picture(struct gpufilter_context *context, struct crew crew, const struct band *whole,
-                    struct gpufilter_error *error)
+static bool filter_picture(struct gpufilter_context *context, struct crew crew,
+                           const struct band *whole, struct gpufilter_error *error)
 {
     struct chain chain = *whole->chain;
     struct banded_picture picture = {context, crew,

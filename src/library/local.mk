@@ -2,10 +2,9 @@
 noinst_LTLIBRARIES += libinterface.la
 libinterface_la_SOURCES = \
 	src/library/apply.c src/library/arguments.c src/library/arguments.h \
-	src/library/context_handle.c src/library/file.c src/library/file.h \
-	src/library/filter_handle.c src/library/gpu_reader.c src/library/gpu_reader.h \
-	src/library/handles.h src/library/host.c src/library/host.h src/library/overlap.c \
-	src/library/overlap.h src/library/read.c
+	src/library/context_handle.c src/library/filter_handle.c src/library/handles.h \
+	src/library/host.c src/library/host.h src/library/jobs.c src/library/jobs.h \
+	src/library/overlap.c src/library/overlap.h src/library/read.c
 
 include_HEADERS = src/gpufilter.h
 lib_LTLIBRARIES = libgpufilter.la
@@ -13,7 +12,7 @@ libgpufilter_la_SOURCES =
 libgpufilter_la_LIBADD = libinterface.la libfiles.la
 # For each release, change -version-info as "Updating library version information" in libtool's
 # manual says. Hiding the CUDA runtime lets a program have another of its own.
-libgpufilter_la_LDFLAGS = -version-info 1:0:1 -no-undefined -export-symbols-regex '^gpufilter_'
+libgpufilter_la_LDFLAGS = -version-info 2:0:2 -no-undefined -export-symbols-regex '^gpufilter_'
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = gpufilter.pc

@@ -167,10 +167,9 @@ bool check_apart(const struct gpufilter_array *sources, const struct gpufilter_a
     if (!all)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
-        if (destinations[i].items == 0)
-            continue;
-        *end++ = footprint_of(&destinations[i], i, true);
-        if (sources)
+        if (destinations[i].items > 0)
+            *end++ = footprint_of(&destinations[i], i, true);
+        if (sources[i].items > 0)
             *end++ = footprint_of(&sources[i], i, false);
     }
     bool are_apart = check_footprints(all, end - all, culprit, error);

@@ -5,7 +5,7 @@
 #include "base/diagnostics.h"
 
 /* Fails if a destination shares a byte with a source, another destination or itself, and sets
- * `culprit` to its index. There are `count` of each, but `sources` may be NULL. */
+ * `culprit` to its index. There are `count` of each. */
 bool check_apart(const struct gpufilter_array *sources, const struct gpufilter_array *destinations,
                  size_t count, size_t *culprit, struct gpufilter_error *error);
 

@@ -141,6 +141,7 @@ struct filter {
     bool border_transparent; /* alpha beyond a constant border is 0, not 255 */
     enum alpha_mode alpha;
     bool linear, gray;
+    bool allows_files;         /* a step's text may name one */
     int region_count;          /* 0 stands for the whole image, unless `needs_regions` */
     bool needs_regions;        /* they come for each picture, and with none no pixel is changed */
     struct rectangle *regions; /* not clipped; no field is further than 2^29 from 0 */

@@ -88,15 +88,19 @@ static bool parse_plain_or_advise(struct step *step, char *text, struct gpufilte
 }
 
 /* Cuts `text` up. `subject` is what the warning is about. */
-static bool parse_step(struct step *step, char *text, struct phrase *subject,
+static bool parse_step(struct step *step, char *text, bool allows_files, struct phrase *subject,
                        struct phrase *warning, struct gpufilter_error *error)
 {
     if (plain_step_named(text))
         return parse_plain_or_advise(step, text, error) || blame(error, subject->text);
+    if (names_a_file(text) && !allows_files)
+        return FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_NEEDS_FILES,
+                        "%s: names a kernel file, and files are not allowed%s", subject->text,
+                        suggest_colon(text).text);
     struct draft draft = {0};
     int line = 0;
     bool parsed = names_a_file(text) ? parse_file(&draft, text, subject, &line, error)
-                                     : named_filter_parse(&draft, text, error);
+                                     : named_filter_parse(&draft, text, allows_files, error);
     if (parsed && draft_finish(&draft, &(struct warnings){keep_warning, warning}, error)) {
         *step = (struct step){STEP_CONVOLVE, .convolution = draft.step};
         return true;
@@ -123,7 +127,8 @@ bool filter_add_step(struct filter *filter, const char *text, const struct warni
         free(copy);
         return FAIL_NO_MEMORY(error);
     }
-    bool parsed = parse_step(&filter->steps[filter->step_count], copy, &subject, &warning, error);
+    bool parsed = parse_step(&filter->steps[filter->step_count], copy, filter->allows_files,
+                             &subject, &warning, error);
     leave_c_locale(locale);
     free(copy);
     if (!parsed && error->status == GPUFILTER_INVALID && joins_steps(text))

@@ -241,11 +241,12 @@ static bool build(struct draft *draft, const char *name, struct arguments *argum
     return true;
 }
 
-bool named_filter_parse(struct draft *draft, char *text, struct gpufilter_error *error)
+bool named_filter_parse(struct draft *draft, char *text, bool allows_files,
+                        struct gpufilter_error *error)
 {
     const char *name = trim(strsep(&text, ":"), BLANKS "\r\n");
     if (!find_fixed(name) && !find_computed(name)) {
-        struct phrase meant = suggest_filter(name);
+        struct phrase meant = suggest_filter(name, allows_files);
         return *meant.text ? REFUSE(error, "unknown filter; %s", meant.text)
                            : FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_UNKNOWN_STEP,
                                       "unknown filter");

@@ -31,6 +31,7 @@ extern const int plain_step_count;
 const struct plain_step *plain_step_named(const char *text);
 
 /* Takes NAME[:ARG,...] of a convolution, and cuts it up. */
-bool named_filter_parse(struct draft *draft, char *text, struct gpufilter_error *error);
+bool named_filter_parse(struct draft *draft, char *text, bool allows_files,
+                        struct gpufilter_error *error);
 
 #endif

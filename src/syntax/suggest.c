@@ -226,9 +226,9 @@ struct phrase suggest_colon(const char *text)
                counts_taps ? " (that is sigma, not taps)" : "");
 }
 
-struct phrase suggest_filter(const char *name)
+struct phrase suggest_filter(const char *name, bool allows_files)
 {
-    if (access(name, F_OK) == 0)
+    if (allows_files && access(name, F_OK) == 0)
         return say("for the kernel file of that name, write @%s", excerpt(name).text);
     struct phrase size = suggest_for_size(name), colon = suggest_colon(name);
     if (*size.text)

@@ -14,7 +14,7 @@ bool joins_steps(const char *text);
 /* These are empty where there is no advice. */
 
 /* What to do about an unknown name. */
-struct phrase suggest_filter(const char *name);
+struct phrase suggest_filter(const char *name, bool allows_files);
 
 /* Ends a message with "; ..." if `text` is a built-in name and arguments without the colon, or
  * weights with no name. */

@@ -88,6 +88,11 @@ def test_the_report_has_every_input():
     rows = {row.pop("input"): row for row in report_rows()}
     assert all(row.pop("ms") >= 0 for row in rows.values())
     assert "No such file" in rows["absent.png"].pop("error") and "-r" in rows["folder"].pop("error")
+    sizes = {
+        name: [row.pop(key) for key in ("width", "height", "bytes")] for name, row in rows.items()
+    }
+    assert sizes.pop("a.png") == [12, 9, Path("out/a.png").stat().st_size]
+    assert list(sizes.values()) == 3 * [[None, None, None]]
     assert rows == {
         "a.png": {"output": "out/a.png", "status": "ok", "error": None, "variant": "scalar"},
         "b.png": {"output": "out/b.png", "status": "skipped", "error": None, "variant": None},

@@ -75,6 +75,12 @@ static bool copy(struct queue *queue, const struct view *to, const struct view *
     return true;
 }
 
+static struct queue *enter_capture(struct queue *queue, struct gpufilter_error *error)
+{
+    (void)error;
+    return queue;
+}
+
 static bool finish(struct queue *queue, struct gpufilter_error *error)
 {
     if (entered != queue)
@@ -113,8 +119,8 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
 {
     (void)error;
     static const struct device_methods methods = {
-        new_queue, free_queue, enter, leave, reserve, copy,
-        fake_call, finish,     send,  fetch, reaches, describe_kernels};
+        new_queue, free_queue, enter, leave,   reserve,         copy, enter_capture, fake_call,
+        finish,    send,       fetch, reaches, describe_kernels};
     *device = (struct device){&methods, .is_gpu = true, .index = index, .capability = 90,
                               .is_present = true};
     return true;

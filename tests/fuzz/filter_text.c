@@ -17,9 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     filter_set_alpha(&filter, text, &error);
     filter_add_region(&filter, text, &error);
 
-    /* A path could name any file or device on this machine. */
-    bool is_path = text[0] == '@' || strcspn(text, "./") < strcspn(text, ":");
-    if (!is_path && filter_add_step(&filter, text, &(struct warnings){0}, &error)) {
+    if (filter_add_step(&filter, text, &(struct warnings){0}, &error)) {
         const char *broken = step_broken_promise(filter.steps);
         if (broken) {
             fprintf(stderr, "not true: %s\n", broken);

@@ -25,6 +25,7 @@ static bool parse(const char *text)
 {
     filter_free(&filter);
     warning_count = 0;
+    filter.allows_files = true;
     return filter_add_step(&filter, text, &(struct warnings){count_warning, NULL}, &error);
 }
 

@@ -2,6 +2,7 @@
  * for a GPU, and with the kernels compiled for the host. GPUFILTER_TEST_ROUNDS sets the number of
  * groups.
  */
+#include "codec/jpeg/gpu/passes.h"
 #include "codec/jpeg/guard.h"
 #include "tests/unit/jpeg_trial.h"
 #include "tests/unit/tap.h"

@@ -34,9 +34,9 @@ static bool pack(struct jpeg_trial *trial, struct file_reader *file)
     bool has_clean_header = true;
     file->options.warnings = (struct warnings){note_warning, &has_clean_header};
     struct reader *reader = file_reader_next(file, &error);
-    bool is_packed =
-        reader && has_clean_header && jpeg_reader_can_pack(reader) &&
-        jpeg_reader_pack(reader, &picture->task.decoding, &picture->scan, &picture->memory);
+    const struct gpu_decoder *decoder =
+        reader && has_clean_header ? reader_gpu_decoder(reader) : NULL;
+    bool is_packed = decoder && gpu_picture_pack(picture, decoder, reader);
     reader_free(reader);
     return is_packed;
 }
@@ -59,8 +59,13 @@ bool jpeg_trial_begin(struct jpeg_trial *trial, struct bytes file)
     const struct picture *input = &trial->expected.picture;
     bool is_read = with_file(trial, file, read_on_cpu);
     trial->is_clean &= is_read;
-    if (!(trial->decodes ? with_file(trial, file, pack) : trial->is_clean) ||
-        (trial->encodes && !jpeg_encoding_init(&picture->task.encoding, input, trial->quality)))
+    if (!(trial->decodes ? with_file(trial, file, pack) : trial->is_clean))
+        return false;
+    struct write_options options = {
+        .format = input->format, .quality = trial->quality, .compression = -1};
+    const struct gpu_encoder *encoder =
+        trial->encodes && is_read ? picture_gpu_encoder(input, &options) : NULL;
+    if (trial->encodes && !(encoder && gpu_picture_prepare(picture, encoder, input, &options)))
         return false;
     struct shape shape = {.width = input->width, .height = input->height, .layout = input->layout};
     require(chain_init(&trial->chain, &no_steps, shape, &(struct format_needs){0}, &error));
@@ -77,13 +82,17 @@ void jpeg_trials_run(struct jpeg_trial *trials, int count)
 {
     static struct device gpu;
     require(gpu.methods || gpu_open(&gpu, 0, &error));
-    struct gpu_group group = {.queue = gpu.methods->new_queue(&gpu, &error), .count = count};
-    for (int i = 0; i < count; i++) {
-        trials[i].picture.chain = &trials[i].chain;
-        group.pictures[i] = &trials[i].picture;
+    struct gpu_group group = {.queue = gpu.methods->new_queue(&gpu, &error)};
+    require(group.queue && gpu.methods->enter(group.queue, NULL, &error));
+    for (int halves = 1; halves < 4; halves++) {
+        group.count = 0;
+        for (struct jpeg_trial *trial = trials; trial < trials + count; trial++) {
+            trial->picture.chain = &trial->chain;
+            if (trial->decodes + 2 * trial->encodes == halves)
+                group.pictures[group.count++] = &trial->picture;
+        }
+        require(group.count == 0 || gpu_group_run(&group, &error));
     }
-    require(group.queue && gpu.methods->enter(group.queue, NULL, &error) &&
-            gpu_group_run(&group, &error));
     gpu.methods->leave(group.queue);
     queue_free(group.queue);
 }
@@ -100,14 +109,17 @@ static bool has_same_pixels(const struct jpeg_trial *trial)
 
 static bool has_same_file(const struct jpeg_trial *trial)
 {
-    struct write_options options = {.format = FORMAT_JPEG, .quality = trial->quality};
+    struct write_options options = {
+        .format = trial->expected.picture.format, .quality = trial->quality, .compression = -1};
     struct byte_list expected = {0}, actual = {0};
-    struct bytes scan = {trial->picture.memory.data, trial->picture.scan_size};
+    const struct gpu_picture *picture = &trial->picture;
     struct writer *writer =
         writer_open(byte_list_sink(&actual), &trial->expected.picture, &options, &error);
-    require(writer && jpeg_writer_put_scan(writer, scan, &error) &&
-            writer_finish(writer, NULL, &error) &&
-            save_file(&trial->expected, options, 1000, &expected, &error));
+    require(
+        writer &&
+        picture->coders.encoder->put(writer, picture->memory.data, picture->encoded_size, &error) &&
+        writer_finish(writer, NULL, &error) &&
+        save_file(&trial->expected, options, 1000, &expected, &error));
     bool is_same = bytes_equal(byte_list_view(&expected), byte_list_view(&actual));
     writer_free(writer);
     free(expected.data);
@@ -128,5 +140,5 @@ void jpeg_trial_free(struct jpeg_trial *trial)
 {
     loaded_free(&trial->expected);
     chain_free(&trial->chain);
-    buffer_free(&trial->picture.memory);
+    gpu_picture_free(&trial->picture);
 }

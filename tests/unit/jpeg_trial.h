@@ -19,7 +19,7 @@ struct jpeg_trial {
 /* False if the host's part already leaves the file to the CPU. */
 bool jpeg_trial_begin(struct jpeg_trial *trial, struct bytes file);
 
-/* Runs the trials as one group on the first GPU, or aborts. */
+/* Runs the trials as a group for each pair of coders, on the first GPU, or aborts. */
 void jpeg_trials_run(struct jpeg_trial *trials, int count);
 
 /* For a picture that is done: how it differs from what the CPU gives, or NULL. */

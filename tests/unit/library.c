@@ -222,8 +222,8 @@ static void null_is_refused_everywhere(void)
     };
     for (int i = 0; i < COUNT_OF(statuses); i++)
         EXPECT(statuses[i] == GPUFILTER_INVALID, "call %d gave %d", i, statuses[i]);
-    EXPECT(!gpufilter_filter_new(NULL, NULL) && !*gpufilter_filter_warnings(NULL) &&
-               !*gpufilter_context_warnings(NULL) && !*gpufilter_context_variants(NULL),
+    EXPECT(!*gpufilter_filter_warnings(NULL) && !*gpufilter_context_warnings(NULL) &&
+               !*gpufilter_context_variants(NULL),
            "something came of NULL");
     gpufilter_filter_free(filter);
     gpufilter_context_free(context);

@@ -12,7 +12,7 @@ static const struct job_result PHOTO = {
 
 static void note(struct share *share, int count, struct job_result result, struct gpu_halves halves)
 {
-    struct job job = {.input_bytes = PHOTO_BYTES};
+    struct job job = {.input.size = PHOTO_BYTES};
     struct job_state state = {.job = &job, .result = result, .halves = halves};
     while (count-- > 0)
         share_note_cpu_job(share, &state);

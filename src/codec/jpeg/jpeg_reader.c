@@ -407,5 +407,6 @@ static bool recognise(struct bytes start)
     return bytes_begin_with(start, LITERAL_BYTES("\xff\xd8"));
 }
 
-const struct format_reading jpeg_reading = {recognise, sizeof(struct jpeg_file), open_picture,
-                                            jpeg_seek_picture, .cost = 1.0};
+const struct format_reading jpeg_reading = {recognise,    sizeof(struct jpeg_file),
+                                            open_picture, jpeg_seek_picture,
+                                            .cost = 1.0,  .gpu_decoder = &jpeg_gpu_decoder};

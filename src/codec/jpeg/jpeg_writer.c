@@ -249,4 +249,5 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
     return &writer->base;
 }
 
-const struct format_writing jpeg_writing = {open_writer, .cost = 0.9};
+const struct format_writing jpeg_writing = {open_writer, .cost = 0.9,
+                                            .gpu_encoder = &jpeg_gpu_encoder};

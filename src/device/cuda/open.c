@@ -146,6 +146,7 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
         .leave = cuda_leave,
         .reserve = cuda_reserve,
         .copy = cuda_copy,
+        .enter_capture = cuda_enter_capture,
         .wait = cuda_wait,
         .finish = cuda_finish,
         .send = cuda_send,

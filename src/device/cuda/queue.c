@@ -33,6 +33,7 @@ void cuda_leave(struct queue *base)
 {
     struct cuda_queue *queue = cuda_queue_of(base);
     queue->driver.set_current(queue->former);
+    capture_leave(queue);
 }
 
 bool cuda_wait(struct gpufilter_error *error)
@@ -87,7 +88,7 @@ struct queue *cuda_new_queue(const struct device *device, struct gpufilter_error
 }
 
 /* cudaFreeArray() waits for queued kernels, but destroying the objects that they use does not. */
-static void texture_free(struct texture *texture)
+void texture_free(struct texture *texture)
 {
     if (!texture->array)
         return;
@@ -118,7 +119,7 @@ void cuda_free_queue(struct queue *base)
         cudaGetLastError();
         cuda_leave(base);
     }
-    table_cache_free(&queue->cache);
+    free(queue->cache.tables);
     free(queue);
 }
 
@@ -128,7 +129,8 @@ bool cuda_reserve(struct buffer *buffer, size_t size, struct gpufilter_error *er
     enum { PAGE = 2 << 20 };
     if (size <= buffer->capacity)
         return true;
-    cudaFree(buffer->data);
+    if (!capture_keeps_memory(buffer->data))
+        cudaFree(buffer->data);
     *buffer = (struct buffer){0};
     void *data;
     if (!cuda_check(cudaMalloc(&data, ROUND_UP(size, PAGE)), "allocate memory", error))
@@ -148,19 +150,26 @@ void *gpu_allocate(const struct device *device, size_t size, struct gpufilter_er
     return is_allocated ? memory : NULL;
 }
 
+/* The runtime would answer in the thread's current device, and so might start device 0. */
+static bool find_owner(const void *memory, int *index)
+{
+    CUresult (*get_attribute)(void *value, CUpointer_attribute attribute, CUdeviceptr pointer);
+    return find_in_driver("cuPointerGetAttribute", &get_attribute) == cudaSuccess &&
+           get_attribute(index, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, (uintptr_t)memory) ==
+               CUDA_SUCCESS;
+}
+
 void gpu_free(void *memory)
 {
-    struct cudaPointerAttributes attributes;
-    if (cudaPointerGetAttributes(&attributes, memory) == cudaSuccess) {
-        struct cuda_queue visit = {.base.device = &(struct device){.index = attributes.device}};
-        struct gpufilter_error ignored;
-        if (cuda_enter(&visit.base, NULL, &ignored)) {
-            cudaDeviceSynchronize();
-            cudaFree(memory);
-            cuda_leave(&visit.base);
-        }
+    struct device owner = {0};
+    struct cuda_queue visit = {.base.device = &owner};
+    struct gpufilter_error ignored;
+    if (find_owner(memory, &owner.index) && cuda_enter(&visit.base, NULL, &ignored)) {
+        cudaDeviceSynchronize();
+        cudaFree(memory);
+        cudaGetLastError();
+        cuda_leave(&visit.base);
     }
-    cudaGetLastError();
 }
 
 static cudaError_t texture_create(struct texture *texture, enum texel_format format, int width,
@@ -202,7 +211,8 @@ bool texture_reserve(struct cuda_queue *queue, enum texel_format format, int wid
         width = wider;
         height = taller;
     }
-    texture_free(texture);
+    if (!capture_keeps_texture(texture))
+        texture_free(texture);
     if (cuda_check(texture_create(texture, format, width, height), "allocate a texture", error))
         return true;
     texture_free(texture);

@@ -67,8 +67,7 @@ struct table_cache {
         size_t end;
     } * tables;
     int count, capacity;
-    int kept;             /* the first so many are never dropped */
-    struct buffer outbox; /* on the host */
+    int kept; /* the first so many are never dropped */
 };
 
 /* The runtime cannot put a thread back as it was: one that chose no device reads as being on
@@ -88,6 +87,7 @@ struct cuda_queue {
     struct texture textures[TEXEL_FORMATS];
     struct staging staging;
     struct table_cache cache;
+    struct capture *capture; /* if it belongs to a graph */
 };
 
 static inline struct cuda_queue *cuda_queue_of(struct queue *queue)
@@ -111,6 +111,7 @@ void cuda_leave(struct queue *base);
 bool cuda_reserve(struct buffer *buffer, size_t size, struct gpufilter_error *error);
 bool cuda_copy(struct queue *base, const struct view *to, const struct view *from,
                struct gpufilter_error *error);
+struct queue *cuda_enter_capture(struct queue *base, struct gpufilter_error *error);
 bool cuda_wait(struct gpufilter_error *error);
 bool cuda_finish(struct queue *base, struct gpufilter_error *error);
 bool cuda_send(struct queue *queue, void *to, const struct host_span *spans, int count,
@@ -118,6 +119,16 @@ bool cuda_send(struct queue *queue, void *to, const struct host_span *spans, int
 bool cuda_fetch(struct queue *queue, const struct host_span *spans, int count, const void *from,
                 struct gpufilter_error *error);
 bool cuda_reaches(struct queue *queue, const void *address);
+
+/* While this thread's work is being captured, gives these to the graph, and says so. Otherwise the
+ * caller frees them. */
+bool capture_keeps_memory(void *memory);
+bool capture_keeps_texture(const struct texture *texture);
+
+/* For cuda_leave(). */
+void capture_leave(struct cuda_queue *queue);
+
+void texture_free(struct texture *texture);
 
 /* Growing discards the contents, and waits for the device. */
 bool texture_reserve(struct cuda_queue *queue, enum texel_format format, int width, int height,
@@ -128,8 +139,6 @@ bool texture_reserve(struct cuda_queue *queue, enum texel_format format, int wid
 bool cuda_load_tables(struct cuda_queue *queue, const struct host_table *tables, int count,
                       const void **addresses, struct gpufilter_error *error);
 
-/* Frees its part on the host. */
-void table_cache_free(struct table_cache *cache);
 void staging_free(struct staging *staging);
 
 #endif

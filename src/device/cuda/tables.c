@@ -3,7 +3,6 @@
 #include "device/cuda/queue.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* The weights of some 60 photographs. The count bounds the search. */
 enum { USUAL_BYTES = 8 << 20, USUAL_TABLES = 256, TABLE_ALIGNMENT = 16 };
@@ -56,27 +55,48 @@ static bool grow_memory(struct cuda_queue *queue, size_t used, size_t size,
     cudaError_t status = used ? cudaMemcpyAsync(larger.data, memory->data, used,
                                                 cudaMemcpyDeviceToDevice, queue->launch.stream)
                               : cudaSuccess;
-    cudaFree(memory->data);
+    if (!capture_keeps_memory(memory->data))
+        cudaFree(memory->data);
     *memory = larger;
     return cuda_check(status, "copy a table", error);
 }
 
 /* Sends the tables that are listed from `first` on. */
+static bool send_tables(struct cuda_queue *queue, int first, const struct host_table *tables,
+                        int count, struct gpufilter_error *error)
+{
+    static const char padding[TABLE_ALIGNMENT];
+    struct table_cache *cache = &queue->cache;
+    struct host_span *spans = calloc(2 * (size_t)(cache->count - first), sizeof *spans),
+                     *end = spans;
+    if (!spans)
+        return FAIL_NO_MEMORY(error);
+    for (int i = 0, next = first; i < count && next < cache->count; i++) {
+        if (tables[i].key != cache->tables[next].key)
+            continue;
+        *end++ = (struct host_span){(void *)tables[i].data, tables[i].size};
+        *end++ = (struct host_span){(void *)padding, -tables[i].size % TABLE_ALIGNMENT};
+        next++;
+    }
+    size_t start = start_of(cache, first);
+    bool is_sent = grow_memory(queue, start, start_of(cache, cache->count), error) &&
+                   cuda_send(&queue->base, (char *)cache->memory.data + start, spans,
+                             (int)(end - spans), error);
+    free(spans);
+    return is_sent;
+}
+
+/* A graph finds its tables in place, and does not copy them each time. */
 static bool upload(struct cuda_queue *queue, int first, const struct host_table *tables, int count,
                    struct gpufilter_error *error)
 {
-    struct table_cache *cache = &queue->cache;
-    size_t start = start_of(cache, first), end = start_of(cache, cache->count);
-    if (!grow_memory(queue, start, end, error) ||
-        !buffer_reserve(&cache->outbox, end - start, error))
-        return false;
-    for (int i = 0, next = first; i < count && next < cache->count; i++)
-        if (tables[i].key == cache->tables[next].key)
-            memcpy((char *)cache->outbox.data + start_of(cache, next++) - start, tables[i].data,
-                   tables[i].size);
-    return cuda_check(cudaMemcpyAsync((char *)cache->memory.data + start, cache->outbox.data,
-                                      end - start, cudaMemcpyHostToDevice, queue->launch.stream),
-                      "copy a table", error);
+    cudaStream_t stream = queue->launch.stream;
+    if (queue->capture)
+        queue->launch.stream = queue->own_stream;
+    bool is_sent = send_tables(queue, first, tables, count, error) &&
+                   (!queue->capture || cuda_finish(&queue->base, error));
+    queue->launch.stream = stream;
+    return is_sent;
 }
 
 bool cuda_load_tables(struct cuda_queue *queue, const struct host_table *tables, int count,
@@ -100,10 +120,4 @@ bool cuda_load_tables(struct cuda_queue *queue, const struct host_table *tables,
     if (queue->base.is_rehearsing)
         cache->kept = cache->count;
     return true;
-}
-
-void table_cache_free(struct table_cache *cache)
-{
-    free(cache->tables);
-    buffer_free(&cache->outbox);
 }

@@ -10,6 +10,7 @@ enum conversion {
     CONVERT_INK,         /* CMYK to RGB */
     CONVERT_TO_OPAQUE,   /* from grey, grey+alpha or RGBA to grey or RGB, on a background */
     CONVERT_DROP_ALPHA,  /* likewise, but as if all were opaque */
+    CONVERT_ADD_ALPHA,   /* to grey+alpha or RGBA; any that is there stays */
     CONVERT_PREMULTIPLY, /* these two in 8 bits, as Pillow does round a resize */
     CONVERT_UNPREMULTIPLY,
 };
@@ -60,6 +61,13 @@ PORTABLE uint32_t convert_pixel(struct colour_plan plan, int from, int to, uint3
     if (plan.conversion == CONVERT_DROP_ALPHA)
         return from == 4 ? pixel : pixel_channel(pixel, 0) * 0x010101;
 
+    if (plan.conversion == CONVERT_ADD_ALPHA) {
+        uint32_t colour = from == 3 ? pixel : pixel_channel(pixel, 0) * 0x010101;
+        int shift = 8 * (to - 1);
+        return (colour & ((1U << shift) - 1)) | (from == 2 ? pixel_channel(pixel, 1) : 255)
+                                                    << shift;
+    }
+
     uint32_t alpha = from == 1 ? 255 : pixel_channel(pixel, from - 1), result = 0;
     for (int c = 0; c < to; c++) {
         uint32_t level = pixel_channel(pixel, from == 4 ? c : 0);
@@ -90,6 +98,10 @@ PORTABLE uint32_t convert_pixel(struct colour_plan plan, int from, int to, uint3
     X(CONVERT_DROP_ALPHA, 2, 1)                                                                    \
     X(CONVERT_DROP_ALPHA, 2, 3)                                                                    \
     X(CONVERT_DROP_ALPHA, 4, 3)                                                                    \
+    X(CONVERT_ADD_ALPHA, 1, 2)                                                                     \
+    X(CONVERT_ADD_ALPHA, 1, 4)                                                                     \
+    X(CONVERT_ADD_ALPHA, 2, 4)                                                                     \
+    X(CONVERT_ADD_ALPHA, 3, 4)                                                                     \
     X(CONVERT_PREMULTIPLY, 2, 2)                                                                   \
     X(CONVERT_PREMULTIPLY, 4, 4)                                                                   \
     X(CONVERT_UNPREMULTIPLY, 2, 2)                                                                 \

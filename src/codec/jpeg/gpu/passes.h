@@ -3,14 +3,13 @@
 #ifndef CODEC_JPEG_GPU_PASSES_H
 #define CODEC_JPEG_GPU_PASSES_H
 
-#include "device/device.h"
+#include "codec/gpu_coding.h"
 
 enum {
     BLOCK_SIDE = 8,
     BLOCK_SAMPLES = BLOCK_SIDE * BLOCK_SIDE,
     MAX_PLANES = 3,
     MAX_MCU_BLOCKS = 10,
-    MAX_GROUP_PICTURES = 256,
     PASS_THREADS = 128, /* in a thread block */
 };
 
@@ -35,7 +34,7 @@ struct jpeg_plane {
 };
 
 struct jpeg_frame {
-    int width, height, plane_count; /* all 0 where the CPU does this half */
+    int width, height, plane_count;
     int mcus_across, mcus_down, mcu_blocks, mcu_width;
     uint32_t block_planes; /* two bits for each block of an MCU */
     struct jpeg_plane planes[MAX_PLANES];
@@ -52,7 +51,7 @@ PORTABLE int frame_blocks(const struct jpeg_frame *frame)
 }
 
 /* A thread converts a patch of this size between planes and pixels. */
-enum { PATCH_WIDTH = 8, PATCH_HEIGHT = 2 };
+enum { PATCH_WIDTH = GPU_ROW_PIXELS, PATCH_HEIGHT = 2 };
 
 PORTABLE int patches_across(const struct jpeg_frame *frame)
 {
@@ -104,8 +103,15 @@ struct block_start {
     int32_t dc;
 };
 
+/* Where the parts of a packed scan lie in its memory, which begins with the tables. */
+struct packed_scan {
+    size_t pieces_at, words_at, size;
+};
+
 /* All pointers here and below are the device's. */
 struct jpeg_decoding {
+    struct gpu_coding base;
+    struct packed_scan scan;
     struct jpeg_frame frame;
     uint32_t steps[MAX_PLANES][BLOCK_SAMPLES]; /* in scan order: step << 8 | natural index */
     uint32_t block_tables;                     /* two bits for each block of an MCU */
@@ -117,7 +123,6 @@ struct jpeg_decoding {
     struct piece_state *states;
     struct block_start *blocks; /* in scan order */
     uint8_t *planes;
-    struct image pixels; /* rows have room for whole patches */
 };
 
 /* With the same tables for all components, no code says which block of an MCU it belongs to. */
@@ -133,31 +138,29 @@ struct divisor {
     uint32_t half, reciprocal; /* the second is 2^32 over it, rounded up */
 };
 
-struct jpeg_encoding {
-    struct jpeg_frame frame;
-    struct divisor divisors[MAX_PLANES][BLOCK_SAMPLES]; /* in scan order */
-    int first_row;                                      /* of MCUs, counted through the group */
-    uint32_t row_room;                                  /* in bytes */
-
-    struct image pixels;
-    uint8_t *planes;
-    uint8_t *rows;
-};
-
-/* A picture with either of these is the CPU's. They start as 0. */
-struct jpeg_findings {
-    uint32_t is_irregular, overflows;
-};
-
-struct jpeg_task {
-    struct jpeg_decoding decoding;
-    struct jpeg_encoding encoding;
-    struct jpeg_findings *findings;
-};
-
 /* For luma and for chroma, by symbol: code << 5 | length. */
 struct huffman_codes {
     uint32_t dc[16], ac[256];
+};
+
+/* The rows of MCUs of a whole group. */
+struct jpeg_rows {
+    const struct huffman_codes *codes;
+    uint32_t *starts; /* in `scans`, with one more for the end */
+    uint8_t *scans;   /* the pictures', end to end */
+    int count;
+};
+
+struct jpeg_encoding {
+    struct gpu_coding base;
+    struct jpeg_frame frame;
+    struct divisor divisors[MAX_PLANES][BLOCK_SAMPLES]; /* in scan order */
+    uint32_t row_room;                                  /* in bytes */
+
+    struct jpeg_rows group;
+    int first_row; /* among those */
+    uint8_t *planes;
+    uint8_t *rows;
 };
 
 enum jpeg_pass {
@@ -177,12 +180,8 @@ enum jpeg_pass {
 };
 
 struct jpeg_launch {
-    const struct jpeg_task *tasks;
-    const struct huffman_codes *codes;
-    uint32_t *row_starts; /* in `scans`, with one more for the end */
-    uint8_t *scans;       /* the pictures', end to end */
-    int row_count, task_count;
-    int ends[MAX_GROUP_PICTURES]; /* of each task's thread blocks */
+    const void *codings; /* decodings or encodings, as the pass needs */
+    struct block_shares shares;
 };
 
 /* Queues a pass with `blocks` thread blocks. The queue is a GPU's, and entered. */

@@ -2,6 +2,8 @@
 #include "codec/jpeg/gpu/pack.h"
 #include "codec/jpeg/jpeg.h"
 
+#include <pthread.h>
+
 bool jpeg_frame_init(struct jpeg_frame *frame, int width, int height,
                      const struct jpeg_coding *coding)
 {
@@ -95,15 +97,22 @@ static void assign_codes(const JHUFF_TBL *table, uint32_t *codes)
             codes[table->huffval[index++]] = code++ << 5 | length;
 }
 
-bool jpeg_standard_codes(struct huffman_codes codes[2], struct gpufilter_error *error)
+const struct huffman_codes *jpeg_standard_codes(void)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct huffman_codes codes[2];
+    static _Atomic bool are_made;
+    if (are_made)
+        return codes;
     JHUFF_TBL tables[2][2];
-    if (!standard_huffman_tables(tables, error))
-        return false;
-    for (int i = 0; i < 2; i++) {
-        codes[i] = (struct huffman_codes){0};
-        assign_codes(&tables[i][0], codes[i].dc);
-        assign_codes(&tables[i][1], codes[i].ac);
+    pthread_mutex_lock(&lock);
+    if (!are_made && standard_huffman_tables(tables, &(struct gpufilter_error){0})) {
+        for (int i = 0; i < 2; i++) {
+            assign_codes(&tables[i][0], codes[i].dc);
+            assign_codes(&tables[i][1], codes[i].ac);
+        }
+        are_made = true;
     }
-    return true;
+    pthread_mutex_unlock(&lock);
+    return are_made ? codes : NULL;
 }

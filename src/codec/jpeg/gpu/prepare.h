@@ -2,8 +2,11 @@
 #ifndef CODEC_JPEG_GPU_PREPARE_H
 #define CODEC_JPEG_GPU_PREPARE_H
 
-#include "codec/codec.h"
+#include "codec/gpu.h"
 #include "codec/jpeg/gpu/passes.h"
+
+extern const struct gpu_decoder jpeg_gpu_decoder;
+extern const struct gpu_encoder jpeg_gpu_encoder;
 
 /* Whether the libjpeg that is loaded computes what the passes do. If not, they must not run. */
 bool libjpeg_agrees_with_passes(void);
@@ -11,11 +14,6 @@ bool libjpeg_agrees_with_passes(void);
 /* False unless the passes take this coding: grey or YCbCr, sampled by factors of 1 and 2. */
 bool jpeg_frame_init(struct jpeg_frame *frame, int width, int height,
                      const struct jpeg_coding *coding);
-
-/* Where the parts of a packed scan lie in its memory, which begins with the tables. */
-struct packed_scan {
-    size_t pieces_at, words_at, size;
-};
 
 /* Whether the reader's picture is a JPEG of one sequential Huffman scan that the passes take.
  * After reader_finish() it also knows of what they would have met on the way. */
@@ -33,8 +31,9 @@ bool jpeg_is_joined(const struct write_options *options);
  * these arguments would give. False if the passes cannot. */
 bool jpeg_encoding_init(struct jpeg_encoding *encoding, const struct picture *picture, int quality);
 
-/* The standard codes, which all joined files have. */
-bool jpeg_standard_codes(struct huffman_codes codes[2], struct gpufilter_error *error);
+/* The standard codes for luma and chroma, which all joined files have. NULL for want of memory,
+ * but not once it has given them. */
+const struct huffman_codes *jpeg_standard_codes(void);
 
 /* On the writer of a JPEG, in place of all its strips. */
 bool jpeg_writer_put_scan(struct writer *writer, struct bytes scan, struct gpufilter_error *error);

@@ -71,12 +71,16 @@ INLINE i32v convert_lanes(struct colour_plan plan, int from, int to, i32v pixels
     i32v rgb = from == 4 ? pixels : shuffle_bytes(pixels, (lane_numbers() & 3) * 0x04040404);
     if (plan.conversion == CONVERT_DROP_ALPHA)
         return rgb;
+    i32v alpha_byte = splat((int32_t)(255U << 8 * (to - 1)));
+    if (plan.conversion == CONVERT_ADD_ALPHA)
+        return choose(alpha_byte, from == 2 ? (i32v)((u32v)alpha << 24) : alpha_byte,
+                      from == 3 ? pixels : rgb);
     if (plan.conversion == CONVERT_TO_OPAQUE)
         return blend(rgb, alpha, splat((int32_t)plan.background));
     i32v colours = plan.conversion == CONVERT_PREMULTIPLY
                        ? blend(pixels, alpha, black)
                        : unpremultiply_lanes(pixels, alpha, to - 1);
-    return choose(splat((int32_t)(255U << 8 * (to - 1))), pixels, colours);
+    return choose(alpha_byte, pixels, colours);
 }
 
 INLINE void convert_row(struct colour_plan plan, int from, int to, uint8_t *out, const uint8_t *in,

@@ -1,6 +1,6 @@
 /* Which file a name stands for, even through folders that do not exist yet. */
-#ifndef CLI_IDENTITY_H
-#define CLI_IDENTITY_H
+#ifndef IO_IDENTITY_H
+#define IO_IDENTITY_H
 
 #include "base/diagnostics.h"
 

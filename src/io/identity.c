@@ -1,6 +1,6 @@
-#include "cli/identity.h"
+#include "io/identity.h"
 
-#include "cli/path.h"
+#include "io/path.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "cli/path.h"
+#include "io/path.h"
 
 #include <string.h>
 #include <sys/stat.h>

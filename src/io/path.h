@@ -1,6 +1,6 @@
 /* The parts of a file's name. */
-#ifndef CLI_PATH_H
-#define CLI_PATH_H
+#ifndef IO_PATH_H
+#define IO_PATH_H
 
 #include "codec/codec.h"
 

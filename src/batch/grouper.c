@@ -1,0 +1,456 @@
+#include "batch/grouper.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    /* Eight photographs of 3 MP. With the chains' scratch, all streams then take under 3 GB. */
+    USUAL_GROUP_BYTES = 256 << 20,
+    /* A picture that needs more than this, with its scratch, runs on as many times fewer streams.
+     */
+    STREAM_BYTES = 512 << 20,
+    WAITING_GROUPS = 2,
+    /* A group's passes mostly wait on one another, so a short run ends sooner in several at once,
+     * of which the first starts while the rest are being prepared. */
+    LEAST_GROUPS = 4,
+    LEAST_GROUP_PICTURES = 64,
+    MAX_SPARE_BYTES = 512 << 20,
+    /* So many pictures that fail alone, one after another, are not just too large. */
+    MAX_FAILURES = 8,
+    /* After so many groups, larger ones are tried again, since a shortage may pass. */
+    SUCCESSES_TO_GROW = 64,
+};
+
+static void list_add(struct gpu_job_list *list, struct gpu_job *job)
+{
+    job->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = job;
+    list->last = job;
+    list->count++;
+    list->device_bytes += job->device_bytes;
+}
+
+static struct gpu_job *list_take(struct gpu_job_list *list)
+{
+    struct gpu_job *job = list->first;
+    list->first = job->next;
+    list->count--;
+    list->device_bytes -= job->device_bytes;
+    return job;
+}
+
+static void list_append(struct gpu_job_list *list, struct gpu_job_list *more)
+{
+    while (more->first)
+        list_add(list, list_take(more));
+}
+
+static int group_pictures(const struct grouper *grouper)
+{
+    return (int)MIN(MAX(grouper->suited_jobs / LEAST_GROUPS, LEAST_GROUP_PICTURES),
+                    MAX_GROUP_PICTURES);
+}
+
+static double groups_in(const struct grouper *grouper, const struct gpu_job_list *lane)
+{
+    return fmax((double)lane->count / group_pictures(grouper),
+                (double)lane->device_bytes / (double)MAX(grouper->group_bytes, 1));
+}
+
+static double waiting_groups(const struct grouper *grouper)
+{
+    double groups = 0;
+    for (int i = 0; i < GPU_LANES; i++)
+        groups += grouper->lanes[i].first ? groups_in(grouper, &grouper->lanes[i]) : 0;
+    return groups;
+}
+
+/* Where the job would wait, or NULL. */
+static struct gpu_job_list *lane_for(struct grouper *grouper, const struct gpu_job *job)
+{
+    struct gpu_coders coders = job->picture.coders;
+    struct gpu_job_list *empty = NULL;
+    for (struct gpu_job_list *lane = grouper->lanes; lane < grouper->lanes + GPU_LANES; lane++) {
+        if (!lane->first)
+            empty = empty ? empty : lane;
+        else if (lane->first->picture.coders.decoder == coders.decoder &&
+                 lane->first->picture.coders.encoder == coders.encoder)
+            return lane;
+    }
+    return empty;
+}
+
+static int streams_for(const struct gpu_job *job)
+{
+    size_t bytes = job->device_bytes + chain_scratch_bytes(job->picture.chain, &host_device);
+    return (int)MAX(MIN((size_t)GPU_STREAMS * STREAM_BYTES / bytes, GPU_STREAMS), 1);
+}
+
+/* The fullest lane, if its group should run now; else NULL. */
+static struct gpu_job_list *ready_lane(struct grouper *grouper)
+{
+    struct gpu_job_list *fullest = NULL;
+    for (struct gpu_job_list *lane = grouper->lanes; lane < grouper->lanes + GPU_LANES; lane++)
+        if (lane->first && (!fullest || groups_in(grouper, lane) > groups_in(grouper, fullest)))
+            fullest = lane;
+    bool is_ready = fullest && (grouper->feeders == 0 || groups_in(grouper, fullest) >= 1 ||
+                                waiting_groups(grouper) >= WAITING_GROUPS);
+    return is_ready ? fullest : NULL;
+}
+
+void grouper_flush(struct grouper *grouper)
+{
+    const struct gpu_job_list *lane = grouper->backlog > 0 ? ready_lane(grouper) : NULL;
+    if (!lane)
+        return;
+    if (streams_for(lane->first) < GPU_STREAMS)
+        pthread_cond_broadcast(&grouper->has_group);
+    else
+        pthread_cond_signal(&grouper->has_group);
+}
+
+static void close_grouper(struct grouper *grouper)
+{
+    grouper->state = GROUPER_CLOSED;
+    for (int i = 0; i < GPU_LANES; i++)
+        list_append(&grouper->declined, &grouper->lanes[i]);
+    pthread_cond_broadcast(&grouper->has_group);
+}
+
+/* One of the grouper's own threads. */
+struct stream {
+    struct grouper *grouper;
+    const struct device *gpu;
+    unsigned bit; /* in `serving` */
+    struct gpu_job_list jobs;
+    struct gpu_group group;
+};
+
+static bool take_group(struct stream *stream)
+{
+    struct grouper *grouper = stream->grouper;
+    struct gpu_job_list *waiting = ready_lane(grouper), *jobs = &stream->jobs;
+    int rank = __builtin_popcount(grouper->serving & (stream->bit - 1));
+    if (!waiting || rank >= streams_for(waiting->first))
+        return false;
+    stream->group.count = 0;
+    do {
+        stream->group.pictures[stream->group.count++] = &waiting->first->picture;
+        list_add(jobs, list_take(waiting));
+    } while (waiting->first && jobs->count < group_pictures(grouper) &&
+             jobs->device_bytes + waiting->first->device_bytes <= grouper->group_bytes);
+    stream->group.usual_bytes = grouper->group_bytes;
+    stream->group.has_spent_inputs = false;
+    return true;
+}
+
+/* After a failure it gives its memory back, and says whether the GPU still works. */
+static bool run_group(struct stream *stream, bool *gpu_works, struct gpufilter_error *error)
+{
+    const struct device_methods *gpu = stream->gpu->methods;
+    struct gpu_group *group = &stream->group;
+    if (!group->queue)
+        group->queue = gpu->new_queue(stream->gpu, error);
+    bool has_run = false;
+    *gpu_works = group->queue && gpu->enter(group->queue, NULL, error);
+    if (*gpu_works) {
+        struct gpufilter_error again;
+        has_run = gpu_group_run(group, error);
+        *gpu_works = has_run || gpu->finish(group->queue, &again);
+        gpu->leave(group->queue);
+    }
+    if (!has_run) {
+        queue_free(group->queue);
+        group->queue = NULL;
+    }
+    return has_run;
+}
+
+/* Most failures are for want of memory. So the jobs wait again, and the stream leaves the memory to
+ * the others, or if it is the last, goes on with smaller groups. */
+static bool retry_with_less(struct stream *stream)
+{
+    struct grouper *grouper = stream->grouper;
+    struct gpu_job_list *lane = lane_for(grouper, stream->jobs.first);
+    if (stream->group.has_spent_inputs || grouper->state != GROUPER_OPEN || !lane)
+        return false;
+    if (grouper->serving != stream->bit) {
+        grouper->serving &= ~stream->bit;
+    } else if (stream->jobs.count > 1 || stream->jobs.device_bytes < stream->group.usual_bytes) {
+        grouper->group_bytes = stream->jobs.device_bytes / 2;
+        grouper->successes = 0;
+    } else {
+        return false;
+    }
+    list_append(&stream->jobs, lane);
+    list_append(lane, &stream->jobs);
+    return true;
+}
+
+static void pass_on(struct stream *stream, double ms)
+{
+    struct grouper *grouper = stream->grouper;
+    for (int count = stream->jobs.count; stream->jobs.first;) {
+        struct gpu_job *job = list_take(&stream->jobs);
+        double bytes = (double)job->state.job->input.size;
+        job->state.result.filter_ms = ms / count;
+        grouper->backlog -= bytes;
+        grouper->share.gpu_bytes += bytes;
+        list_add(job->picture.is_done ? &grouper->done : &grouper->declined, job);
+    }
+}
+
+static void count_busy_streams(struct grouper *grouper, int change)
+{
+    double now = monotonic_ms();
+    if (grouper->streams_busy > 0)
+        grouper->share.gpu_seconds += (now - grouper->busy_since_ms) / 1e3;
+    grouper->busy_since_ms = now;
+    grouper->streams_busy += change;
+}
+
+static void serve_group(struct stream *stream)
+{
+    struct grouper *grouper = stream->grouper;
+    count_busy_streams(grouper, 1);
+    grouper_flush(grouper);
+    team_wake(grouper->team); /* there is room to prepare more */
+    pthread_mutex_unlock(&grouper->team->lock);
+    struct gpufilter_error error;
+    double start = monotonic_ms();
+    bool gpu_works, has_run = run_group(stream, &gpu_works, &error);
+    pthread_mutex_lock(&grouper->team->lock);
+    count_busy_streams(grouper, -1);
+    if (has_run || !gpu_works || !retry_with_less(stream)) {
+        pass_on(stream, monotonic_ms() - start);
+        grouper->failures = has_run ? 0 : grouper->failures + 1;
+    }
+    if (has_run && ++grouper->successes == SUCCESSES_TO_GROW) {
+        grouper->successes = 0;
+        grouper->group_bytes = MIN(2 * grouper->group_bytes, USUAL_GROUP_BYTES);
+    }
+    if (!gpu_works || grouper->failures == MAX_FAILURES) {
+        close_grouper(grouper);
+        pthread_mutex_unlock(&grouper->team->lock);
+        engine_give_up_gpu(grouper->engine, &error);
+        pthread_mutex_lock(&grouper->team->lock);
+    }
+    if (!has_run)
+        grouper_flush(grouper);
+    team_wake(grouper->team);
+}
+
+static void *run_stream(void *context)
+{
+    struct grouper *grouper = context;
+    struct stream stream = {.grouper = grouper,
+                            .gpu = engine_await_gpu(grouper->engine),
+                            .group.forced = engine_variant(grouper->engine)};
+    pthread_mutex_lock(&grouper->team->lock);
+    int index = grouper->streams_begun++;
+    stream.bit = 1U << index;
+    stream.group.queue = grouper->queues[index];
+    grouper->has_opened |= stream.gpu != NULL;
+    grouper->serving |= stream.bit;
+    if (!stream.gpu)
+        close_grouper(grouper); /* which may be open already, and have jobs waiting */
+    else if (grouper->state == GROUPER_STARTING)
+        grouper->state = GROUPER_OPEN;
+    team_wake(grouper->team);
+    while (grouper->state == GROUPER_OPEN && grouper->serving & stream.bit) {
+        if (take_group(&stream))
+            serve_group(&stream);
+        else
+            pthread_cond_wait(&grouper->has_group, &grouper->team->lock);
+    }
+    grouper->queues[index] = stream.group.queue;
+    pthread_mutex_unlock(&grouper->team->lock);
+    return NULL;
+}
+
+static bool is_required(const struct grouper *grouper, const struct job *job)
+{
+    return job->options->codec == CODEC_GPU || engine_device(grouper->engine) == DEVICE_GPU;
+}
+
+/* Jobs are prepared at once if the GPU is required, and else when it is ready. */
+static void start_streams(struct grouper *grouper, size_t count, bool is_required)
+{
+    while (grouper->stream_count < (int)MIN(count, GPU_STREAMS) &&
+           pthread_create(&grouper->streams[grouper->stream_count], NULL, run_stream, grouper) == 0)
+        grouper->stream_count++;
+    if (grouper->stream_count == 0)
+        grouper->state = GROUPER_CLOSED;
+    else if (grouper->state != GROUPER_OPEN)
+        grouper->state = is_required ? GROUPER_OPEN : GROUPER_STARTING;
+}
+
+void grouper_init(struct grouper *grouper, struct engine *engine, struct reporter *reporter,
+                  struct team *team)
+{
+    *grouper = (struct grouper){.engine = engine,
+                                .reporter = reporter,
+                                .team = team,
+                                .share = share_among(team->threads),
+                                .has_group = PTHREAD_COND_INITIALIZER,
+                                .group_bytes = USUAL_GROUP_BYTES};
+}
+
+void grouper_begin_run(struct grouper *grouper, bool may_start)
+{
+    grouper->state =
+        engine_device(grouper->engine) == DEVICE_CPU ? GROUPER_CLOSED : GROUPER_UNSTARTED;
+    grouper->may_start = may_start;
+    grouper->share.bytes_left = grouper->backlog = 0;
+    grouper->suited_jobs = grouper->stream_count = grouper->streams_begun = 0;
+    grouper->serving = grouper->failures = 0;
+}
+
+void grouper_end_run(struct grouper *grouper)
+{
+    pthread_mutex_lock(&grouper->team->lock);
+    close_grouper(grouper);
+    pthread_mutex_unlock(&grouper->team->lock);
+    for (int i = 0; i < grouper->stream_count; i++)
+        pthread_join(grouper->streams[i], NULL);
+}
+
+void grouper_free(struct grouper *grouper)
+{
+    while (grouper->spares) {
+        struct gpu_job *job = grouper->spares;
+        grouper->spares = job->next;
+        gpu_picture_free(&job->picture);
+        free(job);
+    }
+    for (int i = 0; i < GPU_STREAMS; i++)
+        queue_free(grouper->queues[i]);
+}
+
+static bool concerns(const struct grouper *grouper, const struct job *job)
+{
+    return grouper->state != GROUPER_CLOSED && gpu_job_may_suit(job);
+}
+
+void grouper_note_added(struct grouper *grouper, const struct job *job)
+{
+    if (!concerns(grouper, job))
+        return;
+    grouper->share.bytes_left += (double)job->input.size;
+    grouper->suited_jobs++;
+    if (is_required(grouper, job) || grouper->has_opened)
+        start_streams(grouper, grouper->suited_jobs, true);
+}
+
+void grouper_note_taken(struct grouper *grouper, const struct job *job)
+{
+    if (concerns(grouper, job))
+        grouper->share.bytes_left -= (double)job->input.size;
+}
+
+void grouper_note_ended(struct grouper *grouper, const struct job_state *job)
+{
+    if (!concerns(grouper, job->job))
+        return;
+    share_note_cpu_job(&grouper->share, job);
+    if (grouper->state == GROUPER_UNSTARTED && grouper->may_start &&
+        share_repays_start(&grouper->share))
+        start_streams(grouper, GPU_STREAMS, false);
+}
+
+bool grouper_reserves(const struct grouper *grouper, const struct job *job)
+{
+    return grouper->state == GROUPER_OPEN && gpu_job_may_suit(job) &&
+           (is_required(grouper, job) ||
+            (grouper->backlog > 0 && share_leaves_all_to_gpu(&grouper->share)));
+}
+
+bool grouper_takes(const struct grouper *grouper, const struct job *job)
+{
+    return grouper->state == GROUPER_OPEN && waiting_groups(grouper) < WAITING_GROUPS &&
+           grouper->declined.count < grouper->team->threads && gpu_job_may_suit(job) &&
+           (is_required(grouper, job) ||
+            share_favours_gpu(&grouper->share, grouper->backlog, (double)job->input.size));
+}
+
+int grouper_resting_threads(const struct grouper *grouper)
+{
+    return grouper->state == GROUPER_STARTING ? grouper->team->threads / 8 : 0;
+}
+
+/* Of a job that is cleared. */
+static void make_spare(struct grouper *grouper, struct gpu_job *job)
+{
+    grouper->job_count--;
+    if (grouper->spare_bytes + job->picture.memory.capacity > MAX_SPARE_BYTES)
+        buffer_free(&job->picture.memory);
+    grouper->spare_bytes += job->picture.memory.capacity;
+    job->next = grouper->spares;
+    grouper->spares = job;
+}
+
+bool grouper_make_room(struct grouper *grouper)
+{
+    if (!grouper->spares)
+        grouper->spares = calloc(1, sizeof *grouper->spares);
+    if (!grouper->spares)
+        close_grouper(grouper);
+    return grouper->spares != NULL;
+}
+
+void grouper_prepare(struct grouper *grouper, const struct job *given, size_t jobs_left,
+                     struct workspace *workspace)
+{
+    struct gpu_job *job = grouper->spares;
+    grouper->spares = job->next;
+    grouper->spare_bytes -= job->picture.memory.capacity;
+    grouper->job_count++;
+    grouper->feeders++;
+    pthread_mutex_unlock(&grouper->team->lock);
+    job_begin(&job->state, given, grouper->reporter);
+    bool is_skipped = job_skip_if_done(&job->state);
+    bool is_prepared =
+        !is_skipped && gpu_job_prepare(job, jobs_left >= (size_t)grouper->team->threads, workspace);
+    if (is_skipped) {
+        job_end(&job->state);
+        gpu_job_clear(job);
+    }
+    pthread_mutex_lock(&grouper->team->lock);
+    grouper->feeders--;
+    struct gpu_job_list *lane =
+        is_prepared && grouper->state == GROUPER_OPEN ? lane_for(grouper, job) : NULL;
+    if (is_skipped) {
+        make_spare(grouper, job);
+    } else if (lane) {
+        list_add(lane, job);
+        grouper->backlog += (double)given->input.size;
+        if (waiting_groups(grouper) >= 1)
+            grouper_flush(grouper);
+    } else {
+        list_add(&grouper->declined, job);
+    }
+}
+
+void grouper_deliver(struct grouper *grouper, struct workspace *workspace)
+{
+    struct gpu_job *job = list_take(&grouper->done);
+    grouper->feeders++;
+    pthread_mutex_unlock(&grouper->team->lock);
+    gpu_job_deliver(job, workspace);
+    gpu_job_clear(job);
+    pthread_mutex_lock(&grouper->team->lock);
+    grouper->feeders--;
+    make_spare(grouper, job);
+}
+
+const struct job *grouper_take_declined(struct grouper *grouper)
+{
+    struct gpu_job *job = list_take(&grouper->declined);
+    const struct job *given = job->state.job;
+    job_abandon(&job->state);
+    gpu_job_clear(job);
+    make_spare(grouper, job);
+    return given;
+}

@@ -1,0 +1,168 @@
+#include "batch/options.h"
+
+#include "base/values.h"
+#include "syntax/arguments.h"
+
+#include <string.h>
+#include <strings.h>
+
+struct job_options job_options_default(void)
+{
+    return (struct job_options){
+        .read.max_pixels = 1 << 30, .write.compression = -1, .background = {255, 255, 255}};
+}
+
+/* Each sets its option from `text`, and says whether that is valid. */
+
+static bool set_number(int *field, const char *text, int lowest, int highest)
+{
+    int64_t number;
+    bool is_valid = scan_number(&text, lowest, highest, &number) && !*text;
+    *field = is_valid ? (int)number : 0;
+    return is_valid;
+}
+
+static bool set_quality(struct job_options *options, const char *text)
+{
+    return set_number(&options->write.quality, text, 1, 100);
+}
+
+static bool set_compression(struct job_options *options, const char *text)
+{
+    return set_number(&options->write.compression, text, 0, 9);
+}
+
+static bool set_page(struct job_options *options, const char *text)
+{
+    return scan_number(&text, 1, INT64_MAX, &options->read.page) && !*text;
+}
+
+static bool set_max_pixels(struct job_options *options, const char *text)
+{
+    return scan_number(&text, 1, INT64_MAX, &options->read.max_pixels) && !*text;
+}
+
+static bool set_format(struct job_options *options, const char *text)
+{
+    options->write.format = format_from_extension(text);
+    return options->write.format != FORMAT_NONE;
+}
+
+static bool set_background(struct job_options *options, const char *text)
+{
+    options->has_background = true;
+    return parse_colour(text, options->background);
+}
+
+static bool set_subsampling(struct job_options *options, const char *text)
+{
+    static const char *const names[] = {"444", "422", "420", "4:4:4", "4:2:2", "4:2:0", NULL};
+    int found = find_word(text, names);
+    options->subsampling = SUBSAMPLING_444 + MAX(found, 0) % 3;
+    return found >= 0;
+}
+
+static bool set_codec(struct job_options *options, const char *text)
+{
+    static const char *const names[] = {
+        [CODEC_AUTO] = "auto", [CODEC_CPU] = "cpu", [CODEC_GPU] = "gpu", NULL};
+    int found = find_word(text, names);
+    options->codec = MAX(found, 0);
+    return found >= 0;
+}
+
+static bool set_raw(struct job_options *options, const char *text)
+{
+    static const char *const names[] = {"gray", "rgb", "rgb24", "rgba", NULL}; /* one is ffmpeg's */
+    static const enum gpufilter_layout layouts[] = {GPUFILTER_GRAY, GPUFILTER_RGB, GPUFILTER_RGB,
+                                                    GPUFILTER_RGBA};
+    int64_t width, height;
+    if (!scan_number(&text, 1, MAX_IMAGE_SIDE, &width) || !scan_separator(&text, "xX") ||
+        !scan_number(&text, 1, MAX_IMAGE_SIDE, &height) || !scan_separator(&text, ":") ||
+        find_word(text, names) < 0)
+        return false;
+    options->read.raw_width = (int)width;
+    options->read.raw_height = (int)height;
+    options->read.raw_layout = layouts[find_word(text, names)];
+    return true;
+}
+
+static bool set_range(struct job_options *options, const char *text)
+{
+    int64_t low, high;
+    if (strcasecmp(text, "full") == 0)
+        options->read.range = (struct sample_range){.kind = RANGE_FULL};
+    else if (scan_number(&text, 0, UINT16_MAX, &low) && scan_separator(&text, ",") &&
+             scan_number(&text, low + 1, UINT16_MAX, &high) && !*text)
+        options->read.range = (struct sample_range){RANGE_GIVEN, (double)low, (double)high};
+    else
+        return false;
+    return true;
+}
+
+#define FLAG(member) .flag = offsetof(struct job_options, member)
+
+static const struct option_entry {
+    const char *name;
+    bool (*set)(struct job_options *options, const char *text); /* NULL for a flag */
+    const char *expected;
+    size_t flag;
+} entries[] = {
+    {"format", set_format, .expected = "png, jpeg, tiff, webp or pnm"},
+    {"quality", set_quality, .expected = "a whole number from 1 to 100"},
+    {"compression", set_compression, .expected = "a whole number from 0 to 9"},
+    {"subsample", set_subsampling, .expected = "444, 422 or 420"},
+    {"page", set_page, .expected = "a whole number from 1 up"},
+    {"max-pixels", set_max_pixels, .expected = "a whole number from 1 up"},
+    {"range", set_range, .expected = "full, or LOW,HIGH with LOW below HIGH, such as 0,4095"},
+    {"background", set_background, .expected = "a colour as #RRGGBB, such as '#000000'"},
+    {"raw", set_raw,
+     .expected = "WxH:gray, WxH:rgb or WxH:rgba, such as 1920x1080:rgb, within the limit of "
+                 "1000000 pixels on a side"},
+    {"codec", set_codec, .expected = "auto, cpu or gpu"},
+    {"lossless", FLAG(write.is_lossless)},
+    {"bilevel", FLAG(write.is_bilevel)},
+    {"progressive", FLAG(write.is_progressive)},
+    {"optimize", FLAG(write.optimizes)},
+    {"strip", FLAG(strip_metadata)},
+    {"force", FLAG(force)},
+    {"no-clobber", FLAG(no_clobber)},
+    {"preserve-date", FLAG(preserve_date)},
+    {"keep-alpha", FLAG(keeps_alpha)},
+};
+
+static const struct option_entry *find_entry(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(entries); i++)
+        if (strcmp(entries[i].name, name) == 0)
+            return &entries[i];
+    return NULL;
+}
+
+bool job_option_exists(const char *name, bool *takes_value)
+{
+    const struct option_entry *entry = find_entry(name);
+    *takes_value = entry && entry->set;
+    return entry;
+}
+
+bool job_options_set(struct job_options *options, const char *name, const char *value,
+                     struct gpufilter_error *error)
+{
+    const struct option_entry *entry = find_entry(name);
+    struct job_options changed = *options;
+    if (!entry->set)
+        *(bool *)((char *)&changed + entry->flag) = true;
+    else if (!entry->set(&changed, value))
+        return refuse_value(name, value, entry->expected, error);
+    *options = changed;
+    return true;
+}
+
+/* Under the format "pnm", an extension may still say which kind. */
+enum format job_options_format(const struct job_options *options, const char *extension)
+{
+    enum format asked = options->write.format;
+    enum format named = *extension ? format_from_extension(extension + 1) : FORMAT_NONE;
+    return asked == FORMAT_NONE || (asked == FORMAT_PNM && format_is_pnm(named)) ? named : asked;
+}

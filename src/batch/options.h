@@ -1,0 +1,38 @@
+/* How a job reads and writes, beside its filter. The command and the library set these by name. */
+#ifndef BATCH_OPTIONS_H
+#define BATCH_OPTIONS_H
+
+#include "codec/codec.h"
+
+/* Where files are decoded and encoded. */
+enum codec_choice { CODEC_AUTO, CODEC_CPU, CODEC_GPU };
+
+struct job_options {
+    struct read_options read;   /* the job supplies `warnings` */
+    struct write_options write; /* and `file`; `format` is the one that was asked for, if any */
+    enum codec_choice codec;
+    enum subsampling subsampling;
+    uint8_t background[3];
+    bool has_background; /* so that an array without alpha is flattened */
+    bool keeps_alpha;    /* in an array, which gets it where the input has none */
+    double growth;       /* of a job's boxes, as for detection_region() */
+    bool strip_metadata;
+    bool force;            /* replace an input although part of it is lost */
+    bool no_clobber;       /* skip a job whose output exists */
+    bool make_directories; /* create the folders above an output */
+    bool preserve_date;    /* give an output its input's time of modification */
+};
+
+struct job_options job_options_default(void);
+
+/* Whether there is such an option, and then whether it takes a value. */
+bool job_option_exists(const char *name, bool *takes_value);
+
+/* Sets one that exists. A refusal is GPUFILTER_INVALID, changes nothing, and begins with `name`. */
+bool job_options_set(struct job_options *options, const char *name, const char *value,
+                     struct gpufilter_error *error);
+
+/* For a file whose name has that extension, with its dot. FORMAT_NONE follows the input. */
+enum format job_options_format(const struct job_options *options, const char *extension);
+
+#endif

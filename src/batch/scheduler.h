@@ -1,0 +1,28 @@
+/* Takes jobs through decoding, filtering and encoding, on several threads and either device. The
+ * command and the library are its two clients. */
+#ifndef BATCH_SCHEDULER_H
+#define BATCH_SCHEDULER_H
+
+#include "batch/job.h"
+
+/* Keeps its scratch memory, and what it has learnt of the devices, from one run to the next. */
+struct scheduler;
+
+/* The engine and the observer outlive it. */
+struct scheduler *scheduler_new(struct engine *engine, int threads, const struct observer *observer,
+                                struct gpufilter_error *error);
+
+/* For the run that is under way, or else the next. The jobs must last until that has ended. Any
+ * thread may call this and the next, and so may the observer. */
+void scheduler_add(struct scheduler *scheduler, struct job *jobs, size_t count);
+
+/* Drops the jobs that have not begun, of which the observer is never told. */
+void scheduler_drop_waiting(struct scheduler *scheduler);
+
+/* Runs every job, whatever becomes of the others. The calling thread takes part, and the rest are
+ * started as work appears and have ended on return, so nothing is left that fork() would break. */
+void scheduler_run(struct scheduler *scheduler);
+
+void scheduler_free(struct scheduler *scheduler);
+
+#endif

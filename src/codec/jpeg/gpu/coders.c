@@ -1,0 +1,143 @@
+/* The JPEG passes as a GPU decoder and encoder: their memory, and their launches. */
+#include "codec/backend.h"
+#include "codec/jpeg/gpu/prepare.h"
+
+static int count_blocks(enum jpeg_pass pass, const struct gpu_coding *coding)
+{
+    const struct jpeg_decoding *decoding = (const void *)coding;
+    const struct jpeg_frame *frame =
+        pass < PASS_SAMPLE ? &decoding->frame : &((const struct jpeg_encoding *)coding)->frame;
+    if ((pass == PASS_COUNT || pass == PASS_REPHASE) && !hides_phase(decoding))
+        return 0;
+    switch (pass) {
+    case PASS_GUESS:
+    case PASS_SETTLE:
+    case PASS_REPHASE:
+    case PASS_INDEX:
+        return DIVIDE_UP(decoding->piece_count, PASS_THREADS);
+    case PASS_COUNT:
+    case PASS_TALLY:
+        return 1;
+    case PASS_BLOCKS:
+        return DIVIDE_UP(frame_blocks(frame), PASS_THREADS);
+    case PASS_COLOUR:
+    case PASS_SAMPLE:
+        return DIVIDE_UP(patches_across(frame) * DIVIDE_UP(frame->height, PATCH_HEIGHT),
+                         PASS_THREADS);
+    default:
+        return frame->mcus_down;
+    }
+}
+
+/* Each settling pass lets a wrong state be put right across one more thread block. A picture that
+ * needs more has a flat or noisy stretch of over 48 KB, and the CPU is quicker with that. */
+enum { SETTLING_PASSES = 3 };
+
+static bool launch_passes(struct queue *queue, const struct gpu_codings *codings,
+                          enum jpeg_pass first, enum jpeg_pass last, struct gpufilter_error *error)
+{
+    struct jpeg_launch launch = {codings->on_device, .shares.count = codings->count};
+    for (enum jpeg_pass pass = first; pass <= last; pass++) {
+        int blocks = 0, most = 0;
+        for (int i = 0; i < codings->count; i++) {
+            int own = count_blocks(pass, codings->on_host[i]);
+            most = MAX(most, own);
+            launch.shares.ends[i] = blocks += own;
+        }
+        int times = pass == PASS_SETTLE ? MIN(most - 1, SETTLING_PASSES) : blocks > 0;
+        for (int i = 0; i < times; i++)
+            if (!gpu_run_jpeg_pass(queue, pass, &launch, pass == PASS_LINE_UP ? 1 : blocks, error))
+                return false;
+    }
+    return true;
+}
+
+static bool decoder_takes(const struct reader *reader)
+{
+    return jpeg_reader_can_pack(reader) && libjpeg_agrees_with_passes();
+}
+
+static bool pack(struct reader *reader, struct gpu_coding *coding, struct buffer *memory)
+{
+    struct jpeg_decoding *decoding = (struct jpeg_decoding *)coding;
+    bool is_packed = jpeg_reader_pack(reader, decoding, &decoding->scan, memory);
+    coding->packed_size = decoding->scan.size;
+    return is_packed;
+}
+
+static void place_decodings(const struct gpu_codings *codings, struct gpu_memory *memory)
+{
+    for (int i = 0; i < codings->count; i++) {
+        struct jpeg_decoding *decoding = (struct jpeg_decoding *)codings->on_host[i];
+        const uint8_t *packed = decoding->base.packed;
+        size_t blocks = frame_blocks(&decoding->frame);
+        decoding->tables = (const void *)packed;
+        decoding->pieces = (const void *)(packed + decoding->scan.pieces_at);
+        decoding->words = (const void *)(packed + decoding->scan.words_at);
+        decoding->states =
+            gpu_take(memory, ZONE_DECODING, decoding->piece_count * sizeof *decoding->states);
+        decoding->blocks = gpu_take(memory, ZONE_DECODING, blocks * sizeof *decoding->blocks);
+        decoding->planes = gpu_take(memory, ZONE_DECODING, blocks * BLOCK_SAMPLES);
+    }
+}
+
+static bool launch_decoding(struct queue *queue, const struct gpu_codings *codings,
+                            struct gpufilter_error *error)
+{
+    return launch_passes(queue, codings, PASS_GUESS, PASS_COLOUR, error);
+}
+
+const struct gpu_decoder jpeg_gpu_decoder = {
+    {"JPEG", sizeof(struct jpeg_decoding), place_decodings, launch_decoding}, decoder_takes, pack};
+
+static bool prepare(struct gpu_coding *coding, const struct picture *picture,
+                    const struct write_options *options)
+{
+    return jpeg_encoding_init((struct jpeg_encoding *)coding, picture, options->quality) &&
+           jpeg_standard_codes();
+}
+
+static bool encoder_takes(const struct picture *picture, const struct write_options *options)
+{
+    return jpeg_is_joined(options) && libjpeg_agrees_with_passes() &&
+           jpeg_encoding_init(&(struct jpeg_encoding){0}, picture, options->quality);
+}
+
+static void place_encodings(const struct gpu_codings *codings, struct gpu_memory *memory)
+{
+    int rows = 0;
+    for (int i = 0; i < codings->count; i++)
+        rows += ((struct jpeg_encoding *)codings->on_host[i])->frame.mcus_down;
+    struct jpeg_rows all = {
+        gpu_send(memory, jpeg_standard_codes(), sizeof(struct huffman_codes[2])),
+        gpu_take(memory, ZONE_ENCODING, (rows + 1) * sizeof *all.starts),
+        gpu_take(memory, ZONE_ENCODED, 0), rows};
+    for (int i = 0, row = 0; i < codings->count; i++) {
+        struct jpeg_encoding *encoding = (struct jpeg_encoding *)codings->on_host[i];
+        size_t coded_bytes = (size_t)encoding->row_room * encoding->frame.mcus_down;
+        encoding->group = all;
+        encoding->first_row = row;
+        row += encoding->frame.mcus_down;
+        encoding->planes =
+            gpu_take(memory, ZONE_FILTERED, (size_t)frame_blocks(&encoding->frame) * BLOCK_SAMPLES);
+        encoding->rows = gpu_take(memory, ZONE_ENCODING, coded_bytes);
+        gpu_take(memory, ZONE_ENCODED, coded_bytes);
+    }
+}
+
+static bool launch_encoding(struct queue *queue, const struct gpu_codings *codings,
+                            struct gpufilter_error *error)
+{
+    return launch_passes(queue, codings, PASS_SAMPLE, PASS_GATHER, error);
+}
+
+static bool put(struct writer *writer, void *encoded, size_t size, struct gpufilter_error *error)
+{
+    return jpeg_writer_put_scan(writer, (struct bytes){encoded, size}, error);
+}
+
+const struct gpu_encoder jpeg_gpu_encoder = {
+    {"JPEG", sizeof(struct jpeg_encoding), place_encodings, launch_encoding},
+    encoder_takes,
+    prepare,
+    put};

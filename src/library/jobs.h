@@ -1,0 +1,15 @@
+/* A caller's jobs, through the context's scheduler. */
+#ifndef LIBRARY_JOBS_H
+#define LIBRARY_JOBS_H
+
+#include "library/handles.h"
+
+/* Hands results to the jobs of the context's call. */
+struct observer jobs_observer(struct gpufilter_context *context);
+
+/* As gpufilter_run(), between call_begin() and call_end(). If it `stops`, no job begins after one
+ * has failed. */
+bool run_jobs_of_call(struct gpufilter_context *context, struct gpufilter_job *jobs, size_t count,
+                      bool stops, struct gpufilter_error *error);
+
+#endif
