@@ -23,7 +23,7 @@ libfiles_la_SOURCES += \
 	src/codec/metadata/xmp_reframe.c \
 	src/codec/metadata/as_exif.c src/codec/metadata/as_exif.h src/codec/metadata/ifd_draft.c \
 	src/codec/metadata/ifd_draft.h src/codec/metadata/ifd.c src/codec/metadata/ifd.h \
-	src/codec/metadata/tiff.c src/codec/metadata/tiff.h src/codec/metadata/xml.c \
+	src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \
 	src/codec/pnm/pnm_header.c src/codec/pnm/pnm_header.h src/codec/pnm/pnm_reader.c \
 	src/codec/pnm/pnm_writer.c

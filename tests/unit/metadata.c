@@ -1,8 +1,8 @@
 /* What cleaning leaves of EXIF, XMP and IPTC, and what a new size makes of them. */
 #include "codec/metadata.h"
+#include "codec/metadata/ifd.h"
 #include "codec/metadata/kinds.h"
 #include "codec/metadata/reframing.h"
-#include "codec/metadata/tiff.h"
 #include "tap.h"
 
 #include <string.h>
@@ -57,54 +57,58 @@ static void exif_with_loops_and_bad_offsets_keeps_the_rest(void)
     CLEANS(EXIF, "not EXIF at all", "");
 }
 
-enum { EXIF_BYTES = 200, EXIF_POINTER = 0x8769, MAKER_NOTE = 0x927c, BYTE_TYPE = 1 };
+enum { EXIF_BYTES = 200, EXIF_POINTER = 0x8769, MAKER_NOTE = 0x927c };
 
-static void set_entry(const struct tiff *tiff, uint8_t *entry, int tag, int type, int count,
+static void set_entry(const struct ifd_file *tiff, uint8_t *entry, int tag, int type, int count,
                       int value)
 {
-    tiff_set_number(tiff, entry, 2, tag);
-    tiff_set_number(tiff, entry + 2, 2, type);
-    tiff_set_number(tiff, entry + 4, 4, count);
-    tiff_set_number(tiff, entry + 8, 4, value);
+    ifd_set(tiff, entry, 2, tag);
+    ifd_set(tiff, entry + 2, 2, type);
+    ifd_set(tiff, entry + 4, 4, count);
+    ifd_set(tiff, entry + 8, 4, value);
 }
 
 /* Two directories of three entries, the second often right where the first one's link belongs.
  * Their values lie anywhere: on links, entries, a maker note and one another. */
-static struct tiff make_tangled_exif(uint8_t exif[EXIF_BYTES])
+static struct ifd_file make_tangled_exif(uint8_t exif[EXIF_BYTES])
 {
-    struct tiff tiff = {{exif, EXIF_BYTES}, random_between(0, 1), TIFF_HEADER_BYTES};
+    struct ifd_file tiff = {store_of_bytes((struct bytes){exif, EXIF_BYTES}), random_between(0, 1),
+                            .first_directory = TIFF_HEADER_BYTES};
     random_bytes(exif, EXIF_BYTES);
     memcpy(exif, tiff.big_endian ? TIFF : "II*\0\10\0\0\0", TIFF_HEADER_BYTES);
     int second = 46 + random_between(0, 6), starts[] = {TIFF_HEADER_BYTES, second};
     for (int d = 0; d < 2; d++) {
-        tiff_set_number(&tiff, exif + starts[d], 2, 3);
+        ifd_set(&tiff, exif + starts[d], 2, 3);
         for (int i = 0; i < 3; i++)
             set_entry(&tiff, exif + starts[d] + 2 + i * TIFF_ENTRY_BYTES,
-                      random_between(0, 3) ? 0xc000 + i : MAKER_NOTE, BYTE_TYPE,
+                      random_between(0, 3) ? 0xc000 + i : MAKER_NOTE, IFD_BYTE,
                       random_between(5, 20), random_between(TIFF_HEADER_BYTES, EXIF_BYTES - 20));
     }
-    set_entry(&tiff, exif + TIFF_HEADER_BYTES + 2 + 2 * TIFF_ENTRY_BYTES, EXIF_POINTER, TIFF_LONG,
-              1, second);
+    set_entry(&tiff, exif + TIFF_HEADER_BYTES + 2 + 2 * TIFF_ENTRY_BYTES, EXIF_POINTER, IFD_LONG, 1,
+              second);
     return tiff;
 }
 
 /* Moves both on to their Exif directories, if they have them. */
-static void expect_same_values(struct tiff *before, struct tiff *after)
+static void expect_same_values(struct ifd_file *before, struct ifd_file *after)
 {
-    struct tiff_entry old, kept;
+    struct ifd_entry old, kept;
     for (int tag = 0xc000; tag < 0xc003; tag++)
-        if (tiff_find(before, tag, &old))
-            EXPECT(tiff_find(after, tag, &kept) && bytes_equal(old.value, kept.value), "tag %x",
-                   tag);
-    EXPECT(!tiff_find(after, MAKER_NOTE, &kept), "a maker note is left");
+        if (ifd_block_find(before, tag, &old))
+            EXPECT(ifd_block_find(after, tag, &kept) &&
+                       bytes_equal(ifd_block_values(before, &old), ifd_block_values(after, &kept)),
+                   "tag %x", tag);
+    EXPECT(!ifd_block_find(after, MAKER_NOTE, &kept), "a maker note is left");
     size_t link = after->first_directory + 2 +
-                  tiff_entry_count(after, after->first_directory) * TIFF_ENTRY_BYTES;
-    EXPECT(bytes_begin_with(bytes_after(after->bytes, link), LITERAL_BYTES(LAST)),
-           "a link is left");
-    if (tiff_find(before, EXIF_POINTER, &old) &&
-        EXPECT(tiff_find(after, EXIF_POINTER, &kept), "no pointer")) {
-        before->first_directory = tiff_number(before, old.value.data, 4);
-        after->first_directory = tiff_number(after, kept.value.data, 4);
+                  ifd_block_count(after, after->first_directory) * TIFF_ENTRY_BYTES;
+    EXPECT(
+        bytes_begin_with(bytes_after((struct bytes){after->store.memory, after->store.size}, link),
+                         LITERAL_BYTES(LAST)),
+        "a link is left");
+    if (ifd_block_find(before, EXIF_POINTER, &old) &&
+        EXPECT(ifd_block_find(after, EXIF_POINTER, &kept), "no pointer")) {
+        before->first_directory = ifd_get(before, ifd_block_values(before, &old).data, 4);
+        after->first_directory = ifd_get(after, ifd_block_values(after, &kept).data, 4);
     }
 }
 
@@ -112,9 +116,9 @@ static void exif_values_survive_whatever_they_overlap(void)
 {
     for (int round = 0; round < 2000; round++) {
         uint8_t exif[EXIF_BYTES], clean[EXIF_BYTES + EXIF_SLACK] = {0};
-        struct tiff before = make_tangled_exif(exif), after;
-        size_t size = exif_clean(before.bytes, clean, &(bool){false});
-        if (!EXPECT(tiff_open(&after, (struct bytes){clean, size}), "round %d", round))
+        struct ifd_file before = make_tangled_exif(exif), after;
+        size_t size = exif_clean((struct bytes){exif, sizeof exif}, clean, &(bool){false});
+        if (!EXPECT(ifd_block_open(&after, (struct bytes){clean, size}), "round %d", round))
             return;
         expect_same_values(&before, &after);
         expect_same_values(&before, &after);
@@ -221,12 +225,12 @@ static void reframing_spares_the_values_of_other_entries(void)
 {
     for (int round = 0; round < 2000; round++) {
         uint8_t exif[EXIF_BYTES], clean[EXIF_BYTES + EXIF_SLACK] = {0};
-        struct tiff before = make_tangled_exif(exif), after;
+        struct ifd_file before = make_tangled_exif(exif), after;
         static const int tags[] = {0x100, 0x112, 0x11a, 0x11b, 0x9214};
-        tiff_set_number(&before, exif + TIFF_HEADER_BYTES + 2, 2, tags[round % COUNT_OF(tags)]);
-        size_t size = exif_clean(before.bytes, clean, &(bool){false});
+        ifd_set(&before, exif + TIFF_HEADER_BYTES + 2, 2, tags[round % COUNT_OF(tags)]);
+        size_t size = exif_clean((struct bytes){exif, sizeof exif}, clean, &(bool){false});
         exif_reframe(clean, size, &TURN_AND_SCALE);
-        if (!EXPECT(tiff_open(&after, (struct bytes){clean, size}), "round %d", round))
+        if (!EXPECT(ifd_block_open(&after, (struct bytes){clean, size}), "round %d", round))
             return;
         expect_same_values(&before, &after);
         expect_same_values(&before, &after);

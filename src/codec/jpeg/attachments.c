@@ -1,18 +1,19 @@
 #include "codec/jpeg/attachments.h"
 
-#include "codec/metadata/tiff.h"
+#include "codec/metadata/ifd.h"
 
 struct picture_index picture_index_read(struct bytes content)
 {
     /* From CIPA DC-007: 16 bytes a picture, the main one first. Bits 16 to 23 give its class. */
     enum { TAG_ENTRIES = 0xb002, ENTRY_BYTES = 16, CLASS_PREVIEW = 1, CLASS_GAIN_MAP = 5 };
-    struct tiff tiff;
-    struct tiff_entry list;
+    struct ifd_file tiff;
+    struct ifd_entry list;
     struct picture_index index = {0};
-    if (!tiff_open(&tiff, content) || !tiff_find(&tiff, TAG_ENTRIES, &list))
+    if (!ifd_block_open(&tiff, content) || !ifd_block_find(&tiff, TAG_ENTRIES, &list))
         return index;
-    for (size_t at = ENTRY_BYTES; at + ENTRY_BYTES <= list.value.size; at += ENTRY_BYTES) {
-        int class = tiff_number(&tiff, list.value.data + at, 4) >> 16 & 0xff;
+    struct bytes entries = ifd_block_values(&tiff, &list);
+    for (size_t at = ENTRY_BYTES; at + ENTRY_BYTES <= entries.size; at += ENTRY_BYTES) {
+        int class = ifd_get(&tiff, entries.data + at, 4) >> 16 & 0xff;
         index.further_pictures++;
         if (class == CLASS_GAIN_MAP)
             index.attachment = ATTACHMENT_GAIN_MAP;

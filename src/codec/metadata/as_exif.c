@@ -1,7 +1,6 @@
 #include "codec/metadata/as_exif.h"
 
 #include "codec/metadata/kinds.h"
-#include "codec/metadata/tiff.h"
 
 #include <math.h>
 #include <string.h>

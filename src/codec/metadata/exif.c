@@ -2,8 +2,8 @@
  * unknown tags keep their meaning, and bytes that no kept entry refers to are gone. Only
  * directories are rewritten, and one whose place anything else has a claim to moves to the end. */
 #include "base/common.h"
+#include "codec/metadata/ifd.h"
 #include "codec/metadata/kinds.h"
-#include "codec/metadata/tiff.h"
 
 #include <string.h>
 
@@ -53,7 +53,7 @@ struct directory {
 };
 
 struct exif_cleaner {
-    struct tiff tiff;
+    struct ifd_file tiff;
     uint8_t *clean;
     size_t size;   /* the end of all that was kept */
     size_t budget; /* bytes of values still to be looked at; bounds the work if they overlap */
@@ -70,7 +70,7 @@ static int find_tag(const uint16_t *tags, int count, int tag)
 }
 
 /* Where an entry's directory belongs among the cleaner's, or NULL if it is no pointer to one. */
-static struct directory *directory_of(struct exif_cleaner *cleaner, const struct tiff_entry *entry)
+static struct directory *directory_of(struct exif_cleaner *cleaner, const struct ifd_entry *entry)
 {
     int which = find_tag(directory_tags, COUNT_OF(directory_tags), entry->tag);
     return which < 0 ? NULL : &cleaner->directories[1 + which];
@@ -81,23 +81,23 @@ static bool is_new_directory(const struct exif_cleaner *cleaner, uint32_t offset
     for (int i = 0; i < DIRECTORIES; i++)
         if (cleaner->directories[i].offset == offset)
             return false;
-    return tiff_entry_count(&cleaner->tiff, offset) > 0;
+    return ifd_block_count(&cleaner->tiff, offset) > 0;
 }
 
 /* Follows the first pointer under each tag that does not close a loop. */
 static void find_directories(struct exif_cleaner *cleaner)
 {
-    const struct tiff *tiff = &cleaner->tiff;
+    const struct ifd_file *tiff = &cleaner->tiff;
     const struct directory *queue[DIRECTORIES] = {cleaner->directories};
     cleaner->directories[0] = (struct directory){tiff->first_directory, .room = SIZE_MAX};
     for (int done = 0, found = 1; done < found; done++) {
         const struct directory *parent = queue[done];
-        for (int i = 0; i < tiff_entry_count(tiff, parent->offset); i++) {
-            struct tiff_entry entry;
-            if (!tiff_entry(tiff, parent->offset, i, &entry) || entry.value.size != 4)
+        for (int i = 0; i < ifd_block_count(tiff, parent->offset); i++) {
+            struct ifd_entry entry;
+            if (!ifd_block_entry(tiff, parent->offset, i, &entry) || entry.size != 4)
                 continue;
             struct directory *child = directory_of(cleaner, &entry);
-            uint32_t offset = tiff_number(tiff, entry.value.data, 4);
+            uint32_t offset = ifd_get(tiff, ifd_block_values(tiff, &entry).data, 4);
             if (child && !child->offset && is_new_directory(cleaner, offset)) {
                 *child = (struct directory){offset, parent, i, .room = SIZE_MAX};
                 queue[found++] = child;
@@ -106,10 +106,10 @@ static void find_directories(struct exif_cleaner *cleaner)
     }
 }
 
-static bool is_harmless(struct exif_cleaner *cleaner, const struct tiff_entry *entry)
+static bool is_harmless(struct exif_cleaner *cleaner, const struct ifd_entry *entry)
 {
-    struct bytes value = entry->value;
-    if (entry->type == TIFF_DIRECTORY || value.size > cleaner->budget ||
+    struct bytes value = ifd_block_values(&cleaner->tiff, entry);
+    if (entry->type == IFD_POINTER || value.size > cleaner->budget ||
         find_tag(block_tags, COUNT_OF(block_tags), entry->tag) >= 0)
         return false;
     if (value.size <= TIFF_INLINE_BYTES)
@@ -117,15 +117,15 @@ static bool is_harmless(struct exif_cleaner *cleaner, const struct tiff_entry *e
     cleaner->budget -= value.size;
     return value.size <= MAX_UNKNOWN_BYTES ||
            (!bytes_contain(value, LITERAL_BYTES("\xff\xd8\xff")) &&
-            (entry->type == TIFF_ASCII ||
+            (entry->type == IFD_ASCII ||
              find_tag(long_tags, COUNT_OF(long_tags), entry->tag) >= 0));
 }
 
 /* Gives the same answers on every pass over all entries that starts with a full budget. */
 static bool is_kept(struct exif_cleaner *cleaner, const struct directory *directory, int index,
-                    struct tiff_entry *entry)
+                    struct ifd_entry *entry)
 {
-    if (!tiff_entry(&cleaner->tiff, directory->offset, index, entry) ||
+    if (!ifd_block_entry(&cleaner->tiff, directory->offset, index, entry) ||
         find_tag(preview_tags, COUNT_OF(preview_tags), entry->tag) >= 0)
         return false;
     const struct directory *child = directory_of(cleaner, entry);
@@ -147,15 +147,15 @@ static void claim(struct exif_cleaner *cleaner, size_t offset, size_t size)
 
 static void copy_values(struct exif_cleaner *cleaner, struct directory *directory)
 {
-    for (int i = 0; i < tiff_entry_count(&cleaner->tiff, directory->offset); i++) {
-        struct tiff_entry entry;
+    for (int i = 0; i < ifd_block_count(&cleaner->tiff, directory->offset); i++) {
+        struct ifd_entry entry;
         if (!is_kept(cleaner, directory, i, &entry))
             continue;
         directory->kept++;
-        if (entry.value.size > TIFF_INLINE_BYTES) {
-            size_t offset = entry.value.data - cleaner->tiff.bytes.data;
-            memcpy(cleaner->clean + offset, entry.value.data, entry.value.size);
-            claim(cleaner, offset, entry.value.size);
+        if (entry.size > TIFF_INLINE_BYTES) {
+            memcpy(cleaner->clean + entry.offset, ifd_block_values(&cleaner->tiff, &entry).data,
+                   entry.size);
+            claim(cleaner, entry.offset, entry.size);
         }
     }
 }
@@ -185,18 +185,19 @@ static void place_directories(struct exif_cleaner *cleaner)
 /* Closes up the entries that are kept. The link, to the thumbnail's directory, stays zero. */
 static void write_directory(struct exif_cleaner *cleaner, const struct directory *directory)
 {
-    const struct tiff *tiff = &cleaner->tiff;
+    const struct ifd_file *tiff = &cleaner->tiff;
     uint8_t *start = cleaner->clean + directory->new_offset;
-    tiff_set_number(tiff, start, COUNT_BYTES, directory->kept);
-    for (int i = 0, written = 0; i < tiff_entry_count(tiff, directory->offset); i++) {
-        struct tiff_entry entry;
+    ifd_set(tiff, start, COUNT_BYTES, directory->kept);
+    for (int i = 0, written = 0; i < ifd_block_count(tiff, directory->offset); i++) {
+        struct ifd_entry entry;
         if (!is_kept(cleaner, directory, i, &entry) || written == directory->kept)
             continue;
         uint8_t *copy = start + COUNT_BYTES + written++ * TIFF_ENTRY_BYTES;
-        memcpy(copy, entry.raw, TIFF_ENTRY_BYTES);
+        memcpy(copy, tiff->store.memory + ifd_block_entry_offset(directory->offset, i),
+               TIFF_ENTRY_BYTES);
         const struct directory *child = directory_of(cleaner, &entry);
         if (child)
-            tiff_set_number(tiff, copy + TIFF_ENTRY_BYTES - 4, 4, child->new_offset);
+            ifd_set(tiff, copy + TIFF_ENTRY_BYTES - 4, 4, child->new_offset);
     }
 }
 
@@ -205,8 +206,8 @@ size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_blocks)
     *drops_blocks |= exif_is_damaged(exif);
     bytes_take_prefix(&exif, LITERAL_BYTES(EXIF_PREFIX));
     struct exif_cleaner cleaner = {.clean = clean, .budget = 4 * exif.size};
-    if (!tiff_open(&cleaner.tiff, exif) ||
-        tiff_entry_count(&cleaner.tiff, cleaner.tiff.first_directory) == 0)
+    if (!ifd_block_open(&cleaner.tiff, exif) ||
+        ifd_block_count(&cleaner.tiff, cleaner.tiff.first_directory) == 0)
         return 0;
     find_directories(&cleaner);
     for (int i = 0; i < DIRECTORIES; i++)
@@ -217,35 +218,32 @@ size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_blocks)
         if (cleaner.directories[i].offset)
             write_directory(&cleaner, &cleaner.directories[i]);
     memcpy(clean, exif.data, TIFF_HEADER_BYTES);
-    tiff_set_number(&cleaner.tiff, clean + TIFF_HEADER_BYTES - 4, 4,
-                    cleaner.directories->new_offset);
+    ifd_set(&cleaner.tiff, clean + TIFF_HEADER_BYTES - 4, 4, cleaner.directories->new_offset);
     *drops_blocks |= cleaner.drops_blocks;
     return MIN(ROUND_UP(cleaner.size, 2), MAX(cleaner.size, exif.size)); /* with its padding */
 }
 
 bool exif_is_damaged(struct bytes exif)
 {
-    struct tiff tiff;
+    struct ifd_file tiff;
     bytes_take_prefix(&exif, LITERAL_BYTES(EXIF_PREFIX));
-    if (!tiff_open(&tiff, exif))
+    if (!ifd_block_open(&tiff, exif))
         return exif.size > 0;
-    return tiff_entry_count(&tiff, tiff.first_directory) == 0 &&
+    return ifd_block_count(&tiff, tiff.first_directory) == 0 &&
            !bytes_begin_with(bytes_after(exif, tiff.first_directory), LITERAL_BYTES("\0\0"));
 }
 
 /* The one integer or fraction under a tag of the first directory, or 0. */
 static double find_number(struct bytes exif, int tag)
 {
-    struct tiff tiff;
-    struct tiff_entry entry;
-    if (!tiff_open(&tiff, exif) || !tiff_find(&tiff, tag, &entry) || entry.value.size == 0)
-        return 0;
-    if (entry.type == TIFF_SHORT || entry.type == TIFF_LONG)
-        return tiff_number(&tiff, entry.value.data, entry.type == TIFF_SHORT ? 2 : 4);
-    if (entry.type != TIFF_RATIONAL)
-        return 0;
-    double denominator = tiff_number(&tiff, entry.value.data + 4, 4);
-    return denominator > 0 ? tiff_number(&tiff, entry.value.data, 4) / denominator : 0;
+    struct ifd_file tiff;
+    struct ifd_entry entry;
+    struct gpufilter_error error;
+    double value;
+    return ifd_block_open(&tiff, exif) && ifd_block_find(&tiff, tag, &entry) &&
+                   ifd_read_value(&tiff, &entry, 0, &value, &error)
+               ? value
+               : 0;
 }
 
 int exif_orientation(struct bytes exif)
@@ -269,7 +267,7 @@ void exif_make_minimal(int orientation, uint8_t exif[MINIMAL_EXIF_BYTES])
     memcpy(exif, header_and_count, MINIMAL_EXIF_BYTES);
     uint8_t *entry = exif + TIFF_HEADER_BYTES + 2;
     big_endian_set(entry, 2, TIFF_TAG_ORIENTATION);
-    big_endian_set(entry + 2, 2, TIFF_SHORT);
+    big_endian_set(entry + 2, 2, IFD_SHORT);
     big_endian_set(entry + 4, 4, 1);
     big_endian_set(entry + 8, 2, orientation);
 }

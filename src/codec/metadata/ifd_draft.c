@@ -1,7 +1,6 @@
 #include "codec/metadata/ifd_draft.h"
 
 #include "codec/metadata.h"
-#include "codec/metadata/tiff.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -135,7 +134,7 @@ static bool copy_entry(struct ifd_draft *draft, enum directory_kind directory,
     if (entry->size == 0)
         return true;
     if (type >= IFD_POINTER || ifd_draft_count(draft) >= MAX_COPIED_FIELDS ||
-        !store_holds(ifd->file->store, entry->offset, entry->size)) {
+        !ifd_holds_values(ifd->file, entry)) {
         draft->is_incomplete = true;
         return true;
     }

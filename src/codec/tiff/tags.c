@@ -154,8 +154,7 @@ static bool read_description(struct tag_reader *reader, const struct ifd_entry *
                              struct gpufilter_error *error)
 {
     bool is_main = entry->tag == TIFFTAG_IMAGEDESCRIPTION;
-    if ((is_main || entry->type == IFD_ASCII) &&
-        store_holds(reader->ifd->file->store, entry->offset, entry->size)) {
+    if ((is_main || entry->type == IFD_ASCII) && ifd_holds_values(reader->ifd->file, entry)) {
         if (!ifd_load_bytes(reader->ifd, entry, &reader->values, error))
             return false;
         if (is_main && describes_storage(reader, reader->values.data))
@@ -212,21 +211,12 @@ static bool read_tag(struct tag_reader *reader, const struct ifd_entry *entry,
     return true;
 }
 
-/* Leaves `number` as it is unless the tag has a positive fraction. */
+/* Leaves `number` as it is if there is no such tag. */
 static bool read_fraction(struct tag_reader *reader, int tag, double *number,
                           struct gpufilter_error *error)
 {
     const struct ifd_entry *entry = ifd_find(reader->ifd, tag);
-    if (entry && entry->number > 0)
-        *number = (double)entry->number;
-    if (!entry || entry->type != IFD_RATIONAL || entry->count == 0)
-        return true;
-    if (!ifd_load_values(reader->ifd, entry, &reader->values, error))
-        return false;
-    const uint32_t *parts = reader->values.data;
-    if (parts[1] > 0)
-        *number = (double)parts[0] / parts[1];
-    return true;
+    return !entry || ifd_read_value(reader->ifd->file, entry, 0, number, error);
 }
 
 static bool read_resolution(struct tag_reader *reader, struct gpufilter_error *error)

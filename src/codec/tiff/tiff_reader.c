@@ -47,8 +47,7 @@ static bool check_directory(const struct ifd *ifd, struct gpufilter_error *error
 {
     enum { FIRST_PRIVATE_TAG = 32768 };
     for (const struct ifd_entry *entry = ifd->entries; entry < ifd->entries + ifd->count; entry++)
-        if (entry->tag < FIRST_PRIVATE_TAG &&
-            !store_holds(ifd->file->store, entry->offset, entry->size))
+        if (entry->tag < FIRST_PRIVATE_TAG && !ifd_holds_values(ifd->file, entry))
             return FAIL_TRUNCATED_TIFF(error);
     /* A raw file begins with a preview, and has the sensor's data below that. */
     if (ifd_find(ifd, TIFFTAG_DNGVERSION) ||
@@ -88,6 +87,8 @@ static bool find_pages(struct tiff_file *file, struct gpufilter_error *error)
         if (!ifd_read(&file->ifd, &file->directories, offset, error) ||
             !check_directory(ifd, error))
             return false;
+        if (ifd->lacks_link)
+            return FAIL_TRUNCATED_TIFF(error);
         file->end = MAX(file->end, ifd->end);
         if (ifd_number(ifd, TIFFTAG_SUBFILETYPE) & FILETYPE_MASK) {
             file->has_masks = true;
