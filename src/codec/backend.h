@@ -2,12 +2,17 @@
 #ifndef CODEC_BACKEND_H
 #define CODEC_BACKEND_H
 
-#include "codec/codec.h"
+#include "codec/range.h"
 
 /* A format's reader or writer begins with one of these. */
 struct reader {
     const struct reader_methods *methods;
     struct picture picture; /* reader_free() frees its metadata */
+    /* A reader whose samples are not plain bytes makes this and uses it. For any other,
+     * reader_read() maps the rows to a range that is given. */
+    struct sample_map map;
+    bool maps_rows;
+    int widening; /* if not 0, the factor by which such a reader has made bytes of its samples */
 };
 
 struct writer {

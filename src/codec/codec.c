@@ -159,15 +159,18 @@ static bool pass_frame(struct file_reader *file, struct gpufilter_error *error)
     return ok && formats[file->format].reading->seek_picture(file, &file->at_picture, error);
 }
 
-/* Up to the chosen page of a stream, and without their warnings. */
+/* Up to the chosen page of a stream, and without their warnings or their need of a range. */
 static bool pass_earlier_frames(struct file_reader *file, struct gpufilter_error *error)
 {
     struct warnings warnings = file->options.warnings;
+    struct sample_range range = file->options.range;
     file->options.warnings = (struct warnings){0};
+    file->options.range.kind = RANGE_FULL;
     while (file->at_picture && file->pictures + 1 < file->options.page)
         if (!pass_frame(file, error))
             return false;
     file->options.warnings = warnings;
+    file->options.range = range;
     file->leaves_pictures = file->pictures > 0;
     return file->at_picture || fail_missing_page(file, file->pictures, error);
 }
@@ -232,11 +235,31 @@ bool file_reader_seek(struct file_reader *file, bool *found, struct gpufilter_er
     return true;
 }
 
+static bool prepare_range(struct reader *reader, struct sample_range range,
+                          struct gpufilter_error *error)
+{
+    struct sample_map *map = &reader->map;
+    if (!map->levels && range.kind == RANGE_GIVEN) {
+        range.low *= MAX(reader->widening, 1);
+        range.high *= MAX(reader->widening, 1);
+        if (!sample_map_init(map, range, (struct stored_range){.highest = UINT8_MAX}, UINT8_MAX,
+                             error))
+            return false;
+        reader->maps_rows = !map->is_full;
+    }
+    reader->picture.is_ranged = map->levels && !map->is_full;
+    return true;
+}
+
 struct reader *file_reader_next(struct file_reader *file, struct gpufilter_error *error)
 {
     file->at_picture = false;
     file->pictures++;
-    return formats[file->format].reading->open_picture(file, error);
+    struct reader *reader = formats[file->format].reading->open_picture(file, error);
+    if (!reader || prepare_range(reader, file->options.range, error))
+        return reader;
+    reader_free(reader);
+    return NULL;
 }
 
 void file_reader_free(struct file_reader *file)
@@ -253,12 +276,17 @@ struct picture *reader_picture(struct reader *reader)
 
 bool reader_read(struct reader *reader, const struct image *rows, struct gpufilter_error *error)
 {
-    return reader->methods->read(reader, rows, error);
+    if (!reader->methods->read(reader, rows, error))
+        return false;
+    if (reader->maps_rows)
+        sample_map_apply(&reader->map, rows);
+    return true;
 }
 
 bool reader_finish(struct reader *reader, struct gpufilter_error *error)
 {
-    return !reader->methods->finish || reader->methods->finish(reader, error);
+    return (!reader->methods->finish || reader->methods->finish(reader, error)) &&
+           sample_map_check(&reader->map, error);
 }
 
 void reader_free(struct reader *reader)
@@ -266,6 +294,7 @@ void reader_free(struct reader *reader)
     if (!reader)
         return;
     metadata_free(&reader->picture.metadata);
+    sample_map_free(&reader->map);
     reader->methods->free(reader);
 }
 

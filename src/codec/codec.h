@@ -64,6 +64,7 @@ struct picture {
     struct jpeg_coding jpeg;
     enum subsampling subsampling; /* asked of an output */
     bool is_lossless_webp;
+    bool is_ranged; /* its samples were mapped from another range than the whole of their type */
     /* What the file holds that no output will, such as "16-bit samples are rounded to 8 bits";
      * else NULL. A static string, which may be set as late as reader_finish(). */
     const char *loss;

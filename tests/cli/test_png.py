@@ -115,7 +115,7 @@ def test_a_colour_key_is_matched_before_rounding(colour_type, depth):
     samples = np.ones((1, 2, CHANNELS[colour_type]), int)
     samples[0, 1, 0] = 2
     key = chunk(b"tRNS", b"\0\1" * CHANNELS[colour_type])
-    result = pixels_of(piped(png(key, b"", samples, depth, colour_type)).stdout)
+    result = pixels_of(piped(png(key, b"", samples, depth, colour_type), "--range=full").stdout)
     assert result[0, :, -1].tolist() == [0, 255]
 
 
@@ -242,7 +242,10 @@ KEY, EXIF = chunk(b"tRNS", bytes(6)), chunk(b"eXIf", turned_exif_with_preview())
         key_name_and_crc=(png(with_bad_crc(renamed(KEY, b"tRNs"))), b"tRNS"),
         key_length=(png(chunk(b"tRNS", bytes(5))), b"tRNS"),
         key_too_late=(png(after=KEY), b"tRNS"),
-        key_of_16_bits=(png(with_bad_crc(KEY), depth=16), b"tRNS"),
+        key_of_16_bits=(
+            png(with_bad_crc(KEY), samples=PIXELS.astype(int) * 257, depth=16),
+            b"tRNS",
+        ),
         exif_crc=(png(with_bad_crc(EXIF)), b"eXIf"),
         exif_name=(png(renamed(EXIF, b"abcd")), b"eXIf"),
         exif_header=(png(chunk(b"eXIf", b"XX" + turned_exif_with_preview()[2:])), b"eXIf"),

@@ -251,7 +251,7 @@ def test_pictures_that_are_not_pages_are_a_loss():
     check_loss(tiff(page(SMALL, {37724: b"Adobe Photoshop"})), "layers", "--strip")
     stack = {t.DESCRIPTION: "ImageJ=1.54\nimages=900\n"}
     check_loss(tiff(page(SMALL, stack)), "further images", "--strip")
-    check_loss(tiff(page(SMALL), page(SMALL, bits=16)), "rounded")
+    check_loss(tiff(page(SMALL), page(SMALL.astype(int) * 257, bits=16)), "rounded")
 
 
 @pytest.mark.parametrize(
@@ -303,17 +303,26 @@ def test_pages_in_a_loop():
 
 
 @pytest.mark.parametrize("writer", ["ours", "directory last", "directory first"])
-def test_every_cut_fails(writer):
-    file = tiff(page(SMALL[:3, :3], {t.DESCRIPTION: "a text"}), page(SMALL[:2, :2]))
+def test_every_cut_fails_unless_the_pages_before_it_are_whole(writer):
+    images = [SMALL[:5]] if writer == "directory first" else [SMALL[:3, :3], SMALL[:2, :2]]
+    file = tiff(*(page(each, {t.DESCRIPTION: "a text"}) for each in images))
     if writer != "directory last":
-        file = (
-            written_as(file, "tiff").stdout if writer == "ours" else file_bytes(SMALL[:5], "TIFF")
-        )
+        file = written_as(file, "tiff").stdout if writer == "ours" else file_bytes(*images, "TIFF")
     names = [f"{size}.tif" for size in range(len(file))]
     for size, name in enumerate(names):
         Path(name).write_bytes(file[:size])
-    assert gpufilter("-kidentity", "-dout", *names, status=1).stderr.count(b"\n") == len(names)
-    assert not list(Path().glob("out/*"))
+    lines = gpufilter("-kidentity", "-dout", *names, status=1).stderr.decode().splitlines()
+    said = dict(line.split(": ", 2)[1:] for line in lines)
+    assert len(said) == len(lines)
+    for name in names:
+        if not Path("out", name).exists():
+            assert "warning" not in said[name]
+            continue
+        pages = pages_of(Path("out", name).read_bytes())
+        assert same_pages(Path("out", name).read_bytes(), images[: len(pages)])
+        assert len(pages) == len(images) or "warning" in said[name]
+    # Only a cut in a link, right behind it, or in the last value's padding.
+    assert len(list(Path().glob("out/*"))) <= {"ours": 6, "directory last": 9}.get(writer, 0)
 
 
 @pytest.mark.parametrize("compression", ["tiff_adobe_deflate", "tiff_lzw", "jpeg", "group4"])

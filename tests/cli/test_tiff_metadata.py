@@ -68,7 +68,8 @@ def test_metadata_crosses_every_format(middle, order, big):
 
 
 def test_exiftool_finds_nothing_missing_or_misplaced():
-    Path("out.tif").write_bytes(written_as(tiff(page(PIXELS, {ARTIST: "Ann"})), "tiff").stdout)
+    tags = {ARTIST: "Ann", **resolution([300, 1], [300, 1])}
+    Path("out.tif").write_bytes(written_as(tiff(page(PIXELS, tags)), "tiff").stdout)
     [warning] = tool("exiftool", "-a", "-api", "validate", "-warning", "out.tif").splitlines()
     assert b"Compression" in warning  # deflate is younger than TIFF 6
 
@@ -107,6 +108,26 @@ def test_a_pngs_resolution_and_texts_become_tags(format):
     assert not done.stderr
     texts.add_text("parameters", "a prompt")
     assert b"texts are dropped" in written_as(file_bytes(PIXELS, pnginfo=texts), format).stderr
+
+
+def test_an_unknown_resolution_is_not_stated():
+    square = PngImagePlugin.PngInfo()
+    square.add(b"pHYs", struct.pack(">IIB", 1, 1, 0))
+    files = [file_bytes(PIXELS, format) for format in ("PNG", "JPEG", "PPM")]
+    files += [file_bytes(PIXELS, pnginfo=square), tiff(page(PIXELS, resolution([1, 1], [1, 1], 1)))]
+    for file in files:
+        assert not opened(written_as(file, "tiff").stdout).tag_v2.keys() & {282, 283, 296}
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("kind", [t.BYTE, t.LONG, *t.SIGNED_INTEGERS, t.LONG8])
+def test_an_orientation_may_be_any_integer(kind, order):
+    tags, big = {t.ORIENTATION: (kind, [8])}, kind in (t.LONG8, t.SIGNED_INTEGERS[-1])
+    files = [tiff(page(PIXELS, tags), order=order, big=big)]
+    files += [] if big else [file_bytes(PIXELS, exif=tiff(tags, order=order))]
+    for file in files:
+        assert np.array_equal(pixels_of(written_as(file, "pnm").stdout), np.rot90(PIXELS))
+    assert opened(written_as(files[0], "png").stdout).getexif()[t.ORIENTATION] == 8
 
 
 def test_a_plain_tiff_gives_no_exif():
@@ -201,7 +222,9 @@ def test_geotiff_is_carried_while_the_pixels_stay_in_place(order):
 
 
 def test_the_value_for_no_data_goes_with_the_depth():
-    done = written_as(tiff(page(PIXELS, {**GEOTIFF, 42113: "65535"}, bits=16)), "tiff")
+    done = written_as(
+        tiff(page(PIXELS, {**GEOTIFF, 42113: "65535"}, bits=16)), "tiff", "--range=full"
+    )
     assert b"65535" not in done.stdout and b"WGS 84" in done.stdout
     assert b"no data" in done.stderr
 

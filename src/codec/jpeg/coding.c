@@ -136,7 +136,7 @@ bool jpeg_can_keep_blocks(const struct picture *input, const struct picture *out
     const struct jpeg_coding *given = &input->jpeg;
     struct jpeg_coding chosen;
     struct gpufilter_error error;
-    if (input->format != FORMAT_JPEG || output->format != FORMAT_JPEG ||
+    if (input->format != FORMAT_JPEG || output->format != FORMAT_JPEG || input->is_ranged ||
         input->width != output->width || input->height != output->height ||
         !jpeg_choose_coding(output, quality, &chosen, &error) ||
         chosen.component_count != given->component_count ||

@@ -122,7 +122,11 @@ static bool describe_picture(struct jpeg_reader *reader, struct gpufilter_error 
     reader->file->has_exif = metadata_find(&picture->metadata, METADATA_EXIF) != NULL;
     read_coding(codec, &picture->jpeg);
     read_resolution(codec, &picture->metadata);
-    return collector_finish(&reader->collector, &picture->metadata, &options->warnings, error);
+    unsigned highest = (1U << codec->data_precision) - 1;
+    return (highest == UINT8_MAX ||
+            sample_map_init(&reader->base.map, options->range,
+                            (struct stored_range){.highest = highest}, highest, error)) &&
+           collector_finish(&reader->collector, &picture->metadata, &options->warnings, error);
 }
 
 static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error)
@@ -184,7 +188,8 @@ static bool decode(void *context, struct gpufilter_error *error)
     struct jpeg_reader *reader = context;
     if (!reader->started)
         reader->started = jpeg_start_decompress(&reader->codec);
-    return decompress_rows(&reader->codec, reader->rows, &reader->scratch, error);
+    return decompress_rows(&reader->codec, reader->rows, &reader->base.map, &reader->scratch,
+                           error);
 }
 
 static bool start_keeping(struct jpeg_reader *reader, struct gpufilter_error *error)
@@ -337,7 +342,7 @@ size_t jpeg_reader_strip_bytes(const struct reader *reader, int rows)
 bool jpeg_reader_can_pack(const struct reader *base)
 {
     const struct picture *picture = &base->picture;
-    if (picture->format != FORMAT_JPEG)
+    if (picture->format != FORMAT_JPEG || picture->is_ranged)
         return false;
     const struct jpeg_reader *reader = (const struct jpeg_reader *)base;
     const struct jpeg_decompress_struct *codec = &reader->codec;

@@ -5,7 +5,8 @@
 
 #include "codec/codec.h"
 
-/* Whether `output` has the size of `input`, and would be coded exactly as that is. */
+/* Whether `output` has the size of `input`, and would be coded exactly as that is. A range changes
+ * every pixel, and rules that out. */
 bool jpeg_can_keep_blocks(const struct picture *input, const struct picture *output, int quality);
 
 /* For the reader of such an input, before its first rows. reader_read() will then set only the

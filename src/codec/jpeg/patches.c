@@ -168,7 +168,7 @@ static bool run_decoder(void *context, struct gpufilter_error *error)
     start_decoder(decoder);
     for (int end = wanted.y + wanted.height; rows.top < end; rows.top += rows.image.height) {
         rows.image.height = MIN(rows.image.height, end - rows.top);
-        if (!decompress_rows(&decoder->codec, &rows.image, NULL, error))
+        if (!decompress_rows(&decoder->codec, &rows.image, NULL, NULL, error))
             return false;
         struct rectangle part = rectangle_intersection(wanted, view_area(&rows));
         if (part.width > 0) {

@@ -25,37 +25,49 @@ static int point_at_rows(const struct image *rows, int first, JSAMPROW pointers[
     return count;
 }
 
-#if LIBJPEG_TURBO_VERSION_NUMBER >= 3000000
-/* A row of 2 to 16 bits a sample, other than 8. */
-static void decompress_scaled_row(j_decompress_ptr codec, uint8_t *row, int size, uint16_t *samples)
+void decompress_samples(j_decompress_ptr codec, void *row)
 {
-    int bits = codec->data_precision;
-    if (bits > 12)
-        jpeg16_read_scanlines(codec, &samples, 1);
-    else if (bits > 8)
-        jpeg12_read_scanlines(codec, &(J12SAMPROW){(J12SAMPROW)samples}, 1);
-    else
-        jpeg_read_scanlines(codec, &row, 1);
-    unsigned highest = (1U << bits) - 1;
-    for (int i = 0; i < size; i++)
-        row[i] = ((bits > 8 ? samples[i] : row[i]) * 255 + highest / 2) / highest;
+#if LIBJPEG_TURBO_VERSION_NUMBER >= 3000000
+    if (codec->data_precision > 12) {
+        jpeg16_read_scanlines(codec, &(J16SAMPROW){row}, 1);
+        return;
+    }
+    if (codec->data_precision > 8) {
+        jpeg12_read_scanlines(codec, &(J12SAMPROW){row}, 1);
+        return;
+    }
+#endif
+    jpeg_read_scanlines(codec, &(JSAMPROW){row}, 1);
 }
-#endif
 
-bool decompress_rows(j_decompress_ptr codec, const struct image *rows, struct buffer *scratch,
-                     struct gpufilter_error *error)
+/* A row of 2 to 16 bits a sample, other than 8. Its ink is inverted before it is mapped. */
+static void decompress_mapped_row(j_decompress_ptr codec, uint8_t *row, int size,
+                                  struct sample_map *map, void *samples)
 {
-    int size = image_row_bytes(rows), y = 0;
-    if (codec->data_precision != 8 && !buffer_reserve(scratch, size * sizeof(uint16_t), error))
-        return false;
-#if LIBJPEG_TURBO_VERSION_NUMBER >= 3000000
-    for (; codec->data_precision != 8 && y < rows->height; y++)
-        decompress_scaled_row(codec, image_row(rows, y), size, scratch->data);
-#endif
+    unsigned highest = (1U << codec->data_precision) - 1;
+    unsigned flip = codec->out_color_space == JCS_CMYK ? highest : 0;
+    decompress_samples(codec, samples);
+    for (int i = 0; i < size; i++) {
+        unsigned sample = highest > UINT8_MAX ? ((uint16_t *)samples)[i] : ((uint8_t *)samples)[i];
+        row[i] = sample_map_level(map, MIN(sample, highest) ^ flip, false);
+    }
+}
+
+bool decompress_rows(j_decompress_ptr codec, const struct image *rows, struct sample_map *map,
+                     struct buffer *scratch, struct gpufilter_error *error)
+{
+    if (codec->data_precision != 8) {
+        int size = image_row_bytes(rows);
+        if (!buffer_reserve(scratch, size * sizeof(uint16_t), error))
+            return false;
+        for (int y = 0; y < rows->height; y++)
+            decompress_mapped_row(codec, image_row(rows, y), size, map, scratch->data);
+        return true;
+    }
     JSAMPROW pointers[MAX_ROWS];
-    while (y < rows->height)
+    for (int y = 0; y < rows->height;)
         y += jpeg_read_scanlines(codec, pointers, point_at_rows(rows, y, pointers));
-    for (y = 0; rows->layout == GPUFILTER_CMYK && y < rows->height; y++)
+    for (int y = 0; rows->layout == GPUFILTER_CMYK && y < rows->height; y++)
         invert_ink(image_row(rows, y), image_row(rows, y), rows->width);
     return true;
 }

@@ -17,7 +17,9 @@ void ifd_draft_add_resolution(struct ifd_draft *draft, const struct metadata *me
 {
     double x = metadata->resolution_x, y = metadata->resolution_y;
     int unit = TIFF_NO_UNIT;
-    if (metadata->resolution_unit == RESOLUTION_NONE)
+    /* Other programs take 1 of no unit, which only says that pixels are square, for 1 dpi. */
+    if (metadata->resolution_unit == RESOLUTION_NONE ||
+        (metadata->resolution_unit == RESOLUTION_ASPECT && x == 1 && y == 1))
         return;
     if (metadata->resolution_unit == RESOLUTION_PER_METRE) {
         unit = metadata->is_metric ? TIFF_CENTIMETRE : TIFF_INCH;

@@ -241,7 +241,7 @@ static double find_number(struct bytes exif, int tag)
     struct gpufilter_error error;
     double value;
     return ifd_block_open(&tiff, exif) && ifd_block_find(&tiff, tag, &entry) &&
-                   ifd_read_value(&tiff, &entry, 0, &value, &error)
+                   ifd_read_value(&tiff, &entry, &value, &error)
                ? value
                : 0;
 }

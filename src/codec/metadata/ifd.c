@@ -82,15 +82,14 @@ static struct ifd_entry parse_entry(const struct ifd_file *file, const uint8_t *
     return entry;
 }
 
-bool ifd_read_value(const struct ifd_file *file, const struct ifd_entry *entry, uint64_t index,
-                    double *value, struct gpufilter_error *error)
+bool ifd_read_value(const struct ifd_file *file, const struct ifd_entry *entry, double *value,
+                    struct gpufilter_error *error)
 {
     uint8_t data[8] = {0};
-    size_t size = ifd_type_size(entry->type);
     *value = 0;
-    if (index >= entry->count || size == 0 || !ifd_holds_values(file, entry))
+    if (entry->size == 0 || !ifd_holds_values(file, entry))
         return true;
-    if (!store_read(&file->store, entry->offset + index * size, data, size, error))
+    if (!store_read(&file->store, entry->offset, data, ifd_type_size(entry->type), error))
         return false;
     uint64_t divisor = is_fraction(entry->type) ? integer_at(file, data + 4, entry->type) : 1;
     if (divisor > 0)

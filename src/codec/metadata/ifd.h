@@ -71,10 +71,10 @@ static inline bool ifd_holds_values(const struct ifd_file *file, const struct if
     return store_holds(&file->store, entry->offset, entry->size);
 }
 
-/* One of an entry's integers or fractions, or 0 if it has no such value or that is negative. It
+/* The first of an entry's integers or fractions, or 0 if it has none or that is negative. It
  * fails only if a file cannot be read. */
-bool ifd_read_value(const struct ifd_file *file, const struct ifd_entry *entry, uint64_t index,
-                    double *value, struct gpufilter_error *error);
+bool ifd_read_value(const struct ifd_file *file, const struct ifd_entry *entry, double *value,
+                    struct gpufilter_error *error);
 
 /* Starts zeroed. */
 struct ifd {

@@ -5,6 +5,7 @@
 
 #include "codec/png/chunk.h"
 #include "codec/png/header.h"
+#include "codec/range.h"
 
 enum { MAX_PALETTE_ENTRIES = 256 };
 
@@ -13,6 +14,7 @@ struct pixel_format {
     struct header header;
     uint8_t palette[3 * MAX_PALETTE_ENTRIES], transparency[MAX_PALETTE_ENTRIES];
     size_t palette_size, transparency_size;
+    struct sample_map *deep_map; /* for 16 bits; it outlives the decoder */
 };
 
 struct decoder {

@@ -16,6 +16,7 @@ struct libpng_decoder {
     png_infop info;
     struct chunk *chunk;
     struct inflater *inflater;
+    struct sample_map *deep_map;
     uint64_t uninflated; /* bytes of the picture */
     uint32_t adler;
     struct gpufilter_error *error; /* of the call in progress */
@@ -135,11 +136,26 @@ static void read_into(png_structp png, const struct image *rows)
         png_read_row(png, image_row(rows, y), NULL);
 }
 
+/* libpng calls this on each row of 16-bit samples, before it places those of an interlaced pass. */
+static void map_deep_row(png_structp png, png_row_infop row, png_bytep samples)
+{
+    struct sample_map *shared = png_get_user_transform_ptr(png), map = *shared;
+    int channels = row->channels, alpha = channels % 2 ? channels : channels - 1;
+    for (size_t at = 0, end = (size_t)row->width * channels; at < end;)
+        for (int c = 0; c < channels; c++, at++)
+            samples[at] =
+                sample_map_level(&map, samples[2 * at] << 8 | samples[2 * at + 1], c == alpha);
+    sample_map_note(shared, map.greatest);
+}
+
 static void start_rows(struct libpng_decoder *decoder)
 {
     png_structp png = decoder->png;
     png_set_expand(png);
-    png_set_scale_16(png);
+    if (decoder->deep_map) {
+        png_set_read_user_transform_fn(png, map_deep_row);
+        png_set_user_transform_info(png, decoder->deep_map, 8, 0);
+    }
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, decoder->info);
     if (png_get_rowbytes(png, decoder->info) != (size_t)image_row_bytes(&decoder->whole))
@@ -189,6 +205,7 @@ struct decoder *libpng_decoder_new(const struct pixel_format *format, struct chu
     }
     decoder->base = (struct decoder){.read = read_rows, .free = free_decoder};
     decoder->chunk = chunk;
+    decoder->deep_map = format->deep_map;
     decoder->uninflated = header_filtered_size(&format->header);
     decoder->adler = ADLER_START;
     decoder->error = error;

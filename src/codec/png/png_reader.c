@@ -143,6 +143,22 @@ static bool look_ahead(struct png_reader *reader, struct gpufilter_error *error)
     return reader->looked_ahead;
 }
 
+/* sBIT states no range: it tells how many bits the samples had before they were scaled to full. */
+static bool prepare_range(struct png_reader *reader, struct sample_range range,
+                          struct gpufilter_error *error)
+{
+    struct pixel_format *format = &reader->format;
+    unsigned highest = (1U << format->header.bit_depth) - 1;
+    if (highest > UINT8_MAX) {
+        format->deep_map = &reader->base.map;
+        return sample_map_init(format->deep_map, range, (struct stored_range){.highest = highest},
+                               highest, error);
+    }
+    if (!(format->header.colour_type & COLOUR_TYPE_PALETTE))
+        reader->base.widening = UINT8_MAX / highest;
+    return true;
+}
+
 static bool start(struct png_reader *reader, const struct read_options *options,
                   struct gpufilter_error *error)
 {
@@ -151,7 +167,7 @@ static bool start(struct png_reader *reader, const struct read_options *options,
         !read_leading_chunks(reader, error))
         return false;
     reader->ancillary.after_pixels = true;
-    if (!look_ahead(reader, error))
+    if (!look_ahead(reader, error) || !prepare_range(reader, options->range, error))
         return false;
     reader->decoder = plain_decoder_takes(format)
                           ? plain_decoder_new(format, &reader->chunk, error)

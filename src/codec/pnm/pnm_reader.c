@@ -8,16 +8,20 @@ struct pnm_reader {
     struct reader base;
     struct source *source;
     struct pnm_header header;
-    uint8_t levels[]; /* each sample up to maxval, scaled to 0..255 */
+    int channel, channels, alpha_channel; /* of the next sample; the last may be none of them */
 };
 
-static bool store_sample(const struct pnm_reader *reader, int64_t sample, uint8_t *level,
-                         struct gpufilter_error *error)
+static inline bool store_sample(struct pnm_reader *reader, int64_t sample, uint8_t *level,
+                                struct gpufilter_error *error)
 {
     if (sample > reader->header.maxval)
         return FAIL(error, GPUFILTER_FAILED, "corrupt PNM: a sample is above the maxval of %d",
                     (int)reader->header.maxval);
-    *level = reader->levels[sample];
+    if (reader->header.encoding == PNM_PLAIN_BITS)
+        sample = !sample;
+    bool is_alpha = reader->channel == reader->alpha_channel;
+    reader->channel = reader->channel + 1 < reader->channels ? reader->channel + 1 : 0;
+    *level = sample_map_level(&reader->base.map, sample, is_alpha);
     return true;
 }
 
@@ -64,7 +68,7 @@ static bool read_bits(struct pnm_reader *reader, uint8_t *row, size_t width,
     if (!source_read(reader->source, row, DIVIDE_UP(width, 8), error))
         return false;
     for (size_t x = width; x-- > 0;)
-        row[x] = reader->levels[row[x / 8] >> (7 - x % 8) & 1];
+        row[x] = reader->base.map.levels[~row[x / 8] >> (7 - x % 8) & 1];
     return true;
 }
 
@@ -116,14 +120,17 @@ static struct reader *open_samples(const struct file_reader *file, const struct 
     static const struct reader_methods methods = {.read = read_rows, .free = free_reader};
     if (!check_picture_size(header->width, header->height, &file->options, error))
         return NULL;
-    int maxval = header->maxval;
-    struct pnm_reader *reader = malloc(sizeof *reader + maxval + 1);
+    int maxval = header->maxval, channels = layout_channels(header->layout);
+    struct pnm_reader *reader = malloc(sizeof *reader);
     if (!reader) {
         (void)FAIL_NO_MEMORY(error);
         return NULL;
     }
-    *reader =
-        (struct pnm_reader){.base.methods = &methods, .source = file->source, .header = *header};
+    *reader = (struct pnm_reader){.base.methods = &methods,
+                                  .source = file->source,
+                                  .header = *header,
+                                  .channels = channels,
+                                  .alpha_channel = channels - layout_has_alpha(header->layout)};
     reader->base.picture = (struct picture){
         .format = header->format,
         .width = header->width,
@@ -131,10 +138,13 @@ static struct reader *open_samples(const struct file_reader *file, const struct 
         .layout = header->layout,
         .loss = maxval > UINT8_MAX ? DEEP_SAMPLES_LOSS : NULL,
     };
-    bool one_is_black = header->encoding == PNM_BINARY_BITS || header->encoding == PNM_PLAIN_BITS;
-    for (int sample = 0; sample <= maxval; sample++)
-        reader->levels[one_is_black ? 1 - sample : sample] = (sample * 255 + maxval / 2) / maxval;
-    return &reader->base;
+    /* Programs give any 16-bit data the greatest maxval, which therefore tells nothing. */
+    struct stored_range stored = {maxval, .high = maxval < UINT16_MAX ? maxval : 0};
+    if ((header->encoding == PNM_BINARY && maxval == UINT8_MAX) ||
+        sample_map_init(&reader->base.map, file->options.range, stored, maxval, error))
+        return &reader->base;
+    reader_free(&reader->base);
+    return NULL;
 }
 
 static struct reader *open_pnm(struct file_reader *file, struct gpufilter_error *error)

@@ -160,6 +160,16 @@ static bool describe_striles(struct tiff_page *page, TIFF *tiff, int64_t max_pix
                     page->is_tiled ? "tiles" : "strips");
 }
 
+/* libtiff has made sure that all samples have the same. */
+static bool read_range(struct tiff_page *page, const struct ifd *ifd, struct gpufilter_error *error)
+{
+    const struct ifd_entry *low = ifd_find(ifd, TIFFTAG_MINSAMPLEVALUE);
+    const struct ifd_entry *high = ifd_find(ifd, TIFFTAG_MAXSAMPLEVALUE);
+    page->range.highest = (1U << page->bits) - 1;
+    return (!low || ifd_read_value(ifd->file, low, &page->range.low, error)) &&
+           (!high || ifd_read_value(ifd->file, high, &page->range.high, error));
+}
+
 static void note_losses(const struct tiff_page *page, struct picture *picture,
                         const struct warnings *warnings)
 {
@@ -194,7 +204,7 @@ bool tiff_page_describe(struct tiff_page *page, TIFF *tiff, const struct ifd *if
     const struct ifd_entry *predictor = ifd_find(ifd, TIFFTAG_PREDICTOR);
     page->predictor = predictor ? (int)MIN(predictor->number, UINT16_MAX) : PREDICTOR_NONE;
     if (!check_samples(page, tiff, error) || !describe_colours(page, tiff, error) ||
-        !describe_striles(page, tiff, options->max_pixels, error))
+        !read_range(page, ifd, error) || !describe_striles(page, tiff, options->max_pixels, error))
         return false;
     find_alpha(page, tiff, ifd);
     page->layout = find_layout(page);

@@ -13,8 +13,9 @@ enum { MAX_USED_SAMPLES = 5 }; /* CMYK and alpha */
 struct tiff_page {
     int width, height;
     enum gpufilter_layout layout;
-    int photometric; /* as decoded: JPEG's YCbCr arrives as RGB */
-    int bits, samples;
+    int photometric;   /* as decoded: JPEG's YCbCr arrives as RGB */
+    int bits, samples; /* as decoded: JPEG's samples fill one byte or two */
+    struct stored_range range;
     int colours; /* the samples that come first */
     int alpha;   /* its sample, or 0 if there is none */
     bool is_premultiplied;
@@ -45,6 +46,12 @@ static inline int tiff_page_sample(const struct tiff_page *page, int used)
 static inline bool tiff_page_is_subsampled(const struct tiff_page *page)
 {
     return page->block_width * page->block_height > 1;
+}
+
+/* Whether its samples are amounts of light or ink, to which a range applies as they are. */
+static inline bool tiff_page_has_levels(const struct tiff_page *page)
+{
+    return page->photometric != PHOTOMETRIC_PALETTE && page->photometric != PHOTOMETRIC_YCBCR;
 }
 
 /* Of one stored row of a strile. */

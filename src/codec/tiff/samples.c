@@ -10,19 +10,17 @@ static int colour_channels(const struct tiff_page *page)
     return layout_channels(page->layout) - layout_has_alpha(page->layout);
 }
 
-/* That of a colour channel, or with -1 the plain one. */
-static uint8_t *table_of(const struct sample_converter *converter, int channel)
+static const uint8_t *table_of(const struct sample_converter *converter, int channel)
 {
     const struct tiff_page *page = converter->page;
-    size_t index = channel < 0                                   ? 0
-                   : page->photometric == PHOTOMETRIC_PALETTE    ? 1 + channel
-                   : page->photometric == PHOTOMETRIC_MINISWHITE ? 1
-                                                                 : 0;
-    return (uint8_t *)converter->tables.data + (index << page->bits);
+    const uint8_t *tables = converter->tables.data;
+    return page->photometric == PHOTOMETRIC_PALETTE      ? tables + ((size_t)channel << page->bits)
+           : page->photometric == PHOTOMETRIC_MINISWHITE ? tables
+                                                         : converter->map->levels;
 }
 
 /* Writers widen 8 bits by 256 or by 257, and some old ones not at all. */
-static bool read_palette(const struct sample_converter *converter, TIFF *tiff,
+static bool read_palette(struct sample_converter *converter, TIFF *tiff,
                          struct gpufilter_error *error)
 {
     uint16_t *map[3];
@@ -31,8 +29,11 @@ static bool read_palette(const struct sample_converter *converter, TIFF *tiff,
     int count = 1 << converter->page->bits, all_bits = 0;
     for (int i = 0; i < 3 * count; i++)
         all_bits |= map[i / count][i % count];
+    if (!buffer_reserve(&converter->tables, 3 * (size_t)count, error))
+        return false;
+    uint8_t *tables = converter->tables.data;
     for (int i = 0; i < 3 * count; i++)
-        table_of(converter, 0)[i] = map[i / count][i % count] >> (all_bits > UINT8_MAX ? 8 : 0);
+        tables[i] = map[i / count][i % count] >> (all_bits > UINT8_MAX ? 8 : 0);
     return true;
 }
 
@@ -57,16 +58,27 @@ static bool prepare_ycbcr(struct sample_converter *converter, TIFF *tiff,
     return true;
 }
 
+static bool invert_levels(struct sample_converter *converter, struct gpufilter_error *error)
+{
+    size_t count = (size_t)1 << converter->page->bits;
+    if (!buffer_reserve(&converter->tables, count, error))
+        return false;
+    for (size_t value = 0; value < count; value++)
+        ((uint8_t *)converter->tables.data)[value] = UINT8_MAX - converter->map->levels[value];
+    return true;
+}
+
 bool samples_start(struct sample_converter *converter, const struct tiff_page *page, TIFF *tiff,
-                   struct gpufilter_error *error)
+                   struct sample_range range, struct sample_map *map, struct gpufilter_error *error)
 {
     converter->page = page;
-    if (!buffer_reserve(&converter->tables, (size_t)4 << page->bits, error))
+    converter->map = tiff_page_has_levels(page) ? map : &converter->own_map;
+    if (!tiff_page_has_levels(page))
+        range.kind = RANGE_FULL;
+    if (!sample_map_init(converter->map, range, page->range, (1U << page->bits) - 1, error))
         return false;
-    unsigned highest = (1U << page->bits) - 1;
-    uint8_t *plain = table_of(converter, -1), *inverted = plain + highest + 1;
-    for (unsigned value = 0; value <= highest; value++)
-        inverted[highest - value] = plain[value] = (value * 255 + highest / 2) / highest;
+    if (page->photometric == PHOTOMETRIC_MINISWHITE)
+        return invert_levels(converter, error);
     if (page->photometric == PHOTOMETRIC_PALETTE)
         return read_palette(converter, tiff, error);
     return page->photometric != PHOTOMETRIC_YCBCR || prepare_ycbcr(converter, tiff, error);
@@ -74,6 +86,7 @@ bool samples_start(struct sample_converter *converter, const struct tiff_page *p
 
 void samples_free(struct sample_converter *converter)
 {
+    sample_map_free(&converter->own_map);
     buffer_free(&converter->tables);
     buffer_free(&converter->ycbcr);
 }
@@ -126,14 +139,26 @@ static void look_up(uint8_t *to, int step, int count, struct channel from, const
         look_up_bits(to, step, count, from, table, bits);
 }
 
-/* At the stored depth, so that faint pixels keep what colour they have. */
-static void divide_by_alpha(const struct tiff_page *page, uint8_t *to, int step, int count,
-                            struct channel from, struct channel alphas)
+static void note_samples(struct sample_map *map, int count, struct channel from, int bits)
 {
+    for (int x = 0; x < count; x++)
+        sample_map_note(map, sample_at(from, x, bits));
+}
+
+/* At the stored depth, so that faint pixels keep what colour they have. */
+static void divide_by_alpha(const struct sample_converter *converter, uint8_t *to, int step,
+                            int count, struct channel from, struct channel alphas)
+{
+    const struct tiff_page *page = converter->page;
+    struct sample_map *map = converter->map;
     unsigned flip = page->photometric == PHOTOMETRIC_MINISWHITE ? 255 : 0;
     for (int x = 0; x < count; x++) {
-        unsigned value = sample_at(from, x, page->bits), alpha = sample_at(alphas, x, page->bits);
-        to[(size_t)x * step] = (alpha ? (MIN(value, alpha) * 255 + alpha / 2) / alpha : 0) ^ flip;
+        unsigned alpha = sample_at(alphas, x, page->bits), divisor = MAX(alpha, 1);
+        unsigned value = MIN(sample_at(from, x, page->bits), alpha);
+        unsigned straight = (value * page->range.highest + alpha / 2) / divisor;
+        sample_map_note(map, straight);
+        to[(size_t)x * step] =
+            (map->is_full ? (value * 255 + alpha / 2) / divisor : map->levels[straight]) ^ flip;
     }
 }
 
@@ -142,7 +167,7 @@ static void flatten_ink(const struct sample_converter *converter, uint8_t *pixel
                         struct channel alphas)
 {
     for (int x = 0; x < count; x++) {
-        unsigned alpha = table_of(converter, -1)[sample_at(alphas, x, converter->page->bits)];
+        unsigned alpha = converter->map->full_levels[sample_at(alphas, x, converter->page->bits)];
         for (int c = 0; c < 4; c++)
             pixels[4 * x + c] = (pixels[4 * x + c] * alpha + 127) / 255;
     }
@@ -178,20 +203,23 @@ static void convert_channels(const struct sample_converter *converter,
     struct channel alphas = channel_of(page, planes, page->alpha ? page->colours : 0);
     for (int c = 0; c < colour_channels(page); c++) {
         struct channel from = channel_of(page, planes, MIN(c, page->colours - 1));
-        if (page->is_premultiplied && has_alpha)
-            divide_by_alpha(page, pixels + c, step, count, from, alphas);
-        else
-            look_up(pixels + c, step, count, from, table_of(converter, c), page->bits);
+        if (page->is_premultiplied && has_alpha) {
+            divide_by_alpha(converter, pixels + c, step, count, from, alphas);
+            continue;
+        }
+        if (sample_map_is_in_doubt(converter->map))
+            note_samples(converter->map, count, from, page->bits);
+        look_up(pixels + c, step, count, from, table_of(converter, c), page->bits);
     }
     if (has_alpha)
-        look_up(pixels + step - 1, step, count, alphas, table_of(converter, -1), page->bits);
+        look_up(pixels + step - 1, step, count, alphas, converter->map->full_levels, page->bits);
     else if (page->alpha && !page->is_premultiplied)
         flatten_ink(converter, pixels, count, alphas);
 }
 
 static bool is_stored_as_pixels(const struct tiff_page *page)
 {
-    return page->bits == 8 && page->samples == layout_channels(page->layout) &&
+    return page->range.highest == UINT8_MAX && page->samples == layout_channels(page->layout) &&
            page->samples == tiff_page_used_samples(page) &&
            (!page->is_planar || page->samples == 1) && !page->is_premultiplied &&
            page->photometric != PHOTOMETRIC_MINISWHITE;
@@ -203,7 +231,7 @@ void samples_convert(const struct sample_converter *converter, const uint8_t *co
     const struct tiff_page *page = converter->page;
     if (tiff_page_is_subsampled(page))
         spread_blocks(page, planes[0], line, pixels, count);
-    else if (is_stored_as_pixels(page))
+    else if (is_stored_as_pixels(page) && converter->map->is_full)
         memcpy(pixels, planes[0], (size_t)count * page->samples);
     else
         convert_channels(converter, planes, pixels, count);

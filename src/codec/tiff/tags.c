@@ -167,6 +167,18 @@ static bool read_description(struct tag_reader *reader, const struct ifd_entry *
     return ifd_draft_copy(&reader->exif, reader->ifd, entry, error);
 }
 
+/* It is carried as a SHORT, the type that EXIF gives it, whichever the file has used. */
+static bool read_orientation(struct tag_reader *reader, const struct ifd_entry *entry,
+                             struct gpufilter_error *error)
+{
+    double orientation;
+    if (!ifd_read_value(reader->ifd->file, entry, &orientation, error))
+        return false;
+    if (orientation >= ORIENTATION_TOPLEFT && orientation <= ORIENTATION_LEFTBOT)
+        ifd_draft_add_number(&reader->exif, entry->tag, (uint32_t)orientation);
+    return true;
+}
+
 static bool read_block(struct tag_reader *reader, const struct ifd_entry *entry,
                        struct gpufilter_error *error)
 {
@@ -189,7 +201,8 @@ static bool read_tag(struct tag_reader *reader, const struct ifd_entry *entry,
     case TAG_STORAGE:
         break;
     case TAG_DESCRIPTION:
-        return read_description(reader, entry, error);
+        return (entry->tag == TIFFTAG_ORIENTATION ? read_orientation
+                                                  : read_description)(reader, entry, error);
     case TAG_BLOCK:
         return read_block(reader, entry, error);
     case TAG_GEOTIFF:
@@ -216,7 +229,7 @@ static bool read_fraction(struct tag_reader *reader, int tag, double *number,
                           struct gpufilter_error *error)
 {
     const struct ifd_entry *entry = ifd_find(reader->ifd, tag);
-    return !entry || ifd_read_value(reader->ifd->file, entry, 0, number, error);
+    return !entry || ifd_read_value(reader->ifd->file, entry, number, error);
 }
 
 static bool read_resolution(struct tag_reader *reader, struct gpufilter_error *error)
@@ -255,7 +268,8 @@ bool tiff_tags_read(const struct ifd *ifd, const struct tiff_page *page, int pag
                     struct picture *picture, const struct warnings *warnings,
                     struct gpufilter_error *error)
 {
-    bool keeps_values = page->bits == 8 && page->photometric != PHOTOMETRIC_PALETTE &&
+    bool keeps_values = page->range.highest == UINT8_MAX && !picture->is_ranged &&
+                        page->photometric != PHOTOMETRIC_PALETTE &&
                         page->photometric != PHOTOMETRIC_MINISWHITE;
     struct tag_reader reader = {ifd, pages, keeps_values, picture, .warnings = warnings};
     bool ok = true;
@@ -297,16 +311,12 @@ static bool copy_item(struct ifd_draft *draft, const struct metadata_item *item,
 bool tiff_tags_write(struct ifd_draft *draft, const struct metadata *metadata,
                      const struct warnings *warnings, struct gpufilter_error *error)
 {
-    /* TIFF requires a resolution, so that one which is unknown is 1 of no unit. */
-    static const struct metadata unknown = {
-        .resolution_unit = RESOLUTION_ASPECT, .resolution_x = 1, .resolution_y = 1};
     const struct metadata_item *exif = metadata_find(metadata, METADATA_EXIF);
     struct metadata in_exif = {.resolution_unit = RESOLUTION_PER_METRE};
     ifd_draft_add_resolution(draft, metadata);
     if (exif &&
         exif_resolution(metadata_item_bytes(exif), &in_exif.resolution_x, &in_exif.resolution_y))
         ifd_draft_add_resolution(draft, &in_exif);
-    ifd_draft_add_resolution(draft, &unknown);
     for (int i = 0; i < COUNT_OF(blocks); i++) {
         const struct metadata_item *item = metadata_find(metadata, blocks[i].kind);
         if (item)

@@ -216,6 +216,20 @@ static bool survey_below(struct tiff_file *file, bool *has_pictures, struct gpuf
     return ok;
 }
 
+static bool start_samples(struct tiff_reader *reader, TIFF *tiff,
+                          const struct read_options *options, struct gpufilter_error *error)
+{
+    struct picture *picture = &reader->base.picture;
+    if (!samples_start(&reader->converter, &reader->page, tiff, options->range, &reader->base.map,
+                       error))
+        return false;
+    picture->is_ranged = !reader->converter.map->is_full;
+    if (picture->is_ranged && options->range.kind == RANGE_STATED && reader->page.bits <= 8)
+        add_loss(&picture->loss, "the samples are stretched from the range that the TIFF states",
+                 &options->warnings);
+    return true;
+}
+
 static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpufilter_error *error)
 {
     const struct read_options *options = &file->base.options;
@@ -227,7 +241,7 @@ static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpu
     if (!tiff || !ifd_read(&file->ifd, &file->directories, offset, error) ||
         !tiff_page_describe(&reader->page, tiff, &file->ifd, options, picture, error) ||
         !striles_start(&reader->striles, &reader->page, error) ||
-        !samples_start(&reader->converter, &reader->page, tiff, error) ||
+        !start_samples(reader, tiff, options, error) ||
         !tiff_tags_read(&file->ifd, &reader->page, page_count(file), picture, &options->warnings,
                         error) ||
         !survey_below(file, &has_pictures_below, error))
