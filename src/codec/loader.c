@@ -3,7 +3,22 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* About what one maps, with those that it needs. */
+enum { LIBRARY_BYTES = 8 << 20 };
+
+bool shared_library_lacked_memory(size_t size)
+{
+    if (errno != ENOMEM)
+        return false;
+    errno = 0;
+    void *volatile trial = malloc(size);
+    bool is_false_alarm = trial && *(volatile int *)&errno == ENOMEM;
+    free(trial);
+    return !is_false_alarm;
+}
 
 static bool find_functions(const struct shared_library *library, struct gpufilter_error *error)
 {
@@ -13,7 +28,7 @@ static bool find_functions(const struct shared_library *library, struct gpufilte
         function = dlsym(handle, library->names[i]);
         memcpy((void **)library->pointers + i, &function, sizeof function);
     }
-    if (!function && errno == ENOMEM)
+    if (!function && shared_library_lacked_memory(LIBRARY_BYTES))
         return FAIL_NO_MEMORY(error);
     return function ||
            FAIL(error, GPUFILTER_FAILED, "cannot load %s: %s", library->soname, dlerror());

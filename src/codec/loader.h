@@ -5,6 +5,8 @@
 
 #include "base/diagnostics.h"
 
+#include <stddef.h>
+
 /* Each takes a list of functions, written as a macro that applies its argument to every name. */
 #define FUNCTION_POINTERS(list) list(FUNCTION_POINTER)
 #define FUNCTION_NAMES(list) ((const char *const[]){list(FUNCTION_NAME) NULL})
@@ -21,5 +23,10 @@ struct shared_library {
 
 /* Fills the pointers, for the life of the process. Any thread may call it, and at any time. */
 bool shared_library_load(struct shared_library *library, struct gpufilter_error *error);
+
+/* After a call into one that has failed, and before which errno was cleared: whether memory was
+ * short, for work that takes about `size` bytes. malloc() also leaves ENOMEM where it succeeds at a
+ * second attempt, and under a limit on address space a thread may need one every time. */
+bool shared_library_lacked_memory(size_t size);
 
 #endif

@@ -6,6 +6,7 @@ import io
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,20 @@ def gpufilter(*arguments, status=0, **options):
     result = subprocess.run([PROGRAM, *map(str, arguments)], check=False, **options)
     assert result.returncode == status, result.stderr
     return result
+
+
+def peak_memory(*arguments, status=0):
+    """The most bytes that a run holds. A small process starts it, whose own it would inherit."""
+    script = (
+        "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]);"
+        "_, status, used = os.wait4(child, 0);"
+        "print(os.waitstatus_to_exitcode(status), used.ru_maxrss)"
+    )
+    command = [sys.executable, "-c", script, PROGRAM, "--device=cpu", *arguments]
+    done = subprocess.run(command, capture_output=True, check=True, timeout=120)
+    found, kilobytes = map(int, done.stdout.split())
+    assert found == status, done.stderr
+    return kilobytes << 10
 
 
 @functools.cache

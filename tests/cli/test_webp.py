@@ -14,6 +14,7 @@ from program import (
     file_bytes,
     gpufilter,
     opened,
+    peak_memory,
     pixels_of,
     random_pixels,
     require_formats,
@@ -124,6 +125,17 @@ def test_a_first_frame_may_cover_part_of_the_canvas():
     expected[2:, 4:] = np.dstack([patch, np.full((3, 5), 255)])
     assert np.array_equal(pixels_of(done.stdout), expected) and not done.stderr
     assert "corrupt" in failure(extended(8, 5, 2, chunk(b"ANIM", bytes(6)), frame))
+
+
+def test_a_canvas_has_the_limit_of_a_picture_and_is_not_held():
+    frame = chunk(
+        b"ANMF", numbers(0, 0, 4, 2, 100) + b"\0" + lossless_chunk(random_pixels(5, 3, 3))
+    )
+    frames = chunk(b"ANIM", bytes(6)), frame
+    for size in (32768, 32768), (16384, 9), (9, 16384):
+        assert "limit of 16383" in failure(extended(*size, 2, *frames))
+    Path("in").write_bytes(extended(16383, 8000, 2, *frames))
+    assert peak_memory("-j1", "-kcrop:9x9+0+7990", "in", "out.png") < 300 << 20
 
 
 @pytest.mark.parametrize("lossless", [False, True])

@@ -10,6 +10,7 @@
  *   FAULT_NO_LINKS  likewise hard links, as on FAT
  *   FAULT_FOLD_CASE  if set, relative names are put in lower case
  *   FAULT_INODE_BY_NAME  if set, stat() gives each spelling its own inode number, as FUSE may
+ *   FAULT_STALE_ERRNO  if set, malloc() leaves ENOMEM where it succeeds, as after a second attempt
  *   FAULT_LIBJPEG   how libjpeg differs: "mozjpeg" in its defaults, "dct" or "chroma" in its pixels
  *   FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an output has its name
  */
@@ -160,7 +161,10 @@ static bool allocation_fails(size_t size, const void *caller)
 
 static void *allocate(size_t size, const void *caller)
 {
-    return allocation_fails(size, caller) ? NULL : counted(NEXT(malloc)(size));
+    void *block = allocation_fails(size, caller) ? NULL : counted(NEXT(malloc)(size));
+    if (program_main && getenv("FAULT_STALE_ERRNO"))
+        errno = ENOMEM;
+    return block;
 }
 
 #define CALLER __builtin_return_address(0)

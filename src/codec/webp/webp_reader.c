@@ -25,20 +25,26 @@ static struct shared_library library = {WEBP_DEMUX_SONAME, FUNCTION_NAMES(DECODI
 /* A chunk is a name, a size, and data that is padded to be even. The file is one too. */
 enum { CHUNK_HEADER_BYTES = 8, FILE_HEADER_BYTES = 12, SIZE_HEADER_BYTES = 30 };
 
+/* Only the canvas of an animation can be stated to be larger. */
+enum { MAX_CANVAS_SIDE = 16383 };
+
+/* A little more than libwebp takes for anything but pixels. */
+enum { STATE_BYTES = 1 << 16 };
+
 struct webp_reader {
     struct reader base;
     struct byte_list file;
     struct bytes frame; /* its chunks, in the file */
     struct rectangle frame_area;
-    struct image whole;
+    struct image decoded; /* the frame */
     struct buffer pixels;
     int next_row;
 };
 
-static bool fail_with(VP8StatusCode status, struct gpufilter_error *error)
+static bool fail_with(VP8StatusCode status, size_t wanted_bytes, struct gpufilter_error *error)
 {
     /* libwebp takes some failures to allocate for damage. */
-    if (status == VP8_STATUS_OUT_OF_MEMORY || errno == ENOMEM)
+    if (status == VP8_STATUS_OUT_OF_MEMORY || shared_library_lacked_memory(wanted_bytes))
         return FAIL_NO_MEMORY(error);
     return FAIL(error, GPUFILTER_FAILED, "corrupt WebP: %s",
                 status == VP8_STATUS_NOT_ENOUGH_DATA ? "its image data ends too soon"
@@ -51,7 +57,7 @@ static bool get_features(struct bytes bytes, WebPBitstreamFeatures *features,
     errno = 0;
     VP8StatusCode status =
         libwebp.WebPGetFeaturesInternal(bytes.data, bytes.size, features, WEBP_DECODER_ABI_VERSION);
-    return status == VP8_STATUS_OK || fail_with(status, error);
+    return status == VP8_STATUS_OK || fail_with(status, STATE_BYTES, error);
 }
 
 static size_t chunk_size(const uint8_t *header)
@@ -131,7 +137,7 @@ static bool find_first_frame(struct webp_reader *reader, struct gpufilter_error 
     bool is_found = demuxer && libwebp.WebPDemuxGetFrame(demuxer, 1, &frame);
     libwebp.WebPDemuxDelete(demuxer);
     if (!is_found)
-        return fail_with(VP8_STATUS_BITSTREAM_ERROR, error);
+        return fail_with(VP8_STATUS_BITSTREAM_ERROR, STATE_BYTES, error);
     reader->frame = (struct bytes){frame.fragment.bytes, frame.fragment.size};
     WebPBitstreamFeatures features;
     if (!get_features(reader->frame, &features, error))
@@ -139,7 +145,7 @@ static bool find_first_frame(struct webp_reader *reader, struct gpufilter_error 
     struct rectangle canvas = {0, 0, picture->width, picture->height};
     struct rectangle area = {frame.x_offset, frame.y_offset, features.width, features.height};
     if (!rectangle_equals(rectangle_intersection(area, canvas), area))
-        return fail_with(VP8_STATUS_BITSTREAM_ERROR, error);
+        return FAIL(error, GPUFILTER_FAILED, "corrupt WebP: a frame lies outside its canvas");
     reader->frame_area = area;
     if (frame.has_alpha || features.has_alpha || !rectangle_equals(area, canvas))
         picture->layout = GPUFILTER_RGBA;
@@ -147,6 +153,14 @@ static bool find_first_frame(struct webp_reader *reader, struct gpufilter_error 
     if (frame.num_frames > 1)
         picture->loss = "only the first frame of an animated WebP is kept";
     return true;
+}
+
+/* libwebp's own copy of lossless pixels, or of alpha, which is coded as those are. */
+static size_t working_bytes(const struct webp_reader *reader)
+{
+    const struct image *decoded = &reader->decoded;
+    bool has_copy = reader->base.picture.is_lossless_webp || decoded->layout == GPUFILTER_RGBA;
+    return has_copy ? sizeof(uint32_t) * decoded->width * decoded->height : 0;
 }
 
 static bool start(struct webp_reader *reader, struct file_reader *file,
@@ -162,6 +176,9 @@ static bool start(struct webp_reader *reader, struct file_reader *file,
         !get_features(byte_list_view(&reader->file), &features, error) ||
         !check_picture_size(features.width, features.height, &file->options, error))
         return false;
+    if (features.has_animation && MAX(features.width, features.height) > MAX_CANVAS_SIDE)
+        return FAIL(error, GPUFILTER_FAILED, "%dx%d is past WebP's limit of %d pixels a side",
+                    features.width, features.height, MAX_CANVAS_SIDE);
     picture->format = FORMAT_WEBP;
     picture->width = features.width;
     picture->height = features.height;
@@ -169,42 +186,46 @@ static bool start(struct webp_reader *reader, struct file_reader *file,
     if (!take_file(reader, file->source, size, error) || !read_metadata(reader, error) ||
         !find_first_frame(reader, error))
         return false;
-    reader->whole = (struct image){
-        .width = picture->width, .height = picture->height, .layout = picture->layout};
-    /* The lossless decoder has a copy of its own. */
-    picture->reader_bytes = size + image_bytes(reader->whole) * (picture->is_lossless_webp ? 2 : 1);
+    reader->decoded = (struct image){.width = reader->frame_area.width,
+                                     .height = reader->frame_area.height,
+                                     .layout = picture->layout};
+    picture->reader_bytes = size + image_bytes(reader->decoded) + working_bytes(reader);
     return true;
 }
 
 static bool decode(struct webp_reader *reader, struct gpufilter_error *error)
 {
-    struct image *whole = &reader->whole;
     WebPDecoderConfig config;
     if (!libwebp.WebPInitDecoderConfigInternal(&config, WEBP_DECODER_ABI_VERSION))
         return FAIL(error, GPUFILTER_FAILED, "this libwebp is not the one that gpufilter needs");
-    if (!image_place(whole, &reader->pixels, error))
+    if (!image_place(&reader->decoded, &reader->pixels, error))
         return false;
-    struct image frame = image_crop(whole, reader->frame_area);
-    if (image_bytes(frame) < image_bytes(*whole))
-        memset(whole->pixels, 0, image_bytes(*whole));
-    config.output.colorspace = whole->layout == GPUFILTER_RGBA ? MODE_RGBA : MODE_RGB;
+    struct image frame = reader->decoded;
+    config.output.colorspace = frame.layout == GPUFILTER_RGBA ? MODE_RGBA : MODE_RGB;
     config.output.is_external_memory = true;
     config.output.u.RGBA =
         (WebPRGBABuffer){frame.pixels, (int)frame.stride,
                          frame.stride * (frame.height - 1) + image_row_bytes(&frame)};
     errno = 0;
     VP8StatusCode status = libwebp.WebPDecode(reader->frame.data, reader->frame.size, &config);
-    return status == VP8_STATUS_OK || fail_with(status, error);
+    return status == VP8_STATUS_OK || fail_with(status, STATE_BYTES + working_bytes(reader), error);
 }
 
 static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
 {
     struct webp_reader *reader = (struct webp_reader *)base;
-    if (!reader->whole.pixels && !decode(reader, error))
+    if (!reader->decoded.pixels && !decode(reader, error))
         return false;
-    struct image decoded = image_rows(&reader->whole, reader->next_row, rows->height);
-    image_copy(rows, &decoded);
-    reader->next_row += rows->height;
+    struct rectangle area = reader->frame_area;
+    for (int y = 0; y < rows->height; y++) {
+        int frame_row = reader->next_row++ - area.y;
+        bool meets_frame = frame_row >= 0 && frame_row < area.height;
+        if (!meets_frame || area.width < rows->width)
+            memset(image_row(rows, y), 0, image_row_bytes(rows));
+        if (meets_frame)
+            memcpy(image_row(rows, y) + area.x * image_pixel_bytes(rows),
+                   image_row(&reader->decoded, frame_row), image_row_bytes(&reader->decoded));
+    }
     return true;
 }
 

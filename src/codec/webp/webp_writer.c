@@ -6,13 +6,14 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <webp/decode.h>
 #include <webp/encode.h>
 #include <webp/mux.h>
 
 /* clang-format off */
 #define ENCODING_FUNCTIONS(F) \
-    F(WebPConfigInitInternal) F(WebPConfigLosslessPreset) F(WebPEncode) F(WebPFree) \
-    F(WebPMuxAssemble) F(WebPMuxCreateInternal) F(WebPMuxDelete) F(WebPMuxSetChunk) \
+    F(WebPConfigInitInternal) F(WebPConfigLosslessPreset) F(WebPDecodeARGB) F(WebPEncode) \
+    F(WebPFree) F(WebPMuxAssemble) F(WebPMuxCreateInternal) F(WebPMuxDelete) F(WebPMuxSetChunk) \
     F(WebPPictureFree) F(WebPPictureImportRGB) F(WebPPictureImportRGBA) F(WebPPictureInitInternal)
 /* clang-format on */
 
@@ -75,6 +76,22 @@ static bool explain(WebPEncodingError code, struct gpufilter_error *error)
     return FAIL_NO_MEMORY(error); /* its other causes are arguments that have been checked */
 }
 
+/* Whether the file can be decoded, and gives back all that it should keep exactly. */
+static bool is_sound(const WebPPicture *picture, struct bytes file)
+{
+    uint8_t *decoded = libwebp.WebPDecodeARGB(file.data, file.size, NULL, NULL);
+    const uint8_t *pixel = decoded;
+    bool is_same = decoded != NULL;
+    for (size_t y = 0; is_same && y < (size_t)picture->height; y++)
+        for (int x = 0; x < picture->width; x++, pixel += 4)
+            if (picture->use_argb)
+                is_same &= big_endian_get(pixel, 4) == picture->argb[y * picture->argb_stride + x];
+            else if (picture->a)
+                is_same &= pixel[0] == picture->a[y * picture->a_stride + x];
+    libwebp.WebPFree(decoded);
+    return is_same;
+}
+
 static bool encode(struct webp_writer *writer, struct byte_list *encoded,
                    struct gpufilter_error *error)
 {
@@ -90,9 +107,11 @@ static bool encode(struct webp_writer *writer, struct byte_list *encoded,
                    ? libwebp.WebPPictureImportRGBA
                    : libwebp.WebPPictureImportRGB)(&picture, whole->pixels, (int)whole->stride);
     buffer_free(&writer->pixels);
-    /* libwebp 1.2 overlooks some failures to allocate, and then gives a corrupt file. */
+    /* libwebp 1.2 overlooks some failures to allocate, and then gives a corrupt file. errno
+     * is no proof of one, since malloc() also sets it where it succeeds at a second attempt. */
     errno = 0;
-    ok = (ok && libwebp.WebPEncode(&writer->config, &picture) && errno != ENOMEM) ||
+    ok = (ok && libwebp.WebPEncode(&writer->config, &picture) &&
+          (errno != ENOMEM || is_sound(&picture, byte_list_view(encoded)))) ||
          explain(picture.error_code, error);
     libwebp.WebPPictureFree(&picture);
     return ok;
