@@ -6,7 +6,8 @@ libfiles_la_SOURCES += \
 	src/codec/range.c src/codec/range.h \
 	src/codec/jpeg/blocks.c src/codec/jpeg/blocks.h src/codec/jpeg/keep.h \
 	src/codec/jpeg/patches.c src/codec/jpeg/patches.h \
-	src/codec/jpeg/encoder.c src/codec/jpeg/encoder.h \
+	src/codec/jpeg/embedded.c src/codec/jpeg/embedded.h src/codec/jpeg/ending.c \
+	src/codec/jpeg/ending.h src/codec/jpeg/encoder.c src/codec/jpeg/encoder.h \
 	src/codec/jpeg/attachments.c src/codec/jpeg/attachments.h src/codec/jpeg/coding.c \
 	src/codec/jpeg/guard.c src/codec/jpeg/guard.h src/codec/jpeg/jpeg.h \
 	src/codec/jpeg/jpeg_input.c src/codec/jpeg/jpeg_input.h src/codec/jpeg/jpeg_reader.c \

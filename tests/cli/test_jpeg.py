@@ -24,7 +24,7 @@ from jpeg_files import (
     with_segments,
 )
 from PIL import Image
-from program import file_bytes, gpufilter, opened, pixels_of, random_pixels
+from program import check_loss, file_bytes, gpufilter, opened, pixels_of, random_pixels
 
 SCAN, DNL = b"\xff\xda", 0xDC
 
@@ -220,6 +220,36 @@ def test_only_the_ending_may_be_missing(options):
     markers = [found.start() for found in re.finditer(rb"\xff[\xd0-\xd7\xc4\xda]", file)]
     for size in [len(file) - 3, len(file) - 4, *markers[-3:], markers[-1] + 2]:
         assert b"truncated" in convert(file[:size], status=1).stderr
+
+
+PHONE_DATA = b"\0\0\x01\x0a\x0e\0\0\0Image_UTC_Data1500000000000"
+
+
+@pytest.mark.parametrize("options", [*CODINGS, "-scans apart"])
+def test_a_trailer_may_stand_in_the_place_of_the_ending(options):
+    file, rest = cjpeg(options), random_pixels(99, 9, 3).tobytes()
+    files = {"plain.jpg": file[:-2] + PHONE_DATA}
+    for marker in sorted(set(range(1, 255)) - {EOI[1], 0xD8}):
+        for size in 0, 8, len(PHONE_DATA):
+            files[f"{marker}-{size}.jpg"] = (
+                file[:-2] + PHONE_DATA[:size] + bytes([255, marker]) + rest
+            )
+    for name, content in files.items():
+        Path(name).write_bytes(content)
+    assert gpufilter("-kidentity", "-dout", *files).stderr.count(b"warning") == len(files)
+    assert {path.read_bytes() for path in Path("out").iterdir()} == {convert(file).stdout}
+    piped = convert(files["89-8.jpg"], "--region=9x9+0+0")
+    assert piped.stdout == convert(file, "--region=9x9+0+0").stdout
+    # In a scan of colour alone, a few bytes of any kind can stand for many blocks.
+    for size in len(file) // 2, len(file) - (300 if options == "-scans apart" else 60):
+        for trailer in PHONE_DATA[:8] + b"\xff\x59" + rest, PHONE_DATA * 999 + b"\xff\x59":
+            convert(file[:size] + trailer, status=1)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_video_in_the_place_of_the_ending_is_a_loss(progressive):
+    video = b"\0\0\x30\x0a\x10\0\0\0MotionPhoto_Data\0\0\0\x18ftypmp42\xff\x59 and so on"
+    check_loss(jpeg(progressive=progressive)[:-2] + video, "video")
 
 
 @pytest.mark.parametrize("options", CODINGS)

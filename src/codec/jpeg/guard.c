@@ -37,6 +37,9 @@ static bool explain(j_common_ptr codec, struct gpufilter_error *error)
         return explain_unsupported_frame(parameter, error);
     case JERR_FRACT_SAMPLE_NOTIMPL:
         return FAIL(error, GPUFILTER_FAILED, "JPEG with fractional subsampling cannot be read");
+    case JERR_CONVERSION_NOTIMPL:
+    case JERR_NOT_COMPILED:
+        return FAIL(error, GPUFILTER_FAILED, "this libjpeg cannot read this kind of JPEG");
     case JWRN_EXTRANEOUS_DATA:
         return FAIL(error, GPUFILTER_FAILED,
                     "corrupt JPEG: %d bytes of compressed data are left over; if it looks "

@@ -1,6 +1,7 @@
 #include "codec/jpeg/jpeg_input.h"
 
 #include "base/common.h"
+#include "codec/jpeg/ending.h"
 #include "codec/jpeg/segments.h"
 #include "codec/jpeg/stray.h"
 
@@ -100,6 +101,40 @@ void jpeg_input_unread_marker(struct jpeg_input *input)
     input->manager.bytes_in_buffer += 2;
 }
 
+bool jpeg_input_find_trailer(j_decompress_ptr codec, struct gpufilter_error *error)
+{
+    struct jpeg_input *input = (struct jpeg_input *)codec->src;
+    size_t read = bytes_read(input).size, marker_size = codec->unread_marker ? 2 : 0;
+    if (codec->arith_code || input->lacks_end || read < marker_size)
+        return true;
+    size_t end = read - marker_size;
+    bool is_regular;
+    struct bytes all;
+    if (!ending_is_regular(input->source, end, &is_regular, error) ||
+        !source_peek(input->source, 0, &all, error))
+        return false;
+    struct bytes stray = bytes_after(all, end);
+    stray.size = stray.size > 0 ? marker_offset(stray) : 0;
+    input->has_trailer =
+        !is_regular && stray_bytes_may_be_trailer((struct bytes){all.data, end}, stray);
+    if (input->has_trailer)
+        read = end - MIN(end, READ_AHEAD_BYTES);
+    input->shown.data = all.data; /* the source may have moved them */
+    input->manager.next_input_byte = all.data + read;
+    input->manager.bytes_in_buffer = input->shown.size - read;
+    return true;
+}
+
+/* Several scans are read from a copy, which stops where a trailer first looks like a marker. */
+static bool ends_in_trailer(j_decompress_ptr codec, struct bytes history, size_t count)
+{
+    const struct jpeg_input *input = (struct jpeg_input *)codec->src;
+    struct bytes decoded = {history.data, history.size - MIN(count, history.size)};
+    return codec->input_scan_number == input->scans_end.open_scan &&
+           codec->input_iMCU_row == codec->total_iMCU_rows &&
+           stray_bytes_may_be_trailer(decoded, bytes_after(history, decoded.size));
+}
+
 static bool stray_bytes_may_pass(j_decompress_ptr codec, size_t count)
 {
     struct jpeg_input *input = (struct jpeg_input *)codec->src;
@@ -107,6 +142,9 @@ static bool stray_bytes_may_pass(j_decompress_ptr codec, size_t count)
     while (history.size > 0 && history.data[history.size - 1] == 0xff)
         history.size--;
     if (stray_bytes_are_padding(codec, count_last_zeros(input, history), count))
+        return true;
+    input->has_trailer = input->has_trailer || ends_in_trailer(codec, history, count);
+    if (input->has_trailer)
         return true;
     input->has_doubtful_bytes = true;
     return !stray_bytes_show_damage(codec, history, count);

@@ -3,6 +3,7 @@
  * makes the pixels that are wanted from those. */
 #include "codec/backend.h"
 #include "codec/jpeg/attachments.h"
+#include "codec/jpeg/embedded.h"
 #include "codec/jpeg/gpu/pack.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/jpeg_input.h"
@@ -12,6 +13,7 @@
 #include "codec/jpeg/rows.h"
 #include "codec/jpeg/scans.h"
 #include "codec/jpeg/segments.h"
+#include "codec/jpeg/stray.h"
 #include "codec/jpeg/trailer.h"
 
 #include <stdlib.h>
@@ -33,7 +35,8 @@ struct jpeg_reader {
     struct guard guard;
     struct jpeg_input input;
     struct collector collector;
-    struct metadata late; /* from behind the first scan, set aside until the end */
+    struct metadata late;         /* from behind the first scan, set aside until the end */
+    struct source *tables_source; /* NULL unless an embedding gives them */
     struct byte_list scans;
     struct source *scans_source; /* NULL if there is only one */
     struct byte_list mended;
@@ -112,8 +115,6 @@ static bool describe_picture(struct jpeg_reader *reader, struct gpufilter_error 
     if (!check_picture_size(codec->image_width, codec->image_height, options, error))
         return false;
     picture->format = FORMAT_JPEG;
-    picture->width = codec->image_width;
-    picture->height = codec->image_height;
     picture->layout = codec->num_components == 1   ? GPUFILTER_GRAY
                       : codec->num_components == 3 ? GPUFILTER_RGB
                                                    : GPUFILTER_CMYK;
@@ -134,7 +135,7 @@ static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error
     struct picture *picture = &reader->base.picture;
     struct byte_list *scans = &reader->scans;
     if (!survey_scans(jpeg_input_release(&reader->input), &reader->codec, &picture->jpeg, scans,
-                      error))
+                      &reader->input.scans_end, error))
         return false;
     picture->reader_bytes += coefficient_bytes(&reader->codec) + scans->size;
     reader->scans_source = source_from_memory(byte_list_view(scans), error);
@@ -166,11 +167,26 @@ static bool survey_header(struct jpeg_reader *reader, struct gpufilter_error *er
     return reader->mended_source != NULL;
 }
 
+static bool read_shared_tables(struct jpeg_reader *reader, struct bytes tables,
+                               struct gpufilter_error *error)
+{
+    reader->tables_source = source_from_memory(tables, error);
+    if (!reader->tables_source)
+        return false;
+    reader->codec.src = jpeg_input_init(&reader->input, reader->tables_source);
+    return jpeg_read_header(&reader->codec, FALSE) == JPEG_HEADER_TABLES_ONLY ||
+           FAIL(error, GPUFILTER_FAILED, "corrupt JPEG: its shared tables hold a picture");
+}
+
 static bool read_header(void *context, struct gpufilter_error *error)
 {
     struct jpeg_reader *reader = context;
     j_decompress_ptr codec = &reader->codec;
+    const struct jpeg_embedding *embedding = reader->file->embedding;
     jpeg_create_decompress(codec);
+    if (embedding && embedding->tables.size > 0 &&
+        !read_shared_tables(reader, embedding->tables, error))
+        return false;
     codec->src = jpeg_input_init(&reader->input, reader->mended_source ? reader->mended_source
                                                                        : reader->file->base.source);
     /* libjpeg needs JFIF's and Adobe's segments itself, to tell the colour space. */
@@ -179,7 +195,10 @@ static bool read_header(void *context, struct gpufilter_error *error)
         if (marker != MARKER_APP14)
             jpeg_set_marker_processor(codec, marker, collect_segment);
     jpeg_read_header(codec, TRUE);
-    return describe_picture(reader, error) &&
+    reader->base.picture.width = codec->image_width;
+    reader->base.picture.height = codec->image_height;
+    return (embedding ? jpeg_embedding_apply(embedding, codec, error)
+                      : describe_picture(reader, error)) &&
            (!jpeg_has_multiple_scans(codec) || copy_scans(reader, error));
 }
 
@@ -188,6 +207,11 @@ static bool decode(void *context, struct gpufilter_error *error)
     struct jpeg_reader *reader = context;
     if (!reader->started)
         reader->started = jpeg_start_decompress(&reader->codec);
+    if (reader->file->embedding) {
+        for (int y = 0; y < reader->rows->height; y++)
+            decompress_samples(&reader->codec, image_row(reader->rows, y));
+        return true;
+    }
     return decompress_rows(&reader->codec, reader->rows, &reader->base.map, &reader->scratch,
                            error);
 }
@@ -277,21 +301,42 @@ static bool read_to_end(void *codec, struct gpufilter_error *error)
     return jpeg_finish_decompress(codec);
 }
 
+/* Where there are several scans, its start went into their copy, and is not seen again. */
+static void note_trailer(struct jpeg_reader *reader)
+{
+    struct bytes copy = byte_list_view(&reader->scans);
+    if (copy.size > STRAY_HISTORY_BYTES)
+        copy = bytes_after(copy, copy.size - STRAY_HISTORY_BYTES);
+    enum attachment found = copy.size > 0 ? bytes_attachment(copy) : ATTACHMENT_NONE;
+    reader->collector.attachment = MAX(reader->collector.attachment, found);
+    reader->base.picture.metadata.drops_blocks = true;
+}
+
 static bool finish(struct reader *base, struct gpufilter_error *error)
 {
     struct jpeg_reader *reader = (struct jpeg_reader *)base;
     const struct warnings *warnings = &reader->file->base.options.warnings;
-    bool runs_into_next = !guard_run(&reader->guard, read_to_end, &reader->codec, error);
+    if (!reader->scans_source && !jpeg_input_find_trailer(&reader->codec, error))
+        return false;
+    bool runs_into_next = !reader->input.has_trailer &&
+                          !guard_run(&reader->guard, read_to_end, &reader->codec, error);
     if (runs_into_next) {
         if (reader->guard.manager.msg_code != JERR_SOI_DUPLICATE || reader->codec.arith_code)
             return false;
         jpeg_input_unread_marker(&reader->input);
     }
-    bool lacks_end = runs_into_next || reader->input.lacks_end;
+    reader->input.has_trailer |= reader->input.scans_end.meets_trailer;
+    bool lacks_end = runs_into_next || reader->input.lacks_end || reader->input.has_trailer;
     if (lacks_end && reader->input.has_doubtful_bytes) /* then nothing vouches for the pixels */
         return FAIL_TRUNCATED(error);
-    if (lacks_end)
+    if (reader->input.has_trailer) {
+        warnings_add(warnings,
+                     "other data stands in the place of the JPEG's end marker, so its last "
+                     "pixels may be damaged");
+        note_trailer(reader);
+    } else if (lacks_end) {
         warnings_add(warnings, MISSING_END_WARNING);
+    }
     if (reader->input.has_doubtful_bytes)
         warnings_add(warnings, "stray bytes follow compressed data, so the picture may be damaged");
     end_picture(reader);
@@ -353,7 +398,7 @@ bool jpeg_reader_can_pack(const struct reader *base)
     return !reader->scans_source && !reader->mended_source && !codec->arith_code &&
            codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0 &&
            !reader->input.has_doubtful_bytes && !reader->input.lacks_end &&
-           reader->late.count == 0 &&
+           !reader->input.has_trailer && reader->late.count == 0 &&
            jpeg_frame_init(&frame, picture->width, picture->height, &picture->jpeg);
 }
 
@@ -382,6 +427,7 @@ static void free_reader(struct reader *base)
     jpeg_destroy_decompress(&reader->codec);
     collector_free(&reader->collector);
     metadata_free(&reader->late);
+    source_free(reader->tables_source);
     source_free(reader->scans_source);
     free(reader->scans.data);
     source_free(reader->mended_source);

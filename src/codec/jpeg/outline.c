@@ -8,8 +8,8 @@ enum { MAX_IMAGE_BYTES = 256 << 20 };
 
 static bool is_frame_header(int marker, struct bytes content)
 {
-    enum { DHT = 0xc4, DAC = 0xcc, SOF15 = 0xcf };
-    return marker >= MARKER_SOF0 && marker <= SOF15 && marker != DHT && marker != DAC &&
+    enum { DAC = 0xcc, SOF15 = 0xcf };
+    return marker >= MARKER_SOF0 && marker <= SOF15 && marker != MARKER_DHT && marker != DAC &&
            content.size >= 6 && content.size == 6 + 3 * (size_t)content.data[5];
 }
 

@@ -1,5 +1,6 @@
 #include "codec/jpeg/scans.h"
 
+#include "codec/jpeg/ending.h"
 #include "codec/jpeg/segments.h"
 
 #include <string.h>
@@ -102,28 +103,37 @@ static bool copy_out(struct survey *survey, struct bytes bytes, struct gpufilter
     return byte_list_append(survey->copy, bytes, error);
 }
 
-/* Passes over compressed data, and the next marker that is not part of it. Where the input ends or
- * another image begins, it gives EOI. */
-static bool find_marker(struct survey *survey, int *marker, struct gpufilter_error *error)
+static bool copy_and_consume(struct survey *survey, struct bytes bytes,
+                             struct gpufilter_error *error)
 {
-    for (*marker = 0; !*marker;) {
-        struct bytes bytes;
-        if (!source_peek(survey->source, 2, &bytes, error))
+    source_consume(survey->source, bytes.size);
+    return copy_out(survey, bytes, error);
+}
+
+/* Passes over compressed data, up to the next marker that is not part of it, or to the end. */
+static bool find_marker(struct survey *survey, struct gpufilter_error *error)
+{
+    for (struct bytes bytes; source_peek(survey->source, 2, &bytes, error);) {
+        if (bytes.size < 2)
+            return copy_and_consume(survey, bytes, error);
+        size_t at = marker_offset(bytes);
+        if (!copy_and_consume(survey, (struct bytes){bytes.data, at}, error))
             return false;
-        if (bytes.size >= 2) {
-            size_t at = marker_offset(bytes);
-            *marker = at + 1 < bytes.size ? bytes.data[at + 1] : 0;
-            bytes.size = *marker && *marker != MARKER_SOI ? at + 2 : at;
-        } else {
-            *marker = MARKER_SOI;
-        }
-        source_consume(survey->source, bytes.size);
-        if (!copy_out(survey, bytes, error))
-            return false;
+        if (at + 1 < bytes.size)
+            return true;
     }
-    if (*marker == MARKER_SOI)
-        *marker = MARKER_EOI;
-    return true;
+    return false;
+}
+
+/* Where the input ends or another image begins, it gives 0. */
+static bool take_marker(struct survey *survey, int *marker, struct gpufilter_error *error)
+{
+    struct bytes bytes;
+    if (!source_peek(survey->source, 2, &bytes, error))
+        return false;
+    bool is_absent = bytes.size < 2 || bytes.data[1] == MARKER_SOI;
+    *marker = is_absent ? 0 : bytes.data[1];
+    return is_absent || copy_and_consume(survey, (struct bytes){bytes.data, 2}, error);
 }
 
 static bool read_segment(struct survey *survey, int marker, struct gpufilter_error *error)
@@ -138,18 +148,18 @@ static bool read_segment(struct survey *survey, int marker, struct gpufilter_err
     return marker != MARKER_SOS || read_scan_header(survey, content, error);
 }
 
-static bool check_complete(const struct survey *survey, struct gpufilter_error *error)
+static bool is_complete(const struct survey *survey)
 {
     for (int c = 0; c < survey->header->num_components; c++)
         for (int k = 0; k < DCTSIZE2; k++)
             if (survey->missing_bits[c][k])
-                return FAIL(error, GPUFILTER_FAILED,
-                            "truncated JPEG: some of its scans are missing");
+                return false;
     return true;
 }
 
 bool survey_scans(struct source *source, const struct jpeg_decompress_struct *header,
-                  struct jpeg_coding *coding, struct byte_list *copy, struct gpufilter_error *error)
+                  struct jpeg_coding *coding, struct byte_list *copy, struct scans_end *end,
+                  struct gpufilter_error *error)
 {
     struct survey survey = {.source = source, .header = header, .coding = coding, .copy = copy};
     memset(survey.missing_bits, NOT_SENT, sizeof survey.missing_bits);
@@ -158,9 +168,21 @@ bool survey_scans(struct source *source, const struct jpeg_decompress_struct *he
         first.components |= 1U << header->cur_comp_info[i]->component_index;
     if (!count_scan(&survey, first, error))
         return false;
-    for (int marker; find_marker(&survey, &marker, error);) {
-        if (marker == MARKER_EOI)
-            return check_complete(&survey, error);
+    bool is_ending_known = false;
+    while (find_marker(&survey, error)) {
+        bool is_regular = true;
+        if (!is_ending_known && is_complete(&survey)) {
+            is_ending_known = true;
+            if (!ending_is_regular(source, 0, &is_regular, error))
+                break;
+        }
+        int marker = 0;
+        if (is_regular && !take_marker(&survey, &marker, error))
+            break;
+        *end = (struct scans_end){marker == 0 ? survey.scans : 0, .meets_trailer = !is_regular};
+        if (marker == 0 || marker == MARKER_EOI)
+            return is_complete(&survey) ||
+                   FAIL(error, GPUFILTER_FAILED, "truncated JPEG: some of its scans are missing");
         if (!read_segment(&survey, marker, error))
             break;
     }

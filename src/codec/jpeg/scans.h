@@ -5,11 +5,17 @@
 #include "codec/codec.h"
 #include "codec/jpeg/guard.h"
 
-/* Reads from the first scan's data, where jpeg_read_header() stops, to the end of the image, and
- * appends those bytes to `copy`. Fails if the scans leave part of the picture
- * out, or if there are absurdly many. Tables that are defined only between scans go to `coding`. */
+struct scans_end {
+    int open_scan;      /* the last one's number if no EOI follows it, and else 0 */
+    bool meets_trailer; /* which stands in the place of EOI */
+};
+
+/* Reads from the first scan's data, where jpeg_read_header() stops, to the end of the image or to
+ * where a trailer first looks like a marker, and appends those bytes to `copy`. Fails if the scans
+ * leave part of the picture out, or if there are absurdly many. Tables that are defined only
+ * between scans go to `coding`. */
 bool survey_scans(struct source *source, const struct jpeg_decompress_struct *header,
-                  struct jpeg_coding *coding, struct byte_list *copy,
+                  struct jpeg_coding *coding, struct byte_list *copy, struct scans_end *end,
                   struct gpufilter_error *error);
 
 /* The memory in which libjpeg gathers the scans of a file that has several. */

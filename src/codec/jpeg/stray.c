@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-/* libjpeg does not count the bytes in its 64-bit buffer. Two more allow for stuffed zeros. */
-enum { READ_AHEAD_BYTES = 10 };
-
 /* Padding that looks compressed is never this long, so the time for parsing is saved. */
 enum { MAX_PARSED_BYTES = 1024 };
 
@@ -148,24 +145,43 @@ bool stray_bytes_are_padding(const struct jpeg_decompress_struct *codec, size_t 
                                                              : !zeros_make_flat_units(codec));
 }
 
+static bool looks_compressed(struct bytes bytes)
+{
+    enum { ENOUGH_HIGH_BYTES = 8 }; /* fewer prove nothing */
+    size_t high = count_high_bytes(bytes);
+    return high >= ENOUGH_HIGH_BYTES && high >= bytes.size / 4;
+}
+
 bool stray_bytes_show_damage(const struct jpeg_decompress_struct *codec, struct bytes history,
                              size_t count)
 {
-    enum { ENOUGH_HIGH_BYTES = 8 }; /* fewer prove nothing */
     history = last_bytes(history, STRAY_HISTORY_BYTES);
     struct bytes stray = last_bytes(history, count), interval;
-    size_t high = count_high_bytes(stray);
-    if (high == 0) /* a flat area looks like this, but so do text and fill patterns */
+    if (count_high_bytes(stray) ==
+        0) /* a flat area looks like this, but so do text and fill patterns */
         return false;
     bool can_parse = !codec->progressive_mode && !codec->arith_code;
     /* Here `count` may include the padding of earlier intervals, but the start is known. */
     if (can_parse && codec->restart_interval && find_interval(history, &interval))
         return count_units(codec, (struct scan_bits){interval, 0}) > codec->restart_interval;
     if (!can_parse || count > MAX_PARSED_BYTES)
-        return high >= ENOUGH_HIGH_BYTES && high >= stray.size / 4;
+        return looks_compressed(stray);
     for (size_t back = 0; back <= READ_AHEAD_BYTES; back++)
         for (int used = 0; used < 8; used++)
             if (count_units(codec, (struct scan_bits){last_bytes(history, count + back), used}))
                 return true;
+    return false;
+}
+
+bool stray_bytes_may_be_trailer(struct bytes decoded, struct bytes stray)
+{
+    enum { TELLING_BYTES = 16 };
+    /* Other binary data soon has what looks like a marker. */
+    if (stray.size > MAX_PARSED_BYTES && looks_compressed(stray))
+        return false;
+    decoded = last_bytes(decoded, TELLING_BYTES + READ_AHEAD_BYTES);
+    for (size_t i = 0; i < decoded.size; i++)
+        if (decoded.data[i] >= 0x80)
+            return true;
     return false;
 }

@@ -7,6 +7,7 @@
 
 struct jpeg_file {
     struct file_reader base;
+    const struct jpeg_embedding *embedding; /* NULL for a file of its own */
     /* Of the picture that was read last. */
     int width, height;
     bool has_exif;
