@@ -298,7 +298,7 @@ def test_outputs_that_the_cpu_encodes(program, options):
 def test_tiff_and_webp_to_jpeg(program):
     require_formats("tiff", "webp")
     taken = {
-        "a.tif": tiff(page(scene(), {65000: b"private"}, bits=16)),
+        "a.tif": tiff(page(scene().astype(int) * 257, {65000: b"private"}, bits=16)),
         "b.webp": file_bytes(scene(), "WEBP", exif=exif_for(6)) + b"trailer",
     }
     left = {"pages.tif": tiff(page(scene()), page(scene())), "cut.tif": taken["a.tif"][:-9]}

@@ -19,7 +19,7 @@ from program import PROGRAM, file_bytes, files_below, gpufilter, obey_permission
 COPY = ["-k", "identity"]
 PICTURE = file_bytes(random_pixels(300, 200, 3), "PPM")
 OLD = b"the old file"
-DEEP = file_bytes(np.full((4, 4, 1), 1000, np.uint16))
+DEEP = file_bytes(np.full((4, 4, 1), 10000, np.uint16))
 
 
 @pytest.fixture(params=["unnamed", "named"])
@@ -333,7 +333,7 @@ def test_only_force_replaces_an_input_that_loses_something(names):
 
 
 def test_a_loss_in_a_later_frame_also_protects_the_input():
-    frames = PICTURE + b"P5 1 1 65535\n\1\2" * 3
+    frames = PICTURE + b"P5 1 1 65535\n\100\2" * 3
     Path("in.pnm").write_bytes(frames)
     assert b"--force" in gpufilter(*COPY, "in.pnm", "in.pnm", status=1).stderr
     assert Path("in.pnm").read_bytes() == frames
