@@ -1,5 +1,7 @@
 #include "codec/range.h"
 
+#include <math.h>
+
 /* Twelve bits in sixteen reach this level and no higher. */
 enum { NEARLY_BLACK = 16 };
 
@@ -8,7 +10,7 @@ static void fill_levels(uint8_t *levels, unsigned last_value, double low, double
     for (unsigned value = 0; value <= last_value; value++)
         levels[value] = value <= low    ? 0
                         : value >= high ? UINT8_MAX
-                                        : (uint8_t)((value - low) * UINT8_MAX / (high - low) + 0.5);
+                                        : (uint8_t)lround((value - low) * UINT8_MAX / (high - low));
 }
 
 bool sample_map_init(struct sample_map *map, struct sample_range asked, struct stored_range stored,

@@ -36,7 +36,9 @@ def sample(extension):
             return file_bytes(pixels[..., :3], "WEBP", **details)
         tags = {0x112: 6, 0x8769: {0x9003: "today"}, 33550: (12, [1, 1, 0]), 338: 2}
         long_strip = page(random_pixels(90, 20, 3), compression=PACKBITS, rows=20)
-        return tiff(page(pixels, tags, compression=DEFLATE), long_strip)
+        coded = file_bytes(pixels[..., :3], "JPEG", progressive=True)
+        jpeg = page(pixels[..., :3], {259: 7, 273: [coded], 279: len(coded)}, rows=20)
+        return tiff(page(pixels, tags, compression=DEFLATE), long_strip, jpeg)
     if extension == "jpg":
         return file_bytes(random_pixels(300, 400, 3), "JPEG", comment="note", **details)
     return file_bytes(random_pixels(300, 300, 4) // 64, compress_level=1, **details)
@@ -85,6 +87,22 @@ def fail_each_call(arguments, kind, *, old=(), lasting=False, **settings):
         failures += bool(unwritten)
         if calls < call:
             return failures
+
+
+@pytest.mark.parametrize("format", ["tiff", "webp"])
+def test_an_errno_that_malloc_leaves_behind_is_no_shortage(format):
+    require_formats(format)
+    pixels, stale = random_pixels(30, 20, 4), {"env": with_faults(stale_errno=1)}
+    if format == "tiff":
+        file = file_bytes(pixels, "TIFF", compression="tiff_lzw", tiffinfo={65000: "unknown"})
+    else:
+        file = file_bytes(pixels, "WEBP", lossless=True)
+    for options in [], ["-q50"] if format == "webp" else ["--gray", "--bilevel"]:
+        arguments = "-kidentity", *options, "-", "-"
+        expected = gpufilter(*arguments, input=file).stdout
+        assert gpufilter(*arguments, input=file, **stale).stdout == expected
+    damaged = file[:26] + b"\xff" * 99 + file[125:]
+    assert b"corrupt" in gpufilter(*arguments, input=damaged, status=1, **stale).stderr
 
 
 @pytest.mark.parametrize("boxes", ["boxes.csv", "labels"])

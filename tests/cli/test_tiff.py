@@ -4,6 +4,7 @@ import io
 import itertools
 import os
 import random
+import re
 import struct
 import subprocess
 from pathlib import Path
@@ -269,6 +270,8 @@ def test_pictures_that_are_not_pages_are_a_loss():
         ({t.WIDTH: 900_000, t.HEIGHT: 900_000}, "--max-pixels"),
         ({t.WIDTH: 0}, "TIFF"),
         ({t.HEIGHT: 5000}, "corrupt"),
+        ({t.PREDICTOR: 2, t.BITS: (t.SHORT, [4] * 3)}, "cannot read"),
+        ({t.BITS: (t.SHORT, [5, 6, 5])}, "cannot read"),
         ({t.STRIP_OFFSETS: None}, "corrupt"),
         ({t.STRIP_OFFSETS: (t.LONG, [8, 1 << 30])}, "truncated"),
         ({t.TILE_WIDTH: 1 << 16, t.TILE_HEIGHT: 1 << 14}, "do not suit"),
@@ -333,7 +336,7 @@ def test_damaged_data_fails(compression):
     end = tags[t.STRIP_OFFSETS][0] + tags[t.STRIP_SIZES][0]
     size = 1 if "deflate" in compression else tags[t.STRIP_SIZES][0] // 2
     file[end - size : end] = b"\xff\xd9"[:size].ljust(size, b"\0")
-    assert "corrupt TIFF" in failure(file)
+    assert re.search("corrupt TIFF|TIFF: .*corrupt JPEG", failure(file))
 
 
 def test_a_bigtiff_is_read_past_4_gb():

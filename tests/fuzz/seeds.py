@@ -97,6 +97,8 @@ def jpeg():
     for mode in "L", "RGB", "CMYK":
         yield from (saved(mode, "JPEG", progressive=choice) for choice in (False, True))
     file = saved("RGB", "JPEG", subsampling=1, icc_profile=PROFILE, dpi=(72, 72))
+    for choice in False, True:
+        yield saved("L", "JPEG", progressive=choice)[:-2] + b"\0\0\1\nImage_UTC_Data\xff\x59 more"
     for marker, content in [
         (0xE1, b"Exif\0\0" + exif("<")),
         (0xE1, b"http://ns.adobe.com/xap/1.0/\0" + XMP),
@@ -155,6 +157,9 @@ def tiff():
     tags |= {270: "ImageJ=1\nimages=2", 282: (5, [72, 1]), 283: (5, [72, 1]), 33550: (12, [1, 1])}
     tags |= {0x8769: {0x829A: (5, [1, 9]), 0xA005: {1: "R98"}}, 0x8825: {1: "N"}, 338: 1}
     page = tiff_files.page
+    coded = saved("RGB", "JPEG", progressive=True)
+    yield tiff_files.tiff(page(PIXELS[..., :3], {259: 7, 273: [coded], 279: 9999}, rows=9))[:-4]
+    yield tiff_files.tiff(page(PIXELS, {280: 9, 281: 99, 325: (4, [1024, 0])}, tile=(16, 16)))
     for order, big in ("<", False), (">", True):
         how = {"order": order, "compression": 8, "predicts": True, "bits": 16}
         pages = [

@@ -38,7 +38,7 @@ static bool read_plain(struct pnm_reader *reader, uint8_t *samples, size_t count
     return true;
 }
 
-static bool read_scaled(struct pnm_reader *reader, uint8_t *samples, size_t count,
+static bool read_scaled(struct pnm_reader *restrict reader, uint8_t *samples, size_t count,
                         struct gpufilter_error *error)
 {
     size_t width = reader->header.maxval > UINT8_MAX ? 2 : 1;

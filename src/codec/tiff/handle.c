@@ -3,6 +3,7 @@
 #include "base/common.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct libtiff libtiff;
@@ -10,20 +11,44 @@ struct libtiff libtiff;
 static struct shared_library library = {TIFF_SONAME, FUNCTION_NAMES(LIBTIFF_FUNCTIONS), &libtiff,
                                         .is_loaded = false};
 
-/* libtiff only warns of most damage to compressed data. These warnings tell of none. */
-static bool is_harmless(const char *message)
+#define SAYS(message, ...) says_any(message, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool says_any(const char *message, const char *const *phrases)
 {
-    static const char *const phrases[] = {
-        "Old-style LZW codes",
-        "old-style JPEG compression",
-        "JPEG strip size exceeds expected dimensions",
-        "encoded with progressive mode",
-        "Subsampling", /* where the tag and the JPEG data differ, the second holds */
-    };
-    for (int i = 0; i < COUNT_OF(phrases); i++)
-        if (strstr(message, phrases[i]))
-            return true;
-    return false;
+    while (*phrases && !strcasestr(message, *phrases))
+        phrases++;
+    return *phrases != NULL;
+}
+
+/* libtiff only warns of most damage to compressed data. These tell of none. */
+static bool is_harmless(const char *message, bool is_error)
+{
+    /* Where the tag for subsampling and the JPEG data differ, the second holds. */
+    return SAYS(message, "Limiting to") /* of a byte count that overshoots */ ||
+           (!is_error &&
+            SAYS(message, "Old-style LZW codes", "old-style JPEG compression", "Subsampling"));
+}
+
+static bool tells_of_missing_feature(const char *message)
+{
+    return SAYS(message, "not supported", "unsupported", "not implemented", "not configured",
+                "can't handle", "handle different values", "Unknown marker type",
+                "unexpected number of bits");
+}
+
+/* One row may bring several messages. */
+static bool note_fax_fault(struct fax_faults *fax, const char *message)
+{
+    static const char place[] = " at line ";
+    const char *row_text = strstr(message, place);
+    if (!row_text || !SAYS(message, "Bad code word", "Premature EO", "Line length mismatch",
+                           "Uncompressed data"))
+        return false;
+    long row = strtol(row_text + strlen(place), NULL, 10);
+    fax->bad_rows += fax->bad_rows == 0 || row != fax->last_bad_row;
+    fax->last_bad_row = row;
+    fax->has_uncompressed_row |= SAYS(message, "Uncompressed data");
+    return true;
 }
 
 static void note_system_failure(struct tiff_handle *handle, const struct gpufilter_error *failure)
@@ -32,16 +57,27 @@ static void note_system_failure(struct tiff_handle *handle, const struct gpufilt
     handle->complaint = *failure;
 }
 
-/* Keeps the first complaint. Its texts do not tell reliably of a want of memory, but errno does. */
+static void note_shortage(struct tiff_handle *handle)
+{
+    handle->has_complaint = handle->has_system_failure = true;
+    (void)FAIL_NO_MEMORY(&handle->complaint);
+}
+
+/* Keeps the first complaint. A want of memory takes both a text and errno to tell it: libtiff says
+ * the same of absurd sizes, and malloc() may set errno where it succeeds. */
 static void note(struct tiff_handle *handle, bool is_error, const char *message, int number)
 {
-    if (number == ENOMEM) {
-        handle->has_complaint = handle->has_system_failure = true;
-        (void)FAIL_NO_MEMORY(&handle->complaint);
-    } else if (!handle->has_complaint && (is_error || (handle->tiff && !is_harmless(message)))) {
-        handle->has_complaint = true;
-        (void)FAIL(&handle->complaint, GPUFILTER_FAILED, "corrupt TIFF: %s", message);
+    if (number == ENOMEM && SAYS(message, "memory", "no space", "alloc")) {
+        note_shortage(handle);
+        return;
     }
+    if (handle->has_complaint || (!is_error && !handle->tiff) || is_harmless(message, is_error) ||
+        note_fax_fault(&handle->fax, message))
+        return;
+    handle->has_complaint = true;
+    (void)FAIL(&handle->complaint, GPUFILTER_FAILED, "%s TIFF: %s",
+               tells_of_missing_feature(message) ? "libtiff cannot read this kind of" : "corrupt",
+               message);
 }
 
 __attribute__((format(printf, 3, 0))) static int receive(void *handle, bool is_error,
@@ -135,6 +171,30 @@ static TIFF *open_file(struct tiff_handle *handle, const char *mode)
     return tiff;
 }
 
+/* libtiff would fail a strile whose byte count runs past the end of the file, even if its data does
+ * not. It has no call that sets the counts, but gives out its own list of them. */
+static void clip_byte_counts(struct tiff_handle *handle)
+{
+    TIFF *tiff = handle->tiff;
+    uint64_t *counts = NULL, end = handle->input->size;
+    if (!libtiff.TIFFGetField(tiff, TIFFTAG_STRIPBYTECOUNTS, &counts) || !counts)
+        return;
+    for (uint32_t i = 0, count = tiff_handle_strile_count(handle); i < count; i++) {
+        uint64_t offset = libtiff.TIFFGetStrileOffset(tiff, i);
+        if (offset > 0 && offset < end && counts[i] > end - offset) {
+            counts[i] = end - offset;
+            handle->is_clipped = true;
+        }
+    }
+}
+
+uint32_t tiff_handle_strile_count(const struct tiff_handle *handle)
+{
+    TIFF *tiff = handle->tiff;
+    return libtiff.TIFFIsTiled(tiff) ? libtiff.TIFFNumberOfTiles(tiff)
+                                     : libtiff.TIFFNumberOfStrips(tiff);
+}
+
 bool tiff_handle_open_page(struct tiff_handle *handle, const struct store *input,
                            uint64_t directory, struct gpufilter_error *error)
 {
@@ -142,8 +202,11 @@ bool tiff_handle_open_page(struct tiff_handle *handle, const struct store *input
     TIFF *tiff = open_file(handle, "rhm"); /* no directory yet, and no mapping */
     bool is_open = tiff && libtiff.TIFFSetSubDirectory(tiff, directory);
     handle->tiff = tiff;
-    if (is_open) /* it has passed over any bad tag, as other programs will */
+    if (is_open) {
+        /* It has passed over any bad tag, as other programs will. */
         handle->has_complaint = handle->has_system_failure;
+        clip_byte_counts(handle);
+    }
     return tiff_handle_check(handle, is_open, error);
 }
 
@@ -155,14 +218,24 @@ bool tiff_handle_open_output(struct tiff_handle *handle, struct byte_list *outpu
     return tiff_handle_check(handle, handle->tiff != NULL, error);
 }
 
+bool tiff_handle_decode(struct tiff_handle *handle, uint32_t strile, uint8_t *data, size_t size)
+{
+    errno = 0;
+    return (libtiff.TIFFIsTiled(handle->tiff) ? libtiff.TIFFReadEncodedTile
+                                              : libtiff.TIFFReadEncodedStrip)(
+               handle->tiff, strile, data, (tmsize_t)size) == (tmsize_t)size;
+}
+
 bool tiff_handle_check(struct tiff_handle *handle, bool has_succeeded,
                        struct gpufilter_error *error)
 {
-    if (!has_succeeded)
-        note(handle, true, "libtiff cannot decode it", errno);
+    enum { STATE_BYTES = 1 << 20 }; /* about what a codec takes */
+    if (!has_succeeded && !handle->has_complaint && shared_library_lacked_memory(STATE_BYTES))
+        note_shortage(handle);
+    else if (!has_succeeded)
+        note(handle, true, "libtiff cannot decode it", 0);
     if (handle->has_complaint)
         *error = handle->complaint;
-    errno = 0;
     return !handle->has_complaint;
 }
 

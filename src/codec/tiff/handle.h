@@ -14,15 +14,22 @@
     F(TIFFIsByteSwapped) F(TIFFIsCODECConfigured) F(TIFFIsTiled) F(TIFFNumberOfStrips) \
     F(TIFFNumberOfTiles) F(TIFFOpenOptionsAlloc) F(TIFFOpenOptionsFree) \
     F(TIFFOpenOptionsSetErrorHandlerExtR) F(TIFFOpenOptionsSetWarningHandlerExtR) \
-    F(TIFFReadEncodedStrip) F(TIFFReadEncodedTile) F(TIFFReadScanline) F(TIFFScanlineSize64) \
-    F(TIFFSetField) F(TIFFSetSubDirectory) F(TIFFSwabArrayOfShort) F(TIFFWriteEncodedStrip) \
-    F(TIFFYCbCrToRGBInit) F(TIFFYCbCrtoRGB)
+    F(TIFFReadEncodedStrip) F(TIFFReadEncodedTile) F(TIFFReadScanline) F(TIFFReverseBits) \
+    F(TIFFScanlineSize64) F(TIFFSetField) F(TIFFSetSubDirectory) F(TIFFSwabArrayOfShort) \
+    F(TIFFWriteEncodedStrip) F(TIFFYCbCrToRGBInit) F(TIFFYCbCrtoRGB)
 /* clang-format on */
 
 /* Usable once a handle has been opened. */
 extern struct libtiff {
     FUNCTION_POINTERS(LIBTIFF_FUNCTIONS)
 } libtiff;
+
+/* What libtiff has said of the rows of a fax, which is not counted as a complaint. */
+struct fax_faults {
+    int bad_rows;
+    long last_bad_row;
+    bool has_uncompressed_row; /* or damage that looks like one */
+};
 
 /* Starts zeroed, must not move, and needs closing even after a failure. */
 struct tiff_handle {
@@ -32,16 +39,24 @@ struct tiff_handle {
     uint64_t position;
     bool has_complaint, has_system_failure; /* the second is of memory or reading */
     struct gpufilter_error complaint;
+    struct fax_faults fax;
+    bool is_clipped; /* a byte count ran past the end of the file, and now stops there */
 };
 
 bool tiff_handle_open_page(struct tiff_handle *handle, const struct store *input,
                            uint64_t directory, struct gpufilter_error *error);
 
+uint32_t tiff_handle_strile_count(const struct tiff_handle *handle);
+
 /* Whatever libtiff writes is appended to `output`. */
 bool tiff_handle_open_output(struct tiff_handle *handle, struct byte_list *output,
                              struct gpufilter_error *error);
 
-/* After a call that decodes or encodes: fails if that has, or if libtiff has told of damage. */
+/* Decodes a whole strip or tile. The result is for tiff_handle_check(). */
+bool tiff_handle_decode(struct tiff_handle *handle, uint32_t strile, uint8_t *data, size_t size);
+
+/* After a call that decodes or encodes, before which errno was cleared: fails if that has, or if
+ * libtiff has told of damage. */
 bool tiff_handle_check(struct tiff_handle *handle, bool has_succeeded,
                        struct gpufilter_error *error);
 

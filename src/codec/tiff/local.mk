@@ -1,5 +1,7 @@
 if HAVE_TIFF
 libfiles_la_SOURCES += \
+	src/codec/tiff/fax.c src/codec/tiff/fax.h src/codec/tiff/jpeg_strile.c \
+	src/codec/tiff/jpeg_strile.h src/codec/tiff/packbits.c src/codec/tiff/packbits.h \
 	src/codec/tiff/handle.c src/codec/tiff/handle.h src/codec/tiff/page.c src/codec/tiff/page.h \
 	src/codec/tiff/samples.c src/codec/tiff/samples.h src/codec/tiff/striles.c \
 	src/codec/tiff/striles.h src/codec/tiff/tags.c src/codec/tiff/tags.h \
@@ -7,5 +9,5 @@ libfiles_la_SOURCES += \
 UNIT_TESTS += tests/unit/bigtiff
 endif
 
-CLI_TESTS += tests/cli/test_tiff.py tests/cli/test_tiff_metadata.py
+CLI_TESTS += tests/cli/test_tiff.py tests/cli/test_tiff_flaws.py tests/cli/test_tiff_metadata.py
 EXTRA_DIST += tests/cli/tiff_files.py

@@ -40,9 +40,11 @@ static bool check_samples(const struct tiff_page *page, TIFF *tiff, struct gpufi
 static bool describe_ycbcr(struct tiff_page *page, TIFF *tiff, struct gpufilter_error *error)
 {
     if (page->compression == COMPRESSION_JPEG && !page->is_planar) {
-        page->photometric = PHOTOMETRIC_RGB;
-        return libtiff.TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB) ||
-               REFUSE(error, "this libtiff cannot turn JPEG's YCbCr into RGB");
+        page->has_ycbcr_jpeg = page->samples == 3;
+        if (page->has_ycbcr_jpeg)
+            page->photometric = PHOTOMETRIC_RGB;
+        return page->has_ycbcr_jpeg || page->bits == 8 ||
+               REFUSE(error, "TIFF with deep YCbCr and extra samples cannot be read");
     }
     uint16_t across = 1, down = 1;
     libtiff.TIFFGetFieldDefaulted(tiff, TIFFTAG_YCBCRSUBSAMPLING, &across, &down);
@@ -136,6 +138,23 @@ size_t tiff_page_row_bytes(const struct tiff_page *page)
     return DIVIDE_UP(width * page->bits * (page->is_planar ? 1 : page->samples), 8);
 }
 
+static bool widen_jpeg_samples(struct tiff_page *page, struct gpufilter_error *error)
+{
+    if (page->compression != COMPRESSION_JPEG || page->bits % 8 == 0)
+        return true;
+    page->bits = ROUND_UP(page->bits, 8);
+    return page->photometric != PHOTOMETRIC_PALETTE ||
+           REFUSE(error, "TIFF with a palette and JPEG of this depth cannot be read");
+}
+
+static uint64_t count_values(const struct ifd *ifd, int strips_tag, int tiles_tag)
+{
+    const struct ifd_entry *entry = ifd_find(ifd, tiles_tag);
+    if (!entry)
+        entry = ifd_find(ifd, strips_tag);
+    return entry ? entry->count : 0;
+}
+
 /* A row of tiles is held whole, so the limit on pixels must bound its padding and extra samples. */
 static bool describe_striles(struct tiff_page *page, TIFF *tiff, int64_t max_pixels,
                              struct gpufilter_error *error)
@@ -204,8 +223,11 @@ bool tiff_page_describe(struct tiff_page *page, TIFF *tiff, const struct ifd *if
     const struct ifd_entry *predictor = ifd_find(ifd, TIFFTAG_PREDICTOR);
     page->predictor = predictor ? (int)MIN(predictor->number, UINT16_MAX) : PREDICTOR_NONE;
     if (!check_samples(page, tiff, error) || !describe_colours(page, tiff, error) ||
-        !read_range(page, ifd, error) || !describe_striles(page, tiff, options->max_pixels, error))
+        !read_range(page, ifd, error) || !widen_jpeg_samples(page, error) ||
+        !describe_striles(page, tiff, options->max_pixels, error))
         return false;
+    page->listed_striles = MIN(count_values(ifd, TIFFTAG_STRIPOFFSETS, TIFFTAG_TILEOFFSETS),
+                               count_values(ifd, TIFFTAG_STRIPBYTECOUNTS, TIFFTAG_TILEBYTECOUNTS));
     find_alpha(page, tiff, ifd);
     page->layout = find_layout(page);
     picture->width = page->width;

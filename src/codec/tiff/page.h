@@ -24,7 +24,9 @@ struct tiff_page {
     /* Subsampled YCbCr is stored in blocks, and a stored row is then a row of those. Else 1. */
     int block_width, block_height;
     int compression, predictor;
+    bool has_ycbcr_jpeg;
     bool reverses_bits;
+    uint64_t listed_striles; /* libtiff takes any others for empty */
 };
 
 /* Checks the limits, refuses by name what cannot be read, and notes any loss in `picture`. */

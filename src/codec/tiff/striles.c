@@ -1,7 +1,10 @@
-/* libtiff decompresses, except for plain bytes and deflate. It would hold all of a strip's
- * compressed bytes, and checks no Adler-32 when it reads a strip by rows. */
+/* libtiff decompresses, except for plain bytes, deflate, PackBits and JPEG. It would hold all of a
+ * strip's compressed bytes, and checks no Adler-32 when it reads a strip by rows. */
 #include "codec/tiff/striles.h"
 
+#include "codec/tiff/fax.h"
+
+#include <errno.h>
 #include <string.h>
 
 enum {
@@ -9,6 +12,7 @@ enum {
     SLAB_BYTES = 1 << 18, /* of such a strip; it stays in the L2 cache */
     COMPRESSED_BYTES = 1 << 17,
     SLACK_BYTES = 2,
+    PETTY_BYTES = 1 << 24, /* not worth a pass over the file to save from the budget */
 };
 
 static bool is_deflated(const struct tiff_page *page)
@@ -23,16 +27,15 @@ static bool needs_libtiff(const struct tiff_page *page)
         page->predictor == PREDICTOR_NONE ||
         (page->predictor == PREDICTOR_HORIZONTAL && (page->bits == 8 || page->bits == 16) &&
          !tiff_page_is_subsampled(page));
-    return page->reverses_bits ||
-           !(page->compression == COMPRESSION_NONE || (is_deflated(page) && knows_predictor));
+    return !(page->compression == COMPRESSION_NONE || page->compression == COMPRESSION_PACKBITS ||
+             page->compression == COMPRESSION_JPEG || (is_deflated(page) && knows_predictor));
 }
 
 static bool can_read_by_rows(const struct tiff_page *page)
 {
     static const int compressions[] = {
-        COMPRESSION_NONE, COMPRESSION_CCITTRLE, COMPRESSION_CCITTFAX3,     COMPRESSION_CCITTFAX4,
-        COMPRESSION_LZW,  COMPRESSION_JPEG,     COMPRESSION_ADOBE_DEFLATE, COMPRESSION_PACKBITS,
-        COMPRESSION_LZMA, COMPRESSION_ZSTD,     COMPRESSION_DEFLATE};
+        COMPRESSION_NONE,     COMPRESSION_LZW,  COMPRESSION_JPEG, COMPRESSION_ADOBE_DEFLATE,
+        COMPRESSION_PACKBITS, COMPRESSION_LZMA, COMPRESSION_ZSTD, COMPRESSION_DEFLATE};
     for (int i = 0; i < COUNT_OF(compressions); i++)
         if (page->compression == compressions[i])
             return !page->is_tiled && !tiff_page_is_subsampled(page);
@@ -55,26 +58,6 @@ TIFF *striles_open(struct strile_reader *reader, const struct store *input, uint
                : NULL;
 }
 
-static bool survey_striles(struct strile_reader *reader, uint64_t *largest,
-                           struct gpufilter_error *error)
-{
-    TIFF *tiff = own_tiff(reader);
-    bool is_tiled = reader->page->is_tiled;
-    uint32_t count = is_tiled ? libtiff.TIFFNumberOfTiles(tiff) : libtiff.TIFFNumberOfStrips(tiff);
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t offset = libtiff.TIFFGetStrileOffset(tiff, i);
-        uint64_t size = libtiff.TIFFGetStrileByteCount(tiff, i);
-        if (offset == 0 || size == 0)
-            return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: %s %u of %u is missing",
-                        is_tiled ? "tile" : "strip", i + 1, count);
-        if (!store_holds(reader->planes[0].input, offset, size))
-            return FAIL_TRUNCATED_TIFF(error);
-        *largest = MAX(*largest, size);
-        reader->end = MAX(reader->end, offset + size);
-    }
-    return true;
-}
-
 static size_t stored_bytes(const struct strile_reader *reader, int rows)
 {
     return reader->row_bytes * DIVIDE_UP(rows, reader->page->block_height);
@@ -85,10 +68,109 @@ static size_t slab_bytes(const struct strile_reader *reader)
     return stored_bytes(reader, reader->most_rows) * reader->across * reader->plane_count;
 }
 
+static const char *strile_word(const struct tiff_page *page)
+{
+    return page->is_tiled ? "tile" : "strip";
+}
+
+/* One that is left out has a size of 0. */
+static struct strile_place place_of(const struct strile_reader *reader, uint32_t strile)
+{
+    const struct tiff_page *page = reader->page;
+    int x = (int)(strile % reader->across) * page->strile_width;
+    int y = (int)(strile / reader->across % DIVIDE_UP(page->height, page->strile_height)) *
+            page->strile_height;
+    uint64_t offset = libtiff.TIFFGetStrileOffset(own_tiff(reader), strile);
+    uint64_t size = offset > 0 ? libtiff.TIFFGetStrileByteCount(own_tiff(reader), strile) : 0;
+    return (struct strile_place){reader->planes[0].input, offset, size,
+                                 MIN(page->strile_width, page->width - x),
+                                 MIN(page->strile_height, page->height - y)};
+}
+
+static bool survey_striles(struct strile_reader *reader, uint64_t *largest,
+                           struct gpufilter_error *error)
+{
+    uint32_t count = tiff_handle_strile_count(&reader->planes[0].handle);
+    for (uint32_t i = 0; i < count; i++) {
+        struct strile_place place = place_of(reader, i);
+        if (place.size == 0 && i >= reader->page->listed_striles)
+            return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: %s %u of %u is missing",
+                        strile_word(reader->page), i + 1, count);
+        if (!store_holds(place.input, place.offset, place.size))
+            return FAIL_TRUNCATED_TIFF(error);
+        *largest = MAX(*largest, place.size);
+        reader->end = MAX(reader->end, place.offset + place.size);
+    }
+    return true;
+}
+
+static bool open_jpeg(struct strile_reader *reader, int plane, uint32_t strile,
+                      struct gpufilter_error *error)
+{
+    /* As in libtiff, a byte count that overshoots by far is not believed. */
+    enum { MAX_GROWTH = 10, HEADER_BYTES = 1 << 20 };
+    struct strile_place place = place_of(reader, strile);
+    place.size = MIN(place.size,
+                     HEADER_BYTES + MAX_GROWTH * stored_bytes(reader, reader->page->strile_height));
+    return jpeg_strile_open(&reader->planes[plane].jpeg, reader->page, own_tiff(reader), place,
+                            reader->warnings, error);
+}
+
+/* Data that stops where a count was clipped has been cut off with the file. */
+static bool is_cut(const struct strile_reader *reader, uint32_t strile)
+{
+    struct strile_place place = place_of(reader, strile);
+    return reader->planes[0].handle.is_clipped && place.offset + place.size == place.input->size;
+}
+
+static bool explain_failure(const struct strile_reader *reader, uint32_t strile,
+                            struct gpufilter_error *error)
+{
+    if (gpufilter_error_cause(error) != GPUFILTER_CAUSE_OTHER)
+        return false;
+    if (reader->page->compression == COMPRESSION_JPEG)
+        return FAIL_WITHIN(error, "%s %u of the TIFF: ", strile_word(reader->page), strile + 1);
+    return is_cut(reader, strile) && FAIL_TRUNCATED_TIFF(error);
+}
+
+/* Any of the JPEGs may have several scans, and must then be held whole. */
+static bool measure_jpegs(struct strile_reader *reader, size_t *bytes,
+                          struct gpufilter_error *error)
+{
+    *bytes = jpeg_strile_most_bytes(reader->page);
+    if (*bytes <= PETTY_BYTES)
+        return true;
+    *bytes = 0;
+    struct jpeg_strile *jpeg = &reader->planes[0].jpeg;
+    for (uint32_t i = 0; i < tiff_handle_strile_count(&reader->planes[0].handle); i++) {
+        if (place_of(reader, i).size == 0)
+            continue;
+        if (!open_jpeg(reader, 0, i, error))
+            return explain_failure(reader, i, error);
+        *bytes = MAX(*bytes, jpeg_strile_held_bytes(jpeg));
+    }
+    jpeg_strile_free(jpeg); /* the job may have to wait for its turn */
+    return true;
+}
+
+/* Of libtiff's codecs: a window that may span the strile, or whole copies of it. */
+static size_t codec_bytes(const struct strile_reader *reader)
+{
+    const struct tiff_page *page = reader->page;
+    size_t strile_bytes = stored_bytes(reader, page->strile_height);
+    if (page->compression == COMPRESSION_WEBP || page->compression == COMPRESSION_LERC ||
+        page->compression == COMPRESSION_PIXARLOG)
+        return 3 * strile_bytes;
+    return page->compression == COMPRESSION_LZW || is_deflated(page) || tiff_page_is_fax(page)
+               ? 0
+               : strile_bytes;
+}
+
 bool striles_start(struct strile_reader *reader, const struct tiff_page *page,
-                   struct gpufilter_error *error)
+                   const struct warnings *warnings, struct gpufilter_error *error)
 {
     reader->page = page;
+    reader->warnings = warnings;
     reader->plane_count = page->is_planar ? tiff_page_used_samples(page) : 1;
     reader->across = DIVIDE_UP(page->width, page->strile_width);
     reader->row_bytes = tiff_page_row_bytes(page);
@@ -99,8 +181,13 @@ bool striles_start(struct strile_reader *reader, const struct tiff_page *page,
     uint64_t largest = 0;
     if (page->compression != COMPRESSION_OJPEG && !survey_striles(reader, &largest, error))
         return false;
-    reader->held_bytes =
-        slab_bytes(reader) + (needs_libtiff(page) ? largest * reader->plane_count : 0);
+    bool is_jpeg = page->compression == COMPRESSION_JPEG;
+    size_t working = needs_libtiff(page) ? codec_bytes(reader) : 0;
+    if (is_jpeg && !measure_jpegs(reader, &working, error))
+        return false;
+    if (is_jpeg || needs_libtiff(page))
+        working += largest;
+    reader->held_bytes = slab_bytes(reader) + working * reader->plane_count;
     return true;
 }
 
@@ -117,17 +204,18 @@ static bool decode_by_libtiff(struct strile_reader *reader, const struct part *p
                               struct gpufilter_error *error)
 {
     const struct tiff_page *page = reader->page;
-    if (part->is_first && part->is_last) {
-        tmsize_t size =
-            (page->is_tiled ? libtiff.TIFFReadEncodedTile : libtiff.TIFFReadEncodedStrip)(
-                own_tiff(reader), part->strile, part->data, (tmsize_t)part->size);
-        return tiff_handle_check(&reader->planes[0].handle, size == (tmsize_t)part->size, error);
-    }
+    struct tiff_handle *own = &reader->planes[0].handle;
+    /* Some of its codecs leave rows unwritten where the data ends early. */
+    memset(part->data, 0, part->size);
+    if (part->is_first && part->is_last)
+        return tiff_handle_check(own, tiff_handle_decode(own, part->strile, part->data, part->size),
+                                 error);
     /* A handle that went from plane to plane would begin its strip again each time. */
     struct plane_decoder *plane = &reader->planes[part->plane];
     struct tiff_handle *handle = &plane->handle;
     if (!handle->tiff && !tiff_handle_open_page(handle, plane->input, reader->directory, error))
         return false;
+    errno = 0;
     bool ok = libtiff.TIFFScanlineSize64(handle->tiff) == reader->row_bytes;
     for (int y = 0; ok && y < part->rows; y++)
         ok = libtiff.TIFFReadScanline(handle->tiff, part->data + y * reader->row_bytes,
@@ -144,6 +232,8 @@ static bool take_compressed(void *context, size_t most, struct bytes *bytes, boo
     if (!buffer_reserve(&plane->compressed, COMPRESSED_BYTES, error) ||
         !store_read(plane->input, plane->offset, plane->compressed.data, size, error))
         return false;
+    if (plane->reverses_bits)
+        libtiff.TIFFReverseBits(plane->compressed.data, (tmsize_t)size);
     plane->offset += size;
     *bytes = (struct bytes){plane->compressed.data, size};
     return true;
@@ -170,7 +260,20 @@ static bool copy_part(struct plane_decoder *plane, const struct part *part,
     if (part->size > plane->end - plane->offset)
         return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: its image data ends too soon");
     plane->offset += part->size;
-    return store_read(plane->input, plane->offset - part->size, part->data, part->size, error);
+    if (!store_read(plane->input, plane->offset - part->size, part->data, part->size, error))
+        return false;
+    if (plane->reverses_bits)
+        libtiff.TIFFReverseBits(part->data, (tmsize_t)part->size);
+    return true;
+}
+
+static bool unpack_part(struct plane_decoder *plane, const struct part *part,
+                        struct gpufilter_error *error)
+{
+    if (part->is_first)
+        plane->unpacker = (struct unpacker){0};
+    return packbits_read(&plane->unpacker, (struct inflater_input){"TIFF", take_compressed, plane},
+                         part->data, part->size, error);
 }
 
 /* With a constant `step`, the sums stay in registers. */
@@ -207,11 +310,17 @@ static bool decode_directly(struct strile_reader *reader, const struct part *par
     struct plane_decoder *plane = &reader->planes[part->plane];
     TIFF *tiff = own_tiff(reader);
     if (part->is_first) {
-        plane->offset = libtiff.TIFFGetStrileOffset(tiff, part->strile);
-        plane->end = plane->offset + libtiff.TIFFGetStrileByteCount(tiff, part->strile);
+        struct strile_place place = place_of(reader, part->strile);
+        plane->offset = place.offset;
+        plane->end = place.offset + place.size;
+        plane->reverses_bits = page->reverses_bits;
     }
-    if (!(is_deflated(page) ? inflate_part : copy_part)(plane, part, error))
+    bool is_packed = page->compression == COMPRESSION_PACKBITS;
+    if (!(is_deflated(page) ? inflate_part
+          : is_packed       ? unpack_part
+                            : copy_part)(plane, part, error))
         return false;
+    reader->has_long_run |= part->is_last && plane->unpacker.run > 0;
     if (page->bits == 16 && libtiff.TIFFIsByteSwapped(tiff))
         libtiff.TIFFSwabArrayOfShort((uint16_t *)part->data, (tmsize_t)part->size / 2);
     if (is_deflated(page) && page->predictor == PREDICTOR_HORIZONTAL)
@@ -219,6 +328,40 @@ static bool decode_directly(struct strile_reader *reader, const struct part *par
             undo_predictor(part->data + at, reader->row_bytes, page->bits,
                            page->is_planar ? 1 : page->samples);
     return true;
+}
+
+/* Zeros, as other programs give. In YCbCr those would be green. */
+static void make_blank(const struct tiff_page *page, const struct part *part)
+{
+    enum { NO_CHROMA = 128 };
+    bool is_ycbcr = page->photometric == PHOTOMETRIC_YCBCR;
+    memset(part->data, is_ycbcr && (part->plane == 1 || part->plane == 2) ? NO_CHROMA : 0,
+           part->size);
+    size_t lumas = (size_t)page->block_width * page->block_height;
+    for (size_t at = 0; is_ycbcr && !page->is_planar && at < part->size;
+         at += lumas + page->samples - 1)
+        memset(part->data + at + lumas, NO_CHROMA, 2);
+}
+
+static bool decode_part(struct strile_reader *reader, const struct part *part,
+                        struct gpufilter_error *error)
+{
+    const struct tiff_page *page = reader->page;
+    if (page->compression != COMPRESSION_OJPEG && place_of(reader, part->strile).size == 0) {
+        make_blank(page, part);
+        reader->has_blanks = true;
+        return true;
+    }
+    if (page->compression == COMPRESSION_JPEG)
+        return (!part->is_first || open_jpeg(reader, part->plane, part->strile, error)) &&
+               jpeg_strile_read(&reader->planes[part->plane].jpeg, part->data, part->rows, error);
+    if (!tiff_page_is_fax(page))
+        return (needs_libtiff(page) ? decode_by_libtiff : decode_directly)(reader, part, error);
+    int64_t made_up_before = reader->made_up_rows;
+    return fax_decode(&reader->planes[0].handle, page, part->strile, part->data, part->rows,
+                      &reader->made_up_rows, error) &&
+           (reader->made_up_rows == made_up_before || !is_cut(reader, part->strile) ||
+            FAIL_TRUNCATED_TIFF(error));
 }
 
 static size_t part_offset(const struct strile_reader *reader, int plane, int column)
@@ -247,15 +390,8 @@ bool striles_next_slab(struct strile_reader *reader, struct gpufilter_error *err
                               ? libtiff.TIFFComputeTile(own_tiff(reader), x, top, 0, sample)
                               : libtiff.TIFFComputeStrip(own_tiff(reader), top, sample);
             part.data = (uint8_t *)reader->slab.data + part_offset(reader, part.plane, column);
-            if (!needs_libtiff(page)) {
-                if (!decode_directly(reader, &part, error))
-                    return false;
-                continue;
-            }
-            /* Some of its codecs leave rows unwritten where the data ends early. */
-            memset(part.data, 0, part.size);
-            if (!decode_by_libtiff(reader, &part, error))
-                return false;
+            if (!decode_part(reader, &part, error))
+                return explain_failure(reader, part.strile, error);
         }
     return true;
 }
@@ -266,11 +402,29 @@ const uint8_t *striles_row(const struct strile_reader *reader, int plane, int co
            row / reader->page->block_height * reader->row_bytes;
 }
 
+void striles_finish(const struct strile_reader *reader, struct picture *picture)
+{
+    const struct warnings *warnings = reader->warnings;
+    if (reader->planes[0].handle.is_clipped)
+        warnings_add(warnings,
+                     "a byte count runs past the end of the file, but every pixel is there");
+    if (reader->has_long_run)
+        warnings_add(warnings,
+                     "a run goes on past the end of its %s, so the picture may be damaged",
+                     strile_word(reader->page));
+    if (reader->has_blanks)
+        add_loss(&picture->loss, "the strips or tiles that the TIFF leaves out are made blank",
+                 warnings);
+    if (reader->made_up_rows > 0)
+        add_loss(&picture->loss, "the fax's damaged or missing rows are made up", warnings);
+}
+
 void striles_free(struct strile_reader *reader)
 {
     for (int i = 0; i < MAX_USED_SAMPLES; i++) {
         tiff_handle_close(&reader->planes[i].handle);
         inflater_free(reader->planes[i].inflater);
+        jpeg_strile_free(&reader->planes[i].jpeg);
         buffer_free(&reader->planes[i].compressed);
     }
     buffer_free(&reader->slab);

@@ -8,6 +8,8 @@
 /* Pages may each have a pyramid of reduced copies, but no more than this in all. */
 enum { MAX_DIRECTORIES = 16 * MAX_PAGES };
 
+enum link { LINK_SOUND, LINK_ABSENT, LINK_PAST_END };
+
 struct tiff_file {
     struct file_reader base;
     struct store store;
@@ -15,6 +17,7 @@ struct tiff_file {
     struct byte_list page_offsets; /* of uint64_t */
     struct ifd ifd;
     bool has_masks;
+    enum link last_link;
     uint64_t end; /* of the directories and the data that have been met */
 };
 
@@ -24,6 +27,7 @@ struct tiff_reader {
     struct strile_reader striles;
     struct sample_converter converter;
     int next_row;
+    bool lacks_link;
 };
 
 static int page_count(const struct tiff_file *file)
@@ -71,12 +75,19 @@ static bool add_page(struct tiff_file *file, uint64_t offset, struct gpufilter_e
                             error);
 }
 
+static enum link judge_link(const struct ifd *ifd)
+{
+    if (ifd->lacks_link)
+        return ifd->next == 0 ? LINK_ABSENT : LINK_PAST_END;
+    return ifd->next < ifd->file->store.size ? LINK_SOUND : LINK_PAST_END;
+}
+
 static bool find_pages(struct tiff_file *file, struct gpufilter_error *error)
 {
     const struct ifd *ifd = &file->ifd;
     uint64_t offset = file->directories.first_directory, landmark = 0, widest = 0;
     int64_t widest_width = -1;
-    for (int count = 1; offset != 0; count++, offset = ifd->next) {
+    for (int count = 1; offset != 0 && file->last_link == LINK_SOUND; count++, offset = ifd->next) {
         if (offset == landmark)
             return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: its pages form a loop");
         if (count > MAX_DIRECTORIES)
@@ -87,8 +98,7 @@ static bool find_pages(struct tiff_file *file, struct gpufilter_error *error)
         if (!ifd_read(&file->ifd, &file->directories, offset, error) ||
             !check_directory(ifd, error))
             return false;
-        if (ifd->lacks_link)
-            return FAIL_TRUNCATED_TIFF(error);
+        file->last_link = judge_link(ifd);
         file->end = MAX(file->end, ifd->end);
         if (ifd_number(ifd, TIFFTAG_SUBFILETYPE) & FILETYPE_MASK) {
             file->has_masks = true;
@@ -103,6 +113,8 @@ static bool find_pages(struct tiff_file *file, struct gpufilter_error *error)
     if (page_count(file) > 0)
         return true;
     /* ImageMagick marks every level of a pyramid as reduced. */
+    if (file->last_link != LINK_SOUND) /* the picture of which they are copies may be lost */
+        return FAIL_TRUNCATED_TIFF(error);
     if (widest == 0)
         return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: it has no pages");
     return ifd_read(&file->ifd, &file->directories, widest, error) && add_page(file, widest, error);
@@ -171,6 +183,16 @@ static bool read_rows(struct reader *base, const struct image *rows, struct gpuf
     return true;
 }
 
+static bool finish(struct reader *base, struct gpufilter_error *error)
+{
+    (void)error;
+    const struct tiff_reader *reader = (struct tiff_reader *)base;
+    striles_finish(&reader->striles, &base->picture);
+    if (reader->lacks_link)
+        warnings_add(reader->striles.warnings, MISSING_END_WARNING);
+    return true;
+}
+
 static void free_reader(struct reader *base)
 {
     struct tiff_reader *reader = (struct tiff_reader *)base;
@@ -216,6 +238,18 @@ static bool survey_below(struct tiff_file *file, bool *has_pictures, struct gpuf
     return ok;
 }
 
+/* For a last page that links past the end. Programs that split a file leave such links. But if more
+ * than padding follows the page, that is the start of another, and the file was cut. */
+static bool check_nothing_follows(const struct tiff_file *file, struct gpufilter_error *error)
+{
+    uint8_t behind[512];
+    struct bytes rest = {behind, file->store.size - file->end};
+    if (rest.size > sizeof behind)
+        return FAIL_TRUNCATED_TIFF(error);
+    return store_read(&file->store, file->end, behind, rest.size, error) &&
+           (padding_size(rest) == rest.size || FAIL_TRUNCATED_TIFF(error));
+}
+
 static bool start_samples(struct tiff_reader *reader, TIFF *tiff,
                           const struct read_options *options, struct gpufilter_error *error)
 {
@@ -240,7 +274,7 @@ static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpu
     bool has_pictures_below;
     if (!tiff || !ifd_read(&file->ifd, &file->directories, offset, error) ||
         !tiff_page_describe(&reader->page, tiff, &file->ifd, options, picture, error) ||
-        !striles_start(&reader->striles, &reader->page, error) ||
+        !striles_start(&reader->striles, &reader->page, &options->warnings, error) ||
         !start_samples(reader, tiff, options, error) ||
         !tiff_tags_read(&file->ifd, &reader->page, page_count(file), picture, &options->warnings,
                         error) ||
@@ -252,6 +286,14 @@ static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpu
     if (file->has_masks)
         add_loss(&picture->loss, "the TIFF's transparency masks are dropped", &options->warnings);
     file->end = MAX(file->end, reader->striles.end);
+    enum link link = number == page_count(file) ? file->last_link : LINK_SOUND;
+    reader->lacks_link = link == LINK_ABSENT;
+    if (link == LINK_PAST_END) {
+        if (!check_nothing_follows(file, error))
+            return false;
+        add_loss(&picture->loss, "the link to a further page leads past the end, and is dropped",
+                 &options->warnings);
+    }
     picture->format = FORMAT_TIFF;
     picture->reader_bytes = reader->striles.held_bytes;
     return true;
@@ -259,7 +301,7 @@ static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpu
 
 static struct reader *open_picture(struct file_reader *file, struct gpufilter_error *error)
 {
-    static const struct reader_methods methods = {read_rows, NULL, free_reader};
+    static const struct reader_methods methods = {read_rows, finish, free_reader};
     struct tiff_reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
         (void)FAIL_NO_MEMORY(error);

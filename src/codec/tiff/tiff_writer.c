@@ -7,6 +7,7 @@
 #include "codec/png/predict.h"
 #include "codec/tiff/tags.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,6 +76,7 @@ static bool code_group4(struct tiff_handle *handle, const struct image *rows, ui
 {
     TIFF *tiff = handle->tiff;
     tmsize_t size = (tmsize_t)image_bytes(bilevel_pack(rows, ONE_IS_BLACK, bits));
+    errno = 0;
     bool is_coded = libtiff.TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, rows->width) &&
                     libtiff.TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, rows->height) &&
                     libtiff.TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 1) &&
