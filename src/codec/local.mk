@@ -3,9 +3,11 @@ libfiles_la_SOURCES += \
 	src/codec/codec.h src/codec/metadata.c src/codec/metadata.h src/codec/foreign.c \
 	src/codec/absent.c src/codec/bilevel.c src/codec/bilevel.h src/codec/loader.c \
 	src/codec/loader.h src/codec/store.c src/codec/store.h src/codec/stream.c src/codec/stream.h \
+	src/codec/range.c src/codec/range.h \
 	src/codec/jpeg/blocks.c src/codec/jpeg/blocks.h src/codec/jpeg/keep.h \
 	src/codec/jpeg/patches.c src/codec/jpeg/patches.h \
-	src/codec/jpeg/encoder.c src/codec/jpeg/encoder.h \
+	src/codec/jpeg/embedded.c src/codec/jpeg/embedded.h src/codec/jpeg/ending.c \
+	src/codec/jpeg/ending.h src/codec/jpeg/encoder.c src/codec/jpeg/encoder.h \
 	src/codec/jpeg/attachments.c src/codec/jpeg/attachments.h src/codec/jpeg/coding.c \
 	src/codec/jpeg/guard.c src/codec/jpeg/guard.h src/codec/jpeg/jpeg.h \
 	src/codec/jpeg/jpeg_input.c src/codec/jpeg/jpeg_input.h src/codec/jpeg/jpeg_reader.c \
@@ -24,12 +26,13 @@ libfiles_la_SOURCES += \
 	src/codec/metadata/xmp_reframe.c \
 	src/codec/metadata/as_exif.c src/codec/metadata/as_exif.h src/codec/metadata/ifd_draft.c \
 	src/codec/metadata/ifd_draft.h src/codec/metadata/ifd.c src/codec/metadata/ifd.h \
-	src/codec/metadata/tiff.c src/codec/metadata/tiff.h src/codec/metadata/xml.c \
+	src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \
 	src/codec/pnm/pnm_header.c src/codec/pnm/pnm_header.h src/codec/pnm/pnm_reader.c \
 	src/codec/pnm/pnm_writer.c
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
+CLI_TESTS += tests/cli/test_range.py
 CLI_TESTS += tests/cli/test_jpeg_regions.py tests/cli/test_output_options.py tests/cli/test_size_metadata.py
 EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/kept_trial.h tests/unit/memory_file.h
