@@ -108,7 +108,7 @@ bool job_seek_picture(struct job_state *state, bool *found, struct gpufilter_err
         return false;
     if (!state->loss && !file->loss && file->leaves_pictures)
         state->loss = "its other pages are left out";
-    state->drops_private_data |= file->drops_blocks;
+    state->drops_private_data |= file->drops_private_data;
     return job_accept_loss(state, file->loss, error);
 }
 

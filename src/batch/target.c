@@ -48,7 +48,7 @@ static bool take_metadata(const struct target *target, struct job_state *job, st
 {
     *metadata = input->metadata;
     input->metadata = (struct metadata){.total_size = metadata->total_size,
-                                        .drops_blocks = metadata->drops_blocks};
+                                        .drops_private_data = metadata->drops_private_data};
     if (!job_encodes(job->job))
         return true;
     metadata_change_layout(metadata, target->chain.input.layout, target->picture.layout);
@@ -233,7 +233,7 @@ bool target_end_input(struct target *target, struct job_state *job, struct gpufi
     if (!job_accept_loss(job, input->loss, error) ||
         !take_metadata(target, job, input, &target->late, error))
         return false;
-    job->drops_private_data |= target->late.drops_blocks;
+    job->drops_private_data |= target->late.drops_private_data;
     reader_free(target->reader);
     target->reader = NULL;
     return true;

@@ -163,7 +163,7 @@ bool file_may_suit_gpu(struct bytes start)
 const struct gpu_decoder *reader_gpu_decoder(struct reader *reader)
 {
     const struct gpu_decoder *decoder = formats[reader->picture.format].reading->gpu_decoder;
-    return decoder && decoder->takes(reader) ? decoder : NULL;
+    return decoder && !reader->picture.is_ranged && decoder->takes(reader) ? decoder : NULL;
 }
 
 const struct gpu_encoder *picture_gpu_encoder(const struct picture *picture,

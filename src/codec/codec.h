@@ -104,7 +104,7 @@ struct file_reader {
     bool leaves_pictures; /* beside the chosen page; known after the last file_reader_seek() */
     /* Of what lay behind the last picture: as a picture's `loss` and its metadata's flag. */
     const char *loss;
-    bool drops_blocks;
+    bool drops_private_data;
 };
 
 /* Recognises the format. The source outlives the result. */

@@ -14,28 +14,28 @@ static size_t footprint(size_t size)
     return sizeof(struct metadata_item) + size;
 }
 
-static size_t copy_whole(struct bytes bytes, uint8_t *copy, bool *drops_blocks)
+static size_t copy_whole(struct bytes bytes, uint8_t *copy, bool *drops_private_data)
 {
-    (void)drops_blocks;
+    (void)drops_private_data;
     memcpy(copy, bytes.data, bytes.size);
     return bytes.size;
 }
 
-static size_t clean_xmp(struct bytes xmp, uint8_t *clean, bool *drops_blocks)
+static size_t clean_xmp(struct bytes xmp, uint8_t *clean, bool *drops_private_data)
 {
     size_t size = xmp_clean(xmp, clean);
-    *drops_blocks |= size == 0;
+    *drops_private_data |= size == 0;
     return size;
 }
 
-static size_t clean_iptc(struct bytes iptc, uint8_t *clean, bool *drops_blocks)
+static size_t clean_iptc(struct bytes iptc, uint8_t *clean, bool *drops_private_data)
 {
-    (void)drops_blocks;
+    (void)drops_private_data;
     return iptc_clean(iptc, clean);
 }
 
 static const struct {
-    size_t (*clean)(struct bytes bytes, uint8_t *clean, bool *drops_blocks);
+    size_t (*clean)(struct bytes bytes, uint8_t *clean, bool *drops_private_data);
     size_t slack;
     bool repeats;
 } kinds[] = {
@@ -75,9 +75,9 @@ bool metadata_add(struct metadata *metadata, enum metadata_kind kind, const char
                                  .data = calloc(1, size + CLEANING_SLACK + kinds[kind].slack)};
     if (!item.data)
         return FAIL_NO_MEMORY(error);
-    item.size =
-        size ? kinds[kind].clean((struct bytes){data, size}, item.data, &metadata->drops_blocks)
-             : 0;
+    item.size = size ? kinds[kind].clean((struct bytes){data, size}, item.data,
+                                         &metadata->drops_private_data)
+                     : 0;
     if (item.size == 0 && !kinds[kind].repeats) {
         free(item.data);
         return true;

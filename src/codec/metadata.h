@@ -38,9 +38,9 @@ struct metadata {
     int count;
     struct metadata_item *items;
     size_t total_size;
-    unsigned kinds_held; /* a bit for each kind among the items */
-    int orientation;     /* EXIF's tag, or 0 */
-    bool drops_blocks;   /* maker notes or unknown data were left out; previews do not count */
+    unsigned kinds_held;     /* a bit for each kind among the items */
+    int orientation;         /* EXIF's tag, or 0 */
+    bool drops_private_data; /* maker notes or unknown data were left out; previews do not count */
     enum resolution_unit resolution_unit;
     double resolution_x, resolution_y;
     bool is_metric; /* a TIFF gave the resolution by the centimetre */

@@ -151,7 +151,7 @@ static bool survey_header(struct jpeg_reader *reader, struct gpufilter_error *er
     struct outline outline = {0};
     if (!outline_header(&outline, source, error))
         return false;
-    reader->base.picture.metadata.drops_blocks = outline.has_foreign_segment;
+    reader->base.picture.metadata.drops_private_data = outline.has_foreign_segment;
     if (outline.width == 0 || (outline.height > 0 && outline.height <= JPEG_MAX_DIMENSION))
         return true;
     if (!outline_rest(&outline, source, error))
@@ -284,8 +284,9 @@ static void end_picture(struct jpeg_reader *reader)
 static bool add_late_comments(struct jpeg_reader *reader, struct gpufilter_error *error)
 {
     struct metadata *metadata = &reader->base.picture.metadata;
-    metadata->drops_blocks |= reader->late.drops_blocks || reader->collector.photoshop.size > 0 ||
-                              (reader->late.kinds_held & ~(1U << METADATA_TEXT));
+    metadata->drops_private_data |= reader->late.drops_private_data ||
+                                    reader->collector.photoshop.size > 0 ||
+                                    (reader->late.kinds_held & ~(1U << METADATA_TEXT));
     for (int i = 0; i < reader->late.count; i++) {
         const struct metadata_item *item = &reader->late.items[i];
         if (item->kind == METADATA_TEXT &&
@@ -309,7 +310,7 @@ static void note_trailer(struct jpeg_reader *reader)
         copy = bytes_after(copy, copy.size - STRAY_HISTORY_BYTES);
     enum attachment found = copy.size > 0 ? bytes_attachment(copy) : ATTACHMENT_NONE;
     reader->collector.attachment = MAX(reader->collector.attachment, found);
-    reader->base.picture.metadata.drops_blocks = true;
+    reader->base.picture.metadata.drops_private_data = true;
 }
 
 static bool finish(struct reader *base, struct gpufilter_error *error)

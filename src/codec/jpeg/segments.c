@@ -97,7 +97,7 @@ bool collector_add(struct collector *collector, int marker, struct bytes content
                bytes_begin_with(content, LITERAL_BYTES("urn:iso:std:iso:ts:21496:-1"))) {
         note(collector, ATTACHMENT_GAIN_MAP);
     } else {
-        metadata->drops_blocks |= content.size > 0;
+        metadata->drops_private_data |= content.size > 0;
     }
     return true;
 }

@@ -28,7 +28,7 @@ static void enter_unknown_data(struct trailer *trailer, struct bytes data)
 {
     trailer->drops_frames |=
         !trailer->in_unknown_data && !trailer->file->announced && png_reading.recognise(data);
-    trailer->in_unknown_data = trailer->file->base.drops_blocks = true;
+    trailer->in_unknown_data = trailer->file->base.drops_private_data = true;
 }
 
 /* Stops at the start of an image or at the end of the input. */

@@ -58,7 +58,7 @@ struct exif_cleaner {
     size_t size;   /* the end of all that was kept */
     size_t budget; /* bytes of values still to be looked at; bounds the work if they overlap */
     struct directory directories[DIRECTORIES];
-    bool drops_blocks;
+    bool drops_private_data;
 };
 
 static int find_tag(const uint16_t *tags, int count, int tag)
@@ -132,7 +132,7 @@ static bool is_kept(struct exif_cleaner *cleaner, const struct directory *direct
     if (child)
         return child->parent == directory && child->index_in_parent == index;
     bool harmless = is_harmless(cleaner, entry);
-    cleaner->drops_blocks |= !harmless;
+    cleaner->drops_private_data |= !harmless;
     return harmless;
 }
 
@@ -201,9 +201,9 @@ static void write_directory(struct exif_cleaner *cleaner, const struct directory
     }
 }
 
-size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_blocks)
+size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_private_data)
 {
-    *drops_blocks |= exif_is_damaged(exif);
+    *drops_private_data |= exif_is_damaged(exif);
     bytes_take_prefix(&exif, LITERAL_BYTES(EXIF_PREFIX));
     struct exif_cleaner cleaner = {.clean = clean, .budget = 4 * exif.size};
     if (!ifd_block_open(&cleaner.tiff, exif) ||
@@ -219,7 +219,7 @@ size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_blocks)
             write_directory(&cleaner, &cleaner.directories[i]);
     memcpy(clean, exif.data, TIFF_HEADER_BYTES);
     ifd_set(&cleaner.tiff, clean + TIFF_HEADER_BYTES - 4, 4, cleaner.directories->new_offset);
-    *drops_blocks |= cleaner.drops_blocks;
+    *drops_private_data |= cleaner.drops_private_data;
     return MIN(ROUND_UP(cleaner.size, 2), MAX(cleaner.size, exif.size)); /* with its padding */
 }
 

@@ -11,12 +11,12 @@
 
 /* A cleaner writes its input, less previews and claims that filtering makes false, to `clean`:
  * zeroed memory, CLEANING_SLACK longer than the input. It returns the size, or 0 if nothing can be
- * kept. `drops_blocks` is as in struct metadata, and is never cleared. */
+ * kept. `drops_private_data` is as in struct metadata, and is never cleared. */
 enum { CLEANING_SLACK = 4, EXIF_SLACK = 16 << 10 /* more, for directories that have to move */ };
-size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_blocks);
+size_t exif_clean(struct bytes exif, uint8_t *clean, bool *drops_private_data);
 size_t xmp_clean(struct bytes xmp, uint8_t *clean);
 size_t iptc_clean(struct bytes iptc, uint8_t *clean);
-size_t paths_clean(struct bytes resources, uint8_t *clean, bool *drops_blocks);
+size_t paths_clean(struct bytes resources, uint8_t *clean, bool *drops_private_data);
 
 /* Whether the bytes are Photoshop resources. Removes any prefix. */
 bool photoshop_take_resources(struct bytes *bytes);

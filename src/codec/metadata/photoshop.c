@@ -70,7 +70,7 @@ static bool is_path(const struct resource *resource)
            !could_be_preview;
 }
 
-size_t paths_clean(struct bytes resources, uint8_t *clean, bool *drops_blocks)
+size_t paths_clean(struct bytes resources, uint8_t *clean, bool *drops_private_data)
 {
     size_t kept = 0;
     if (!photoshop_take_resources(&resources))
@@ -82,7 +82,7 @@ size_t paths_clean(struct bytes resources, uint8_t *clean, bool *drops_blocks)
             kept += ROUND_UP(resource.whole.size, 2);
         } else if (number != IPTC_RECORDS && number != IPTC_DIGEST && number != THUMBNAIL &&
                    number != OLD_THUMBNAIL) {
-            *drops_blocks = true;
+            *drops_private_data = true;
         }
     }
     return kept;

@@ -119,7 +119,7 @@ static enum outcome store_raw_profile(struct ancillary_reader *reader, const cha
         return store(reader, METADATA_IPTC, NULL, value, error) == OUTCOME_DONE
                    ? store(reader, METADATA_PATHS, NULL, value, error)
                    : OUTCOME_FAILED;
-    reader->metadata->drops_blocks = true; /* an unknown type could hold anything */
+    reader->metadata->drops_private_data = true; /* an unknown type could hold anything */
     return OUTCOME_DONE;
 }
 
@@ -129,7 +129,7 @@ static enum outcome store_text(struct ancillary_reader *reader, const char *keyw
     /* ImageMagick copies EXIF and XMP properties to text chunks, even those that are previews. */
     static const char *const previews[] = {
         "exif:MakerNote", "exif:thumbnail:", "xmpGImg:", "xapGImg:", "GImage:", "GDepth:"};
-    reader->metadata->drops_blocks |= begins_with(keyword, "exif:MakerNote");
+    reader->metadata->drops_private_data |= begins_with(keyword, "exif:MakerNote");
     for (int i = 0; i < COUNT_OF(previews); i++)
         if (begins_with(keyword, previews[i]))
             return OUTCOME_DONE;
@@ -252,7 +252,7 @@ bool ancillary_is_carried(const struct ancillary_reader *reader, const struct ch
 
 static void note_damage(struct ancillary_reader *reader, const struct chunk *chunk, bool holds_exif)
 {
-    reader->metadata->drops_blocks = true;
+    reader->metadata->drops_private_data = true;
     bool wrong_crc = chunk->crc != chunk->stored_crc;
     if (holds_exif || (wrong_crc && chunk_was(chunk, "eXIf"))) {
         reader->lost_exif = true;
@@ -321,7 +321,7 @@ bool ancillary_pass_over(struct ancillary_reader *reader, struct chunk *chunk,
         return false;
     for (int i = 0; i < COUNT_OF(stale_chunks); i++)
         is_missed &= !chunk_is(chunk, stale_chunks[i]);
-    reader->metadata->drops_blocks |= is_missed;
+    reader->metadata->drops_private_data |= is_missed;
     if (!intact && (chunk_was(chunk, "eXIf") || chunk_was(chunk, "tRNS")))
         note_damage(reader, chunk, false);
     return true;

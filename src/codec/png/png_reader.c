@@ -235,7 +235,7 @@ static struct reader *open_picture(struct file_reader *file, struct gpufilter_er
 /* Passes over unknown data, and notes a picture in it, which would else be lost without a word. */
 static bool pass_trailer(struct file_reader *file, struct bytes rest, struct gpufilter_error *error)
 {
-    file->drops_blocks = true;
+    file->drops_private_data = true;
     /* A JPEG's first byte has passed for padding. */
     bool has_picture = bytes_begin_with(rest, LITERAL_BYTES("\xd8\xff"));
     while (!has_picture && rest.size >= FILE_SIGNATURE_SIZE) {

@@ -101,7 +101,7 @@ static bool read_chunk(struct picture *picture, const uint8_t *name, struct byte
             bytes_take_prefix(&data, LITERAL_BYTES(XMP_PREFIX));
         return metadata_add(&picture->metadata, kind, NULL, data.data, data.size, error);
     }
-    picture->metadata.drops_blocks = true;
+    picture->metadata.drops_private_data = true;
     return true;
 }
 
