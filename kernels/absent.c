@@ -1,5 +1,6 @@
 /* Stands in for this folder and src/device/cuda/ in a build without CUDA. */
 #include "codec/jpeg/gpu/passes.h"
+#include "codec/png/gpu/passes.h"
 #include "ops/operation.h"
 
 bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
@@ -29,6 +30,13 @@ const struct implementation *gpu_implementation(const struct operation *operatio
 
 bool gpu_run_jpeg_pass(struct queue *queue, enum jpeg_pass pass, const struct jpeg_launch *launch,
                        int blocks, struct gpufilter_error *error)
+{
+    (void)queue, (void)pass, (void)launch, (void)blocks;
+    return FAIL(error, GPUFILTER_UNAVAILABLE, "this gpufilter was built without CUDA");
+}
+
+bool gpu_run_png_pass(struct queue *queue, enum png_pass pass, const struct png_launch *launch,
+                      int blocks, struct gpufilter_error *error)
 {
     (void)queue, (void)pass, (void)launch, (void)blocks;
     return FAIL(error, GPUFILTER_UNAVAILABLE, "this gpufilter was built without CUDA");

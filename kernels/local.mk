@@ -16,7 +16,7 @@ libengine_la_SOURCES += \
 	kernels/bilateral/bilateral.cu kernels/blur/box.cu kernels/blur/coarse.cu \
 	kernels/blur/samples.cuh kernels/rank/extreme.cu kernels/rank/median.cu \
 	kernels/rank/pairs.cuh kernels/rank/small.cu kernels/redact/redact.cu kernels/window.cuh
-libfiles_la_SOURCES += kernels/jpeg/jpeg.cu
+libfiles_la_SOURCES += kernels/jpeg/jpeg.cu kernels/png/png.cu
 else
 libengine_la_SOURCES += kernels/absent.c
 endif
@@ -24,7 +24,9 @@ endif
 libfiles_la_SOURCES += \
 	kernels/jpeg/blocks.h kernels/jpeg/dct.h kernels/jpeg/huffman_decode.h \
 	kernels/jpeg/huffman_encode.h kernels/jpeg/passes.h kernels/jpeg/patches.h \
-	kernels/jpeg/threads.h
+	kernels/jpeg/threads.h kernels/png/codes.h kernels/png/deflate.h kernels/png/inflate.h \
+	kernels/png/lanes.h kernels/png/passes.h kernels/png/rows.h kernels/png/threads.h \
+	kernels/threads.h
 
 # Without exceptions and guarded statics the kernels need no C++ runtime, so they link as C.
 # config.h names the architectures, so including it rebuilds them when those change.

@@ -156,7 +156,7 @@ ON_DEVICE uint32_t walk_piece(const struct jpeg_decoding *decoding, const struct
             tally->blocks++;
         }
         z += symbol.advance;
-        if (verdict && z > BLOCK_SAMPLES && symbol.advance != END_OF_BLOCK)
+        if (verdict && z > BLOCK_SAMPLES && symbol.advance != TO_BLOCK_END)
             verdict->is_irregular = true;
         if (z >= BLOCK_SAMPLES) {
             z = 0;

@@ -190,28 +190,4 @@ ON_DEVICE uint32_t encode_row(const struct jpeg_encoding *encoding,
     return size + MARKER_BYTES;
 }
 
-/* Turns `count` sizes into starts, and adds the end. */
-ON_DEVICE void line_up(uint32_t *rows, int count)
-{
-    SHARED uint32_t sums[PASS_THREADS];
-    EACH_THREAD (thread) {
-        struct interval share = share_of(count, thread);
-        uint32_t sum = 0;
-        for (int i = share.first; i < share.first + share.count; i++)
-            sum += rows[i];
-        sums[thread] = sum;
-    }
-    uint32_t total = prefix_sum(sums);
-    EACH_THREAD (thread) {
-        struct interval share = share_of(count, thread);
-        uint32_t start = sums[thread];
-        for (int i = share.first; i < share.first + share.count; i++) {
-            start += rows[i];
-            rows[i] = start - rows[i];
-        }
-        if (thread == 0)
-            rows[count] = total;
-    }
-}
-
 #endif

@@ -9,6 +9,15 @@
 #define PORTABLE static inline
 #endif
 
+#define PRAGMA(text) _Pragma(#text)
+#ifdef __CUDA_ARCH__
+#define UNROLL_BY(count) PRAGMA(unroll count)
+#elif defined __CUDACC__
+#define UNROLL_BY(count)
+#else
+#define UNROLL_BY(count) PRAGMA(GCC unroll count)
+#endif
+
 /* These evaluate their arguments more than once. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

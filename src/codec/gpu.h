@@ -38,7 +38,7 @@ enum { GPU_CODER_SPANS = 2 };
 struct gpu_codings {
     int count;
     struct gpu_coding *on_host[MAX_GROUP_PICTURES];
-    const void *on_device; /* an array of the coder's structs */
+    void *on_device; /* an array of the coder's structs */
 };
 
 struct gpu_coder {

@@ -4,16 +4,16 @@
 
 size_t deflate_workspace_size(void)
 {
-    return sizeof(struct matcher);
+    return sizeof(struct matcher_memory);
 }
 
 uint8_t *deflate_fast(uint8_t *output, const struct deflate_job *job, void *workspace)
 {
-    struct matcher *matcher = workspace;
+    struct matcher_memory *memory = workspace;
     struct deflate_bits writer = {.next = output};
-    matcher_start(matcher, job);
-    while (matcher->covered < job->size) {
-        struct block block = matcher_next_block(matcher);
+    matcher_start(memory, job);
+    while (memory->matcher.covered < job->size) {
+        struct block block = matcher_next_block(memory);
         block_write(&writer, &block);
     }
     if (job->is_last) {

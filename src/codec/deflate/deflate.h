@@ -8,6 +8,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { ZLIB_HEADER_SIZE = 2, ADLER_SIZE = 4 };
+
+/* Below this zlib takes no time either, and has shorter block headers. */
+enum { MIN_FAST_BYTES = 1 << 12 };
+
+/* RFC 1950: method 8, a window of at most 32 KiB, no dictionary, and a multiple of 31. */
+static inline bool zlib_header_is_valid(const uint8_t header[ZLIB_HEADER_SIZE])
+{
+    unsigned both = header[0] << 8 | header[1];
+    return (both & 0x8f20) == 0x0800 && both % 31 == 0;
+}
+
 struct deflate_job {
     const uint8_t *data;
     int size;

@@ -1,5 +1,7 @@
 #include "codec/deflate/inflater.h"
 
+#include "codec/deflate/deflate.h"
+
 #include <stdlib.h>
 
 #ifdef HAVE_ISAL
@@ -39,16 +41,14 @@ static bool start(struct inflater *inflater, struct gpufilter_error *error)
 {
     isal_inflate_init(&inflater->stream);
     inflater->stream.crc_flag = ISAL_ZLIB_NO_HDR_VER;
-    unsigned header = 0;
-    for (int i = 0; i < 2; i++) {
+    uint8_t header[ZLIB_HEADER_SIZE];
+    for (int i = 0; i < ZLIB_HEADER_SIZE; i++) {
         struct bytes byte;
         if (!take(inflater, 1, &byte, error))
             return false;
-        header = header << 8 | byte.data[0];
+        header[i] = byte.data[0];
     }
-    /* RFC 1950: method 8, a window of at most 32 KiB, no dictionary, and a multiple of 31. */
-    return ((header & 0x8f20) == 0x0800 && header % 31 == 0) ||
-           FAIL_DATA(inflater, error, "has an invalid zlib header");
+    return zlib_header_is_valid(header) || FAIL_DATA(inflater, error, "has an invalid zlib header");
 }
 
 static bool advance(struct inflater *inflater, struct gpufilter_error *error)

@@ -11,8 +11,6 @@ enum {
     /* A piece's first row has none above it, and so compresses worse. */
     MIN_PIECE_ROWS = 8,
     MAX_PIECE_BYTES = 1 << 23, /* which overrides that, for the sake of memory */
-    /* Below this zlib takes no time either, and has shorter block headers. */
-    MIN_FAST_BYTES = 1 << 12,
 };
 
 const double deflate_cost_by_level[10] = {0.5, 15, 16, 29, 41, 55, 120, 160, 460, 600};

@@ -5,8 +5,6 @@
 #include "base/buffer.h"
 #include "codec/deflate/deflate.h"
 
-enum { ZLIB_HEADER_SIZE = 2, ADLER_SIZE = 4 };
-
 /* Nanoseconds for a predicted sample of a photograph. */
 extern const double deflate_cost_by_level[10];
 

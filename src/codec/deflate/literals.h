@@ -2,10 +2,7 @@
 #ifndef CODEC_DEFLATE_LITERALS_H
 #define CODEC_DEFLATE_LITERALS_H
 
-#include "codec/deflate/bits.h"
-
-/* One byte in SAMPLE_STEP is counted. A prime keeps out of step with the channels. */
-enum { SAMPLE_STEP = 37, WORTH_SAMPLING = 512 };
+#include "codec/deflate/block.h"
 
 /* Adds an estimate of how often each byte occurs. */
 static inline void literals_sample(uint32_t *counts, const uint8_t *data, size_t size)

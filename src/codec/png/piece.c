@@ -3,39 +3,20 @@
 #include "codec/deflate/checksum.h"
 #include "codec/png/predict.h"
 
-enum {
-    /* The fast encoder chooses a predictor from one block in so many, if it sees enough there. */
-    COST_SAMPLING = 8,
-    TELLING_COST = 512,
-};
-
-static enum predictor cheapest(const uint32_t costs[PREDICTOR_COUNT], enum predictor last)
-{
-    enum predictor best = PREDICT_NONE;
-    for (enum predictor other = PREDICT_SUB; other <= last; other++)
-        if (costs[other] < costs[best])
-            best = other;
-    return best;
-}
-
-/* The one with the smallest differences, up to `last`, as the PNG specification suggests. */
 static enum predictor choose_predictor(const struct predictors *predictors,
                                        const struct row_and_above *pair, enum predictor last,
                                        int level)
 {
     if (level == 0)
         return PREDICT_NONE;
-    if (pair->size < pair->channels + COST_BLOCK)
-        return last;
-    uint32_t costs[PREDICTOR_COUNT];
-    if (level < 0) {
-        predictors->cost(costs, pair, COST_SAMPLING * COST_BLOCK);
-        enum predictor best = cheapest(costs, last);
-        if (costs[best] >= TELLING_COST)
-            return best;
+    struct prediction best = {last, 0};
+    int step = level < 0 ? first_cost_step(pair) : MIN(first_cost_step(pair), COST_BLOCK);
+    for (; step > 0; step = next_cost_step(step, best)) {
+        uint32_t costs[PREDICTOR_COUNT];
+        predictors->cost(costs, pair, step);
+        best = cheapest_prediction(costs, last);
     }
-    predictors->cost(costs, pair, COST_BLOCK);
-    return cheapest(costs, last);
+    return best.predictor;
 }
 
 static void filter_rows(uint8_t *filtered, const struct image *rows, int level)

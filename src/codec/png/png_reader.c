@@ -1,7 +1,7 @@
 /* Walks a PNG file's chunks, and hands them to a decoder or to the metadata. */
 #include "codec/backend.h"
 #include "codec/png/ancillary.h"
-#include "codec/png/decoder.h"
+#include "codec/png/gpu/coders.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -206,6 +206,16 @@ static bool finish(struct reader *base, struct gpufilter_error *error)
     return true;
 }
 
+const struct pixel_format *png_reader_format(const struct reader *reader)
+{
+    return &((const struct png_reader *)reader)->format;
+}
+
+struct chunk *png_reader_chunk(struct reader *reader)
+{
+    return &((struct png_reader *)reader)->chunk;
+}
+
 static void free_reader(struct reader *base)
 {
     struct png_reader *reader = (struct png_reader *)base;
@@ -265,5 +275,6 @@ static bool recognise(struct bytes start)
     return bytes_begin_with(start, LITERAL_BYTES("\x89PN"));
 }
 
-const struct format_reading png_reading = {recognise, sizeof(struct file_reader), open_picture,
-                                           seek_picture, .cost = 1.9};
+const struct format_reading png_reading = {recognise,    sizeof(struct file_reader),
+                                           open_picture, seek_picture,
+                                           .cost = 1.9,  .gpu_decoder = &png_gpu_decoder};

@@ -4,6 +4,8 @@
 #include "codec/bilevel.h"
 #include "codec/deflate/checksum.h"
 #include "codec/png/ancillary.h"
+#include "codec/png/gpu/coders.h"
+#include "codec/png/gpu/passes.h"
 #include "codec/png/header.h"
 #include "codec/png/piece.h"
 
@@ -14,7 +16,7 @@ struct png_writer {
     struct writer base;
     struct sink sink;
     struct warnings warnings;
-    int height, level;
+    int height, row_bytes, level;
     bool is_bilevel;
     uint32_t adler;
 };
@@ -28,6 +30,17 @@ static bool is_one_piece(const struct png_writer *writer)
 static struct image stored_rows(const struct png_writer *writer, const struct image *rows)
 {
     return writer->is_bilevel ? bilevel_rows(rows) : *rows;
+}
+
+/* Frames a piece's deflated data, which ends at `end`, and returns the chunk's size. */
+static size_t frame_piece(const struct png_writer *writer, uint8_t *chunk, uint8_t *end,
+                          uint32_t adler)
+{
+    if (is_one_piece(writer)) {
+        big_endian_set(end, ADLER_SIZE, adler);
+        end += ADLER_SIZE;
+    }
+    return chunk_frame(chunk, "IDAT", end - chunk - CHUNK_HEAD_SIZE) - chunk;
 }
 
 /* Appends the chunk for a strip's stored `rows` from `first` on. */
@@ -51,11 +64,7 @@ static bool encode_piece(const struct png_writer *writer, struct encoded_strip *
         return false;
     strip->checksum =
         adler32_combine(strip->checksum, piece.adler, (z_off_t)filtered_size(&piece.rows));
-    if (is_one_piece(writer)) {
-        big_endian_set(piece.output, 4, piece.adler);
-        piece.output += ADLER_SIZE;
-    }
-    strip->encoded_size += chunk_frame(chunk, "IDAT", piece.output - data) - chunk;
+    strip->encoded_size += frame_piece(writer, chunk, piece.output, piece.adler);
     return true;
 }
 
@@ -88,6 +97,32 @@ static bool put(struct writer *base, const struct encoded_strip *strip,
     struct image rows = stored_rows(writer, &strip->rows);
     writer->adler = adler32_combine(writer->adler, strip->checksum, (z_off_t)filtered_size(&rows));
     return sink_write(writer->sink, strip->encoded.data, strip->encoded_size, error);
+}
+
+bool png_writer_put_records(struct writer *base, void *records, size_t size,
+                            struct gpufilter_error *error)
+{
+    struct png_writer *writer = (struct png_writer *)base;
+    uint8_t *record = records, small[CHUNK_OVERHEAD + ZLIB_HEADER_SIZE + 3 * MIN_FAST_BYTES];
+    for (int top = 0; record < (uint8_t *)records + size; top += base->strip_rows) {
+        uint32_t head[2];
+        memcpy(head, record, sizeof head);
+        int rows = MIN(base->strip_rows, writer->height - top);
+        struct deflate_job job = {record + RECORD_HEAD, rows * (1 + writer->row_bytes),
+                                  .is_last = top + rows == writer->height};
+        uint8_t *chunk = job.size < MIN_FAST_BYTES ? small : record, *end = chunk + CHUNK_HEAD_SIZE;
+        if (top == 0)
+            end = zlib_write_header(end, writer->level);
+        if (chunk == record)
+            end = record + RECORD_HEAD + head[0];
+        else if (!deflate_at_level(&end, &job, writer->level, NULL, error))
+            return false;
+        writer->adler = adler32_combine(writer->adler, head[1], job.size);
+        if (!sink_write(writer->sink, chunk, frame_piece(writer, chunk, end, head[1]), error))
+            return false;
+        record += record_size(head[0]);
+    }
+    return true;
 }
 
 static bool finish(struct writer *base, const struct metadata *late, struct gpufilter_error *error)
@@ -137,6 +172,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
         .sink = sink,
         .warnings = options->warnings,
         .height = picture->height,
+        .row_bytes = row_bytes,
         .level = options->compression,
         .is_bilevel = options->is_bilevel,
         .adler = ADLER_START,
@@ -149,4 +185,5 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
 }
 
 const struct format_writing png_writing = {open_writer, .cost = 1.0,
-                                           .cost_by_level = deflate_cost_by_level};
+                                           .cost_by_level = deflate_cost_by_level,
+                                           .gpu_encoder = &png_gpu_encoder};

@@ -2,16 +2,6 @@
 
 #include "base/processor.h"
 
-#include <stdlib.h>
-
-static inline int paeth(int left, int above, int corner)
-{
-    int from_left = abs(above - corner), from_above = abs(left - corner);
-    int from_corner = abs(left + above - 2 * corner);
-    int other = from_above <= from_corner ? above : corner;
-    return from_left <= MIN(from_above, from_corner) ? left : other;
-}
-
 /* The guess for byte `x` of the row. */
 static inline int predict(const struct row_and_above *pair, int x, enum predictor predictor)
 {

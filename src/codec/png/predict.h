@@ -5,6 +5,8 @@
 
 #include "base/image.h"
 
+#include <stdlib.h>
+
 enum predictor {
     PREDICT_NONE,
     PREDICT_SUB,
@@ -13,6 +15,14 @@ enum predictor {
     PREDICT_PAETH,
     PREDICTOR_COUNT
 };
+
+PORTABLE int paeth(int left, int above, int corner)
+{
+    int from_left = abs(above - corner), from_above = abs(left - corner);
+    int from_corner = abs(left + above - 2 * corner);
+    int other = from_above <= from_corner ? above : corner;
+    return from_left <= MIN(from_above, from_corner) ? left : other;
+}
 
 /* The rows that are unfiltered at once, and the bytes that this may touch beside them: the last
  * row lags 31 pixels of 4 bytes, and a vector adds 32. */
@@ -31,6 +41,36 @@ struct row_and_above {
 
 /* Costs are sampled in blocks of this many bytes. */
 enum { COST_BLOCK = 32 };
+
+struct prediction {
+    enum predictor predictor;
+    uint32_t cost;
+};
+
+/* The one with the smallest differences, up to `last`, as the PNG specification suggests. */
+PORTABLE struct prediction cheapest_prediction(const uint32_t costs[PREDICTOR_COUNT],
+                                               enum predictor last)
+{
+    struct prediction best = {PREDICT_NONE, costs[PREDICT_NONE]};
+    for (int other = PREDICT_SUB; other < PREDICTOR_COUNT; other++)
+        if (other <= (int)last && costs[other] < best.cost)
+            best.predictor = (enum predictor)other, best.cost = costs[other];
+    return best;
+}
+
+/* The fast encoder sums the costs of one block in eight, and of all if it sees too little there.
+ * These give the `step` of each sum in turn, and then 0. A row without a block takes the last
+ * predictor. */
+PORTABLE int first_cost_step(const struct row_and_above *pair)
+{
+    return pair->size < pair->channels + COST_BLOCK ? 0 : 8 * COST_BLOCK;
+}
+
+PORTABLE int next_cost_step(int step, struct prediction best)
+{
+    enum { TELLING_COST = 512 };
+    return step > COST_BLOCK && best.cost < TELLING_COST ? COST_BLOCK : 0;
+}
 
 /* Every implementation gives the same results. */
 struct predictors {

@@ -7,7 +7,7 @@
 /* Paeth's choice without leaving 8 bits. With the corner `down` below the higher neighbour and `up`
  * above the lower, both clamped at 0, it is the lower if 2 down <= up, the higher if 2 up <= down,
  * and else the corner. */
-INLINE u8v paeth(u8v left, u8v above, u8v corner)
+INLINE u8v paeth_lanes(u8v left, u8v above, u8v corner)
 {
     u8v low = min_bytes(left, above), high = max_bytes(left, above);
     u8v down = subtract_saturated(high, corner), up = subtract_saturated(corner, low);
@@ -28,7 +28,7 @@ INLINE u8v differences(const struct row_and_above *pair, int x, enum predictor p
     case PREDICT_AVERAGE:
         return bytes - average(left, above);
     case PREDICT_PAETH:
-        return bytes - paeth(left, above, corner);
+        return bytes - paeth_lanes(left, above, corner);
     default:
         return bytes;
     }
@@ -106,8 +106,8 @@ struct front {
 INLINE u8v step(struct front *front, u8v filtered, const uint8_t *top, int channels)
 {
     u8v left = front->left[0], above = shift_in(left, top);
-    u8v guess = paeth(left & front->uses_left, above & front->uses_above,
-                      front->corner[0] & front->is_paeth);
+    u8v guess = paeth_lanes(left & front->uses_left, above & front->uses_above,
+                            front->corner[0] & front->is_paeth);
     guess |= average(left, above) & front->is_average;
     UNROLLED
     for (int i = 1; i < channels; i++) {

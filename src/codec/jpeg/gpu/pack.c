@@ -17,7 +17,7 @@ static uint16_t describe_symbol(int length, int symbol, bool is_ac)
         return symbol > MAX_DC_BITS ? make_symbol(length, 0, BAD_CODE)
                                     : make_symbol(length, symbol, 1);
     bool ends_block = symbol % 16 == 0 && symbol != SIXTEEN_ZEROS;
-    return make_symbol(length, symbol % 16, ends_block ? END_OF_BLOCK : symbol / 16 + 1);
+    return make_symbol(length, symbol % 16, ends_block ? TO_BLOCK_END : symbol / 16 + 1);
 }
 
 /* False for one that libjpeg refuses. */

@@ -61,7 +61,7 @@ PORTABLE int patches_across(const struct jpeg_frame *frame)
 /* A decoded Huffman symbol, in 16 bits: the bits of its code and value together (5), those of the
  * value (4), and how far it moves along the block (7). */
 enum { SYMBOL_SIZE_SHIFT = 5, SYMBOL_ADVANCE_SHIFT = 9 };
-enum { END_OF_BLOCK = 64, BAD_CODE = 127 }; /* as advances */
+enum { TO_BLOCK_END = 64, BAD_CODE = 127 }; /* as advances */
 
 PORTABLE uint16_t make_symbol(int code_bits, int value_bits, int advance)
 {

@@ -1,0 +1,482 @@
+/* Inflates one stream with many threads. Blocks are found by their headers, and within a block a
+ * thread that starts at a wrong bit soon falls into step. Nothing is trusted until it has been
+ * reached from the stream's first bit. */
+#ifndef KERNELS_PNG_INFLATE_H
+#define KERNELS_PNG_INFLATE_H
+
+#include "kernels/png/codes.h"
+
+ON_DEVICE const uint32_t *stream_words(const struct png_decoding *decoding)
+{
+    return (const uint32_t *)(const void *)decoding->base.packed;
+}
+
+enum { SIFTED_WORDS = 8 * PNG_THREADS, MAX_SUSPECTS = 64 };
+
+struct suspects {
+    uint8_t used[512]; /* how much of a header's code three lengths take */
+    uint32_t bits[MAX_SUSPECTS], count, first;
+    uint8_t tables[MAX_SUSPECTS][HEADER_TABLE_SIZE + 4];
+};
+
+/* Lists the bits of a word at which a dynamic block could begin that is not the last, judging by
+ * its counts and by the code for its lengths. */
+ON_DEVICE void sift_word(struct suspects *suspects, const uint32_t *words, uint32_t word)
+{
+    uint32_t a = words[word], b = words[word + 1], c = words[word + 2], d = words[word + 3];
+    uint64_t bits = (uint64_t)b << 32 | a, too_many = bits & bits >> 1 & bits >> 2 & bits >> 3;
+    uint32_t hopeful = (uint32_t)(~bits & ~bits >> 1 & bits >> 2 & ~too_many >> 4 & ~too_many >> 9);
+    for (; hopeful; hopeful &= hopeful - 1) {
+        int bit = lowest_bit(hopeful), at = bit + 17, given = 4 + (int)(bits >> (bit + 13) & 15);
+        uint64_t lengths = at < 32
+                               ? (uint64_t)low_bits_from(b, c, at) << 32 | low_bits_from(a, b, at)
+                               : (uint64_t)low_bits_from(c, d, at) << 32 | low_bits_from(b, c, at);
+        lengths &= ((uint64_t)1 << 3 * given) - 1;
+        int used = 0;
+        UNROLL
+        for (int i = 0; i < DIVIDE_UP(HEADER_SYMBOLS, 3); i++)
+            used += suspects->used[lengths >> 9 * i & 511];
+        uint32_t slot = used == HEADER_TABLE_SIZE ? atomic_add(&suspects->count, 1) : MAX_SUSPECTS;
+        if (slot < MAX_SUSPECTS)
+            suspects->bits[slot] = 32 * word + bit;
+    }
+}
+
+/* A start that is missed only leaves more to the stretch before. */
+ON_DEVICE void find_start(struct png_decoding *decoding, uint32_t index)
+{
+    SHARED struct suspects suspects;
+    const uint32_t *words = stream_words(decoding);
+    EACH_THREAD (thread) {
+        for (int three = thread; three < COUNT_OF(suspects.used); three += PNG_THREADS) {
+            int used = 0;
+            for (int lengths = three; lengths; lengths >>= 3)
+                used += lengths & 7 ? HEADER_TABLE_SIZE >> (lengths & 7) : 0;
+            suspects.used[three] = (uint8_t)used;
+        }
+        if (thread == 0)
+            suspects.first = index == 0 ? 0 : NOWHERE;
+    }
+    barrier();
+    uint32_t end = MIN((index + 1) * (STRETCH_BITS / 32), decoding->bits / 32);
+    for (uint32_t first = index * (STRETCH_BITS / 32); first < end && suspects.first == NOWHERE;
+         first += SIFTED_WORDS) {
+        EACH_THREAD (thread)
+            if (thread == 0)
+                suspects.count = 0;
+        barrier();
+        EACH_THREAD (thread)
+            for (uint32_t word = first + thread; word < MIN(first + SIFTED_WORDS, end);
+                 word += PNG_THREADS)
+                sift_word(&suspects, words, word);
+        barrier();
+        EACH_THREAD (thread)
+            if (thread < (int)MIN(suspects.count, (uint32_t)MAX_SUSPECTS) &&
+                read_codes(words, suspects.bits[thread] + 3, suspects.tables[thread], NULL))
+                atomic_min(&suspects.first, suspects.bits[thread]);
+        barrier();
+    }
+    struct stretch found = {suspects.first, 0, NOWHERE, NOWHERE};
+    EACH_THREAD (thread)
+        if (thread == 0)
+            decoding->stretches[index] = found;
+}
+
+/* Gathers a thread's places, so that most are stored eight at a time. */
+struct place_writer {
+    uint16_t *places;
+    uint32_t first, next;
+    struct sixteen_bytes latest;
+    bool reaches_too_far;
+};
+
+/* Those since the last multiple of eight that are its own. */
+ON_DEVICE void store_loose_places(struct place_writer *writer, uint32_t count)
+{
+    struct sixteen_bytes rest = writer->latest;
+    for (uint32_t back = 1; back <= MIN(count, writer->next - writer->first); back++) {
+        writer->places[writer->next - back] = (uint16_t)(rest.high >> 48);
+        rest.high = rest.high << 16 | rest.low >> 48;
+        rest.low <<= 16;
+    }
+}
+
+ON_DEVICE void put_place(struct place_writer *writer, uint32_t place)
+{
+    writer->latest.low = writer->latest.low >> 16 | writer->latest.high << 48;
+    writer->latest.high = writer->latest.high >> 16 | (uint64_t)place << 48;
+    if (++writer->next % THREAD_PLACES != 0)
+        return;
+    if (writer->next - writer->first >= THREAD_PLACES)
+        store_sixteen(writer->places + writer->next - THREAD_PLACES, writer->latest);
+    else
+        store_loose_places(writer, THREAD_PLACES);
+}
+
+/* A match that overlaps itself points before its own start, which keeps chains short. */
+ON_DEVICE void put_match(struct place_writer *writer, uint32_t length, uint32_t distance)
+{
+    writer->reaches_too_far |= distance > writer->next;
+    for (uint32_t i = 0, back = 0; i < length; i++) {
+        back += i == back ? distance : 0;
+        put_place(writer, FIRST_COPY - 1 + back);
+    }
+}
+
+/* Added to the bit at which a span ends. */
+enum { BLOCK_ENDED = 1 << 30, CODE_BROKEN = 1 << 29, STOPPED = BLOCK_ENDED | CODE_BROKEN };
+
+/* Decodes the symbols that begin before `stop`, and returns the bit after them. Adds their bytes to
+ * `size`, or if there is a `writer`, gives them to that. */
+ON_DEVICE uint32_t decode_span(const struct block_codes *codes, const uint32_t *words, uint32_t bit,
+                               uint32_t stop, uint32_t *size, struct place_writer *writer)
+{
+    while (bit < stop) {
+        uint32_t next = peek(words, bit), entry = literal_entry(codes, next), symbol = entry >> 4;
+        bit += entry & 15;
+        if (symbol < END_OF_BLOCK) {
+            if (writer)
+                put_place(writer, symbol);
+            ++*size;
+            continue;
+        }
+        if (symbol == END_OF_BLOCK || symbol > LONGEST_LENGTH)
+            return bit | (symbol == END_OF_BLOCK ? BLOCK_ENDED : CODE_BROKEN);
+        uint32_t length = symbol == LONGEST_LENGTH ? (uint32_t)MAX_MATCH
+                                                   : 3 + join_token(symbol - FIRST_LENGTH, 2,
+                                                                    next >> (entry & 15), &bit);
+        next = peek(words, bit);
+        entry = distance_entry(codes, next);
+        bit += entry & 15;
+        if (entry >> 4 >= DISTANCE_SYMBOLS)
+            return bit | CODE_BROKEN;
+        uint32_t distance = 1 + join_token(entry >> 4, 1, next >> (entry & 15), &bit);
+        if (writer)
+            put_match(writer, length, distance);
+        *size += length;
+    }
+    return bit;
+}
+
+/* A section's bits, and those of a last symbol that begins in it. */
+enum { SECTION_WORDS = SECTION_BITS / 32 + 4 };
+
+ON_DEVICE void load_words(uint32_t *words, const struct png_decoding *decoding, uint32_t bit,
+                          uint32_t count)
+{
+    count = MIN(count, (uint32_t)(decoding->base.packed_size / 4) - bit / 32);
+    EACH_THREAD (thread)
+        for (uint32_t i = thread; i < count; i += PNG_THREADS)
+            words[i] = READ_ONLY(stream_words(decoding) + bit / 32 + i);
+}
+
+struct survey {
+    struct block_codes codes;
+    uint32_t words[SECTION_WORDS];
+    uint32_t starts[PNG_THREADS], ends[PNG_THREADS], sizes[PNG_THREADS];
+    uint8_t is_stale[PNG_THREADS], table[HEADER_TABLE_SIZE];
+    uint32_t first_stale, first_stopped, after_header, section, first_span;
+};
+
+/* How far a thread block has come in its stretch. It is the same in every thread. */
+struct progress {
+    uint32_t stretch, bit, size;
+    int patience; /* falls with each round of work, so that no stream takes long */
+};
+
+/* A thread begins this far before its span, to be in step by then. */
+enum { RUN_UP_BITS = 128 };
+
+ON_DEVICE uint32_t guess_start(const struct survey *survey, int thread)
+{
+    uint32_t own = thread * SPAN_BITS, unused = 0;
+    uint32_t start =
+        decode_span(&survey->codes, survey->words, own - RUN_UP_BITS, own, &unused, NULL);
+    return start & STOPPED ? own : start;
+}
+
+/* Decodes spans until each begins where the one before ends. Returns their number. */
+ON_DEVICE int settle_spans(struct survey *survey, int count, struct progress *progress)
+{
+    EACH_THREAD (thread) {
+        survey->is_stale[thread] = thread < count;
+        if (thread < count)
+            survey->starts[thread] = thread ? guess_start(survey, thread) : progress->bit % 32;
+    }
+    for (;; progress->patience--) {
+        barrier();
+        EACH_THREAD (thread) {
+            uint32_t size = 0;
+            if (survey->is_stale[thread]) {
+                survey->ends[thread] =
+                    decode_span(&survey->codes, survey->words, survey->starts[thread],
+                                (thread + 1) * SPAN_BITS, &size, NULL);
+                survey->sizes[thread] = size;
+            }
+            if (thread == 0) {
+                survey->first_stale = count;
+                survey->first_stopped = count - 1;
+            }
+        }
+        barrier();
+        EACH_THREAD (thread) {
+            uint32_t before =
+                thread > 0 && thread < count ? survey->ends[thread - 1] : (uint32_t)STOPPED;
+            survey->is_stale[thread] = !(before & STOPPED) && before != survey->starts[thread];
+            if (survey->is_stale[thread]) {
+                survey->starts[thread] = before;
+                atomic_min(&survey->first_stale, thread);
+            }
+            if (thread < count && survey->ends[thread] & STOPPED)
+                atomic_min(&survey->first_stopped, thread);
+        }
+        barrier();
+        if (survey->first_stale > survey->first_stopped)
+            return (int)survey->first_stopped + 1;
+    }
+}
+
+/* Notes what lies from the bit of `progress` to `end`, and moves on. False if there is no room. */
+ON_DEVICE bool note_section(struct png_decoding *decoding, struct survey *survey,
+                            struct progress *progress, uint32_t end, uint32_t size, int spans)
+{
+    struct progress at = *progress;
+    progress->bit = end;
+    progress->size += size;
+    if (end > decoding->bits || progress->size > decoding->filtered_size)
+        return false;
+    if (size == 0)
+        return true;
+    EACH_THREAD (thread) {
+        if (thread == 0) {
+            survey->first_span = atomic_add(&decoding->span_count, spans);
+            bool fits = survey->first_span + spans <= decoding->most_spans;
+            survey->section = fits ? atomic_add(&decoding->section_count, 1) : NOWHERE;
+        }
+    }
+    barrier();
+    uint32_t index = survey->section, first_span = survey->first_span;
+    EACH_THREAD (thread) {
+        if (index >= decoding->most_sections)
+            continue;
+        struct section *section = &decoding->sections[index];
+        if (thread == 0) {
+            section->stretch = at.stretch, section->offset = at.size;
+            section->start = at.bit, section->end = end;
+            section->first_span = first_span, section->span_count = spans;
+        }
+        for (int i = thread; spans && i < ALL_CODES; i += PNG_THREADS)
+            section->lengths[i] = survey->codes.lengths[i];
+        if (thread < spans) {
+            struct span span = {survey->starts[thread], survey->sizes[thread]};
+            decoding->spans[first_span + thread] = span;
+        }
+    }
+    barrier();
+    return index < decoding->most_sections;
+}
+
+ON_DEVICE bool survey_symbols(struct png_decoding *decoding, struct survey *survey,
+                              struct progress *progress)
+{
+    for (uint32_t end = 0; !(end & STOPPED);) {
+        uint32_t base = progress->bit / 32 * 32;
+        if (progress->bit >= decoding->bits || --progress->patience < 0)
+            return false;
+        load_words(survey->words, decoding, base, SECTION_WORDS);
+        barrier();
+        int spans = settle_spans(
+            survey, (int)MIN(DIVIDE_UP(decoding->bits - base, SPAN_BITS), (uint32_t)PNG_THREADS),
+            progress);
+        end = survey->ends[spans - 1];
+        EACH_THREAD (thread)
+            if (thread >= spans)
+                survey->sizes[thread] = 0;
+        uint32_t size = prefix_sum(survey->sizes);
+        if (end & CODE_BROKEN ||
+            !note_section(decoding, survey, progress, base + (end & ~STOPPED), size, spans))
+            return false;
+    }
+    return true;
+}
+
+ON_DEVICE bool survey_block(struct png_decoding *decoding, struct survey *survey,
+                            struct progress *progress, uint32_t type)
+{
+    enum { HEADER_ROUNDS = 4 };
+    if (type == STORED_BLOCK) {
+        uint32_t sizes = peek(stream_words(decoding), ROUND_UP(progress->bit, 8)),
+                 size = sizes & 0xffff;
+        progress->bit = ROUND_UP(progress->bit, 8) + 32;
+        return size == ~sizes >> 16 &&
+               note_section(decoding, survey, progress, progress->bit + 8 * size, size, 0);
+    }
+    progress->patience -= HEADER_ROUNDS;
+    load_words(survey->words, decoding, progress->bit, STREAM_PADDING / 4);
+    EACH_THREAD (thread)
+        for (int i = thread; i < ALL_CODES; i += PNG_THREADS)
+            survey->codes.lengths[i] = type == FIXED_BLOCK ? fixed_length(i) : 0;
+    barrier();
+    if (type != FIXED_BLOCK) {
+        EACH_THREAD (thread)
+            if (thread == 0)
+                survey->after_header = type == DYNAMIC_BLOCK
+                                           ? read_codes(survey->words, progress->bit % 32,
+                                                        survey->table, survey->codes.lengths)
+                                           : 0;
+        barrier();
+        if (survey->after_header == 0)
+            return false;
+        progress->bit = progress->bit / 32 * 32 + survey->after_header;
+    }
+    build_codes(&survey->codes);
+    return survey_symbols(decoding, survey, progress);
+}
+
+/* Goes on until a block ends on another stretch's start, so a false one is passed over. */
+ON_DEVICE void survey_stretch(struct png_decoding *decoding, uint32_t index)
+{
+    enum { MOST_ROUNDS = 50000 }; /* some tenths of a second */
+    SHARED struct survey survey;
+    struct progress progress = {index, decoding->stretches[index].start, 0, MOST_ROUNDS};
+    uint32_t next = NOWHERE;
+    while (next == NOWHERE && progress.bit < decoding->bits && --progress.patience > 0) {
+        uint32_t header = peek(stream_words(decoding), progress.bit);
+        progress.bit += 3;
+        if (!survey_block(decoding, &survey, &progress, header >> 1 & 3))
+            return;
+        uint32_t reached = progress.bit / STRETCH_BITS;
+        if (header & 1 && ROUND_UP(progress.bit, 8) != decoding->bits)
+            return;
+        if (header & 1)
+            next = decoding->stretch_count;
+        else if (reached < decoding->stretch_count &&
+                 decoding->stretches[reached].start == progress.bit)
+            next = reached;
+    }
+    EACH_THREAD (thread)
+        if (thread == 0)
+            decoding->stretches[index].size = progress.size, decoding->stretches[index].next = next;
+}
+
+/* For one thread. */
+ON_DEVICE void link_stretches(struct png_decoding *decoding)
+{
+    uint32_t index = 0, offset = 0;
+    while (index < decoding->stretch_count && offset <= decoding->filtered_size) {
+        struct stretch *stretch = &decoding->stretches[index];
+        stretch->offset = offset;
+        offset += stretch->size;
+        index = stretch->next;
+    }
+    decoding->is_linked = index == decoding->stretch_count && offset == decoding->filtered_size;
+    decoding->base.verdict->is_irregular = !decoding->is_linked;
+}
+
+ON_DEVICE void place_span(const struct png_decoding *decoding, const struct section *section,
+                          const struct block_codes *codes, const uint32_t *words, uint32_t offset,
+                          uint32_t index)
+{
+    const struct span *span = &decoding->spans[section->first_span + index];
+    uint32_t stop =
+        index + 1 < section->span_count ? span[1].start : section->end - section->start / 32 * 32;
+    uint32_t first = offset + span->offset, unused = 0;
+    struct place_writer writer = {decoding->places, first, first, {0, 0}, false};
+    decode_span(codes, words, span->start, stop, &unused, &writer);
+    store_loose_places(&writer, writer.next % THREAD_PLACES);
+    if (writer.reaches_too_far)
+        decoding->base.verdict->is_irregular = true;
+}
+
+/* Takes every `step`-th section from `first` on. They decode as in the survey, which has shown that
+ * their places are exactly the picture's. */
+ON_DEVICE void place_sections(const struct png_decoding *decoding, uint32_t first, uint32_t step)
+{
+    SHARED struct block_codes codes;
+    SHARED uint32_t words[SECTION_WORDS];
+    for (uint32_t i = first; i < MIN(decoding->section_count, decoding->most_sections); i += step) {
+        const struct section *section = &decoding->sections[i];
+        if (decoding->stretches[section->stretch].offset == NOWHERE)
+            continue;
+        uint32_t offset = decoding->stretches[section->stretch].offset + section->offset;
+        if (section->span_count == 0) {
+            EACH_THREAD (thread)
+                for (uint32_t at = thread; at < (section->end - section->start) / 8;
+                     at += PNG_THREADS)
+                    decoding->places[offset + at] = decoding->base.packed[section->start / 8 + at];
+            continue;
+        }
+        load_words(words, decoding, section->start, section->span_count * SPAN_WORDS + 4);
+        EACH_THREAD (thread)
+            for (int at = thread; at < ALL_CODES; at += PNG_THREADS)
+                codes.lengths[at] = section->lengths[at];
+        build_codes(&codes);
+        EACH_THREAD (thread)
+            if (thread < (int)section->span_count)
+                place_span(decoding, section, &codes, words, offset, thread);
+        barrier();
+    }
+}
+
+/* Gives the eight bytes from `first` on, by pointer jumping. Threads race harmlessly: whatever one
+ * reads is the byte, or leads to an earlier place that has it. */
+ON_DEVICE uint64_t resolve_eight(uint16_t *places, uint32_t first, uint32_t count)
+{
+    struct sixteen_bytes stored = load_sixteen(places + first);
+    uint32_t own[THREAD_PLACES], all = 0;
+    UNROLL
+    for (uint32_t i = 0; i < THREAD_PLACES; i++)
+        all |= own[i] =
+            i < count ? (uint16_t)((i < 4 ? stored.low : stored.high) >> i % 4 * 16) : 0;
+    while (all >= FIRST_COPY) {
+        uint32_t earlier[THREAD_PLACES];
+        UNROLL
+        for (uint32_t i = 0; i < THREAD_PLACES; i++)
+            earlier[i] = own[i] < FIRST_COPY
+                             ? own[i]
+                             : LOAD_FRESH(places + (first + i - (own[i] - (FIRST_COPY - 1))));
+        all = 0;
+        UNROLL
+        for (uint32_t i = 0; i < THREAD_PLACES; i++) {
+            all |= own[i] =
+                earlier[i] < FIRST_COPY ? earlier[i] : own[i] + earlier[i] - (FIRST_COPY - 1);
+            uint64_t mask = own[i] <= UINT16_MAX ? (uint64_t)UINT16_MAX << i % 4 * 16 : 0;
+            uint64_t *half = i < 4 ? &stored.low : &stored.high;
+            *half = (*half & ~mask) | ((uint64_t)own[i] << i % 4 * 16 & mask);
+        }
+        store_sixteen(places + first, stored);
+    }
+    uint64_t bytes = 0;
+    UNROLL
+    for (int i = 0; i < THREAD_PLACES; i++)
+        bytes |= (uint64_t)own[i] << 8 * i;
+    return bytes;
+}
+
+ON_DEVICE void resolve_places(struct png_decoding *decoding, uint32_t block)
+{
+    SHARED uint32_t sums[2];
+    EACH_THREAD (thread)
+        if (thread < 2)
+            sums[thread] = 0;
+    barrier();
+    EACH_THREAD (thread) {
+        uint32_t first = (block * PNG_THREADS + thread) * THREAD_PLACES;
+        struct adler_part part = {0, 0};
+        if (first < decoding->filtered_size) {
+            uint64_t bytes =
+                resolve_eight(decoding->places, first, decoding->filtered_size - first);
+            store_word(decoding->filtered + first, bytes);
+            part = adler_of_eight(bytes, decoding->filtered_size - first);
+        }
+        threads_add(&sums[0], part.sum, thread);
+        threads_add(&sums[1], part.weighted, thread);
+    }
+    barrier();
+    EACH_THREAD (thread)
+        if (thread < 2)
+            EITHER(atomicAdd(&decoding->adler_sums[thread], sums[thread]),
+                   decoding->adler_sums[thread] += sums[thread]);
+}
+
+#endif
