@@ -162,6 +162,14 @@ static bool choose_format(struct job *job, const char *extension, struct gpufilt
            FAIL(error, GPUFILTER_INVALID, "an array has no format to follow: give one");
 }
 
+/* As the command does, lest a file be passed on as redacted. */
+static bool check_regions(const struct filter *filter, struct gpufilter_error *error)
+{
+    return !filter_has_regions(filter) || filter->step_count > 0 ||
+           FAIL(error, GPUFILTER_INVALID,
+                "regions without a step would hide nothing: add one, such as fill");
+}
+
 static bool take_output(struct call *call, size_t index, struct gpufilter_error *error)
 {
     const struct gpufilter_job *given = &call->given[index];
@@ -175,10 +183,11 @@ static bool take_output(struct call *call, size_t index, struct gpufilter_error 
             return false;
         job->output = (struct job_output){MEDIUM_FILE, .path = literal_path(output_path),
                                           .ledger = call->ledger};
-        return choose_format(job, path_extension(output_path), error);
+        return check_regions(job->filter, error) &&
+               choose_format(job, path_extension(output_path), error);
     case GPUFILTER_IN_BYTES:
         job->output.medium = MEDIUM_BYTES;
-        return choose_format(job, "", error);
+        return check_regions(job->filter, error) && choose_format(job, "", error);
     case GPUFILTER_IN_ARRAY:
     case GPUFILTER_IN_DEVICE_ARRAY:
         job->output = (struct job_output){MEDIUM_ARRAY, .pixels = &call->pixels[index][1]};

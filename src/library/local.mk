@@ -25,7 +25,7 @@ gpufilter.pc: gpufilter.pc.in Makefile
 	$(AM_V_at)mv $@.tmp $@
 
 dist_man_MANS += man/libgpufilter.3
-EXTRA_DIST += examples/blur.c
+EXTRA_DIST += examples/blur.c examples/thumbnail.c
 
 UNIT_TESTS += tests/unit/library
 tests_unit_library_SOURCES = \
@@ -43,6 +43,12 @@ tests_unit_arrays_LDADD = $(tests_unit_library_LDADD)
 tests_unit_arrays_on_fake_gpu_SOURCES = $(tests_unit_arrays_SOURCES) $(FAKE_GPU)
 tests_unit_arrays_on_fake_gpu_LDADD = $(tests_unit_library_LDADD)
 tests_unit_arrays_on_fake_gpu_LDFLAGS = -Wl,--wrap=gpu_open
+UNIT_TESTS += tests/unit/jobs tests/unit/jobs_on_fake_gpu
+tests_unit_jobs_SOURCES = tests/unit/array_cases.c tests/unit/array_cases.h tests/unit/jobs.c
+tests_unit_jobs_LDADD = $(tests_unit_library_LDADD)
+tests_unit_jobs_on_fake_gpu_SOURCES = $(tests_unit_jobs_SOURCES) $(FAKE_GPU)
+tests_unit_jobs_on_fake_gpu_LDADD = $(tests_unit_library_LDADD)
+tests_unit_jobs_on_fake_gpu_LDFLAGS = -Wl,--wrap=gpu_open
 UNIT_TESTS += tests/unit/shortage
 tests_unit_shortage_SOURCES = tests/unit/shortage.c $(FAKE_GPU)
 tests_unit_shortage_LDADD = $(tests_unit_library_LDADD)

@@ -71,12 +71,44 @@ def test_the_c_example_gives_the_programs_pixels(installed):
     assert re.fullmatch(r"blur: gaus5: unknown filter.*\n", result.stderr)
 
 
-def test_no_failed_allocation_crashes_or_leaks(installed):
-    example = build(SOURCE_ROOT / "examples/blur.c", installed)
+def upload(format):
+    """A picture with alpha where the format has it."""
+    frame = np.random.default_rng(0).bytes(300 * 220 * 4)
+    return gpufilter("--quiet", "--raw=300x220:rgba", "-f", format, "-", "-", input=frame).stdout
+
+
+def test_the_thumbnail_example_gives_the_programs_bytes(installed):
+    example = build(SOURCE_ROOT / "examples/thumbnail.c", installed)
+
+    def thumbnail(data, step="fit:200"):
+        variables = environment(**installed)
+        return subprocess.run([example, step], input=data, capture_output=True, env=variables)
+
+    for data in map(upload, ("jpeg", "png", "pnm")):
+        expected = gpufilter("-kfit:64", "-fjpeg", "-q80", "--strip", "-", "-", input=data).stdout
+        assert thumbnail(data, "fit:64").stdout == expected
+    assert b"8 bits" in thumbnail(b"P5 1 1 65535 ab").stderr
+
+    Path("mine.kernel").write_text("1 2 1\n")
+    for done, status, words in (
+        (thumbnail(b"These are no pixels."), 1, b"please upload a picture"),
+        (thumbnail(b"P5 9000 9000 255 "), 1, b"limit"),
+        (thumbnail(data, "@mine.kernel"), 2, b"not allowed"),
+    ):
+        assert (done.returncode, done.stdout) == (status, b"") and words in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "format"), [("blur", None), ("thumbnail", "jpeg"), ("thumbnail", "png")]
+)
+def test_no_failed_allocation_crashes_or_leaks(installed, name, format):
+    example = build(SOURCE_ROOT / f"examples/{name}.c", installed)
+    data = upload(format) if format else b""
 
     def attempt(failing):
         faults = with_faults(kind="allocation", first=failing, last=failing, log="log")
-        done = subprocess.run([example], capture_output=True, env={**faults, **installed})
+        variables = {**faults, **installed}
+        done = subprocess.run([example], input=data, capture_output=True, env=variables)
         return done, *map(int, Path("log").read_text().split())
 
     whole, calls, usual_blocks = attempt(0)

@@ -279,7 +279,7 @@ struct format_needs random_needs(enum gpufilter_layout layout)
                                  .layout = is_gray && one_in(2) ? GPUFILTER_GRAY : GPUFILTER_RGB};
     needs.changes_layout = layout != GPUFILTER_CMYK && layout != needs.layout && one_in(2);
     if (one_in(4))
-        return (struct format_needs){.upright = true, .plain = true};
+        return (struct format_needs){.upright = true, .plain = true, .plain_alpha = one_in(2)};
     random_bytes(needs.background, sizeof needs.background);
     return needs;
 }
