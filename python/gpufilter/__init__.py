@@ -1,13 +1,15 @@
-"""Filters and reads 8-bit images, with the same pixels on every CPU and GPU.
+"""Filters, reads and writes 8-bit images, with the same pixels on every CPU and GPU.
 
 gpufilter(1) defines the steps and their options.
 """
 
 from . import _library
 from ._apply import apply
+from ._convert import convert, encode
 from ._device_array import DeviceArray
 from ._handles import release
+from ._info import Info, info
 from ._read import read
 
-__all__ = ["DeviceArray", "apply", "read", "release"]
+__all__ = ["DeviceArray", "Info", "apply", "convert", "encode", "info", "read", "release"]
 __version__: str = _library.version().decode()

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._axes import checked_axes, geometry_of
+from ._axes import axes_of, checked_axes, geometry_of, items_of, sides_of
 from ._device_array import new_device_arrays
 from ._dlpack import Loan
-from ._handles import Context, Filter, Plan, Regions, Step, context_for, device_named, filter_for
+from ._filters import Filter, Plan, Steps, filter_for, filters_for
+from ._handles import Context, context_for, device_named
 from ._kinds import KINDS, View, arrays_in, place_of, writable_view
-from ._library import ARRAY, apply_arrays, apply_arrays_on_device
+from ._library import ARRAY, apply_arrays, apply_arrays_on_device, apply_each, apply_each_on_device
+from ._options import Filtering, Regions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -22,13 +25,8 @@ Array = TypeVar("Array")
 _returner = ThreadPoolExecutor(1, "gpufilter")
 
 
-class Options(TypedDict, total=False):
+class Options(Filtering, total=False):
     axes: str | None
-    border: str | None
-    alpha: str | None
-    linear: bool
-    gray: bool
-    region: Regions
     variant: str | None
     threads: int | None
 
@@ -37,7 +35,7 @@ class Options(TypedDict, total=False):
 def apply(
     images: list[Array] | tuple[Array, ...],
     /,
-    *steps: Step,
+    *steps: Steps,
     out: None = None,
     device: object = None,
     **options: Unpack[Options],
@@ -46,19 +44,19 @@ def apply(
 def apply(
     images: Array,
     /,
-    *steps: Step,
+    *steps: Steps,
     out: None = None,
     device: object = None,
     **options: Unpack[Options],
 ) -> Array: ...
 @overload
 def apply(
-    images: object, /, *steps: Step, out: Array, device: object = None, **options: Unpack[Options]
+    images: object, /, *steps: Steps, out: Array, device: object = None, **options: Unpack[Options]
 ) -> Array: ...
 def apply(
     images: Any,
     /,
-    *steps: Step,
+    *steps: Steps,
     axes: str | None = None,
     out: Any = None,
     border: str | None = None,
@@ -66,6 +64,7 @@ def apply(
     linear: bool = False,
     gray: bool = False,
     region: Regions = None,
+    allow_files: bool = False,
     variant: str | None = None,
     device: object = None,
     threads: int | None = None,
@@ -73,20 +72,23 @@ def apply(
     """Puts a uint8 array, or each of a list, through steps such as "gauss:2".
 
     The result is of the same kind, on the same device and in the same order in memory. On a GPU
-    the work is queued on the caller's current stream.
+    the work is queued on the caller's current stream. For a list or a batch, a step may be a list,
+    with a text or None for each image.
 
     axes: the order of N, H, W and C, such as "NCHW"; by default HW, HWC or NHWC.
     out: where to write, which is returned. It may not share memory with the images.
+    allow_files: lets the text of a step name a file. A Path always may.
     device: where arrays in host memory are filtered: "cpu" (the default), "cuda[:N]" or "auto".
     threads: the most to use; by default, one for each CPU that affinity and cgroups allow.
     The other keywords are the options of gpufilter(1). `region` may be a list.
     """
-    filter = filter_for(steps, border, alpha, linear, gray, region)
+    settings = border, alpha, linear, gray, region, allow_files, ()
+    filter = filter_for(steps, settings)
     if axes is not None and type(axes) is not str:
         checked_axes(axes)
     is_list = isinstance(images, (list, tuple))
     is_plain = not is_list and (kind := KINDS[type(images)]).is_native
-    if is_plain and (out is None or type(out) is type(images)):
+    if filter and is_plain and (out is None or type(out) is type(images)):
         # The usual call, in which every microsecond shows, makes no lists.
         gpu = kind.gpu_of(images)
         if out is None or kind.gpu_of(out) == gpu:
@@ -109,10 +111,19 @@ def apply(
     outs = [] if out is None else arrays_in(out, len(sources)) if is_list else [out]
     gpu, stream = place_of([*sources, *outs])
     context = context_for(device_named(device, gpu, variant), stream or 0, variant, threads)
-    results = _apply_to_all(context, filter, sources, outs, axes, gpu, stream) if sources else []
+    filters = filter or filters_for(steps, settings, _count(images, sources, axes, stream))
+    results = _apply_to_all(context, filters, sources, outs, axes, gpu, stream) if sources else []
     if context.may_warn:
         context.warn_once()
     return out if out is not None else results if is_list else results[0]
+
+
+def _count(images: Any, sources: list[Any], axes: str | None, stream: int | None) -> int | None:
+    """Of the pictures in a list or a batch."""
+    if isinstance(images, (list, tuple)):
+        return len(sources)
+    shape = tuple(KINDS[type(images)].view(images, stream)[1])
+    return sides_of(shape, axes)["N"] if "N" in (axes := axes_of(shape, axes)) else None
 
 
 def _destination(view: View, plan: Plan) -> bytes:
@@ -127,34 +138,52 @@ def _destination(view: View, plan: Plan) -> bytes:
 
 def _run(
     context: Context,
-    filter: Filter,
+    filters: Filter | list[Filter],
     sources: bytes,
     destinations: bytes,
     count: int,
     stream: int | None,
 ) -> None:
     error = context.error
-    if stream is None:
-        status = apply_arrays(context.handle, filter.handle, sources, destinations, count, error)
+    if isinstance(filters, Filter):
+        on_host, on_device = apply_arrays, apply_arrays_on_device
+        handles: int | bytes = filters.handle
     else:
-        status = apply_arrays_on_device(
-            context.handle, filter.handle, sources, destinations, count, stream, error
-        )
+        on_host, on_device = apply_each, apply_each_on_device
+        handles = struct.pack(f"{len(filters)}P", *(filter.handle for filter in filters))
+    if stream is None:
+        status = on_host(context.handle, handles, sources, destinations, count, error)
+    else:
+        status = on_device(context.handle, handles, sources, destinations, count, stream, error)
     if status:
         index = context.culprit() if count > 1 else None
         raise error.exception("" if index is None else f"images[{index}]")
 
 
+def _plan_items(filters: list[Filter], view: View, axes: str | None) -> Plan:
+    """For a batch whose items have filters of their own."""
+    first, *others = (filter.plan(view[1], view[2], axes) for filter in filters)
+    for index, plan in enumerate(others, 1):
+        if plan.result.shape != first.result.shape:
+            raise ValueError(
+                f"the steps of images[{index}] give the shape {plan.result.shape}, and those of "
+                f"images[0] {first.result.shape}; a batch has one size, but a list may have any"
+            )
+    return first
+
+
 def _apply_to_all(
     context: Context,
-    filter: Filter,
+    filters: Filter | list[Filter],
     sources: Sequence[Any],
     outs: list[Any],
     axes: str | None,
     gpu: int | None,
     stream: int | None,
 ) -> list[Any]:
-    """One call of the library for arrays of any kinds. Returns new arrays if `outs` is empty."""
+    """One call of the library for arrays of any kinds. Returns new arrays if `outs` is empty.
+    A list of filters has one for each source, or for each item of the only source."""
+    is_by_item = isinstance(filters, list) and len(filters) > len(sources)
     views: list[View] = []
     plans: list[Plan] = []
     packed: list[bytes] = []
@@ -163,7 +192,10 @@ def _apply_to_all(
     for index, source in enumerate(sources):
         try:
             address, shape, strides, _ = view = KINDS[type(source)].view(source, stream)
-            plan = filter.plan(shape, strides, axes)
+            if isinstance(filters, Filter):
+                plan = filters.plan(shape, strides, axes)
+            else:
+                plan = _plan_items(filters if is_by_item else [filters[index]], view, axes)
             if outs:
                 destinations.append(_destination(out_views[index], plan))
         except (TypeError, ValueError) as mistake:
@@ -181,7 +213,9 @@ def _apply_to_all(
         ):
             results.append(result)
             destinations.append(ARRAY.pack(address, plan.result.geometry))
-    _run(context, filter, b"".join(packed), b"".join(destinations), len(sources), stream)
+    if is_by_item:
+        packed, destinations = items_of(packed[0]), items_of(destinations[0])
+    _run(context, filters, b"".join(packed), b"".join(destinations), len(packed), stream)
 
     if gpu is not None:
         # DLPack cannot tell a producer of work that was queued after it lent an array. So foreign

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ._library import GEOMETRY
+from ._library import ARRAY, GEOMETRY
 
 Ints = tuple[int, ...]
 
@@ -61,6 +61,14 @@ def geometry_of(shape: Ints, strides: Ints, axes: str) -> bytes:
     return GEOMETRY.pack(
         sides["N"], sides["W"], sides["H"], sides["C"] - 1, *(steps[axis] for axis in "NHWC")
     )
+
+
+def items_of(array: bytes) -> list[bytes]:
+    """A gpufilter_array of one item for each of this one's."""
+    address, geometry = ARRAY.unpack(array)
+    items, width, height, layout, stride, *strides = GEOMETRY.unpack(geometry)
+    item = GEOMETRY.pack(1, width, height, layout, 0, *strides)
+    return [ARRAY.pack(address + n * stride, item) for n in range(items)]
 
 
 def memory_order(shape: Ints, strides: Ints, axes: str) -> str:

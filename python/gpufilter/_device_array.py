@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import _dlpack, _library
+from . import _capture, _dlpack, _library
 from ._axes import Ints, Packing
 from ._handles import Context, context_for
 
@@ -15,17 +16,18 @@ _ALIGNMENT = 256  # which DLPack asks for
 
 class _Allocation:
     def __init__(self, context: Context, size: int) -> None:
+        _capture.refuse()
         self.address: int = _library.device_alloc(context.handle, size, context.error)
         if not self.address:
             raise context.error.exception()
-        _library.free_with(self, _library.device_free, self.address)
+        _capture.free_with(self, _library.device_free, self.address)
         self.is_pending = False  # work on the legacy default stream may still be writing it
 
 
 class DeviceArray:
     """uint8 pixels on a GPU. `torch.from_dlpack`, `cupy.from_dlpack` and the like take them
-    without a copy. The memory lasts as long as this array, another from the same call, or anything
-    made of them."""
+    without a copy, and `to_numpy` copies them to the host. The memory lasts as long
+    as this array, another from the same call, or anything made of them."""
 
     dtype = np.dtype(np.uint8)
 
@@ -59,6 +61,22 @@ class DeviceArray:
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a DeviceArray cannot be pickled or copied; pass it to from_dlpack()")
+
+    def to_numpy(self) -> NDArray[np.uint8]:
+        """A copy in host memory, made after the work on the legacy default stream."""
+        _capture.refuse()
+        array = np.empty(self._packing.stored_shape, np.uint8)
+        context = context_for(f"gpu:{self._gpu}")
+        if array.size and _library.device_read(
+            context.handle, array.ctypes.data, self._address, array.size, 0, context.error
+        ):
+            raise context.error.exception()
+        return array.transpose(self._packing.transposition or range(self.ndim))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError(f"pixels on {self.device} cannot reach numpy without a copy")
+        return np.asarray(self.to_numpy(), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.CUDA, self._gpu

@@ -94,7 +94,8 @@ class Loan:
         self.strides: Ints = (
             tuple(tensor.strides[: tensor.ndim]) if tensor.strides else dense_strides(self.shape)
         )
-        self.is_writable = not (is_versioned and managed.flags & (_READ_ONLY | _IS_COPIED))
+        # None where the capsule cannot tell.
+        self.is_writable = not managed.flags & (_READ_ONLY | _IS_COPIED) if is_versioned else None
 
 
 def capsule_of(address: int, shape: Ints, strides: Ints, gpu: int, owner: object) -> object:

@@ -1,9 +1,11 @@
 """The kinds of array: where each keeps its pixels, and how it makes a new one."""
 
 import ctypes
+import functools
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -31,6 +33,21 @@ def _wrong_type(dtype: object) -> TypeError:
     return TypeError(f"images must be uint8, not {dtype}")
 
 
+def _require(module: ModuleType, name: str, least: str) -> None:
+    found, needed = (list(map(int, re.findall(r"\d+", v)[:2])) for v in (module.__version__, least))
+    if found < needed:
+        raise RuntimeError(f"this needs {name} {least} or later, not {module.__version__}")
+
+
+def _takes_assignment(array: Any) -> bool:
+    """Tries it on no samples, since an immutable array may have a __setitem__ that only raises."""
+    try:
+        array[:0, ...] = 0
+    except Exception:
+        return False
+    return True
+
+
 class Kind:
     """Any array that speaks DLPack. A `gpu` of None stands for host memory."""
 
@@ -52,8 +69,10 @@ class Kind:
         loan = _dlpack.Loan(array, stream)
         return loan.address, loan.shape, loan.strides, loan
 
-    def is_writable(self, array: Any, view: View) -> bool:
-        return view[3] is None or view[3].is_writable
+    def begin_writing(self, array: Any, view: View) -> bool:
+        """Says whether the array may be written, and tells its framework if that must know."""
+        is_writable = view[3] is None or view[3].is_writable
+        return _takes_assignment(array) if is_writable is None else is_writable
 
     def new(self, like: Any, packing: Packing) -> tuple[Any, int]:
         """An array and its address: in host memory, unless the kind is native."""
@@ -88,7 +107,7 @@ class _Numpy(Kind):
             raise _wrong_type(array.dtype)
         return address_of(array), array.shape, array.strides, None
 
-    def is_writable(self, array: Any, view: View) -> bool:
+    def begin_writing(self, array: Any, view: View) -> bool:
         return bool(array.flags.writeable)
 
 
@@ -116,6 +135,19 @@ class _Torch(Kind):
             raise _wrong_type(array.dtype)
         return array.data_ptr(), array.shape, array.stride(), None
 
+    @functools.cached_property
+    def increment_version(self) -> Callable[[Any], None]:
+        _require(self.torch, "PyTorch", "2.1")
+        function: Callable[[Any], None] = self.torch.autograd.graph.increment_version
+        return function
+
+    def begin_writing(self, array: Any, view: View) -> bool:
+        # So that autograd refuses a saved tensor that has changed. It never saves one made for
+        # inference, which has no version.
+        if not array.is_inference():
+            self.increment_version(array)
+        return True
+
     def new(self, like: Any, packing: Packing) -> tuple[Any, int]:
         tensor = like.new_empty_strided(packing.shape, packing.strides)
         return tensor, tensor.data_ptr()
@@ -125,6 +157,7 @@ class _Cupy(Kind):
     is_native = True
 
     def __init__(self, cupy: ModuleType) -> None:
+        _require(cupy, "CuPy", "13")  # the first to give the current stream of any device
         self.cupy = cupy
 
     def gpu_of(self, array: Any) -> int:
@@ -203,7 +236,7 @@ def place_of(arrays: Iterable[Any]) -> tuple[int | None, int | None]:
 def writable_view(array: Any, stream: int | None) -> View:
     kind = KINDS[type(array)]
     view = kind.view(array, stream)
-    if not kind.is_writable(array, view):
+    if not kind.begin_writing(array, view):
         raise ValueError("out is read-only")
     return view
 

@@ -16,6 +16,8 @@ SOURCE_ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("GPUFILTER", SOURCE_ROOT / "build/gpufilter")).resolve()
 PACKAGE_FOLDER = Path(gpufilter.__file__).resolve().parent
 ORIENTATION = 0x112
+# For tests of the pixels of varied_files().
+IGNORE_CMYK = pytest.mark.filterwarnings("ignore:.*CMYK becomes RGB")
 
 
 def why_no_gpu():
@@ -109,6 +111,12 @@ def by_program(image, *arguments):
     return np.asarray(result).reshape(result.height, result.width, -1)
 
 
+def converted(file, *arguments):
+    """The bytes that the command makes of a file's."""
+    command = [PROGRAM, "--device=cpu", "--quiet", *arguments, "-", "-"]
+    return subprocess.check_output(command, input=file)
+
+
 def assert_same(actual, expected):
     """Takes arrays, Pillow's images, or lists of them."""
     if isinstance(expected, list):
@@ -153,3 +161,6 @@ class Foreign:
 
     def __dlpack__(self, stream=None):
         return self.array.__dlpack__(stream=stream)
+
+    def __setitem__(self, index, value):
+        self.array[index] = value

@@ -146,15 +146,66 @@ def test_a_kernel_file_is_never_stale(name, step):
     image = noise(9, 9)
     for weights, shift in ("1 0 0", 1), ("0 0 1", -1):
         Path(name).write_text(f"0 0 0\n{weights}\n0 0 0\n")
-        assert_same(gpufilter.apply(image, step, border="wrap"), np.roll(image, shift, axis=1))
+        result = gpufilter.apply(image, step, border="wrap", allow_files=isinstance(step, str))
+        assert_same(result, np.roll(image, shift, axis=1))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["a.txt"],
+        ["@a.txt"],
+        ["absent/a"],
+        [Path("a.txt"), "a.txt"],
+        ["a.txt", Path("a.txt")],
+        [[Path("a.txt"), "@a.txt"]],
+        [Path("a.txt"), [None, "@a.txt"]],
+    ],
+    ids=str,
+)
+def test_a_text_opens_no_file_unasked_even_beside_a_path(steps):
+    Path("a.txt").write_text("1 2 1\n")
+    images = [noise(9, 9)] * 2
+    gpufilter.apply(images, "a.txt", allow_files=True)
+    with pytest.raises(ValueError, match="pass allow_files=True"):
+        gpufilter.apply(images, *steps)
+    expected = gpufilter.apply(images, "sobel", "row:1,2,1", "gauss5")
+    assert_same(gpufilter.apply(images, "sobel", Path("a.txt"), "gauss5"), expected)
+
+
+def test_a_step_for_each_of_a_list():
+    images = [noise(20 + i, 30, 1 + i, seed=i) for i in range(3)]
+    expected = [
+        by_program(images[0], "-kcrop:9", "-kgauss5"),
+        by_program(images[1], "-kgauss5", "-ksobel"),
+        by_program(images[2], "-kresize:7x5", "-kgauss5"),
+    ]
+    steps = ["crop:9", None, "resize:7x5"], "gauss5", (None, "sobel", None)
+    assert_same(gpufilter.apply(images, *steps), expected)
+    assert gpufilter.apply([], []) == []
+
+
+@pytest.mark.parametrize("axes", ["NHWC", "NCHW", "HWNC"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_step_for_each_of_a_batch(axes, count):
+    batch, order = noise(count, 20, 30, 3)[::-1], ["NHWC".index(axis) for axis in axes]
+    steps = [f"crop:9x8+{n}+{2 * n}" for n in range(count)]
+    items = [batch[n, 2 * n : 2 * n + 8, n : n + 9] for n in range(count)]
+    expected = np.stack(items).transpose(order)
+    assert_same(gpufilter.apply(batch.transpose(order), steps, axes=axes), expected)
+    out = np.empty_like(expected)
+    assert gpufilter.apply(batch.transpose(order), steps, axes=axes, out=out) is out
+    assert_same(out, expected)
+    assert gpufilter.apply(batch[:0], [], "crop:4").shape == (0, 4, 4, 3)
 
 
 def test_a_doubtful_step_warns_its_caller_each_time():
     Path("doubtful.txt").write_text("-1 5 -1\n")
     for _ in range(2):
         with pytest.warns(UserWarning, match="change the brightness") as caught:
-            gpufilter.apply(noise(9, 9), "doubtful.txt")
-        assert [warning.filename for warning in caught] == [__file__]
+            gpufilter.apply(noise(9, 9), Path("doubtful.txt"))
+            gpufilter.apply(noise(2, 9, 9, 1), [Path("doubtful.txt")] * 2)
+        assert [warning.filename for warning in caught] == [__file__] * 2
 
 
 IMAGE = noise(6, 8, 3)
@@ -184,7 +235,13 @@ FROZEN = np.broadcast_to(noise(6, 8, 3), IMAGE.shape)
         ([IMAGE, "gaus:2"], {}, ValueError, "gauss"),
         ([IMAGE, "gauss5\0"], {}, ValueError, "null character"),
         ([IMAGE, ["gauss5"]], {}, TypeError, "a step must be a str, not list"),
-        ([IMAGE, "absent.kernel"], {}, ValueError, "absent.kernel"),
+        ([IMAGE, "absent.kernel"], {"allow_files": True}, ValueError, "absent.kernel"),
+        ([IMAGE, "gauss5 sobel"], {}, ValueError, "an argument of its own"),
+        ([IMAGE, None], {}, TypeError, "a step must be a str, not NoneType"),
+        ([[IMAGE], ["gauss5", "sobel"]], {}, ValueError, "has 2 for 1 pictures"),
+        ([[IMAGE], [["gauss5"]]], {}, TypeError, "one text or None"),
+        ([[IMAGE] * 2, ["gauss5", "gaus"]], {}, ValueError, "the steps of picture 1: gaus"),
+        ([np.stack([IMAGE] * 2), [None, "crop:2"]], {}, ValueError, "a batch has one size"),
         ([IMAGE, "crop:2x2+50+50"], {}, ValueError, "crop"),
         ([IMAGE], {"border": "mirror"}, ValueError, "reflect101"),
         ([IMAGE], {"alpha": 1}, TypeError, "alpha must be a str"),
@@ -243,4 +300,5 @@ def test_the_version_is_the_programs():
 def test_the_manuals_examples():
     variables = run_manual(on_gpu=False)
     assert_same(variables["soft"], by_program(variables["image"], "-kgauss:2"))
+    assert gpufilter.info(variables["thumbnail"]).format == "webp"
     assert [thumbnail.shape for thumbnail in variables["thumbnails"]] == [(64, 64, 3)] * 2

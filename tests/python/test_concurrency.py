@@ -1,15 +1,17 @@
 """Threads, forks, and the handles that are kept between calls."""
 
 import os
+import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import gpufilter
 import numpy as np
 import pytest
-from gpufilter import _handles
+from gpufilter import _capture, _filters, _handles
 from samples import assert_same, by_pillow, encoded, noise, run_python, scene
 
 
@@ -19,7 +21,7 @@ def test_threads_with_many_filters_and_sizes():
         filtered = gpufilter.apply(np.asarray(image), f"gauss:{1 + n / 200}", threads=1 + n % 3)
         return [filtered, gpufilter.read(encoded(image, "JPEG"), "gauss5")]
 
-    jobs = range(2 * _handles._FILTERS_KEPT)
+    jobs = range(2 * _filters._FILTERS_KEPT)
     with ThreadPoolExecutor(8) as pool:
         assert_same(list(pool.map(work, jobs)), list(map(work, jobs)))
 
@@ -61,6 +63,57 @@ def test_contexts_are_kept_but_bounded():
     assert first() and not second()
     gpufilter.release()
     assert not first()
+
+
+def test_nothing_of_a_gpus_is_freed_during_a_capture(monkeypatch):
+    freed, owner, later = [], set(), set()
+    cuda = SimpleNamespace(is_initialized=lambda: True, is_current_stream_capturing=lambda: True)
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=cuda))
+    _capture.free_with(owner, freed.append, 1)
+    _capture.free_with(later, freed.append, 2)
+    del owner
+    gpufilter.release()
+    assert not freed
+    with pytest.raises(RuntimeError, match="cannot capture"):
+        _handles.context_for("cpu").wait(0)
+    cuda.is_current_stream_capturing = lambda: False
+    del later
+    assert sorted(freed) == [1, 2]
+
+
+@pytest.mark.parametrize("function", ["read", "convert"])
+def test_ctrl_c_ends_a_long_list(function):
+    """The call is held at its first pipe until it has been told. Were it to go on, it would wait
+    for ever at the last."""
+    Path("a.png").write_bytes(encoded(scene(9, 7), "PNG"))
+    os.mkfifo("first")
+    os.mkfifo("last")
+    code = f"""if True:
+        import gpufilter, numpy, pathlib, signal, threading
+        data, is_told = pathlib.Path("a.png").read_bytes(), threading.Event()
+        interrupt = gpufilter._library.interrupt
+        gpufilter._library.interrupt = lambda context: (interrupt(context), is_told.set())
+
+        def handle(*_):
+            print(gpufilter.{function}(data, threads=1) is not None)
+            raise KeyboardInterrupt
+
+        def press():
+            with open("first", "wb") as pipe:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                is_told.wait()
+                pipe.write(data)
+
+        signal.signal(signal.SIGINT, handle)
+        threading.Thread(target=press).start()
+        files = ["first", *[data] * 1000, "last"]
+        out = numpy.empty((len(files), 7, 9, 3), "u1") if "{function}" == "read" else None
+        try:
+            gpufilter.{function}(files, threads=1, out=out)
+        except KeyboardInterrupt:
+            print(len(gpufilter.{function}(files[1:-1], threads=1)))
+    """
+    assert run_python(code) == "True\n1000\n"
 
 
 def test_a_thread_has_its_own_context_until_it_ends():

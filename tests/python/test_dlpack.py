@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import struct
+import sys
 import weakref
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import gpufilter
 import numpy as np
 import pytest
 from gpufilter import _dlpack
-from samples import Foreign, assert_same, by_pillow, encoded, noise, run_python, scene
+from samples import Foreign, assert_same, by_pillow, encoded, noise, run_python, scene, why_no_gpu
 
 IMAGE = noise(12, 17, 3)
 BLURRED = gpufilter.apply(IMAGE, "gauss5")
@@ -110,6 +111,61 @@ def test_a_foreign_array_as_out():
     assert_same(out.array, by_pillow(file))
 
 
+def test_an_immutable_array_is_no_out():
+    class Immutable(Foreign):
+        def __setitem__(self, index, value):
+            raise TypeError("as JAX's does")
+
+    class Bare(Foreign):
+        __setitem__ = None
+
+    for kind in Immutable, Bare:
+        out = kind(IMAGE.copy())
+        with pytest.raises(ValueError, match="read-only"):
+            gpufilter.apply(IMAGE, "gauss5", out=out)
+        with pytest.raises(ValueError, match="read-only"):
+            gpufilter.read(encoded(scene(17, 12), "PNG"), out=out)
+        assert_same(out.array, IMAGE)
+
+
+def test_jax_gives_sources_but_no_out():
+    jnp = pytest.importorskip("jax.numpy")
+    array = jnp.array(IMAGE)
+    assert_same(np.asarray(gpufilter.apply(array, "gauss5")), BLURRED)
+    with pytest.raises(ValueError, match="read-only"):
+        gpufilter.apply(jnp.array(BLURRED), out=array)
+    assert_same(np.asarray(array), IMAGE)
+
+
+def test_a_versioned_capsule_vouches_for_its_array():
+    out = Producer(np.empty_like(IMAGE))
+    gpufilter.apply(IMAGE, "gauss5", out=out)
+    assert_same(out.array, BLURRED)
+
+
+def test_our_deleter_takes_the_gil(monkeypatch):
+    """Python's debugging allocator ends the process otherwise."""
+    monkeypatch.setenv("PYTHONMALLOC", "debug")
+    code = """if True:
+        import ctypes
+        from gpufilter import _dlpack as dl
+        capsule = dl.capsule_of(4096, (2,), (1,), 0, [])
+        pointer = dl._pointer_in(capsule, dl._LEGACY)
+        dl._rename(capsule, dl._USED_LEGACY)
+        deleter = ctypes.cast(dl._Managed.from_address(pointer).deleter, ctypes.c_void_p).value
+        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(deleter)(pointer)
+        print("done")
+    """
+    assert run_python(code) == "done\n"
+
+
+def test_an_old_cupy_is_refused_by_name(monkeypatch):
+    cupy = SimpleNamespace(__version__="12.3.0", ndarray=type("ndarray", (), {}))
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    with pytest.raises(RuntimeError, match="CuPy 13 or later, not 12.3.0"):
+        gpufilter.apply(cupy.ndarray())
+
+
 @pytest.mark.parametrize("is_taken", [False, True])
 def test_our_capsule_describes_the_memory_and_keeps_its_owner(is_taken):
     owner = Foreign(None)
@@ -144,6 +200,35 @@ def test_pytorch_on_the_cpu():
         gpufilter.apply(torch.zeros(4, 4))
     with pytest.raises(ValueError, match="meta"):
         gpufilter.apply(torch.zeros(4, 4, dtype=torch.uint8, device="meta"))
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda source, out: gpufilter.apply(source, "gauss5", out=out),
+        lambda source, out: gpufilter.apply([source], "gauss5", out=out[None]),
+        lambda _, out: gpufilter.read(gpufilter.encode(IMAGE, "png"), "gauss5", out=out),
+    ],
+    ids=["apply", "list", "read"],
+)
+def test_autograd_learns_that_out_was_written(write, device):
+    torch = pytest.importorskip("torch")
+    if device == "cuda" and (reason := why_no_gpu()):
+        pytest.skip(reason)
+    source = torch.tensor(IMAGE, device=device)
+    out = torch.zeros_like(source)
+    loss = (torch.ones(1, requires_grad=True, device=device) * out).sum()
+    write(source, out)
+    assert source._version == 0
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+    with torch.inference_mode():
+        inside, outside = torch.zeros_like(source), torch.zeros_like(source)
+        write(source, inside)
+    write(source, outside)
+    assert_same([tensor.cpu().numpy() for tensor in (out, inside, outside)], [BLURRED] * 3)
 
 
 def test_a_capsule_may_outlive_the_package():

@@ -12,6 +12,7 @@ import gpufilter
 import numpy as np
 import pytest
 from samples import (
+    IGNORE_CMYK,
     Foreign,
     assert_same,
     by_pillow,
@@ -25,7 +26,7 @@ from samples import (
 )
 
 NO_GPU = why_no_gpu()
-pytestmark = pytest.mark.skipif(bool(NO_GPU), reason=str(NO_GPU))
+pytestmark = [pytest.mark.skipif(bool(NO_GPU), reason=str(NO_GPU)), IGNORE_CMYK]
 
 IMAGE = noise(123, 211, 3)
 BLURRED = gpufilter.apply(IMAGE, "gauss:2")
@@ -57,6 +58,13 @@ class Torch:
     def finish(self):
         self.module.cuda.synchronize()
 
+    def capture(self, work):
+        """In CUDA's global mode, the strictest. Gives what replays it on the current stream."""
+        graph = self.module.cuda.CUDAGraph()
+        with self.module.cuda.graph(graph):
+            work()
+        return graph.replay
+
 
 class Cupy:
     def __init__(self):
@@ -86,6 +94,16 @@ class Cupy:
 
     def finish(self):
         self.module.cuda.Device().synchronize()
+
+    def capture(self, work):
+        self.finish()
+        with self.side_stream() as stream:
+            stream.begin_capture(self.module.cuda.runtime.streamCaptureModeGlobal)
+            try:
+                work()
+            finally:
+                graph = stream.end_capture()
+        return graph.launch
 
 
 @pytest.fixture(scope="module", params=[Torch, Cupy])
@@ -258,6 +276,173 @@ def test_one_thread_on_more_streams_than_it_keeps_contexts(torch):
     assert_same([result.cpu().numpy() for result in results], [expected] * 20)
 
 
+def test_a_step_for_each_image(framework):
+    batch = noise(5, 61, 83, 3)
+    steps = (
+        [f"crop:{40 + n}x30+{n}+{2 * n}" for n in range(5)],
+        "resize:32x24",
+        ["sobel", *[None] * 4],
+    )
+    expected = gpufilter.apply(batch, *steps)
+    assert_same(fetched(framework, gpufilter.apply(framework.upload(batch), *steps)), expected)
+    images = [framework.upload(image) for image in batch]
+    assert_same(fetched(framework, gpufilter.apply(images, *steps)), list(expected))
+    planes = framework.upload(batch.transpose(0, 3, 1, 2))
+    result = gpufilter.apply(planes, *steps, axes="NCHW")
+    assert_same(fetched(framework, result), expected.transpose(0, 3, 1, 2))
+
+
+class Captured:
+    """A call in a graph, made by a context that has never been used."""
+
+    def __init__(self, framework, steps, variant=None, shape=IMAGE.shape, also=lambda: None):
+        self.framework, self.steps, self.seed = framework, steps, 0
+        self.source = framework.upload(noise(*shape))
+        self.out = framework.upload(gpufilter.apply(noise(*shape), *steps))
+        gpufilter.release()
+
+        def work():
+            gpufilter.apply(self.source, *steps, variant=variant, out=self.out)
+            also()
+
+        self.replay = framework.capture(work)
+
+    def check(self):
+        self.seed += 1
+        image = noise(*self.source.shape, seed=self.seed)
+        self.source[...] = self.framework.upload(image)
+        self.framework.finish()
+        self.replay()
+        self.framework.finish()
+        assert_same(fetched(self.framework, self.out), gpufilter.apply(image, *self.steps))
+
+
+@pytest.mark.parametrize(
+    ("steps", "variant"),
+    [
+        (["gauss:2"], None),
+        (["median:3", "gauss:30"], None),
+        (["resize:97x50", "unsharp"], None),
+        (["gauss5"], "looped"),  # these two read through textures
+        (["gauss5", "box:5"], "unrolled"),
+    ],
+    ids=str,
+)
+def test_a_graph_outlives_whatever_follows_its_capture(framework, steps, variant):
+    captured = Captured(framework, steps, variant)
+    captured.check()
+    gpufilter.release()
+    captured.check()
+    large = noise(1500, 2000, 3)
+    result = gpufilter.apply(framework.upload(large), *steps, variant=variant)
+    assert_same(fetched(framework, result), gpufilter.apply(large, *steps))
+    captured.check()
+    other = Captured(framework, steps, variant, shape=(700, 900, 4))
+    for graph in captured, other, captured:
+        graph.check()
+    del other, graph
+    gc.collect()
+    gpufilter.apply(framework.upload(large), *steps, variant=variant)  # which frees the other's
+    captured.check()
+
+
+def test_a_graph_of_lists_whose_results_pytorch_allocates(torch):
+    images, results = [noise(40 + 9 * n, 90 - n, 3, seed=n) for n in range(4)], []
+    sources = [torch.zeros(image.shape, dtype=torch.uint8, device="cuda") for image in images]
+    steps = [f"resize:{30 + n}x20" for n in range(4)], "gauss:2"
+    replay = Torch().capture(lambda: results.extend(gpufilter.apply(sources, *steps)))
+    for source, image in zip(sources, images, strict=True):
+        source.copy_(torch.from_numpy(image))
+    replay()
+    assert_same([result.cpu().numpy() for result in results], gpufilter.apply(images, *steps))
+
+
+def test_a_capture_survives_eviction_release_and_dropped_arrays(framework):
+    image, out = framework.upload(IMAGE), framework.upload(IMAGE)
+    arrays = [gpufilter.read(JPEG, device="cuda")]
+    gpufilter.release()
+    streams = [framework.side_stream() for _ in range(gpufilter._handles._CONTEXTS_KEPT)]
+    framework.finish()
+    for stream in streams:
+        with stream:
+            gpufilter.apply(image, "median:3", "gauss:2")
+
+    def work():
+        gpufilter.apply(image, "gauss:2", out=out)
+        arrays.clear()
+        gpufilter.release()
+
+    replay = framework.capture(work)
+    assert gpufilter._capture._postponed
+    gpufilter.release()
+    assert not gpufilter._capture._postponed
+    replay()
+    framework.finish()
+    assert_same(fetched(framework, out), BLURRED)
+
+
+def test_what_must_wait_is_refused_and_spoils_no_capture(framework):
+    image, ours = framework.upload(IMAGE), gpufilter.read(JPEG, device="cuda")
+    out = framework.upload(gpufilter.read(JPEG))
+
+    def try_to_wait():
+        for call in (
+            lambda: gpufilter.read(JPEG, device="cuda"),
+            lambda: gpufilter.read(JPEG, out=out),
+            lambda: gpufilter.encode(image, "jpeg"),
+            ours.to_numpy,
+        ):
+            with pytest.raises(RuntimeError, match="cannot capture"):
+                call()
+
+    Captured(framework, ["gauss:2"], also=try_to_wait).check()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"codec": "gpu"}, {"format": "jpeg", "quality": 70, "subsample": 444}, {"format": "png"}],
+    ids=str,
+)
+@pytest.mark.parametrize("steps", [["gauss5"], ["fit:50", "unsharp"]], ids=" ".join)
+def test_convert_gives_the_cpus_bytes(steps, options):
+    files = [data for name, data in FILES.items() if name.startswith(("sampling", "turned-"))]
+    files += [] if "codec" in options else FILES.values()
+    on_cpu = {name: value for name, value in options.items() if name != "codec"}
+    expected = gpufilter.convert(files, *steps, device="cpu", **on_cpu)
+    assert gpufilter.convert(files, *steps, device="cuda", **options) == expected
+
+
+def test_converting_large_files_with_a_bad_one_among_them():
+    files = [encoded(scene(1200 + n, 900, seed=n), "JPEG", quality=95) for n in range(4)] * 20
+    files[33] = files[33][:-5000]
+    expected = gpufilter.convert(files, "gauss5", device="cpu", errors="return")
+    results = gpufilter.convert(files, "gauss5", device="cuda", errors="return")
+    assert isinstance(results[33], OSError) and str(results.pop(33)) == str(expected.pop(33))
+    assert results == expected
+
+
+@pytest.mark.parametrize("format", ["jpeg", "png"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_encode_gives_the_cpus_bytes(framework, format, channels):
+    batch = noise(70, 37, 53, channels)
+    expected = gpufilter.encode(batch, format, device="cpu")
+    on_gpu, planes = framework.upload(batch), framework.upload(batch.transpose(0, 3, 1, 2))
+    assert gpufilter.encode(on_gpu, format) == expected
+    assert gpufilter.encode(planes, format, axes="NCHW") == expected
+    assert gpufilter.encode([Foreign(on_gpu[1]), on_gpu[2]], format) == expected[1:3]
+    assert gpufilter.encode(batch, format, device="cuda") == expected
+    part = np.s_[3, 1::2, 5:]
+    smaller = gpufilter.encode(batch[part], format, "fit:20", device="cpu")
+    assert gpufilter.encode(on_gpu[part], format, "fit:20") == smaller
+
+
+def test_encode_waits_for_the_current_stream(framework):
+    image, expected = framework.upload(IMAGE), gpufilter.encode(IMAGE, "jpeg", device="cpu")
+    gpufilter.encode(framework.module.zeros_like(image), "jpeg")
+    with framework.side_stream():
+        assert gpufilter.encode(late_copy(framework, image), "jpeg") == expected
+
+
 def test_a_foreign_array_is_ordered_and_kept_until_the_work_is_done(framework):
     image = framework.upload(IMAGE)
     framework.finish()
@@ -308,6 +493,10 @@ def test_a_foreign_out_is_ready_for_any_stream(framework):
         ([], {}),
         ([], {"gray": True}),
         (["gauss:2"], {"axes": "CHW"}),
+        (["fit:50"], {"mode": "RGBA"}),
+        ([], {"mode": "LA"}),
+        (["gauss5"], {"background": "#20c0ff"}),
+        ([[f"resize:{20 + n}x30" for n in range(len(FILES))]], {}),
         (["fit:50", "unsharp"], {"threads": 1}),
         (["cover:40,bilinear", "crop:32"], {"stack": True}),
         (["resize:31x17"], {"stack": True, "axes": "NCHW"}),
@@ -401,6 +590,24 @@ def test_a_device_array(framework):
     result = gpufilter.apply(result, "emboss")
     with framework.side_stream():
         assert_same(fetched(framework, result), gpufilter.apply(expected, "emboss"))
+
+
+def test_a_device_array_comes_to_the_host():
+    files = [FILES["RGB.png"], JPEG]
+    for options in {}, {"axes": "CHW"}:
+        arrays = gpufilter.read(files, device="cuda", **options)
+        assert_same(list(map(np.asarray, arrays)), gpufilter.read(files, **options))
+    array, expected = gpufilter.read(JPEG, device="cuda"), gpufilter.read(JPEG, "resize:4000x3000")
+    assert_same(gpufilter.apply(array, "resize:4000x3000").to_numpy(), expected)
+    assert np.asarray(array, np.float32).dtype == np.float32
+    assert gpufilter.encode(array, "png") == gpufilter.encode(gpufilter.read(JPEG), "png")
+    with pytest.raises(ValueError, match="without a copy"):
+        array.__array__(copy=False)
+
+
+def test_a_device_array_keeps_its_order_on_the_host(framework):
+    result = gpufilter.apply(Foreign(framework.upload(IMAGE).swapaxes(0, 1)), "emboss")
+    assert_same(np.asarray(result), gpufilter.apply(IMAGE.swapaxes(0, 1), "emboss"))
 
 
 def test_memory_lasts_as_long_as_any_consumer(framework):

@@ -4,24 +4,31 @@ import io
 import mmap
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import gpufilter
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from samples import (
+    IGNORE_CMYK,
+    PROGRAM,
     Foreign,
     assert_same,
     by_pillow,
     by_program,
+    converted,
     encoded,
     noise,
     resized,
+    run_python,
     scene,
     varied_files,
     with_xmp,
 )
+
+pytestmark = IGNORE_CMYK
 
 FILES = varied_files()
 JPEG, PNG = FILES["sampling-2.jpg"], FILES["RGB.png"]
@@ -190,6 +197,76 @@ def test_the_systems_causes_have_their_classes(path, exception):
     assert caught.value.filename == path
 
 
+@pytest.mark.parametrize("has_out", [False, True])
+def test_errors_take_the_places_of_bad_files(has_out):
+    files = ["absent", JPEG, BAD_FILES["half a PNG"], BAD_FILES["text"], PNG]
+    steps = [None, "crop:9", None, None, "resize:9x9"]
+    out = list(noise(5, 9, 9, 3)) if has_out else None
+    results = gpufilter.read(files, steps, "crop:9", errors="return", out=out)
+    types = FileNotFoundError, np.ndarray, OSError, OSError, np.ndarray
+    assert tuple(map(type, results)) == types
+    assert [results[n].filename for n in (2, 3)] == ["<bytes of files[2]>", "<bytes of files[3]>"]
+    assert_same(results[1::3], [gpufilter.read(files[n], steps[n]) for n in (1, 4)])
+    assert not has_out or results[4] is out[4]
+    assert isinstance(gpufilter.read("absent", errors="return"), FileNotFoundError)
+
+
+@pytest.mark.parametrize("stack", [False, True])
+def test_a_warning_names_its_file_and_its_caller_once(stack):
+    Path("ink.jpg").write_bytes(FILES["cmyk.jpg"])
+    with pytest.warns(UserWarning) as caught:
+        gpufilter.read(["ink.jpg", JPEG, FILES["cmyk.jpg"]], stack=stack)
+        gpufilter.read(["absent", "ink.jpg"], errors="return")
+    names = [str(warning.message).partition(": CMYK")[0] for warning in caught]
+    assert names == ["ink.jpg", "<bytes of files[2]>", "ink.jpg"]
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_modes_with_alpha_keep_or_add_it(name):
+    with Image.open(io.BytesIO(FILES[name])) as image:
+        expected = np.asarray(ImageOps.exif_transpose(image).convert("RGBA"))
+    assert_same(gpufilter.read(FILES[name], mode="RGBA"), expected)
+    luma = gpufilter.read(FILES[name], mode="L")
+    assert_same(luma, gpufilter.read(FILES[name], gray=True))
+    assert_same(gpufilter.read(FILES[name], mode="LA"), np.dstack([luma, expected[..., 3]]))
+
+
+@pytest.mark.parametrize("name", ["RGBA.png", "LA.png", "RGB.png", "turned.png"])
+@pytest.mark.parametrize("colour", ["#20c0ff", (32, 192, 255)], ids=str)
+def test_a_background_flattens_after_the_steps(name, colour):
+    flat = converted(FILES[name], "-kfit:30", "-fppm", "--background=#20c0ff")
+    assert_same(gpufilter.read(FILES[name], "fit:30", background=colour), by_pillow(flat))
+
+
+def test_a_page():
+    pages = [scene(20 + n, 10, seed=n) for n in range(3)]
+    book = encoded(pages[0], "TIFF", save_all=True, append_images=pages[1:])
+    assert_same(gpufilter.read(book), pages[0])
+    assert_same(gpufilter.read(book, page=3), pages[2])
+
+
+@pytest.mark.filterwarnings("ignore:.*8 bits")
+def test_a_range():
+    levels = noise(4, 5)
+    deep = b"P5 5 4 65535 " + (levels.astype(int) * 4 + 7).astype(">u2").tobytes()
+    for given in (7, 1027), "7,1027":
+        assert_same(gpufilter.read(deep, range=given, gray=True, axes="HW"), levels)
+
+
+def test_memory_does_not_follow_a_huge_picture():
+    command = [PROGRAM, "--raw=12000x12000:gray", "-z1", "-", "huge.tif"]
+    subprocess.run(command, input=bytes(12000**2), check=True)
+    code = """if True:
+        import gpufilter
+        peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        before = peak()
+        print(gpufilter.read("huge.tif", "fit:100", threads=2).size, peak() - before)
+    """
+    samples, kilobytes = map(int, run_python(code).split())
+    assert samples == 100 * 100 * 3 and kilobytes * 1024 < 12000**2 / 2
+
+
 @pytest.mark.parametrize(
     ("files", "options", "exception", "words"),
     [
@@ -208,6 +285,16 @@ def test_the_systems_causes_have_their_classes(path, exception):
         (JPEG, {"out": np.broadcast_to(noise(3), (61, 83, 3))}, ValueError, "read-only"),
         (JPEG, {"out": [noise(61, 83, 3)]}, TypeError, "one array"),
         ([JPEG], {"out": noise(2, 61, 83, 3)}, ValueError, "2 items for 1 files"),
+        (JPEG, {"mode": "P"}, ValueError, "choose from L, LA, RGB, RGBA"),
+        (JPEG, {"mode": "RGBA", "gray": True}, ValueError, "'L' or 'LA'"),
+        (JPEG, {"mode": "LA", "axes": "HW"}, ValueError, "without alpha"),
+        (JPEG, {"errors": "skip"}, ValueError, "'raise' or 'return'"),
+        ([JPEG], {"errors": "return", "stack": True}, ValueError, "needs a list"),
+        (JPEG, {"page": 0}, ValueError, "from 1 up"),
+        (JPEG, {"page": 1.0}, TypeError, "page must be a str or an int, not float"),
+        (JPEG, {"background": (0, 0, 256)}, ValueError, "from 0 to 255"),
+        (JPEG, {"max_pixels": 100}, OSError, "; max_pixels= changes it"),
+        (JPEG, {"max_pixel": 100}, TypeError, "max_pixel"),
         ([JPEG], {"out": []}, ValueError, "0 arrays for 1"),
     ],
     ids=lambda value: value if isinstance(value, str) and value.isprintable() else "",
