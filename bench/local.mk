@@ -29,4 +29,4 @@ bench: $(BUILT_SOURCES)
 
 EXTRA_DIST += bench/formats.py bench/instructions.py bench/redaction.py bench/scans.py
 EXTRA_DIST += bench/batches.py bench/devices.py bench/frameworks.py bench/harness.py \
-	bench/opencv.py bench/peers.py bench/radius_sweep.py
+	bench/library.py bench/opencv.py bench/peers.py bench/radius_sweep.py
