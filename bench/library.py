@@ -58,7 +58,7 @@ def load_pyvips() -> Any:
 
 def by_pyvips(data: bytes) -> bytes:
     image = load_pyvips().Image.thumbnail_buffer(data, THUMBNAIL_SIDE)
-    return bytes(image.jpegsave_buffer(Q=QUALITY))
+    return bytes(image.jpegsave_buffer(Q=QUALITY, subsample_mode="on"))
 
 
 def megabytes_of(shrink: Callable[[bytes], bytes], path: Path) -> float:
