@@ -16,10 +16,11 @@ def _is_under_way() -> bool:
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     # Either may be half imported, or have no GPU.
     with contextlib.suppress(AttributeError, RuntimeError):
+        if cupy and (stream := cupy.cuda.get_current_stream()).ptr and stream.is_capturing():
+            return True
+    with contextlib.suppress(AttributeError, RuntimeError):
         if torch and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
             return True
-        if cupy and (stream := cupy.cuda.get_current_stream()).ptr:
-            return bool(stream.is_capturing())
     return False
 
 

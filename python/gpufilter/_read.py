@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 
 from ._apply import Array, Options
-from ._axes import Packing, axes_of, checked_axes, geometry_of, items_of, packing_of, sides_of
+from ._axes import Ints, Packing, axes_of, checked_axes, geometry_of, items_of, packing_of, sides_of
 from ._device_array import new_device_arrays
 from ._filters import Steps, filters_for
 from ._handles import Context, context_for, device_named
 from ._jobs import Errors, File, Jobs, Place, list_files
-from ._kinds import KINDS, View, arrays_in, place_of, writable_view
+from ._kinds import KINDS, arrays_in, place_of, writable_view
 from ._library import ARRAY
 from ._options import Colour, Range, Regions, option_texts
 
@@ -169,8 +169,8 @@ def read(
         gpu, stream = place_of(arrays)
         context = context_for(device_named(device, gpu, variant), 0, variant, threads)
         views = [writable_view(array, stream) for array in arrays]
-        may_lack_channels = channels == 1 and given_axes is None
-        targets = [_target(view, axes, may_lack_channels, channels, len(files)) for view in views]
+        needs = axes, channels == 1 and given_axes is None, channels, len(files)
+        targets = [ARRAY.pack(view[0], _out_geometry(view[1], view[2], *needs)) for view in views]
         if stream is not None:
             context.wait(stream)
 
@@ -205,8 +205,10 @@ def _result_axes(axes: str | None, stack: bool, channels: int) -> str:
     return axes
 
 
-def _target(view: View, axes: str, may_lack_channels: bool, channels: int, files: int) -> bytes:
-    address, shape, strides, _ = view
+@functools.lru_cache(1024)
+def _out_geometry(
+    shape: Ints, strides: Ints, axes: str, may_lack_channels: bool, channels: int, files: int
+) -> bytes:
     if may_lack_channels and len(shape) < len(axes):
         axes = axes.removesuffix("C")
     sides = sides_of(shape, axes_of(tuple(shape), axes))
@@ -214,7 +216,7 @@ def _target(view: View, axes: str, may_lack_channels: bool, channels: int, files
         raise ValueError(f"out has {sides['C']} channels, but the result has {channels}")
     if "N" in axes and sides["N"] != files:
         raise ValueError(f"out has {sides['N']} items for {files} files")
-    return ARRAY.pack(address, geometry_of(shape, strides, axes))
+    return geometry_of(shape, strides, axes)
 
 
 @functools.lru_cache(1024)
