@@ -10,8 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import harness
+import numpy as np
 from harness import Failure, Options, row, table, verdict
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 LEAST_RATIO = 1 / 1.1  # for jobs that a GPU cannot win
 
@@ -27,25 +28,59 @@ class Files:
     sampling: str = "4:2:0"
     own_tables: bool = False
     progressive: bool = False
+    content: str = "photo"  # or "screenshot", "flat" or "noise", at exactly that size
     distinct: int = 500  # the rest are copies, since making each takes longer than the job
 
 
-def write_picture(photo: Path, files: Files, folder: Path, index: int) -> None:
-    sides = random.Random(index)
-    size = [round(side * sides.uniform(0.8, 1.2)) for side in (files.width, files.height)]
+def cut_photo(photo: Path, files: Files, dice: random.Random) -> Image.Image:
+    size = [round(side * dice.uniform(0.8, 1.2)) for side in (files.width, files.height)]
     with Image.open(photo) as whole:
         width = min(whole.width, size[0] * 3)
         height = whole.height * width // whole.width
-        left, top = sides.randint(0, whole.width - width), sides.randint(0, whole.height - height)
+        left, top = dice.randint(0, whole.width - width), dice.randint(0, whole.height - height)
         box = left, top, left + width, top + height
-        picture = whole.resize((size[0], size[1]), Image.Resampling.BICUBIC, box)
+        return whole.resize((size[0], size[1]), Image.Resampling.BICUBIC, box)
+
+
+def draw_screenshot(photo: Path, files: Files, dice: random.Random) -> Image.Image:
+    """A bar, lines of text, and one photo."""
+    picture = Image.new("RGB", (files.width, files.height), "white")
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(15)
+    words = (harness.BUILD.parent / "README.md").read_text().split()
+    draw.rectangle((0, 0, files.width, 48), fill=(40, 70, 120))
+    for top in range(70, files.height - 20, 22):
+        line = " ".join(dice.choices(words, k=dice.randint(0, 30)))
+        draw.text((40, top), line, font=font, fill=(30, 30, 30))
+    inset = cut_photo(photo, replace(files, width=560, height=380), dice)
+    picture.paste(inset, (files.width - 720, dice.randint(80, files.height // 2)))
+    return picture
+
+
+def fill_flat(photo: Path, files: Files, dice: random.Random) -> Image.Image:
+    return Image.new("RGB", (files.width, files.height), dice.getrandbits(24))
+
+
+def fill_noise(photo: Path, files: Files, dice: random.Random) -> Image.Image:
+    generator = np.random.default_rng(dice.getrandbits(32))
+    return Image.fromarray(generator.integers(256, size=(files.height, files.width, 3), dtype="u1"))
+
+
+PAINTERS = {
+    "photo": cut_photo,
+    "screenshot": draw_screenshot,
+    "flat": fill_flat,
+    "noise": fill_noise,
+}
+
+
+def write_picture(photo: Path, files: Files, folder: Path, index: int) -> None:
+    picture = PAINTERS[files.content](photo, files, random.Random(index))
     picture.save(
         folder / f"{index:05}{files.suffix}",
         quality=85,
         subsampling=files.sampling,
         optimize=files.own_tables,
         progressive=files.progressive,
-        compress_level=1,
     )
 
 
@@ -72,7 +107,7 @@ def check_same(one: Path, other: Path) -> None:
 def race(name: str, arguments: str, target: float, options: Options, folder: Path) -> None:
     def measure(device: str) -> float:
         command = [
-            options.gpufilter,
+            options.baseline if device == "cpu" and options.baseline else options.gpufilter,
             *arguments.split(),
             "-r",
             "-d",
@@ -101,6 +136,8 @@ def section(
 
 
 BLUR, THUMBNAIL = "-k gauss5", "-k fit:640 -k unsharp"
+PNG = Files(1, suffix=".png", distinct=64)
+SCREEN = replace(PNG, width=1920, height=1080, content="screenshot")
 BATCHES: dict[str, tuple[str, Files, dict[str, float]]] = {
     "photos": ("photos", Files(10_000), {BLUR: 8, THUMBNAIL: 8}),
     "422": ("photos at 4:2:2", Files(2000, sampling="4:2:2", distinct=200), {BLUR: 3}),
@@ -110,11 +147,14 @@ BATCHES: dict[str, tuple[str, Files, dict[str, float]]] = {
     "break-even": ("photos", Files(400, distinct=100), {BLUR: LEAST_RATIO}),
     "progressive": ("progressive", Files(1000, progressive=True, distinct=64), {BLUR: LEAST_RATIO}),
     "to-png": ("photos", Files(1000, distinct=100), {f"{BLUR} -f png": LEAST_RATIO}),
-    "png": (
-        "PNGs",
-        Files(1000, suffix=".png", distinct=32),
-        {BLUR: LEAST_RATIO, f"{BLUR} -f jpg": LEAST_RATIO},
-    ),
+    "png": ("PNG photos", replace(PNG, count=3000), {BLUR: 4, "-k fit:640 -f jpeg": 4}),
+    "screenshots": ("screenshots", replace(SCREEN, count=10_000), {BLUR: 3}),
+    "small-png": ("small PNGs", replace(PNG, count=30_000, width=500, height=375), {BLUR: 2.5}),
+    "one-png": ("PNG photo", PNG, {BLUR: LEAST_RATIO}),
+    "hundred-png": ("PNG photos", replace(PNG, count=100), {BLUR: LEAST_RATIO}),
+    "break-even-png": ("PNG photos", replace(PNG, count=300), {BLUR: LEAST_RATIO}),
+    "flat": ("flat PNGs", replace(SCREEN, count=3000, content="flat"), {BLUR: LEAST_RATIO}),
+    "noise": ("PNGs of noise", replace(SCREEN, count=1500, content="noise"), {BLUR: LEAST_RATIO}),
     "ppm": ("PPMs", Files(1000, suffix=".ppm", distinct=32), {f"{BLUR} -f jpg": LEAST_RATIO}),
 }
 
@@ -122,8 +162,9 @@ BATCHES: dict[str, tuple[str, Files, dict[str, float]]] = {
 def main() -> None:
     parser = harness.new_parser(__doc__)
     add = parser.add_argument
-    add("--folder", default="/dev/shm", help="where to work; needs 20 GB")
+    add("--folder", default="/dev/shm", help="where to work; needs 40 GB")
     add("--png", type=Path, default=harness.PHOTO_PNG, help="the photo")
+    add("--baseline", type=Path, help="another build, such as a release, for --device=cpu")
     add("--scale", type=float, default=1, help="multiplies the number of files")
     add("--budget", type=float, default=4, help="seconds after which a command is not repeated")
     sections = {key: partial(section, *batch) for key, batch in BATCHES.items()}

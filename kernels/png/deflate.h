@@ -17,7 +17,7 @@ struct gpu_piece {
     int size;
     bool is_last;
     struct sequence *sequences;
-    uint32_t *block_ends;
+    struct planned_block *blocks;
     uint8_t *record;
 };
 
@@ -30,54 +30,9 @@ ON_DEVICE struct gpu_piece piece_at(const struct png_encoding *encoding, int ind
                               rows * (1 + image_row_bytes(pixels)),
                               index + 1 == encoding->piece_count,
                               encoding->sequences + (size_t)index * room.sequences,
-                              encoding->block_ends + (size_t)index * room.blocks,
+                              encoding->blocks + (size_t)index * room.blocks,
                               encoding->records + (size_t)index * room.record};
     return piece;
-}
-
-/* As matcher_start(). */
-ON_DEVICE void find_surcharges(uint8_t *surcharges, const struct gpu_piece *piece)
-{
-    SHARED uint32_t counts[256];
-    SHARED struct code code;
-    SHARED struct code_scratch scratch;
-    EACH_LANE (lane)
-        for (int byte = lane; byte < COUNT_OF(counts); byte += PNG_LANES)
-            counts[byte] = 1;
-    barrier();
-    EACH_LANE (lane) {
-        UNROLL_BY(8)
-        for (int at = lane * SAMPLE_STEP; at < MIN(piece->size, (int)MOST_SAMPLED);
-             at += PNG_LANES * SAMPLE_STEP)
-            atomic_add(&counts[READ_ONLY(piece->data + at)], SAMPLE_STEP);
-    }
-    barrier();
-    EACH_LANE (lane)
-        if (lane == 0)
-            code_build(&code, counts, COUNT_OF(counts), MAX_CODE_LENGTH, &scratch);
-    barrier();
-    EACH_LANE (lane)
-        for (int byte = lane; byte < COUNT_OF(counts); byte += PNG_LANES)
-            surcharges[byte] = (uint8_t)(code.lengths[byte] - 1);
-    barrier();
-}
-
-ON_DEVICE void match_piece(const struct png_encoding *encoding, int index)
-{
-    SHARED uint8_t surcharges[256];
-    struct gpu_piece piece = piece_at(encoding, index);
-    if (piece.size < MIN_FAST_BYTES)
-        return;
-    struct match_tables *tables = &encoding->tables[index];
-    const struct sixteen_bytes zeros = {0, 0};
-    EACH_LANE (lane)
-        for (size_t at = 16 * (size_t)lane; at < sizeof *tables; at += 16 * PNG_LANES)
-            store_sixteen((uint8_t *)tables + at, zeros);
-    find_surcharges(surcharges, &piece);
-    struct matcher matcher = matcher_for(
-        piece.data, piece.size, 1 + image_row_bytes(&encoding->base.pixels), tables, surcharges);
-    for (uint32_t count = 0; matcher.covered < piece.size; *piece.block_ends++ = count)
-        count += match_block(&matcher, piece.sequences + count);
 }
 
 /* Adds a thread's bits to words that start as zeros at either end of them. */
@@ -105,16 +60,16 @@ ON_DEVICE void put_bits(struct word_writer *writer, uint32_t bits, uint32_t coun
     writer->count -= 32;
 }
 
-struct block_writing {
-    struct block_plan plan;
-    uint32_t literals[256]; /* each one's code << 4 | length */
-    uint8_t header[MAX_HEADER_BYTES];
-    uint32_t header_bits, sizes[PNG_THREADS];
-    bool is_sampled;
-};
-
-/* Each thread walks its share of a block's bytes three times. */
+/* A thread walks its share of a block's bytes three times. */
 enum walk { COUNT_SYMBOLS, COUNT_BITS, WRITE_BITS };
+
+/* SHARED by a walk's threads. The first walk has the first two. */
+struct walk_memory {
+    struct block_plan *plan;
+    bool *is_sampled;
+    const struct block_header *header;
+    const uint32_t *literals; /* each one's code << 4 | length */
+};
 
 ON_DEVICE void emit(enum walk walk, struct word_writer *writer, uint32_t bits, uint32_t count)
 {
@@ -124,41 +79,61 @@ ON_DEVICE void emit(enum walk walk, struct word_writer *writer, uint32_t bits, u
         writer->count += count;
 }
 
-ON_DEVICE void walk_token(enum walk walk, struct word_writer *writer, const struct code *code,
-                          uint32_t *counts, struct token token)
+ON_DEVICE void emit_token(enum walk walk, struct word_writer *writer, const struct code *code,
+                          struct token token)
 {
-    if (walk == COUNT_SYMBOLS) {
-        atomic_add(&counts[token.symbol], 1);
-        return;
-    }
     int length = code->lengths[token.symbol];
     emit(walk, writer, code->bits[token.symbol] | (uint32_t)token.extra << length,
          length + token.extra_count);
 }
 
-ON_DEVICE void walk_literals(enum walk walk, struct block_writing *shared,
-                             struct word_writer *writer, const uint8_t *data, int at, int end)
+ON_DEVICE void walk_match(enum walk walk, struct walk_memory memory, struct word_writer *writer,
+                          struct sequence sequence)
+{
+    struct token length = length_token(sequence.length),
+                 distance = distance_token(sequence.distance);
+    if (walk == COUNT_SYMBOLS) {
+        atomic_add(&memory.plan->primary_counts[length.symbol], 1);
+        atomic_add(&memory.plan->distance_counts[distance.symbol], 1);
+    } else {
+        emit_token(walk, writer, &memory.header->primary, length);
+        emit_token(walk, writer, &memory.header->distances, distance);
+    }
+}
+
+ON_DEVICE void walk_literals(enum walk walk, struct walk_memory memory, struct word_writer *writer,
+                             const uint8_t *data, int at, int end)
 {
     while (at < end) {
         uint64_t bytes = load_eight(data + at / 8 * 8) >> at % 8 * 8;
+        if (walk != COUNT_SYMBOLS && at % 8 == 0 && at + 8 <= end) {
+            UNROLL
+            for (int i = 0; i < 8; i += 2) {
+                uint32_t one = memory.literals[sample_at(bytes, i)],
+                         two = memory.literals[sample_at(bytes, i + 1)];
+                emit(walk, writer, one >> 4 | two >> 4 << (one & 15), (one & 15) + (two & 15));
+            }
+            at += 8;
+            continue;
+        }
         for (int stop = MIN(at / 8 * 8 + 8, end); at < stop; at++, bytes >>= 8) {
             if (walk == COUNT_SYMBOLS)
-                atomic_add(&shared->plan.primary_counts[bytes & 255], 1);
+                atomic_add(&memory.plan->primary_counts[bytes & 255], 1);
             else
-                emit(walk, writer, shared->literals[bytes & 255] >> 4,
-                     shared->literals[bytes & 255] & 15);
+                emit(walk, writer, memory.literals[bytes & 255] >> 4,
+                     memory.literals[bytes & 255] & 15);
         }
     }
 }
 
 /* A match belongs to the thread in whose share it begins. */
-ON_DEVICE void walk_share(enum walk walk, struct block_writing *shared, struct word_writer *writer,
-                          const struct block *block, int thread)
+ON_DEVICE void walk_share(enum walk walk, struct walk_memory memory, struct word_writer *writer,
+                          const struct block *block, int thread, int threads)
 {
     const struct sequence *sequences = block->sequences;
-    struct interval share =
-        share_of((int)sequences[block->count - 1].position - block->start, thread);
-    int from = block->start + share.first, to = from + share.count, index = 0;
+    int block_end = (int)sequences[block->count - 1].position, origin = block->start / 8 * 8;
+    int each = ROUND_UP(DIVIDE_UP(block_end - origin, threads), 8), index = 0;
+    int from = MIN(origin + thread * each, block_end), to = MIN(from + each, block_end);
     for (int last = block->count - 1; index < last;) {
         int middle = (index + last) / 2;
         if ((int)sequences[middle].position < from)
@@ -172,89 +147,159 @@ ON_DEVICE void walk_share(enum walk walk, struct block_writing *shared, struct w
         struct sequence sequence = sequences[index];
         int position = (int)sequence.position, first = MAX(run, from), end = MIN(position, to);
         if (walk == COUNT_SYMBOLS && position - run >= WORTH_SAMPLING) {
-            shared->is_sampled = true;
+            *memory.is_sampled = true;
+            UNROLL_BY(4)
             for (int at = run + ROUND_UP(first - run, SAMPLE_STEP); at < end; at += SAMPLE_STEP)
-                atomic_add(&shared->plan.primary_counts[READ_ONLY(block->data + at)], SAMPLE_STEP);
+                atomic_add(&memory.plan->primary_counts[READ_ONLY(block->data + at)], SAMPLE_STEP);
         } else {
-            walk_literals(walk, shared, writer, block->data, first, end);
+            walk_literals(walk, memory, writer, block->data, first, end);
         }
-        if (sequence.length > 0 && position < to) {
-            struct block_plan *plan = &shared->plan;
-            walk_token(walk, writer, &plan->primary, plan->primary_counts,
-                       length_token(sequence.length));
-            walk_token(walk, writer, &plan->distances, plan->distance_counts,
-                       distance_token(sequence.distance));
-        }
+        if (sequence.length > 0 && position < to)
+            walk_match(walk, memory, writer, sequence);
         run = position + sequence.length;
     }
 }
 
-/* The first thread's share begins with the header, and the last one's ends the block. */
-ON_DEVICE void walk_bits(enum walk walk, struct block_writing *shared, struct word_writer *writer,
-                         const struct block *block, int thread)
+/* As matcher_start(). */
+ON_DEVICE void find_surcharges(uint8_t *surcharges, const struct gpu_piece *piece,
+                               struct block_plan *plan)
 {
-    for (uint32_t bit = 0; thread == 0 && bit < shared->header_bits; bit += 8)
-        emit(walk, writer, shared->header[bit / 8], MIN(shared->header_bits - bit, 8U));
-    walk_share(walk, shared, writer, block, thread);
-    const struct code *primary = &shared->plan.primary;
-    if (thread == PNG_THREADS - 1)
-        emit(walk, writer, primary->bits[END_OF_BLOCK], primary->lengths[END_OF_BLOCK]);
-}
-
-ON_DEVICE void plan_block(struct block_writing *shared, const struct block *block)
-{
-    struct block_plan *plan = &shared->plan;
-    EACH_THREAD (thread) {
-        for (int i = thread; i < MAX_SYMBOLS; i += PNG_THREADS)
-            plan->primary_counts[i] = 0;
-        if (thread < DISTANCE_SYMBOLS)
-            plan->distance_counts[thread] = 0;
-        if (thread == 0)
-            shared->is_sampled = false;
+    uint32_t *counts = plan->primary_counts;
+    EACH_LANE (lane)
+        for (int byte = lane; byte < 256; byte += PNG_LANES)
+            counts[byte] = 1;
+    barrier();
+    EACH_LANE (lane) {
+        UNROLL_BY(8)
+        for (int at = lane * SAMPLE_STEP; at < MIN(piece->size, (int)MOST_SAMPLED);
+             at += PNG_LANES * SAMPLE_STEP)
+            atomic_add(&counts[READ_ONLY(piece->data + at)], SAMPLE_STEP);
     }
     barrier();
-    EACH_THREAD (thread)
-        walk_share(COUNT_SYMBOLS, shared, NULL, block, thread);
+    EACH_LANE (lane)
+        if (lane == 0)
+            code_build(&plan->primary, counts, 256, MAX_CODE_LENGTH, &plan->scratch);
     barrier();
-    EACH_THREAD (thread) {
-        struct deflate_bits header = {shared->header, 0, 0};
-        if (thread == 0) {
-            block_write_header(&header, plan, shared->is_sampled, block->is_final);
-            shared->header_bits = 8 * (uint32_t)(header.next - shared->header) + header.count;
+    EACH_LANE (lane)
+        for (int byte = lane; byte < 256; byte += PNG_LANES)
+            surcharges[byte] = (uint8_t)(plan->primary.lengths[byte] - 1);
+    barrier();
+}
+
+/* Making codes is one thread's work, so it is done here, where only a warp waits for it. */
+ON_DEVICE void plan_block(struct planned_block *planned, const struct block *block,
+                          struct block_plan *plan)
+{
+    SHARED uint8_t header[MAX_HEADER_BYTES];
+    SHARED bool is_sampled;
+    EACH_LANE (lane) {
+        for (int i = lane; i < MAX_SYMBOLS; i += PNG_LANES)
+            plan->primary_counts[i] = 0;
+        if (lane < DISTANCE_SYMBOLS)
+            plan->distance_counts[lane] = 0;
+        if (lane == 0)
+            is_sampled = false;
+    }
+    barrier();
+    struct walk_memory memory = {plan, &is_sampled, NULL, NULL};
+    EACH_LANE (lane)
+        walk_share(COUNT_SYMBOLS, memory, NULL, block, lane, PNG_LANES);
+    barrier();
+    EACH_LANE (lane) {
+        struct deflate_bits bits = {header, 0, 0};
+        if (lane == 0) {
+            block_write_header(&bits, plan, is_sampled, block->is_final);
+            planned->header_bits = 8 * (uint32_t)(bits.next - header) + bits.count;
+            planned->sequence_count = block->count;
         }
     }
     barrier();
-    EACH_THREAD (thread)
-        shared->literals[thread] =
-            (uint32_t)plan->primary.bits[thread] << 4 | plan->primary.lengths[thread];
+    EACH_LANE (lane) {
+        struct block_header *to = &planned->header;
+        for (int i = lane; i < MAX_HEADER_BYTES; i += PNG_LANES)
+            to->bytes[i] = header[i];
+        for (int i = lane; i < MAX_SYMBOLS; i += PNG_LANES)
+            to->primary.bits[i] = plan->primary.bits[i],
+            to->primary.lengths[i] = plan->primary.lengths[i];
+        if (lane < DISTANCE_SYMBOLS)
+            to->distances.bits[lane] = plan->distances.bits[lane],
+            to->distances.lengths[lane] = plan->distances.lengths[lane];
+    }
     barrier();
+}
+
+ON_DEVICE void match_piece(const struct png_encoding *encoding, int index)
+{
+    SHARED uint8_t surcharges[256];
+    SHARED struct block_plan plan;
+    struct gpu_piece piece = piece_at(encoding, index);
+    if (piece.size < MIN_FAST_BYTES)
+        return;
+    struct match_tables *tables = &encoding->tables[index];
+    const struct sixteen_bytes zeros = {0, 0};
+    EACH_LANE (lane)
+        for (size_t at = 16 * (size_t)lane; at < sizeof *tables; at += 16 * PNG_LANES)
+            store_sixteen((uint8_t *)tables + at, zeros);
+    find_surcharges(surcharges, &piece, &plan);
+    struct matcher matcher = matcher_for(
+        piece.data, piece.size, 1 + image_row_bytes(&encoding->base.pixels), tables, surcharges);
+    for (int used = 0, blocks = 0; matcher.covered < piece.size; blocks++) {
+        int most = MIN((piece.size - matcher.covered) / MIN_MATCH, (int)BLOCK_SEQUENCES) + 1;
+        if (used + most > (int)encoding->room.sequences) {
+            piece.blocks[0].sequence_count = 0;
+            return;
+        }
+        struct block block = {piece.data, matcher.covered, piece.sequences + used, 0, false};
+        used += block.count = match_block(&matcher, piece.sequences + used);
+        block.is_final = piece.is_last && matcher.covered == piece.size;
+        plan_block(&piece.blocks[blocks], &block, &plan);
+    }
+}
+
+/* The first thread's share begins with the header, and the last one's ends the block. */
+ON_DEVICE void walk_bits(enum walk walk, struct walk_memory memory, struct word_writer *writer,
+                         const struct block *block, uint32_t header_bits, int thread)
+{
+    for (uint32_t bit = 0; thread == 0 && bit < header_bits; bit += 8)
+        emit(walk, writer, memory.header->bytes[bit / 8], MIN(header_bits - bit, 8U));
+    walk_share(walk, memory, writer, block, thread, PNG_THREADS);
+    if (thread == PNG_THREADS - 1)
+        emit_token(walk, writer, &memory.header->primary, make_token(END_OF_BLOCK, 0, 0));
 }
 
 /* Writes from `bit` on, whose word is ready. Returns the bit after it, or 0 if that is past `room`.
  */
 ON_DEVICE uint32_t write_block(uint32_t *words, uint32_t bit, uint32_t room,
-                               const struct block *block)
+                               const struct block *block, const struct planned_block *planned)
 {
-    SHARED struct block_writing shared;
-    plan_block(&shared, block);
+    SHARED struct block_header header;
+    SHARED uint32_t literals[PNG_THREADS], sizes[PNG_THREADS];
+    EACH_THREAD (thread) {
+        const struct code *primary = &planned->header.primary;
+        literals[thread] = (uint32_t)primary->bits[thread] << 4 | primary->lengths[thread];
+        for (size_t at = thread; at < sizeof header; at += PNG_THREADS)
+            ((uint8_t *)&header)[at] = ((const uint8_t *)&planned->header)[at];
+    }
+    barrier();
+    struct walk_memory memory = {NULL, NULL, &header, literals};
     EACH_THREAD (thread) {
         struct word_writer counter = {NULL, 0, 0, false};
-        walk_bits(COUNT_BITS, &shared, &counter, block, thread);
-        shared.sizes[thread] = counter.count;
+        walk_bits(COUNT_BITS, memory, &counter, block, planned->header_bits, thread);
+        sizes[thread] = counter.count;
     }
-    uint32_t size = prefix_sum(shared.sizes);
+    uint32_t size = prefix_sum(sizes);
     if (bit + size > room)
         return 0;
     EACH_THREAD (thread) {
-        uint32_t end = bit + (thread + 1 < PNG_THREADS ? shared.sizes[thread + 1] : size);
-        if (end / 32 > (bit + shared.sizes[thread]) / 32)
+        uint32_t end = bit + (thread + 1 < PNG_THREADS ? sizes[thread + 1] : size);
+        if (end / 32 > (bit + sizes[thread]) / 32)
             words[end / 32] = 0;
     }
     barrier();
     EACH_THREAD (thread) {
-        uint32_t start = bit + shared.sizes[thread];
+        uint32_t start = bit + sizes[thread];
         struct word_writer writer = {words + start / 32, 0, start % 32, false};
-        walk_bits(WRITE_BITS, &shared, &writer, block, thread);
+        walk_bits(WRITE_BITS, memory, &writer, block, planned->header_bits, thread);
         if (writer.pending)
             atomic_or(writer.next, (uint32_t)writer.pending);
     }
@@ -272,14 +317,13 @@ ON_DEVICE uint32_t write_blocks(const struct gpu_piece *piece, uint32_t start, u
         if (thread == 0)
             words[bit / 32] = 0;
     struct block block = {piece->data, 0, piece->sequences, 0, false};
-    for (const uint32_t *end = piece->block_ends; block.start < piece->size; end++) {
-        block.count = (int)(piece->sequences + *end - block.sequences);
-        int next = (int)block.sequences[block.count - 1].position;
-        block.is_final = piece->is_last && next == piece->size;
-        bit = write_block(words, bit, 8 * (room - JOINT_BYTES), &block);
+    for (const struct planned_block *planned = piece->blocks; block.start < piece->size;
+         planned++) {
+        block.count = (int)planned->sequence_count;
+        bit = block.count ? write_block(words, bit, 8 * (room - JOINT_BYTES), &block, planned) : 0;
         if (bit == 0)
             return 0;
-        block.start = next;
+        block.start = (int)block.sequences[block.count - 1].position;
         block.sequences += block.count;
     }
     if (piece->is_last)
@@ -304,7 +348,12 @@ ON_DEVICE uint32_t adler_of_piece(const struct gpu_piece *piece)
         for (int at = 8 * thread; at < piece->size; at += 8 * PNG_THREADS) {
             int left = piece->size - at;
             uint64_t mask = left < 8 ? ((uint64_t)1 << 8 * left) - 1 : UINT64_MAX;
-            struct adler_part part = adler_of_eight(load_eight(piece->data + at) & mask, left);
+            uint64_t bytes = load_eight(piece->data + at) & mask;
+            uint32_t sum = 0, late = 0;
+            UNROLL
+            for (int i = 0; i < 8; i++)
+                sum += sample_at(bytes, i), late += i * sample_at(bytes, i);
+            struct adler_part part = adler_part_of(sum, late, left);
             own.sum += part.sum, own.weighted += part.weighted;
         }
         threads_add(&sums[0], own.sum % ADLER_MODULUS, thread);

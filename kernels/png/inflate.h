@@ -418,39 +418,44 @@ ON_DEVICE void place_sections(const struct png_decoding *decoding, uint32_t firs
     }
 }
 
-/* Gives the eight bytes from `first` on, by pointer jumping. Threads race harmlessly: whatever one
- * reads is the byte, or leads to an earlier place that has it. */
-ON_DEVICE uint64_t resolve_eight(uint16_t *places, uint32_t first, uint32_t count)
+/* Resolves the places from `first` on, PNG_THREADS apart, by pointer jumping. Threads race
+ * harmlessly: whatever one reads is the byte, or leads to an earlier place that has it. */
+ON_DEVICE struct adler_part resolve_thread(const struct png_decoding *decoding, uint32_t first)
 {
-    struct sixteen_bytes stored = load_sixteen(places + first);
-    uint32_t own[THREAD_PLACES], all = 0;
-    UNROLL
-    for (uint32_t i = 0; i < THREAD_PLACES; i++)
-        all |= own[i] =
-            i < count ? (uint16_t)((i < 4 ? stored.low : stored.high) >> i % 4 * 16) : 0;
-    while (all >= FIRST_COPY) {
-        uint32_t earlier[THREAD_PLACES];
-        UNROLL
-        for (uint32_t i = 0; i < THREAD_PLACES; i++)
-            earlier[i] = own[i] < FIRST_COPY
-                             ? own[i]
-                             : LOAD_FRESH(places + (first + i - (own[i] - (FIRST_COPY - 1))));
-        all = 0;
-        UNROLL
-        for (uint32_t i = 0; i < THREAD_PLACES; i++) {
-            all |= own[i] =
-                earlier[i] < FIRST_COPY ? earlier[i] : own[i] + earlier[i] - (FIRST_COPY - 1);
-            uint64_t mask = own[i] <= UINT16_MAX ? (uint64_t)UINT16_MAX << i % 4 * 16 : 0;
-            uint64_t *half = i < 4 ? &stored.low : &stored.high;
-            *half = (*half & ~mask) | ((uint64_t)own[i] << i % 4 * 16 & mask);
-        }
-        store_sixteen(places + first, stored);
-    }
-    uint64_t bytes = 0;
+    uint16_t *places = decoding->places + first;
+    uint8_t *bytes = decoding->filtered + first;
+    int left = (int)decoding->filtered_size - (int)first;
+    int own[THREAD_PLACES], all = 0;
     UNROLL
     for (int i = 0; i < THREAD_PLACES; i++)
-        bytes |= (uint64_t)own[i] << 8 * i;
-    return bytes;
+        all |= own[i] = i * PNG_THREADS < left ? LOAD_FRESH(places + i * PNG_THREADS) : 0;
+    while (all >= FIRST_COPY) {
+        int earlier[THREAD_PLACES];
+        UNROLL
+        for (int i = 0; i < THREAD_PLACES; i++)
+            earlier[i] = own[i] < FIRST_COPY
+                             ? 0
+                             : LOAD_FRESH(places + (i * PNG_THREADS + FIRST_COPY - 1 - own[i]));
+        all = 0;
+        UNROLL
+        for (int i = 0; i < THREAD_PLACES; i++) {
+            if (own[i] < FIRST_COPY)
+                continue;
+            all |= own[i] =
+                earlier[i] < FIRST_COPY ? earlier[i] : own[i] + earlier[i] - (FIRST_COPY - 1);
+            if (own[i] <= UINT16_MAX)
+                places[i * PNG_THREADS] = (uint16_t)own[i];
+        }
+    }
+    uint32_t sum = 0, late = 0;
+    UNROLL
+    for (int i = 0; i < THREAD_PLACES; i++) {
+        if (i * PNG_THREADS < left)
+            bytes[i * PNG_THREADS] = (uint8_t)own[i];
+        sum += own[i];
+        late += i * PNG_THREADS * own[i];
+    }
+    return adler_part_of(sum, late, MAX(left, 0));
 }
 
 ON_DEVICE void resolve_places(struct png_decoding *decoding, uint32_t block)
@@ -461,14 +466,8 @@ ON_DEVICE void resolve_places(struct png_decoding *decoding, uint32_t block)
             sums[thread] = 0;
     barrier();
     EACH_THREAD (thread) {
-        uint32_t first = (block * PNG_THREADS + thread) * THREAD_PLACES;
-        struct adler_part part = {0, 0};
-        if (first < decoding->filtered_size) {
-            uint64_t bytes =
-                resolve_eight(decoding->places, first, decoding->filtered_size - first);
-            store_word(decoding->filtered + first, bytes);
-            part = adler_of_eight(bytes, decoding->filtered_size - first);
-        }
+        struct adler_part part =
+            resolve_thread(decoding, block * PNG_THREADS * THREAD_PLACES + thread);
         threads_add(&sums[0], part.sum, thread);
         threads_add(&sums[1], part.weighted, thread);
     }

@@ -8,40 +8,104 @@
 
 #define SEARCHING ON_DEVICE
 
-/* Reads up to 4 bytes further. */
-ON_DEVICE uint64_t load_word(const uint8_t *bytes)
+/* Nine bytes. */
+struct long_word {
+    uint64_t word;
+    uint32_t last;
+};
+
+ON_DEVICE struct long_word load_long_word(const uint8_t *bytes)
 {
     const uint32_t *words = (const uint32_t *)((uintptr_t)bytes & ~(uintptr_t)3);
-    uint32_t a = __ldg(words), b = __ldg(words + 1), c = __ldg(words + 2),
-             shift = 8 * (uint32_t)(uintptr_t)bytes;
-    return (uint64_t)low_bits_from(b, c, shift) << 32 | low_bits_from(a, b, shift);
+    uint32_t a = __ldg(words), b = __ldg(words + 1), c = __ldg(words + 2);
+    uint32_t shift = 8 * (uint32_t)(uintptr_t)bytes % 32;
+    return {(uint64_t)low_bits_from(b, c, shift) << 32 | low_bits_from(a, b, shift),
+            c >> shift & 255};
 }
 
-/* Reads all that a match could cover, even past the data's end. */
+ON_DEVICE uint64_t load_word(const uint8_t *bytes)
+{
+    return load_long_word(bytes).word;
+}
+
+/* Reads more than a match could cover, even past the data's end. It has no branch, so that the
+ * loads for several distances are in flight together. */
 ON_DEVICE int common_length(const struct site *site, unsigned distance)
 {
-    enum { BY_LANES = PNG_LANES * WORD };
-    const uint8_t *here = site->bytes, *there = here - distance;
-    uint64_t difference =
-        load_word(here + WORD * threadIdx.x) ^ load_word(there + WORD * threadIdx.x);
-    int own = WORD * threadIdx.x + lowest_bit(difference) / 8;
-    unsigned differing = __ballot_sync(~0U, difference != 0);
-    int length = __shfl_sync(~0U, own, __ffs(differing) - 1);
-    if (!differing)
-        length = BY_LANES + (__ldg(here + BY_LANES) != __ldg(there + BY_LANES)           ? 0
-                             : __ldg(here + BY_LANES + 1) != __ldg(there + BY_LANES + 1) ? 1
-                                                                                         : 2);
+    int first = (WORD + 1) * threadIdx.x;
+    struct long_word here = load_long_word(site->bytes + first),
+                     there = load_long_word(site->bytes - distance + first);
+    int own = here.word != there.word ? lowest_bit(here.word ^ there.word) / 8 : WORD;
+    unsigned ends =
+        __ballot_sync(~0U, own < WORD || here.last != there.last || threadIdx.x == PNG_LANES - 1);
+    int length = __shfl_sync(~0U, first + own, __ffs(ends) - 1);
     return MIN(length, site->longest);
+}
+
+ON_DEVICE void remember_alone(struct matcher *matcher, int position, uint64_t word, uint64_t bucket)
+{
+    matcher->tables->by_long_hash[long_hash(word)] = bucket << 16 | (uint16_t)position;
+    matcher->tables->by_short_hash[short_hash(word)] = (uint16_t)position;
 }
 
 ON_DEVICE void remember(struct matcher *matcher, int position, uint64_t word, uint64_t bucket)
 {
     __syncwarp();
-    if (threadIdx.x == 0) {
-        matcher->tables->by_long_hash[long_hash(word)] = bucket << 16 | (uint16_t)position;
-        matcher->tables->by_short_hash[short_hash(word)] = (uint16_t)position;
-    }
+    if (threadIdx.x == 0)
+        remember_alone(matcher, position, word, bucket);
     __syncwarp();
+}
+
+/* As far as the first word tells. */
+ON_DEVICE rating try_word(const struct site *site, uint64_t word, unsigned distance, rating best)
+{
+    distance = usable_distance(site, distance);
+    uint64_t difference = word ^ load_word(site->bytes - distance);
+    rating rated = rate(difference ? lowest_bit(difference) / 8 : WORD, distance);
+    return MAX(rated, best);
+}
+
+/* Each lane does the search that follows if all before it miss. Those count up to the first that
+ * may not be a miss, or that an earlier one could have changed. Photographs have little but misses.
+ */
+ON_DEVICE int pass_misses(struct matcher *matcher, int position, int end)
+{
+    int lane = threadIdx.x;
+    for (int passed = PNG_LANES; passed == PNG_LANES && position < end;) {
+        int misses = MIN(matcher->misses + lane, (int)MAX_MISSES), step = 1 + skip_after(misses),
+            reach = lane + 1;
+        if (skip_after(matcher->misses + PNG_LANES) > 0) {
+            reach = step;
+            for (int distance = 1; distance < PNG_LANES; distance *= 2) {
+                int before = __shfl_up_sync(~0U, reach, distance);
+                reach += lane >= distance ? before : 0;
+            }
+        }
+        int own = position + reach - step;
+        const struct site site = site_at(matcher, MIN(own, end - 1));
+        uint64_t word = load_word(site.bytes),
+                 bucket = matcher->tables->by_long_hash[long_hash(word)];
+        uint16_t similar = matcher->tables->by_short_hash[short_hash(word)];
+        rating best = try_word(&site, word, matcher->last_distance, 0);
+        best = try_word(&site, word, (uint16_t)(site.position - bucket), best);
+        struct match match =
+            rated_match(try_word(&site, word, (uint16_t)(site.position - similar), best));
+        unsigned alike =
+            __match_any_sync(~0U, long_hash(word)) | __match_any_sync(~0U, short_hash(word));
+        match.gain = match.length < MIN_MATCH ? 0 : gain_of(matcher, word, match);
+        unsigned doubts = __ballot_sync(~0U, own >= end || __ffs(alike) <= lane ||
+                                                 match.length == WORD || !is_miss(match, misses));
+        passed = doubts ? __ffs(doubts) - 1 : PNG_LANES;
+        __syncwarp();
+        if (lane < passed)
+            remember_alone(matcher, own, word, bucket);
+        __syncwarp();
+        if (passed > 0)
+            position += __shfl_sync(~0U, reach, passed - 1);
+        matcher->misses = MIN(matcher->misses + passed, (int)MAX_MISSES);
+        matcher->searches += passed;
+    }
+    return position;
 }
 
 /* Of lanes with one hash, the last writes what all would have, one after another. */
@@ -69,6 +133,9 @@ ON_DEVICE void remember_lanes(struct matcher *matcher, int first, unsigned lanes
 
 ON_DEVICE void remember_within(struct matcher *matcher, struct remembered part)
 {
+    enum { AHEAD = 512 };
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(
+        matcher->data + MIN(part.end + AHEAD + 32 * (int)threadIdx.x, matcher->size)));
     __syncwarp();
     for (int first = part.start; first < part.end; first += PNG_LANES) {
         if (first >= part.middle_end)

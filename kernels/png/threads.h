@@ -46,13 +46,6 @@ ON_DEVICE void store_sixteen(void *to, struct sixteen_bytes bytes)
            memcpy(ALIGNED(to, 16), &bytes, 16));
 }
 
-ON_DEVICE struct sixteen_bytes load_sixteen(const void *from)
-{
-    struct sixteen_bytes bytes;
-    EITHER(bytes = *(const struct sixteen_bytes *)from, memcpy(&bytes, ALIGNED(from, 16), 16));
-    return bytes;
-}
-
 /* The 32 bits that begin `offset` % 32 bits into `low`, where the lowest come first. */
 ON_DEVICE uint32_t low_bits_from(uint32_t low, uint32_t high, uint32_t offset)
 {
@@ -67,18 +60,12 @@ struct adler_part {
     uint32_t sum, weighted;
 };
 
-/* For eight bytes, of which the first is `left` from the end of the data. Those past it are zeros.
- */
-ON_DEVICE struct adler_part adler_of_eight(uint64_t bytes, uint32_t left)
+/* For a few bytes, from one that is `left` from the data's end. `late` sums each times its distance
+ * from that one. */
+ON_DEVICE struct adler_part adler_part_of(uint32_t sum, uint32_t late, uint32_t left)
 {
-    uint32_t sum = 0, early = 0;
-    UNROLL
-    for (int i = 0; i < 8; i++) {
-        sum += sample_at(bytes, i);
-        early += i * sample_at(bytes, i);
-    }
-    struct adler_part part = {sum,
-                              (left % ADLER_MODULUS * sum + ADLER_MODULUS - early) % ADLER_MODULUS};
+    struct adler_part part = {
+        sum, (left % ADLER_MODULUS * sum + ADLER_MODULUS - late % ADLER_MODULUS) % ADLER_MODULUS};
     return part;
 }
 

@@ -126,14 +126,15 @@ static uintptr_t start_zones(struct gpu_memory *memory, uintptr_t start)
 {
     uintptr_t *next = memory->next;
     next[ZONE_DECODING] = MAX(next[ZONE_DECODING], next[ZONE_ENCODING]);
-    next[ZONE_FILTERED] = MAX(next[ZONE_FILTERED], next[ZONE_ENCODED]);
+    next[ZONE_FILTERED] =
+        MAX(next[ZONE_FILTERED], MAX(next[ZONE_ENCODED], next[ZONE_DECODING_SPARE]));
     for (enum gpu_zone zone = 0; zone < ZONE_ENCODING; zone++) {
         size_t size = ROUND_UP(next[zone], GPU_CACHE_LINE);
         next[zone] = start;
         start += size;
     }
     next[ZONE_ENCODING] = next[ZONE_DECODING];
-    next[ZONE_ENCODED] = next[ZONE_FILTERED];
+    next[ZONE_ENCODED] = next[ZONE_DECODING_SPARE] = next[ZONE_FILTERED];
     return start;
 }
 

@@ -53,10 +53,18 @@ static int group_pictures(const struct grouper *grouper)
                     MAX_GROUP_PICTURES);
 }
 
+static size_t group_bytes_for(const struct grouper *grouper, const struct gpu_job *job)
+{
+    struct gpu_coders coders = job->picture.coders;
+    int width = MAX(coders.decoder ? coders.decoder->coder.width : 1,
+                    coders.encoder ? coders.encoder->coder.width : 1);
+    return MAX(grouper->group_bytes * width, 1);
+}
+
 static double groups_in(const struct grouper *grouper, const struct gpu_job_list *lane)
 {
     return fmax((double)lane->count / group_pictures(grouper),
-                (double)lane->device_bytes / (double)MAX(grouper->group_bytes, 1));
+                (double)lane->device_bytes / (double)group_bytes_for(grouper, lane->first));
 }
 
 static double waiting_groups(const struct grouper *grouper)
@@ -136,12 +144,12 @@ static bool take_group(struct stream *stream)
     if (!waiting || rank >= streams_for(waiting->first))
         return false;
     stream->group.count = 0;
+    stream->group.usual_bytes = group_bytes_for(grouper, waiting->first);
     do {
         stream->group.pictures[stream->group.count++] = &waiting->first->picture;
         list_add(jobs, list_take(waiting));
     } while (waiting->first && jobs->count < group_pictures(grouper) &&
-             jobs->device_bytes + waiting->first->device_bytes <= grouper->group_bytes);
-    stream->group.usual_bytes = grouper->group_bytes;
+             jobs->device_bytes + waiting->first->device_bytes <= stream->group.usual_bytes);
     stream->group.has_spent_inputs = false;
     return true;
 }
@@ -179,7 +187,7 @@ static bool retry_with_less(struct stream *stream)
     if (grouper->serving != stream->bit) {
         grouper->serving &= ~stream->bit;
     } else if (stream->jobs.count > 1 || stream->jobs.device_bytes < stream->group.usual_bytes) {
-        grouper->group_bytes = stream->jobs.device_bytes / 2;
+        grouper->group_bytes = MIN(stream->jobs.device_bytes, grouper->group_bytes) / 2;
         grouper->successes = 0;
     } else {
         return false;

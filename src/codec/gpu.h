@@ -7,7 +7,7 @@
 #include "codec/codec.h"
 #include "codec/gpu_coding.h"
 
-/* The parts of a group's memory on the device. Each of the last two takes the place of others. */
+/* The parts of a group's memory on the device. Each of the last three lies over another. */
 enum gpu_zone {
     ZONE_SENT,
     ZONE_RETURNED, /* pixels for the CPU */
@@ -16,6 +16,7 @@ enum gpu_zone {
                     */
     ZONE_ENCODING, /* its other scratch; over ZONE_DECODING */
     ZONE_ENCODED,  /* its results, end to end from the zone's start; over ZONE_FILTERED */
+    ZONE_DECODING_SPARE, /* more of the decoder's scratch; over ZONE_FILTERED */
     GPU_ZONES,
 };
 
@@ -44,6 +45,9 @@ struct gpu_codings {
 struct gpu_coder {
     const char *name;
     size_t size; /* of its struct for one picture, which begins with a gpu_coding */
+    /* How many times the usual memory its groups should have. A group whose passes mostly wait
+     * takes as long whatever its size. */
+    int width;
     /* Sets the pointers that are its own. Those of each gpu_coding are set. */
     void (*place)(const struct gpu_codings *codings, struct gpu_memory *memory);
     /* The queue is entered, and does not wait. */

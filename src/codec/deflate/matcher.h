@@ -63,6 +63,76 @@ struct site {
     int longest;
 };
 
+enum {
+    MATCH_PRICE = 8,        /* bits, beside those that grow with the distance */
+    SEARCHES_PER_SKIP = 16, /* vain ones, for each further byte that is passed over */
+    MAX_MISSES = 255 * SEARCHES_PER_SKIP,
+    LONG_MATCH = 128,
+    THOROUGH_SPACING = 32, /* bytes for each search so far, from which on they can be thorough */
+    THOROUGH_ROUNDS = 4,
+};
+
+struct match {
+    int length, distance;
+    int gain; /* about the bits saved */
+};
+
+/* A length above an inverted distance, so that the greater of two is the better. */
+typedef uint32_t rating;
+
+PORTABLE int rated_length(rating rated)
+{
+    return (int)(rated >> 16);
+}
+
+PORTABLE struct match rated_match(rating rated)
+{
+    struct match match = {rated_length(rated), UINT16_MAX - (uint16_t)rated, 0};
+    return match;
+}
+
+PORTABLE struct site site_at(const struct matcher *matcher, int position)
+{
+    struct site site = {matcher->data + position, position,
+                        (unsigned)MIN(position, (int)MAX_DISTANCE),
+                        MIN(matcher->size - position, (int)MAX_MATCH)};
+    return site;
+}
+
+/* The price of the bytes as literals is estimated from the first word. */
+PORTABLE int gain_of(const struct matcher *matcher, uint64_t word, struct match match)
+{
+    int surcharge = 0;
+    UNROLL_BY(8)
+    for (int i = 0; i < WORD; i++)
+        surcharge += matcher->surcharges[word >> 8 * i & 255] & -(i < match.length);
+    return match.length + surcharge * MAX(match.length, (int)WORD) / WORD - MATCH_PRICE -
+           highest_bit(match.distance);
+}
+
+/* Any distance may be tried, since the tables hold stale positions too. */
+PORTABLE unsigned usable_distance(const struct site *site, unsigned distance)
+{
+    return distance - 1 < site->farthest ? distance : 1;
+}
+
+PORTABLE rating rate(int length, unsigned distance)
+{
+    return length << 16 | (UINT16_MAX - distance);
+}
+
+/* The bytes that are passed over after a vain search. */
+PORTABLE int skip_after(int misses)
+{
+    return MAX(misses, 0) / SEARCHES_PER_SKIP;
+}
+
+/* After many misses, a slight gain is not worth breaking a long run of literals. */
+PORTABLE bool is_miss(struct match match, int misses)
+{
+    return match.gain <= skip_after(misses) / 2;
+}
+
 /* The positions in a match that join the tables: all up to `head_end`, those up to `middle_end`
  * whose word does not end in 0, and all from `tail` on. */
 struct remembered {

@@ -3,47 +3,10 @@
 #ifndef CODEC_DEFLATE_SEARCH_H
 #define CODEC_DEFLATE_SEARCH_H
 
-enum {
-    MATCH_PRICE = 8,        /* bits, beside those that grow with the distance */
-    SEARCHES_PER_SKIP = 16, /* vain ones, for each further byte that is passed over */
-    MAX_MISSES = 255 * SEARCHES_PER_SKIP,
-    LONG_MATCH = 128,
-    THOROUGH_SPACING = 32, /* bytes for each search so far, from which on they can be thorough */
-    THOROUGH_ROUNDS = 4,
-};
-
-struct match {
-    int length, distance;
-    int gain; /* about the bits saved */
-};
-
-/* A length above an inverted distance, so that the greater of two is the better. */
-typedef uint32_t rating;
-
-SEARCHING int rated_length(rating rated)
-{
-    return (int)(rated >> 16);
-}
-
-SEARCHING struct match rated_match(rating rated)
-{
-    struct match match = {rated_length(rated), UINT16_MAX - (uint16_t)rated, 0};
-    return match;
-}
-
-SEARCHING struct site site_at(const struct matcher *matcher, int position)
-{
-    struct site site = {matcher->data + position, position,
-                        (unsigned)MIN(position, (int)MAX_DISTANCE),
-                        MIN(matcher->size - position, (int)MAX_MATCH)};
-    return site;
-}
-
-/* Any distance may be tried, since the tables hold stale positions too. */
 SEARCHING rating try_distance(const struct site *site, unsigned distance, rating best)
 {
-    distance = distance - 1 < site->farthest ? distance : 1;
-    rating rated = common_length(site, distance) << 16 | (UINT16_MAX - distance);
+    distance = usable_distance(site, distance);
+    rating rated = rate(common_length(site, distance), distance);
     return MAX(rated, best);
 }
 
@@ -62,17 +25,6 @@ SEARCHING rating lengthen(const struct matcher *matcher, const struct site *site
             best = try_distance(site, (uint16_t)(site->position + offset - bucket), best);
     }
     return best;
-}
-
-/* The price of the bytes as literals is estimated from the first word. */
-SEARCHING int gain_of(const struct matcher *matcher, const uint8_t *bytes, struct match match)
-{
-    int surcharge = 0;
-    UNROLL_BY(8)
-    for (int i = 0; i < WORD; i++)
-        surcharge += matcher->surcharges[bytes[i]] & -(i < match.length);
-    return match.length + surcharge * MAX(match.length, (int)WORD) / WORD - MATCH_PRICE -
-           highest_bit(match.distance);
 }
 
 /* A word must remain at `position`, and a byte precede it. */
@@ -99,7 +51,7 @@ SEARCHING struct match search(struct matcher *matcher, int position, bool thorou
             best = lengthen(matcher, &site, best);
     }
     struct match match = rated_match(best);
-    match.gain = gain_of(matcher, site.bytes, match);
+    match.gain = gain_of(matcher, word, match);
     return match;
 }
 
@@ -147,11 +99,10 @@ SEARCHING int match_block(struct matcher *matcher, struct sequence *sequences)
     while (position < MIN(search_end, block_end) && count < BLOCK_SEQUENCES) {
         bool thorough = matcher->searches < position / THOROUGH_SPACING;
         struct match match = search(matcher, position, thorough);
-        /* After many misses, a slight gain is not worth breaking a long run of literals. */
-        int skip = MAX(matcher->misses, 0) / SEARCHES_PER_SKIP;
-        if (match.gain <= skip / 2) {
+        if (is_miss(match, matcher->misses)) {
+            position += 1 + skip_after(matcher->misses);
             matcher->misses = MIN(matcher->misses + 1, (int)MAX_MISSES);
-            position += 1 + skip;
+            position = pass_misses(matcher, position, MIN(search_end, block_end));
             continue;
         }
         int unseen = position + 1;

@@ -41,6 +41,13 @@ SEARCHING void remember_position(struct matcher *matcher, int position)
     remember(matcher, position, word, matcher->tables->by_long_hash[long_hash(word)]);
 }
 
+/* May do the searches from `position` on that are misses, and return the position of the next. */
+SEARCHING int pass_misses(struct matcher *matcher, int position, int end)
+{
+    (void)matcher, (void)end;
+    return position;
+}
+
 /* The middle is whole words. */
 SEARCHING void remember_within(struct matcher *matcher, struct remembered part)
 {

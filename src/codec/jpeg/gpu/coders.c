@@ -88,7 +88,9 @@ static bool launch_decoding(struct queue *queue, const struct gpu_codings *codin
 }
 
 const struct gpu_decoder jpeg_gpu_decoder = {
-    {"JPEG", sizeof(struct jpeg_decoding), place_decodings, launch_decoding}, decoder_takes, pack};
+    {"JPEG", sizeof(struct jpeg_decoding), 1, place_decodings, launch_decoding},
+    decoder_takes,
+    pack};
 
 static bool prepare(struct gpu_coding *coding, const struct picture *picture,
                     const struct write_options *options)
@@ -137,7 +139,7 @@ static bool put(struct writer *writer, void *encoded, size_t size, struct gpufil
 }
 
 const struct gpu_encoder jpeg_gpu_encoder = {
-    {"JPEG", sizeof(struct jpeg_encoding), place_encodings, launch_encoding},
+    {"JPEG", sizeof(struct jpeg_encoding), 1, place_encodings, launch_encoding},
     encoder_takes,
     prepare,
     put};

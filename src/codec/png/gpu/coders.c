@@ -149,7 +149,7 @@ static void place_decoding(struct png_decoding *decoding, struct gpu_memory *mem
         gpu_take(memory, ZONE_DECODING, decoding->most_sections * sizeof(struct section));
     decoding->spans = gpu_take(memory, ZONE_DECODING, decoding->most_spans * sizeof(struct span));
     decoding->places = gpu_take(memory, ZONE_DECODING, place_bytes);
-    decoding->filtered = gpu_take(memory, ZONE_DECODING, size + OVERREAD);
+    decoding->filtered = gpu_take(memory, ZONE_DECODING_SPARE, size + OVERREAD);
     if (expands)
         stored->pixels = (uint8_t *)decoding->places;
 }
@@ -167,7 +167,7 @@ static bool launch_decoding(struct queue *queue, const struct gpu_codings *codin
 }
 
 const struct gpu_decoder png_gpu_decoder = {
-    {"PNG", sizeof(struct png_decoding), place_decodings, launch_decoding}, decoder_takes, pack};
+    {"PNG", sizeof(struct png_decoding), 2, place_decodings, launch_decoding}, decoder_takes, pack};
 
 /* Encoding */
 
@@ -185,10 +185,11 @@ static bool prepare(struct gpu_coding *coding, const struct picture *picture,
     encoding->piece_rows = MIN(piece_rows(row_bytes, options->compression), picture->height);
     encoding->piece_count = DIVIDE_UP(picture->height, encoding->piece_rows);
     uint32_t size = encoding->piece_rows * (1 + row_bytes);
-    uint32_t blocks = size / BLOCK_LITERALS + size / MIN_MATCH / BLOCK_SEQUENCES + 2;
-    /* A piece of more than 9 bits a byte has fooled the sampling of its literals, and is the CPU's.
-     */
-    encoding->room = (struct piece_room){ROUND_UP(size, 16), size / MIN_MATCH + blocks, blocks,
+    /* A piece is the CPU's if it has a match in every word, or if it takes over 9 bits a byte since
+     * it has fooled the sampling of its literals. */
+    uint32_t sequences = MIN(size / MIN_MATCH, size / WORD + BLOCK_SEQUENCES);
+    uint32_t blocks = size / BLOCK_LITERALS + sequences / BLOCK_SEQUENCES + 2;
+    encoding->room = (struct piece_room){ROUND_UP(size, 16), sequences + blocks, blocks,
                                          record_size(size + size / 8 + 1024)};
     return true;
 }
@@ -211,8 +212,8 @@ static void place_encodings(const struct gpu_codings *codings, struct gpu_memory
         encoding->tables = gpu_take(memory, ZONE_ENCODING, count * sizeof *encoding->tables);
         encoding->sequences =
             gpu_take(memory, ZONE_ENCODING, count * room.sequences * sizeof(struct sequence));
-        encoding->block_ends =
-            gpu_take(memory, ZONE_ENCODING, count * room.blocks * sizeof(uint32_t));
+        encoding->blocks =
+            gpu_take(memory, ZONE_ENCODING, count * room.blocks * sizeof *encoding->blocks);
         encoding->records = gpu_take(memory, ZONE_ENCODING, count * room.record);
         gpu_take(memory, ZONE_ENCODED, count * room.record);
     }
@@ -225,7 +226,7 @@ static bool launch_encoding(struct queue *queue, const struct gpu_codings *codin
 }
 
 const struct gpu_encoder png_gpu_encoder = {
-    {"PNG", sizeof(struct png_encoding), place_encodings, launch_encoding},
+    {"PNG", sizeof(struct png_encoding), 2, place_encodings, launch_encoding},
     encoder_takes,
     prepare,
     png_writer_put_records};

@@ -17,8 +17,8 @@ enum png_pass {
     PNG_UNFILTER, /* one thread block for a picture */
     PNG_EXPAND,   /* a palette, or a colour key */
     PNG_PREDICT,  /* chooses a predictor and filters; a warp for each row */
-    PNG_MATCH,    /* a warp for each piece */
-    PNG_WRITE,    /* makes each piece's codes and bits */
+    PNG_MATCH,    /* finds each piece's matches and makes its codes; a warp for each */
+    PNG_WRITE,    /* each piece's bits */
     PNG_LINE_UP,  /* turns the pieces' sizes into their starts; one thread block for the group */
     PNG_GATHER,   /* joins the pieces */
     PNG_PASSES,
@@ -110,6 +110,18 @@ struct png_records {
     int count;
 };
 
+struct block_header {
+    uint8_t bytes[MAX_HEADER_BYTES];
+    struct code primary, distances;
+};
+
+/* All that its bits follow from. */
+struct planned_block {
+    uint32_t sequence_count; /* 0 in a piece's first if there was no room for them all */
+    uint32_t header_bits;
+    struct block_header header;
+};
+
 /* Each piece has so many of these, one after another. */
 struct piece_room {
     uint32_t filtered, sequences, blocks, record;
@@ -125,7 +137,7 @@ struct png_encoding {
     uint8_t *filtered;
     struct match_tables *tables;
     struct sequence *sequences;
-    uint32_t *block_ends; /* among a piece's sequences */
+    struct planned_block *blocks;
     uint8_t *records;
 };
 
