@@ -17,16 +17,18 @@
 #define ON_DEVICE static __device__ __forceinline__
 #define SHARED __shared__
 #define UNROLL _Pragma("unroll")
-#define EACH_THREAD(thread) for (int thread = threadIdx.x, once = 1; once; once = 0)
+#define EACH_OF(thread, count) for (int thread = threadIdx.x, once = 1; once; once = 0)
 #define EITHER(on_gpu, on_host) on_gpu
 #else
 #define ON_DEVICE static inline
 #define SHARED
 #define UNROLL
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration
-#define EACH_THREAD(thread) for (int thread = 0; thread < BLOCK_THREADS; thread++)
+#define EACH_OF(thread, count) for (int thread = 0; thread < (count); thread++)
 #define EITHER(on_gpu, on_host) on_host
 #endif
+
+#define EACH_THREAD(thread) EACH_OF (thread, BLOCK_THREADS)
 
 ON_DEVICE void barrier(void)
 {

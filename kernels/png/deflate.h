@@ -106,6 +106,8 @@ ON_DEVICE void walk_literals(enum walk walk, struct walk_memory memory, struct w
 {
     while (at < end) {
         uint64_t bytes = load_eight(data + at / 8 * 8) >> at % 8 * 8;
+        if (at % 32 == 0)
+            prefetch(data + at + 64);
         if (walk != COUNT_SYMBOLS && at % 8 == 0 && at + 8 <= end) {
             UNROLL
             for (int i = 0; i < 8; i += 2) {
@@ -273,10 +275,11 @@ ON_DEVICE uint32_t write_block(uint32_t *words, uint32_t bit, uint32_t room,
                                const struct block *block, const struct planned_block *planned)
 {
     SHARED struct block_header header;
-    SHARED uint32_t literals[PNG_THREADS], sizes[PNG_THREADS];
+    SHARED uint32_t literals[256], sizes[PNG_THREADS];
     EACH_THREAD (thread) {
         const struct code *primary = &planned->header.primary;
-        literals[thread] = (uint32_t)primary->bits[thread] << 4 | primary->lengths[thread];
+        for (int byte = thread; byte < COUNT_OF(literals); byte += PNG_THREADS)
+            literals[byte] = (uint32_t)primary->bits[byte] << 4 | primary->lengths[byte];
         for (size_t at = thread; at < sizeof header; at += PNG_THREADS)
             ((uint8_t *)&header)[at] = ((const uint8_t *)&planned->header)[at];
     }

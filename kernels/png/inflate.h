@@ -11,7 +11,7 @@ ON_DEVICE const uint32_t *stream_words(const struct png_decoding *decoding)
     return (const uint32_t *)(const void *)decoding->base.packed;
 }
 
-enum { SIFTED_WORDS = 8 * PNG_THREADS, MAX_SUSPECTS = 64 };
+enum { SIFTED_WORDS = 1024, MAX_SUSPECTS = PNG_LANES };
 
 struct suspects {
     uint8_t used[512]; /* how much of a header's code three lengths take */
@@ -47,38 +47,38 @@ ON_DEVICE void find_start(struct png_decoding *decoding, uint32_t index)
 {
     SHARED struct suspects suspects;
     const uint32_t *words = stream_words(decoding);
-    EACH_THREAD (thread) {
-        for (int three = thread; three < COUNT_OF(suspects.used); three += PNG_THREADS) {
+    EACH_LANE (lane) {
+        for (int three = lane; three < COUNT_OF(suspects.used); three += PNG_LANES) {
             int used = 0;
             for (int lengths = three; lengths; lengths >>= 3)
                 used += lengths & 7 ? HEADER_TABLE_SIZE >> (lengths & 7) : 0;
             suspects.used[three] = (uint8_t)used;
         }
-        if (thread == 0)
+        if (lane == 0)
             suspects.first = index == 0 ? 0 : NOWHERE;
     }
     barrier();
     uint32_t end = MIN((index + 1) * (STRETCH_BITS / 32), decoding->bits / 32);
     for (uint32_t first = index * (STRETCH_BITS / 32); first < end && suspects.first == NOWHERE;
          first += SIFTED_WORDS) {
-        EACH_THREAD (thread)
-            if (thread == 0)
+        EACH_LANE (lane)
+            if (lane == 0)
                 suspects.count = 0;
         barrier();
-        EACH_THREAD (thread)
-            for (uint32_t word = first + thread; word < MIN(first + SIFTED_WORDS, end);
-                 word += PNG_THREADS)
+        EACH_LANE (lane)
+            for (uint32_t word = first + lane; word < MIN(first + SIFTED_WORDS, end);
+                 word += PNG_LANES)
                 sift_word(&suspects, words, word);
         barrier();
-        EACH_THREAD (thread)
-            if (thread < (int)MIN(suspects.count, (uint32_t)MAX_SUSPECTS) &&
-                read_codes(words, suspects.bits[thread] + 3, suspects.tables[thread], NULL))
-                atomic_min(&suspects.first, suspects.bits[thread]);
+        EACH_LANE (lane)
+            if (lane < (int)MIN(suspects.count, (uint32_t)MAX_SUSPECTS) &&
+                read_codes(words, suspects.bits[lane] + 3, suspects.tables[lane], NULL))
+                atomic_min(&suspects.first, suspects.bits[lane]);
         barrier();
     }
     struct stretch found = {suspects.first, 0, NOWHERE, NOWHERE};
-    EACH_THREAD (thread)
-        if (thread == 0)
+    EACH_LANE (lane)
+        if (lane == 0)
             decoding->stretches[index] = found;
 }
 
@@ -458,18 +458,31 @@ ON_DEVICE struct adler_part resolve_thread(const struct png_decoding *decoding, 
     return adler_part_of(sum, late, MAX(left, 0));
 }
 
-ON_DEVICE void resolve_places(struct png_decoding *decoding, uint32_t block)
+/* A picture's few thread blocks take its tiles in order, so most places lead to resolved ones. */
+ON_DEVICE void resolve_places(struct png_decoding *decoding)
 {
-    SHARED uint32_t sums[2];
-    EACH_THREAD (thread)
-        if (thread < 2)
-            sums[thread] = 0;
-    barrier();
+    SHARED uint32_t sums[2], tiles[2];
+    SHARED struct adler_part parts[PNG_THREADS];
     EACH_THREAD (thread) {
-        struct adler_part part =
-            resolve_thread(decoding, block * PNG_THREADS * THREAD_PLACES + thread);
-        threads_add(&sums[0], part.sum, thread);
-        threads_add(&sums[1], part.weighted, thread);
+        parts[thread].sum = parts[thread].weighted = 0;
+        if (thread == 0)
+            sums[0] = sums[1] = 0, tiles[0] = atomic_add(&decoding->tiles_taken, 1);
+    }
+    barrier();
+    for (int turn = 0; tiles[turn] * TILE_PLACES < decoding->filtered_size; turn ^= 1) {
+        EACH_THREAD (thread) {
+            uint32_t next = thread == 0 ? atomic_add(&decoding->tiles_taken, 1) : 0;
+            struct adler_part part = resolve_thread(decoding, tiles[turn] * TILE_PLACES + thread);
+            parts[thread].sum += part.sum;
+            parts[thread].weighted = (parts[thread].weighted + part.weighted) % ADLER_MODULUS;
+            if (thread == 0)
+                tiles[turn ^ 1] = next;
+        }
+        barrier();
+    }
+    EACH_THREAD (thread) {
+        threads_add(&sums[0], parts[thread].sum % ADLER_MODULUS, thread);
+        threads_add(&sums[1], parts[thread].weighted, thread);
     }
     barrier();
     EACH_THREAD (thread)

@@ -42,17 +42,13 @@ ON_DEVICE int common_length(const struct site *site, unsigned distance)
     return MIN(length, site->longest);
 }
 
-ON_DEVICE void remember_alone(struct matcher *matcher, int position, uint64_t word, uint64_t bucket)
-{
-    matcher->tables->by_long_hash[long_hash(word)] = bucket << 16 | (uint16_t)position;
-    matcher->tables->by_short_hash[short_hash(word)] = (uint16_t)position;
-}
-
 ON_DEVICE void remember(struct matcher *matcher, int position, uint64_t word, uint64_t bucket)
 {
     __syncwarp();
-    if (threadIdx.x == 0)
-        remember_alone(matcher, position, word, bucket);
+    if (threadIdx.x == 0) {
+        matcher->tables->by_long_hash[long_hash(word)] = bucket << 16 | (uint16_t)position;
+        matcher->tables->by_short_hash[short_hash(word)] = (uint16_t)position;
+    }
     __syncwarp();
 }
 
@@ -83,22 +79,29 @@ ON_DEVICE int pass_misses(struct matcher *matcher, int position, int end)
         }
         int own = position + reach - step;
         const struct site site = site_at(matcher, MIN(own, end - 1));
-        uint64_t word = load_word(site.bytes),
-                 bucket = matcher->tables->by_long_hash[long_hash(word)];
-        uint16_t similar = matcher->tables->by_short_hash[short_hash(word)];
+        uint64_t word = load_word(site.bytes);
+        uint64_t *slot = &matcher->tables->by_long_hash[long_hash(word)], bucket = *slot;
+        uint16_t *short_slot = &matcher->tables->by_short_hash[short_hash(word)],
+                 similar = *short_slot;
+        prefetch(matcher->data + MIN(own + PNG_LANES * step, end));
         rating best = try_word(&site, word, matcher->last_distance, 0);
+        unsigned earlier = (1U << lane) - 1, alike = __match_any_sync(~0U, short_hash(word));
+        bool is_outdated = __match_any_sync(~0U, long_hash(word)) & earlier;
+        int nearest = __shfl_sync(~0U, own, bit_length(alike & earlier) - 1);
         best = try_word(&site, word, (uint16_t)(site.position - bucket), best);
-        struct match match =
-            rated_match(try_word(&site, word, (uint16_t)(site.position - similar), best));
-        unsigned alike =
-            __match_any_sync(~0U, long_hash(word)) | __match_any_sync(~0U, short_hash(word));
+        best = try_word(&site, word,
+                        (uint16_t)(site.position - (alike & earlier ? nearest : similar)), best);
+        struct match match = rated_match(best);
         match.gain = match.length < MIN_MATCH ? 0 : gain_of(matcher, word, match);
-        unsigned doubts = __ballot_sync(~0U, own >= end || __ffs(alike) <= lane ||
-                                                 match.length == WORD || !is_miss(match, misses));
-        passed = doubts ? __ffs(doubts) - 1 : PNG_LANES;
+        unsigned doubts = __ballot_sync(~0U, own >= end || is_outdated || match.length == WORD ||
+                                                 !is_miss(match, misses));
+        unsigned certain = (doubts & -doubts) - 1;
+        passed = __popc(certain);
         __syncwarp();
         if (lane < passed)
-            remember_alone(matcher, own, word, bucket);
+            *slot = bucket << 16 | (uint16_t)own;
+        if (bit_length(alike & certain) == lane + 1)
+            *short_slot = (uint16_t)own;
         __syncwarp();
         if (passed > 0)
             position += __shfl_sync(~0U, reach, passed - 1);
@@ -134,8 +137,7 @@ ON_DEVICE void remember_lanes(struct matcher *matcher, int first, unsigned lanes
 ON_DEVICE void remember_within(struct matcher *matcher, struct remembered part)
 {
     enum { AHEAD = 512 };
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(
-        matcher->data + MIN(part.end + AHEAD + 32 * (int)threadIdx.x, matcher->size)));
+    prefetch(matcher->data + MIN(part.end + AHEAD + 32 * (int)threadIdx.x, matcher->size));
     __syncwarp();
     for (int first = part.start; first < part.end; first += PNG_LANES) {
         if (first >= part.middle_end)

@@ -21,7 +21,7 @@ ON_DEVICE void run_decoding_pass(enum png_pass pass, struct png_decoding *decodi
     } else if (pass == PNG_PLACE && decoding->is_linked) {
         place_sections(decoding, block, blocks);
     } else if (pass == PNG_RESOLVE && !decoding->base.verdict->is_irregular) {
-        resolve_places(decoding, block);
+        resolve_places(decoding);
     } else if (pass == PNG_UNFILTER) {
         unfilter_picture(decoding);
     } else if (pass == PNG_EXPAND) {

@@ -14,7 +14,7 @@ namespace
 constexpr int LEAST_BLOCKS = 2;
 
 template <int PASS>
-__global__ void __launch_bounds__(PNG_THREADS, LEAST_BLOCKS)
+__global__ void __launch_bounds__(WAVEFRONT_THREADS, LEAST_BLOCKS)
     png_kernel(const __grid_constant__ png_launch job)
 {
     run_pass(png_pass(PASS), &job, blockIdx.x);

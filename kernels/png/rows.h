@@ -69,19 +69,21 @@ ON_DEVICE void unfilter_group(const struct png_decoding *decoding, int channels,
         decoding->base.verdict->is_irregular = true;
 }
 
-/* A wavefront: each thread has a row, a step behind the thread above, and then the row PNG_THREADS
- * further down. A picture stays in one thread block, so that none ever waits for another. */
+/* A wavefront: each thread has a row, a step behind the thread above, and then the row
+ * WAVEFRONT_THREADS further down. A picture stays in one thread block, so that none ever waits for
+ * another. */
 ON_DEVICE void unfilter_rows(const struct png_decoding *decoding, int channels)
 {
-    SHARED struct row_edge edges[PNG_THREADS];
+    SHARED struct row_edge edges[WAVEFRONT_THREADS];
     int width = decoding->stored.width, height = decoding->stored.height;
-    int groups = DIVIDE_UP(width, GPU_ROW_PIXELS), period = MAX(groups, (int)PNG_THREADS);
-    int steps = (height - 1) / PNG_THREADS * period + (height - 1) % PNG_THREADS + groups;
+    int groups = DIVIDE_UP(width, GPU_ROW_PIXELS), period = MAX(groups, (int)WAVEFRONT_THREADS);
+    int steps =
+        (height - 1) / WAVEFRONT_THREADS * period + (height - 1) % WAVEFRONT_THREADS + groups;
     for (int lap = 0, lead = 0; steps > 0; steps--) {
-        EACH_THREAD (thread) {
+        EACH_OF (thread, WAVEFRONT_THREADS) {
             bool is_behind = thread > lead;
             int group = lead - thread + (is_behind ? period : 0),
-                y = (lap - is_behind) * PNG_THREADS + thread;
+                y = (lap - is_behind) * WAVEFRONT_THREADS + thread;
             if (group < groups && y >= 0 && y < height)
                 unfilter_group(decoding, channels, group * GPU_ROW_PIXELS, y, &edges[thread]);
         }

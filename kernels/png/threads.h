@@ -7,12 +7,7 @@
 #define BLOCK_THREADS PNG_THREADS
 #include "kernels/threads.h"
 
-#ifdef __CUDACC__
-#define EACH_LANE(lane) EACH_THREAD (lane)
-#else
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration
-#define EACH_LANE(lane) for (int lane = 0; lane < PNG_LANES; lane++)
-#endif
+#define EACH_LANE(lane) EACH_OF (lane, PNG_LANES)
 
 /* Every lane calls it, in one phase. Afterwards each has the whole sum. */
 ON_DEVICE void lanes_add(uint32_t *sum, uint32_t value)
@@ -39,6 +34,15 @@ struct sixteen_bytes {
 
 /* For memory that other threads of the launch may be writing. */
 #define LOAD_FRESH(pointer) EITHER(__ldcg(pointer), *(pointer))
+
+ON_DEVICE void prefetch(const void *address)
+{
+#ifdef __CUDACC__
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#else
+    (void)address;
+#endif
+}
 
 ON_DEVICE void store_sixteen(void *to, struct sixteen_bytes bytes)
 {

@@ -206,7 +206,7 @@ static bool fetch_results(struct group_run *run)
         picture->encoded_size = run->verdicts[i].encoded_size;
         size_t size = is_encoded ? picture->encoded_size : pixel_bytes(picture->chain->output);
         group->has_spent_inputs = true;
-        if (!buffer_reserve(&picture->memory, size, run->error))
+        if (!buffer_reserve_amply(&picture->memory, size, run->error))
             return false;
         run->spans[count++] = (struct host_span){picture->memory.data, size};
     }

@@ -18,7 +18,7 @@ static bool may_be_decoded(const struct job_input *input)
 {
     if (input->medium != MEDIUM_FILE)
         return input->medium == MEDIUM_BYTES &&
-               file_may_suit_gpu((struct bytes){input->data, input->size});
+               gpu_decoder_for_file((struct bytes){input->data, input->size});
     const char *dot = strrchr(input->path, '.');
     enum format named = dot ? format_from_extension(dot + 1) : FORMAT_NONE;
     return named == FORMAT_NONE || format_has_gpu_coder(named);
@@ -93,7 +93,8 @@ static bool take_pixels(struct gpu_job *job, struct gpufilter_error *error)
         return true;
     }
     struct view rows = {.image = gpu_picture_rows(picture->chain->input, NULL)};
-    if (!buffer_reserve(&picture->memory, (size_t)rows.image.stride * rows.image.height, error))
+    if (!buffer_reserve_amply(&picture->memory, (size_t)rows.image.stride * rows.image.height,
+                              error))
         return false;
     rows.image.pixels = picture->memory.data;
     if (array)

@@ -58,7 +58,7 @@ static size_t group_bytes_for(const struct grouper *grouper, const struct gpu_jo
     struct gpu_coders coders = job->picture.coders;
     int width = MAX(coders.decoder ? coders.decoder->coder.width : 1,
                     coders.encoder ? coders.encoder->coder.width : 1);
-    return MAX(grouper->group_bytes * width, 1);
+    return MAX(grouper->group_bytes * MIN(width, grouper->most_width), 1);
 }
 
 static double groups_in(const struct grouper *grouper, const struct gpu_job_list *lane)
@@ -261,6 +261,9 @@ static void *run_stream(void *context)
     stream.bit = 1U << index;
     stream.group.queue = grouper->queues[index];
     grouper->has_opened |= stream.gpu != NULL;
+    if (stream.gpu) /* all streams' wide groups take half of its free memory at most */
+        grouper->most_width =
+            (int)MAX(stream.gpu->free_bytes / 2 / GPU_STREAMS / USUAL_GROUP_BYTES, 1);
     grouper->serving |= stream.bit;
     if (!stream.gpu)
         close_grouper(grouper); /* which may be open already, and have jobs waiting */
@@ -303,7 +306,8 @@ void grouper_init(struct grouper *grouper, struct engine *engine, struct reporte
                                 .team = team,
                                 .share = share_among(team->threads),
                                 .has_group = PTHREAD_COND_INITIALIZER,
-                                .group_bytes = USUAL_GROUP_BYTES};
+                                .group_bytes = USUAL_GROUP_BYTES,
+                                .most_width = 1};
 }
 
 void grouper_begin_run(struct grouper *grouper, bool may_start)

@@ -49,6 +49,7 @@ struct grouper {
     pthread_cond_t has_group;
     double busy_since_ms;
     size_t group_bytes; /* of the GPU's memory; it shrinks when that runs short */
+    int most_width;     /* of a group, in those */
     int successes;      /* of groups, since that last changed */
     int failures;       /* of single pictures, since a group last ran */
 };

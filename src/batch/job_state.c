@@ -77,8 +77,10 @@ static bool open_file(struct input *input, const char *path, struct buffer *room
         return false;
     if (!room || input->may_block)
         return true;
-    return source_peek(input->source, GPU_SIGNATURE_BYTES, &start, error) &&
-           (!file_may_suit_gpu(start) || input_load(input, room, error));
+    if (!source_peek(input->source, GPU_SIGNATURE_BYTES, &start, error))
+        return false;
+    const struct gpu_decoder *decoder = gpu_decoder_for_file(start);
+    return !decoder || !decoder->needs_file_in_memory || input_load(input, room, error);
 }
 
 bool job_open_input(struct job_state *state, struct buffer *room, struct gpufilter_error *error)

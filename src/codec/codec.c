@@ -155,9 +155,10 @@ bool format_has_gpu_coder(enum format format)
     return format != FORMAT_NONE && formats[format].reading->gpu_decoder;
 }
 
-bool file_may_suit_gpu(struct bytes start)
+const struct gpu_decoder *gpu_decoder_for_file(struct bytes start)
 {
-    return format_has_gpu_coder(format_with_signature(start));
+    enum format format = format_with_signature(start);
+    return format == FORMAT_NONE ? NULL : formats[format].reading->gpu_decoder;
 }
 
 const struct gpu_decoder *reader_gpu_decoder(struct reader *reader)

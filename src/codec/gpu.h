@@ -59,9 +59,10 @@ struct gpu_decoder {
     struct gpu_coder coder;
     /* By the header. After reader_finish(), also by what was met on the way. */
     bool (*takes)(const struct reader *reader);
-    /* For a file in memory, in place of reader_read() and reader_finish(). Fills `memory` with what
+    /* In place of reader_read() and reader_finish(). Fills `memory` with what
      * is to be sent, and a zeroed `coding`. False, with no verdict, if the file is unusual. */
     bool (*pack)(struct reader *reader, struct gpu_coding *coding, struct buffer *memory);
+    bool needs_file_in_memory;
 };
 
 struct gpu_encoder {
@@ -76,9 +77,10 @@ struct gpu_encoder {
 
 enum { GPU_SIGNATURE_BYTES = 16 };
 
-/* Whether some files of the format, or with that start, can be coded on a GPU. */
+/* Whether some files of the format can be coded on a GPU; and what would decode one with that
+ * start, or NULL. */
 bool format_has_gpu_coder(enum format format);
-bool file_may_suit_gpu(struct bytes start);
+const struct gpu_decoder *gpu_decoder_for_file(struct bytes start);
 
 /* NULL where none takes the picture. */
 const struct gpu_decoder *reader_gpu_decoder(struct reader *reader);

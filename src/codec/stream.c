@@ -236,6 +236,17 @@ bool source_take_rest(struct source *source, struct store *store, struct gpufilt
     return false;
 }
 
+size_t source_bytes_left(const struct source *source)
+{
+    struct stat file;
+    if (source->ended)
+        return source->unread.size;
+    off_t offset = lseek(source->descriptor, 0, SEEK_CUR);
+    return offset < 0 || fstat(source->descriptor, &file) < 0
+               ? SIZE_MAX
+               : source->unread.size + MAX(file.st_size - offset, 0);
+}
+
 bool source_has_ended(const struct source *source)
 {
     return source->ended;

@@ -49,6 +49,9 @@ bool source_pass_padding(struct source *source, struct gpufilter_error *error);
  * source. */
 bool source_take_rest(struct source *source, struct store *store, struct gpufilter_error *error);
 
+/* Of a file in memory or a regular one; SIZE_MAX for a pipe. */
+size_t source_bytes_left(const struct source *source);
+
 /* Whether the input's end has been met, which tells a truncation from a failure to read. */
 bool source_has_ended(const struct source *source);
 

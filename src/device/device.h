@@ -15,6 +15,7 @@ struct device {
     int index;
     int capability; /* 90 for sm_90 */
     int multiprocessors;
+    size_t free_bytes; /* of its memory, as it was opened */
     /* If set, the build has no machine code for it, and the driver compiles each kernel's PTX
      * before its first use, which takes seconds. This is then the --with-cuda-arch that would avoid
      * that. */

@@ -74,6 +74,8 @@ static bool probe_device(struct device *device, struct gpufilter_error *error)
     device->multiprocessors = properties.multiProcessorCount;
     int architecture = 10 * properties.major + properties.minor;
 
+    if (!cuda_check(cudaMemGetInfo(&device->free_bytes, &(size_t){0}), "start", error))
+        return false;
     struct cudaFuncAttributes probe;
     cudaError_t status = cudaFuncGetAttributes(&probe, native_probe_kernel());
     if (lacks_code(status)) {

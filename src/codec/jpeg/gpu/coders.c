@@ -90,7 +90,8 @@ static bool launch_decoding(struct queue *queue, const struct gpu_codings *codin
 const struct gpu_decoder jpeg_gpu_decoder = {
     {"JPEG", sizeof(struct jpeg_decoding), 1, place_decodings, launch_decoding},
     decoder_takes,
-    pack};
+    pack,
+    .needs_file_in_memory = true};
 
 static bool prepare(struct gpu_coding *coding, const struct picture *picture,
                     const struct write_options *options)

@@ -3,8 +3,10 @@
 #include "codec/deflate/levels.h"
 #include "codec/png/gpu/passes.h"
 
-static int count_decoding_blocks(enum png_pass pass, const struct png_decoding *decoding)
+static int count_decoding_blocks(enum png_pass pass, const struct png_decoding *decoding,
+                                 uint64_t group_size)
 {
+    enum { RESOLVING_BLOCKS = 1536 }; /* which fill a large GPU */
     const struct image *pixels = &decoding->base.pixels;
     switch (pass) {
     case PNG_FIND:
@@ -14,7 +16,8 @@ static int count_decoding_blocks(enum png_pass pass, const struct png_decoding *
         return (int)(decoding->bits / (SECTION_BITS / 3 * 2) +
                      DIVIDE_UP(decoding->filtered_size, 1 << 18));
     case PNG_RESOLVE:
-        return (int)DIVIDE_UP(decoding->filtered_size, THREAD_PLACES * PNG_THREADS);
+        return (int)DIVIDE_UP(decoding->filtered_size,
+                              MAX(group_size / RESOLVING_BLOCKS, TILE_PLACES));
     case PNG_EXPAND:
         return decoding->palette_size || decoding->has_key
                    ? DIVIDE_UP(pixels->width * pixels->height, PNG_THREADS)
@@ -24,10 +27,10 @@ static int count_decoding_blocks(enum png_pass pass, const struct png_decoding *
     }
 }
 
-static int count_blocks(enum png_pass pass, const struct gpu_coding *coding)
+static int count_blocks(enum png_pass pass, const struct gpu_coding *coding, uint64_t group_size)
 {
     if (pass < PNG_PREDICT)
-        return count_decoding_blocks(pass, (const struct png_decoding *)coding);
+        return count_decoding_blocks(pass, (const struct png_decoding *)coding, group_size);
     return pass == PNG_PREDICT ? coding->pixels.height
                                : ((const struct png_encoding *)coding)->piece_count;
 }
@@ -36,10 +39,13 @@ static bool launch_passes(struct queue *queue, const struct gpu_codings *codings
                           enum png_pass first, enum png_pass last, struct gpufilter_error *error)
 {
     struct png_launch launch = {codings->on_device, .shares.count = codings->count};
+    uint64_t group_size = 0;
+    for (int i = 0; i < codings->count; i++)
+        group_size += image_bytes(codings->on_host[i]->pixels);
     for (enum png_pass pass = first; pass <= last; pass++) {
         int blocks = 0;
         for (int i = 0; i < codings->count; i++)
-            launch.shares.ends[i] = blocks += count_blocks(pass, codings->on_host[i]);
+            launch.shares.ends[i] = blocks += count_blocks(pass, codings->on_host[i], group_size);
         if (blocks > 0 &&
             !gpu_run_png_pass(queue, pass, &launch, pass == PNG_LINE_UP ? 1 : blocks, error))
             return false;
@@ -77,12 +83,13 @@ static void list_colours(struct png_decoding *decoding, const struct pixel_forma
 static bool join_chunks(struct chunk *chunk, uint8_t header[ZLIB_HEADER_SIZE],
                         struct buffer *memory, size_t *size)
 {
+    enum { MAX_STREAM_BYTES = 1 << 28 }; /* whose bits can be counted in 32 */
     struct inflater_input input = chunk_image_data(chunk);
     struct gpufilter_error error;
     struct bytes bytes;
     bool is_cut;
-    if (!source_peek(chunk->source, 1, &bytes, &error) ||
-        !buffer_reserve(memory, bytes.size + 2 * STREAM_PADDING, &error))
+    size_t most = source_bytes_left(chunk->source);
+    if (most > MAX_STREAM_BYTES || !buffer_reserve_amply(memory, most + 2 * STREAM_PADDING, &error))
         return false;
     for (int i = 0; i < ZLIB_HEADER_SIZE; i++) {
         if (!input.take(input.context, 1, &bytes, &is_cut, &error) || bytes.size == 0)
@@ -92,8 +99,8 @@ static bool join_chunks(struct chunk *chunk, uint8_t header[ZLIB_HEADER_SIZE],
     /* In parts that stay in the cache between the check and the copy. */
     for (*size = 0; input.take(input.context, 64 << 10, &bytes, &is_cut, &error);
          *size += bytes.size) {
-        if (bytes.size == 0)
-            return true;
+        if (bytes.size == 0 || *size + bytes.size > most)
+            return bytes.size == 0;
         memcpy((uint8_t *)memory->data + *size, bytes.data, bytes.size);
     }
     return false;
@@ -167,7 +174,10 @@ static bool launch_decoding(struct queue *queue, const struct gpu_codings *codin
 }
 
 const struct gpu_decoder png_gpu_decoder = {
-    {"PNG", sizeof(struct png_decoding), 2, place_decodings, launch_decoding}, decoder_takes, pack};
+    {"PNG", sizeof(struct png_decoding), 2, place_decodings, launch_decoding},
+    decoder_takes,
+    pack,
+    .needs_file_in_memory = false};
 
 /* Encoding */
 
@@ -226,7 +236,7 @@ static bool launch_encoding(struct queue *queue, const struct gpu_codings *codin
 }
 
 const struct gpu_encoder png_gpu_encoder = {
-    {"PNG", sizeof(struct png_encoding), 2, place_encodings, launch_encoding},
+    {"PNG", sizeof(struct png_encoding), 6, place_encodings, launch_encoding},
     encoder_takes,
     prepare,
     png_writer_put_records};

@@ -6,7 +6,8 @@
 #include "codec/deflate/matcher.h"
 #include "codec/gpu_coding.h"
 
-enum { PNG_THREADS = 256, PNG_LANES = 32 };
+/* In a thread block. Where one thread has much to do alone, few should wait for it. */
+enum { PNG_THREADS = 128, PNG_LANES = 32, WAVEFRONT_THREADS = 256 };
 
 enum png_pass {
     PNG_FIND,     /* the first deflate block that seems to begin in each stretch */
@@ -26,7 +27,9 @@ enum png_pass {
 
 PORTABLE int png_pass_threads(enum png_pass pass)
 {
-    return pass == PNG_PREDICT || pass == PNG_MATCH ? PNG_LANES : PNG_THREADS;
+    if (pass == PNG_UNFILTER)
+        return WAVEFRONT_THREADS;
+    return pass == PNG_FIND || pass == PNG_PREDICT || pass == PNG_MATCH ? PNG_LANES : PNG_THREADS;
 }
 
 /* Decoding */
@@ -67,7 +70,7 @@ struct span {
 
 /* A *place* stands for a byte of the inflated data. Below this it is that byte, and from here on it
  * says that the byte is a copy of the one 1, 2, 3... before. */
-enum { FIRST_COPY = 256, THREAD_PLACES = 8 };
+enum { FIRST_COPY = 256, THREAD_PLACES = 8, TILE_PLACES = THREAD_PLACES * PNG_THREADS };
 
 struct png_decoding {
     struct gpu_coding base; /* whose `packed` is the deflate stream */
@@ -87,7 +90,7 @@ struct png_decoding {
     struct image stored; /* `pixels`, unless they must be expanded */
 
     /* The passes change these, which start as 0. */
-    uint32_t section_count, span_count, is_linked;
+    uint32_t section_count, span_count, is_linked, tiles_taken;
     unsigned long long adler_sums[2];
 };
 
