@@ -5,15 +5,15 @@ tests_gpufilter_fake_gpu_SOURCES = $(gpufilter_SOURCES) $(FAKE_GPU)
 tests_gpufilter_fake_gpu_LDADD = libfiles.la
 tests_gpufilter_fake_gpu_LDFLAGS = -Wl,--wrap=gpu_open
 
-# The JPEG codec's test, for a GPU and with its kernels on the host.
-JPEG_TRIAL = tests/unit/jpeg_trial.c tests/unit/jpeg_trial.h
+# The codecs' tests, for a GPU and with their kernels on the host.
+GPU_TRIAL = tests/unit/gpu_trial.c tests/unit/gpu_trial.h
 FAKE_GPU = \
 	tests/faults/fake_gpu.c tests/faults/fake_png.c tests/faults/gpu_faults.c tests/faults/gpu_faults.h
 UNIT_TESTS += tests/unit/gpu_jpeg tests/unit/gpu_jpeg_on_host
-tests_unit_gpu_jpeg_SOURCES = tests/unit/gpu_jpeg.c $(JPEG_TRIAL)
-tests_unit_gpu_jpeg_on_host_SOURCES = tests/unit/gpu_jpeg.c $(JPEG_TRIAL) $(FAKE_GPU)
+tests_unit_gpu_jpeg_SOURCES = tests/unit/gpu_jpeg.c $(GPU_TRIAL)
+tests_unit_gpu_jpeg_on_host_SOURCES = tests/unit/gpu_jpeg.c $(GPU_TRIAL) $(FAKE_GPU)
 tests_unit_gpu_jpeg_on_host_LDFLAGS = -Wl,--wrap=gpu_open
-tests_fuzz_gpu_jpeg_SOURCES = tests/fuzz/gpu_jpeg.c $(JPEG_TRIAL) $(FAKE_GPU)
+tests_fuzz_gpu_jpeg_SOURCES = tests/fuzz/gpu_jpeg.c $(GPU_TRIAL) $(FAKE_GPU)
 tests_fuzz_gpu_jpeg_LDFLAGS = -Wl,--wrap=gpu_open
 
 if HAVE_CUDA

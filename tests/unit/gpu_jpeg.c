@@ -4,7 +4,7 @@
  */
 #include "codec/jpeg/gpu/passes.h"
 #include "codec/jpeg/guard.h"
-#include "tests/unit/jpeg_trial.h"
+#include "tests/unit/gpu_trial.h"
 #include "tests/unit/tap.h"
 
 #include <stdlib.h>
@@ -149,41 +149,36 @@ struct outcome {
 static void run_group(const struct recipe *recipes, int count, bool damages,
                       struct outcome *outcome)
 {
-    static struct jpeg_trial trials[MOST_IN_GROUP];
-    const struct recipe *taken[MOST_IN_GROUP];
-    int begun = 0;
+    struct gpu_trial *trials[MOST_IN_GROUP] = {0};
+    int qualities[MOST_IN_GROUP];
     for (int i = 0; i < count; i++) {
         struct byte_list file = make_file(&recipes[i]);
         if (damages && i % 4 != 0)
             damage(&file);
-        int halves = random_between(damages, 3);
-        trials[begun] =
-            (struct jpeg_trial){.decodes = halves != 0,
-                                .encodes = halves != 1,
-                                .quality = random_between(0, 1) * random_between(1, 100)};
-        bool is_begun = jpeg_trial_begin(&trials[begun], byte_list_view(&file));
-        EXPECT(is_begun || (damages && i % 4 != 0), "a sound file was not taken");
-        if (is_begun)
-            taken[begun++] = &recipes[i];
-        else
-            jpeg_trial_free(&trials[begun]);
+        static const enum trial_halves choices[] = {TRIAL_ENCODES, TRIAL_DECODES, TRIAL_BOTH,
+                                                    TRIAL_BOTH};
+        enum trial_halves halves = choices[random_between(damages, 3)];
+        qualities[i] = random_between(0, 1) * random_between(1, 100);
+        trials[i] = gpu_trial_new(byte_list_view(&file),
+                                  (struct trial_plan){halves, .quality = qualities[i]});
+        EXPECT(trials[i] || (damages && i % 4 != 0), "a sound file was not taken");
         free(file.data);
     }
-    jpeg_trials_run(trials, begun);
+    gpu_trials_run(trials, count);
     outcome->files += count;
-    for (int i = 0; i < begun; i++) {
-        const struct recipe *recipe = taken[i];
-        const char *fault = trials[i].picture.is_done ? jpeg_trial_fault(&trials[i]) : NULL;
-        bool is_sound = !damages || (recipe - recipes) % 4 == 0;
+    for (int i = 0; i < count; i++) {
+        const struct recipe *recipe = &recipes[i];
+        const char *fault = gpu_trial_fault(trials[i]);
+        bool is_sound = !damages || i % 4 == 0;
         /* Noise may settle too slowly, or overflow. */
         bool is_ordinary = recipe->content != CONTENT_NOISE && recipe->content != CONTENT_DITHER;
-        if (!trials[i].picture.is_done && is_sound && is_ordinary)
+        if (!gpu_trial_is_done(trials[i]) && is_sound && is_ordinary)
             fault = "it was left to the CPU";
         EXPECT(!fault, "%dx%d, sampling %s, quality %d to %d, content %d, interval %d: %s",
                recipe->width, recipe->height, samplings[recipe->sampling], recipe->quality,
-               trials[i].quality, recipe->content, recipe->restart_interval, fault);
-        outcome->done += trials[i].picture.is_done;
-        jpeg_trial_free(&trials[i]);
+               qualities[i], recipe->content, recipe->restart_interval, fault);
+        outcome->done += gpu_trial_is_done(trials[i]);
+        gpu_trial_free(trials[i]);
     }
 }
 

@@ -28,11 +28,20 @@ static inline bool loaded_place(struct loaded *loaded, struct gpufilter_error *e
     return image_place(&loaded->image, &loaded->pixels, error);
 }
 
-/* For pictures of up to a quarter of a megapixel. `source` may be NULL, after an error. */
+enum { FEW_PIXELS = 1 << 18 };
+
+/* `source` may be NULL, after an error. */
+static inline struct file_reader *open_frames_up_to(int max_pixels, struct source *source,
+                                                    struct gpufilter_error *error)
+{
+    return source
+               ? file_reader_open(source, &(struct read_options){.max_pixels = max_pixels}, error)
+               : NULL;
+}
+
 static inline struct file_reader *open_frames(struct source *source, struct gpufilter_error *error)
 {
-    return source ? file_reader_open(source, &(struct read_options){.max_pixels = 1 << 18}, error)
-                  : NULL;
+    return open_frames_up_to(FEW_PIXELS, source, error);
 }
 
 /* Replaces what was loaded with the next frame. */

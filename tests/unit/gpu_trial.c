@@ -1,8 +1,16 @@
-#include "tests/unit/jpeg_trial.h"
+#include "tests/unit/gpu_trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+struct gpu_trial {
+    struct trial_plan plan;
+    bool is_clean; /* the CPU reads it without error or warning */
+    struct loaded expected;
+    struct chain chain;
+    struct gpu_picture picture;
+};
 
 static struct gpufilter_error error;
 
@@ -20,7 +28,7 @@ static void note_warning(void *is_clean, const char *message)
     *(bool *)is_clean = false;
 }
 
-static bool read_on_cpu(struct jpeg_trial *trial, struct file_reader *file)
+static bool read_on_cpu(struct gpu_trial *trial, struct file_reader *file)
 {
     trial->is_clean = true;
     file->options.warnings = (struct warnings){note_warning, &trial->is_clean};
@@ -28,7 +36,7 @@ static bool read_on_cpu(struct jpeg_trial *trial, struct file_reader *file)
 }
 
 /* A warning about the header is given on either path. */
-static bool pack(struct jpeg_trial *trial, struct file_reader *file)
+static bool pack(struct gpu_trial *trial, struct file_reader *file)
 {
     struct gpu_picture *picture = &trial->picture;
     bool has_clean_header = true;
@@ -41,35 +49,42 @@ static bool pack(struct jpeg_trial *trial, struct file_reader *file)
     return is_packed;
 }
 
-static bool with_file(struct jpeg_trial *trial, struct bytes bytes,
-                      bool (*work)(struct jpeg_trial *trial, struct file_reader *file))
+static bool with_file(struct gpu_trial *trial, struct bytes bytes,
+                      bool (*work)(struct gpu_trial *trial, struct file_reader *file))
 {
     struct source *source = source_from_memory(bytes, &error);
-    struct file_reader *file = open_frames(source, &error);
+    struct file_reader *file = open_frames_up_to(trial->plan.max_pixels, source, &error);
     bool is_done = file && work(trial, file);
     file_reader_free(file);
     source_free(source);
     return is_done;
 }
 
-bool jpeg_trial_begin(struct jpeg_trial *trial, struct bytes file)
+static struct write_options write_options_of(const struct gpu_trial *trial)
+{
+    return (struct write_options){.format = trial->expected.picture.format,
+                                  .quality = trial->plan.quality,
+                                  .compression = -1};
+}
+
+static bool begin(struct gpu_trial *trial, struct bytes file)
 {
     static const struct filter no_steps;
     struct gpu_picture *picture = &trial->picture;
     const struct picture *input = &trial->expected.picture;
+    bool decodes = trial->plan.halves & TRIAL_DECODES, encodes = trial->plan.halves & TRIAL_ENCODES;
     bool is_read = with_file(trial, file, read_on_cpu);
     trial->is_clean &= is_read;
-    if (!(trial->decodes ? with_file(trial, file, pack) : trial->is_clean))
+    if (!(decodes ? with_file(trial, file, pack) : trial->is_clean))
         return false;
-    struct write_options options = {
-        .format = input->format, .quality = trial->quality, .compression = -1};
+    struct write_options options = write_options_of(trial);
     const struct gpu_encoder *encoder =
-        trial->encodes && is_read ? picture_gpu_encoder(input, &options) : NULL;
-    if (trial->encodes && !(encoder && gpu_picture_prepare(picture, encoder, input, &options)))
+        encodes && is_read ? picture_gpu_encoder(input, &options) : NULL;
+    if (encodes && !(encoder && gpu_picture_prepare(picture, encoder, input, &options)))
         return false;
     struct shape shape = {.width = input->width, .height = input->height, .layout = input->layout};
     require(chain_init(&trial->chain, &no_steps, shape, &(struct format_needs){0}, &error));
-    if (!trial->decodes) {
+    if (!decodes) {
         struct image rows = gpu_picture_rows(shape, NULL);
         require(buffer_reserve(&picture->memory, (size_t)rows.stride * rows.height, &error));
         rows.pixels = picture->memory.data;
@@ -78,26 +93,44 @@ bool jpeg_trial_begin(struct jpeg_trial *trial, struct bytes file)
     return true;
 }
 
-void jpeg_trials_run(struct jpeg_trial *trials, int count)
+struct gpu_trial *gpu_trial_new(struct bytes file, struct trial_plan plan)
+{
+    struct gpu_trial *trial = calloc(1, sizeof *trial);
+    require(trial || FAIL_NO_MEMORY(&error));
+    trial->plan = plan;
+    trial->plan.max_pixels = plan.max_pixels ? plan.max_pixels : FEW_PIXELS;
+    trial->picture.chain = &trial->chain;
+    if (begin(trial, file))
+        return trial;
+    gpu_trial_free(trial);
+    return NULL;
+}
+
+static bool have_same_coders(const struct gpu_trial *one, const struct gpu_trial *other)
+{
+    return one && other && one->picture.coders.decoder == other->picture.coders.decoder &&
+           one->picture.coders.encoder == other->picture.coders.encoder;
+}
+
+void gpu_trials_run(struct gpu_trial *const *trials, int count)
 {
     static struct device gpu;
     require(gpu.methods || gpu_open(&gpu, 0, &error));
     struct gpu_group group = {.queue = gpu.methods->new_queue(&gpu, &error)};
     require(group.queue && gpu.methods->enter(group.queue, NULL, &error));
-    for (int halves = 1; halves < 4; halves++) {
+    for (int first = 0; first < count; first++) {
         group.count = 0;
-        for (struct jpeg_trial *trial = trials; trial < trials + count; trial++) {
-            trial->picture.chain = &trial->chain;
-            if (trial->decodes + 2 * trial->encodes == halves)
-                group.pictures[group.count++] = &trial->picture;
-        }
-        require(group.count == 0 || gpu_group_run(&group, &error));
+        for (int i = 0; i < count; i++)
+            if (have_same_coders(trials[first], trials[i]))
+                group.pictures[group.count++] = &trials[i]->picture;
+        if (group.count > 0 && group.pictures[0] == &trials[first]->picture)
+            require(gpu_group_run(&group, &error));
     }
     gpu.methods->leave(group.queue);
     queue_free(group.queue);
 }
 
-static bool has_same_pixels(const struct jpeg_trial *trial)
+static bool has_same_pixels(const struct gpu_trial *trial)
 {
     struct image rows = gpu_picture_rows(trial->chain.output, trial->picture.memory.data);
     for (int y = 0; y < rows.height; y++)
@@ -107,10 +140,9 @@ static bool has_same_pixels(const struct jpeg_trial *trial)
     return true;
 }
 
-static bool has_same_file(const struct jpeg_trial *trial)
+static bool has_same_file(const struct gpu_trial *trial)
 {
-    struct write_options options = {
-        .format = trial->expected.picture.format, .quality = trial->quality, .compression = -1};
+    struct write_options options = write_options_of(trial);
     struct byte_list expected = {0}, actual = {0};
     const struct gpu_picture *picture = &trial->picture;
     struct writer *writer =
@@ -127,18 +159,28 @@ static bool has_same_file(const struct jpeg_trial *trial)
     return is_same;
 }
 
-const char *jpeg_trial_fault(const struct jpeg_trial *trial)
+bool gpu_trial_is_done(const struct gpu_trial *trial)
 {
+    return trial && trial->picture.is_done;
+}
+
+const char *gpu_trial_fault(const struct gpu_trial *trial)
+{
+    if (!gpu_trial_is_done(trial))
+        return NULL;
     if (!trial->is_clean)
         return "the CPU finds fault with the file";
-    if (trial->encodes)
+    if (trial->plan.halves & TRIAL_ENCODES)
         return has_same_file(trial) ? NULL : "the output differs";
     return has_same_pixels(trial) ? NULL : "the pixels differ";
 }
 
-void jpeg_trial_free(struct jpeg_trial *trial)
+void gpu_trial_free(struct gpu_trial *trial)
 {
+    if (!trial)
+        return;
     loaded_free(&trial->expected);
     chain_free(&trial->chain);
     gpu_picture_free(&trial->picture);
+    free(trial);
 }
