@@ -1,5 +1,5 @@
 /* Any bytes as a JPEG for the GPU's kernels, run on the host. What they finish, libjpeg-turbo must
- * read without complaint, and to the same result. */
+ * read too, with the same warnings and result. */
 #include "target.h"
 #include "tests/unit/gpu_trial.h"
 

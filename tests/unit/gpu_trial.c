@@ -6,7 +6,8 @@
 
 struct gpu_trial {
     struct trial_plan plan;
-    bool is_clean; /* the CPU reads it without error or warning */
+    bool is_read; /* by the CPU */
+    struct byte_list cpu_warnings, gpu_warnings;
     struct loaded expected;
     struct chain chain;
     struct gpu_picture picture;
@@ -22,29 +23,24 @@ static void require(bool succeeded)
     abort();
 }
 
-static void note_warning(void *is_clean, const char *message)
+static void note_warning(void *list, const char *message)
 {
-    (void)message;
-    *(bool *)is_clean = false;
+    require(byte_list_append(list, (struct bytes){(const uint8_t *)message, strlen(message) + 1},
+                             &error));
 }
 
 static bool read_on_cpu(struct gpu_trial *trial, struct file_reader *file)
 {
-    trial->is_clean = true;
-    file->options.warnings = (struct warnings){note_warning, &trial->is_clean};
+    file->options.warnings = (struct warnings){note_warning, &trial->cpu_warnings};
     return load_frame(file, &trial->expected, &error);
 }
 
-/* A warning about the header is given on either path. */
 static bool pack(struct gpu_trial *trial, struct file_reader *file)
 {
-    struct gpu_picture *picture = &trial->picture;
-    bool has_clean_header = true;
-    file->options.warnings = (struct warnings){note_warning, &has_clean_header};
+    file->options.warnings = (struct warnings){note_warning, &trial->gpu_warnings};
     struct reader *reader = file_reader_next(file, &error);
-    const struct gpu_decoder *decoder =
-        reader && has_clean_header ? reader_gpu_decoder(reader) : NULL;
-    bool is_packed = decoder && gpu_picture_pack(picture, decoder, reader);
+    const struct gpu_decoder *decoder = reader ? reader_gpu_decoder(reader) : NULL;
+    bool is_packed = decoder && gpu_picture_pack(&trial->picture, decoder, reader);
     reader_free(reader);
     return is_packed;
 }
@@ -73,13 +69,12 @@ static bool begin(struct gpu_trial *trial, struct bytes file)
     struct gpu_picture *picture = &trial->picture;
     const struct picture *input = &trial->expected.picture;
     bool decodes = trial->plan.halves & TRIAL_DECODES, encodes = trial->plan.halves & TRIAL_ENCODES;
-    bool is_read = with_file(trial, file, read_on_cpu);
-    trial->is_clean &= is_read;
-    if (!(decodes ? with_file(trial, file, pack) : trial->is_clean))
+    trial->is_read = with_file(trial, file, read_on_cpu);
+    if (!(decodes ? with_file(trial, file, pack) : trial->is_read))
         return false;
     struct write_options options = write_options_of(trial);
     const struct gpu_encoder *encoder =
-        encodes && is_read ? picture_gpu_encoder(input, &options) : NULL;
+        encodes && trial->is_read ? picture_gpu_encoder(input, &options) : NULL;
     if (encodes && !(encoder && gpu_picture_prepare(picture, encoder, input, &options)))
         return false;
     struct shape shape = {.width = input->width, .height = input->height, .layout = input->layout};
@@ -130,6 +125,13 @@ void gpu_trials_run(struct gpu_trial *const *trials, int count)
     queue_free(group.queue);
 }
 
+static bool has_same_warnings(const struct gpu_trial *trial)
+{
+    struct bytes cpu = byte_list_view(&trial->cpu_warnings),
+                 gpu = byte_list_view(&trial->gpu_warnings);
+    return cpu.size == gpu.size && (cpu.size == 0 || bytes_equal(cpu, gpu));
+}
+
 static bool has_same_pixels(const struct gpu_trial *trial)
 {
     struct image rows = gpu_picture_rows(trial->chain.output, trial->picture.memory.data);
@@ -168,8 +170,10 @@ const char *gpu_trial_fault(const struct gpu_trial *trial)
 {
     if (!gpu_trial_is_done(trial))
         return NULL;
-    if (!trial->is_clean)
+    if (!trial->is_read)
         return "the CPU finds fault with the file";
+    if (trial->plan.halves & TRIAL_DECODES && !has_same_warnings(trial))
+        return "the warnings differ";
     if (trial->plan.halves & TRIAL_ENCODES)
         return has_same_file(trial) ? NULL : "the output differs";
     return has_same_pixels(trial) ? NULL : "the pixels differ";
@@ -182,5 +186,7 @@ void gpu_trial_free(struct gpu_trial *trial)
     loaded_free(&trial->expected);
     chain_free(&trial->chain);
     gpu_picture_free(&trial->picture);
+    free(trial->cpu_warnings.data);
+    free(trial->gpu_warnings.data);
     free(trial);
 }
