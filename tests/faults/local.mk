@@ -16,6 +16,19 @@ tests_unit_gpu_jpeg_on_host_LDFLAGS = -Wl,--wrap=gpu_open
 tests_fuzz_gpu_jpeg_SOURCES = tests/fuzz/gpu_jpeg.c $(GPU_TRIAL) $(FAKE_GPU)
 tests_fuzz_gpu_jpeg_LDFLAGS = -Wl,--wrap=gpu_open
 
+PNG_TEST = \
+	tests/unit/gpu_png.c tests/unit/png_deflaters.c tests/unit/png_deflaters.h \
+	tests/unit/png_odd_deflater.c tests/unit/png_recipes.c tests/unit/png_recipes.h \
+	tests/unit/png_wrapping.h $(GPU_TRIAL)
+FENCED_GPU = $(FAKE_GPU) tests/faults/fences.c
+FENCED_GPU_FLAGS = -Wl,--wrap=gpu_open,--wrap=gpu_take,--wrap=gpu_run_png_pass
+UNIT_TESTS += tests/unit/gpu_png tests/unit/gpu_png_on_host
+tests_unit_gpu_png_SOURCES = $(PNG_TEST)
+tests_unit_gpu_png_on_host_SOURCES = $(PNG_TEST) $(FENCED_GPU)
+tests_unit_gpu_png_on_host_LDFLAGS = $(FENCED_GPU_FLAGS)
+tests_fuzz_gpu_png_SOURCES = tests/fuzz/gpu_png.c $(GPU_TRIAL) $(FENCED_GPU)
+tests_fuzz_gpu_png_LDFLAGS = $(FENCED_GPU_FLAGS)
+
 if HAVE_CUDA
 check_PROGRAMS += tests/gpufilter-failing-cuda
 tests_gpufilter_failing_cuda_SOURCES = $(gpufilter_SOURCES) \
@@ -34,5 +47,5 @@ endif
 
 CLI_TESTS += \
 	tests/cli/test_gpu_batches.py tests/cli/test_gpu_codec.py tests/cli/test_gpu_faults.py \
-	tests/cli/test_other_gpus.py
+	tests/cli/test_gpu_png.py tests/cli/test_other_gpus.py
 EXTRA_DIST += tests/cli/gpu_programs.py

@@ -1,7 +1,7 @@
 # libFuzzer targets. They need a build with clang and its instrumentation, which tools/fuzz makes.
 FUZZERS = \
-	tests/fuzz/boxes tests/fuzz/filter_text tests/fuzz/gpu_jpeg tests/fuzz/jpeg \
-	tests/fuzz/kernel_file tests/fuzz/metadata tests/fuzz/png tests/fuzz/pnm \
+	tests/fuzz/boxes tests/fuzz/filter_text tests/fuzz/gpu_jpeg tests/fuzz/gpu_png \
+	tests/fuzz/jpeg tests/fuzz/kernel_file tests/fuzz/metadata tests/fuzz/png tests/fuzz/pnm \
 	tests/fuzz/tiff tests/fuzz/webp
 EXTRA_PROGRAMS += $(FUZZERS)
 CLEANFILES += $(FUZZERS)

@@ -3,6 +3,7 @@
  * survive being written. */
 #include "target.h"
 #include "tests/unit/png_decoders.h"
+#include "tests/unit/png_wrapping.h"
 
 static bool same_pixels(const struct image *a, const struct image *b)
 {
@@ -21,18 +22,6 @@ static void check_round_trip(const struct loaded *loaded)
         abort();
     loaded_free(&again);
     free(file.data);
-}
-
-static void mend_crcs(uint8_t *file, size_t size)
-{
-    for (size_t at = FILE_SIGNATURE_SIZE; at + CHUNK_OVERHEAD <= size;) {
-        size_t length = big_endian_get(file + at, 4);
-        if (length > size - at - CHUNK_OVERHEAD)
-            break;
-        char name[4];
-        memcpy(name, file + at + 4, sizeof name);
-        at = chunk_frame(file + at, name, length) - file;
-    }
 }
 
 static void read_file(struct bytes input)

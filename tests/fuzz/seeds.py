@@ -134,6 +134,19 @@ def png():
         yield bytes([layout, width - 1, height - 1, 50]) + zlib.compress(b"".join(rows), layout * 3)
 
 
+def gpu_png():
+    yield from (file for file in png() if file.startswith(b"\x89PNG"))
+    # What gpu_png.c wraps: a kind of pixel, the width - 1, and a raw deflate stream.
+    for kind, channels in enumerate([1, 3, 1, 2, 4] * 2):
+        for tiles, level, strategy in (1, 0, 0), (1, 6, zlib.Z_FIXED), (1, 9, 0), (6, 6, 0):
+            pixels = np.tile(PIXELS[..., :channels], (tiles, tiles, 1))
+            deflater, stream = zlib.compressobj(level, wbits=-15, strategy=strategy), b""
+            for y, row in enumerate(pixels):
+                stream += deflater.compress(bytes([y % 5]) + row.tobytes())
+                stream += deflater.flush(zlib.Z_SYNC_FLUSH) if y == 4 else b""
+            yield bytes([kind, pixels.shape[1] - 1]) + stream + deflater.flush()
+
+
 def boxes():
     yield b'file,x,y,width,height,note\na.png,10,20,30,40,"two\nlines"\n"b, ""c"".png",,,,,\n'
     yield b"\xef\xbb\xbfsep=;\r\n;Image;x_min;y_min;x_max;y_max\r\n0;a.png;1,5;-2;3e1;4,125\r\n"
@@ -179,7 +192,8 @@ def webp():
         yield saved("RGBA", "WEBP", lossless=lossless, save_all=True, append_images=[picture("L")])
 
 
-for target in boxes, filter_text, gpu_jpeg, jpeg, kernel_file, metadata, png, pnm, tiff, webp:
+FORMATS = gpu_jpeg, gpu_png, jpeg, png, pnm, tiff, webp
+for target in boxes, filter_text, kernel_file, metadata, *FORMATS:
     folder = Path(sys.argv[1], target.__name__)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(target()):

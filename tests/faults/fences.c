@@ -1,0 +1,50 @@
+/* A group's memory is one allocation, within which AddressSanitizer sees no overrun. For programs
+ * of one thread on the fake GPU, this fences each part of the coders' scratch memory while a PNG
+ * pass runs. It also fills the parts with junk, so that no pass can count on zeros. */
+#include "codec/gpu.h"
+#include "codec/png/gpu/passes.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdlib.h>
+
+enum { FENCE_BYTES = 1024, JUNK = 0xa5 };
+
+static struct fence {
+    enum gpu_zone zone;
+    const uint8_t *start;
+} fences[16 * MAX_GROUP_PICTURES];
+static int fence_count;
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+__typeof__(gpu_take) __real_gpu_take, __wrap_gpu_take;
+__typeof__(gpu_run_png_pass) __real_gpu_run_png_pass, __wrap_gpu_run_png_pass;
+
+void *__wrap_gpu_take(struct gpu_memory *memory, enum gpu_zone zone, size_t size)
+{
+    if (zone != ZONE_DECODING && zone != ZONE_ENCODING)
+        return __real_gpu_take(memory, zone, size);
+    uint8_t *part = __real_gpu_take(memory, zone, size + FENCE_BYTES);
+    if (!memory->spans) { /* a new group is being measured */
+        fence_count = 0;
+        return part;
+    }
+    if (fence_count == COUNT_OF(fences))
+        abort();
+    fences[fence_count++] = (struct fence){zone, part + size};
+    return memset(part, JUNK, size);
+}
+
+/* The two zones overlap, so only the pass's own is fenced. */
+bool __wrap_gpu_run_png_pass(struct queue *queue, enum png_pass pass,
+                             const struct png_launch *launch, int blocks,
+                             struct gpufilter_error *error)
+{
+    for (int i = 0; i < fence_count; i++)
+        if (fences[i].zone == (pass < PNG_PREDICT ? ZONE_DECODING : ZONE_ENCODING))
+            ASAN_POISON_MEMORY_REGION(fences[i].start, FENCE_BYTES);
+    bool has_run = __real_gpu_run_png_pass(queue, pass, launch, blocks, error);
+    for (int i = 0; i < fence_count; i++)
+        ASAN_UNPOISON_MEMORY_REGION(fences[i].start, FENCE_BYTES);
+    return has_run;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
