@@ -18,7 +18,9 @@ from program import PROGRAM, environment, files_below, gpufilter
 FOLDER = Path(os.environ.get("GPUFILTER_CHECK_PROGRAMS", PROGRAM.parent / "tests")).resolve()
 FAKE_GPU, FAILING_CUDA = FOLDER / "gpufilter-fake-gpu", FOLDER / "gpufilter-failing-cuda"
 LOG = Path("faults.log")
-BOTH, DECODED, ENCODED = "decoded and encoded", "decoded", "encoded"
+BOTH, DECODED, ENCODED = "JPEG decoded and encoded", "JPEG decoded", "JPEG encoded"
+PNG_BOTH, PNG_DECODED, PNG_ENCODED = "PNG decoded and encoded", "PNG decoded", "PNG encoded"
+PNG_TO_JPEG, JPEG_TO_PNG = "PNG decoded and JPEG encoded", "JPEG decoded and PNG encoded"
 
 
 @functools.cache
@@ -57,8 +59,8 @@ class Batch:
         return [line for line in self.stderr.splitlines() if text in line]
 
     def halves(self):
-        """What the GPU's codec did, by the name of each input that it took."""
-        pattern = r"^gpufilter: (.*?): .*\(JPEG (.*) on the GPU\)"
+        """What the GPU's codecs did, by the name of each input that they took."""
+        pattern = r"^gpufilter: (.*?): .*\(((?:JPEG|PNG) .*) on the GPU\)"
         return dict(re.findall(pattern, self.stderr, re.MULTILINE))
 
     def coded_on_gpu(self):

@@ -1,4 +1,4 @@
-"""The GPU's JPEG codec keeps the rules for outputs, and those of threads, limits and signals."""
+"""The GPU's codecs keep the rules for outputs, and those of threads, limits and signals."""
 
 import os
 import resource
@@ -101,14 +101,17 @@ def test_an_unwritable_output_fails_alone(program):
 
 
 @pytest.mark.parametrize(
-    ("name", "is_coded"), [("a.jpg", True), ("frames.jpg", False), ("-", False)]
+    ("name", "is_coded"),
+    [("a.jpg", True), ("a.png", True), ("frames.jpg", False), ("frames.png", False), ("-", False)],
 )
 def test_standard_output_and_pipes(program, name, is_coded):
-    write_files({"a.jpg": jpeg(), "frames.jpg": jpeg() * 3})
+    write_files(
+        {"a.jpg": jpeg(), "frames.jpg": jpeg() * 3, "a.png": png(), "frames.png": png() * 3}
+    )
     expected = gpufilter(*BLUR, "--device=cpu", name, "-", input=jpeg()).stdout
     result = gpufilter(*BLUR, "-v", "--codec=gpu", name, "-", input=jpeg(), executable=program)
     assert result.stdout == expected
-    assert (b"JPEG decoded and encoded on the GPU" in result.stderr) == is_coded
+    assert (b" decoded and encoded on the GPU" in result.stderr) == is_coded
     assert b"warning" not in result.stderr
 
 
@@ -146,7 +149,8 @@ def test_without_a_gpu_it_is_status_3_with_the_cause():
 
 def test_any_number_of_threads_does_a_mixed_batch_of_many_groups(program):
     files = small_files(1200)
-    others = [jpeg()[:-2], jpeg()[:999], file_bytes(scene()), jpeg() * 2]
+    files |= {f"p{i}.png": file_bytes(scene(9 + i % 9, 7, 1 + i % 4)) for i in range(300)}
+    others = [jpeg()[:-2], jpeg()[:999], file_bytes(scene(), "PPM"), jpeg() * 2]
     left = {f"{i}.jpg": others[i % 4] for i in [*range(0, 1200, 13), *range(600, 640)]}
     names = write_files(files | left)
     cpu = run_batch(PROGRAM, *BLUR, "--device=cpu", *names)

@@ -7,7 +7,16 @@ import struct
 import numpy as np
 import pytest
 from faults import with_faults
-from gpu_programs import BOTH, DECODED, ENCODED, FAKE_GPU, compare_codecs, usable
+from gpu_programs import (
+    BOTH,
+    DECODED,
+    ENCODED,
+    FAKE_GPU,
+    JPEG_TO_PNG,
+    PNG_TO_JPEG,
+    compare_codecs,
+    usable,
+)
 from jpeg_files import (
     APP1,
     APP2,
@@ -113,7 +122,7 @@ def test_files_that_only_the_cpu_decodes(program, tmp_path):
         "no-end.jpg": jpeg()[:-2],
         "stray-bytes.jpg": jpeg()[:-2] + b"stray bytes, and many of them" + EOI,
         "frames.jpg": jpeg() * 3,
-        "picture.png": file_bytes(scene()),
+        "picture.ppm": file_bytes(scene(), "PPM"),
     }
     batch = compare_codecs(program, encoded | untouched | {"plain.jpg": jpeg()})
     assert batch.halves() == dict.fromkeys(encoded, ENCODED) | {"plain.jpg": BOTH}
@@ -133,12 +142,13 @@ def test_noise_that_outgrows_its_room_and_flat_pictures_that_settle_slowly(progr
 
 
 @pytest.mark.parametrize("options", [["-fpng"], ["-fpng", "-z6"], ["-fpnm"]], ids=" ".join)
-def test_decoding_alone(program, options):
+def test_other_outputs(program, options):
     files = common_files() | {
         "turned.jpg": jpeg(exif=exif_for(6), dpi=(300, 300), comment="a note"),
         "many-strips.jpg": jpeg(scene(700, 500)),
     }
-    assert compare_codecs(program, files, *options).halves() == dict.fromkeys(files, DECODED)
+    halves = JPEG_TO_PNG if options == ["-fpng"] else DECODED
+    assert compare_codecs(program, files, *options).halves() == dict.fromkeys(files, halves)
 
 
 def pictures_for_encoding():
@@ -159,11 +169,14 @@ def pictures_for_encoding():
 
 
 @pytest.mark.parametrize("options", [[], ["--background=#204080", "--strip"]], ids=" ".join)
-def test_encoding_alone(program, options):
+def test_other_inputs(program, options):
     files, with_many_warnings = pictures_for_encoding()
     files["many-warnings.png"] = with_many_warnings
     batch = compare_codecs(program, files, "-fjpeg", *options)
-    assert batch.halves() == dict.fromkeys(files, ENCODED)
+    encoded = "colour.ppm", "grey.pgm", "deep.png", "interlaced.png", "many-warnings.png"
+    expected = dict.fromkeys(files, PNG_TO_JPEG) | dict.fromkeys(encoded, ENCODED)
+    del expected["no-end.png"]  # its end is looked for while it is packed, too late for one half
+    assert batch.halves() == expected
     assert len(batch.messages()["many-warnings"]) == (3 if options else 4)
 
 

@@ -16,6 +16,7 @@ from gpu_programs import (
 )
 from jpeg_files import COM, cmyk_jpeg, jpeg, scene, segment, with_segments
 from program import PROGRAM, file_bytes, random_pixels
+from test_png import GREY, png
 
 REST = [f"{i:02}.jpg" for i in range(30)]
 GPU_VARIANTS = {"looped", "unrolled", "fused", "tensor"}
@@ -147,9 +148,16 @@ def test_a_failure_leaves_the_file_that_was_to_be_replaced(program):
     assert (batch.status, batch.outputs) == (1, {name: before})
 
 
-def write_jpegs(count, width=40, height=33):
-    files = {f"{i:03}.jpg": jpeg(scene(width + i % 7, height + i // 7)) for i in range(count)}
-    return write_files(files)
+@pytest.fixture(params=["JPEG", "PNG"])
+def format(request):
+    return request.param
+
+
+def write_scenes(format, count, width=40, height=33):
+    scenes = (scene(width + i % 7, height + i // 7) for i in range(count))
+    return write_files(
+        {f"{i:03}.{format.lower()}": file_bytes(pixels, format) for i, pixels in enumerate(scenes)}
+    )
 
 
 def codec_faults_for(program):
@@ -160,8 +168,8 @@ def codec_faults_for(program):
 
 
 @pytest.mark.parametrize("device", ["auto", "gpu"])
-def test_the_gpu_codec_loses_no_image_to_any_call(program, device):
-    names = write_jpegs(6)
+def test_the_gpu_codec_loses_no_image_to_any_call(program, format, device):
+    names = write_scenes(format, 6)
     expected = run_batch(PROGRAM, "-k", "gauss5", "--device=cpu", *names).outputs
     arguments = ["-k", "gauss5", "--codec=gpu", f"--device={device}", "-j2", *names]
     for call, lasts in codec_faults_for(program):
@@ -175,8 +183,8 @@ def test_the_gpu_codec_loses_no_image_to_any_call(program, device):
         assert len(warnings) in ([1] if lasts else [0, 1])
 
 
-def test_the_cpu_ends_a_batch_of_many_groups_whose_gpu_fails_for_good(program):
-    names = write_jpegs(35)
+def test_the_cpu_ends_a_batch_of_many_groups_whose_gpu_fails_for_good(program, format):
+    names = write_scenes(format, 35)
     for name in list(names):
         names += write_files({f"{i}-{name}": Path(name).read_bytes() for i in range(40)})
     arguments = ["-k", "gauss5", "-j4", *names]
@@ -196,23 +204,24 @@ def run_short_of_memory(program, most_bytes, names):
     return batch
 
 
-def test_a_gpu_that_is_short_of_memory_does_every_file_in_smaller_groups(program):
-    names = write_jpegs(40, 320, 240)  # each takes under 1 MB, and room for four is asked for
-    batch = run_short_of_memory(program, 2 << 20, names)
+def test_a_gpu_that_is_short_of_memory_does_every_file_in_smaller_groups(program, format):
+    names = write_scenes(format, 40, 320, 240)
+    # Enough for one, where room for four is asked for.
+    batch = run_short_of_memory(program, {"JPEG": 2 << 20, "PNG": 3 << 20}[format], names)
     assert batch.coded_on_gpu() == set(names)
     assert not batch.lines("warning")
 
 
-def test_only_the_picture_that_does_not_fit_is_left_to_the_cpu(program):
-    names = write_jpegs(12)
-    Path(names[5]).write_bytes(jpeg(scene(900, 700)))
+def test_only_the_picture_that_does_not_fit_is_left_to_the_cpu(program, format):
+    names = write_scenes(format, 12)
+    Path(names[5]).write_bytes(file_bytes(scene(900, 700), format))
     batch = run_short_of_memory(program, 2 << 20, names)
     assert batch.coded_on_gpu() == set(names) - {names[5]}
     assert not batch.lines("warning")
 
 
-def test_a_gpu_in_which_nothing_fits_is_given_up(program):
-    batch = run_short_of_memory(program, 1000, write_jpegs(20))
+def test_a_gpu_in_which_nothing_fits_is_given_up(program, format):
+    batch = run_short_of_memory(program, 1000, write_scenes(format, 20))
     [warning] = batch.lines("warning")
     assert "out of memory; going on with the CPU" in warning
 
@@ -224,8 +233,8 @@ def write_long_batch(first):
     return write_files({"first.jpg": first, "second.jpg": jpeg()} | dict.fromkeys(REST, padded))
 
 
-def flat(format="JPEG", **options):
-    return file_bytes(np.zeros((2000, 2000, 1), np.uint8), format, **options)
+def flat(**options):
+    return jpeg(np.zeros((2000, 2000, 1), np.uint8), **options)
 
 
 def test_auto_gives_a_long_batch_of_jpegs_to_the_gpu_and_survives_its_failure(program):
@@ -256,8 +265,10 @@ def test_auto_starts_no_gpu_for_a_short_batch(program):
     check_starts_no_gpu(program, [REST[0], "second.jpg"])
 
 
-@pytest.mark.parametrize("name", ["cmyk.jpg", "grey.png"])
+@pytest.mark.parametrize("name", ["cmyk.jpg", "interlaced.png"])
 def test_auto_starts_no_gpu_for_files_that_its_codec_cannot_take(program, name):
     cmyk = cmyk_jpeg(np.zeros((1000, 1000, 3), np.uint8), optimize=True)
-    file = cmyk if name == "cmyk.jpg" else flat("PNG")
-    check_starts_no_gpu(program, write_files({name: file, f"long-{name}": file + bytes(15 << 20)}))
+    grey = png(samples=np.zeros((1000, 1000, 1), np.uint8), colour_type=GREY, interlaced=True)
+    file, options = (cmyk, []) if name == "cmyk.jpg" else (grey, ["-z1"])
+    names = write_files({name: file, f"long-{name}": file + bytes(15 << 20)})
+    check_starts_no_gpu(program, names, *options)
