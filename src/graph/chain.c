@@ -161,7 +161,7 @@ static bool plan_regional_steps(struct chain *chain, struct node_list *list,
         return false;
     chain->regional_end = list->count;
     for (int i = 0; i < chain->size_count - 1; i++) {
-        struct node_list own = {.shape = list->shape, .max_pixels = list->max_pixels};
+        struct node_list own = node_list_for(list->shape, list->max_pixels);
         if (!plan_steps(&own, filter, 0, steps, chain->sizes[i].side, error)) {
             nodes_free(own.nodes, own.count);
             return false;
@@ -227,8 +227,7 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
                 const struct format_needs *needs, struct gpufilter_error *error)
 {
     *chain = (struct chain){.input = input};
-    struct node_list list = {.shape = input,
-                             .max_pixels = needs->max_pixels ? needs->max_pixels : INT64_MAX};
+    struct node_list list = node_list_for(input, needs->max_pixels ? needs->max_pixels : INT64_MAX);
     bool planned = filter_check(filter, error) && plan_nodes(chain, &list, filter, needs, error);
     chain->nodes = list.nodes;
     chain->node_count = list.count;

@@ -121,7 +121,7 @@ struct task task_item(const struct task *task, int item);
 bool implementation_run(const struct implementation *implementation, struct queue *queue,
                         const struct task *tasks, int count, struct gpufilter_error *error);
 
-/* Nodes, as steps are planned. Starts zeroed but for the last two. */
+/* Nodes, as steps are planned. */
 struct node_list {
     struct node *nodes;
     int count, capacity;
@@ -129,6 +129,11 @@ struct node_list {
     struct shape shape; /* of the latest result */
     int64_t max_pixels; /* of a step's */
 };
+
+static inline struct node_list node_list_for(struct shape input, int64_t max_pixels)
+{
+    return (struct node_list){.shape = input, .max_pixels = max_pixels};
+}
 
 /* Adds a node from the latest shape to `output`, and returns its plan of `plan_size` zeros. */
 void *node_list_add(struct node_list *list, const struct operation *operation, struct shape output,

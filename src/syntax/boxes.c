@@ -264,7 +264,7 @@ static bool try_separator(struct reader *reader, struct header_search *search, c
     char *copy = strndup(reader->csv.rest, strcspn(reader->csv.rest, "\r\n"));
     if (!copy)
         return FAIL_NO_MEMORY(error);
-    struct csv csv = {.rest = copy, .separator = separator};
+    struct csv csv = csv_over(copy, separator);
     if (separator == ' ' && strncmp(copy, "# ", strlen("# ")) == 0)
         csv.rest++; /* numpy's mark of a header is no column */
     bool is_row = csv_read_row(&csv, error);
@@ -325,7 +325,7 @@ static bool check_table(struct reader *reader, struct gpufilter_error *error)
 
 bool box_table_parse(struct box_rows *rows, char *text, int *line, struct gpufilter_error *error)
 {
-    struct reader reader = {.csv.rest = text, .rows = rows, .header_row = rows->count};
+    struct reader reader = {.csv = csv_over(text, ','), .rows = rows, .header_row = rows->count};
     bool ok = find_header(&reader, error);
     while (ok && *reader.csv.rest)
         ok = read_table_row(&reader, error);
@@ -386,7 +386,7 @@ static bool add_label(struct reader *reader, struct gpufilter_error *error)
 
 bool box_labels_parse(struct box_rows *rows, char *text, int *line, struct gpufilter_error *error)
 {
-    struct reader reader = {.csv = {.rest = text, .separator = ' '}, .rows = rows};
+    struct reader reader = {.csv = csv_over(text, ' '), .rows = rows};
     bool ok = true;
     while (ok && *reader.csv.rest) {
         reader.notation.line = reader.csv.lines_read + 1;

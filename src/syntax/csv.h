@@ -4,7 +4,6 @@
 
 #include "syntax/text.h"
 
-/* Starts zeroed but for `rest` and `separator`; free() its `cells`. */
 struct csv {
     char *rest;     /* the text that is still to be read, and cut up */
     char separator; /* a space stands for any run of blanks */
@@ -14,6 +13,12 @@ struct csv {
     char **cells;
     int count, capacity;
 };
+
+/* Cuts `text` up as it reads. The caller frees its `cells`. */
+static inline struct csv csv_over(char *text, char separator)
+{
+    return (struct csv){.rest = text, .separator = separator};
+}
 
 bool csv_read_row(struct csv *csv, struct gpufilter_error *error);
 

@@ -21,7 +21,8 @@ static void check_keeping(struct bytes file)
 {
     int n = (int)(file.size % 1024);
     struct rectangle areas[] = {{n % 19, n % 23, 1 + n % 7, 1 + n % 29}, {n % 5, n % 31, 1 + n, 1}};
-    struct kept_trial trial = {{areas, COUNT_OF(areas)}, 1 + n % 2, .halo = n % 11};
+    struct kept_trial trial =
+        kept_trial_for((struct areas){areas, COUNT_OF(areas)}, 1 + n % 2, n % 11);
     struct gpufilter_error error;
     struct loaded loaded = {0};
     bool is_read = load_file(file, &loaded, &error);

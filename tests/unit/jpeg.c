@@ -118,7 +118,7 @@ static struct byte_list file_of_random_coding(enum gpufilter_layout layout, int 
 static struct kept_trial try_keeping(struct bytes file, const struct image *expected,
                                      struct areas areas)
 {
-    struct kept_trial trial = {areas, random_between(1, 3), .halo = random_between(0, 40)};
+    struct kept_trial trial = kept_trial_for(areas, random_between(1, 3), random_between(0, 40));
     kept_trial_run(&trial, file, expected);
     EXPECT(trial.is_read && !trial.has_other_pixels, "%dx%d with %d areas", expected->width,
            expected->height, areas.count);

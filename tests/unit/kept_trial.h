@@ -6,7 +6,6 @@
 #include "codec/jpeg/keep.h"
 #include "tests/unit/memory_file.h"
 
-/* Starts zeroed but for the first three. Free `output`'s data. */
 struct kept_trial {
     struct areas areas; /* wanted and changed */
     int multiple;       /* of the writer's least strip */
@@ -16,6 +15,12 @@ struct kept_trial {
     bool has_other_pixels; /* than were expected, in the areas */
     struct byte_list output;
 };
+
+/* Free its `output`'s data once it has run. */
+static inline struct kept_trial kept_trial_for(struct areas areas, int multiple, int halo)
+{
+    return (struct kept_trial){.areas = areas, .multiple = multiple, .halo = halo};
+}
 
 static inline bool differs_in(struct areas areas, const struct image *a, const struct image *b)
 {

@@ -255,8 +255,8 @@ static void range_weights_keep_their_bound(void)
 {
     for (int round = 0; round < 300; round++) {
         struct step step = {STEP_BILATERAL, .bilateral = {1, exp2(round / 10.0 - 5)}};
-        struct node_list list = {.shape = {.width = 1, .height = 1, .layout = GPUFILTER_CMYK},
-                                 .max_pixels = 1};
+        struct node_list list =
+            node_list_for((struct shape){.width = 1, .height = 1, .layout = GPUFILTER_CMYK}, 1);
         struct gpufilter_error error;
         if (!EXPECT(plan_bilateral(&list, &(struct filter){0}, &step, &error), "%s", error.message))
             return;

@@ -9,7 +9,6 @@
 
 enum { MAX_KEYWORD = 79, RESOLUTION_CHUNK_SIZE = 9 };
 
-/* Zeroed, but for the first two. */
 struct ancillary_reader {
     struct metadata *metadata;
     struct warnings warnings;
@@ -20,6 +19,12 @@ struct ancillary_reader {
     unsigned kinds_seen;   /* as kinds_held, but it outlasts the metadata's being taken away */
     unsigned colours_seen; /* a bit for each colour chunk */
 };
+
+static inline struct ancillary_reader ancillary_reader_for(struct metadata *metadata,
+                                                           struct warnings warnings)
+{
+    return (struct ancillary_reader){.metadata = metadata, .warnings = warnings};
+}
 
 bool ancillary_is_carried(const struct ancillary_reader *reader, const struct chunk *chunk);
 

@@ -234,8 +234,8 @@ static struct reader *open_picture(struct file_reader *file, struct gpufilter_er
     }
     reader->base.methods = &methods;
     reader->chunk.source = file->source;
-    reader->ancillary.metadata = &reader->base.picture.metadata;
-    reader->ancillary.warnings = file->options.warnings;
+    reader->ancillary =
+        ancillary_reader_for(&reader->base.picture.metadata, file->options.warnings);
     if (start(reader, &file->options, error))
         return &reader->base;
     reader_free(&reader->base);
