@@ -1,7 +1,6 @@
 #include "batch/frame.h"
 
 #include "batch/gpu_job.h"
-#include "codec/jpeg/keep.h"
 #include "graph/forecast.h"
 
 #include <stdlib.h>
@@ -115,7 +114,7 @@ static void choose_stages(struct frame *frame)
     plan_stages(frame, split ? split : split_for_memos(frame));
 }
 
-/* With the region itself, whose MCUs are coded from pixels even if its steps need none. */
+/* With the region itself, whose blocks are coded from pixels even if its steps need none. */
 static struct rectangle region_source(const struct chain *chain, int region)
 {
     struct rectangle needed = chain->regions[region];
@@ -125,7 +124,7 @@ static struct rectangle region_source(const struct chain *chain, int region)
     return rectangle_union(area_inside(needed, chain->input), chain->regions[region]);
 }
 
-static bool plan_kept_blocks(struct frame *frame, struct gpufilter_error *error)
+static bool plan_kept_coefficients(struct frame *frame, struct gpufilter_error *error)
 {
     const struct chain *chain = &frame->target.chain;
     struct stage *stage = &frame->stages[STAGE_FINAL];
@@ -135,10 +134,11 @@ static bool plan_kept_blocks(struct frame *frame, struct gpufilter_error *error)
         return FAIL_NO_MEMORY(error);
     for (int i = 0; i < count; i++)
         frame->region_sources[i] = region_source(chain, i);
-    if (!jpeg_reader_keep_blocks(frame->target.reader, (struct areas){frame->region_sources, count},
-                                 stage->most_rows, &frame->blocks_memory, error))
+    if (!reader_keep_coefficients(frame->target.reader,
+                                  (struct areas){frame->region_sources, count}, stage->most_rows,
+                                  &frame->coefficient_memory, error))
         return false;
-    stage->band_bytes += jpeg_reader_strip_bytes(frame->target.reader, stage->band_lines);
+    stage->band_bytes += reader_coefficient_bytes(frame->target.reader, stage->band_lines);
     return true;
 }
 
@@ -150,7 +150,7 @@ static bool plan_bands(struct frame *frame, struct gpufilter_error *error)
         frame->job->input.may_block && frame->writer && output_may_block(frame->job->output) &&
         image_bytes(shape_rows(chain->input, chain->input.height)) <= MAX_READ_AHEAD_BYTES;
     choose_stages(frame);
-    if (frame->target.keeps_blocks && !plan_kept_blocks(frame, error))
+    if (frame->target.keeps_coefficients && !plan_kept_coefficients(frame, error))
         return false;
     frame->own_bytes = reader ? reader_picture(reader)->reader_bytes : 0;
     if (frame->writer)
@@ -240,12 +240,13 @@ static bool is_held_whole(const struct frame *frame)
     return frame->whole.image.height > 0;
 }
 
-static bool take_blocks(struct frame *frame, struct band_slot *slot, struct gpufilter_error *error)
+static bool take_coefficients(struct frame *frame, struct band_slot *slot,
+                              struct gpufilter_error *error)
 {
     const struct view *result = &slot->band.destination;
-    return jpeg_reader_take_blocks(frame->target.reader,
-                                   (struct interval){result->top, result->image.height},
-                                   &slot->strip.blocks, error);
+    return reader_take_coefficients(frame->target.reader,
+                                    (struct interval){result->top, result->image.height},
+                                    &slot->strip.coefficients, error);
 }
 
 bool frame_read_band(struct frame *frame, struct band_slot *slot, struct workspace *workspace,
@@ -256,7 +257,7 @@ bool frame_read_band(struct frame *frame, struct band_slot *slot, struct workspa
         return false;
     return cut_band(frame, frame->first_stage, slot, frame->target.reader, &workspace->pixels,
                     error) &&
-           (!frame->target.keeps_blocks || take_blocks(frame, slot, error)) &&
+           (!frame->target.keeps_coefficients || take_coefficients(frame, slot, error)) &&
            (!slot->ends_stage || finish_reading(frame, error));
 }
 
@@ -270,13 +271,12 @@ bool frame_cut_band(struct frame *frame, struct band_slot *slot, struct gpufilte
     return cut_band(frame, STAGE_FINAL, slot, NULL, NULL, error);
 }
 
-/* Only the part of the band that holds all the MCUs that regions touch, if there are any. */
+/* Only the part of the band that holds all the blocks that regions touch, if there are any. */
 static bool filter_changed_part(struct band_slot *slot, struct engine_worker *worker,
                                 struct gpufilter_error *error)
 {
     struct band part = slot->band;
-    struct rectangle area =
-        jpeg_writer_changed_part(slot->frame->writer, view_area(&part.destination));
+    struct rectangle area = writer_changed_part(slot->frame->writer, view_area(&part.destination));
     if (area.width == 0)
         return true;
     part.destination = view_part(&part.destination, area);
@@ -297,7 +297,7 @@ bool band_filter(struct band_slot *slot, struct workspace *workspace, struct gpu
         *result = view_part(&frame->whole, view_area(result));
     else if (!image_place(&result->image, &slot->result_memory, error))
         return false;
-    if (frame->target.keeps_blocks)
+    if (frame->target.keeps_coefficients)
         return filter_changed_part(slot, workspace->worker, error);
     return engine_filter_band(workspace->worker, &frame->route, &slot->band, error);
 }
@@ -338,7 +338,7 @@ void frame_close(struct frame *frame)
     target_free(&frame->target);
     spool_free(&frame->spool);
     free(frame->region_sources);
-    struct frame closed = {.blocks_memory = frame->blocks_memory,
+    struct frame closed = {.coefficient_memory = frame->coefficient_memory,
                            .whole_memory = frame->whole_memory};
     for (int i = 0; i < STAGES; i++) {
         stage_close(&frame->stages[i]);
@@ -349,7 +349,7 @@ void frame_close(struct frame *frame)
 
 size_t frame_spare_bytes(const struct frame *frame)
 {
-    size_t bytes = frame->blocks_memory.capacity + frame->whole_memory.capacity;
+    size_t bytes = frame->coefficient_memory.capacity + frame->whole_memory.capacity;
     for (int i = 0; i < STAGES; i++)
         bytes += frame->stages[i].kept_memory.capacity;
     return bytes;
@@ -358,7 +358,7 @@ size_t frame_spare_bytes(const struct frame *frame)
 void frame_free(struct frame *frame)
 {
     frame_close(frame);
-    buffer_free(&frame->blocks_memory);
+    buffer_free(&frame->coefficient_memory);
     buffer_free(&frame->whole_memory);
     for (int i = 0; i < STAGES; i++)
         buffer_free(&frame->stages[i].kept_memory);
@@ -368,7 +368,7 @@ void band_slot_free(struct band_slot *slot)
 {
     buffer_free(&slot->source_memory);
     buffer_free(&slot->result_memory);
-    buffer_free(&slot->strip.blocks);
+    buffer_free(&slot->strip.coefficients);
     buffer_free(&slot->strip.encoded);
 }
 

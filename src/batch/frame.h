@@ -7,8 +7,8 @@
  * gathered in order for the *final* stage. A chain is also split before a wide blur. Other frames
  * have the final stage alone.
  *
- * Where the target keeps a JPEG's blocks, bands carry those too, and have pixels only around the
- * regions. */
+ * Where the target keeps its input's coefficients, bands carry those too, and have pixels only
+ * around the regions. */
 #ifndef BATCH_FRAME_H
 #define BATCH_FRAME_H
 
@@ -30,8 +30,8 @@ struct frame {
 
     /* The reading thread's, as are the target's reader and the first stage. */
     struct stage stages[STAGES];
-    struct rectangle *region_sources; /* where blocks are kept: what each region needs */
-    struct buffer blocks_memory;      /* the reader's; outlasts frame_close() */
+    struct rectangle *region_sources; /* where coefficients are kept: what each region needs */
+    struct buffer coefficient_memory; /* the reader's; outlasts frame_close() */
 
     /* The whole output: an array, or our own if the bands are not whole strips in the order of its
      * rows. */

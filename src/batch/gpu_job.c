@@ -62,7 +62,7 @@ static struct gpu_halves weigh_halves(const struct job *job, const struct target
                                       struct gpu_coders coders, bool is_busy)
 {
     const struct chain *chain = &target->chain;
-    if (target->keeps_blocks || !fits_gpu(chain))
+    if (target->keeps_coefficients || !fits_gpu(chain))
         return (struct gpu_halves){0};
     struct gpu_halves halves = {coders.decoder || is_on_gpu(job->input.pixels),
                                 coders.encoder || is_on_gpu(job->output.pixels)};

@@ -270,7 +270,7 @@ static void trim_spares(struct job_run *run)
         band->next = NULL;
         struct band_slot *slot = &band->slot;
         if (slot->source_memory.capacity + slot->result_memory.capacity +
-                slot->strip.blocks.capacity >
+                slot->strip.coefficients.capacity >
             MAX_SPARE_BYTES)
             band_slot_free(slot);
     }

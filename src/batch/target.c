@@ -1,6 +1,6 @@
 #include "batch/target.h"
 
-#include "codec/jpeg/keep.h"
+#include "ops/traits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,10 +70,11 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
     if (options->write.is_bilevel && layout_channels(filtered) > 2)
         return FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_GRAY,
                         "bilevel output needs grey; give it a grey picture");
+    bool coloured = background[0] != background[1] || background[1] != background[2];
+    bool flattens_gray = filtered == GPUFILTER_GRAY_ALPHA && needs->layout == GPUFILTER_GRAY;
     if (options->write.is_bilevel)
         needs->layout = GPUFILTER_GRAY;
-    bool coloured = background[0] != background[1] || background[1] != background[2];
-    if (coloured && filtered == GPUFILTER_GRAY_ALPHA && format == FORMAT_JPEG && !job->filter->gray)
+    else if (coloured && flattens_gray && format_holds_colour(format) && !job->filter->gray)
         needs->layout = GPUFILTER_RGB;
     needs->light = filtered == GPUFILTER_CMYK && needs->layout != filtered;
     needs->changes_layout = filtered != GPUFILTER_CMYK && needs->layout != filtered;
@@ -84,21 +85,18 @@ static enum format choose_format(const struct job_state *job, enum format input)
 {
     if (job->job->output.format != FORMAT_NONE)
         return job->job->output.format;
-    return format_is_pnm(input) && job->options->write.is_bilevel ? FORMAT_PBM : input;
+    return format_following(input, job->options->write.is_bilevel);
 }
 
 /* Metadata that is stripped is no loss. */
 static void note_metadata_loss(const struct target *target, struct job_state *job,
-                               struct picture *input, bool had_geotiff)
+                               struct picture *input, unsigned input_kinds)
 {
     if (job->options->strip_metadata || !job_encodes(job->job))
         return;
     struct warnings warnings = job_warnings(job);
     add_loss(&input->loss, input->metadata_loss, &warnings);
-    if (had_geotiff && (target->picture.format != FORMAT_TIFF ||
-                        !metadata_find(&target->picture.metadata, METADATA_GEOTIFF)))
-        add_loss(&input->loss,
-                 "GeoTIFF's tags are dropped (only a TIFF of the same size keeps them)", &warnings);
+    add_loss(&input->loss, picture_lost_metadata(&target->picture, input_kinds), &warnings);
 }
 
 static bool plan_chain(struct chain *chain, const struct job_state *job, struct shape shape,
@@ -122,35 +120,50 @@ static bool plan_chain(struct chain *chain, const struct job_state *job, struct 
     return ok;
 }
 
-/* A picture without a box keeps its pixels, which lossy WebP could not give again. */
-static bool is_untouched_webp(const struct job_state *job, const struct picture *input)
+static struct write_options write_options_for(const struct target *target, struct job_state *job)
 {
-    const struct filter *filter = job->job->filter;
-    return input->format == FORMAT_WEBP && filter->needs_regions &&
-           filter->region_count + job->job->boxes.count == 0;
+    struct write_options options = job_write_options(job, target->picture.format);
+    options.keeps_coefficients = target->keeps_coefficients;
+    options.changed = (struct areas){target->chain.regions, target->chain.region_count};
+    return options;
 }
 
+/* A format of only black and white needs no option to take a picture that has no more. */
+static bool check_format(struct job_state *job, const struct picture *input, enum format format,
+                         struct gpufilter_error *error)
+{
+    struct write_options options = job_write_options(job, format);
+    options.is_bilevel |= format_is_bilevel(format) && input->is_bilevel && !input->is_ranged &&
+                          filter_keeps_bilevel(job->job->filter);
+    return write_options_check(&options, error);
+}
+
+static bool can_keep_coefficients(const struct target *target, struct job_state *job)
+{
+    const struct filter *filter = job->job->filter;
+    struct write_options options = write_options_for(target, job);
+    return target->reader && (filter_has_regions(filter) || filter->step_count == 0) &&
+           !target->chain.changes_size &&
+           reader_can_keep_coefficients(target->reader, &target->picture, &options);
+}
+
+/* `input` may become indexed. */
 static bool plan_file(struct target *target, struct job_state *job, const struct picture *input,
                       struct shape shape, struct format_needs *needs, struct gpufilter_error *error)
 {
     enum format format = choose_format(job, input->format);
-    struct write_options writing = job_write_options(job, format);
-    if (!write_options_check(&writing, error) ||
-        !find_needs(needs, format, input->layout, job->job, error) ||
+    if (!check_format(job, input, format, error))
+        return false;
+    if (target->reader && !job->options->write.is_bilevel &&
+        filter_only_moves_pixels(job->job->filter))
+        reader_keep_indices(target->reader, format);
+    shape.layout = input->layout;
+    if (!find_needs(needs, format, shape.layout, job->job, error) ||
         !plan_chain(&target->chain, job, shape, needs, error))
         return false;
-    struct shape output = target->chain.output;
-    target->picture = (struct picture){.format = format,
-                                       .width = output.width,
-                                       .height = output.height,
-                                       .layout = output.layout,
-                                       .jpeg = input->jpeg,
-                                       .subsampling = job->options->subsampling,
-                                       .is_lossless_webp = input->is_lossless_webp};
-    target->picture.is_lossless_webp |=
-        is_untouched_webp(job, input) && !target->chain.changes_size;
-    target->keeps_blocks = filter_has_regions(job->job->filter) && !target->chain.changes_size &&
-                           jpeg_can_keep_blocks(input, &target->picture, writing.quality);
+    target->picture = picture_like(input, format, target->chain.output);
+    target->picture.subsampling = job->options->subsampling;
+    target->keeps_coefficients = can_keep_coefficients(target, job);
     return true;
 }
 
@@ -200,12 +213,14 @@ static bool plan(struct target *target, struct job_state *job, struct picture *i
     result->input = shape;
     result->filtered_layout = needs.light ? GPUFILTER_RGB : shape.layout;
     result->output = target->chain.output;
+    if (target->picture.is_indexed)
+        result->output.layout = shape.layout;
     result->pages = job->file ? MAX(job->file->pages, 1) : 1;
     target->knows_orientation = orientation != 0;
-    bool had_geotiff = metadata_find(&input->metadata, METADATA_GEOTIFF) != NULL;
+    unsigned input_kinds = input->metadata.kinds_held;
     if (!take_metadata(target, job, input, &target->picture.metadata, error))
         return false;
-    note_metadata_loss(target, job, input, had_geotiff);
+    note_metadata_loss(target, job, input, input_kinds);
     return job_accept_loss(job, input->loss, error);
 }
 
@@ -249,9 +264,7 @@ enum job_side target_open_writer(struct target *target, struct job_state *job, s
     if (job->file &&
         !file_reader_set_output(job->file, picture->format, output_is_direct(job->output), error))
         return SIDE_INPUT;
-    struct write_options options = job_write_options(job, picture->format);
-    options.keeps_blocks = target->keeps_blocks;
-    options.changed = (struct areas){target->chain.regions, target->chain.region_count};
+    struct write_options options = write_options_for(target, job);
     *writer = writer_open(sink, picture, &options, error);
     metadata_free(&picture->metadata);
     if (!*writer)

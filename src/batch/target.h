@@ -8,10 +8,10 @@
 struct target {
     struct reader *reader; /* NULL for an array, and after target_end_input() */
     struct chain chain;
-    struct picture picture; /* for writer_open(); of FORMAT_NONE for an array */
-    struct metadata late;   /* for writer_finish() */
-    bool knows_orientation; /* the input stated one before its pixels */
-    bool keeps_blocks;      /* of a JPEG, outside the regions */
+    struct picture picture;  /* for writer_open(); of FORMAT_NONE for an array */
+    struct metadata late;    /* for writer_finish() */
+    bool knows_orientation;  /* the input stated one before its pixels */
+    bool keeps_coefficients; /* the input's, outside any regions */
 };
 
 /* Reads the header of the job's next picture, and takes no memory for pixels. The target starts

@@ -4,26 +4,19 @@
 #include "cli/text.h"
 #include "cli/usage.h"
 #include "io/path.h"
+#include "ops/traits.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* FORMAT_NONE follows the input. Under `-f pnm`, an extension may still say which kind of PNM. */
+/* FORMAT_NONE follows the input. */
 static enum format output_format(const struct settings *settings, const char *output)
 {
-    if (settings->command->in_place)
-        return FORMAT_NONE; /* a PNG that is misnamed .jpg must not lose its alpha */
-    enum format named = path_format(output);
-    /* The first release wrote 8 bits under that name in these cases. */
-    if (named == FORMAT_PBM && !settings->command->bilevel &&
-        (usage_is_batch(settings->command) || settings->options.write.format == FORMAT_PNM ||
-         settings->command->raw))
-        return settings->options.write.format;
-    /* There a JPEG or PNG that is misnamed so kept its format, too. */
-    if ((named == FORMAT_TIFF || named == FORMAT_WEBP) && usage_is_batch(settings->command))
-        return settings->options.write.format;
+    /* In place, a PNG that is misnamed .jpg must not lose its alpha, nor a PBM gain greys. */
+    if (settings->command->in_place && !format_is_bilevel(path_format(output)))
+        return FORMAT_NONE;
     return job_options_format(&settings->options, path_extension(output));
 }
 
@@ -34,6 +27,12 @@ static bool check_format(const struct settings *settings, enum format format,
     struct write_options options = settings->options.write;
     options.format = format;
     return format == FORMAT_NONE || write_options_check(&options, error);
+}
+
+/* Going by its name; the job makes sure. */
+static bool stays_bilevel(const struct settings *settings, const char *input)
+{
+    return format_is_bilevel(path_format(input)) && filter_keeps_bilevel(&settings->filter);
 }
 
 static bool check_single_names(const struct settings *settings, const char *input,
@@ -83,8 +82,10 @@ static bool add_single_job(struct job_list *list, const struct settings *setting
     const struct command *command = settings->command;
     const char *input = command->operands.items[0];
     const char *output = command->output ? command->output : command->operands.items[1];
+    enum format format = output_format(settings, output);
+    bool fits_unasked = format_is_bilevel(format) && stays_bilevel(settings, input);
     if (!check_single_names(settings, input, output, error) ||
-        !check_format(settings, output_format(settings, output), error))
+        !(fits_unasked || check_format(settings, format, error)))
         return false;
     list->jobs = malloc(sizeof *list->jobs);
     if (!list->jobs)
@@ -98,6 +99,17 @@ static bool add_single_job(struct job_list *list, const struct settings *setting
     return !command->report || collisions_check(command, list->jobs, 1, &needless, error);
 }
 
+/* The format whose extension an input's output takes in a batch, or FORMAT_NONE to keep its own. */
+static enum format converted_format(const struct settings *settings, const char *input)
+{
+    enum format asked = settings->options.write.format, named = path_format(input);
+    if (asked != FORMAT_NONE)
+        return asked == named ? FORMAT_NONE : asked;
+    bool gains_greys =
+        format_is_bilevel(named) && !settings->command->bilevel && !stays_bilevel(settings, input);
+    return gains_greys && !settings->command->in_place ? FORMAT_PGM : FORMAT_NONE;
+}
+
 /* NULL without memory. */
 static char *name_output(const struct settings *settings, const struct named_input *input)
 {
@@ -109,13 +121,12 @@ static char *name_output(const struct settings *settings, const struct named_inp
     if (*folder)
         path_confine(name);
     const char *extension = path_extension(name);
-    bool converts = settings->options.write.format != FORMAT_NONE &&
-                    settings->options.write.format != path_format(name);
+    enum format format = converted_format(settings, name);
+    bool converts = format != FORMAT_NONE;
     char *output;
     int length = asprintf(&output, "%s%s%.*s%s%s%s", folder, *path_base(folder) ? "/" : "",
                           (int)(extension - name), name, command->suffix ? command->suffix : "",
-                          converts ? "." : "",
-                          converts ? format_extension(settings->options.write.format) : extension);
+                          converts ? "." : "", converts ? format_extension(format) : extension);
     free(name);
     return length < 0 ? NULL : output;
 }

@@ -20,6 +20,8 @@ struct writer {
     const struct writer_methods *methods;
     int strip_rows;
     size_t held_bytes;
+    /* NULL in a format that keeps all its coefficients or none. */
+    struct rectangle (*changed_part)(const struct writer *writer, struct rectangle strip);
 };
 
 struct file_writer {
@@ -41,6 +43,19 @@ struct writer_methods {
     bool (*finish)(struct writer *writer, const struct metadata *late,
                    struct gpufilter_error *error);
     void (*free)(struct writer *writer);
+};
+
+/* Of a format whose readers can hand their coefficients to its writers. */
+struct coefficient_methods {
+    /* The output has the same format, size and layout. */
+    bool (*can_keep)(const struct reader *reader, const struct picture *output,
+                     const struct write_options *options);
+    bool (*take)(struct reader *reader, struct interval rows, struct buffer *coefficients,
+                 struct gpufilter_error *error);
+    /* NULL where the reader holds them all anyway. */
+    bool (*keep)(struct reader *reader, struct areas wanted, int lead, struct buffer *memory,
+                 struct gpufilter_error *error);
+    size_t (*strip_bytes)(const struct reader *reader, int rows);
 };
 
 #define DEEP_SAMPLES_LOSS "samples of more than 8 bits are rounded to 8"
@@ -70,7 +85,10 @@ struct format_reading {
     /* Either may be NULL. The first sets any `pages`; the second is called even if that failed. */
     bool (*open_file)(struct file_reader *file, struct gpufilter_error *error);
     void (*close_file)(struct file_reader *file);
-    const struct gpu_decoder *gpu_decoder; /* may be NULL */
+    /* Any of these may be NULL. */
+    const struct gpu_decoder *gpu_decoder;
+    const struct coefficient_methods *coefficients;
+    void (*keep_indices)(struct reader *reader);
 };
 
 /* The first is less than the smallest frame of a stream. */

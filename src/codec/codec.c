@@ -12,6 +12,8 @@ enum feature {
     ALPHA = 1 << 3,
     CMYK = 1 << 4,
     BITS = 1 << 5, /* one a pixel */
+    PALETTE = 1 << 6,
+    GEOTIFF = 1 << 7,
 };
 
 static const struct format_entry {
@@ -20,7 +22,10 @@ static const struct format_entry {
     const struct format_writing *writing;
     unsigned holds;
 } formats[] = {
-    [FORMAT_PNG] = {{"png"}, &png_reading, &png_writing, METADATA | PNG_COLOUR | ALPHA | BITS},
+    [FORMAT_PNG] = {{"png"},
+                    &png_reading,
+                    &png_writing,
+                    METADATA | PNG_COLOUR | ALPHA | BITS | PALETTE},
     [FORMAT_JPEG] = {{"jpg", "jpeg", "jpe", "jfif"}, &jpeg_reading, &jpeg_writing, METADATA | CMYK},
     [FORMAT_PNM] = {{"pnm"}, &pnm_reading, &pnm_writing, FRAMES | ALPHA | BITS},
     [FORMAT_PBM] = {{"pbm"}, &pnm_reading, &pnm_writing, FRAMES | BITS},
@@ -30,7 +35,7 @@ static const struct format_entry {
     [FORMAT_TIFF] = {{"tif", "tiff"},
                      &tiff_reading,
                      &tiff_writing,
-                     METADATA | FRAMES | ALPHA | CMYK | BITS},
+                     METADATA | FRAMES | ALPHA | CMYK | BITS | GEOTIFF},
     [FORMAT_WEBP] = {{"webp"}, &webp_reading, &webp_writing, METADATA | ALPHA},
     [FORMAT_RAW] = {{"raw"}, &raw_reading, &pnm_writing, FRAMES | ALPHA},
 };
@@ -70,6 +75,11 @@ bool format_is_pnm(enum format format)
     return formats[format].reading == &pnm_reading;
 }
 
+enum format format_following(enum format input, bool is_bilevel)
+{
+    return format_is_pnm(input) && is_bilevel ? FORMAT_PBM : input;
+}
+
 bool format_holds_frames(enum format format)
 {
     return holds(format, FRAMES);
@@ -78,6 +88,16 @@ bool format_holds_frames(enum format format)
 bool format_holds_orientation(enum format format)
 {
     return holds(format, METADATA);
+}
+
+bool format_holds_colour(enum format format)
+{
+    return format != FORMAT_PGM && !format_is_bilevel(format);
+}
+
+bool format_is_bilevel(enum format format)
+{
+    return format == FORMAT_PBM;
 }
 
 bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufilter_layout *stored,
@@ -109,6 +129,26 @@ double format_encode_cost(enum format format, int compression)
 double format_serial_encode_cost(enum format format)
 {
     return formats[format].writing->is_serial ? formats[format].writing->cost : COPY_COST;
+}
+
+struct picture picture_like(const struct picture *input, enum format format, struct shape shape)
+{
+    return (struct picture){.format = format,
+                            .width = shape.width,
+                            .height = shape.height,
+                            .layout = shape.layout,
+                            .jpeg = input->jpeg,
+                            .is_lossless_webp = input->is_lossless_webp,
+                            .is_indexed = input->is_indexed,
+                            .palette = input->palette};
+}
+
+const char *picture_lost_metadata(const struct picture *output, unsigned input_kinds)
+{
+    unsigned written = holds(output->format, GEOTIFF) ? output->metadata.kinds_held : 0;
+    return input_kinds & ~written & 1U << METADATA_GEOTIFF
+               ? "GeoTIFF's tags are dropped (only a TIFF of the same size keeps them)"
+               : NULL;
 }
 
 void add_loss(const char **loss, const char *another, const struct warnings *warnings)
@@ -163,14 +203,15 @@ bool file_may_suit_gpu(struct bytes start)
 const struct gpu_decoder *reader_gpu_decoder(struct reader *reader)
 {
     const struct gpu_decoder *decoder = formats[reader->picture.format].reading->gpu_decoder;
-    return decoder && !reader->picture.is_ranged && decoder->takes(reader) ? decoder : NULL;
+    bool is_plain = !reader->picture.is_ranged && !reader->picture.is_indexed;
+    return decoder && is_plain && decoder->takes(reader) ? decoder : NULL;
 }
 
 const struct gpu_encoder *picture_gpu_encoder(const struct picture *picture,
                                               const struct write_options *options)
 {
     const struct gpu_encoder *encoder = formats[picture->format].writing->gpu_encoder;
-    return encoder && encoder->takes(picture, options) ? encoder : NULL;
+    return encoder && !picture->is_indexed && encoder->takes(picture, options) ? encoder : NULL;
 }
 
 static bool pass_frame(struct file_reader *file, struct gpufilter_error *error)
@@ -305,6 +346,13 @@ struct picture *reader_picture(struct reader *reader)
     return &reader->picture;
 }
 
+void reader_keep_indices(struct reader *reader, enum format output)
+{
+    const struct format_reading *reading = formats[reader->picture.format].reading;
+    if (reading->keep_indices && holds(output, PALETTE) && !reader->picture.is_ranged)
+        reading->keep_indices(reader);
+}
+
 bool reader_read(struct reader *reader, const struct image *rows, struct gpufilter_error *error)
 {
     if (!reader->methods->read(reader, rows, error))
@@ -335,7 +383,7 @@ bool write_options_check(const struct write_options *options, struct gpufilter_e
     if (options->is_bilevel && !holds(format, BITS))
         return FAIL(error, GPUFILTER_INVALID, "bilevel output is PNG, TIFF or PBM, not a .%s file",
                     format_extension(format));
-    if (!options->is_bilevel && format == FORMAT_PBM)
+    if (!options->is_bilevel && format_is_bilevel(format))
         return FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_NEEDS_BILEVEL,
                         "PBM holds only black and white; write .pgm");
     return !options->is_lossless || format != FORMAT_JPEG ||
@@ -413,4 +461,43 @@ void writer_free(struct writer *writer)
 {
     if (writer)
         writer->methods->free(writer);
+}
+
+static const struct coefficient_methods *coefficients_of(const struct reader *reader)
+{
+    return formats[reader->picture.format].reading->coefficients;
+}
+
+bool reader_can_keep_coefficients(const struct reader *reader, const struct picture *output,
+                                  const struct write_options *options)
+{
+    const struct picture *input = &reader->picture;
+    return coefficients_of(reader) && !input->is_ranged && input->format == output->format &&
+           input->width == output->width && input->height == output->height &&
+           input->layout == output->layout &&
+           coefficients_of(reader)->can_keep(reader, output, options);
+}
+
+bool reader_keep_coefficients(struct reader *reader, struct areas wanted, int lead,
+                              struct buffer *memory, struct gpufilter_error *error)
+{
+    const struct coefficient_methods *methods = coefficients_of(reader);
+    return !methods->keep || methods->keep(reader, wanted, lead, memory, error);
+}
+
+bool reader_take_coefficients(struct reader *reader, struct interval rows,
+                              struct buffer *coefficients, struct gpufilter_error *error)
+{
+    return coefficients_of(reader)->take(reader, rows, coefficients, error);
+}
+
+size_t reader_coefficient_bytes(const struct reader *reader, int rows)
+{
+    const struct coefficient_methods *methods = coefficients_of(reader);
+    return methods->strip_bytes ? methods->strip_bytes(reader, rows) : 0;
+}
+
+struct rectangle writer_changed_part(const struct writer *writer, struct rectangle strip)
+{
+    return writer->changed_part ? writer->changed_part(writer, strip) : (struct rectangle){0};
 }

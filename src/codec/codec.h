@@ -26,10 +26,17 @@ const char *format_extension(enum format format);
 const char *format_name(enum format format); /* as the option has it; "" for FORMAT_NONE */
 bool format_is_pnm(enum format format);
 
+/* Of an output that has none of its own, and so follows its input. */
+enum format format_following(enum format input, bool is_bilevel);
+
 /* Whether a named file may hold one picture after another, as a stream of any format may, and
  * whether it can record an orientation. */
 bool format_holds_frames(enum format format);
 bool format_holds_orientation(enum format format);
+
+/* Whether it can hold more than grey, and whether it holds nothing but black and white. */
+bool format_holds_colour(enum format format);
+bool format_is_bilevel(enum format format);
 
 /* The layout in which `format` stores pixels of `layout`. Fails for colour to PGM. */
 bool format_layout(enum format format, enum gpufilter_layout layout, enum gpufilter_layout *stored,
@@ -57,6 +64,14 @@ struct jpeg_coding {
     } components[MAX_CHANNELS];
 };
 
+enum { MAX_PALETTE_ENTRIES = 256 };
+
+struct palette {
+    int index_bits;         /* 1, 2, 4 or 8 */
+    int count, alpha_count; /* entries behind the last alpha are opaque */
+    uint8_t colours[MAX_PALETTE_ENTRIES][3], alphas[MAX_PALETTE_ENTRIES];
+};
+
 struct picture {
     enum format format;
     int width, height;
@@ -65,13 +80,23 @@ struct picture {
     struct jpeg_coding jpeg;
     enum subsampling subsampling; /* asked of an output */
     bool is_lossless_webp;
+    bool is_bilevel; /* its samples can only be black or white, unless it is ranged */
+    bool is_indexed; /* its layout is grey, but the samples are indices into `palette` */
+    struct palette palette;
     bool is_ranged; /* its samples were mapped from another range than the whole of their type */
     /* What the file holds that no output will, such as "16-bit samples are rounded to 8 bits";
      * else NULL. A static string, which may be set as late as reader_finish(). */
     const char *loss;
-    const char *metadata_loss; /* likewise, but known at once, and no loss under --strip */
+    const char *metadata_loss; /* likewise, but known at once, and a loss only if all is carried */
     size_t reader_bytes; /* memory that the reader holds, where it must keep the whole picture */
 };
+
+/* An output that is coded as `input` was, as far as its format allows. It has no metadata yet. */
+struct picture picture_like(const struct picture *input, enum format format, struct shape shape);
+
+/* A `metadata_loss` that comes of the output's format or size, or NULL. `input_kinds` were the
+ * `kinds_held` of its metadata as it was read. */
+const char *picture_lost_metadata(const struct picture *output, unsigned input_kinds);
 
 /* Sets a picture's `loss` or `metadata_loss`. If that is taken, `another` becomes a warning. */
 void add_loss(const char **loss, const char *another, const struct warnings *warnings);
@@ -129,6 +154,10 @@ void file_reader_free(struct file_reader *file);
 /* The reader's own. Metadata that follows the pixels may be added by reader_finish(). */
 struct picture *reader_picture(struct reader *reader);
 
+/* Before the first rows: if the picture has a palette that `output` can hold as it is, makes it
+ * `is_indexed`. */
+void reader_keep_indices(struct reader *reader, enum format output);
+
 /* Fills `rows` with the next rows, from the top. */
 bool reader_read(struct reader *reader, const struct image *rows, struct gpufilter_error *error);
 
@@ -153,8 +182,8 @@ struct write_options {
     bool is_progressive, optimizes; /* for JPEG */
     struct file_writer *file;       /* from file_writer_open() */
     struct warnings warnings;
-    bool keeps_blocks;    /* for JPEG: see jpeg/keep.h */
-    struct areas changed; /* only then; they outlive the writer */
+    bool keeps_coefficients; /* see below */
+    struct areas changed;    /* only then; they outlive the writer */
 };
 
 /* Fails with GPUFILTER_INVALID if the format cannot give what the options promise. */
@@ -174,8 +203,8 @@ void file_writer_free(struct file_writer *file);
 struct encoded_strip {
     struct image rows;
     int top;
-    struct buffer blocks;  /* the input's, for a writer that keeps them; it changes them */
-    struct buffer encoded; /* this and the rest belong to the writer */
+    struct buffer coefficients; /* the input's, for a writer that keeps them; it changes them */
+    struct buffer encoded;      /* this and the rest belong to the writer */
     size_t encoded_size;
     uint32_t checksum;
 };
@@ -208,5 +237,31 @@ bool writer_put(struct writer *writer, const struct encoded_strip *strip,
 bool writer_finish(struct writer *writer, const struct metadata *late,
                    struct gpufilter_error *error);
 void writer_free(struct writer *writer);
+
+/* A picture can stay in a lossy format without loss outside some areas. Each strip takes its
+ * coefficients from the reader to a writer that `keeps_coefficients`, which makes anew only the
+ * blocks that `changed` touches. */
+
+/* Whether writer_open() would give `output` the size and the coding of the reader's picture, and
+ * the format can change those areas alone. */
+bool reader_can_keep_coefficients(const struct reader *reader, const struct picture *output,
+                                  const struct write_options *options);
+
+/* For such a reader, before its first rows. reader_read() may then set only the pixels of the
+ * blocks that `wanted` touches, and may be up to `lead` rows beyond the top of the next strip.
+ * `wanted` and `memory` outlive the reader. Adds to the picture's `reader_bytes`. */
+bool reader_keep_coefficients(struct reader *reader, struct areas wanted, int lead,
+                              struct buffer *memory, struct gpufilter_error *error);
+
+/* Gives the next strip its `coefficients`, once its `rows` have been read. */
+bool reader_take_coefficients(struct reader *reader, struct interval rows,
+                              struct buffer *coefficients, struct gpufilter_error *error);
+
+/* What those of a strip of so many rows take. */
+size_t reader_coefficient_bytes(const struct reader *reader, int rows);
+
+/* For such a writer: the least part of a strip that holds all the pixels that it will use. It has a
+ * width of 0 if there are none. */
+struct rectangle writer_changed_part(const struct writer *writer, struct rectangle strip);
 
 #endif

@@ -4,7 +4,7 @@ libfiles_la_SOURCES += \
 	src/codec/absent.c src/codec/bilevel.c src/codec/bilevel.h src/codec/loader.c \
 	src/codec/loader.h src/codec/store.c src/codec/store.h src/codec/stream.c src/codec/stream.h \
 	src/codec/range.c src/codec/range.h \
-	src/codec/jpeg/blocks.c src/codec/jpeg/blocks.h src/codec/jpeg/keep.h \
+	src/codec/jpeg/blocks.c src/codec/jpeg/blocks.h \
 	src/codec/jpeg/patches.c src/codec/jpeg/patches.h \
 	src/codec/jpeg/embedded.c src/codec/jpeg/embedded.h src/codec/jpeg/ending.c \
 	src/codec/jpeg/ending.h src/codec/jpeg/encoder.c src/codec/jpeg/encoder.h \
@@ -33,6 +33,6 @@ libfiles_la_SOURCES += \
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
-CLI_TESTS += tests/cli/test_range.py
+CLI_TESTS += tests/cli/test_kept_samples.py tests/cli/test_range.py
 CLI_TESTS += tests/cli/test_jpeg_regions.py tests/cli/test_output_options.py tests/cli/test_size_metadata.py
 EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/kept_trial.h tests/unit/memory_file.h

@@ -11,7 +11,7 @@ libengine_la_SOURCES += \
 	src/ops/resize/lanczos.c src/ops/resize/lanczos.h \
 	src/ops/resize/plan.c src/ops/resize/resize.c src/ops/resize/resize.h \
 	src/ops/resize/weights.c src/ops/resize/weights.h src/ops/sample.h src/ops/srgb.c \
-	src/ops/window.c src/ops/window.h
+	src/ops/traits.c src/ops/traits.h src/ops/window.c src/ops/window.h
 libengine_la_SOURCES += \
 	src/ops/bilateral/arithmetic.h src/ops/bilateral/bilateral.c src/ops/bilateral/bilateral.h \
 	src/ops/bilateral/scalar.c src/ops/rank/extreme.c src/ops/rank/extreme.h \

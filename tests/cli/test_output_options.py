@@ -111,9 +111,10 @@ def test_types(types, taken):
     require_formats("tiff", "webp")
     names = ["a.png", "b.jpg", "c.ppm", "d.TIF", "e.tiff", "f.webp", "g.pbm"]
     write_images(*(f"in/{name}" for name in names))
+    Path("in/g.pbm").write_bytes(b"P4 8 1 x")
     Path("in/notes.txt").touch()
     options = [f"--types={types}"] if types else []
-    warnings = gpufilter("-kidentity", "-r", *options, "-dout", "in").stderr.decode()
+    warnings = gpufilter("-r", *options, "-dout", "in").stderr.decode()
     assert sorted(files_below("out")) == taken.split()
     left = len(names) - len(taken.split())
     assert warnings.count("\n") == bool(left)
@@ -144,9 +145,11 @@ def test_pictures_that_cannot_be_read_are_counted():
     assert "10 images" in warning and "--types=all takes 1," in warning
 
 
-@pytest.mark.parametrize("name", ["a.tif", "a.webp"])
-def test_a_misnamed_file_keeps_its_format_in_a_batch(name):
+@pytest.mark.parametrize("format", ["tiff", "webp"])
+def test_a_misnamed_file_gets_the_format_of_its_name_in_a_batch(format):
+    require_formats(format)
+    name = f"a.{format}"
     pixels = write_images(name)[name]
-    gpufilter("-kidentity", "-d", "out", name)
+    gpufilter("-kidentity", "--lossless", "-d", "out", name)
     result = opened(Path("out", name).read_bytes())
-    assert result.format == "PNG" and np.array_equal(result, pixels)
+    assert result.format == format.upper() and np.array_equal(result, pixels)

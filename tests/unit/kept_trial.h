@@ -1,9 +1,8 @@
-/* One JPEG from a reader that keeps blocks to such a writer, beside the ordinary reader: for their
- * test and the fuzz target. */
+/* One JPEG from a reader that keeps coefficients to such a writer, beside the ordinary reader: for
+ * their test and the fuzz target. */
 #ifndef TESTS_KEPT_TRIAL_H
 #define TESTS_KEPT_TRIAL_H
 
-#include "codec/jpeg/keep.h"
 #include "tests/unit/memory_file.h"
 
 struct kept_trial {
@@ -42,19 +41,19 @@ static inline bool carry_strips(const struct kept_trial *trial, struct reader *r
     struct encoded_strip strip = {0};
     struct buffer window = {0}, scratch = {0};
     int rows = trial->multiple * writer_strip_rows(writer), rows_read = 0;
-    bool ok = jpeg_reader_keep_blocks(reader, trial->areas, rows + trial->halo, &window, error);
+    bool ok = reader_keep_coefficients(reader, trial->areas, rows + trial->halo, &window, error);
     for (; ok && strip.top < image->height; strip.top += rows) {
         int end = MIN(strip.top + rows + trial->halo, image->height);
         struct image fresh = image_rows(image, rows_read, end - rows_read);
         rows_read = end;
         strip.rows = image_rows(image, strip.top, MIN(rows, image->height - strip.top));
         ok = (fresh.height == 0 || reader_read(reader, &fresh, error)) &&
-             jpeg_reader_take_blocks(reader, (struct interval){strip.top, strip.rows.height},
-                                     &strip.blocks, error) &&
+             reader_take_coefficients(reader, (struct interval){strip.top, strip.rows.height},
+                                      &strip.coefficients, error) &&
              writer_encode(writer, &strip, &scratch, error) && writer_put(writer, &strip, error);
     }
     ok = ok && reader_finish(reader, error) && writer_finish(writer, NULL, error);
-    buffer_free(&strip.blocks);
+    buffer_free(&strip.coefficients);
     buffer_free(&strip.encoded);
     buffer_free(&window);
     buffer_free(&scratch);
@@ -70,9 +69,11 @@ static inline void kept_trial_run(struct kept_trial *trial, struct bytes bytes,
     struct file_reader *file = open_frames(source, &error);
     struct reader *reader = file ? file_reader_next(file, &error) : NULL;
     const struct picture *picture = reader ? reader_picture(reader) : NULL;
-    trial->is_declined = !picture || !jpeg_can_keep_blocks(picture, picture, 0);
+    struct write_options options = {FORMAT_JPEG, .keeps_coefficients = true,
+                                    .changed = trial->areas};
+    trial->is_declined = !picture || picture->format != FORMAT_JPEG ||
+                         !reader_can_keep_coefficients(reader, picture, &options);
     if (!trial->is_declined) {
-        struct write_options options = {FORMAT_JPEG, .keeps_blocks = true, .changed = trial->areas};
         struct writer *writer =
             writer_open(byte_list_sink(&trial->output), picture, &options, &error);
         struct loaded own = {.picture = {.width = picture->width,

@@ -1,7 +1,6 @@
 /* Chooses how an output is compressed: like its input where that was a JPEG. */
 #include "codec/jpeg/guard.h"
 #include "codec/jpeg/jpeg.h"
-#include "codec/jpeg/keep.h"
 
 #include <string.h>
 
@@ -131,14 +130,11 @@ bool jpeg_choose_coding(const struct picture *picture, int quality, struct jpeg_
     return true;
 }
 
-bool jpeg_can_keep_blocks(const struct picture *input, const struct picture *output, int quality)
+bool jpeg_keeps_coding(const struct jpeg_coding *given, const struct picture *output, int quality)
 {
-    const struct jpeg_coding *given = &input->jpeg;
     struct jpeg_coding chosen;
     struct gpufilter_error error;
-    if (input->format != FORMAT_JPEG || output->format != FORMAT_JPEG || input->is_ranged ||
-        input->width != output->width || input->height != output->height ||
-        !jpeg_choose_coding(output, quality, &chosen, &error) ||
+    if (!jpeg_choose_coding(output, quality, &chosen, &error) ||
         chosen.component_count != given->component_count ||
         chosen.colour_space != given->colour_space)
         return false;

@@ -9,6 +9,9 @@
 bool jpeg_choose_coding(const struct picture *picture, int quality, struct jpeg_coding *coding,
                         struct gpufilter_error *error);
 
+/* Whether that choice is just the `given` coding, so that its coefficients mean the same. */
+bool jpeg_keeps_coding(const struct jpeg_coding *given, const struct picture *output, int quality);
+
 /* Writes all that precedes the tables: the start of the file, its colour space and its metadata. */
 bool jpeg_write_preamble(struct sink sink, const struct metadata *metadata,
                          const struct jpeg_coding *coding, const struct warnings *warnings,

@@ -1,13 +1,12 @@
 /* Reads JPEG through libjpeg. A file of one scan streams; one of several is surveyed first, and
- * then decoded from a copy. A reader that keeps blocks has libjpeg decode only coefficients, and
- * makes the pixels that are wanted from those. */
+ * then decoded from a copy. A reader that keeps coefficients has libjpeg decode only those, and
+ * makes the pixels that are wanted from them. */
 #include "codec/backend.h"
 #include "codec/jpeg/attachments.h"
 #include "codec/jpeg/embedded.h"
 #include "codec/jpeg/gpu/pack.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/jpeg_input.h"
-#include "codec/jpeg/keep.h"
 #include "codec/jpeg/outline.h"
 #include "codec/jpeg/patches.h"
 #include "codec/jpeg/rows.h"
@@ -19,10 +18,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct kept_blocks {
+struct kept_coefficients {
     struct jpeg_coding coding;
     struct blocks window;  /* the latest rows; all of a file of several scans */
-    struct buffer *memory; /* NULL unless blocks are kept */
+    struct buffer *memory; /* NULL unless coefficients are kept */
     struct block_loan loan;
     struct areas wanted;
     int next_row;
@@ -44,7 +43,7 @@ struct jpeg_reader {
     bool started;
     const struct image *rows; /* during a read */
     struct buffer scratch;
-    struct kept_blocks kept;
+    struct kept_coefficients kept;
 };
 
 static boolean collect_segment(j_decompress_ptr codec)
@@ -218,7 +217,7 @@ static bool decode(void *context, struct gpufilter_error *error)
 
 static bool start_keeping(struct jpeg_reader *reader, struct gpufilter_error *error)
 {
-    struct kept_blocks *kept = &reader->kept;
+    struct kept_coefficients *kept = &reader->kept;
     if (!blocks_place(&kept->window, kept->memory, error))
         return false;
     kept->loan = (struct block_loan){.blocks = &kept->window, .clears = true};
@@ -233,7 +232,7 @@ static bool start_keeping(struct jpeg_reader *reader, struct gpufilter_error *er
 static bool decode_wanted(void *context, struct gpufilter_error *error)
 {
     struct jpeg_reader *reader = context;
-    struct kept_blocks *kept = &reader->kept;
+    struct kept_coefficients *kept = &reader->kept;
     j_decompress_ptr codec = &reader->codec;
     if (!reader->started && !start_keeping(reader, error))
         return false;
@@ -350,13 +349,19 @@ static struct blocks blocks_of(const struct jpeg_reader *reader, struct interval
     return blocks_for(&reader->kept.coding, picture->width, picture->height, rows);
 }
 
-bool jpeg_reader_keep_blocks(struct reader *base, struct areas wanted, int lead,
-                             struct buffer *memory, struct gpufilter_error *error)
+static bool can_keep_coefficients(const struct reader *reader, const struct picture *output,
+                                  const struct write_options *options)
+{
+    return jpeg_keeps_coding(&reader->picture.jpeg, output, options->quality);
+}
+
+static bool keep_coefficients(struct reader *base, struct areas wanted, int lead,
+                              struct buffer *memory, struct gpufilter_error *error)
 {
     struct jpeg_reader *reader = (struct jpeg_reader *)base;
     struct picture *picture = &base->picture;
-    struct kept_blocks *kept = &reader->kept;
-    *kept = (struct kept_blocks){.memory = memory, .wanted = wanted};
+    struct kept_coefficients *kept = &reader->kept;
+    *kept = (struct kept_coefficients){.memory = memory, .wanted = wanted};
     if (!jpeg_choose_coding(picture, 0, &kept->coding, error))
         return false;
     /* libjpeg decodes so many rows at once. Interpolation needs them once above and once below. */
@@ -368,8 +373,8 @@ bool jpeg_reader_keep_blocks(struct reader *base, struct areas wanted, int lead,
     return true;
 }
 
-bool jpeg_reader_take_blocks(struct reader *base, struct interval rows, struct buffer *blocks,
-                             struct gpufilter_error *error)
+static bool take_coefficients(struct reader *base, struct interval rows, struct buffer *blocks,
+                              struct gpufilter_error *error)
 {
     const struct jpeg_reader *reader = (struct jpeg_reader *)base;
     struct blocks strip = blocks_of(reader, rows);
@@ -379,7 +384,7 @@ bool jpeg_reader_take_blocks(struct reader *base, struct interval rows, struct b
     return true;
 }
 
-size_t jpeg_reader_strip_bytes(const struct reader *reader, int rows)
+static size_t strip_bytes(const struct reader *reader, int rows)
 {
     struct blocks strip = blocks_of((const struct jpeg_reader *)reader, (struct interval){0, rows});
     return blocks_bytes(&strip);
@@ -459,6 +464,13 @@ static bool recognise(struct bytes start)
     return bytes_begin_with(start, LITERAL_BYTES("\xff\xd8"));
 }
 
-const struct format_reading jpeg_reading = {recognise,    sizeof(struct jpeg_file),
-                                            open_picture, jpeg_seek_picture,
-                                            .cost = 1.0,  .gpu_decoder = &jpeg_gpu_decoder};
+static const struct coefficient_methods coefficients = {can_keep_coefficients, take_coefficients,
+                                                        keep_coefficients, strip_bytes};
+
+const struct format_reading jpeg_reading = {recognise,
+                                            sizeof(struct jpeg_file),
+                                            open_picture,
+                                            jpeg_seek_picture,
+                                            .cost = 1.0,
+                                            .gpu_decoder = &jpeg_gpu_decoder,
+                                            .coefficients = &coefficients};

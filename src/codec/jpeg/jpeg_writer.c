@@ -5,12 +5,12 @@
  * Huffman tables of its own, which a progressive file has too, follow from the whole picture. Then
  * one encoder takes all the strips, and holds their coefficients.
  *
- * Strips that bring the input's blocks go the same two ways, once the changed MCUs are replaced. */
+ * Strips that bring the input's coefficients go the same two ways, once the changed MCUs are
+ * replaced. */
 #include "codec/backend.h"
 #include "codec/jpeg/encoder.h"
 #include "codec/jpeg/gpu/prepare.h"
 #include "codec/jpeg/jpeg.h"
-#include "codec/jpeg/keep.h"
 #include "codec/jpeg/patches.h"
 #include "codec/jpeg/segments.h"
 
@@ -95,7 +95,7 @@ static struct interval rows_of(const struct encoded_strip *strip)
     return (struct interval){strip->top, strip->rows.height};
 }
 
-struct rectangle jpeg_writer_changed_part(const struct writer *writer, struct rectangle strip)
+static struct rectangle changed_part(const struct writer *writer, struct rectangle strip)
 {
     const struct jpeg_writer *own = (const struct jpeg_writer *)writer;
     struct rectangle all = {0};
@@ -112,7 +112,7 @@ static bool replace_blocks(const struct writer *base, struct encoded_strip *stri
                            struct buffer *scratch, struct gpufilter_error *error)
 {
     const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
-    struct blocks blocks = blocks_in(writer, rows_of(strip), strip->blocks.data);
+    struct blocks blocks = blocks_in(writer, rows_of(strip), strip->coefficients.data);
     struct view rows = {.image = strip->rows, .top = strip->top};
     return patches_encode(&blocks, writer->changed, &rows, scratch, error);
 }
@@ -121,7 +121,7 @@ static bool encode_blocks(const struct writer *base, struct encoded_strip *strip
                           struct buffer *scratch, struct gpufilter_error *error)
 {
     const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
-    struct blocks blocks = blocks_in(writer, rows_of(strip), strip->blocks.data);
+    struct blocks blocks = blocks_in(writer, rows_of(strip), strip->coefficients.data);
     struct jpeg_encoder encoder;
     jpeg_encoder_init(&encoder, &writer->coding, JPEG_RESTARTS, strip->rows, &strip->encoded);
     bool ok = replace_blocks(base, strip, scratch, error) &&
@@ -176,7 +176,7 @@ static bool put_blocks(struct writer *base, const struct encoded_strip *strip,
 {
     struct jpeg_writer *writer = (struct jpeg_writer *)base;
     struct blocks all = blocks_in(writer, (struct interval){0, writer->whole.height}, NULL);
-    struct blocks own = blocks_in(writer, rows_of(strip), strip->blocks.data);
+    struct blocks own = blocks_in(writer, rows_of(strip), strip->coefficients.data);
     if (!blocks_place(&all, &writer->all_blocks, error))
         return false;
     blocks_copy(&all, &own, rows_of(strip));
@@ -211,7 +211,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
                                   const struct write_options *options,
                                   struct gpufilter_error *error)
 {
-    /* From pixels, and from blocks. */
+    /* From pixels, and from coefficients. */
     static const struct writer_methods methods[] = {
         {encode_strip, put_strip, finish, free_writer},
         {encode_blocks, put_strip, finish, free_writer}};
@@ -230,7 +230,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
     for (int c = 0; c < coding.component_count; c++)
         sampling = MAX(sampling, coding.components[c].vertical_sampling);
     *writer = (struct jpeg_writer){
-        .base = {&methods[options->keeps_blocks], .strip_rows = sampling * DCTSIZE},
+        .base = {&methods[options->keeps_coefficients], .strip_rows = sampling * DCTSIZE},
         .sink = sink,
         .warnings = options->warnings,
         .coding = coding,
@@ -239,13 +239,14 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
     };
     if (!jpeg_is_joined(options)) {
         writer->base =
-            (struct writer){&sole_methods[options->keeps_blocks],
-                            .strip_rows = options->keeps_blocks ? writer->base.strip_rows : 1,
+            (struct writer){&sole_methods[options->keeps_coefficients],
+                            .strip_rows = options->keeps_coefficients ? writer->base.strip_rows : 1,
                             .held_bytes = sizeof(JCOEF) * image_bytes(writer->whole)};
         jpeg_encoder_init(&writer->sole_encoder, &writer->coding,
                           options->is_progressive ? JPEG_PROGRESSIVE : JPEG_OPTIMIZED,
                           writer->whole, &writer->file);
     }
+    writer->base.changed_part = changed_part;
     return &writer->base;
 }
 

@@ -7,8 +7,6 @@
 #include "codec/png/header.h"
 #include "codec/range.h"
 
-enum { MAX_PALETTE_ENTRIES = 256 };
-
 /* The chunks that decide the pixels. */
 struct pixel_format {
     struct header header;
@@ -22,8 +20,9 @@ struct decoder {
     bool (*read)(struct decoder *decoder, const struct image *rows, struct gpufilter_error *error);
     void (*free)(struct decoder *decoder);
     enum gpufilter_layout layout;
-    size_t held_bytes; /* where it must keep the whole picture */
-    bool lacks_end;    /* every row was there, but not the end of the compressed stream */
+    bool gives_indices; /* may be set for a palette before the first rows, which are then grey */
+    size_t held_bytes;  /* where it must keep the whole picture */
+    bool lacks_end;     /* every row was there, but not the end of the compressed stream */
 };
 
 /* `chunk` is the first IDAT, and outlives the decoder. */

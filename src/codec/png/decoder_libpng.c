@@ -151,7 +151,12 @@ static void map_deep_row(png_structp png, png_row_infop row, png_bytep samples)
 static void start_rows(struct libpng_decoder *decoder)
 {
     png_structp png = decoder->png;
-    png_set_expand(png);
+    if (decoder->base.gives_indices) {
+        png_set_packing(png);
+        decoder->whole.layout = GPUFILTER_GRAY;
+    } else {
+        png_set_expand(png);
+    }
     if (decoder->deep_map) {
         png_set_read_user_transform_fn(png, map_deep_row);
         png_set_user_transform_info(png, decoder->deep_map, 8, 0);

@@ -38,7 +38,7 @@ bool piece_compress(struct piece *piece, struct buffer *scratch, struct gpufilte
     uint8_t *filtered = deflate_make_room(scratch, size, error);
     if (!filtered)
         return false;
-    filter_rows(filtered, &piece->rows, piece->holds_bits ? 0 : piece->level);
+    filter_rows(filtered, &piece->rows, piece->holds_codes ? 0 : piece->level);
     piece->adler = adler_update(ADLER_START, filtered, size);
     const struct deflate_job job = {filtered, (int)size, 1 + image_row_bytes(&piece->rows),
                                     .is_last = piece->is_last};

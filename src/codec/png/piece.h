@@ -7,8 +7,8 @@
 
 struct piece {
     struct image rows;
-    int level;       /* zlib's, or -1 for the fast encoder */
-    bool holds_bits; /* eight pixels to each grey one, which no predictor suits */
+    int level;        /* zlib's, or -1 for the fast encoder */
+    bool holds_codes; /* bits or indices, which no predictor suits */
     bool is_last;
     uint8_t *output; /* has room for deflated_bound(), and is moved past what is written */
     uint32_t adler;  /* is set, to that of the filtered rows */

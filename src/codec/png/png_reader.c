@@ -184,6 +184,24 @@ static bool start(struct png_reader *reader, const struct read_options *options,
     return true;
 }
 
+static void keep_indices(struct reader *base)
+{
+    struct png_reader *reader = (struct png_reader *)base;
+    const struct pixel_format *format = &reader->format;
+    struct picture *picture = &base->picture;
+    struct palette *palette = &picture->palette;
+    if (!(format->header.colour_type & COLOUR_TYPE_PALETTE))
+        return;
+    palette->index_bits = format->header.bit_depth;
+    palette->count = MIN((int)format->palette_size / 3, 1 << palette->index_bits);
+    palette->alpha_count = MIN((int)format->transparency_size, palette->count);
+    memcpy(palette->colours, format->palette, sizeof palette->colours);
+    memcpy(palette->alphas, format->transparency, sizeof palette->alphas);
+    picture->reader_bytes /= layout_channels(picture->layout);
+    picture->layout = GPUFILTER_GRAY;
+    picture->is_indexed = reader->decoder->gives_indices = true;
+}
+
 static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
 {
     struct decoder *decoder = ((struct png_reader *)base)->decoder;
@@ -275,6 +293,10 @@ static bool recognise(struct bytes start)
     return bytes_begin_with(start, LITERAL_BYTES("\x89PN"));
 }
 
-const struct format_reading png_reading = {recognise,    sizeof(struct file_reader),
-                                           open_picture, seek_picture,
-                                           .cost = 1.9,  .gpu_decoder = &png_gpu_decoder};
+const struct format_reading png_reading = {recognise,
+                                           sizeof(struct file_reader),
+                                           open_picture,
+                                           seek_picture,
+                                           .cost = 1.9,
+                                           .gpu_decoder = &png_gpu_decoder,
+                                           .keep_indices = keep_indices};

@@ -17,7 +17,8 @@ struct png_writer {
     struct sink sink;
     struct warnings warnings;
     int height, row_bytes, level;
-    bool is_bilevel;
+    int bit_depth;
+    bool is_indexed;
     uint32_t adler;
 };
 
@@ -29,7 +30,28 @@ static bool is_one_piece(const struct png_writer *writer)
 
 static struct image stored_rows(const struct png_writer *writer, const struct image *rows)
 {
-    return writer->is_bilevel ? bilevel_rows(rows) : *rows;
+    if (writer->bit_depth == 8)
+        return *rows;
+    int bytes = DIVIDE_UP(rows->width * writer->bit_depth, 8);
+    return (struct image){
+        .stride = bytes, .width = bytes, .height = rows->height, .layout = GPUFILTER_GRAY};
+}
+
+/* For fewer than 8 bits. The first pixel has a byte's highest. */
+static struct image pack_rows(const struct png_writer *writer, const struct image *rows,
+                              uint8_t *memory)
+{
+    if (!writer->is_indexed)
+        return bilevel_pack(rows, ONE_IS_WHITE, memory);
+    struct image packed = stored_rows(writer, rows);
+    packed.pixels = memset(memory, 0, image_bytes(packed));
+    for (int y = 0, bits = writer->bit_depth; y < rows->height; y++) {
+        const uint8_t *from = image_row(rows, y);
+        uint8_t *to = image_row(&packed, y);
+        for (int x = 0; x < rows->width; x++)
+            to[x * bits / 8] |= from[x] << (8 - bits - x * bits % 8);
+    }
+    return packed;
 }
 
 /* Frames a piece's deflated data, which ends at `end`, and returns the chunk's size. */
@@ -53,7 +75,7 @@ static bool encode_piece(const struct png_writer *writer, struct encoded_strip *
     uint8_t *data = chunk + CHUNK_HEAD_SIZE;
     struct piece piece = {
         .rows = image_rows(rows, first, count),
-        .holds_bits = writer->is_bilevel,
+        .holds_codes = writer->is_indexed || writer->bit_depth < 8,
         .level = writer->level,
         .is_last = strip->top + first + count == writer->height,
         .output = data,
@@ -77,11 +99,11 @@ static bool encode(const struct writer *base, struct encoded_strip *strip, struc
     size_t chunk_bound =
         CHUNK_OVERHEAD + ZLIB_HEADER_SIZE + deflated_bound(filtered_size(&tallest)) + ADLER_SIZE;
     size_t bound = DIVIDE_UP(rows.height, base->strip_rows) * chunk_bound;
-    if (!buffer_reserve(&strip->encoded, bound + (writer->is_bilevel ? image_bytes(rows) : 0),
-                        error))
+    bool packs = writer->bit_depth < 8;
+    if (!buffer_reserve(&strip->encoded, bound + (packs ? image_bytes(rows) : 0), error))
         return false;
-    if (writer->is_bilevel)
-        rows = bilevel_pack(&strip->rows, ONE_IS_WHITE, (uint8_t *)strip->encoded.data + bound);
+    if (packs)
+        rows = pack_rows(writer, &strip->rows, (uint8_t *)strip->encoded.data + bound);
     strip->encoded_size = 0;
     strip->checksum = ADLER_START;
     for (int first = 0; first < strip->rows.height; first += base->strip_rows)
@@ -149,11 +171,24 @@ static bool write_header(struct sink sink, const struct picture *picture, int bi
         .width = picture->width,
         .height = picture->height,
         .bit_depth = bit_depth,
-        .colour_type = layout_colour_type(picture->layout),
+        .colour_type = picture->is_indexed ? COLOUR_TYPE_COLOUR | COLOUR_TYPE_PALETTE
+                                           : layout_colour_type(picture->layout),
     };
     uint8_t start[FILE_SIGNATURE_SIZE + CHUNK_OVERHEAD + HEADER_SIZE] = FILE_SIGNATURE;
     header_frame(start + FILE_SIGNATURE_SIZE, &header);
     return sink_write(sink, start, sizeof start, error);
+}
+
+/* Behind the colour information. */
+static bool write_palette(struct sink sink, const struct palette *palette,
+                          struct gpufilter_error *error)
+{
+    const struct bytes none = {0};
+    struct bytes colours = {(const uint8_t *)palette->colours,
+                            palette->count * sizeof *palette->colours};
+    struct bytes alphas = {palette->alphas, palette->alpha_count};
+    return chunk_write(sink, "PLTE", none, colours, error) &&
+           (alphas.size == 0 || chunk_write(sink, "tRNS", none, alphas, error));
 }
 
 static struct writer *open_writer(struct sink sink, const struct picture *picture,
@@ -174,11 +209,15 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
         .height = picture->height,
         .row_bytes = row_bytes,
         .level = options->compression,
-        .is_bilevel = options->is_bilevel,
+        .bit_depth = picture->is_indexed   ? picture->palette.index_bits
+                     : options->is_bilevel ? 1
+                                           : 8,
+        .is_indexed = picture->is_indexed,
         .adler = ADLER_START,
     };
-    if (write_header(sink, picture, options->is_bilevel ? 1 : 8, error) &&
-        ancillary_write(sink, &picture->metadata, error))
+    if (write_header(sink, picture, writer->bit_depth, error) &&
+        ancillary_write(sink, &picture->metadata, error) &&
+        (!picture->is_indexed || write_palette(sink, &picture->palette, error)))
         return &writer->base;
     free(writer);
     return NULL;

@@ -136,6 +136,7 @@ static struct reader *open_samples(const struct file_reader *file, const struct 
         .width = header->width,
         .height = header->height,
         .layout = header->layout,
+        .is_bilevel = maxval == 1 && header->layout == GPUFILTER_GRAY,
         .loss = maxval > UINT8_MAX ? DEEP_SAMPLES_LOSS : NULL,
     };
     /* Programs give any 16-bit data the greatest maxval, which therefore tells nothing. */

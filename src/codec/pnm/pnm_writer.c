@@ -98,7 +98,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
         return NULL;
     }
     *writer = (struct pnm_writer){
-        .base = {options->is_bilevel ? &bit_methods : &methods, .strip_rows = 1}, .sink = sink};
+        .base = {format == FORMAT_PBM ? &bit_methods : &methods, .strip_rows = 1}, .sink = sink};
     return &writer->base;
 }
 

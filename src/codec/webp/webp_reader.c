@@ -4,6 +4,7 @@
 #include "codec/loader.h"
 #include "codec/metadata/kinds.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -229,6 +230,44 @@ static bool read_rows(struct reader *base, const struct image *rows, struct gpuf
     return true;
 }
 
+/* Lossy blocks are predicted from their neighbours, so none can be changed alone. */
+static bool can_keep_coefficients(const struct reader *base, const struct picture *output,
+                                  const struct write_options *options)
+{
+    const struct webp_reader *reader = (const struct webp_reader *)base;
+    return !base->picture.is_lossless_webp && !options->is_lossless && options->quality == 0 &&
+           options->changed.count == 0 &&
+           rectangle_equals(reader->frame_area,
+                            (struct rectangle){0, 0, output->width, output->height});
+}
+
+static uint8_t *put_number(uint8_t *at, uint32_t number, int size)
+{
+    uint32_t stored = htole32(number);
+    return mempcpy(at, &stored, size);
+}
+
+/* The first strip gets them all, as a file of the frame alone. */
+static bool take_coefficients(struct reader *base, struct interval rows,
+                              struct buffer *coefficients, struct gpufilter_error *error)
+{
+    struct bytes frame = ((struct webp_reader *)base)->frame;
+    size_t size = SIZE_HEADER_BYTES + ROUND_UP(frame.size, 2);
+    if (rows.first > 0)
+        return true;
+    if (!buffer_reserve(coefficients, size, error))
+        return false;
+    uint8_t *file = coefficients->data, *at = mempcpy(file, "RIFF", 4);
+    file[size - 1] = 0;
+    at = mempcpy(put_number(at, size - CHUNK_HEADER_BYTES, 4), "WEBPVP8X", 8);
+    at = put_number(at, SIZE_HEADER_BYTES - FILE_HEADER_BYTES - CHUNK_HEADER_BYTES, 4);
+    at = put_number(at, bytes_begin_with(frame, LITERAL_BYTES("ALPH")) ? ALPHA_FLAG : 0, 4);
+    at = put_number(at, base->picture.width - 1, 3);
+    at = put_number(at, base->picture.height - 1, 3);
+    memcpy(at, frame.data, frame.size);
+    return true;
+}
+
 static void free_reader(struct reader *base)
 {
     struct webp_reader *reader = (struct webp_reader *)base;
@@ -267,5 +306,9 @@ static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter
     return true;
 }
 
+static const struct coefficient_methods coefficients = {.can_keep = can_keep_coefficients,
+                                                        .take = take_coefficients};
+
 const struct format_reading webp_reading = {webp_recognise, sizeof(struct file_reader),
-                                            open_picture, seek_picture, .cost = 5};
+                                            open_picture,   seek_picture,
+                                            .cost = 5,      .coefficients = &coefficients};

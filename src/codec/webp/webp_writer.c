@@ -34,6 +34,7 @@ struct webp_writer {
     bool is_gray;
     struct image whole; /* RGB or RGBA */
     struct buffer pixels;
+    struct byte_list encoded; /* a file without metadata */
     struct metadata metadata;
 };
 
@@ -59,6 +60,19 @@ static bool put(struct writer *base, const struct encoded_strip *strip,
     struct image rows = image_rows(&writer->whole, strip->top, strip->rows.height);
     (writer->is_gray ? copy_gray : image_copy)(&rows, &strip->rows);
     return true;
+}
+
+/* The first strip brings them all, as a file. */
+static bool put_coefficients(struct writer *base, const struct encoded_strip *strip,
+                             struct gpufilter_error *error)
+{
+    enum { SIZE_AT = 4, UNCOUNTED_BYTES = 8 };
+    if (strip->top > 0)
+        return true;
+    const uint8_t *file = strip->coefficients.data;
+    size_t size = UNCOUNTED_BYTES + __builtin_bswap32(big_endian_get(file + SIZE_AT, 4));
+    return byte_list_append(&((struct webp_writer *)base)->encoded, (struct bytes){file, size},
+                            error);
 }
 
 static int append_encoded(const uint8_t *data, size_t size, const WebPPicture *picture)
@@ -152,18 +166,17 @@ static bool finish(struct writer *base, const struct metadata *late, struct gpuf
 {
     struct webp_writer *writer = (struct webp_writer *)base;
     struct metadata *metadata = &writer->metadata;
-    struct byte_list encoded = {0}, exif_memory = {0};
+    struct byte_list exif_memory = {0};
     struct bytes exif;
     bool ok = metadata_merge(metadata, late, error) &&
               metadata_as_exif(metadata, &exif, &exif_memory, &writer->warnings, error) &&
-              encode(writer, &encoded, error) &&
-              write_file(writer, byte_list_view(&encoded), exif, error);
+              (writer->encoded.size > 0 || encode(writer, &writer->encoded, error)) &&
+              write_file(writer, byte_list_view(&writer->encoded), exif, error);
     if (ok && metadata_find(metadata, METADATA_IPTC))
         warnings_add(&writer->warnings, "IPTC is dropped, since WebP has no place for it");
     if (ok && metadata_find(metadata, METADATA_PATHS))
         warnings_add(&writer->warnings,
                      "Photoshop's paths are dropped, since WebP has no place for them");
-    free(encoded.data);
     free(exif_memory.data);
     return ok;
 }
@@ -172,6 +185,7 @@ static void free_writer(struct writer *base)
 {
     struct webp_writer *writer = (struct webp_writer *)base;
     buffer_free(&writer->pixels);
+    free(writer->encoded.data);
     metadata_free(&writer->metadata);
     free(writer);
 }
@@ -197,7 +211,8 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
 {
     /* For each byte of the picture, as measured on a photograph. */
     enum { LOSSY_MEMORY = 2, LOSSLESS_MEMORY = 10 };
-    static const struct writer_methods methods = {NULL, put, finish, free_writer};
+    static const struct writer_methods methods[] = {{NULL, put, finish, free_writer},
+                                                    {NULL, put_coefficients, finish, free_writer}};
     if (MAX(picture->width, picture->height) > WEBP_MAX_DIMENSION) {
         (void)FAIL(error, GPUFILTER_FAILED,
                    "%dx%d is past WebP's limit of %d pixels a side; shrink it with fit:%d",
@@ -217,7 +232,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
                           .layout =
                               layout_has_alpha(picture->layout) ? GPUFILTER_RGBA : GPUFILTER_RGB};
     *writer = (struct webp_writer){
-        .base = {&methods, .strip_rows = 1,
+        .base = {&methods[options->keeps_coefficients], .strip_rows = 1,
                  .held_bytes =
                      image_bytes(whole) * (config.lossless ? LOSSLESS_MEMORY : LOSSY_MEMORY)},
         .sink = sink,

@@ -1,0 +1,13 @@
+/* What can be told of a filter's results from its steps alone. */
+#ifndef OPS_TRAITS_H
+#define OPS_TRAITS_H
+
+#include "ops/filter.h"
+
+/* Whether every pixel of a result is one of the input's, so that samples may stand for anything. */
+bool filter_only_moves_pixels(const struct filter *filter);
+
+/* Whether a picture of only black and white gives another. */
+bool filter_keeps_bilevel(const struct filter *filter);
+
+#endif
