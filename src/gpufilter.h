@@ -48,7 +48,9 @@ enum gpufilter_cause {
     GPUFILTER_CAUSE_NEEDS_FORCE = 11,   /* likewise "force": replacing the input loses some of it */
     GPUFILTER_CAUSE_NEEDS_FILES = 12,   /* likewise "allow-files": the step names a file */
     GPUFILTER_CAUSE_WRONG_ARRAY = 13, /* a destination has another size or layout than its result */
-    GPUFILTER_CAUSE_RAW_FRAME_CUT = 14 /* the data ends inside one of the frames of "raw" */
+    GPUFILTER_CAUSE_RAW_FRAME_CUT = 14,  /* the data ends inside one of the frames of "raw" */
+    GPUFILTER_CAUSE_NEEDS_METADATA = 15, /* the option "metadata" must say what an input keeps */
+    GPUFILTER_CAUSE_INPUT_CHANGED = 16   /* the input was changed, replaced or removed meanwhile */
 };
 
 /* Filled in by a call that fails, and left alone by one that succeeds. */

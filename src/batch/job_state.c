@@ -69,6 +69,11 @@ bool job_encodes(const struct job *job)
     return job->output.medium == MEDIUM_FILE || job->output.medium == MEDIUM_BYTES;
 }
 
+bool job_carries_all(const struct job *job)
+{
+    return job_options_metadata(job->options, job->filter) == CARRY_ALL;
+}
+
 static bool open_file(struct input *input, const char *path, struct buffer *room,
                       struct gpufilter_error *error)
 {
@@ -154,7 +159,13 @@ struct write_options job_write_options(struct job_state *state, enum format form
 
 bool job_check_loss(const struct job_state *state, struct gpufilter_error *error)
 {
-    return !state->loss || state->options->force || !replaces_input(state) ||
+    if (!replaces_input(state))
+        return true;
+    if (!job_options_check_replacing(state->options, state->job->filter, error)) {
+        error->status = GPUFILTER_FAILED; /* other jobs may have been written */
+        return false;
+    }
+    return !state->loss || state->options->force ||
            FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_FORCE,
                     "not replaced, since %s; write to another file", state->loss);
 }
@@ -221,7 +232,7 @@ static void commit_file(struct job_state *state)
         state->result.status = JOB_SKIPPED;
     else if (fills_blank)
         warn_about_output(state, "was empty, as after a power cut, so it has been made again");
-    if (result == COMMIT_DONE && state->drops_private_data && !options->strip_metadata &&
+    if (result == COMMIT_DONE && state->drops_private_data && job_carries_all(state->job) &&
         replaces_input(state) && !atomic_exchange(&state->reporter->has_told_of_private_data, true))
         report_warning(state->reporter, state->job, SIDE_INPUT,
                        "maker notes or other data that could hold a preview went with the "

@@ -42,6 +42,9 @@ bool job_skip_if_done(struct job_state *state);
 /* Whether the output is a file, named or in memory. */
 bool job_encodes(const struct job *job);
 
+/* Of the metadata; else what is left out is no loss. */
+bool job_carries_all(const struct job *job);
+
 /* If `room` is given, a file that a GPU may decode is brought into it. */
 bool job_open_input(struct job_state *state, struct buffer *room, struct gpufilter_error *error);
 

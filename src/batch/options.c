@@ -1,6 +1,7 @@
 #include "batch/options.h"
 
 #include "base/values.h"
+#include "ops/traits.h"
 #include "syntax/arguments.h"
 
 #include <string.h>
@@ -71,6 +72,14 @@ static bool set_codec(struct job_options *options, const char *text)
     return found >= 0;
 }
 
+static bool set_metadata(struct job_options *options, const char *text)
+{
+    static const char *const names[] = {"all", "rights", "none", NULL};
+    int found = find_word(text, names);
+    options->metadata = CARRY_ALL + MAX(found, 0);
+    return found >= 0;
+}
+
 static bool set_raw(struct job_options *options, const char *text)
 {
     static const char *const names[] = {"gray", "rgb", "rgb24", "rgba", NULL}; /* one is ffmpeg's */
@@ -107,6 +116,7 @@ static const struct option_entry {
     bool (*set)(struct job_options *options, const char *text); /* NULL for a flag */
     const char *expected;
     size_t flag;
+    const char *implied; /* the value of one that takes none, and is short for another */
 } entries[] = {
     {"format", set_format, .expected = "png, jpeg, tiff, webp or pnm"},
     {"quality", set_quality, .expected = "a whole number from 1 to 100"},
@@ -120,11 +130,12 @@ static const struct option_entry {
      .expected = "WxH:gray, WxH:rgb or WxH:rgba, such as 1920x1080:rgb, within the limit of "
                  "1000000 pixels on a side"},
     {"codec", set_codec, .expected = "auto, cpu or gpu"},
+    {"metadata", set_metadata, .expected = "all, rights or none"},
+    {"strip", set_metadata, .implied = "none"},
     {"lossless", FLAG(write.is_lossless)},
     {"bilevel", FLAG(write.is_bilevel)},
     {"progressive", FLAG(write.is_progressive)},
     {"optimize", FLAG(write.optimizes)},
-    {"strip", FLAG(strip_metadata)},
     {"force", FLAG(force)},
     {"no-clobber", FLAG(no_clobber)},
     {"preserve-date", FLAG(preserve_date)},
@@ -142,7 +153,7 @@ static const struct option_entry *find_entry(const char *name)
 bool job_option_exists(const char *name, bool *takes_value)
 {
     const struct option_entry *entry = find_entry(name);
-    *takes_value = entry && entry->set;
+    *takes_value = entry && entry->set && !entry->implied;
     return entry;
 }
 
@@ -153,10 +164,27 @@ bool job_options_set(struct job_options *options, const char *name, const char *
     struct job_options changed = *options;
     if (!entry->set)
         *(bool *)((char *)&changed + entry->flag) = true;
-    else if (!entry->set(&changed, value))
+    else if (!entry->set(&changed, entry->implied ? entry->implied : value))
         return refuse_value(name, value, entry->expected, error);
     *options = changed;
     return true;
+}
+
+enum metadata_choice job_options_metadata(const struct job_options *options,
+                                          const struct filter *filter)
+{
+    if (options->metadata != CARRY_DEFAULT)
+        return options->metadata;
+    return filter_hides(filter) ? CARRY_NONE : CARRY_ALL;
+}
+
+bool job_options_check_replacing(const struct job_options *options, const struct filter *filter,
+                                 struct gpufilter_error *error)
+{
+    return options->metadata != CARRY_DEFAULT || !filter_hides(filter) ||
+           FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_NEEDS_METADATA,
+                    "hiding drops metadata, which a replaced input would lose for good; write to "
+                    "another file");
 }
 
 /* Under the format "pnm", an extension may still say which kind. */

@@ -3,9 +3,13 @@
 #define BATCH_OPTIONS_H
 
 #include "codec/codec.h"
+#include "ops/filter.h"
 
 /* Where files are decoded and encoded. */
 enum codec_choice { CODEC_AUTO, CODEC_CPU, CODEC_GPU };
+
+/* How much metadata an output gets. The default depends on the filter. */
+enum metadata_choice { CARRY_DEFAULT, CARRY_ALL, CARRY_RIGHTS, CARRY_NONE };
 
 struct job_options {
     struct read_options read;   /* the job supplies `warnings` */
@@ -16,7 +20,7 @@ struct job_options {
     bool has_background; /* so that an array without alpha is flattened */
     bool keeps_alpha;    /* in an array, which gets it where the input has none */
     double growth;       /* of a job's boxes, as for detection_region() */
-    bool strip_metadata;
+    enum metadata_choice metadata;
     bool force;            /* replace an input although part of it is lost */
     bool no_clobber;       /* skip a job whose output exists */
     bool make_directories; /* create the folders above an output */
@@ -31,6 +35,15 @@ bool job_option_exists(const char *name, bool *takes_value);
 /* Sets one that exists. A refusal is GPUFILTER_INVALID, changes nothing, and begins with `name`. */
 bool job_options_set(struct job_options *options, const char *name, const char *value,
                      struct gpufilter_error *error);
+
+/* Never CARRY_DEFAULT. */
+enum metadata_choice job_options_metadata(const struct job_options *options,
+                                          const struct filter *filter);
+
+/* Fails if the filter drops metadata unasked, which an input that is replaced would lose for good.
+ */
+bool job_options_check_replacing(const struct job_options *options, const struct filter *filter,
+                                 struct gpufilter_error *error);
 
 /* For a file whose name has that extension, with its dot. FORMAT_NONE follows the input. */
 enum format job_options_format(const struct job_options *options, const char *extension);

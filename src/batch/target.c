@@ -1,60 +1,10 @@
 #include "batch/target.h"
 
+#include "batch/carry.h"
 #include "ops/traits.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static void keep_part(struct reframed_axis *axis, int start, int length, int whole)
-{
-    axis->start += axis->kept * start / whole;
-    axis->kept *= (double)length / whole;
-}
-
-static struct reframing find_reframing(const struct target *target)
-{
-    const struct chain *chain = &target->chain;
-    struct shape source = shape_upright(chain->input);
-    struct reframing reframing = {.turn = chain->input.orientation,
-                                  .is_upright = target->knows_orientation,
-                                  .x = {source.width, chain->output.width, .kept = 1},
-                                  .y = {source.height, chain->output.height, .kept = 1}};
-    for (int i = 0; i < chain->node_count; i++) {
-        const struct node *node = &chain->nodes[i];
-        if (!node->operation->only_selects)
-            continue;
-        struct rectangle all = {0, 0, node->output.width, node->output.height};
-        struct rectangle part = node_needs(node, &all);
-        keep_part(&reframing.x, part.x, part.width, node->input.width);
-        keep_part(&reframing.y, part.y, part.height, node->input.height);
-    }
-    return reframing;
-}
-
-static bool reframe(const struct target *target, struct job_state *job, struct metadata *metadata,
-                    struct gpufilter_error *error)
-{
-    bool is_written =
-        !job->options->strip_metadata && format_holds_orientation(target->picture.format);
-    struct warnings warnings = is_written ? job_warnings(job) : (struct warnings){0};
-    struct reframing reframing = find_reframing(target);
-    return metadata_reframe(metadata, &reframing, &warnings, error);
-}
-
-/* Moves what the reader has found since the last call to `metadata`, corrected for the output.
- * Leaves the size behind, so that the limit on metadata still counts all of it, and the flag. */
-static bool take_metadata(const struct target *target, struct job_state *job, struct picture *input,
-                          struct metadata *metadata, struct gpufilter_error *error)
-{
-    *metadata = input->metadata;
-    input->metadata = (struct metadata){.total_size = metadata->total_size,
-                                        .drops_private_data = metadata->drops_private_data};
-    if (!job_encodes(job->job))
-        return true;
-    metadata_change_layout(metadata, target->chain.input.layout, target->picture.layout);
-    return (!target->chain.changes_size || reframe(target, job, metadata, error)) &&
-           (!job->options->strip_metadata || metadata_strip(metadata, error));
-}
 
 static bool find_needs(struct format_needs *needs, enum format format, enum gpufilter_layout input,
                        const struct job *job, struct gpufilter_error *error)
@@ -88,20 +38,11 @@ static enum format choose_format(const struct job_state *job, enum format input)
     return format_following(input, job->options->write.is_bilevel);
 }
 
-/* Metadata that is stripped is no loss. */
-static void note_metadata_loss(const struct target *target, struct job_state *job,
-                               struct picture *input, unsigned input_kinds)
+static bool plan_chain(struct target *target, const struct job_state *job, struct shape shape,
+                       struct format_needs *needs, struct gpufilter_error *error)
 {
-    if (job->options->strip_metadata || !job_encodes(job->job))
-        return;
-    struct warnings warnings = job_warnings(job);
-    add_loss(&input->loss, input->metadata_loss, &warnings);
-    add_loss(&input->loss, picture_lost_metadata(&target->picture, input_kinds), &warnings);
-}
-
-static bool plan_chain(struct chain *chain, const struct job_state *job, struct shape shape,
-                       const struct format_needs *needs, struct gpufilter_error *error)
-{
+    struct chain *chain = &target->chain;
+    needs->pixel_aspect = target->input_aspect;
     const struct filter *shared = job->job->filter;
     const struct detections *boxes = &job->job->boxes;
     if (boxes->count == 0)
@@ -159,7 +100,7 @@ static bool plan_file(struct target *target, struct job_state *job, const struct
         reader_keep_indices(target->reader, format);
     shape.layout = input->layout;
     if (!find_needs(needs, format, shape.layout, job->job, error) ||
-        !plan_chain(&target->chain, job, shape, needs, error))
+        !plan_chain(target, job, shape, needs, error))
         return false;
     target->picture = picture_like(input, format, target->chain.output);
     target->picture.subsampling = job->options->subsampling;
@@ -185,7 +126,7 @@ static bool plan_array(struct target *target, struct job_state *job, struct shap
                                    .layout = is_gray ? GPUFILTER_GRAY : GPUFILTER_RGB,
                                    .max_pixels = options->read.max_pixels};
     memcpy(needs->background, options->background, sizeof needs->background);
-    return plan_chain(&target->chain, job, shape, needs, error) &&
+    return plan_chain(target, job, shape, needs, error) &&
            (!array || chain_check_destination(&target->chain, &array->image, error));
 }
 
@@ -200,6 +141,8 @@ static bool plan(struct target *target, struct job_state *job, struct picture *i
         .layout = input->layout,
         .orientation = orientation_from_exif(
             encodes || orientation ? orientation : metadata_xmp_orientation(&input->metadata))};
+    double aspect = metadata_pixel_aspect(&input->metadata);
+    target->input_aspect = aspect > 0 && shape.orientation.transposed ? 1 / aspect : aspect;
     struct format_needs needs;
     if (!(encodes ? plan_file(target, job, input, shape, &needs, error)
                   : plan_array(target, job, shape, &needs, error)))
@@ -217,11 +160,7 @@ static bool plan(struct target *target, struct job_state *job, struct picture *i
         result->output.layout = shape.layout;
     result->pages = job->file ? MAX(job->file->pages, 1) : 1;
     target->knows_orientation = orientation != 0;
-    unsigned input_kinds = input->metadata.kinds_held;
-    if (!take_metadata(target, job, input, &target->picture.metadata, error))
-        return false;
-    note_metadata_loss(target, job, input, input_kinds);
-    return job_accept_loss(job, input->loss, error);
+    return carry_metadata(target, job, input, error) && job_accept_loss(job, input->loss, error);
 }
 
 bool target_open(struct target *target, struct job_state *job, const struct engine *engine,
@@ -246,9 +185,8 @@ bool target_end_input(struct target *target, struct job_state *job, struct gpufi
         return true;
     struct picture *input = reader_picture(target->reader);
     if (!job_accept_loss(job, input->loss, error) ||
-        !take_metadata(target, job, input, &target->late, error))
+        !carry_late_metadata(target, job, input, error))
         return false;
-    job->drops_private_data |= target->late.drops_private_data;
     reader_free(target->reader);
     target->reader = NULL;
     return true;

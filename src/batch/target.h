@@ -11,6 +11,7 @@ struct target {
     struct picture picture;  /* for writer_open(); of FORMAT_NONE for an array */
     struct metadata late;    /* for writer_finish() */
     bool knows_orientation;  /* the input stated one before its pixels */
+    double input_aspect;     /* of its pixels as displayed, if they are oblong; else 0 */
     bool keeps_coefficients; /* the input's, outside any regions */
 };
 

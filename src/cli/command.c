@@ -54,7 +54,9 @@ static const struct option_row rows[] = {
     {"range", "LOW,HIGH", 0, FIELD(range), "the sample values that become 0 and 255, or full"},
     {"background", "#RRGGBB", 0, FIELD(background),
      "behind alpha, in a format without it (default white)"},
-    {"strip", NULL, 0, FIELD(strip), "keep no metadata but colour and orientation"},
+    {"metadata", "WHICH", 0, FIELD(metadata),
+     "all, rights (author and copyright) or none\n(default: all, but none where steps hide)"},
+    {"strip", NULL, 0, FIELD(strip), "--metadata=none: keep only colour and orientation"},
     {"force", NULL, 0, FIELD(force), "replace an input even if depth or frames are lost"},
     {"preserve-date", NULL, 0, FIELD(preserve_date),
      "give each output its input's modification time"},
@@ -130,7 +132,7 @@ static const char help_conclusion[] =
     "  gpufilter in.tif out.jpg\n"
     "  gpufilter -k unsharp -d sharp *.jpg\n"
     "  gpufilter -k fit:1600 -k unsharp -q 85 -r -d web photos\n"
-    "  gpufilter -k fill --regions=boxes.csv --grow=15% --strip -r -d safe photos\n"
+    "  gpufilter -k fill --regions=boxes.csv --grow=15% -r -d safe photos\n"
     "\n"
     "Exit status: 0 all done; 1 an image failed; 2 bad usage, and nothing written;\n"
     "3 the device or variant asked for cannot run the job. See also 'man gpufilter'.\n";

@@ -20,7 +20,7 @@ struct command {
     bool linear, gray;
 
     const char *output, *format, *quality, *compression, *background, *raw, *max_pixels;
-    const char *page, *subsample, *range;
+    const char *page, *subsample, *range, *metadata;
     bool strip, force, preserve_date, lossless, bilevel, progressive, optimize;
 
     const char *output_dir, *suffix, *shard, *types;

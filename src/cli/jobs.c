@@ -191,6 +191,8 @@ static bool add_batch(struct job_list *list, const struct settings *settings,
                     "%s: is not a folder; -d takes the folder to write in, before the inputs",
                     text_brief(folder, 1).text);
     if (!check_format(settings, settings->options.write.format, error) ||
+        (settings->command->in_place &&
+         !job_options_check_replacing(&settings->options, &settings->filter, error)) ||
         !inputs_gather(&list->inputs, settings, warnings, error))
         return false;
     list->jobs = calloc(list->inputs.count + 1, sizeof *list->jobs);

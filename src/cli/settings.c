@@ -27,6 +27,7 @@ static bool read_job_options(const struct command *given, struct job_options *op
         {"format", given->format, false},
         {"subsample", given->subsample, false},
         {"codec", given->codec, false},
+        {"metadata", given->metadata, false},
         {"bilevel", NULL, given->bilevel},
         {"lossless", NULL, given->lossless},
         {"progressive", NULL, given->progressive},

@@ -420,7 +420,8 @@ struct writer *writer_open(struct sink sink, const struct picture *picture,
                          (options->format != FORMAT_WEBP || layout_channels(picture->layout) >= 3);
     const char *colour = holds(options->format, PNG_COLOUR)
                              ? NULL
-                             : metadata_colour_beyond_srgb(&picture->metadata, keeps_profile);
+                             : metadata_colour_beyond_srgb(&picture->metadata, keeps_profile,
+                                                           holds(options->format, METADATA));
     if (colour)
         warnings_add(&options->warnings,
                      "the colours will look different, since a .%s file cannot hold the input's "

@@ -23,7 +23,8 @@ libfiles_la_SOURCES += \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
 	src/codec/metadata/exif_reframe.c src/codec/metadata/reframing.c \
 	src/codec/metadata/reframing.h src/codec/metadata/text_reframe.c \
-	src/codec/metadata/xmp_reframe.c \
+	src/codec/metadata/xmp_reframe.c src/codec/metadata/reduce.c \
+	src/codec/metadata/exif_reduce.c src/codec/metadata/xmp_reduce.c \
 	src/codec/metadata/as_exif.c src/codec/metadata/as_exif.h src/codec/metadata/ifd_draft.c \
 	src/codec/metadata/ifd_draft.h src/codec/metadata/ifd.c src/codec/metadata/ifd.h \
 	src/codec/metadata/xml.c \
@@ -33,6 +34,7 @@ libfiles_la_SOURCES += \
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
+CLI_TESTS += tests/cli/test_carried_metadata.py tests/cli/test_oblong_pixels.py
 CLI_TESTS += tests/cli/test_kept_samples.py tests/cli/test_range.py
 CLI_TESTS += tests/cli/test_jpeg_regions.py tests/cli/test_output_options.py tests/cli/test_size_metadata.py
 EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/kept_trial.h tests/unit/memory_file.h

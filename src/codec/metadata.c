@@ -2,6 +2,7 @@
 
 #include "codec/metadata/kinds.h"
 #include "codec/metadata/reframing.h"
+#include "codec/metadata/xml.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -99,6 +100,7 @@ bool metadata_merge(struct metadata *metadata, const struct metadata *other,
         metadata->resolution_x = other->resolution_x;
         metadata->resolution_y = other->resolution_y;
         metadata->is_metric = other->is_metric;
+        metadata->is_for_paper = other->is_for_paper;
     }
     for (int i = 0; other && i < other->count; i++) {
         const struct metadata_item *item = &other->items[i];
@@ -125,11 +127,14 @@ int metadata_xmp_orientation(const struct metadata *metadata)
     struct bytes rest = metadata_item_bytes(xmp);
     for (const uint8_t *found; (found = memmem(rest.data, rest.size, name, strlen(name)));) {
         rest = bytes_after(rest, found - rest.data + strlen(name));
-        if ((bytes_take_prefix(&rest, LITERAL_BYTES("=\"")) ||
-             bytes_take_prefix(&rest, LITERAL_BYTES("='")) ||
-             bytes_take_prefix(&rest, LITERAL_BYTES(">"))) &&
-            rest.size > 0 && rest.data[0] >= '1' && rest.data[0] <= '8')
-            return rest.data[0] - '0';
+        struct bytes value = xml_skip_space(rest);
+        if (bytes_take_prefix(&value, LITERAL_BYTES("=")))
+            value = bytes_after(xml_skip_space(value), 1); /* and its quote */
+        else if (!bytes_take_prefix(&value, LITERAL_BYTES(">")))
+            continue;
+        value = xml_skip_space(value);
+        if (value.size > 0 && value.data[0] >= '1' && value.data[0] <= '8')
+            return value.data[0] - '0';
     }
     return 0;
 }
@@ -158,6 +163,16 @@ void metadata_roundable_resolution(const struct metadata *metadata, double *x, d
     *x *= scale, *y *= scale;
 }
 
+double metadata_pixel_aspect(const struct metadata *metadata)
+{
+    static const double least_ratio = 1.002, greatest_ratio = 100; /* else rounding, or nonsense */
+    double x = metadata->resolution_x, y = metadata->resolution_y;
+    if (!metadata->is_for_paper || metadata->resolution_unit == RESOLUTION_NONE)
+        return 0;
+    double ratio = fmax(x, y) / fmin(x, y);
+    return ratio >= least_ratio && ratio <= greatest_ratio ? y / x : 0;
+}
+
 /* `unwanted` has a bit for each kind. */
 static void remove_kinds(struct metadata *metadata, unsigned unwanted)
 {
@@ -173,17 +188,6 @@ static void remove_kinds(struct metadata *metadata, unsigned unwanted)
     }
     metadata->count = kept;
     metadata->kinds_held &= ~unwanted;
-}
-
-bool metadata_strip(struct metadata *metadata, struct gpufilter_error *error)
-{
-    remove_kinds(metadata, ~(1U << METADATA_ICC | 1U << METADATA_PNG_COLOUR));
-    metadata->resolution_unit = RESOLUTION_NONE;
-    if (metadata->orientation <= 1)
-        return true;
-    uint8_t exif[MINIMAL_EXIF_BYTES];
-    exif_make_minimal(metadata->orientation, exif);
-    return metadata_add(metadata, METADATA_EXIF, NULL, exif, sizeof exif, error);
 }
 
 static int colour_channels(enum gpufilter_layout layout)
@@ -240,6 +244,11 @@ bool metadata_reframe(struct metadata *metadata, const struct reframing *reframi
         double x = metadata->resolution_x;
         metadata->resolution_x = metadata->resolution_y;
         metadata->resolution_y = x;
+    }
+    if (reframing->pixel_aspect > 0) {
+        double finer = fmax(metadata->resolution_x, metadata->resolution_y);
+        metadata->resolution_x = finer / fmax(reframing->pixel_aspect, 1);
+        metadata->resolution_y = finer * fmin(reframing->pixel_aspect, 1);
     }
     bool ok = true;
     int kept = 0;

@@ -43,7 +43,8 @@ struct metadata {
     bool drops_private_data; /* maker notes or unknown data were left out; previews do not count */
     enum resolution_unit resolution_unit;
     double resolution_x, resolution_y;
-    bool is_metric; /* a TIFF gave the resolution by the centimetre */
+    bool is_metric;    /* a TIFF gave the resolution by the centimetre */
+    bool is_for_paper; /* likewise a TIFF gave it, whose readers shape the pixels by it */
 };
 
 #define FAIL_TOO_MUCH_METADATA(error)                                                              \
@@ -75,8 +76,12 @@ bool metadata_is_bookkeeping(const struct metadata *metadata, const struct metad
 /* The resolution, for a format that rounds it: an aspect with fractions is scaled up. */
 void metadata_roundable_resolution(const struct metadata *metadata, double *x, double *y);
 
-/* --strip: keeps only colour information and orientation. */
-bool metadata_strip(struct metadata *metadata, struct gpufilter_error *error);
+/* The width of a stored pixel on paper over its height, as of a fax; 0 unless that is oblong. */
+double metadata_pixel_aspect(const struct metadata *metadata);
+
+/* Keeps only colour information, the orientation and the resolution of oblong pixels, and with
+ * `keeps_rights` the author and the copyright. */
+bool metadata_reduce(struct metadata *metadata, bool keeps_rights, struct gpufilter_error *error);
 
 /* Drops what no longer holds once the pixels go from one layout to another, such as an RGB profile
  * on a grey picture. */
@@ -94,6 +99,7 @@ struct reframing {
     struct orientation turn;
     bool is_upright; /* false if no orientation was known, so that any other still holds */
     struct reframed_axis x, y;
+    double pixel_aspect; /* that oblong pixels have been given; 0 if they are as they were */
 };
 
 /* Corrects what states the orientation, the size or a place in the picture, or else drops it. Warns
@@ -103,7 +109,8 @@ bool metadata_reframe(struct metadata *metadata, const struct reframing *reframi
 
 /* For a format without PNG's colour chunks: names what would be lost that says the colours are not
  * sRGB's, or is NULL. */
-const char *metadata_colour_beyond_srgb(const struct metadata *metadata, bool keeps_profile);
+const char *metadata_colour_beyond_srgb(const struct metadata *metadata, bool keeps_profile,
+                                        bool keeps_exif);
 
 void metadata_free(struct metadata *metadata);
 

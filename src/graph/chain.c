@@ -228,6 +228,7 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
 {
     *chain = (struct chain){.input = input};
     struct node_list list = node_list_for(input, needs->max_pixels ? needs->max_pixels : INT64_MAX);
+    list.pixel_aspect = needs->pixel_aspect;
     bool planned = filter_check(filter, error) && plan_nodes(chain, &list, filter, needs, error);
     chain->nodes = list.nodes;
     chain->node_count = list.count;
@@ -236,6 +237,7 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
         return false;
     }
     chain->output = list.shape;
+    chain->pixel_aspect = list.pixel_aspect;
     if (orientation_is_upright(list.shape.orientation))
         chain->turn = input.orientation;
     chain->wraps = filter->border == BORDER_WRAP && reaches_across_rows(chain);

@@ -26,6 +26,7 @@ struct chain {
     struct sized_nodes *sizes; /* rising */
     int *region_sizes;         /* an index of those for each region */
 
+    double pixel_aspect;     /* of the output, where the input's was given; else 0 */
     struct orientation turn; /* from the output to the input */
     bool changes_size;       /* by its steps, though perhaps not this picture's */
     bool wraps;              /* the input's top rows and its bottom ones meet in some result */
@@ -45,6 +46,8 @@ struct format_needs {
     enum gpufilter_layout layout; /* grey or RGB, after the steps */
     uint8_t background[3];
     int64_t max_pixels; /* of a step's result; 0 for no limit */
+    /* The width over the height of the input's pixels as displayed, if they are oblong; else 0. */
+    double pixel_aspect;
 };
 
 /* Fails with GPUFILTER_INVALID if the filter's steps and options do not go together. */

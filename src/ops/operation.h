@@ -125,9 +125,10 @@ bool implementation_run(const struct implementation *implementation, struct queu
 struct node_list {
     struct node *nodes;
     int count, capacity;
-    int step;           /* that is being planned */
-    struct shape shape; /* of the latest result */
-    int64_t max_pixels; /* of a step's */
+    int step;            /* that is being planned */
+    struct shape shape;  /* of the latest result */
+    int64_t max_pixels;  /* of a step's */
+    double pixel_aspect; /* of the latest result, as for a chain */
 };
 
 static inline struct node_list node_list_for(struct shape input, int64_t max_pixels)

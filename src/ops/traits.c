@@ -39,3 +39,27 @@ bool filter_keeps_bilevel(const struct filter *filter)
     }
     return is_bilevel;
 }
+
+static bool blurs_widely(const struct step *step)
+{
+    enum { WIDEST_SLIGHT_BLUR = 9 }; /* gauss9's taps */
+    if (step->kind == STEP_RANK)
+        return MAX(step->ranking.width, step->ranking.height) > WIDEST_SLIGHT_BLUR;
+    if (step->kind != STEP_CONVOLVE)
+        return step->kind == STEP_RELATIVE_GAUSS;
+    const struct convolution *convolution = &step->convolution;
+    return convolution->combine == COMBINE_SUM && convolution->kernel_count == 1 &&
+           MAX(convolution->kernels->width, convolution->kernels->height) > WIDEST_SLIGHT_BLUR;
+}
+
+bool filter_hides(const struct filter *filter)
+{
+    int regional_steps = filter_has_regions(filter) ? filter_regional_steps(filter) : 0;
+    for (int i = 0; i < filter->step_count; i++) {
+        enum step_kind kind = filter->steps[i].kind;
+        if (kind == STEP_FILL || kind == STEP_PIXELATE || kind == STEP_RELATIVE_PIXELATE ||
+            (i < regional_steps && blurs_widely(&filter->steps[i])))
+            return true;
+    }
+    return filter->needs_regions;
+}

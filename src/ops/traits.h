@@ -10,4 +10,8 @@ bool filter_only_moves_pixels(const struct filter *filter);
 /* Whether a picture of only black and white gives another. */
 bool filter_keeps_bilevel(const struct filter *filter);
 
+/* Whether it is taken to hide something: it has a detector's boxes, fills or pixelates, or gives
+ * regions more than a slight blur. */
+bool filter_hides(const struct filter *filter);
+
 #endif

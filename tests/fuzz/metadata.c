@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     if (!metadata_add(&metadata, METADATA_ICC, NULL, data, size, &error))
         abort();
-    metadata_colour_beyond_srgb(&metadata, false);
+    metadata_colour_beyond_srgb(&metadata, false, false);
     double x, y;
     exif_resolution((struct bytes){data, size}, &x, &y);
     xmp_attachment((struct bytes){data, size});
@@ -38,6 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!metadata_add(&metadata, METADATA_TEXT, "exif:XResolution", data, size, &error))
         abort();
     reframe(&metadata, size);
+    if (!metadata_reduce(&metadata, size % 3, &error))
+        abort();
     metadata_free(&metadata);
     return 0;
 }

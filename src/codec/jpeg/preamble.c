@@ -93,15 +93,14 @@ static void add_adobe(struct segments *out, int colour_space)
 
 static void add_exif(struct segments *out, struct bytes exif)
 {
-    int orientation = exif_orientation(exif);
-    if (add_if_it_fits(out, "EXIF, but for the orientation,", MARKER_APP1,
-                       LITERAL_BYTES(EXIF_PREFIX), exif) ||
-        orientation <= 1)
+    struct bytes prefix = LITERAL_BYTES(EXIF_PREFIX);
+    if (add_if_it_fits(out, "EXIF, but for the orientation and colour,", MARKER_APP1, prefix, exif))
         return;
-    uint8_t minimal[MINIMAL_EXIF_BYTES];
-    exif_make_minimal(orientation, minimal);
-    add_segment(out, MARKER_APP1, LITERAL_BYTES(EXIF_PREFIX),
-                (struct bytes){minimal, sizeof minimal});
+    struct byte_list reduced = {0};
+    out->ok = out->ok && exif_reduce(exif, false, &reduced, out->error);
+    if (reduced.size > 0)
+        add_if_it_fits(out, "EXIF", MARKER_APP1, prefix, byte_list_view(&reduced));
+    free(reduced.data);
 }
 
 static void add_xmp(struct segments *out, struct bytes xmp)

@@ -3,6 +3,7 @@
 #include "codec/metadata/kinds.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -37,8 +38,9 @@ static int tag_for_keyword(const char *keyword)
     static const struct {
         const char *keyword;
         int tag;
-    } tags[] = {{"Title", 0x010d},    {"Description", 0x010e}, {"Comment", 0x010e},
-                {"Software", 0x0131}, {"Author", 0x013b},      {"Copyright", 0x8298}};
+    } tags[] = {{"Title", 0x010d},           {"Description", 0x010e},
+                {"Comment", 0x010e},         {"Software", 0x0131},
+                {"Author", TIFF_TAG_ARTIST}, {"Copyright", TIFF_TAG_COPYRIGHT}};
     for (int i = 0; i < COUNT_OF(tags); i++)
         if (strcasecmp(keyword, tags[i].keyword) == 0)
             return tags[i].tag;
@@ -74,10 +76,17 @@ static bool states_resolution(struct bytes exif, const struct metadata *metadata
            fabs(y - metadata->resolution_y) < 1;
 }
 
-static bool is_any_tag(int tag)
+/* IPTC may name several authors. */
+static bool add_dataset(struct ifd_draft *draft, const struct metadata *metadata, int number,
+                        int tag, struct gpufilter_error *error)
 {
-    (void)tag;
-    return true;
+    const struct metadata_item *iptc = metadata_find(metadata, METADATA_IPTC);
+    struct byte_list text = {0};
+    bool ok = !iptc || iptc_join_values(metadata_item_bytes(iptc), number, &text, error);
+    if (ok && text.size > 0)
+        ifd_draft_add_text(draft, tag, byte_list_view(&text));
+    free(text.data);
+    return ok;
 }
 
 bool metadata_as_exif(const struct metadata *metadata, struct bytes *exif, struct byte_list *memory,
@@ -90,10 +99,12 @@ bool metadata_as_exif(const struct metadata *metadata, struct bytes *exif, struc
         metadata->resolution_unit == RESOLUTION_PER_METRE && !states_resolution(*exif, metadata);
     if (adds_resolution)
         ifd_draft_add_resolution(&draft, metadata);
-    bool ok = !item || ifd_draft_copy_block(&draft, *exif, is_any_tag, error);
+    bool ok = !item || ifd_draft_copy_block(&draft, *exif, any_tag, error);
     int before_texts = ifd_draft_count(&draft);
     if (ok)
         ifd_draft_add_texts(&draft, metadata, warnings);
+    ok = ok && add_dataset(&draft, metadata, IPTC_BY_LINE, TIFF_TAG_ARTIST, error) &&
+         add_dataset(&draft, metadata, IPTC_COPYRIGHT, TIFF_TAG_COPYRIGHT, error);
     if (ok && (adds_resolution || ifd_draft_count(&draft) > before_texts || draft.lacks_memory)) {
         ok = ifd_draft_write_block(&draft, memory, error);
         *exif = byte_list_view(memory);

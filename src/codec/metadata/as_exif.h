@@ -11,8 +11,8 @@ void ifd_draft_add_resolution(struct ifd_draft *draft, const struct metadata *me
 void ifd_draft_add_texts(struct ifd_draft *draft, const struct metadata *metadata,
                          const struct warnings *warnings);
 
-/* Gives the picture's EXIF, with the resolution and the texts in it. It may be empty, and may lie
- * in `memory`, which is empty at first. */
+/* Gives the picture's EXIF, with the resolution, the texts and IPTC's author and copyright in it.
+ * It may be empty, and may lie in `memory`, which is empty at first. */
 bool metadata_as_exif(const struct metadata *metadata, struct bytes *exif, struct byte_list *memory,
                       const struct warnings *warnings, struct gpufilter_error *error);
 

@@ -2,6 +2,7 @@
  */
 #include "base/common.h"
 #include "codec/metadata.h"
+#include "codec/metadata/kinds.h"
 
 #include <math.h>
 #include <string.h>
@@ -105,7 +106,8 @@ static bool are_code_points_lost(const uint8_t *cicp, bool keeps_profile)
 }
 
 /* In the order of precedence that PNG gives them. */
-const char *metadata_colour_beyond_srgb(const struct metadata *metadata, bool keeps_profile)
+const char *metadata_colour_beyond_srgb(const struct metadata *metadata, bool keeps_profile,
+                                        bool keeps_exif)
 {
     enum { PNG_ONE = 100000 };
     static const double white_and_primaries[] = {0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06};
@@ -125,5 +127,8 @@ const char *metadata_colour_beyond_srgb(const struct metadata *metadata, bool ke
     if (chromaticities && !numbers_match(metadata_item_bytes(chromaticities), PNG_ONE,
                                          white_and_primaries, COUNT_OF(white_and_primaries)))
         return "cHRM";
-    return NULL;
+    const struct metadata_item *exif = metadata_find(metadata, METADATA_EXIF);
+    return exif && !keeps_exif && exif_states_colour(metadata_item_bytes(exif))
+               ? "EXIF colour space"
+               : NULL;
 }

@@ -57,16 +57,6 @@ static void correct_directory(const struct ifd_file *tiff, uint8_t *exif,
     ifd_set(tiff, exif + tiff->first_directory, 2, kept);
 }
 
-/* Makes the directory under `tag` the first. */
-static bool descend(struct ifd_file *tiff, int tag)
-{
-    struct ifd_entry pointer;
-    if (!ifd_block_find(tiff, tag, &pointer))
-        return false;
-    tiff->first_directory = ifd_get(tiff, ifd_block_values(tiff, &pointer).data, 4);
-    return true;
-}
-
 void exif_reframe(uint8_t *exif, size_t size, const struct reframing *reframing)
 {
     static const uint16_t path[] = {TIFF_TAG_EXIF, TIFF_TAG_INTEROPERABILITY};
@@ -75,6 +65,6 @@ void exif_reframe(uint8_t *exif, size_t size, const struct reframing *reframing)
         return;
     correct_directory(&tiff, exif, reframing);
     for (int i = 0; i < COUNT_OF(path); i++)
-        if (descend(&tiff, path[i]))
+        if (ifd_block_descend(&tiff, path[i]))
             correct_directory(&tiff, exif, reframing);
 }

@@ -233,3 +233,12 @@ bool ifd_block_find(const struct ifd_file *block, int tag, struct ifd_entry *ent
             return true;
     return false;
 }
+
+bool ifd_block_descend(struct ifd_file *block, int tag)
+{
+    struct ifd_entry pointer;
+    if (!ifd_block_find(block, tag, &pointer))
+        return false;
+    block->first_directory = ifd_get(block, ifd_block_values(block, &pointer).data, 4);
+    return true;
+}

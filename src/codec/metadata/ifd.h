@@ -29,6 +29,8 @@ enum {
     TIFF_TAG_X_RESOLUTION = 0x011a,
     TIFF_TAG_Y_RESOLUTION = 0x011b,
     TIFF_TAG_RESOLUTION_UNIT = 0x0128,
+    TIFF_TAG_ARTIST = 0x013b,
+    TIFF_TAG_COPYRIGHT = 0x8298,
     /* These point to directories. */
     TIFF_TAG_EXIF = 0x8769,
     TIFF_TAG_GPS = 0x8825,
@@ -125,7 +127,10 @@ bool ifd_block_entry(const struct ifd_file *block, uint64_t directory, int index
 /* Looks in the first directory. */
 bool ifd_block_find(const struct ifd_file *block, int tag, struct ifd_entry *entry);
 
-/* Of an entry that those two have given. */
+/* Makes the directory to which that tag points the first. */
+bool ifd_block_descend(struct ifd_file *block, int tag);
+
+/* Of an entry that has been found. */
 static inline struct bytes ifd_block_values(const struct ifd_file *block,
                                             const struct ifd_entry *entry)
 {

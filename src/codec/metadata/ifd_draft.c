@@ -163,8 +163,14 @@ static bool is_pointer(int tag)
     return tag == TIFF_TAG_EXIF || tag == TIFF_TAG_GPS || tag == TIFF_TAG_INTEROPERABILITY;
 }
 
-bool ifd_draft_copy_below(struct ifd_draft *draft, const struct ifd *ifd,
-                          struct gpufilter_error *error)
+bool any_tag(int pointer, int tag)
+{
+    (void)pointer, (void)tag;
+    return true;
+}
+
+static bool copy_below(struct ifd_draft *draft, const struct ifd *ifd, tag_choice *wants,
+                       struct gpufilter_error *error)
 {
     struct ifd all[DIRECTORY_KINDS] = {*ifd};
     bool ok = true;
@@ -175,6 +181,7 @@ bool ifd_draft_copy_below(struct ifd_draft *draft, const struct ifd *ifd,
         draft->is_incomplete |= child->is_damaged;
         for (int i = 0; ok && i < child->count; i++)
             ok = is_pointer(child->entries[i].tag) ||
+                 !wants(pointers[kind].tag, child->entries[i].tag) ||
                  copy_entry(draft, kind, child, &child->entries[i], error);
     }
     for (enum directory_kind kind = EXIF; kind < DIRECTORY_KINDS; kind++)
@@ -182,7 +189,13 @@ bool ifd_draft_copy_below(struct ifd_draft *draft, const struct ifd *ifd,
     return ok;
 }
 
-bool ifd_draft_copy_block(struct ifd_draft *draft, struct bytes block, bool (*wants)(int tag),
+bool ifd_draft_copy_below(struct ifd_draft *draft, const struct ifd *ifd,
+                          struct gpufilter_error *error)
+{
+    return copy_below(draft, ifd, any_tag, error);
+}
+
+bool ifd_draft_copy_block(struct ifd_draft *draft, struct bytes block, tag_choice *wants,
                           struct gpufilter_error *error)
 {
     struct store store = store_of_bytes(block);
@@ -192,10 +205,10 @@ bool ifd_draft_copy_block(struct ifd_draft *draft, struct bytes block, bool (*wa
         ifd_file_open(&file, &store, error) && ifd_read(&ifd, &file, file.first_directory, error);
     for (int i = 0; ok && i < ifd.count; i++) {
         const struct ifd_entry *entry = &ifd.entries[i];
-        ok = is_pointer(entry->tag) || !wants(entry->tag) ||
+        ok = is_pointer(entry->tag) || !wants(0, entry->tag) ||
              ifd_draft_copy(draft, &ifd, entry, error);
     }
-    ok = ok && ifd_draft_copy_below(draft, &ifd, error);
+    ok = ok && copy_below(draft, &ifd, wants, error);
     ifd_free(&ifd);
     return ok;
 }

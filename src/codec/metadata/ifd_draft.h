@@ -32,8 +32,12 @@ bool ifd_draft_copy(struct ifd_draft *draft, const struct ifd *ifd, const struct
 bool ifd_draft_copy_below(struct ifd_draft *draft, const struct ifd *ifd,
                           struct gpufilter_error *error);
 
-/* Copies those from a whole TIFF or EXIF block, and the first directory's tags that are wanted. */
-bool ifd_draft_copy_block(struct ifd_draft *draft, struct bytes block, bool (*wants)(int tag),
+/* `pointer` is the tag that leads to the directory, or 0 for the first. */
+typedef bool tag_choice(int pointer, int tag);
+tag_choice any_tag;
+
+/* Copies the tags that are wanted from those and the first directory of a TIFF or EXIF block. */
+bool ifd_draft_copy_block(struct ifd_draft *draft, struct bytes block, tag_choice *wants,
                           struct gpufilter_error *error);
 
 /* Ends the draft, and writes the values that no entry could hold, so that they take no more memory.

@@ -35,6 +35,24 @@ int exif_orientation(struct bytes exif);
 /* In pixels a metre. False if there is none. */
 bool exif_resolution(struct bytes exif, double *x, double *y);
 
+/* Whether it gives colours another meaning than sRGB does, as cameras mark Adobe RGB. */
+bool exif_states_colour(struct bytes exif);
+
+/* A reducer takes what a cleaner has written. To `reduced`, which is empty at first and may stay
+ * so, it writes anew what a viewer needs, and with `keeps_rights` the author and the copyright. */
+bool exif_reduce(struct bytes exif, bool keeps_rights, struct byte_list *reduced,
+                 struct gpufilter_error *error);
+/* `orientation` is stated too, if it is above 1. */
+bool xmp_reduce(struct bytes xmp, bool keeps_rights, int orientation, struct byte_list *reduced,
+                struct gpufilter_error *error);
+bool iptc_reduce_to_rights(struct bytes iptc, struct byte_list *reduced,
+                           struct gpufilter_error *error);
+
+/* Appends the values of the datasets with a number in record 2, with semicolons between. */
+enum { IPTC_BY_LINE = 80, IPTC_COPYRIGHT = 116 };
+bool iptc_join_values(struct bytes iptc, int number, struct byte_list *text,
+                      struct gpufilter_error *error);
+
 /* EXIF that holds an orientation and nothing else. */
 enum { MINIMAL_EXIF_BYTES = 26 };
 void exif_make_minimal(int orientation, uint8_t exif[MINIMAL_EXIF_BYTES]);

@@ -118,7 +118,7 @@ struct correction correction_of(enum fact fact, struct bytes text,
     case FACT_HEIGHT:
         return set_to(y->size);
     case FACT_RESOLUTION:
-        return along_axis;
+        return reframing->pixel_aspect > 0 ? drop_if(true) : along_axis;
     case FACT_SENSOR_RESOLUTION:
         return scales ? drop_if(true) : along_axis;
     case FACT_PIXEL_PLACE:

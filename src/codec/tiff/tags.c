@@ -247,6 +247,7 @@ static bool read_resolution(struct tag_reader *reader, struct gpufilter_error *e
     metadata->resolution_unit = unit == RESUNIT_NONE ? RESOLUTION_ASPECT : RESOLUTION_PER_METRE;
     metadata->resolution_x = x / metres;
     metadata->resolution_y = y / metres;
+    metadata->is_for_paper = true;
     return true;
 }
 
@@ -290,20 +291,20 @@ bool tiff_tags_read(const struct ifd *ifd, const struct tiff_page *page, int pag
     return ok;
 }
 
-/* Of EXIF's first directory, which may also say how some other file was stored. */
-static bool suits_any_page(int tag)
+/* EXIF's first directory may also say how some other file was stored. */
+static bool suits_any_page(int pointer, int tag)
 {
-    return tag != TIFFTAG_ORIENTATION &&
-           (role_of(tag) == TAG_DESCRIPTION || role_of(tag) == TAG_PRIVATE);
+    return pointer != 0 || (tag != TIFFTAG_ORIENTATION &&
+                            (role_of(tag) == TAG_DESCRIPTION || role_of(tag) == TAG_PRIVATE));
 }
 
-static bool is_geotiff(int tag)
+static bool is_geotiff(int pointer, int tag)
 {
-    return role_of(tag) == TAG_GEOTIFF;
+    return pointer == 0 && role_of(tag) == TAG_GEOTIFF;
 }
 
-static bool copy_item(struct ifd_draft *draft, const struct metadata_item *item,
-                      bool (*wants)(int tag), struct gpufilter_error *error)
+static bool copy_item(struct ifd_draft *draft, const struct metadata_item *item, tag_choice *wants,
+                      struct gpufilter_error *error)
 {
     return !item || ifd_draft_copy_block(draft, metadata_item_bytes(item), wants, error);
 }

@@ -4,6 +4,8 @@
 #include "ops/geometry/turn.h"
 #include "ops/resize/resize.h"
 
+#include <math.h>
+
 struct size {
     int64_t width, height;
 };
@@ -36,6 +38,28 @@ static struct size size_of_result(const struct resizing *asked, struct shape sha
     else if (!is_exact || width == 0)
         width = scaled(shape.width, height, shape.height, !covers);
     return (struct size){width, height};
+}
+
+/* Stretches the coarser axis, so that no detail is lost. */
+static struct shape with_square_pixels(struct shape shape, double pixel_aspect)
+{
+    shape.width = (int)lround(shape.width * fmax(pixel_aspect, 1));
+    shape.height = (int)lround(shape.height / fmin(pixel_aspect, 1));
+    return shape;
+}
+
+/* Also notes what becomes of oblong pixels. */
+static struct size choose_size(struct node_list *list, const struct resizing *asked)
+{
+    struct shape shape = shape_upright(list->shape);
+    if (list->pixel_aspect > 0 && asked->sizing == SIZING_FIT) {
+        shape = with_square_pixels(shape, list->pixel_aspect);
+        list->pixel_aspect = 1;
+    } else if (asked->sizing == SIZING_EXACT && asked->width > 0 && asked->height > 0) {
+        list->pixel_aspect *=
+            (double)shape.width * asked->height / ((double)shape.height * asked->width);
+    }
+    return size_of_result(asked, shape);
 }
 
 /* The picture between the passes is no step's result, but one that dwarfs both ends is refused. */
@@ -82,7 +106,7 @@ bool plan_resize(struct node_list *list, const struct filter *filter, const stru
 {
     enum resize_method method = step->resizing.method;
     struct shape displayed = shape_upright(list->shape);
-    struct size size = size_of_result(&step->resizing, displayed);
+    struct size size = choose_size(list, &step->resizing);
     if (size.width == displayed.width && size.height == displayed.height)
         return plan_turn(list, error);
     bool mixes = method != RESIZE_NEAREST;
