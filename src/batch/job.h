@@ -28,6 +28,8 @@ struct job_output {
     enum format format; /* FORMAT_NONE follows the input */
     char *path;
     bool is_new;           /* it is known that nothing had the name when the run began */
+    bool is_marked;        /* as ours, which a file that replaces its input always is */
+    bool backs_up;         /* with that: the name may have been meant as an input's */
     struct ledger *ledger; /* of the run's files, with room for this one */
     const struct view *pixels;
 };

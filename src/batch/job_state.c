@@ -1,9 +1,11 @@
 #include "batch/job_state.h"
 
 #include "base/clock.h"
+#include "batch/recipe.h"
 #include "codec/gpu.h"
 #include "io/ending.h"
 #include "io/location.h"
+#include "io/mark.h"
 #include "io/spool.h"
 
 #include <stdatomic.h>
@@ -40,8 +42,16 @@ struct warnings job_warnings(struct job_state *state)
     return (struct warnings){warn_of_reading, state};
 }
 
+static bool has_replaced_input(const struct job *job)
+{
+    struct mark mark;
+    return mark_find(&mark, job->output.path) && mark_has_recipe(&mark, job_recipe(job));
+}
+
 enum remnant job_earlier_output(const struct job *job)
 {
+    if (job->options->resumes)
+        return has_replaced_input(job) ? REMNANT_WHOLE : REMNANT_ABSENT;
     if (!job->options->no_clobber || job->output.medium != MEDIUM_FILE ||
         strcmp(job->output.path, "-") == 0)
         return REMNANT_ABSENT;
@@ -141,6 +151,8 @@ bool job_open_output(struct job_state *state, enum format format, struct gpufilt
     if (output_is_direct(state->output) && replaces_input(state))
         return FAIL(error, GPUFILTER_FAILED,
                     "is redirected to the input file; name the file as the output to replace it");
+    if (given->is_marked || replaces_input(state))
+        output_plan_mark(state->output);
     if (!file_writer_open(&state->file_writer, format, error))
         return false;
     if (state->file_writer)
@@ -216,11 +228,15 @@ static void commit_file(struct job_state *state)
 {
     const struct job_options *options = state->options;
     const struct stat *input = &state->input.file;
-    bool fills_blank =
-        !output_is_direct(state->output) && job_earlier_output(state->job) == REMNANT_BLANK;
+    bool fills_blank = options->no_clobber && !output_is_direct(state->output) &&
+                       job_earlier_output(state->job) == REMNANT_BLANK;
     struct commit commit = {
         .ledger = state->job->output.ledger,
         .no_clobber = options->no_clobber && !fills_blank,
+        .backs_up = state->job->output.backs_up,
+        .input = replaces_input(state) ? input : NULL,
+        .recipe = replaces_input(state) ? job_recipe(state->job) : 0,
+        .needs_mark = options->resumes,
         .date = options->preserve_date && S_ISREG(input->st_mode) ? &input->st_mtim : NULL,
         .warnings = {warn_about_output, state},
     };
@@ -251,10 +267,24 @@ static void commit_output(struct job_state *state)
         job_fail(state, SIDE_OUTPUT, &error);
 }
 
+/* A change also explains any damage that was met, so it takes the place of that failure. */
+static void check_input(struct job_state *state)
+{
+    const struct job *job = state->job;
+    struct job_result *result = &state->result;
+    struct gpufilter_error error;
+    if (job->input.medium != MEDIUM_FILE || result->error_side == SIDE_OUTPUT ||
+        input_check_unchanged(&state->input, job->input.path, &error))
+        return;
+    result->status = JOB_OK;
+    job_fail(state, SIDE_INPUT, &error);
+}
+
 void job_end(struct job_state *state)
 {
     struct gpufilter_error error;
     job_close_input(state);
+    check_input(state);
     if (state->warnings.is_incomplete && !FAIL_NO_MEMORY(&error))
         job_fail(state, SIDE_INPUT, &error);
     if (state->file_writer && state->result.status == JOB_OK)

@@ -33,7 +33,8 @@ struct job_state {
 
 void job_begin(struct job_state *state, const struct job *job, struct reporter *reporter);
 
-/* What the option "no-clobber" finds at the output's name; absent without that option. */
+/* What the option "no-clobber" finds at the output's name; absent without that option. A job that
+ * `resumes` finds only its own result. */
 enum remnant job_earlier_output(const struct job *job);
 
 /* Applies that option. If it is true, the job needs only job_end(). */
@@ -74,8 +75,8 @@ void job_advance(struct job_state *state, int rows, int height, bool ends_frame)
 /* Keeps the first failure. */
 void job_fail(struct job_state *state, enum job_side side, const struct gpufilter_error *error);
 
-/* Ends and commits the output unless the job has failed, closes both ends, and reports the warnings
- * and the result. Call it with no lock held. */
+/* Ends and commits the output unless the job has failed or its input has changed, closes both ends,
+ * and reports the warnings and the result. Call it with no lock held. */
 void job_end(struct job_state *state);
 
 /* For a job that has no output yet, and is to begin again: closes it without a word. */

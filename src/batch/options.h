@@ -23,6 +23,7 @@ struct job_options {
     enum metadata_choice metadata;
     bool force;            /* replace an input although part of it is lost */
     bool no_clobber;       /* skip a job whose output exists */
+    bool resumes;          /* skip a job that has already replaced its input */
     bool make_directories; /* create the folders above an output */
     bool preserve_date;    /* give an output its input's time of modification */
 };

@@ -60,7 +60,9 @@ static const struct option_row rows[] = {
     {"force", NULL, 0, FIELD(force), "replace an input even if depth or frames are lost"},
     {"preserve-date", NULL, 0, FIELD(preserve_date),
      "give each output its input's modification time"},
-    {"no-clobber", NULL, 'n', FIELD(no_clobber), "skip inputs whose output exists"},
+    {"no-clobber", NULL, 'n', FIELD(no_clobber),
+     "skip inputs whose output exists; in place, those\nthat the same steps and options have "
+     "replaced"},
     {"raw", "WxH:LAYOUT", 0, FIELD(raw), "read headerless frames of gray, rgb or rgba"},
     {"max-pixels", "N", 0, FIELD(max_pixels), "refuse larger images (default 1073741824)"},
 
@@ -108,7 +110,7 @@ static const char help_introduction[] =
     "   or: gpufilter [-k FILTER]... [OPTION]... -d DIR [INPUT]...\n"
     "   or: gpufilter [-k FILTER]... [OPTION]... --suffix=TEXT|--in-place [INPUT]...\n"
     "Blur, sharpen, resize or crop PNG, JPEG, TIFF, WebP and PNM, on a GPU or CPU.\n"
-    "'-' is standard input or output. OUTPUT is overwritten, so use -d with globs.\n"
+    "'-' is standard input or output. OUTPUT is replaced; for several inputs use -d.\n"
     "\n"
     "Some filters (--list has them all):\n"
     "  gauss5          a slight blur, 5 taps wide; also gauss3, gauss7 and gauss9\n"

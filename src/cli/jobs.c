@@ -1,8 +1,10 @@
 #include "cli/jobs.h"
 
 #include "cli/collisions.h"
+#include "cli/pattern.h"
 #include "cli/text.h"
 #include "cli/usage.h"
+#include "io/mark.h"
 #include "io/path.h"
 #include "ops/traits.h"
 
@@ -76,6 +78,13 @@ static bool add_job(struct job_list *list, const struct settings *settings, cons
     return true;
 }
 
+static bool may_be_two_inputs(const struct command *command, const char *input, const char *output)
+{
+    return !command->output && !path_is_standard_stream(input) &&
+           !path_is_standard_stream(output) && access(output, F_OK) == 0 &&
+           pattern_may_give(input, output);
+}
+
 static bool add_single_job(struct job_list *list, const struct settings *settings,
                            struct gpufilter_error *error)
 {
@@ -93,6 +102,8 @@ static bool add_single_job(struct job_list *list, const struct settings *setting
     bool needless = false;
     if (!add_job(list, settings, input, strdup(output), error))
         return false;
+    list->jobs->output.is_marked = true;
+    list->jobs->output.backs_up = may_be_two_inputs(command, input, output);
     struct stat file;
     if (!path_is_standard_stream(input) && stat(input, &file) == 0 && S_ISREG(file.st_mode))
         list->jobs->input.size = file.st_size;
@@ -182,6 +193,17 @@ static bool select_jobs(struct job_list *list, const struct settings *settings,
     return ok;
 }
 
+static bool check_resumable(const struct job_list *list, struct gpufilter_error *error)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (!mark_is_possible(list->jobs[i].input.path))
+            return FAIL(error, GPUFILTER_INVALID,
+                        "%s: --in-place with -n needs extended attributes to record what is done, "
+                        "and this file system has none; use -d DIR",
+                        text_brief(list->jobs[i].input.path, 1).text);
+    return true;
+}
+
 static bool add_batch(struct job_list *list, const struct settings *settings,
                       const struct warnings *warnings, struct gpufilter_error *error)
 {
@@ -206,7 +228,8 @@ static bool add_batch(struct job_list *list, const struct settings *settings,
     }
     if (list->inputs.count == 0)
         warnings_add(warnings, "found no images to filter");
-    return select_jobs(list, settings, warnings, error);
+    return select_jobs(list, settings, warnings, error) &&
+           (!settings->options.resumes || check_resumable(list, error));
 }
 
 bool job_list_init(struct job_list *list, const struct settings *settings,

@@ -5,6 +5,7 @@ gpufilter_SOURCES = \
 	src/cli/jobs.h src/cli/magick_words.c src/cli/magick_words.h \
 	src/cli/main.c src/cli/messages.c src/cli/messages.h \
 	src/cli/name_index.c src/cli/name_index.h src/cli/process.c src/cli/process.h \
+	src/cli/pattern.c src/cli/pattern.h \
 	src/cli/progress.c src/cli/progress.h src/cli/regions.c src/cli/regions.h src/cli/report.c \
 	src/cli/report.h src/cli/run.c src/cli/run.h src/cli/settings.c src/cli/settings.h \
 	src/cli/sidecar.c src/cli/sidecar.h src/cli/text.c src/cli/text.h \

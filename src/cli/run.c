@@ -62,6 +62,8 @@ static void record(struct job_log *log, const struct job *job, const struct job_
         /* Never GPUFILTER_INVALID, which promises that nothing was written. */
         bool unavailable = result->error.status == GPUFILTER_UNAVAILABLE;
         log->status = MAX(log->status, unavailable ? GPUFILTER_UNAVAILABLE : GPUFILTER_FAILED);
+    } else if (verbose && result->status == JOB_SKIPPED && log->command->in_place) {
+        message(side_label(job, SIDE_INPUT), "skipped, since these steps have already replaced it");
     } else if (verbose && result->status == JOB_SKIPPED) {
         message(side_label(job, SIDE_INPUT), "skipped, since %s exists",
                 text_brief(job->output.path, 1).text);

@@ -35,8 +35,9 @@ static bool read_job_options(const struct command *given, struct job_options *op
         {"strip", NULL, given->strip},
         {"force", NULL, given->force},
         {"preserve-date", NULL, given->preserve_date},
-        {"no-clobber", NULL, given->no_clobber},
+        {"no-clobber", NULL, given->no_clobber && !given->in_place},
     };
+    options->resumes = given->no_clobber && given->in_place;
     options->make_directories = given->output_dir != NULL;
     for (int i = 0; i < COUNT_OF(all); i++)
         if ((all[i].value || all[i].is_on) &&

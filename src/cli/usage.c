@@ -73,9 +73,6 @@ static bool check_batch(const struct command *given, struct gpufilter_error *err
         {given->in_place && given->suffix, "--in-place conflicts with --suffix: give one of them"},
         {given->in_place && given->format,
          "--in-place conflicts with -f (--format): to convert, use -d DIR or --suffix=TEXT"},
-        {given->in_place && given->no_clobber,
-         "--in-place conflicts with -n (--no-clobber), which would skip every file: for a batch "
-         "that can resume, use -d DIR"},
         {given->suffix && path_base(given->suffix) != given->suffix,
          "--suffix cannot hold a '/': to choose the folder, use -d DIR"},
         {given->output_dir && path_is_standard_stream(given->output_dir),

@@ -118,6 +118,9 @@ extern const struct format_writing png_writing, jpeg_writing, pnm_writing, tiff_
 bool tiff_recognise(struct bytes start);
 bool webp_recognise(struct bytes start);
 
+/* Of a common format that is not read, or NULL. */
+const char *foreign_format_name(struct bytes start);
+
 /* Sets the error for a file that no format has recognised, naming the common ones. */
 bool explain_unknown_format(struct bytes start, struct gpufilter_error *error);
 

@@ -173,6 +173,11 @@ static enum format format_with_signature(struct bytes start)
     return FORMAT_NONE;
 }
 
+bool file_may_be_picture(struct bytes start)
+{
+    return format_with_signature(start) != FORMAT_NONE || foreign_format_name(start);
+}
+
 /* FORMAT_NONE after an error. Consumes nothing. */
 static enum format recognise(struct source *source, bool is_raw, struct gpufilter_error *error)
 {

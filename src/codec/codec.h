@@ -132,6 +132,9 @@ struct file_reader {
     bool drops_private_data;
 };
 
+/* By its first 16 bytes: whether a file is of a format that is known, read or not. */
+bool file_may_be_picture(struct bytes start);
+
 /* Recognises the format. The source outlives the result. */
 struct file_reader *file_reader_open(struct source *source, const struct read_options *options,
                                      struct gpufilter_error *error);

@@ -84,13 +84,20 @@ bool webp_recognise(struct bytes start)
     return matches(start, "RIFF????WEBP");
 }
 
-bool explain_unknown_format(struct bytes start, struct gpufilter_error *error)
+const char *foreign_format_name(struct bytes start)
 {
     for (int i = 0; i < COUNT_OF(foreign_formats); i++)
         if (matches(start, foreign_formats[i].signature))
-            return FAIL(error, GPUFILTER_FAILED,
-                        "%s files cannot be read; convert it to " READABLE_FORMATS " first",
-                        foreign_formats[i].name);
+            return foreign_formats[i].name;
+    return NULL;
+}
+
+bool explain_unknown_format(struct bytes start, struct gpufilter_error *error)
+{
+    const char *name = foreign_format_name(start);
+    if (name)
+        return FAIL(error, GPUFILTER_FAILED,
+                    "%s files cannot be read; convert it to " READABLE_FORMATS " first", name);
     for (int i = 0; i < COUNT_OF(other_files); i++)
         if (matches(start, other_files[i].signature))
             return FAIL(error, GPUFILTER_FAILED, "%s", other_files[i].message);

@@ -1,5 +1,7 @@
 #include "io/attributes.h"
 
+#include "io/mark.h"
+
 #include <endian.h>
 #include <errno.h>
 #include <linux/posix_acl.h>
@@ -21,7 +23,7 @@ static bool is_inherited(const char *name, const struct attributes *attributes)
 {
     /* These vouch for the old contents. */
     if (strcmp(name, "security.capability") == 0 || strcmp(name, "security.ima") == 0 ||
-        strcmp(name, "security.evm") == 0)
+        strcmp(name, "security.evm") == 0 || strcmp(name, MARK_ATTRIBUTE) == 0)
         return false;
     /* Access lists of other kinds, such as NFSv4's, cannot be narrowed. */
     if (strncmp(name, "system.", strlen("system.")) == 0)

@@ -134,3 +134,22 @@ bool identity_is_one_link(const struct identity *a, const struct identity *b)
     return a->has_one_link && b->has_one_link && identity_compare(a, b) == 0 &&
            identity_confirm(a, b);
 }
+
+static bool is_same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+bool file_is_same_version(const struct stat *before, const struct stat *after)
+{
+    return before->st_dev == after->st_dev && before->st_ino == after->st_ino &&
+           before->st_size == after->st_size && is_same_time(before->st_mtim, after->st_mtim);
+}
+
+bool file_is_untouched(const struct stat *before, const struct stat *after)
+{
+    /* Replacing another of its links, as a batch may, moves that time on too. */
+    bool has_one_name = before->st_nlink == 1 && after->st_nlink == 1;
+    return file_is_same_version(before, after) &&
+           (!has_one_name || is_same_time(before->st_ctim, after->st_ctim));
+}

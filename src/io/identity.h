@@ -5,7 +5,7 @@
 #include "base/diagnostics.h"
 
 #include <limits.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 struct identity {
     char *path; /* absolute, and without links, "." or ".."; the caller frees it */
@@ -37,5 +37,15 @@ bool identity_confirm(const struct identity *a, const struct identity *b);
 
 /* Whether two names lead to one entry of one folder, as opposed to two hard links. */
 bool identity_is_one_link(const struct identity *a, const struct identity *b);
+
+/* Whether two looks found one file with one size and date of modification. */
+bool file_is_same_version(const struct stat *before, const struct stat *after);
+
+/* Also sees a writer that restores the date, but takes a new name or mode for a change too. */
+bool file_is_untouched(const struct stat *before, const struct stat *after);
+
+#define FAIL_INPUT_CHANGED(error, how)                                                             \
+    FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_INPUT_CHANGED,                               \
+             "was %s while it was in work, so nothing is written", how)
 
 #endif

@@ -1,5 +1,6 @@
 #include "io/input.h"
 
+#include "io/identity.h"
 #include "io/pipe.h"
 
 #include <errno.h>
@@ -62,6 +63,20 @@ bool input_load(struct input *input, struct buffer *room, struct gpufilter_error
         input->source = loaded;
     }
     return loaded;
+}
+
+bool input_check_unchanged(const struct input *input, const char *path,
+                           struct gpufilter_error *error)
+{
+    struct stat now;
+    if (!S_ISREG(input->file.st_mode))
+        return true;
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &now) : fstatat(AT_FDCWD, path, &now, 0)) < 0)
+        return errno == ENOENT || errno == ENOTDIR || errno == ESTALE
+                   ? FAIL_INPUT_CHANGED(error, "removed")
+                   : FAIL_SYSTEM(error, errno, "cannot tell whether it has changed: ");
+    return file_is_untouched(&input->file, &now) ||
+           FAIL_INPUT_CHANGED(error, now.st_ino == input->file.st_ino ? "changed" : "replaced");
 }
 
 void input_interrupt(const struct input *input)

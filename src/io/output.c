@@ -3,7 +3,8 @@
 #include "base/common.h"
 #include "codec/store.h"
 #include "io/attributes.h"
-#include "io/location.h"
+#include "io/backup.h"
+#include "io/identity.h"
 #include "io/pipe.h"
 #include "io/temporary.h"
 
@@ -31,6 +32,8 @@ struct output {
     off_t written, written_back;
     bool withholds; /* a direct output's bytes, until its start is known */
     struct store withheld;
+    bool is_marked;
+    struct digest digest; /* only then */
     struct location location;
 };
 
@@ -177,6 +180,11 @@ bool output_may_block(const struct output *output)
            (S_ISFIFO(output->old.st_mode) || S_ISSOCK(output->old.st_mode));
 }
 
+void output_plan_mark(struct output *output)
+{
+    output->is_marked = !output->direct;
+}
+
 bool output_write(struct output *output, const void *data, size_t size,
                   struct gpufilter_error *error)
 {
@@ -194,6 +202,8 @@ bool output_write(struct output *output, const void *data, size_t size,
             return fail_to("write", error);
     }
     output->written += size;
+    if (output->is_marked)
+        digest_add(&output->digest, (struct bytes){data, size});
     /* Whole steps only, since a page that is on its way may hold up the next write to it. */
     off_t ready = (output->written - output->written_back) / WRITEBACK_BYTES * WRITEBACK_BYTES;
     if (output->exists && !output->direct && ready > 0) {
@@ -214,6 +224,7 @@ bool output_write_start(struct output *output, struct bytes start, struct gpufil
         memcpy(output->bytes.data, start.data, start.size);
         return true;
     }
+    memcpy(output->digest.start, start.data, MIN(start.size, sizeof output->digest.start));
     if (!output->direct)
         return pwrite(output->descriptor, start.data, start.size, 0) == (ssize_t)start.size ||
                fail_to("write", error);
@@ -235,17 +246,12 @@ static bool close_a_copy(int descriptor)
     return copy >= 0 && close(copy) == 0;
 }
 
-static bool take_name(struct output *output, bool replace)
+static bool take_free_name(struct output *output)
 {
     const struct location *at = &output->location;
-    const char *unnamed = output->unnamed_path;
-    if (!output->temporary.named) {
-        if (!replace)
-            return linkat(AT_FDCWD, unnamed, at->folder, at->name, AT_SYMLINK_FOLLOW) == 0;
-        if (temporary_link(&output->temporary, at->folder, unnamed) < 0)
-            return false;
-    }
-    return temporary_rename(&output->temporary, at->name, replace) == 0;
+    if (output->temporary.named)
+        return temporary_rename(&output->temporary, at->name, false) == 0;
+    return linkat(AT_FDCWD, output->unnamed_path, at->folder, at->name, AT_SYMLINK_FOLLOW) == 0;
 }
 
 bool output_check_unwritten(struct ledger *ledger, const char *path, struct gpufilter_error *error)
@@ -284,6 +290,44 @@ static bool meet_newcomer(struct output *output, struct gpufilter_error *error)
     return check_writable(output->path, error) && inherit_attributes(output, error);
 }
 
+/* Each of the next three moves the file from its temporary name to one that is taken. */
+
+static bool replace_any(struct output *output, struct gpufilter_error *error)
+{
+    return temporary_rename(&output->temporary, output->location.name, true) == 0 ||
+           fail_to("replace it", error);
+}
+
+static bool replace_input(struct output *output, const struct stat *input,
+                          struct gpufilter_error *error)
+{
+    const struct location *at = &output->location;
+    struct stat now;
+    if (fstatat(at->folder, at->name, &now, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? FAIL_INPUT_CHANGED(error, "removed")
+                               : fail_to("replace it", error);
+    if (!file_is_untouched(input, &now))
+        return FAIL_INPUT_CHANGED(error, "changed");
+    return temporary_supplant(&output->temporary, at->name, input) == 0 ||
+           (errno == ESTALE ? FAIL_INPUT_CHANGED(error, "changed") : fail_to("replace it", error));
+}
+
+static bool replace_with_backup(struct output *output, const struct warnings *warnings,
+                                struct gpufilter_error *error)
+{
+    struct backup backup;
+    if (!backup_make(&backup, &output->location))
+        return fail_to("keep the picture that it would replace", error);
+    if (!replace_any(output, error)) {
+        backup_undo(&backup, &output->location);
+        return false;
+    }
+    warnings_add(warnings,
+                 "the two names look like a pattern's, so the picture that was here is kept as %s",
+                 backup.name);
+    return true;
+}
+
 static bool replace_file(struct output *output, const struct commit *commit,
                          struct gpufilter_error *error)
 {
@@ -293,9 +337,36 @@ static bool replace_file(struct output *output, const struct commit *commit,
         return fail_to("keep its permissions", error);
     if (fsync(output->descriptor) < 0 && errno != EINVAL)
         return fail_to("write", error);
-    if (!take_name(output, true))
+    if (!output->temporary.named &&
+        temporary_link(&output->temporary, output->location.folder, output->unnamed_path) < 0)
         return fail_to("replace it", error);
-    attributes_warn(&output->attributes, &commit->warnings);
+    bool is_replaced =
+        commit->input ? replace_input(output, commit->input, error)
+        : commit->backs_up && output->exists && backup_is_needed(output->path, &output->digest)
+            ? replace_with_backup(output, &commit->warnings, error)
+            : replace_any(output, error);
+    if (is_replaced)
+        attributes_warn(&output->attributes, &commit->warnings);
+    return is_replaced;
+}
+
+/* A replaced input keeps its earlier recipes, so that a series of batches can resume too. */
+static bool write_mark(const struct output *output, const struct commit *commit,
+                       struct gpufilter_error *error)
+{
+    struct mark mark = mark_for(&output->digest), old;
+    if (commit->input && mark_find(&old, output->path)) {
+        mark.recipe_count = old.recipe_count;
+        memcpy(mark.recipes, old.recipes, sizeof mark.recipes);
+    }
+    if (commit->input)
+        mark_add_recipe(&mark, commit->recipe);
+    if (mark_write(&mark, output->descriptor))
+        return true;
+    if (commit->needs_mark)
+        return fail_to("record that it is done, so it is not replaced", error);
+    if (commit->input && errno != ENOTSUP)
+        warnings_add(&commit->warnings, "cannot record that it is done: %s", strerror(errno));
     return true;
 }
 
@@ -307,6 +378,8 @@ static bool finish_file(const struct output *output, const struct commit *commit
         return fail_to("write", error);
     if (output->direct)
         return true;
+    if (output->is_marked && !write_mark(output, commit, error))
+        return false;
     if (commit->date && futimens(output->descriptor,
                                  (struct timespec[]){{.tv_nsec = UTIME_OMIT}, *commit->date}) < 0)
         warnings_add(&commit->warnings, "cannot set its date: %s", strerror(errno));
@@ -322,7 +395,7 @@ enum commit_result output_commit(struct output *output, const struct commit *com
 {
     if (!finish_file(output, commit, error))
         return COMMIT_FAILED;
-    if (output->direct || (!output->exists && take_name(output, false)))
+    if (output->direct || (!output->exists && take_free_name(output)))
         return COMMIT_DONE;
     if (!output->exists && errno != EEXIST) {
         fail_to("create it", error);

@@ -33,6 +33,9 @@ bool output_is_direct(const struct output *output);
 /* Whether a write may wait for another process to read. */
 bool output_may_block(const struct output *output);
 
+/* Before any write: a file is to get a mark, where its file system allows. */
+void output_plan_mark(struct output *output);
+
 bool output_write(struct output *output, const void *data, size_t size,
                   struct gpufilter_error *error);
 
@@ -46,7 +49,13 @@ bool output_check_unwritten(struct ledger *ledger, const char *path, struct gpuf
 
 struct commit {
     struct ledger *ledger;
-    bool no_clobber;             /* give way to a file that is there */
+    bool no_clobber; /* give way to a file that is there */
+    /* These are for an output with a mark. */
+    bool backs_up;            /* keep a file that is there, if backup_is_needed() */
+    const struct stat *input; /* NULL unless that is what is there; it must not have changed */
+    uint64_t recipe;          /* that replaces it */
+    bool needs_mark;          /* fail rather than replace it without a record */
+
     const struct timespec *date; /* of modification, or NULL; not for a direct output */
     struct warnings warnings;
 };

@@ -1,5 +1,7 @@
 #include "io/temporary.h"
 
+#include "io/identity.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -96,7 +98,7 @@ static int look_then_rename(int folder, const char *from, const char *to)
 }
 
 /* NFS lacks the flag, FAT lacks links, and some FUSE drivers lack both. */
-static int rename_if_free(int folder, const char *from, const char *to)
+int rename_if_free(int folder, const char *from, const char *to)
 {
     int result = renameat2(folder, from, folder, to, RENAME_NOREPLACE);
     if (result == 0 || errno == EEXIST)
@@ -115,6 +117,47 @@ int temporary_rename(struct temporary *temporary, const char *name, bool replace
                          : rename_if_free(folder, temporary->name, name);
     end_change(temporary, result < 0, &signals);
     return result;
+}
+
+static bool holds(const struct temporary *temporary, const struct stat *expected)
+{
+    struct stat file;
+    return fstatat(temporary->folder, temporary->name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+           file_is_same_version(expected, &file);
+}
+
+static int exchange(const struct temporary *temporary, const char *name)
+{
+    return renameat2(temporary->folder, temporary->name, temporary->folder, name, RENAME_EXCHANGE);
+}
+
+/* After an exchange that took the wrong file. Says whether what the temporary name then holds may
+ * go: our own file, or one that yet another has been saved over meanwhile. */
+static bool put_back(const struct temporary *temporary, const char *name, const struct stat *own)
+{
+    return exchange(temporary, name) == 0 &&
+           (holds(temporary, own) || exchange(temporary, name) == 0);
+}
+
+/* No call renames on a condition, so the two are exchanged, and the old one is then looked at. */
+int temporary_supplant(struct temporary *temporary, const char *name, const struct stat *expected)
+{
+    struct stat own;
+    if (fstatat(temporary->folder, temporary->name, &own, 0) < 0)
+        return -1;
+    sigset_t signals = begin_change();
+    int result = exchange(temporary, name);
+    bool is_wrong = result == 0 && !holds(temporary, expected);
+    bool is_gone = result < 0 && errno == ENOENT;
+    end_change(temporary, !is_wrong || put_back(temporary, name, &own), &signals);
+    if (is_wrong || is_gone) {
+        errno = ESTALE;
+        return -1;
+    }
+    if (result < 0)
+        return temporary_rename(temporary, name, true);
+    temporary_remove(temporary);
+    return 0;
 }
 
 void temporary_remove(struct temporary *temporary)

@@ -3,7 +3,7 @@
 #define IO_TEMPORARY_H
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 /* Starts zeroed, and must not move while it has a name. */
 struct temporary {
@@ -23,6 +23,13 @@ int temporary_link(struct temporary *temporary, int folder, const char *path);
 
 /* Unless `replace`, fails with EEXIST rather than take the place of a file. */
 int temporary_rename(struct temporary *temporary, const char *name, bool replace);
+
+/* Takes the place of `name` only if that is still the file `expected`, with its size and date; else
+ * fails with ESTALE. Where the file system cannot exchange two names, it takes the place of any. */
+int temporary_supplant(struct temporary *temporary, const char *name, const struct stat *expected);
+
+/* Within a folder, for any file. Fails with EEXIST rather than take the place of another. */
+int rename_if_free(int folder, const char *from, const char *to);
 
 /* Does nothing if it has no name. */
 void temporary_remove(struct temporary *temporary);

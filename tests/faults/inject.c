@@ -6,13 +6,15 @@
  *   FAULT_LOG       a file that is given "CALLS BLOCKS" at exit: the calls counted, and the blocks
  *                   of memory still allocated
  *   FAULT_NO_TMPFILE  if set, O_TMPFILE is refused, as on NFS
- *   FAULT_NO_RENAME_FLAGS  likewise RENAME_NOREPLACE
+ *   FAULT_NO_RENAME_FLAGS  likewise RENAME_NOREPLACE and RENAME_EXCHANGE
  *   FAULT_NO_LINKS  likewise hard links, as on FAT
+ *   FAULT_NO_ATTRIBUTES  likewise extended attributes; or only the setting of them, if it is "full"
  *   FAULT_FOLD_CASE  if set, relative names are put in lower case
  *   FAULT_INODE_BY_NAME  if set, stat() gives each spelling its own inode number, as FUSE may
  *   FAULT_STALE_ERRNO  if set, malloc() leaves ENOMEM where it succeeds, as after a second attempt
  *   FAULT_LIBJPEG   how libjpeg differs: "mozjpeg" in its defaults, "dct" or "chroma" in its pixels
  *   FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an output has its name
+ *   FAULT_STOP_BEFORE  stops the process before its first "sync" or "exchange" of names
  */
 #include <ctype.h>
 #include <dlfcn.h>
@@ -29,6 +31,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <jpeglib.h>
@@ -114,6 +117,19 @@ static bool lacks(const char *variable, int cause)
         return false;
     errno = cause;
     return true;
+}
+
+static bool is_set_to(const char *variable, const char *value)
+{
+    const char *setting = getenv(variable);
+    return setting && strcmp(setting, value) == 0;
+}
+
+static void stop_before(const char *call)
+{
+    static atomic_bool has_stopped;
+    if (is_set_to("FAULT_STOP_BEFORE", call) && !atomic_exchange(&has_stopped, true))
+        raise(SIGSTOP);
 }
 
 static const char *fold(const char *path, char copy[PATH_MAX])
@@ -256,8 +272,23 @@ ssize_t write(int descriptor, const void *data, size_t size)
     return fails("write", ENOSPC) ? -1 : NEXT(write)(descriptor, data, taken);
 }
 
+ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
+{
+    if (!is_set_to("FAULT_NO_ATTRIBUTES", "full") && lacks("FAULT_NO_ATTRIBUTES", ENOTSUP))
+        return -1;
+    return NEXT(getxattr)(FOLDED(path), name, value, size);
+}
+
+int fsetxattr(int descriptor, const char *name, const void *value, size_t size, int flags)
+{
+    if (lacks("FAULT_NO_ATTRIBUTES", is_set_to("FAULT_NO_ATTRIBUTES", "full") ? ENOSPC : ENOTSUP))
+        return -1;
+    return NEXT(fsetxattr)(descriptor, name, value, size, flags);
+}
+
 int fsync(int descriptor)
 {
+    stop_before("sync");
     return fails("sync", EIO) ? -1 : NEXT(fsync)(descriptor);
 }
 
@@ -326,6 +357,8 @@ int renameat2(int folder, const char *path, int new_folder, const char *new_path
 {
     if (lacks("FAULT_NO_RENAME_FLAGS", EINVAL))
         return -1;
+    if (flags & RENAME_EXCHANGE)
+        stop_before("exchange");
     return named(new_path, NEXT(renameat2)(folder, path, new_folder, FOLDED(new_path), flags));
 }
 
@@ -360,23 +393,17 @@ int lstat(const char *path, struct stat *file)
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
-static bool libjpeg_is(const char *kind)
-{
-    const char *setting = getenv("FAULT_LIBJPEG");
-    return setting && strcmp(setting, kind) == 0;
-}
-
 void jpeg_set_defaults(j_compress_ptr cinfo)
 {
     NEXT(jpeg_set_defaults)(cinfo);
-    cinfo->optimize_coding = libjpeg_is("mozjpeg");
-    if (libjpeg_is("dct"))
+    cinfo->optimize_coding = is_set_to("FAULT_LIBJPEG", "mozjpeg");
+    if (is_set_to("FAULT_LIBJPEG", "dct"))
         cinfo->dct_method = JDCT_IFAST;
 }
 
 boolean jpeg_start_decompress(j_decompress_ptr cinfo)
 {
-    if (libjpeg_is("chroma"))
+    if (is_set_to("FAULT_LIBJPEG", "chroma"))
         cinfo->do_fancy_upsampling = FALSE;
     return NEXT(jpeg_start_decompress)(cinfo);
 }

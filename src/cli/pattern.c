@@ -1,0 +1,94 @@
+#include "cli/pattern.h"
+
+#include "base/common.h"
+#include "io/path.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <limits.h>
+#include <string.h>
+
+static const char *skip_punctuation(const char *text)
+{
+    while (*text && isascii((unsigned char)*text) && !isalnum((unsigned char)*text))
+        text++;
+    return text;
+}
+
+/* As most locales sort: without regard to case or punctuation. Other letters may go anywhere. */
+static bool may_be_collated(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a = skip_punctuation(a), b = skip_punctuation(b);
+        if (!*a || !isascii((unsigned char)*a) || !isascii((unsigned char)*b))
+            return true;
+        int order = tolower((unsigned char)*a) - tolower((unsigned char)*b);
+        if (order != 0)
+            return order < 0;
+    }
+}
+
+/* The shell's locale need not be ours, and some shells sort numbers by value. */
+static bool may_be_sorted(const char *first, const char *second)
+{
+    return strcmp(first, second) < 0 || strverscmp(first, second) < 0 ||
+           may_be_collated(first, second);
+}
+
+static char *put_literal(char *pattern, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (strchr("*?[\\", text[i]))
+            *pattern++ = '\\';
+        *pattern++ = text[i];
+    }
+    return pattern;
+}
+
+/* What two components begin and end with, and a wildcard for the rest. */
+static char *put_narrowest(char *pattern, const char *a, size_t a_length, const char *b,
+                           size_t b_length)
+{
+    size_t shorter = MIN(a_length, b_length), start = 0, end = 0;
+    while (start < shorter && a[start] == b[start])
+        start++;
+    while (start + end < shorter && a[a_length - 1 - end] == b[b_length - 1 - end])
+        end++;
+    pattern = put_literal(pattern, a, start);
+    if (start < MAX(a_length, b_length))
+        *pattern++ = a_length == b_length && start + end + 1 == shorter ? '?' : '*';
+    return put_literal(pattern, a + a_length - end, end);
+}
+
+/* False unless the two have equally many components. */
+static bool make_narrowest(char *pattern, const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        size_t a_length = strcspn(a, "/"), b_length = strcspn(b, "/");
+        pattern = put_narrowest(pattern, a, a_length, b, b_length);
+        a += a_length, b += b_length;
+        *pattern++ = *a;
+        if (!*a || !*b)
+            return *a == *b;
+    }
+}
+
+/* If a pattern finds just the two, so does the narrowest one that fits them. Files that are no
+ * pictures do not count, since a list of extensions would leave those out. */
+bool pattern_may_give(const char *first, const char *second)
+{
+    char pattern[3 * PATH_MAX];
+    if (strlen(first) >= PATH_MAX || !may_be_sorted(first, second) ||
+        !make_narrowest(pattern, first, second))
+        return false;
+    glob_t found = {0};
+    size_t count = glob(pattern, GLOB_NOSORT, NULL, &found) == 0 ? found.gl_pathc : 0;
+    bool finds_another = false;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = found.gl_pathv[i];
+        finds_another |= path_format(name) != FORMAT_NONE && strcmp(name, first) != 0 &&
+                         strcmp(name, second) != 0;
+    }
+    globfree(&found);
+    return !finds_another;
+}
