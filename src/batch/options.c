@@ -116,7 +116,6 @@ static const struct option_entry {
     bool (*set)(struct job_options *options, const char *text); /* NULL for a flag */
     const char *expected;
     size_t flag;
-    const char *implied; /* the value of one that takes none, and is short for another */
 } entries[] = {
     {"format", set_format, .expected = "png, jpeg, tiff, webp or pnm"},
     {"quality", set_quality, .expected = "a whole number from 1 to 100"},
@@ -131,7 +130,7 @@ static const struct option_entry {
                  "1000000 pixels on a side"},
     {"codec", set_codec, .expected = "auto, cpu or gpu"},
     {"metadata", set_metadata, .expected = "all, rights or none"},
-    {"strip", set_metadata, .implied = "none"},
+    {"strip", FLAG(strips)},
     {"lossless", FLAG(write.is_lossless)},
     {"bilevel", FLAG(write.is_bilevel)},
     {"progressive", FLAG(write.is_progressive)},
@@ -153,7 +152,7 @@ static const struct option_entry *find_entry(const char *name)
 bool job_option_exists(const char *name, bool *takes_value)
 {
     const struct option_entry *entry = find_entry(name);
-    *takes_value = entry && entry->set && !entry->implied;
+    *takes_value = entry && entry->set;
     return entry;
 }
 
@@ -164,8 +163,13 @@ bool job_options_set(struct job_options *options, const char *name, const char *
     struct job_options changed = *options;
     if (!entry->set)
         *(bool *)((char *)&changed + entry->flag) = true;
-    else if (!entry->set(&changed, entry->implied ? entry->implied : value))
+    else if (!entry->set(&changed, value))
         return refuse_value(name, value, entry->expected, error);
+    if (changed.strips && changed.metadata != CARRY_DEFAULT && changed.metadata != CARRY_NONE)
+        return FAIL(error, GPUFILTER_INVALID, "%s conflicts with %s: give one of them", name,
+                    options->strips ? "stripping" : "carrying metadata");
+    if (changed.strips)
+        changed.metadata = CARRY_NONE;
     *options = changed;
     return true;
 }

@@ -21,6 +21,7 @@ struct job_options {
     bool keeps_alpha;    /* in an array, which gets it where the input has none */
     double growth;       /* of a job's boxes, as for detection_region() */
     enum metadata_choice metadata;
+    bool strips;           /* so that can only be CARRY_NONE */
     bool force;            /* replace an input although part of it is lost */
     bool no_clobber;       /* skip a job whose output exists */
     bool resumes;          /* skip a job that has already replaced its input */

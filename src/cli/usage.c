@@ -2,8 +2,6 @@
 
 #include "io/path.h"
 
-#include <strings.h>
-
 struct usage_rule {
     bool broken;
     const char *message;
@@ -51,8 +49,6 @@ static bool check_any_job(const struct command *given, struct gpufilter_error *e
              (names_standard_stream(&given->lists) ||
               (given->operands.count && path_is_standard_stream(given->operands.items[0]))),
          "--regions cannot share standard input with an image or a list: name a file"},
-        {given->strip && given->metadata && strcasecmp(given->metadata, "none") != 0,
-         "--strip is --metadata=none, and conflicts with another --metadata: give one of them"},
         {given->parents && !given->output_dir, "--parents needs -d DIR"},
         {given->types && !given->recursive,
          "--types needs -r: files that are named are always taken"},

@@ -173,7 +173,7 @@ def test_the_recipe_for_coco_puts_each_box_on_its_image():
     areas = {'a, "b".png': np.s_[20:60, 10:40], "b.png": np.s_[2:6, 1:5]}
     for name in areas:
         Image.new("L", (80, 80), 255).save(name)
-    assert not gpufilter("-kfill", "--regions=boxes.csv", "--in-place", *areas).stderr
+    assert not gpufilter("-kfill", "--regions=boxes.csv", "--strip", "--in-place", *areas).stderr
     for name, area in areas.items():
         expected = np.full((80, 80), 255)
         expected[area] = 0

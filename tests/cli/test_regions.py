@@ -24,6 +24,7 @@ from program import (
 
 WIDTH, HEIGHT = 100, 50
 WHITE = np.full((HEIGHT, WIDTH, 1), 255, np.uint8)
+IN_PLACE = "--in-place", "--strip"
 PAINT = "-k", "fill"
 BATCH = *PAINT, "-r", "-d", "out", "in"
 HEADER = "file,x,y,w,h\n"
@@ -340,8 +341,8 @@ def test_a_link_beside_its_target_takes_no_boxes_away(link):
     write_pictures("a.png")
     Path("in", link).symlink_to("a.png")
     write("t.csv", HEADER + "a.png,0,0,5,5\n")
-    assert "are one file" in refusal(*PAINT, "--regions=t.csv", "--in-place", "-r", "in")
-    gpufilter(*PAINT, "--regions=t.csv", "--in-place", "in/a.png", "./in/a.png")
+    assert "are one file" in refusal(*PAINT, "--regions=t.csv", *IN_PLACE, "-r", "in")
+    gpufilter(*PAINT, "--regions=t.csv", *IN_PLACE, "in/a.png", "./in/a.png")
     check("in/a.png", (0, 0, 5, 5))
 
 
@@ -379,7 +380,7 @@ def test_the_report_counts_regions_of_both_kinds():
 def test_a_box_outside_fails_only_its_image_and_replaces_nothing():
     write_pictures("a.png", "b.png")
     write("t.csv", f"{HEADER}a.png,95,45,1e9,1e9\nb.png,0,0,5,5\nb.png,0,{HEIGHT},5,5\n")
-    result = gpufilter(*PAINT, "--regions=t.csv", "--grow=0%", "--in-place", "-r", "in", status=1)
+    result = gpufilter(*PAINT, "--regions=t.csv", "--grow=0%", *IN_PLACE, "-r", "in", status=1)
     assert b"in/b.png: a box lies outside" in result.stderr and b"t.csv:4" in result.stderr
     check("in/a.png", (95, 45, WIDTH, HEIGHT))
     assert Path("in/b.png").read_bytes() == file_bytes(WHITE)

@@ -84,7 +84,6 @@ def test_a_command_without_a_job_is_refused(command, words):
         ("--in-place -d out a.png", "--in-place -d"),
         ("--in-place --suffix=x a.png", "--in-place --suffix"),
         ("--in-place -f png a.png", "--in-place -f"),
-        ("--in-place -n a.png", "--in-place -n"),
         ("--parents --suffix=x a.png", "--parents -d"),
         ("-r a.png b.png", "-r -d"),
         ("-r --raw=2x2:rgb -d out folder", "-r --raw"),

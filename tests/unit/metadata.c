@@ -187,7 +187,7 @@ static void xmp_claims_are_reported_and_removed(void)
 
 /* From 40 x 30, turned a quarter, to 70000 x 8. */
 static const struct reframing TURN_AND_SCALE = {
-    {.transposed = true, .mirror_y = true}, true, {30, 70000, 0, 1}, {40, 8, 0, 1}};
+    {.transposed = true, .mirror_y = true}, true, .x = {30, 70000, 0, 1}, .y = {40, 8, 0, 1}};
 static const struct reframing HALVE = {.x = {40, 20, 0, 1}, .y = {30, 15, 0, 1}};
 
 static void expect_reframed(enum metadata_kind kind, const struct reframing *reframing,
