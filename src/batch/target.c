@@ -1,60 +1,10 @@
 #include "batch/target.h"
 
-#include "codec/jpeg/keep.h"
+#include "batch/carry.h"
+#include "ops/traits.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static void keep_part(struct reframed_axis *axis, int start, int length, int whole)
-{
-    axis->start += axis->kept * start / whole;
-    axis->kept *= (double)length / whole;
-}
-
-static struct reframing find_reframing(const struct target *target)
-{
-    const struct chain *chain = &target->chain;
-    struct shape source = shape_upright(chain->input);
-    struct reframing reframing = {.turn = chain->input.orientation,
-                                  .is_upright = target->knows_orientation,
-                                  .x = {source.width, chain->output.width, .kept = 1},
-                                  .y = {source.height, chain->output.height, .kept = 1}};
-    for (int i = 0; i < chain->node_count; i++) {
-        const struct node *node = &chain->nodes[i];
-        if (!node->operation->only_selects)
-            continue;
-        struct rectangle all = {0, 0, node->output.width, node->output.height};
-        struct rectangle part = node_needs(node, &all);
-        keep_part(&reframing.x, part.x, part.width, node->input.width);
-        keep_part(&reframing.y, part.y, part.height, node->input.height);
-    }
-    return reframing;
-}
-
-static bool reframe(const struct target *target, struct job_state *job, struct metadata *metadata,
-                    struct gpufilter_error *error)
-{
-    bool is_written =
-        !job->options->strip_metadata && format_holds_orientation(target->picture.format);
-    struct warnings warnings = is_written ? job_warnings(job) : (struct warnings){0};
-    struct reframing reframing = find_reframing(target);
-    return metadata_reframe(metadata, &reframing, &warnings, error);
-}
-
-/* Moves what the reader has found since the last call to `metadata`, corrected for the output.
- * Leaves the size behind, so that the limit on metadata still counts all of it, and the flag. */
-static bool take_metadata(const struct target *target, struct job_state *job, struct picture *input,
-                          struct metadata *metadata, struct gpufilter_error *error)
-{
-    *metadata = input->metadata;
-    input->metadata = (struct metadata){.total_size = metadata->total_size,
-                                        .drops_private_data = metadata->drops_private_data};
-    if (!job_encodes(job->job))
-        return true;
-    metadata_change_layout(metadata, target->chain.input.layout, target->picture.layout);
-    return (!target->chain.changes_size || reframe(target, job, metadata, error)) &&
-           (!job->options->strip_metadata || metadata_strip(metadata, error));
-}
 
 static bool find_needs(struct format_needs *needs, enum format format, enum gpufilter_layout input,
                        const struct job *job, struct gpufilter_error *error)
@@ -70,10 +20,11 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
     if (options->write.is_bilevel && layout_channels(filtered) > 2)
         return FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_GRAY,
                         "bilevel output needs grey; give it a grey picture");
+    bool coloured = background[0] != background[1] || background[1] != background[2];
+    bool flattens_gray = filtered == GPUFILTER_GRAY_ALPHA && needs->layout == GPUFILTER_GRAY;
     if (options->write.is_bilevel)
         needs->layout = GPUFILTER_GRAY;
-    bool coloured = background[0] != background[1] || background[1] != background[2];
-    if (coloured && filtered == GPUFILTER_GRAY_ALPHA && format == FORMAT_JPEG && !job->filter->gray)
+    else if (coloured && flattens_gray && format_holds_colour(format) && !job->filter->gray)
         needs->layout = GPUFILTER_RGB;
     needs->light = filtered == GPUFILTER_CMYK && needs->layout != filtered;
     needs->changes_layout = filtered != GPUFILTER_CMYK && needs->layout != filtered;
@@ -84,26 +35,14 @@ static enum format choose_format(const struct job_state *job, enum format input)
 {
     if (job->job->output.format != FORMAT_NONE)
         return job->job->output.format;
-    return format_is_pnm(input) && job->options->write.is_bilevel ? FORMAT_PBM : input;
+    return format_following(input, job->options->write.is_bilevel);
 }
 
-/* Metadata that is stripped is no loss. */
-static void note_metadata_loss(const struct target *target, struct job_state *job,
-                               struct picture *input, bool had_geotiff)
+static bool plan_chain(struct target *target, const struct job_state *job, struct shape shape,
+                       struct format_needs *needs, struct gpufilter_error *error)
 {
-    if (job->options->strip_metadata || !job_encodes(job->job))
-        return;
-    struct warnings warnings = job_warnings(job);
-    add_loss(&input->loss, input->metadata_loss, &warnings);
-    if (had_geotiff && (target->picture.format != FORMAT_TIFF ||
-                        !metadata_find(&target->picture.metadata, METADATA_GEOTIFF)))
-        add_loss(&input->loss,
-                 "GeoTIFF's tags are dropped (only a TIFF of the same size keeps them)", &warnings);
-}
-
-static bool plan_chain(struct chain *chain, const struct job_state *job, struct shape shape,
-                       const struct format_needs *needs, struct gpufilter_error *error)
-{
+    struct chain *chain = &target->chain;
+    needs->pixel_aspect = target->input_aspect;
     const struct filter *shared = job->job->filter;
     const struct detections *boxes = &job->job->boxes;
     if (boxes->count == 0)
@@ -122,35 +61,50 @@ static bool plan_chain(struct chain *chain, const struct job_state *job, struct 
     return ok;
 }
 
-/* A picture without a box keeps its pixels, which lossy WebP could not give again. */
-static bool is_untouched_webp(const struct job_state *job, const struct picture *input)
+static struct write_options write_options_for(const struct target *target, struct job_state *job)
 {
-    const struct filter *filter = job->job->filter;
-    return input->format == FORMAT_WEBP && filter->needs_regions &&
-           filter->region_count + job->job->boxes.count == 0;
+    struct write_options options = job_write_options(job, target->picture.format);
+    options.keeps_coefficients = target->keeps_coefficients;
+    options.changed = (struct areas){target->chain.regions, target->chain.region_count};
+    return options;
 }
 
+/* A format of only black and white needs no option to take a picture that has no more. */
+static bool check_format(struct job_state *job, const struct picture *input, enum format format,
+                         struct gpufilter_error *error)
+{
+    struct write_options options = job_write_options(job, format);
+    options.is_bilevel |= format_is_bilevel(format) && input->is_bilevel && !input->is_ranged &&
+                          filter_keeps_bilevel(job->job->filter);
+    return write_options_check(&options, error);
+}
+
+static bool can_keep_coefficients(const struct target *target, struct job_state *job)
+{
+    const struct filter *filter = job->job->filter;
+    struct write_options options = write_options_for(target, job);
+    return target->reader && (filter_has_regions(filter) || filter->step_count == 0) &&
+           !target->chain.changes_size &&
+           reader_can_keep_coefficients(target->reader, &target->picture, &options);
+}
+
+/* `input` may become indexed. */
 static bool plan_file(struct target *target, struct job_state *job, const struct picture *input,
                       struct shape shape, struct format_needs *needs, struct gpufilter_error *error)
 {
     enum format format = choose_format(job, input->format);
-    struct write_options writing = job_write_options(job, format);
-    if (!write_options_check(&writing, error) ||
-        !find_needs(needs, format, input->layout, job->job, error) ||
-        !plan_chain(&target->chain, job, shape, needs, error))
+    if (!check_format(job, input, format, error))
         return false;
-    struct shape output = target->chain.output;
-    target->picture = (struct picture){.format = format,
-                                       .width = output.width,
-                                       .height = output.height,
-                                       .layout = output.layout,
-                                       .jpeg = input->jpeg,
-                                       .subsampling = job->options->subsampling,
-                                       .is_lossless_webp = input->is_lossless_webp};
-    target->picture.is_lossless_webp |=
-        is_untouched_webp(job, input) && !target->chain.changes_size;
-    target->keeps_blocks = filter_has_regions(job->job->filter) && !target->chain.changes_size &&
-                           jpeg_can_keep_blocks(input, &target->picture, writing.quality);
+    if (target->reader && !job->options->write.is_bilevel &&
+        filter_only_moves_pixels(job->job->filter))
+        reader_keep_indices(target->reader, format);
+    shape.layout = input->layout;
+    if (!find_needs(needs, format, shape.layout, job->job, error) ||
+        !plan_chain(target, job, shape, needs, error))
+        return false;
+    target->picture = picture_like(input, format, target->chain.output);
+    target->picture.subsampling = job->options->subsampling;
+    target->keeps_coefficients = can_keep_coefficients(target, job);
     return true;
 }
 
@@ -172,7 +126,7 @@ static bool plan_array(struct target *target, struct job_state *job, struct shap
                                    .layout = is_gray ? GPUFILTER_GRAY : GPUFILTER_RGB,
                                    .max_pixels = options->read.max_pixels};
     memcpy(needs->background, options->background, sizeof needs->background);
-    return plan_chain(&target->chain, job, shape, needs, error) &&
+    return plan_chain(target, job, shape, needs, error) &&
            (!array || chain_check_destination(&target->chain, &array->image, error));
 }
 
@@ -187,6 +141,8 @@ static bool plan(struct target *target, struct job_state *job, struct picture *i
         .layout = input->layout,
         .orientation = orientation_from_exif(
             encodes || orientation ? orientation : metadata_xmp_orientation(&input->metadata))};
+    double aspect = metadata_pixel_aspect(&input->metadata);
+    target->input_aspect = aspect > 0 && shape.orientation.transposed ? 1 / aspect : aspect;
     struct format_needs needs;
     if (!(encodes ? plan_file(target, job, input, shape, &needs, error)
                   : plan_array(target, job, shape, &needs, error)))
@@ -200,13 +156,11 @@ static bool plan(struct target *target, struct job_state *job, struct picture *i
     result->input = shape;
     result->filtered_layout = needs.light ? GPUFILTER_RGB : shape.layout;
     result->output = target->chain.output;
+    if (target->picture.is_indexed)
+        result->output.layout = shape.layout;
     result->pages = job->file ? MAX(job->file->pages, 1) : 1;
     target->knows_orientation = orientation != 0;
-    bool had_geotiff = metadata_find(&input->metadata, METADATA_GEOTIFF) != NULL;
-    if (!take_metadata(target, job, input, &target->picture.metadata, error))
-        return false;
-    note_metadata_loss(target, job, input, had_geotiff);
-    return job_accept_loss(job, input->loss, error);
+    return carry_metadata(target, job, input, error) && job_accept_loss(job, input->loss, error);
 }
 
 bool target_open(struct target *target, struct job_state *job, const struct engine *engine,
@@ -231,9 +185,8 @@ bool target_end_input(struct target *target, struct job_state *job, struct gpufi
         return true;
     struct picture *input = reader_picture(target->reader);
     if (!job_accept_loss(job, input->loss, error) ||
-        !take_metadata(target, job, input, &target->late, error))
+        !carry_late_metadata(target, job, input, error))
         return false;
-    job->drops_private_data |= target->late.drops_private_data;
     reader_free(target->reader);
     target->reader = NULL;
     return true;
@@ -249,9 +202,7 @@ enum job_side target_open_writer(struct target *target, struct job_state *job, s
     if (job->file &&
         !file_reader_set_output(job->file, picture->format, output_is_direct(job->output), error))
         return SIDE_INPUT;
-    struct write_options options = job_write_options(job, picture->format);
-    options.keeps_blocks = target->keeps_blocks;
-    options.changed = (struct areas){target->chain.regions, target->chain.region_count};
+    struct write_options options = write_options_for(target, job);
     *writer = writer_open(sink, picture, &options, error);
     metadata_free(&picture->metadata);
     if (!*writer)

@@ -4,7 +4,7 @@ libfiles_la_SOURCES += \
 	src/codec/absent.c src/codec/bilevel.c src/codec/bilevel.h src/codec/loader.c \
 	src/codec/loader.h src/codec/store.c src/codec/store.h src/codec/stream.c src/codec/stream.h \
 	src/codec/range.c src/codec/range.h \
-	src/codec/jpeg/blocks.c src/codec/jpeg/blocks.h src/codec/jpeg/keep.h \
+	src/codec/jpeg/blocks.c src/codec/jpeg/blocks.h \
 	src/codec/jpeg/patches.c src/codec/jpeg/patches.h \
 	src/codec/jpeg/embedded.c src/codec/jpeg/embedded.h src/codec/jpeg/ending.c \
 	src/codec/jpeg/ending.h src/codec/jpeg/encoder.c src/codec/jpeg/encoder.h \
@@ -23,7 +23,8 @@ libfiles_la_SOURCES += \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
 	src/codec/metadata/exif_reframe.c src/codec/metadata/reframing.c \
 	src/codec/metadata/reframing.h src/codec/metadata/text_reframe.c \
-	src/codec/metadata/xmp_reframe.c \
+	src/codec/metadata/xmp_reframe.c src/codec/metadata/reduce.c \
+	src/codec/metadata/exif_reduce.c src/codec/metadata/xmp_reduce.c \
 	src/codec/metadata/as_exif.c src/codec/metadata/as_exif.h src/codec/metadata/ifd_draft.c \
 	src/codec/metadata/ifd_draft.h src/codec/metadata/ifd.c src/codec/metadata/ifd.h \
 	src/codec/metadata/xml.c \
@@ -33,6 +34,7 @@ libfiles_la_SOURCES += \
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
-CLI_TESTS += tests/cli/test_range.py
+CLI_TESTS += tests/cli/test_carried_metadata.py tests/cli/test_oblong_pixels.py
+CLI_TESTS += tests/cli/test_kept_samples.py tests/cli/test_range.py
 CLI_TESTS += tests/cli/test_jpeg_regions.py tests/cli/test_output_options.py tests/cli/test_size_metadata.py
 EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/kept_trial.h tests/unit/memory_file.h

@@ -1,0 +1,17 @@
+/* What can be told of a filter's results from its steps alone. */
+#ifndef OPS_TRAITS_H
+#define OPS_TRAITS_H
+
+#include "ops/filter.h"
+
+/* Whether every pixel of a result is one of the input's, so that samples may stand for anything. */
+bool filter_only_moves_pixels(const struct filter *filter);
+
+/* Whether a picture of only black and white gives another. */
+bool filter_keeps_bilevel(const struct filter *filter);
+
+/* Whether it is taken to hide something: it has a detector's boxes, fills or pixelates, or gives
+ * regions more than a slight blur. */
+bool filter_hides(const struct filter *filter);
+
+#endif
