@@ -24,14 +24,14 @@ static double thread_ms(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static double time_variant(const struct variant *variant, struct band *band, struct queue *queue)
+static double time_variant(const struct variant *variant, struct request *band, struct queue *queue)
 {
     double times[MAX_RUNS], total = 0;
     int runs = 0;
     while (runs < MAX_RUNS && total < BUDGET_MS) {
         struct gpufilter_error error;
         double start = thread_ms();
-        require(run_band(queue, variant, band, &error), &error);
+        require(run_request(queue, variant, band, &error), &error);
         times[runs] = thread_ms() - start;
         total += times[runs++];
     }
@@ -45,10 +45,10 @@ static void measure_filter(const char *text, struct image source)
     plan_step(&chain, &filter, text, &source);
     struct shape output = chain.output;
     struct image expected = random_image(output.width, output.height, output.layout);
-    struct band band = {&chain, {.image = source}, {.image = expected}, 0};
+    struct request band = {&chain, {.image = source}, {.image = expected}, 0};
     struct gpufilter_error error;
     struct queue *queue = host_device.methods->new_queue(&host_device, &error);
-    require(queue && run_band(queue, &variants[VARIANT_SCALAR], &band, &error), &error);
+    require(queue && run_request(queue, &variants[VARIANT_SCALAR], &band, &error), &error);
 
     for (const struct variant *variant = variants; variant < variants + VARIANT_COUNT; variant++) {
         if (variant_unusable(variant, &host_device))

@@ -40,7 +40,7 @@ struct bench {
 
     struct image host; /* the source's pixels */
     struct view copy;  /* room for a copy of the source */
-    struct band band;
+    struct request band;
     const struct variant *variant;       /* NULL for the engine's choice */
     struct view expected[CHECKED_BANDS]; /* on the host */
     double copy_us, npp_us;
@@ -57,9 +57,9 @@ static void copy_image(const void *argument)
 static void run_variant(const void *argument)
 {
     const struct bench *bench = argument;
-    struct band band = bench->band;
+    struct request band = bench->band;
     struct gpufilter_error error;
-    require(run_band(bench->on_gpu, bench->variant, &band, &error), &error);
+    require(run_request(bench->on_gpu, bench->variant, &band, &error), &error);
 }
 
 static void compute_expected(struct bench *bench)
@@ -69,9 +69,9 @@ static void compute_expected(struct bench *bench)
     for (int i = 0; i < CHECKED_BANDS; i++) {
         bench->expected[i] = (struct view){.image = random_image(output.width, rows, output.layout),
                                            .top = (output.height - rows) * i / (CHECKED_BANDS - 1)};
-        struct band band = {bench->band.chain, {.image = bench->host}, bench->expected[i], 0};
+        struct request band = {bench->band.chain, {.image = bench->host}, bench->expected[i], 0};
         struct gpufilter_error error;
-        require(run_band(bench->on_host, NULL, &band, &error), &error);
+        require(run_request(bench->on_host, NULL, &band, &error), &error);
     }
 }
 
@@ -117,7 +117,7 @@ static void measure_filter(struct bench *bench, const char *text, const struct l
     struct filter filter = {.alpha = layout->alpha};
     struct chain chain;
     plan_step(&chain, &filter, text, &bench->host);
-    struct band *band = &bench->band;
+    struct request *band = &bench->band;
     band->chain = &chain;
     band->destination = (struct view){.image = shape_rows(chain.output, chain.output.height)};
     struct gpufilter_error error;

@@ -25,8 +25,8 @@ libfiles_la_SOURCES += \
 	kernels/jpeg/blocks.h kernels/jpeg/dct.h kernels/jpeg/huffman_decode.h \
 	kernels/jpeg/huffman_encode.h kernels/jpeg/passes.h kernels/jpeg/patches.h \
 	kernels/jpeg/threads.h kernels/png/codes.h kernels/png/deflate.h kernels/png/inflate.h \
-	kernels/png/lanes.h kernels/png/passes.h kernels/png/rows.h kernels/png/threads.h \
-	kernels/threads.h
+	kernels/png/lanes.h kernels/png/passes.h kernels/png/resolve.h kernels/png/rows.h \
+	kernels/png/starts.h kernels/png/threads.h kernels/threads.h
 
 # Without exceptions and guarded statics the kernels need no C++ runtime, so they link as C.
 # config.h names the architectures, so including it rebuilds them when those change.

@@ -123,7 +123,7 @@ struct gpufilter_filter *gpufilter_filter_new(const char *kernel, struct gpufilt
  * failure the filter is unchanged.
  *
  *   "kernel"          adds a step, up to 64
- *   "region"          adds a region
+ *   "region"          adds a region, which any earlier "grow" enlarges
  *   "border", "alpha" replace the former mode, for all steps
  *   "linear", "gray"  are flags
  *   "allow-files"     is a flag that lets later steps name a kernel file, which is read at once.

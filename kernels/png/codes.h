@@ -11,6 +11,11 @@ enum {
     HEADER_TABLE_SIZE = 1 << MAX_HEADER_LENGTH
 };
 
+ON_DEVICE const uint32_t *stream_words(const struct png_decoding *decoding)
+{
+    return (const uint32_t *)(const void *)decoding->base.packed;
+}
+
 ON_DEVICE uint32_t peek(const uint32_t *words, uint32_t bit)
 {
     return low_bits_from(words[bit / 32], words[bit / 32 + 1], bit);

@@ -66,7 +66,7 @@ enum walk { COUNT_SYMBOLS, COUNT_BITS, WRITE_BITS };
 /* SHARED by a walk's threads. The first walk has the first two. */
 struct walk_memory {
     struct block_plan *plan;
-    bool *is_sampled;
+    uint32_t *is_sampled;
     const struct block_header *header;
     const uint32_t *literals; /* each one's code << 4 | length */
 };
@@ -149,7 +149,7 @@ ON_DEVICE void walk_share(enum walk walk, struct walk_memory memory, struct word
         struct sequence sequence = sequences[index];
         int position = (int)sequence.position, first = MAX(run, from), end = MIN(position, to);
         if (walk == COUNT_SYMBOLS && position - run >= WORTH_SAMPLING) {
-            *memory.is_sampled = true;
+            atomic_or(memory.is_sampled, true);
             UNROLL_BY(4)
             for (int at = run + ROUND_UP(first - run, SAMPLE_STEP); at < end; at += SAMPLE_STEP)
                 atomic_add(&memory.plan->primary_counts[READ_ONLY(block->data + at)], SAMPLE_STEP);
@@ -193,7 +193,7 @@ ON_DEVICE void plan_block(struct planned_block *planned, const struct block *blo
                           struct block_plan *plan)
 {
     SHARED uint8_t header[MAX_HEADER_BYTES];
-    SHARED bool is_sampled;
+    SHARED uint32_t is_sampled;
     EACH_LANE (lane) {
         for (int i = lane; i < MAX_SYMBOLS; i += PNG_LANES)
             plan->primary_counts[i] = 0;

@@ -6,121 +6,59 @@
 
 #include "kernels/png/codes.h"
 
-ON_DEVICE const uint32_t *stream_words(const struct png_decoding *decoding)
-{
-    return (const uint32_t *)(const void *)decoding->base.packed;
-}
-
-enum { SIFTED_WORDS = 1024, MAX_SUSPECTS = PNG_LANES };
-
-struct suspects {
-    uint8_t used[512]; /* how much of a header's code three lengths take */
-    uint32_t bits[MAX_SUSPECTS], count, first;
-    uint8_t tables[MAX_SUSPECTS][HEADER_TABLE_SIZE + 4];
-};
-
-/* Lists the bits of a word at which a dynamic block could begin that is not the last, judging by
- * its counts and by the code for its lengths. */
-ON_DEVICE void sift_word(struct suspects *suspects, const uint32_t *words, uint32_t word)
-{
-    uint32_t a = words[word], b = words[word + 1], c = words[word + 2], d = words[word + 3];
-    uint64_t bits = (uint64_t)b << 32 | a, too_many = bits & bits >> 1 & bits >> 2 & bits >> 3;
-    uint32_t hopeful = (uint32_t)(~bits & ~bits >> 1 & bits >> 2 & ~too_many >> 4 & ~too_many >> 9);
-    for (; hopeful; hopeful &= hopeful - 1) {
-        int bit = lowest_bit(hopeful), at = bit + 17, given = 4 + (int)(bits >> (bit + 13) & 15);
-        uint64_t lengths = at < 32
-                               ? (uint64_t)low_bits_from(b, c, at) << 32 | low_bits_from(a, b, at)
-                               : (uint64_t)low_bits_from(c, d, at) << 32 | low_bits_from(b, c, at);
-        lengths &= ((uint64_t)1 << 3 * given) - 1;
-        int used = 0;
-        UNROLL
-        for (int i = 0; i < DIVIDE_UP(HEADER_SYMBOLS, 3); i++)
-            used += suspects->used[lengths >> 9 * i & 511];
-        uint32_t slot = used == HEADER_TABLE_SIZE ? atomic_add(&suspects->count, 1) : MAX_SUSPECTS;
-        if (slot < MAX_SUSPECTS)
-            suspects->bits[slot] = 32 * word + bit;
-    }
-}
-
-/* A start that is missed only leaves more to the stretch before. */
-ON_DEVICE void find_start(struct png_decoding *decoding, uint32_t index)
-{
-    SHARED struct suspects suspects;
-    const uint32_t *words = stream_words(decoding);
-    EACH_LANE (lane) {
-        for (int three = lane; three < COUNT_OF(suspects.used); three += PNG_LANES) {
-            int used = 0;
-            for (int lengths = three; lengths; lengths >>= 3)
-                used += lengths & 7 ? HEADER_TABLE_SIZE >> (lengths & 7) : 0;
-            suspects.used[three] = (uint8_t)used;
-        }
-        if (lane == 0)
-            suspects.first = index == 0 ? 0 : NOWHERE;
-    }
-    barrier();
-    uint32_t end = MIN((index + 1) * (STRETCH_BITS / 32), decoding->bits / 32);
-    for (uint32_t first = index * (STRETCH_BITS / 32); first < end && suspects.first == NOWHERE;
-         first += SIFTED_WORDS) {
-        EACH_LANE (lane)
-            if (lane == 0)
-                suspects.count = 0;
-        barrier();
-        EACH_LANE (lane)
-            for (uint32_t word = first + lane; word < MIN(first + SIFTED_WORDS, end);
-                 word += PNG_LANES)
-                sift_word(&suspects, words, word);
-        barrier();
-        EACH_LANE (lane)
-            if (lane < (int)MIN(suspects.count, (uint32_t)MAX_SUSPECTS) &&
-                read_codes(words, suspects.bits[lane] + 3, suspects.tables[lane], NULL))
-                atomic_min(&suspects.first, suspects.bits[lane]);
-        barrier();
-    }
-    struct stretch found = {suspects.first, 0, NOWHERE, NOWHERE};
-    EACH_LANE (lane)
-        if (lane == 0)
-            decoding->stretches[index] = found;
-}
-
-/* Gathers a thread's places, so that most are stored eight at a time. */
+/* Gathers a thread's places in aligned groups of eight. It shares its first and last with others.
+ */
 struct place_writer {
     uint16_t *places;
     uint32_t first, next;
-    struct sixteen_bytes latest;
+    struct sixteen_bytes group, first_group;
     bool reaches_too_far;
 };
 
-/* Those since the last multiple of eight that are its own. */
-ON_DEVICE void store_loose_places(struct place_writer *writer, uint32_t count)
+/* Puts as many copies of `place` as the group has room for, up to `most`, and returns their number.
+ */
+ON_DEVICE uint32_t put_places(struct place_writer *writer, uint32_t place, uint32_t most)
 {
-    struct sixteen_bytes rest = writer->latest;
-    for (uint32_t back = 1; back <= MIN(count, writer->next - writer->first); back++) {
-        writer->places[writer->next - back] = (uint16_t)(rest.high >> 48);
-        rest.high = rest.high << 16 | rest.low >> 48;
-        rest.low <<= 16;
-    }
-}
-
-ON_DEVICE void put_place(struct place_writer *writer, uint32_t place)
-{
-    writer->latest.low = writer->latest.low >> 16 | writer->latest.high << 48;
-    writer->latest.high = writer->latest.high >> 16 | (uint64_t)place << 48;
-    if (++writer->next % THREAD_PLACES != 0)
-        return;
+    uint32_t used = writer->next % THREAD_PLACES, count = MIN(most, THREAD_PLACES - used),
+             two = place * 0x10001;
+    uint64_t four = (uint64_t)two << 32 | two, rest = UINT64_MAX << used % 4 * 16;
+    uint64_t low = used < 4 ? rest : 0, high = used < 4 ? UINT64_MAX : rest;
+    writer->group.low = (writer->group.low & ~low) | (four & low);
+    writer->group.high = (writer->group.high & ~high) | (four & high);
+    writer->next += count;
+    if (writer->next % THREAD_PLACES != 0)
+        return count;
     if (writer->next - writer->first >= THREAD_PLACES)
-        store_sixteen(writer->places + writer->next - THREAD_PLACES, writer->latest);
+        store_sixteen(writer->places + writer->next - THREAD_PLACES, writer->group);
     else
-        store_loose_places(writer, THREAD_PLACES);
+        writer->first_group = writer->group;
+    return count;
 }
 
-/* A match that overlaps itself points before its own start, which keeps chains short. */
-ON_DEVICE void put_match(struct place_writer *writer, uint32_t length, uint32_t distance)
+/* A literal has a `distance` of 0. Where a match overlaps itself, any multiple of the distance will
+ * do that reaches no further than the first copy does. Large ones keep chains short. */
+ON_DEVICE void put_symbol(struct place_writer *writer, uint32_t literal, uint32_t length,
+                          uint32_t distance)
 {
     writer->reaches_too_far |= distance > writer->next;
-    for (uint32_t i = 0, back = 0; i < length; i++) {
-        back += i == back ? distance : 0;
-        put_place(writer, FIRST_COPY - 1 + back);
-    }
+    for (uint32_t done = 0, back = distance; done < length;
+         back *= 2 * back <= done + distance ? 2 : 1)
+        done += put_places(writer, distance ? FIRST_COPY - 1 + back : literal, length - done);
+}
+
+ON_DEVICE void store_some(uint16_t *places, struct sixteen_bytes group, uint32_t first,
+                          uint32_t end)
+{
+    for (uint32_t at = first; at < end; at++)
+        places[at] = (uint16_t)((at % THREAD_PLACES < 4 ? group.low : group.high) >> at % 4 * 16);
+}
+
+ON_DEVICE void store_shared_groups(const struct place_writer *writer)
+{
+    uint32_t last_group = writer->next / THREAD_PLACES * THREAD_PLACES;
+    store_some(writer->places, writer->first_group, writer->first,
+               MIN(ROUND_UP(writer->first, THREAD_PLACES), last_group));
+    store_some(writer->places, writer->group, MAX(last_group, writer->first), writer->next);
 }
 
 /* Added to the bit at which a span ends. */
@@ -134,25 +72,22 @@ ON_DEVICE uint32_t decode_span(const struct block_codes *codes, const uint32_t *
     while (bit < stop) {
         uint32_t next = peek(words, bit), entry = literal_entry(codes, next), symbol = entry >> 4;
         bit += entry & 15;
-        if (symbol < END_OF_BLOCK) {
-            if (writer)
-                put_place(writer, symbol);
-            ++*size;
-            continue;
+        uint32_t length = 1, distance = 0;
+        if (symbol >= END_OF_BLOCK) {
+            if (symbol == END_OF_BLOCK || symbol > LONGEST_LENGTH)
+                return bit | (symbol == END_OF_BLOCK ? BLOCK_ENDED : CODE_BROKEN);
+            length = symbol == LONGEST_LENGTH
+                         ? (uint32_t)MAX_MATCH
+                         : 3 + join_token(symbol - FIRST_LENGTH, 2, next >> (entry & 15), &bit);
+            next = peek(words, bit);
+            entry = distance_entry(codes, next);
+            bit += entry & 15;
+            if (entry >> 4 >= DISTANCE_SYMBOLS)
+                return bit | CODE_BROKEN;
+            distance = 1 + join_token(entry >> 4, 1, next >> (entry & 15), &bit);
         }
-        if (symbol == END_OF_BLOCK || symbol > LONGEST_LENGTH)
-            return bit | (symbol == END_OF_BLOCK ? BLOCK_ENDED : CODE_BROKEN);
-        uint32_t length = symbol == LONGEST_LENGTH ? (uint32_t)MAX_MATCH
-                                                   : 3 + join_token(symbol - FIRST_LENGTH, 2,
-                                                                    next >> (entry & 15), &bit);
-        next = peek(words, bit);
-        entry = distance_entry(codes, next);
-        bit += entry & 15;
-        if (entry >> 4 >= DISTANCE_SYMBOLS)
-            return bit | CODE_BROKEN;
-        uint32_t distance = 1 + join_token(entry >> 4, 1, next >> (entry & 15), &bit);
         if (writer)
-            put_match(writer, length, distance);
+            put_symbol(writer, symbol, length, distance);
         *size += length;
     }
     return bit;
@@ -381,9 +316,9 @@ ON_DEVICE void place_span(const struct png_decoding *decoding, const struct sect
     uint32_t stop =
         index + 1 < section->span_count ? span[1].start : section->end - section->start / 32 * 32;
     uint32_t first = offset + span->offset, unused = 0;
-    struct place_writer writer = {decoding->places, first, first, {0, 0}, false};
+    struct place_writer writer = {decoding->places, first, first, {0, 0}, {0, 0}, false};
     decode_span(codes, words, span->start, stop, &unused, &writer);
-    store_loose_places(&writer, writer.next % THREAD_PLACES);
+    store_shared_groups(&writer);
     if (writer.reaches_too_far)
         decoding->base.verdict->is_irregular = true;
 }
@@ -416,79 +351,6 @@ ON_DEVICE void place_sections(const struct png_decoding *decoding, uint32_t firs
                 place_span(decoding, section, &codes, words, offset, thread);
         barrier();
     }
-}
-
-/* Resolves the places from `first` on, PNG_THREADS apart, by pointer jumping. Threads race
- * harmlessly: whatever one reads is the byte, or leads to an earlier place that has it. */
-ON_DEVICE struct adler_part resolve_thread(const struct png_decoding *decoding, uint32_t first)
-{
-    uint16_t *places = decoding->places + first;
-    uint8_t *bytes = decoding->filtered + first;
-    int left = (int)decoding->filtered_size - (int)first;
-    int own[THREAD_PLACES], all = 0;
-    UNROLL
-    for (int i = 0; i < THREAD_PLACES; i++)
-        all |= own[i] = i * PNG_THREADS < left ? LOAD_FRESH(places + i * PNG_THREADS) : 0;
-    while (all >= FIRST_COPY) {
-        int earlier[THREAD_PLACES];
-        UNROLL
-        for (int i = 0; i < THREAD_PLACES; i++)
-            earlier[i] = own[i] < FIRST_COPY
-                             ? 0
-                             : LOAD_FRESH(places + (i * PNG_THREADS + FIRST_COPY - 1 - own[i]));
-        all = 0;
-        UNROLL
-        for (int i = 0; i < THREAD_PLACES; i++) {
-            if (own[i] < FIRST_COPY)
-                continue;
-            all |= own[i] =
-                earlier[i] < FIRST_COPY ? earlier[i] : own[i] + earlier[i] - (FIRST_COPY - 1);
-            if (own[i] <= UINT16_MAX)
-                places[i * PNG_THREADS] = (uint16_t)own[i];
-        }
-    }
-    uint32_t sum = 0, late = 0;
-    UNROLL
-    for (int i = 0; i < THREAD_PLACES; i++) {
-        if (i * PNG_THREADS < left)
-            bytes[i * PNG_THREADS] = (uint8_t)own[i];
-        sum += own[i];
-        late += i * PNG_THREADS * own[i];
-    }
-    return adler_part_of(sum, late, MAX(left, 0));
-}
-
-/* A picture's few thread blocks take its tiles in order, so most places lead to resolved ones. */
-ON_DEVICE void resolve_places(struct png_decoding *decoding)
-{
-    SHARED uint32_t sums[2], tiles[2];
-    SHARED struct adler_part parts[PNG_THREADS];
-    EACH_THREAD (thread) {
-        parts[thread].sum = parts[thread].weighted = 0;
-        if (thread == 0)
-            sums[0] = sums[1] = 0, tiles[0] = atomic_add(&decoding->tiles_taken, 1);
-    }
-    barrier();
-    for (int turn = 0; tiles[turn] * TILE_PLACES < decoding->filtered_size; turn ^= 1) {
-        EACH_THREAD (thread) {
-            uint32_t next = thread == 0 ? atomic_add(&decoding->tiles_taken, 1) : 0;
-            struct adler_part part = resolve_thread(decoding, tiles[turn] * TILE_PLACES + thread);
-            parts[thread].sum += part.sum;
-            parts[thread].weighted = (parts[thread].weighted + part.weighted) % ADLER_MODULUS;
-            if (thread == 0)
-                tiles[turn ^ 1] = next;
-        }
-        barrier();
-    }
-    EACH_THREAD (thread) {
-        threads_add(&sums[0], parts[thread].sum % ADLER_MODULUS, thread);
-        threads_add(&sums[1], parts[thread].weighted, thread);
-    }
-    barrier();
-    EACH_THREAD (thread)
-        if (thread < 2)
-            EITHER(atomicAdd(&decoding->adler_sums[thread], sums[thread]),
-                   decoding->adler_sums[thread] += sums[thread]);
 }
 
 #endif

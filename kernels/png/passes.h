@@ -4,7 +4,9 @@
 
 #include "kernels/png/deflate.h"
 #include "kernels/png/inflate.h"
+#include "kernels/png/resolve.h"
 #include "kernels/png/rows.h"
+#include "kernels/png/starts.h"
 
 /* `block` is one of the picture's `blocks`. */
 ON_DEVICE void run_decoding_pass(enum png_pass pass, struct png_decoding *decoding, int block,

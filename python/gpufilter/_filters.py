@@ -46,6 +46,7 @@ class Filter:
         modes = ("border", border), ("alpha", alpha)
         options += [(name, c_text(text, name)) for name, text in modes if text is not None]
         options += [(name, None) for name, is_on in (("linear", linear), ("gray", gray)) if is_on]
+        options += more  # before the regions, which "grow" enlarges
         if region is not None:
             regions = region if isinstance(region, list | tuple) else [region]
             if not regions:
@@ -57,7 +58,7 @@ class Filter:
         if not self.handle:
             raise error.exception()
         _library.free_with(self, _library.filter_free, self.handle)
-        for name, value in *options, *more:
+        for name, value in options:
             if _library.filter_add_option(self.handle, name.encode(), value, error):
                 is_allowed = allow_files and error.cause == Cause.NEEDS_FILES
                 raise _NeedsFiles if is_allowed else error.exception()

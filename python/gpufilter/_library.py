@@ -34,6 +34,7 @@ class Cause(enum.IntEnum):
     NEEDS_FILES = 12
     WRONG_ARRAY = 13
     RAW_FRAME_CUT = 14
+    NEEDS_METADATA = 15
 
 
 _ADVICE: dict[int, str] = {
@@ -46,6 +47,7 @@ _ADVICE: dict[int, str] = {
     Cause.NEEDS_RANGE: "; state it with range=(LOW, HIGH) or range='full'",
     Cause.NEEDS_FORCE: ", or pass force=True",
     Cause.NEEDS_FILES: "; to read it, pass allow_files=True or give it as a Path",
+    Cause.NEEDS_METADATA: ', or choose with metadata="all", "rights" or "none"',
     Cause.RAW_FRAME_CUT: ", or raw= has the wrong size or layout",
 }
 

@@ -22,6 +22,7 @@ class Filtering(TypedDict, total=False):
 
 
 class Encoding(Filtering, total=False):
+    grow: str | None
     quality: int | None
     compression: int | None
     subsample: str | int | None

@@ -275,7 +275,7 @@ bool frame_cut_band(struct frame *frame, struct band_slot *slot, struct gpufilte
 static bool filter_changed_part(struct band_slot *slot, struct engine_worker *worker,
                                 struct gpufilter_error *error)
 {
-    struct band part = slot->band;
+    struct request part = slot->band;
     struct rectangle area = writer_changed_part(slot->frame->writer, view_area(&part.destination));
     if (area.width == 0)
         return true;

@@ -50,7 +50,7 @@ struct band_slot {
     struct frame *frame;
     enum stage_index stage;
     bool ends_stage;
-    struct band band;
+    struct request band;
     struct encoded_strip strip;
     struct buffer source_memory, result_memory;
 };

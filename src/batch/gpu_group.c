@@ -63,7 +63,7 @@ struct placement {
 
 /* Places the source and the destination of `request`. */
 static void place_pixels(const struct gpu_picture *picture, struct gpu_verdict *verdict,
-                         struct band *request, struct gpu_memory *memory)
+                         struct request *request, struct gpu_memory *memory)
 {
     struct shape input = picture->chain->input, output = picture->chain->output;
     struct gpu_coding *decoding = picture->decoding.data, *encoding = picture->encoding.data;
@@ -75,10 +75,10 @@ static void place_pixels(const struct gpu_picture *picture, struct gpu_verdict *
     if (!picture->destination)
         to = gpu_take(memory, picture->coders.encoder ? ZONE_FILTERED : ZONE_RETURNED,
                       pixel_bytes(output));
-    *request = (struct band){picture->chain,
-                             {gpu_picture_rows(input, from), .on_gpu = true},
-                             {gpu_picture_rows(output, to), .on_gpu = true},
-                             0};
+    *request = (struct request){picture->chain,
+                                {gpu_picture_rows(input, from), .on_gpu = true},
+                                {gpu_picture_rows(output, to), .on_gpu = true},
+                                0};
     if (picture->source)
         request->source = *picture->source;
     if (picture->destination)
@@ -101,7 +101,7 @@ static void place_codings(const struct gpu_coder *coder, struct gpu_codings *cod
 }
 
 static void place(struct placement *placement, struct gpu_picture *const *pictures, int count,
-                  struct band *requests)
+                  struct request *requests)
 {
     static const struct gpu_verdict blank[MAX_GROUP_PICTURES];
     struct gpu_memory *memory = &placement->memory;
@@ -145,7 +145,7 @@ size_t gpu_picture_bytes(struct gpu_picture *picture)
 {
     struct placement placement;
     placement.memory = UNPLACED;
-    place(&placement, &picture, 1, &(struct band){0});
+    place(&placement, &picture, 1, &(struct request){0});
     return start_zones(&placement.memory, 0);
 }
 
@@ -154,7 +154,7 @@ struct group_run {
     const struct device_methods *gpu;
     struct gpufilter_error *error;
     struct placement placement;
-    struct band requests[MAX_GROUP_PICTURES];
+    struct request requests[MAX_GROUP_PICTURES];
     struct gpu_verdict verdicts[MAX_GROUP_PICTURES];
     /* The verdicts, and for each picture its input and two structs. */
     struct host_span spans[1 + 3 * MAX_GROUP_PICTURES + 2 * GPU_CODER_SPANS];
@@ -163,7 +163,7 @@ struct group_run {
 static bool send_inputs(struct group_run *run)
 {
     const struct gpu_group *group = run->group;
-    struct buffer *room = &group->queue->slots[1]; /* run_bands() has the first */
+    struct buffer *room = &group->queue->slots[1]; /* run_requests() has the first */
     struct gpu_memory *memory = &run->placement.memory;
     *memory = UNPLACED;
     place(&run->placement, group->pictures, group->count, run->requests);
@@ -185,7 +185,7 @@ static bool launch_all(struct group_run *run)
     struct gpu_coders coders = group->pictures[0]->coders;
     return (!coders.decoder ||
             coders.decoder->coder.launch(group->queue, &run->placement.decodings, run->error)) &&
-           run_bands(group->queue, group->forced, run->requests, group->count, run->error) &&
+           run_requests(group->queue, group->forced, run->requests, group->count, run->error) &&
            (!coders.encoder ||
             coders.encoder->coder.launch(group->queue, &run->placement.encodings, run->error));
 }

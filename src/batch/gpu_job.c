@@ -128,7 +128,8 @@ bool gpu_job_prepare(struct gpu_job *job, bool is_busy, struct workspace *worksp
     bool has_more; /* a stream of frames, or a file of pages, goes in bands */
     bool is_prepared = job_open_input(state, room, &error) && !state->input.may_block &&
                        target_open(&job->target, state, workspace->engine, &error) &&
-                       state->result.pages == 1 && prepare_picture(job, is_busy, &error) &&
+                       (!state->file || state->file->pages <= 1) &&
+                       prepare_picture(job, is_busy, &error) &&
                        target_end_input(&job->target, state, &error) &&
                        job_seek_picture(state, &has_more, &error) && !has_more;
     if (!is_prepared)

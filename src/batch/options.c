@@ -3,7 +3,9 @@
 #include "base/values.h"
 #include "ops/traits.h"
 #include "syntax/arguments.h"
+#include "syntax/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -109,6 +111,21 @@ static bool set_range(struct job_options *options, const char *text)
     return true;
 }
 
+/* The sign is required, since a bare number could be taken for pixels. */
+static bool set_growth(struct job_options *options, const char *text)
+{
+    enum { MAX_PERCENT = 1000 };
+    locale_t locale;
+    char *end;
+    if (!enter_c_locale(&locale))
+        return false;
+    double percent = strtod(text, &end);
+    leave_c_locale(locale);
+    options->growth = percent / 100;
+    return end != text && end == text + strspn(text, "0123456789.") && strcmp(end, "%") == 0 &&
+           percent <= MAX_PERCENT;
+}
+
 #define FLAG(member) .flag = offsetof(struct job_options, member)
 
 static const struct option_entry {
@@ -128,6 +145,7 @@ static const struct option_entry {
     {"raw", set_raw,
      .expected = "WxH:gray, WxH:rgb or WxH:rgba, such as 1920x1080:rgb, within the limit of "
                  "1000000 pixels on a side"},
+    {"grow", set_growth, .expected = "a percentage from 0% to 1000%, such as 15%"},
     {"codec", set_codec, .expected = "auto, cpu or gpu"},
     {"metadata", set_metadata, .expected = "all, rights or none"},
     {"strip", FLAG(strips)},

@@ -189,14 +189,14 @@ static bool share_source(struct stage *stage, struct view *source, struct reader
     return read_rows(stage, source, reader, error);
 }
 
-bool stage_cut_band(struct stage *stage, struct band *band, struct buffer *memory,
+bool stage_cut_band(struct stage *stage, struct request *band, struct buffer *memory,
                     struct reader *reader, struct buffer *scratch, struct gpufilter_error *error)
 {
     const struct chain *chain = &stage->chain;
     struct interval lines = lines_from(stage, stage->next_line),
                     rows = rows_from(stage, lines.first);
     struct rectangle area = chain_area_of(chain, lines);
-    *band = (struct band){
+    *band = (struct request){
         .chain = chain,
         .destination = {shape_rows(chain->output, area.height), .left = area.x, .top = area.y}};
     band->destination.image.width = area.width;

@@ -54,7 +54,7 @@ bool stage_add_rows(struct stage *stage, const struct view *rows, struct gpufilt
 /* Sets up the next band, but for the memory of its destination. Its source is in `memory`, or the
  * stage's own. `reader` supplies any rows that were not added, and `scratch` takes those of no use.
  */
-bool stage_cut_band(struct stage *stage, struct band *band, struct buffer *memory,
+bool stage_cut_band(struct stage *stage, struct request *band, struct buffer *memory,
                     struct reader *reader, struct buffer *scratch, struct gpufilter_error *error);
 
 #endif

@@ -158,7 +158,7 @@ static bool plan(struct target *target, struct job_state *job, struct picture *i
     result->output = target->chain.output;
     if (target->picture.is_indexed)
         result->output.layout = shape.layout;
-    result->pages = job->file ? MAX(job->file->pages, 1) : 1;
+    result->pages = job->file ? MAX(job->file->listed_pages, 1) : 1;
     target->knows_orientation = orientation != 0;
     return carry_metadata(target, job, input, error) && job_accept_loss(job, input->loss, error);
 }

@@ -27,6 +27,7 @@ static bool read_job_options(const struct command *given, struct job_options *op
         {"format", given->format, false},
         {"subsample", given->subsample, false},
         {"codec", given->codec, false},
+        {"grow", given->grow, false},
         {"metadata", given->metadata, false},
         {"bilevel", NULL, given->bilevel},
         {"lossless", NULL, given->lossless},
@@ -142,21 +143,6 @@ static bool follow_codec(const struct command *given, enum codec_choice codec,
     return true;
 }
 
-/* The sign is required, since a bare number could be taken for pixels. */
-static bool read_growth(const char *text, double *growth, struct gpufilter_error *error)
-{
-    enum { MAX_PERCENT = 1000 };
-    if (!text)
-        return true;
-    char *end;
-    double percent = strtod(text, &end);
-    if (end == text || end != text + strspn(text, "0123456789.") || strcmp(end, "%") != 0 ||
-        percent > MAX_PERCENT)
-        return refuse_value("--grow", text, "a percentage from 0% to 1000%, such as 15%", error);
-    *growth = percent / 100;
-    return true;
-}
-
 static bool read_filter(const struct command *given, struct filter *filter, double growth,
                         const struct warnings *warnings, struct gpufilter_error *error)
 {
@@ -168,7 +154,7 @@ static bool read_filter(const struct command *given, struct filter *filter, doub
         (given->alpha && !filter_set_alpha(filter, given->alpha, error)))
         return false;
     for (int i = 0; i < given->regions.count; i++)
-        if (!filter_add_grown_region(filter, given->regions.items[i], growth, error))
+        if (!filter_add_region(filter, given->regions.items[i], growth, error))
             return false;
     for (int i = 0; i < given->kernels.count; i++)
         if (!filter_add_step(filter, given->kernels.items[i], warnings, error))
@@ -193,7 +179,6 @@ bool settings_init(struct settings *settings, const struct command *command,
            read_progress(command->progress, &settings->progress, error) &&
            read_device(command, &settings->engine, error) &&
            follow_codec(command, options->codec, &settings->engine, error) &&
-           read_growth(command->grow, &options->growth, error) &&
            read_filter(command, &settings->filter, options->growth, warnings, error);
 }
 

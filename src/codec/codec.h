@@ -125,6 +125,7 @@ struct file_reader {
     enum format sole_output; /* from file_reader_set_output(), else FORMAT_NONE */
     int64_t pictures;        /* opened so far */
     int pages;               /* that will be read, in a format that lists them; 0 in a stream */
+    int listed_pages;        /* likewise, whether they will be read or not */
     bool at_picture;
     bool leaves_pictures; /* beside the chosen page; known after the last file_reader_seek() */
     /* Of what lay behind the last picture: as a picture's `loss` and its metadata's flag. */

@@ -256,14 +256,14 @@ struct queue *engine_enter_gpu(struct engine_worker *worker, void *const *stream
     return enter(worker, true, stream, error);
 }
 
-static bool filter_on(struct engine_worker *worker, bool on_gpu, struct band *band,
+static bool filter_on(struct engine_worker *worker, bool on_gpu, struct request *band,
                       struct gpufilter_error *error)
 {
     struct queue *queue = enter(worker, on_gpu, NULL, error);
     if (!queue)
         return false;
-    struct band attempt = *band;
-    bool done = run_band(queue, worker->engine->options.variant, &attempt, error);
+    struct request attempt = *band;
+    bool done = run_request(queue, worker->engine->options.variant, &attempt, error);
     /* Even after a failure, nothing may go on using a caller's memory. */
     if (band->source.on_gpu || band->destination.on_gpu)
         done &= queue->device->methods->finish(queue, done ? error : &(struct gpufilter_error){0});
@@ -273,8 +273,8 @@ static bool filter_on(struct engine_worker *worker, bool on_gpu, struct band *ba
     return done;
 }
 
-bool engine_filter_band(struct engine_worker *worker, const struct route *route, struct band *band,
-                        struct gpufilter_error *error)
+bool engine_filter_band(struct engine_worker *worker, const struct route *route,
+                        struct request *band, struct gpufilter_error *error)
 {
     struct engine *engine = worker->engine;
     if (engine->options.device == DEVICE_GPU)
@@ -305,18 +305,18 @@ static bool place_stand_in(struct queue *owner, int slot, struct shape shape, st
 static bool rehearse_on(struct queue *owner, struct queue *queue, const struct variant *forced,
                         const struct chain *chain, struct gpufilter_error *error)
 {
-    struct band aligned = {.chain = chain};
+    struct request aligned = {.chain = chain};
     if (!place_stand_in(owner, 0, chain->input, &aligned.source, error) ||
         !place_stand_in(owner, 1, chain->output, &aligned.destination, error))
         return false;
     /* A copy on the way in changes which slot each result takes, so all four ways are tried. */
     for (int way = 0; way < 4; way++) {
-        struct band band = aligned;
+        struct request stand_in = aligned;
         if (way & 1)
-            band.source.image.stride = image_row_bytes(&band.source.image) | 1;
+            stand_in.source.image.stride = image_row_bytes(&stand_in.source.image) | 1;
         if (way & 2)
-            band.destination.image.stride = image_row_bytes(&band.destination.image) | 1;
-        if (!run_band(queue, forced, &band, error))
+            stand_in.destination.image.stride = image_row_bytes(&stand_in.destination.image) | 1;
+        if (!run_request(queue, forced, &stand_in, error))
             return false;
     }
     return true;

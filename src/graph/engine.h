@@ -81,8 +81,8 @@ void engine_worker_free(struct engine_worker *worker);
 
 /* For a band in the host's memory, or on an engine whose device is a GPU, in that one's. Returns
  * when it is done. */
-bool engine_filter_band(struct engine_worker *worker, const struct route *route, struct band *band,
-                        struct gpufilter_error *error);
+bool engine_filter_band(struct engine_worker *worker, const struct route *route,
+                        struct request *band, struct gpufilter_error *error);
 
 /* On an engine whose device is a GPU: gives the worker's queue there, entered as by enter(). */
 struct queue *engine_enter_gpu(struct engine_worker *worker, void *const *stream,

@@ -11,11 +11,11 @@ enum { MAX_NODES = 4 * MAX_STEPS + 3 };
 /* The nodes' results take turns in the slots before this one. */
 enum { REGIONS_SLOT = QUEUE_SLOTS - 1 };
 
-/* One band on its way through the nodes. */
+/* One request on its way through the nodes. */
 struct runner {
     struct queue *queue;
     const struct variant *forced;
-    struct band *band;
+    struct request *request;
     struct buffer *slots;
     int next_slot;               /* the one that the latest result is not in */
     struct task_list *postponed; /* if set, tasks go there instead of being run */
@@ -28,7 +28,7 @@ static bool place(struct runner *runner, int slot, struct view *view, struct sha
 {
     shape.width = area.width;
     *view = (struct view){shape_rows(shape, area.height), area.x, area.y,
-                          .arrangement.items = runner->band->destination.arrangement.items};
+                          .arrangement.items = runner->request->destination.arrangement.items};
     return device_place(runner->queue->device, &runner->slots[slot], view, runner->error);
 }
 
@@ -69,7 +69,7 @@ static bool run_task(struct runner *runner, struct task task)
     const struct variant *variant = variant_for(runner, task.node);
     const struct implementation *implementation = variant_implementation(variant, operation);
     if (!operation->is_auxiliary)
-        runner->band->ran |= variant_bit(variant);
+        runner->request->ran |= variant_bit(variant);
     return runner->postponed
                ? task_list_add(runner->postponed, implementation, &task, runner->error)
                : implementation_run(implementation, runner->queue, &task, 1, runner->error);
@@ -130,7 +130,7 @@ static bool gather(struct runner *runner, struct view *view, const struct node *
 static bool run_nodes(struct runner *runner, int first, int end, struct view latest,
                       struct view target)
 {
-    const struct chain *chain = runner->band->chain;
+    const struct chain *chain = runner->request->chain;
     struct rectangle needed[MAX_NODES], made[MAX_NODES], wanted = view_area(&target);
     for (int i = end - 1; i >= first; i--) {
         made[i] = i == end - 1 ? wanted : needed[i + 1];
@@ -164,13 +164,13 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
 /* Lays each region's result on what the nodes before the regional ones give. */
 static bool run_regions(struct runner *runner, struct view target)
 {
-    const struct chain *chain = runner->band->chain;
-    if (!run_nodes(runner, 0, chain->regional_first, runner->band->source, target))
+    const struct chain *chain = runner->request->chain;
+    if (!run_nodes(runner, 0, chain->regional_first, runner->request->source, target))
         return false;
     for (int i = 0; i < chain->region_count; i++) {
         struct rectangle area = rectangle_intersection(chain->regions[i], view_area(&target));
         runner->size = chain->size_count ? chain->region_sizes[i] : 0;
-        if (area.width && !run_nodes(runner, 0, chain->regional_end, runner->band->source,
+        if (area.width && !run_nodes(runner, 0, chain->regional_end, runner->request->source,
                                      view_part(&target, area)))
             return false;
     }
@@ -179,25 +179,28 @@ static bool run_regions(struct runner *runner, struct view target)
 
 static bool run_chain(struct runner *runner)
 {
-    const struct band *band = runner->band;
-    const struct chain *chain = band->chain;
+    const struct request *request = runner->request;
+    const struct chain *chain = request->chain;
     int end = chain->regional_end, count = chain->node_count;
     if (chain->region_count == 0)
-        return run_nodes(runner, 0, count, band->source, band->destination);
+        return run_nodes(runner, 0, count, request->source, request->destination);
     if (end == count)
-        return run_regions(runner, band->destination);
+        return run_regions(runner, request->destination);
     struct chain rest = chain_part(chain, end, count);
-    struct rectangle needed = chain_needs(&rest, rest.node_count, view_area(&band->destination));
+    struct rectangle needed = chain_needs(&rest, rest.node_count, view_area(&request->destination));
     struct view laid;
     return place(runner, REGIONS_SLOT, &laid, rest.input, area_inside(needed, rest.input)) &&
-           run_regions(runner, laid) && run_nodes(runner, end, count, laid, band->destination);
+           run_regions(runner, laid) && run_nodes(runner, end, count, laid, request->destination);
 }
 
-bool run_band(struct queue *queue, const struct variant *forced, struct band *band,
-              struct gpufilter_error *error)
+bool run_request(struct queue *queue, const struct variant *forced, struct request *request,
+                 struct gpufilter_error *error)
 {
-    return run_chain(&(struct runner){
-        .queue = queue, .forced = forced, .band = band, .slots = queue->slots, .error = error});
+    return run_chain(&(struct runner){.queue = queue,
+                                      .forced = forced,
+                                      .request = request,
+                                      .slots = queue->slots,
+                                      .error = error});
 }
 
 static size_t slot_bytes(const struct chain *chain, const struct device *device)
@@ -216,14 +219,15 @@ size_t chain_scratch_bytes(const struct chain *chain, const struct device *devic
     return (chain->region_count ? QUEUE_SLOTS : REGIONS_SLOT) * slot_bytes(chain, device);
 }
 
-/* Each band gets slots of its own in the queue's first, for as many bands at a time as fit. */
-bool run_bands(struct queue *queue, const struct variant *forced, struct band *bands, int count,
-               struct gpufilter_error *error)
+/* Each request gets slots of its own in the queue's first, for as many requests at a time as fit.
+ */
+bool run_requests(struct queue *queue, const struct variant *forced, struct request *requests,
+                  int count, struct gpufilter_error *error)
 {
     enum { ENOUGH_BYTES = 192 << 20 }; /* eight photographs, which fill any GPU */
     size_t total = 0, largest = 0, used = 0;
     for (int i = 0; i < count; i++) {
-        size_t bytes = chain_scratch_bytes(bands[i].chain, queue->device);
+        size_t bytes = chain_scratch_bytes(requests[i].chain, queue->device);
         total += bytes;
         largest = MAX(largest, bytes);
     }
@@ -232,9 +236,9 @@ bool run_bands(struct queue *queue, const struct variant *forced, struct band *b
     bool done = queue->device->methods->reserve(memory, MAX(wanted, largest), error);
 
     struct task_list tasks = {0};
-    for (struct band *band = bands; done && band < bands + count; band++) {
-        size_t each = slot_bytes(band->chain, queue->device);
-        size_t bytes = chain_scratch_bytes(band->chain, queue->device);
+    for (struct request *request = requests; done && request < requests + count; request++) {
+        size_t each = slot_bytes(request->chain, queue->device);
+        size_t bytes = chain_scratch_bytes(request->chain, queue->device);
         if (used + bytes > memory->capacity) {
             done = task_list_run(&tasks, queue, error);
             used = 0;
@@ -243,14 +247,15 @@ bool run_bands(struct queue *queue, const struct variant *forced, struct band *b
         for (int i = 0; i * each < bytes; i++, used += each)
             slots[i] = (struct buffer){(char *)memory->data + used, each};
         task_list_begin_sequence(&tasks);
-        done = done && run_chain(&(struct runner){queue, forced, band, slots, 0, &tasks, error, 0});
+        done =
+            done && run_chain(&(struct runner){queue, forced, request, slots, 0, &tasks, error, 0});
     }
     done = done && task_list_run(&tasks, queue, error);
     task_list_free(&tasks);
     return done;
 }
 
-static bool run_batch(struct queue *queue, const struct variant *forced, struct band *batch,
+static bool run_batch(struct queue *queue, const struct variant *forced, struct request *batch,
                       struct gpufilter_error *error)
 {
     enum { ENOUGH_BYTES = 512 << 20 };
@@ -258,29 +263,29 @@ static bool run_batch(struct queue *queue, const struct variant *forced, struct 
     int most = (int)MIN(MAX(fitting, 1), MAX_BATCH_ITEMS), items = view_item_count(&batch->source);
     for (int first = 0, count; first < items; first += count) {
         count = MIN(most, items - first);
-        struct band part = {batch->chain, view_items(&batch->source, first, count),
-                            view_items(&batch->destination, first, count), 0};
-        if (!run_band(queue, forced, &part, error))
+        struct request part = {batch->chain, view_items(&batch->source, first, count),
+                               view_items(&batch->destination, first, count), 0};
+        if (!run_request(queue, forced, &part, error))
             return false;
         batch->ran |= part.ran;
     }
     return true;
 }
 
-bool run_pictures(struct queue *queue, const struct variant *forced, struct band *bands,
+bool run_pictures(struct queue *queue, const struct variant *forced, struct request *requests,
                   size_t count, struct gpufilter_error *error)
 {
     enum { FILLS_A_GPU_BYTES = 64 << 20 };
     int small = 0;
-    for (struct band *band = bands; band < bands + count; band++) {
-        if (count > 1 && small < INT_MAX && view_item_count(&band->source) == 1 &&
-            chain_scratch_bytes(band->chain, queue->device) < FILLS_A_GPU_BYTES) {
-            struct band other = bands[small];
-            bands[small++] = *band;
-            *band = other;
-        } else if (!run_batch(queue, forced, band, error)) {
+    for (struct request *request = requests; request < requests + count; request++) {
+        if (count > 1 && small < INT_MAX && view_item_count(&request->source) == 1 &&
+            chain_scratch_bytes(request->chain, queue->device) < FILLS_A_GPU_BYTES) {
+            struct request other = requests[small];
+            requests[small++] = *request;
+            *request = other;
+        } else if (!run_batch(queue, forced, request, error)) {
             return false;
         }
     }
-    return small == 0 || run_bands(queue, forced, bands, small, error);
+    return small == 0 || run_requests(queue, forced, requests, small, error);
 }

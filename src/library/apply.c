@@ -44,7 +44,7 @@ struct application {
     size_t count;
     bool has_one_filter;
     struct queue *gpu; /* entered, if they are in its memory */
-    struct band *batches;
+    struct request *batches;
     size_t batch_count;
 };
 
@@ -82,7 +82,7 @@ static struct view planes_of(struct view view, int channel, bool are_joined)
 
 /* A single picture in a list gives single planes, which share launches with the others'. */
 static bool add_planes(struct application *application, const struct gpufilter_filter *filter,
-                       struct band colour, struct gpufilter_error *error)
+                       struct request colour, struct gpufilter_error *error)
 {
     struct shape shape = colour.chain->input;
     shape.layout = GPUFILTER_GRAY;
@@ -91,8 +91,8 @@ static bool add_planes(struct application *application, const struct gpufilter_f
                       (application->count == 1 || view_item_count(&colour.source) > 1);
     for (int c = 0; chain && c < (are_joined ? 1 : COLOUR_PLANES); c++)
         application->batches[application->batch_count++] =
-            (struct band){chain, planes_of(colour.source, c, are_joined),
-                          planes_of(colour.destination, c, are_joined), 0};
+            (struct request){chain, planes_of(colour.source, c, are_joined),
+                             planes_of(colour.destination, c, are_joined), 0};
     return chain;
 }
 
@@ -116,8 +116,8 @@ static bool add_pair(struct application *application, size_t index, struct gpufi
     const struct gpufilter_array *source = &application->sources[index];
     const struct gpufilter_array *destination = &application->destinations[index];
     struct queue *gpu = application->gpu;
-    struct band batch = {plan_chain(application->context, filter, SHAPE_OF(source), error),
-                         view_of_array(source, gpu), view_of_array(destination, gpu), 0};
+    struct request batch = {plan_chain(application->context, filter, SHAPE_OF(source), error),
+                            view_of_array(source, gpu), view_of_array(destination, gpu), 0};
     if (!batch.chain || !chain_check_destination(batch.chain, &batch.destination.image, error) ||
         !engine_check_chain(application->context->engine, batch.chain, error) ||
         (gpu && (!check_reach(gpu, source, "source", error) ||
@@ -152,7 +152,8 @@ static bool plan_batches(struct application *application, struct gpufilter_error
     }
     if (!check_apart(sources, destinations, application->count, &context->culprit, error))
         return false;
-    application->batches = calloc(MAX(application->count, 1), COLOUR_PLANES * sizeof(struct band));
+    application->batches =
+        calloc(MAX(application->count, 1), COLOUR_PLANES * sizeof(struct request));
     if (!application->batches)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < application->count; i++) {
@@ -167,7 +168,7 @@ static bool plan_batches(struct application *application, struct gpufilter_error
 static bool run_batches(struct application *application, struct gpufilter_error *error)
 {
     struct gpufilter_context *context = application->context;
-    struct band *batches = application->batches;
+    struct request *batches = application->batches;
     if (!application->gpu)
         return filter_pictures(context, batches, application->batch_count, error);
     bool is_queued = run_pictures(application->gpu, engine_variant(context->engine), batches,

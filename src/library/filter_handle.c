@@ -54,7 +54,8 @@ static bool add_option(struct gpufilter_filter *filter, const char *name, const 
     if (strcmp(name, "kernel") == 0)
         return has_value(name, value, error) && add_step(filter, value, error);
     if (strcmp(name, "region") == 0)
-        return has_value(name, value, error) && filter_add_region(definition, value, error);
+        return has_value(name, value, error) &&
+               filter_add_region(definition, value, filter->options.growth, error);
     if (strcmp(name, "border") == 0)
         return has_value(name, value, error) && filter_set_border(definition, value, error);
     if (strcmp(name, "alpha") == 0)

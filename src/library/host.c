@@ -21,7 +21,7 @@ struct crew {
 struct banded_picture {
     struct gpufilter_context *context;
     struct crew crew;
-    struct band whole;
+    struct request whole;
     struct route route;
     int band_lines;
 };
@@ -30,7 +30,7 @@ static bool filter_band(void *argument, size_t index, int thread, struct gpufilt
 {
     const struct banded_picture *picture = argument;
     struct gpufilter_context *context = picture->context;
-    struct band band = picture->whole;
+    struct request band = picture->whole;
     int first = (int)index * picture->band_lines;
     struct interval lines = {first, MIN(picture->band_lines, chain_lines(band.chain) - first)};
     band.destination = view_part(&band.destination, chain_area_of(band.chain, lines));
@@ -45,7 +45,7 @@ static bool filter_band(void *argument, size_t index, int thread, struct gpufilt
 }
 
 static bool filter_picture(struct gpufilter_context *context, struct crew crew,
-                           const struct band *whole, struct gpufilter_error *error)
+                           const struct request *whole, struct gpufilter_error *error)
 {
     struct chain chain = *whole->chain;
     struct banded_picture picture = {context, crew,
@@ -71,14 +71,14 @@ static bool filter_picture(struct gpufilter_context *context, struct crew crew,
 }
 
 static bool filter_item(struct gpufilter_context *context, struct crew crew,
-                        const struct band *batch, int item, struct gpufilter_error *error)
+                        const struct request *batch, int item, struct gpufilter_error *error)
 {
-    struct band whole = {batch->chain, view_items(&batch->source, item, 1),
-                         view_items(&batch->destination, item, 1), 0};
+    struct request whole = {batch->chain, view_items(&batch->source, item, 1),
+                            view_items(&batch->destination, item, 1), 0};
     return filter_picture(context, crew, &whole, error);
 }
 
-static bool filter_items_in_turn(struct gpufilter_context *context, const struct band *batch,
+static bool filter_items_in_turn(struct gpufilter_context *context, const struct request *batch,
                                  struct gpufilter_error *error)
 {
     for (int item = 0; item < view_item_count(&batch->source); item++)
@@ -90,7 +90,7 @@ static bool filter_items_in_turn(struct gpufilter_context *context, const struct
 /* The items that go each to one thread. */
 struct small_items {
     struct gpufilter_context *context;
-    const struct band *batches;
+    const struct request *batches;
     size_t batch_count;
     size_t *starts; /* how many of them come before each batch, and last their number */
 };
@@ -117,7 +117,7 @@ static bool share_out(struct small_items *items, struct gpufilter_error *error)
         total +=
             chain_seconds(items->batches[i].chain) * view_item_count(&items->batches[i].source);
     for (size_t i = 0; i < items->batch_count; i++) {
-        const struct band *batch = &items->batches[i];
+        const struct request *batch = &items->batches[i];
         double seconds = chain_seconds(batch->chain);
         bool is_large = threads_worth(seconds, context->threads) * seconds > total;
         if (is_large && !filter_items_in_turn(context, batch, error))
@@ -130,10 +130,10 @@ static bool share_out(struct small_items *items, struct gpufilter_error *error)
                      items->starts[items->batch_count], filter_small_item, items, NULL, error);
 }
 
-bool filter_pictures(struct gpufilter_context *context, const struct band *batches, size_t count,
+bool filter_pictures(struct gpufilter_context *context, const struct request *batches, size_t count,
                      struct gpufilter_error *error)
 {
-    for (const struct band *batch = batches; batch < batches + count; batch++)
+    for (const struct request *batch = batches; batch < batches + count; batch++)
         context->pixels_seen += (double)batch->source.image.width * batch->source.image.height *
                                 view_item_count(&batch->source);
     if (count == 1 && view_item_count(&batches->source) == 1)

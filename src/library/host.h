@@ -5,7 +5,7 @@
 #include "library/handles.h"
 
 /* Takes whole pictures and batches through in bands. */
-bool filter_pictures(struct gpufilter_context *context, const struct band *batches, size_t count,
+bool filter_pictures(struct gpufilter_context *context, const struct request *batches, size_t count,
                      struct gpufilter_error *error);
 
 #endif

@@ -57,13 +57,8 @@ bool filter_set_alpha(struct filter *filter, const char *text, struct gpufilter_
                   excerpt(text).text);
 }
 
-bool filter_add_region(struct filter *filter, const char *text, struct gpufilter_error *error)
-{
-    return filter_add_grown_region(filter, text, 0, error);
-}
-
-bool filter_add_grown_region(struct filter *filter, const char *text, double growth,
-                             struct gpufilter_error *error)
+bool filter_add_region(struct filter *filter, const char *text, double growth,
+                       struct gpufilter_error *error)
 {
     struct rectangle given;
     if (!parse_unclipped_rectangle(&given, text, "region", error))

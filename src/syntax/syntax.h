@@ -10,11 +10,10 @@ bool filter_add_step(struct filter *filter, const char *text, const struct warni
                      struct gpufilter_error *error);
 bool filter_set_border(struct filter *filter, const char *text, struct gpufilter_error *error);
 bool filter_set_alpha(struct filter *filter, const char *text, struct gpufilter_error *error);
-bool filter_add_region(struct filter *filter, const char *text, struct gpufilter_error *error);
 
 /* Moves each side out by `growth` times the region's width or height. */
-bool filter_add_grown_region(struct filter *filter, const char *text, double growth,
-                             struct gpufilter_error *error);
+bool filter_add_region(struct filter *filter, const char *text, double growth,
+                       struct gpufilter_error *error);
 
 void filter_free(struct filter *filter);
 

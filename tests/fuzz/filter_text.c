@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct gpufilter_error error;
     filter_set_border(&filter, text, &error);
     filter_set_alpha(&filter, text, &error);
-    filter_add_region(&filter, text, &error);
+    filter_add_region(&filter, text, 0, &error);
 
     if (filter_add_step(&filter, text, &(struct warnings){0}, &error)) {
         const char *broken = step_broken_promise(filter.steps);

@@ -48,6 +48,7 @@ def flags_of(options):
         (JPEG, {"quality": 40, "subsample": 444, "strip": True, "codec": "cpu"}),
         (JPEG, {"progressive": True}),
         (FILES["turned-by-xmp.png"], {"metadata": "rights"}),
+        (JPEG, {"region": "30x20+5+7", "grow": "25%"}),
         (JPEG, {"optimize": True, "region": "30x20+5+7", "border": "wrap", "linear": True}),
         (JPEG, {"format": "png", "compression": 0}),
         (JPEG, {"format": "tiff", "gray": True, "bilevel": True}),

@@ -146,8 +146,8 @@ static bool run_scalar(struct pixel_rule *rule, const struct scene *scene,
                 error.message))
         return false;
     *rule = convolve_plan_of(chain.nodes)->rule;
-    bool ran = run_on_host(VARIANT_SCALAR,
-                           (struct band){&chain, {.image = scene->source}, {.image = *result}, 0});
+    bool ran = run_on_host(
+        VARIANT_SCALAR, (struct request){&chain, {.image = scene->source}, {.image = *result}, 0});
     chain_free(&chain);
     return ran;
 }

@@ -153,7 +153,7 @@ static variant_set run_in_bands(struct engine_worker *worker, const struct route
                      "the rows move back");
         before = rows;
         struct image given = image_rows(&job->source, rows.first, rows.count);
-        struct band band = {
+        struct request band = {
             chain,
             {.image = copy_of(&given), .top = rows.first},
             view_part(&(struct view){.image = job->result}, chain_area_of(chain, lines)),
@@ -217,15 +217,15 @@ static bool run_group(struct queue *queue, struct queue *owner, struct random_jo
                       struct gpufilter_error *error)
 {
     const struct device *device = queue->device;
-    struct band bands[GROUP_JOBS];
+    struct request bands[GROUP_JOBS];
     size_t offsets[2 * GROUP_JOBS + 1] = {0};
     for (int i = 0; i < 2 * count; i++) {
-        struct band *band = &bands[i / 2];
+        struct request *band = &bands[i / 2];
         if (i % 2 == 0)
-            *band = (struct band){&jobs[i / 2].chain,
-                                  {.image = jobs[i / 2].source},
-                                  {.image = jobs[i / 2].result},
-                                  0};
+            *band = (struct request){&jobs[i / 2].chain,
+                                     {.image = jobs[i / 2].source},
+                                     {.image = jobs[i / 2].result},
+                                     0};
         struct image *image = i % 2 ? &band->destination.image : &band->source.image;
         image->stride = device_stride(device, image);
         offsets[i + 1] = offsets[i] + image->stride * image->height;
@@ -237,7 +237,7 @@ static bool run_group(struct queue *queue, struct queue *owner, struct random_jo
         bands[i].source.on_gpu = bands[i].destination.on_gpu = device->is_gpu;
         done = copy_view(queue, bands[i].source, (struct view){.image = jobs[i].source}, error);
     }
-    done = done && run_bands(queue, NULL, bands, count, error);
+    done = done && run_requests(queue, NULL, bands, count, error);
     for (int i = 0; done && i < count; i++)
         done =
             copy_view(queue, (struct view){.image = jobs[i].result}, bands[i].destination, error);

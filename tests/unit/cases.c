@@ -284,11 +284,11 @@ struct format_needs random_needs(enum gpufilter_layout layout)
     return needs;
 }
 
-bool run_on_host(enum variant_id variant, struct band band)
+bool run_on_host(enum variant_id variant, struct request band)
 {
     struct gpufilter_error error;
     struct queue *queue = host_device.methods->new_queue(&host_device, &error);
-    bool ran = queue && run_band(queue, &variants[variant], &band, &error);
+    bool ran = queue && run_request(queue, &variants[variant], &band, &error);
     queue_free(queue);
     return EXPECT(ran, "%s", error.message);
 }

@@ -41,7 +41,7 @@ enum gpufilter_layout randomise_options(struct filter *filter);
 struct format_needs random_needs(enum gpufilter_layout layout);
 
 /* Runs a band of host images on the host. */
-bool run_on_host(enum variant_id variant, struct band band);
+bool run_on_host(enum variant_id variant, struct request band);
 
 /* Noise, extremes, stripes or a flat field; sometimes opaque, sometimes nearly transparent. */
 void fill_randomly(const struct image *image);

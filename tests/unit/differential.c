@@ -36,8 +36,9 @@ static bool upload(struct view *twin, int slot, const struct framed *framed,
            gpu.methods->copy(on_gpu, twin, &(struct view){.image = framed->frame}, error);
 }
 
-static bool run_on_gpu(const struct variant *variant, struct band band, const struct framed *source,
-                       const struct framed *result, struct gpufilter_error *error)
+static bool run_on_gpu(const struct variant *variant, struct request band,
+                       const struct framed *source, const struct framed *result,
+                       struct gpufilter_error *error)
 {
     struct view source_twin, result_twin;
     if (!upload(&source_twin, 0, source, error) || !upload(&result_twin, 1, result, error))
@@ -45,7 +46,7 @@ static bool run_on_gpu(const struct variant *variant, struct band band, const st
     band.source.image = image_crop(&source_twin.image, source->inner);
     band.destination.image = image_crop(&result_twin.image, result->inner);
     band.source.on_gpu = band.destination.on_gpu = true;
-    return run_band(on_gpu, variant, &band, error) &&
+    return run_request(on_gpu, variant, &band, error) &&
            gpu.methods->copy(on_gpu, &(struct view){.image = result->frame}, &result_twin, error);
 }
 
@@ -69,16 +70,16 @@ static void compare_on(const struct variant *variant, const struct chain *chain,
     struct image expected = new_image(result.frame.width, result.frame.height, output.layout);
     image_copy(&expected, &result.frame);
 
-    struct band band = {chain,
-                        {.image = image_crop(&source.frame, source.inner)},
-                        {image_crop(&expected, result.inner), columns.first, .top = rows.first},
-                        0};
+    struct request band = {chain,
+                           {.image = image_crop(&source.frame, source.inner)},
+                           {image_crop(&expected, result.inner), columns.first, .top = rows.first},
+                           0};
     fill_randomly(&band.source.image);
     struct gpufilter_error error;
-    bool ran = run_band(on_host, &variants[VARIANT_SCALAR], &band, &error);
+    bool ran = run_request(on_host, &variants[VARIANT_SCALAR], &band, &error);
     band.destination.image = image_crop(&result.frame, result.inner);
     ran = ran && (variant->is_for_gpu ? run_on_gpu(variant, band, &source, &result, &error)
-                                      : run_band(on_host, variant, &band, &error));
+                                      : run_request(on_host, variant, &band, &error));
     const char *circumstances = describe_case(filter, &band.source.image);
     if (EXPECT(ran, "%.200s on %s: %s", step, circumstances, error.message))
         expect_same_pixels(&result.frame, &expected, step, circumstances);

@@ -321,11 +321,11 @@ static void regions_keep_their_size_without_overflow(void)
                                       "5,5,1,1", "5x5+1+1.5", "-5x5+1+1", "50%x5+0+0"};
     filter_free(&filter);
     for (int i = 0; i < COUNT_OF(good); i++)
-        EXPECT(filter_add_region(&filter, good[i].text, &error) &&
+        EXPECT(filter_add_region(&filter, good[i].text, 0, &error) &&
                    memcmp(&filter.regions[i], &good[i].area, sizeof good[i].area) == 0,
                "%s", good[i].text);
     for (int i = 0; i < COUNT_OF(bad); i++)
-        EXPECT(!filter_add_region(&filter, bad[i], &error), "%s was taken", bad[i]);
+        EXPECT(!filter_add_region(&filter, bad[i], 0, &error), "%s was taken", bad[i]);
 }
 
 static void numbers_ignore_a_locale_with_decimal_commas(void)

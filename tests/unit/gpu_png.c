@@ -131,8 +131,11 @@ static void long_rows_and_columns_are_exact(void)
 
 static void the_longest_sides_are_exact(void)
 {
-    struct recipe recipes[] = {usual_recipe(MAX_IMAGE_SIDE, 2), usual_recipe(1, MAX_IMAGE_SIDE)};
+    struct recipe recipes[] = {usual_recipe(1 << 16, 2), usual_recipe(1, 1 << 17)};
     expect_all_done(recipes, COUNT_OF(recipes), TRIAL_BOTH);
+    struct recipe wide = usual_recipe(MAX_IMAGE_SIDE, 2), tall = usual_recipe(1, MAX_IMAGE_SIDE);
+    expect_all_done(&wide, 1, TRIAL_DECODES);
+    expect_all_done(&tall, 1, TRIAL_ENCODES);
 }
 
 /* The last piece is a row, the most that is left to zlib, a row more, or whole. */

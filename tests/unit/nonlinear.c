@@ -107,7 +107,7 @@ static struct image filtered(const struct bordered *picture, struct orientation 
     if (EXPECT(chain_init(&chain, picture->filter, shape, &(struct format_needs){0}, &error), "%s",
                error.message)) {
         run_on_host(VARIANT_SCALAR,
-                    (struct band){&chain, {.image = *source}, {.image = result}, 0});
+                    (struct request){&chain, {.image = *source}, {.image = result}, 0});
         chain_free(&chain);
     }
     return result;
@@ -194,10 +194,10 @@ static void medians_on_the_edges_of_stretches_and_groups_equal_scalar(void)
         if (!chain_init(&chain, &filter, shape, &(struct format_needs){0}, &error))
             abort();
         run_on_host(VARIANT_SCALAR,
-                    (struct band){&chain, {.image = source}, {.image = expected}, 0});
+                    (struct request){&chain, {.image = source}, {.image = expected}, 0});
         for (enum variant_id id = VARIANT_AVX2; id <= VARIANT_NEON; id++)
             if (!variant_unusable(&variants[id], &host_device) &&
-                run_on_host(id, (struct band){&chain, {.image = source}, {.image = result}, 0}))
+                run_on_host(id, (struct request){&chain, {.image = source}, {.image = result}, 0}))
                 expect_same_pixels(&result, &expected, "median:17", variants[id].name);
         chain_free(&chain);
         free(source.pixels);

@@ -75,7 +75,7 @@ static void wide_literals_give_the_same_bits(void)
         for (int byte = 0; byte < 256; byte++)
             counts[byte] = byte < common ? random_between(1, 30000) : 1;
         struct code code;
-        code_build(&code, counts, 256, MAX_CODE_LENGTH);
+        code_build(&code, counts, 256, MAX_CODE_LENGTH, &(struct code_scratch){0});
         uint8_t data[SIZE], expected[2 * SIZE] = {0}, found[2 * SIZE] = {0};
         for (int i = 0; i < SIZE; i++) /* short codes, and then long ones too */
             data[i] = random_between(0, i < SIZE / 2 ? common - 1 : 255);

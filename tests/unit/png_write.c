@@ -83,7 +83,7 @@ static void codes_stay_complete_when_their_length_is_limited(void)
             counts[i] = (1U << random_between(0, 20)) / 2;
         int max_length = symbols < 100 ? 7 : MAX_CODE_LENGTH, space = 0;
         struct code code;
-        code_build(&code, counts, symbols, max_length);
+        code_build(&code, counts, symbols, max_length, &(struct code_scratch){0});
         for (int i = 0; i < symbols; i++)
             if (code.lengths[i] > 0 && code.lengths[i] <= max_length)
                 space += 1 << (max_length - code.lengths[i]);

@@ -269,10 +269,11 @@ static void other_operations_stay_within_the_rows(void)
         struct image expected =
             new_image(result.image.width, result.image.height, result.image.layout);
         fill(&source, random_between(NOISE, NEARLY_OPAQUE));
-        if (run_on_host(VARIANT_SCALAR,
-                        (struct band){&chain, {.image = source.image}, {.image = expected}, 0}) &&
-            run_on_host(tested,
-                        (struct band){&chain, {.image = source.image}, {.image = result.image}, 0}))
+        if (run_on_host(
+                VARIANT_SCALAR,
+                (struct request){&chain, {.image = source.image}, {.image = expected}, 0}) &&
+            run_on_host(tested, (struct request){
+                                    &chain, {.image = source.image}, {.image = result.image}, 0}))
             expect_same_pixels(&result.image, &expected, step,
                                describe_case(&filter, &source.image));
         munmap(source.mapping, source.mapped);

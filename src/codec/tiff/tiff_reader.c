@@ -127,6 +127,7 @@ static bool open_file(struct file_reader *base, struct gpufilter_error *error)
         !ifd_file_open(&file->directories, &file->store, error) || !find_pages(file, error))
         return false;
     int count = page_count(file);
+    base->listed_pages = count;
     base->pages = base->options.page > 0 ? 1 : count;
     base->leaves_pictures = base->pages < count;
     return base->options.page <= count || fail_missing_page(base, count, error);

@@ -53,6 +53,10 @@ static bool launch_passes(struct queue *queue, const struct gpu_codings *codings
     return true;
 }
 
+/* Rows are unfiltered one after another, and a warp searches at least eight. Beyond these, a launch
+ * could take seconds. */
+enum { MOST_DECODED_ROWS = 1 << 17, MOST_ENCODED_ROW_BYTES = 1 << 18 };
+
 /* Decoding */
 
 static bool decoder_takes(const struct reader *reader)
@@ -63,7 +67,8 @@ static bool decoder_takes(const struct reader *reader)
     for (size_t i = 0; !has_palette && i < format->transparency_size; i += 2)
         if (format->transparency[i] != 0)
             return false;
-    return format->header.bit_depth == 8 && !format->header.interlaced;
+    return format->header.bit_depth == 8 && !format->header.interlaced &&
+           format->header.height <= MOST_DECODED_ROWS;
 }
 
 static void list_colours(struct png_decoding *decoding, const struct pixel_format *format)
@@ -128,7 +133,7 @@ static bool pack(struct reader *reader, struct gpu_coding *coding, struct buffer
     decoding->stretch_count = DIVIDE_UP(decoding->bits, STRETCH_BITS);
     /* Enough for blocks of a kilobyte, and for a writer that ends one after each row. */
     decoding->most_sections =
-        (uint32_t)(size / 1024 + MIN(size / 8, 256 + (size_t)format->header.height) + 1);
+        (uint32_t)(size / 1024 + MIN(size / 2, 256 + (size_t)format->header.height) + 1);
     decoding->most_spans = decoding->bits / SPAN_BITS + 2 * decoding->most_sections;
     decoding->stored.layout =
         format->palette_size ? GPUFILTER_GRAY : colour_type_layout(format->header.colour_type);
@@ -183,8 +188,8 @@ const struct gpu_decoder png_gpu_decoder = {
 
 static bool encoder_takes(const struct picture *picture, const struct write_options *options)
 {
-    (void)picture;
-    return options->compression < 0 && !options->is_bilevel;
+    return options->compression < 0 && !options->is_bilevel &&
+           picture->width * layout_channels(picture->layout) <= MOST_ENCODED_ROW_BYTES;
 }
 
 static bool prepare(struct gpu_coding *coding, const struct picture *picture,
@@ -195,12 +200,15 @@ static bool prepare(struct gpu_coding *coding, const struct picture *picture,
     encoding->piece_rows = MIN(piece_rows(row_bytes, options->compression), picture->height);
     encoding->piece_count = DIVIDE_UP(picture->height, encoding->piece_rows);
     uint32_t size = encoding->piece_rows * (1 + row_bytes);
-    /* A piece is the CPU's if it has a match in every word, or if it takes over 9 bits a byte since
-     * it has fooled the sampling of its literals. */
+    /* A piece is the CPU's if it has a match in every word, or if it fools the sampling of its
+     * literals into over 9 bits a byte. That is usual only where the samples fall in few columns.
+     */
+    uint32_t deflated =
+        (1 + row_bytes) % SAMPLE_STEP ? size + size / 8 + 4096 : (uint32_t)deflated_bound(size);
     uint32_t sequences = MIN(size / MIN_MATCH, size / WORD + BLOCK_SEQUENCES);
     uint32_t blocks = size / BLOCK_LITERALS + sequences / BLOCK_SEQUENCES + 2;
-    encoding->room = (struct piece_room){ROUND_UP(size, 16), sequences + blocks, blocks,
-                                         record_size(size + size / 8 + 1024)};
+    encoding->room =
+        (struct piece_room){ROUND_UP(size, 16), sequences + blocks, blocks, record_size(deflated)};
     return true;
 }
 

@@ -38,7 +38,7 @@ PORTABLE int png_pass_threads(enum png_pass pass)
  * block decodes, and those into a *span* for each thread. An odd number of words keeps the threads
  * in different banks. */
 enum {
-    STRETCH_BITS = 32 << 13,
+    STRETCH_BITS = 64 << 13,
     SPAN_WORDS = 9,
     SPAN_BITS = 32 * SPAN_WORDS,
     SECTION_BITS = PNG_THREADS * SPAN_BITS,
