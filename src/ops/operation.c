@@ -36,6 +36,11 @@ static bool make_room(struct node_list *list)
     return nodes;
 }
 
+struct node_list node_list_for(struct shape input, int64_t max_pixels)
+{
+    return (struct node_list){.shape = input, .max_pixels = max_pixels};
+}
+
 void *node_list_add(struct node_list *list, const struct operation *operation, struct shape output,
                     size_t plan_size, struct gpufilter_error *error)
 {

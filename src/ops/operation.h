@@ -131,10 +131,7 @@ struct node_list {
     double pixel_aspect; /* of the latest result, as for a chain */
 };
 
-static inline struct node_list node_list_for(struct shape input, int64_t max_pixels)
-{
-    return (struct node_list){.shape = input, .max_pixels = max_pixels};
-}
+struct node_list node_list_for(struct shape input, int64_t max_pixels);
 
 /* Adds a node from the latest shape to `output`, and returns its plan of `plan_size` zeros. */
 void *node_list_add(struct node_list *list, const struct operation *operation, struct shape output,
