@@ -360,7 +360,7 @@ enum gpufilter_status gpufilter_measure(struct gpufilter_context *context,
 
 /* Fills the items of the destinations, in order, from the files, of which there are as many. An
  * item of another size or layout than its file's result is GPUFILTER_INVALID, which may be found
- * after others were written. A context for a GPU decodes ordinary JPEG files there, to the same
+ * after others were written. A context for a GPU decodes ordinary PNG and JPEG there, to the same
  * pixels. */
 enum gpufilter_status gpufilter_read(struct gpufilter_context *context,
                                      const struct gpufilter_filter *filter,

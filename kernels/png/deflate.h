@@ -163,32 +163,74 @@ ON_DEVICE void walk_share(enum walk walk, struct walk_memory memory, struct word
 }
 
 /* As matcher_start(). */
-ON_DEVICE void find_surcharges(uint8_t *surcharges, const struct gpu_piece *piece,
-                               struct block_plan *plan)
+ON_DEVICE void price_piece(const struct png_encoding *encoding, int index)
 {
-    uint32_t *counts = plan->primary_counts;
+    SHARED struct block_plan plan;
+    struct gpu_piece piece = piece_at(encoding, index);
+    if (piece.size < MIN_FAST_BYTES)
+        return;
+    struct search_memory *search = &encoding->searches[index];
+    const struct sixteen_bytes zeros = {0, 0};
+    EACH_LANE (lane)
+        for (size_t at = 16 * (size_t)lane; at < sizeof search->tables; at += 16 * PNG_LANES)
+            store_sixteen((uint8_t *)&search->tables + at, zeros);
+    uint32_t *counts = plan.primary_counts;
     EACH_LANE (lane)
         for (int byte = lane; byte < 256; byte += PNG_LANES)
             counts[byte] = 1;
     barrier();
     EACH_LANE (lane) {
         UNROLL_BY(8)
-        for (int at = lane * SAMPLE_STEP; at < MIN(piece->size, (int)MOST_SAMPLED);
+        for (int at = lane * SAMPLE_STEP; at < MIN(piece.size, (int)MOST_SAMPLED);
              at += PNG_LANES * SAMPLE_STEP)
-            atomic_add(&counts[READ_ONLY(piece->data + at)], SAMPLE_STEP);
+            atomic_add(&counts[READ_ONLY(piece.data + at)], SAMPLE_STEP);
     }
     barrier();
     EACH_LANE (lane)
         if (lane == 0)
-            code_build(&plan->primary, counts, 256, MAX_CODE_LENGTH, &plan->scratch);
+            code_build(&plan.primary, counts, 256, MAX_CODE_LENGTH, &plan.scratch);
     barrier();
     EACH_LANE (lane)
         for (int byte = lane; byte < 256; byte += PNG_LANES)
-            surcharges[byte] = (uint8_t)(plan->primary.lengths[byte] - 1);
-    barrier();
+            search->surcharges[byte] = (uint8_t)(plan.primary.lengths[byte] - 1);
 }
 
-/* Making codes is one thread's work, so it is done here, where only a warp waits for it. */
+ON_DEVICE void match_piece(const struct png_encoding *encoding, int index)
+{
+    SHARED uint8_t surcharges[256];
+    struct gpu_piece piece = piece_at(encoding, index);
+    if (piece.size < MIN_FAST_BYTES)
+        return;
+    struct search_memory *search = &encoding->searches[index];
+    EACH_LANE (lane)
+        for (int byte = lane; byte < COUNT_OF(surcharges); byte += PNG_LANES)
+            surcharges[byte] = search->surcharges[byte];
+    barrier();
+    struct matcher matcher =
+        matcher_for(piece.data, piece.size, 1 + image_row_bytes(&encoding->base.pixels),
+                    &search->tables, surcharges);
+    for (int used = 0, blocks = 0; matcher.covered < piece.size; blocks++) {
+        int count = match_block(&matcher, piece.sequences + used);
+        piece.blocks[blocks].sequence_count = count;
+        used += count;
+    }
+}
+
+/* Moves on to the block that is `planned`. The first follows one of no sequences. */
+ON_DEVICE bool next_block(struct block *block, const struct gpu_piece *piece,
+                          const struct planned_block *planned)
+{
+    block->start = block->count ? (int)block->sequences[block->count - 1].position : 0;
+    if (block->start == piece->size)
+        return false;
+    block->sequences += block->count;
+    block->count = (int)planned->sequence_count;
+    block->is_final =
+        piece->is_last && (int)block->sequences[block->count - 1].position == piece->size;
+    return true;
+}
+
+/* Making codes is one thread's work, so only a warp waits for it. */
 ON_DEVICE void plan_block(struct planned_block *planned, const struct block *block,
                           struct block_plan *plan)
 {
@@ -212,7 +254,6 @@ ON_DEVICE void plan_block(struct planned_block *planned, const struct block *blo
         if (lane == 0) {
             block_write_header(&bits, plan, is_sampled, block->is_final);
             planned->header_bits = 8 * (uint32_t)(bits.next - header) + bits.count;
-            planned->sequence_count = block->count;
         }
     }
     barrier();
@@ -230,32 +271,16 @@ ON_DEVICE void plan_block(struct planned_block *planned, const struct block *blo
     barrier();
 }
 
-ON_DEVICE void match_piece(const struct png_encoding *encoding, int index)
+ON_DEVICE void plan_piece(const struct png_encoding *encoding, int index)
 {
-    SHARED uint8_t surcharges[256];
     SHARED struct block_plan plan;
     struct gpu_piece piece = piece_at(encoding, index);
     if (piece.size < MIN_FAST_BYTES)
         return;
-    struct match_tables *tables = &encoding->tables[index];
-    const struct sixteen_bytes zeros = {0, 0};
-    EACH_LANE (lane)
-        for (size_t at = 16 * (size_t)lane; at < sizeof *tables; at += 16 * PNG_LANES)
-            store_sixteen((uint8_t *)tables + at, zeros);
-    find_surcharges(surcharges, &piece, &plan);
-    struct matcher matcher = matcher_for(
-        piece.data, piece.size, 1 + image_row_bytes(&encoding->base.pixels), tables, surcharges);
-    for (int used = 0, blocks = 0; matcher.covered < piece.size; blocks++) {
-        int most = MIN((piece.size - matcher.covered) / MIN_MATCH, (int)BLOCK_SEQUENCES) + 1;
-        if (used + most > (int)encoding->room.sequences) {
-            piece.blocks[0].sequence_count = 0;
-            return;
-        }
-        struct block block = {piece.data, matcher.covered, piece.sequences + used, 0, false};
-        used += block.count = match_block(&matcher, piece.sequences + used);
-        block.is_final = piece.is_last && matcher.covered == piece.size;
-        plan_block(&piece.blocks[blocks], &block, &plan);
-    }
+    struct block block = {piece.data, 0, piece.sequences, 0, false};
+    for (struct planned_block *planned = piece.blocks; next_block(&block, &piece, planned);
+         planned++)
+        plan_block(planned, &block, &plan);
 }
 
 /* The first thread's share begins with the header, and the last one's ends the block. */
@@ -320,14 +345,11 @@ ON_DEVICE uint32_t write_blocks(const struct gpu_piece *piece, uint32_t start, u
         if (thread == 0)
             words[bit / 32] = 0;
     struct block block = {piece->data, 0, piece->sequences, 0, false};
-    for (const struct planned_block *planned = piece->blocks; block.start < piece->size;
+    for (const struct planned_block *planned = piece->blocks; next_block(&block, piece, planned);
          planned++) {
-        block.count = (int)planned->sequence_count;
-        bit = block.count ? write_block(words, bit, 8 * (room - JOINT_BYTES), &block, planned) : 0;
+        bit = write_block(words, bit, 8 * (room - JOINT_BYTES), &block, planned);
         if (bit == 0)
             return 0;
-        block.start = (int)block.sequences[block.count - 1].position;
-        block.sequences += block.count;
     }
     if (piece->is_last)
         return DIVIDE_UP(bit, 8);

@@ -52,6 +52,22 @@ ON_DEVICE void remember(struct matcher *matcher, int position, uint64_t word, ui
     __syncwarp();
 }
 
+/* Eight lanes for each of its four positions. */
+ON_DEVICE void expect_bucket(const struct site *site, int position, uint64_t bucket)
+{
+    enum { STEP = DIVIDE_UP(PNG_LANES * (WORD + 1), 7) };
+    uint16_t distance = (uint16_t)(position - (bucket >> threadIdx.x / 8 * 16));
+    prefetch(site->bytes - usable_distance(site, distance) + threadIdx.x % 8 * STEP);
+}
+
+/* Also for the last positions of the match that ends there, which are about to be remembered. */
+ON_DEVICE void expect_searches(const struct matcher *matcher, int position)
+{
+    uint64_t word = load_word(matcher->data + position - 3 + threadIdx.x % 8);
+    prefetch(&matcher->tables->by_long_hash[long_hash(word)]);
+    prefetch(&matcher->tables->by_short_hash[short_hash(word)]);
+}
+
 /* As far as the first word tells. */
 ON_DEVICE rating try_word(const struct site *site, uint64_t word, unsigned distance, rating best)
 {

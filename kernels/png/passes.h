@@ -36,8 +36,12 @@ ON_DEVICE void run_encoding_pass(enum png_pass pass, const struct png_encoding *
 {
     if (pass == PNG_PREDICT)
         predict_row(encoding, block);
+    else if (pass == PNG_PRICE)
+        price_piece(encoding, block);
     else if (pass == PNG_MATCH)
         match_piece(encoding, block);
+    else if (pass == PNG_PLAN)
+        plan_piece(encoding, block);
     else if (pass == PNG_WRITE)
         write_piece(encoding, block);
     else if (pass == PNG_LINE_UP)

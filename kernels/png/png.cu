@@ -10,11 +10,15 @@ C_LINKAGE_END
 namespace
 {
 
-/* On a multiprocessor. Left to aim higher, the compiler spills. */
-constexpr int LEAST_BLOCKS = 2;
+/* On a multiprocessor. Left to aim higher, the compiler spills. The search for matches mostly waits
+ * for memory, and so gains from every warp that fits. */
+constexpr int least_blocks(int pass)
+{
+    return pass == PNG_MATCH ? 4 : 2;
+}
 
 template <int PASS>
-__global__ void __launch_bounds__(WAVEFRONT_THREADS, LEAST_BLOCKS)
+__global__ void __launch_bounds__(WAVEFRONT_THREADS, least_blocks(PASS))
     png_kernel(const __grid_constant__ png_launch job)
 {
     run_pass(png_pass(PASS), &job, blockIdx.x);

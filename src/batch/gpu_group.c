@@ -58,7 +58,7 @@ struct placement {
     struct gpu_memory memory;
     struct gpu_codings decodings, encodings;
     struct gpu_verdict *verdicts;
-    const uint8_t *encoded, *returned;
+    const uint8_t *returned;
 };
 
 /* Places the source and the destination of `request`. */
@@ -105,7 +105,6 @@ static void place(struct placement *placement, struct gpu_picture *const *pictur
 {
     static const struct gpu_verdict blank[MAX_GROUP_PICTURES];
     struct gpu_memory *memory = &placement->memory;
-    placement->encoded = gpu_take(memory, ZONE_ENCODED, 0);
     placement->returned = gpu_take(memory, ZONE_RETURNED, 0);
     placement->verdicts = gpu_send(memory, blank, ROUND_UP(count * sizeof *blank, 16));
     placement->decodings.count = placement->encodings.count = count;
@@ -127,14 +126,14 @@ static uintptr_t start_zones(struct gpu_memory *memory, uintptr_t start)
     uintptr_t *next = memory->next;
     next[ZONE_DECODING] = MAX(next[ZONE_DECODING], next[ZONE_ENCODING]);
     next[ZONE_FILTERED] =
-        MAX(next[ZONE_FILTERED], MAX(next[ZONE_ENCODED], next[ZONE_DECODING_SPARE]));
+        MAX(next[ZONE_FILTERED], MAX(next[ZONE_ENCODING_LATE], next[ZONE_DECODING_SPARE]));
     for (enum gpu_zone zone = 0; zone < ZONE_ENCODING; zone++) {
         size_t size = ROUND_UP(next[zone], GPU_CACHE_LINE);
         next[zone] = start;
         start += size;
     }
     next[ZONE_ENCODING] = next[ZONE_DECODING];
-    next[ZONE_ENCODED] = next[ZONE_DECODING_SPARE] = next[ZONE_FILTERED];
+    next[ZONE_ENCODING_LATE] = next[ZONE_DECODING_SPARE] = next[ZONE_FILTERED];
     return start;
 }
 
@@ -211,7 +210,7 @@ static bool fetch_results(struct group_run *run)
         run->spans[count++] = (struct host_span){picture->memory.data, size};
     }
     return run->gpu->fetch(group->queue, run->spans, count,
-                           is_encoded ? run->placement.encoded : run->placement.returned,
+                           is_encoded ? run->placement.memory.encoded : run->placement.returned,
                            run->error);
 }
 

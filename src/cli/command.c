@@ -87,7 +87,7 @@ static const struct option_row rows[] = {
     {"variant", "NAME", 0, FIELD(variant), "force a variant, and with it its device"},
     {"looped", NULL, 0, FIELD(looped), "the same as --variant=looped"},
     {"unrolled", NULL, 0, FIELD(unrolled), "the same as --variant=unrolled"},
-    {"codec", "CODEC", 0, FIELD(codec), "where JPEG is coded: auto (default), cpu or gpu"},
+    {"codec", "CODEC", 0, FIELD(codec), "where PNG and JPEG are coded: auto, cpu or gpu"},
     {"jobs", "N", 'j', FIELD(jobs), "use N threads (default: one for each usable CPU)"},
 
     {"verbose", NULL, 'v', FIELD(verbose), "tell each image's size, variant and times",

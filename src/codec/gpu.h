@@ -10,12 +10,11 @@
 /* The parts of a group's memory on the device. Each of the last three lies over another. */
 enum gpu_zone {
     ZONE_SENT,
-    ZONE_RETURNED, /* pixels for the CPU */
-    ZONE_DECODING, /* the decoder's scratch memory, and its pixels */
-    ZONE_FILTERED, /* the encoder's pixels, and scratch that is spent before ZONE_ENCODED is written
-                    */
-    ZONE_ENCODING, /* its other scratch; over ZONE_DECODING */
-    ZONE_ENCODED,  /* its results, end to end from the zone's start; over ZONE_FILTERED */
+    ZONE_RETURNED,       /* pixels for the CPU */
+    ZONE_DECODING,       /* the decoder's scratch memory, and its pixels */
+    ZONE_FILTERED,       /* the encoder's pixels, and scratch that is spent early */
+    ZONE_ENCODING,       /* more of its scratch; over ZONE_DECODING */
+    ZONE_ENCODING_LATE,  /* over ZONE_FILTERED, for once that is spent */
     ZONE_DECODING_SPARE, /* more of the decoder's scratch; over ZONE_FILTERED */
     GPU_ZONES,
 };
@@ -25,6 +24,7 @@ struct gpu_memory {
     uintptr_t next[GPU_ZONES];
     struct host_span *spans; /* that make up ZONE_SENT; NULL while measuring */
     int span_count;
+    uint8_t *encoded; /* where the encoder will leave its results, end to end; it sets this */
 };
 
 void *gpu_take(struct gpu_memory *memory, enum gpu_zone zone, size_t size);

@@ -1,4 +1,4 @@
-/* How high a band should be, and which device would end a job sooner. docs/architecture.md explains
+/* How high a band should be, and which device would end a job sooner. docs/operations.md explains
  * the model; the cost of each operation lies beside its code. */
 #ifndef GRAPH_FORECAST_H
 #define GRAPH_FORECAST_H

@@ -21,7 +21,7 @@ __typeof__(gpu_run_png_pass) __real_gpu_run_png_pass, __wrap_gpu_run_png_pass;
 
 void *__wrap_gpu_take(struct gpu_memory *memory, enum gpu_zone zone, size_t size)
 {
-    if (zone != ZONE_DECODING && zone != ZONE_DECODING_SPARE && zone != ZONE_ENCODING)
+    if (zone == ZONE_SENT || zone == ZONE_RETURNED || zone == ZONE_FILTERED)
         return __real_gpu_take(memory, zone, size);
     uint8_t *part = __real_gpu_take(memory, zone, size + FENCE_BYTES);
     if (!memory->spans) { /* a new group is being measured */
@@ -34,13 +34,20 @@ void *__wrap_gpu_take(struct gpu_memory *memory, enum gpu_zone zone, size_t size
     return memset(part, JUNK, size);
 }
 
-/* The halves' zones overlap, so only the pass's own are fenced. */
+/* Zones lie over one another, and the last pass joins the records over a whole one. */
+static bool is_fenced(enum gpu_zone zone, enum png_pass pass)
+{
+    if (zone == ZONE_ENCODING)
+        return pass >= PNG_PREDICT && pass != PNG_GATHER;
+    return zone == ZONE_ENCODING_LATE ? pass > PNG_PREDICT : pass < PNG_PREDICT;
+}
+
 bool __wrap_gpu_run_png_pass(struct queue *queue, enum png_pass pass,
                              const struct png_launch *launch, int blocks,
                              struct gpufilter_error *error)
 {
     for (int i = 0; i < fence_count; i++)
-        if ((fences[i].zone == ZONE_ENCODING) == (pass >= PNG_PREDICT))
+        if (is_fenced(fences[i].zone, pass))
             ASAN_POISON_MEMORY_REGION(fences[i].start, FENCE_BYTES);
     bool has_run = __real_gpu_run_png_pass(queue, pass, launch, blocks, error);
     for (int i = 0; i < fence_count; i++)

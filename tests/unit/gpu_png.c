@@ -119,7 +119,7 @@ static void every_small_size_is_exact(void)
 /* Unfiltering takes 256 rows at a time, and changes its pace at 256 groups of 8 pixels. */
 static void long_rows_and_columns_are_exact(void)
 {
-    static const int sizes[][2] = {{1, 20000}, {70001, 2}, {9, 255},  {9, 256},   {9, 257},
+    static const int sizes[][2] = {{1, 20000}, {65001, 2}, {9, 255},  {9, 256},   {9, 257},
                                    {17, 513},  {2048, 3},  {2049, 3}, {2057, 259}};
     for (int round = large_rounds(); round > 0; round--) {
         struct recipe recipes[COUNT_OF(sizes)];

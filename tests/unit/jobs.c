@@ -554,6 +554,15 @@ static long peak_kilobytes(void)
 }
 
 /* Comes first, while the peak is low. All of the source's rows are the same memory. */
+static bool has_tiff(void)
+{
+    struct gpufilter_job job =
+        JOB_FOR_TEXT(new_filter(NULL, "format", "tiff", NULL), "P5 1 1 255 x");
+    bool is_written = gpufilter_run(reference, &job, 1, NULL) == GPUFILTER_OK;
+    free_jobs(&job, 1);
+    return is_written;
+}
+
 static void memory_does_not_follow_a_huge_tiff(void)
 {
     enum { SIDE = 8000, SMALL = 50, LEVEL = 77 };
@@ -607,7 +616,10 @@ int main(void)
     if (!mkdtemp(folder) || chdir(folder) != 0)
         abort();
     reference = gpufilter_context_new("cpu", NULL, NULL);
-    RUN(memory_does_not_follow_a_huge_tiff);
+    if (has_tiff())
+        RUN(memory_does_not_follow_a_huge_tiff);
+    else
+        tap_skip_case("it needs libtiff", "memory_does_not_follow_a_huge_tiff");
     RUN(collisions_and_nonsense_fail_before_any_job_begins);
     test_site("cpu");
     test_site("gpu");

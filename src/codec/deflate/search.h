@@ -21,6 +21,7 @@ SEARCHING rating lengthen(const struct matcher *matcher, const struct site *site
             break;
         int offset = rated_length(best) + 1 - WORD;
         uint64_t bucket = matcher->tables->by_long_hash[long_hash(load_word(site->bytes + offset))];
+        expect_bucket(site, site->position + offset, bucket);
         for (; bucket; bucket >>= 16)
             best = try_distance(site, (uint16_t)(site->position + offset - bucket), best);
     }
@@ -33,6 +34,7 @@ SEARCHING struct match search(struct matcher *matcher, int position, bool thorou
     const struct site site = site_at(matcher, position);
     uint64_t word = load_word(site.bytes), bucket = matcher->tables->by_long_hash[long_hash(word)];
     uint16_t similar = matcher->tables->by_short_hash[short_hash(word)];
+    expect_bucket(&site, position, bucket);
     remember(matcher, position, word, bucket);
     matcher->searches++;
 
@@ -105,6 +107,7 @@ SEARCHING int match_block(struct matcher *matcher, struct sequence *sequences)
             position = pass_misses(matcher, position, MIN(search_end, block_end));
             continue;
         }
+        expect_searches(matcher, position + match.length);
         int unseen = position + 1;
         if (thorough && match.length < MAX_MATCH) {
             struct match next = search(matcher, unseen++, true);

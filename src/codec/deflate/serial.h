@@ -41,6 +41,18 @@ SEARCHING void remember_position(struct matcher *matcher, int position)
     remember(matcher, position, word, matcher->tables->by_long_hash[long_hash(word)]);
 }
 
+/* Hints that the distances from `position` to those in the bucket will be tried, and that searches
+ * will soon begin at `position`. A CPU runs ahead by itself. */
+SEARCHING void expect_bucket(const struct site *site, int position, uint64_t bucket)
+{
+    (void)site, (void)position, (void)bucket;
+}
+
+SEARCHING void expect_searches(const struct matcher *matcher, int position)
+{
+    (void)matcher, (void)position;
+}
+
 /* May do the searches from `position` on that are misses, and return the position of the next. */
 SEARCHING int pass_misses(struct matcher *matcher, int position, int end)
 {

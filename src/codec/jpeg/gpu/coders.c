@@ -111,10 +111,10 @@ static void place_encodings(const struct gpu_codings *codings, struct gpu_memory
     int rows = 0;
     for (int i = 0; i < codings->count; i++)
         rows += ((struct jpeg_encoding *)codings->on_host[i])->frame.mcus_down;
+    memory->encoded = gpu_take(memory, ZONE_ENCODING_LATE, 0);
     struct jpeg_rows all = {
         gpu_send(memory, jpeg_standard_codes(), sizeof(struct huffman_codes[2])),
-        gpu_take(memory, ZONE_ENCODING, (rows + 1) * sizeof *all.starts),
-        gpu_take(memory, ZONE_ENCODED, 0), rows};
+        gpu_take(memory, ZONE_ENCODING, (rows + 1) * sizeof *all.starts), memory->encoded, rows};
     for (int i = 0, row = 0; i < codings->count; i++) {
         struct jpeg_encoding *encoding = (struct jpeg_encoding *)codings->on_host[i];
         size_t coded_bytes = (size_t)encoding->row_room * encoding->frame.mcus_down;
@@ -124,7 +124,7 @@ static void place_encodings(const struct gpu_codings *codings, struct gpu_memory
         encoding->planes =
             gpu_take(memory, ZONE_FILTERED, (size_t)frame_blocks(&encoding->frame) * BLOCK_SAMPLES);
         encoding->rows = gpu_take(memory, ZONE_ENCODING, coded_bytes);
-        gpu_take(memory, ZONE_ENCODED, coded_bytes);
+        gpu_take(memory, ZONE_ENCODING_LATE, coded_bytes);
     }
 }
 

@@ -200,12 +200,11 @@ static bool prepare(struct gpu_coding *coding, const struct picture *picture,
     encoding->piece_rows = MIN(piece_rows(row_bytes, options->compression), picture->height);
     encoding->piece_count = DIVIDE_UP(picture->height, encoding->piece_rows);
     uint32_t size = encoding->piece_rows * (1 + row_bytes);
-    /* A piece is the CPU's if it has a match in every word, or if it fools the sampling of its
-     * literals into over 9 bits a byte. That is usual only where the samples fall in few columns.
-     */
+    /* A piece is the CPU's if it fools the sampling of its literals into over 9 bits a byte. That
+     * is usual only where the samples fall in few columns. */
     uint32_t deflated =
         (1 + row_bytes) % SAMPLE_STEP ? size + size / 8 + 4096 : (uint32_t)deflated_bound(size);
-    uint32_t sequences = MIN(size / MIN_MATCH, size / WORD + BLOCK_SEQUENCES);
+    uint32_t sequences = size / MIN_MATCH;
     uint32_t blocks = size / BLOCK_LITERALS + sequences / BLOCK_SEQUENCES + 2;
     encoding->room =
         (struct piece_room){ROUND_UP(size, 16), sequences + blocks, blocks, record_size(deflated)};
@@ -217,8 +216,10 @@ static void place_encodings(const struct gpu_codings *codings, struct gpu_memory
     int pieces = 0;
     for (int i = 0; i < codings->count; i++)
         pieces += ((struct png_encoding *)codings->on_host[i])->piece_count;
-    struct png_records all = {gpu_take(memory, ZONE_ENCODING, (pieces + 1) * sizeof *all.starts),
-                              gpu_take(memory, ZONE_ENCODED, 0), pieces};
+    uint32_t *starts = gpu_take(memory, ZONE_ENCODING, (pieces + 1) * sizeof *starts);
+    /* The records are joined over all that they were made from, which is larger. */
+    memory->encoded = gpu_take(memory, ZONE_ENCODING, 0);
+    struct png_records all = {starts, memory->encoded, pieces};
     for (int i = 0, piece = 0; i < codings->count; i++) {
         struct png_encoding *encoding = (struct png_encoding *)codings->on_host[i];
         struct piece_room room = encoding->room;
@@ -227,13 +228,12 @@ static void place_encodings(const struct gpu_codings *codings, struct gpu_memory
         encoding->first_piece = piece;
         piece += encoding->piece_count;
         encoding->filtered = gpu_take(memory, ZONE_ENCODING, count * room.filtered + 2 * MAX_MATCH);
-        encoding->tables = gpu_take(memory, ZONE_ENCODING, count * sizeof *encoding->tables);
+        encoding->searches = gpu_take(memory, ZONE_ENCODING, count * sizeof *encoding->searches);
         encoding->sequences =
             gpu_take(memory, ZONE_ENCODING, count * room.sequences * sizeof(struct sequence));
         encoding->blocks =
             gpu_take(memory, ZONE_ENCODING, count * room.blocks * sizeof *encoding->blocks);
-        encoding->records = gpu_take(memory, ZONE_ENCODING, count * room.record);
-        gpu_take(memory, ZONE_ENCODED, count * room.record);
+        encoding->records = gpu_take(memory, ZONE_ENCODING_LATE, count * room.record);
     }
 }
 

@@ -18,10 +18,12 @@ enum png_pass {
     PNG_UNFILTER, /* one thread block for a picture */
     PNG_EXPAND,   /* a palette, or a colour key */
     PNG_PREDICT,  /* chooses a predictor and filters; a warp for each row */
-    PNG_MATCH,    /* finds each piece's matches and makes its codes; a warp for each */
-    PNG_WRITE,    /* each piece's bits */
-    PNG_LINE_UP,  /* turns the pieces' sizes into their starts; one thread block for the group */
-    PNG_GATHER,   /* joins the pieces */
+    PNG_PRICE, /* estimates what each piece's literals cost; a warp for each, as in the next two */
+    PNG_MATCH, /* finds its matches, with so little shared memory that the most warps fit */
+    PNG_PLAN,  /* makes its blocks' codes */
+    PNG_WRITE, /* each piece's bits */
+    PNG_LINE_UP, /* turns the pieces' sizes into their starts; one thread block for the group */
+    PNG_GATHER,  /* joins the pieces */
     PNG_PASSES,
 };
 
@@ -29,7 +31,7 @@ PORTABLE int png_pass_threads(enum png_pass pass)
 {
     if (pass == PNG_UNFILTER)
         return WAVEFRONT_THREADS;
-    return pass == PNG_FIND || pass == PNG_PREDICT || pass == PNG_MATCH ? PNG_LANES : PNG_THREADS;
+    return pass == PNG_FIND || (pass >= PNG_PREDICT && pass <= PNG_PLAN) ? PNG_LANES : PNG_THREADS;
 }
 
 /* Decoding */
@@ -120,9 +122,14 @@ struct block_header {
 
 /* All that its bits follow from. */
 struct planned_block {
-    uint32_t sequence_count; /* 0 in a piece's first if there was no room for them all */
+    uint32_t sequence_count;
     uint32_t header_bits;
     struct block_header header;
+};
+
+struct search_memory {
+    struct match_tables tables;
+    uint8_t surcharges[256];
 };
 
 /* Each piece has so many of these, one after another. */
@@ -138,7 +145,7 @@ struct png_encoding {
     struct png_records group;
     int first_piece; /* among those */
     uint8_t *filtered;
-    struct match_tables *tables;
+    struct search_memory *searches;
     struct sequence *sequences;
     struct planned_block *blocks;
     uint8_t *records;
