@@ -73,12 +73,18 @@ static bool make_narrowest(char *pattern, const char *a, const char *b)
     }
 }
 
-/* If a pattern finds just the two, so does the narrowest one that fits them. Files that are no
- * pictures do not count, since a list of extensions would leave those out. */
+static bool have_one_extension(const char *a, const char *b)
+{
+    return strcmp(path_extension(a), path_extension(b)) == 0;
+}
+
+/* If a pattern finds just the two, so does the narrowest one that fits them, among the files with
+ * their extensions. A list of extensions leaves out the others, and gives its own order. */
 bool pattern_may_give(const char *first, const char *second)
 {
     char pattern[3 * PATH_MAX];
-    if (strlen(first) >= PATH_MAX || !may_be_sorted(first, second) ||
+    if (strlen(first) >= PATH_MAX ||
+        (have_one_extension(first, second) && !may_be_sorted(first, second)) ||
         !make_narrowest(pattern, first, second))
         return false;
     glob_t found = {0};
@@ -86,8 +92,8 @@ bool pattern_may_give(const char *first, const char *second)
     bool finds_another = false;
     for (size_t i = 0; i < count; i++) {
         const char *name = found.gl_pathv[i];
-        finds_another |= path_format(name) != FORMAT_NONE && strcmp(name, first) != 0 &&
-                         strcmp(name, second) != 0;
+        finds_another |= (have_one_extension(name, first) || have_one_extension(name, second)) &&
+                         strcmp(name, first) != 0 && strcmp(name, second) != 0;
     }
     globfree(&found);
     return !finds_another;

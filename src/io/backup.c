@@ -1,6 +1,7 @@
 #include "io/backup.h"
 
 #include "codec/codec.h"
+#include "io/path.h"
 #include "io/temporary.h"
 
 #include <errno.h>
@@ -15,7 +16,9 @@ bool backup_is_needed(const char *path, const struct digest *replacement)
     if (!digest_of_file(&old, path))
         return true;
     mark = mark_for(&old);
-    return file_may_be_picture((struct bytes){old.start, MIN(old.size, sizeof old.start)}) &&
+    /* Under a name that is none of ours it may be a raw file or a video, of any signature. */
+    struct bytes start = {old.start, MIN(old.size, sizeof old.start)};
+    return (path_format(path) == FORMAT_NONE ? old.size > 0 : file_may_be_picture(start)) &&
            !mark_fits(&mark, replacement);
 }
 

@@ -43,6 +43,9 @@ def attributes(scratch_folder):
         ("a.jpg", "B.jpg", ""),
         ("a.png", "b.jpg", ""),
         ("a.jpg", "b.JPG", "notes.txt"),
+        ("a.jpg", "b.jpeg", "logo.png"),
+        ("photo.jpg", "chart.png", ""),
+        ("IMG_2.jpg", "DSC_1.JPG", "c.png"),
         ("img9.jpg", "img10.jpg", "other.jpg"),
         ("img1.jpg", "img2.jpg", "img10.jpg"),
         ("in/[a] 1.jpg", "in/[a] é.jpg", "in/b.jpg"),
@@ -75,6 +78,14 @@ def test_only_pictures_are_kept(content):
     Path("b.png").write_bytes(content)
     assert not gpufilter(BLUR, "a.png", "b.png").stderr
     assert sorted(files_below()) == ["a.png", "b.png"]
+
+
+@pytest.mark.parametrize("name", ["P1.ORF", "P1.MOV"])
+def test_a_photos_companion_of_unknown_format_is_kept(name):
+    write_images("P1.JPG")
+    Path(name).write_bytes(b"IIRO and so on")
+    assert b".~1~" in gpufilter(BLUR, "-fpng", "P1.JPG", name).stderr
+    assert files_below()[f"{name}.~1~"] == b"IIRO and so on"
 
 
 @pytest.mark.parametrize("output", ["out.png", "out.tif"])
