@@ -119,6 +119,20 @@ def test_what_is_left_out_is_blank(compression, planar, tile):
 
 
 @pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize("tile", [None, (16, 16)])
+def test_counts_that_were_never_filled_in_blank_nothing(planar, tile):
+    def without_counts(compression):
+        tags = page(PIXELS, compression=compression, planar=planar, tile=tile, rows=16)
+        counts = tags[t.TILE_SIZES if tile else t.STRIP_SIZES][1]
+        counts[:] = [0] * len(counts)
+        return tiff(tags)
+
+    assert np.array_equal(forgiven(without_counts(t.PLAIN), "byte counts"), PIXELS)
+    Path("in").write_bytes(without_counts(t.DEFLATE))
+    assert b"byte count of 0" in gpufilter("in", "out.png", status=1).stderr
+
+
+@pytest.mark.parametrize("planar", [False, True])
 def test_blank_ycbcr_is_black(planar):
     tags = page(PIXELS, {t.PHOTOMETRIC: t.YCBCR, 530: (t.SHORT, [1, 1])}, planar=planar, rows=16)
     tags[t.STRIP_SIZES][1][1::2] = [0] * (3 if planar else 1)

@@ -82,15 +82,31 @@ static struct strile_place place_of(const struct strile_reader *reader, uint32_t
             page->strile_height;
     uint64_t offset = libtiff.TIFFGetStrileOffset(own_tiff(reader), strile);
     uint64_t size = offset > 0 ? libtiff.TIFFGetStrileByteCount(own_tiff(reader), strile) : 0;
+    int height = MIN(page->strile_height, page->height - y);
+    if (offset > 0 && reader->lacks_counts)
+        size = stored_bytes(reader, page->is_tiled ? page->strile_height : height);
     return (struct strile_place){reader->planes[0].input, offset, size,
-                                 MIN(page->strile_width, page->width - x),
-                                 MIN(page->strile_height, page->height - y)};
+                                 MIN(page->strile_width, page->width - x), height};
+}
+
+/* Striles that are all blank take no room. If theirs differ, the counts were never filled in. */
+static bool lacks_counts(const struct strile_reader *reader, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (place_of(reader, i).size > 0)
+            return false;
+    return place_of(reader, 0).offset != (count > 1 ? place_of(reader, count - 1).offset : 0);
 }
 
 static bool survey_striles(struct strile_reader *reader, uint64_t *largest,
                            struct gpufilter_error *error)
 {
     uint32_t count = tiff_handle_strile_count(&reader->planes[0].handle);
+    reader->lacks_counts =
+        reader->page->compression != COMPRESSION_OJPEG && lacks_counts(reader, count);
+    if (reader->lacks_counts && reader->page->compression != COMPRESSION_NONE)
+        return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: every %s has a byte count of 0",
+                    strile_word(reader->page));
     for (uint32_t i = 0; i < count; i++) {
         struct strile_place place = place_of(reader, i);
         if (place.size == 0 && i >= reader->page->listed_striles)
@@ -408,6 +424,8 @@ void striles_finish(const struct strile_reader *reader, struct picture *picture)
     if (reader->planes[0].handle.is_clipped)
         warnings_add(warnings,
                      "a byte count runs past the end of the file, but every pixel is there");
+    if (reader->lacks_counts)
+        warnings_add(warnings, "the byte counts are all 0, but every pixel is there");
     if (reader->has_long_run)
         warnings_add(warnings,
                      "a run goes on past the end of its %s, so the picture may be damaged",

@@ -30,7 +30,7 @@ struct strile_reader {
     struct buffer slab;
     size_t held_bytes;
     uint64_t end; /* of the page's data in the file */
-    bool has_blanks, has_long_run;
+    bool has_blanks, has_long_run, lacks_counts;
     int64_t made_up_rows; /* of a fax */
 };
 
