@@ -1,5 +1,7 @@
 #include "ops/traits.h"
 
+#include "ops/bilateral/bilateral.h"
+
 static bool only_moves_pixels(const struct step *step)
 {
     return step->kind == STEP_CROP ||
@@ -40,25 +42,37 @@ bool filter_keeps_bilevel(const struct filter *filter)
     return is_bilevel;
 }
 
-static bool blurs_widely(const struct step *step)
+/* The longer side of what it smooths over; 1 for a step that smooths nothing. */
+static int window_side(const struct step *step)
 {
-    enum { WIDEST_SLIGHT_BLUR = 9 }; /* gauss9's taps */
-    if (step->kind == STEP_RANK)
-        return MAX(step->ranking.width, step->ranking.height) > WIDEST_SLIGHT_BLUR;
-    if (step->kind != STEP_CONVOLVE)
-        return step->kind == STEP_RELATIVE_GAUSS;
     const struct convolution *convolution = &step->convolution;
-    return convolution->combine == COMBINE_SUM && convolution->kernel_count == 1 &&
-           MAX(convolution->kernels->width, convolution->kernels->height) > WIDEST_SLIGHT_BLUR;
+    switch (step->kind) {
+    case STEP_RANK:
+        return MAX(step->ranking.width, step->ranking.height);
+    case STEP_ADAPTIVE:
+        return step->adaptive.side;
+    case STEP_BILATERAL:
+        return 2 * bilateral_radius(&step->bilateral) + 1;
+    case STEP_RELATIVE_GAUSS:
+        return MAX_TAPS;
+    case STEP_CONVOLVE:
+        return convolution->combine == COMBINE_SUM && convolution->kernel_count == 1
+                   ? MAX(convolution->kernels->width, convolution->kernels->height)
+                   : 1;
+    default:
+        return 1;
+    }
 }
 
 bool filter_hides(const struct filter *filter)
 {
+    enum { WIDEST_SLIGHT_BLUR = 9 }; /* gauss9's taps */
     int regional_steps = filter_has_regions(filter) ? filter_regional_steps(filter) : 0;
-    for (int i = 0; i < filter->step_count; i++) {
+    for (int i = 0, side = 1; i < filter->step_count; i++) {
         enum step_kind kind = filter->steps[i].kind;
+        side += i < regional_steps ? window_side(&filter->steps[i]) - 1 : 0;
         if (kind == STEP_FILL || kind == STEP_PIXELATE || kind == STEP_RELATIVE_PIXELATE ||
-            (i < regional_steps && blurs_widely(&filter->steps[i])))
+            side > WIDEST_SLIGHT_BLUR)
             return true;
     }
     return filter->needs_regions;

@@ -15,10 +15,11 @@ struct size_tally {
 void picture_size_read(struct detection *box, const char *width, const char *height,
                        struct size_tally *tally);
 
-/* Most rows decide, since a box that was clipped may keep its former size beside its corners. */
+/* Most rows decide, since a box that was clipped may keep its former size beside its corners.
+ * If none speaks, a stated size is checked. */
 static inline bool size_tally_shows_pictures(struct size_tally tally)
 {
-    return tally.of_pictures > tally.of_boxes;
+    return tally.of_pictures > tally.of_boxes || tally.of_boxes == 0;
 }
 
 #endif

@@ -334,6 +334,7 @@ def test_other_rows_tell_whose_size_a_box_at_the_origin_has():
     )
     assert hide(table.format("10,10")) == ""
     check("out/a.png", (0, 0, 50, 25))
+    assert "a picture of 50x25" in hide(table[: table.index("b.png")], status=1)
 
 
 @pytest.mark.parametrize("link", ["0.png", "z.png"])
