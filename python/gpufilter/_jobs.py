@@ -282,9 +282,10 @@ class Jobs:
         if error.cause == Cause.WRONG_ARRAY and is_batch:
             advice = "a batch has one size, which steps such as 'cover:256', 'crop:224' give"
             return ValueError(f"{name}: {error}; {advice}")
-        is_bad_file = error.status == _library.FAILED and bool(number or self._names)
-        if not is_bad_file or error.cause == Cause.NO_MEMORY:
+        if error.status != _library.FAILED or error.cause == Cause.NO_MEMORY:
             return error.exception(name)
+        if not number and not self._names:  # an array that the format or the steps cannot take
+            return ValueError(f"{name}: {error}" if name else str(error))
         # The number chooses the subclass, such as FileNotFoundError.
         output = self._output_names[index] if self._output_names else None
         return OSError(number or errno.EBADMSG, str(error), name, None, output)

@@ -76,7 +76,11 @@ static bool check_format(struct job_state *job, const struct picture *input, enu
     struct write_options options = job_write_options(job, format);
     options.is_bilevel |= format_is_bilevel(format) && input->is_bilevel && !input->is_ranged &&
                           filter_keeps_bilevel(job->job->filter);
-    return write_options_check(&options, error);
+    if (write_options_check(&options, error))
+        return true;
+    if (job->job->output.format == FORMAT_NONE) /* it followed the file, which is thus at fault */
+        error->status = GPUFILTER_FAILED;
+    return false;
 }
 
 static bool can_keep_coefficients(const struct target *target, struct job_state *job)

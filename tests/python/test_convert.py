@@ -12,6 +12,7 @@ import warnings
 from pathlib import Path
 
 import gpufilter
+import numpy as np
 import pytest
 from PIL import Image
 from samples import (
@@ -270,3 +271,15 @@ def test_info_reads_only_the_header():
     with pytest.raises(OSError, match="max_pixels"):
         gpufilter.info(b"P5 100000 100000 255 ")
     assert gpufilter.info(b"P5 100000 100000 255 ", max_pixels=10**10).width == 100000
+
+
+def test_a_file_whose_own_format_cannot_take_the_options_fails_alone():
+    png = gpufilter.convert(JPEG, format="png")
+    refused, converted = gpufilter.convert([JPEG, png], lossless=True, errors="return")
+    assert isinstance(refused, OSError) and "cannot be lossless" in str(refused)
+    assert converted == gpufilter.convert(png, lossless=True)
+
+
+def test_an_array_too_large_for_the_format_is_a_wrong_argument():
+    with pytest.raises(ValueError, match="65500"):
+        gpufilter.encode(np.zeros((1, 70000), np.uint8), "jpeg")
