@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
-"""Times the Python package's convert() and encode() beside Pillow, pyvips, the command and
-torchvision, and checks their results. Prints Markdown. The package must be installed, or on
-PYTHONPATH."""
+"""Times the Python package's calls on files beside Pillow, pyvips, the command and torchvision,
+and checks their results. Prints Markdown. The package must be installed, or on PYTHONPATH."""
 
 import functools
 import importlib.util
@@ -10,6 +9,7 @@ import multiprocessing
 import re
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -180,7 +180,35 @@ def encode(options: Options, folder: Path) -> None:
     row("torchvision's `encode_jpeg`", f"{theirs / 1e3:,.2f}", "")
 
 
-SECTIONS = {section.__name__: section for section in (thumbnail, photos, encode)}
+def png(options: Options, folder: Path) -> None:
+    import torch
+
+    files = replace(batches.BATCHES["small-png"][1], count=16 * BATCH)
+    batches.write_files(files, options, folder / "in")
+    paths, timed = sorted((folder / "in").iterdir()), frameworks.gpu_timer(options)
+    lists = [paths[start : start + BATCH] for start in range(0, len(paths), BATCH)]
+
+    def rate(steps: tuple[str, ...], device: str) -> float:
+        def read_all() -> None:
+            for files in lists:
+                gpufilter.read(files, *steps, stack=bool(steps), device=device)
+
+        return len(paths) / timed(read_all) * 1e6
+
+    harness.table(
+        f"Reading PNGs of about 500 x 375, in batches of {BATCH}",
+        "Images a second, from the page cache. The target is 2.5 times the CPU's speed.",
+        *("steps", "on the CPU", "into GPU memory", "lead"),
+    )
+    for steps in (), frameworks.TRANSFORM:
+        arrays = (gpufilter.read(lists[0], *steps, device=device) for device in ("cuda", "cpu"))
+        for on_gpu, on_cpu in zip(*arrays, strict=True):
+            check("read", torch.from_dlpack(on_gpu), on_cpu)
+        cpu, gpu = rate(steps, "cpu"), rate(steps, "cuda")
+        row(" ".join(steps) or "none", f"{cpu:,.0f}", f"{gpu:,.0f}", lead(gpu, cpu, 2.5))
+
+
+SECTIONS = {section.__name__: section for section in (thumbnail, photos, encode, png)}
 
 
 def main() -> None:
