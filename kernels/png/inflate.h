@@ -116,7 +116,7 @@ struct survey {
 /* How far a thread block has come in its stretch. It is the same in every thread. */
 struct progress {
     uint32_t stretch, bit, size;
-    int patience; /* falls with each round of work, so that no stream takes long */
+    int patience; /* falls with each round of work, so that no stretch takes long */
 };
 
 /* A thread begins this far before its span, to be in step by then. */
@@ -171,6 +171,18 @@ ON_DEVICE int settle_spans(struct survey *survey, int count, struct progress *pr
     }
 }
 
+/* Empty blocks take time though no room, so they have a limit too. A flush makes up to two. */
+ON_DEVICE bool note_nothing(struct png_decoding *decoding, struct survey *survey)
+{
+    EACH_THREAD (thread)
+        if (thread == 0)
+            survey->section = atomic_add(&decoding->empty_count, 1);
+    barrier();
+    bool is_allowed = survey->section < 3 * decoding->most_sections;
+    barrier();
+    return is_allowed;
+}
+
 /* Notes what lies from the bit of `progress` to `end`, and moves on. False if there is no room. */
 ON_DEVICE bool note_section(struct png_decoding *decoding, struct survey *survey,
                             struct progress *progress, uint32_t end, uint32_t size, int spans)
@@ -181,7 +193,7 @@ ON_DEVICE bool note_section(struct png_decoding *decoding, struct survey *survey
     if (end > decoding->bits || progress->size > decoding->filtered_size)
         return false;
     if (size == 0)
-        return true;
+        return note_nothing(decoding, survey);
     EACH_THREAD (thread) {
         if (thread == 0) {
             survey->first_span = atomic_add(&decoding->span_count, spans);

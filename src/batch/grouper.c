@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum {
-    /* Eight photographs of 3 MP. With the chains' scratch, all streams then take under 3 GB. */
+    /* Eight photographs of 3 MP. With the chains' scratch, all streams then take under 3 GB,
+     * unless their coders are wide. */
     USUAL_GROUP_BYTES = 256 << 20,
     /* A picture that needs more than this, with its scratch, runs on as many times fewer streams.
      */
@@ -53,12 +54,17 @@ static int group_pictures(const struct grouper *grouper)
                     MAX_GROUP_PICTURES);
 }
 
-static size_t group_bytes_for(const struct grouper *grouper, const struct gpu_job *job)
+static int width_for(const struct grouper *grouper, const struct gpu_job *job)
 {
     struct gpu_coders coders = job->picture.coders;
     int width = MAX(coders.decoder ? coders.decoder->coder.width : 1,
                     coders.encoder ? coders.encoder->coder.width : 1);
-    return MAX(grouper->group_bytes * MIN(width, grouper->most_width), 1);
+    return MIN(width, grouper->most_width);
+}
+
+static size_t group_bytes_for(const struct grouper *grouper, const struct gpu_job *job)
+{
+    return MAX(grouper->group_bytes * width_for(grouper, job), 1);
 }
 
 static double groups_in(const struct grouper *grouper, const struct gpu_job_list *lane)
@@ -125,6 +131,7 @@ static void close_grouper(struct grouper *grouper)
     for (int i = 0; i < GPU_LANES; i++)
         list_append(&grouper->declined, &grouper->lanes[i]);
     pthread_cond_broadcast(&grouper->has_group);
+    pthread_cond_broadcast(&grouper->is_recalled);
 }
 
 /* One of the grouper's own threads. */
@@ -187,9 +194,12 @@ static bool retry_with_less(struct stream *stream)
     if (grouper->serving != stream->bit) {
         grouper->serving &= ~stream->bit;
     } else if (stream->jobs.count > 1 || stream->jobs.device_bytes < stream->group.usual_bytes) {
-        grouper->group_bytes = MIN(stream->jobs.device_bytes, grouper->group_bytes) / 2;
+        size_t tried = stream->jobs.device_bytes / width_for(grouper, stream->jobs.first);
+        grouper->group_bytes = MIN(tried, grouper->group_bytes) / 2;
         grouper->successes = 0;
-    } else {
+    } else { /* that picture was the cause */
+        grouper->serving = (1U << grouper->streams_begun) - 1;
+        pthread_cond_broadcast(&grouper->is_recalled);
         return false;
     }
     list_append(&stream->jobs, lane);
@@ -270,8 +280,10 @@ static void *run_stream(void *context)
     else if (grouper->state == GROUPER_STARTING)
         grouper->state = GROUPER_OPEN;
     team_wake(grouper->team);
-    while (grouper->state == GROUPER_OPEN && grouper->serving & stream.bit) {
-        if (take_group(&stream))
+    while (stream.gpu && grouper->state == GROUPER_OPEN) {
+        if (!(grouper->serving & stream.bit))
+            pthread_cond_wait(&grouper->is_recalled, &grouper->team->lock);
+        else if (take_group(&stream))
             serve_group(&stream);
         else
             pthread_cond_wait(&grouper->has_group, &grouper->team->lock);
@@ -306,6 +318,7 @@ void grouper_init(struct grouper *grouper, struct engine *engine, struct reporte
                                 .team = team,
                                 .share = share_among(team->threads),
                                 .has_group = PTHREAD_COND_INITIALIZER,
+                                .is_recalled = PTHREAD_COND_INITIALIZER,
                                 .group_bytes = USUAL_GROUP_BYTES,
                                 .most_width = 1};
 }

@@ -46,7 +46,7 @@ struct grouper {
     struct queue *queues[GPU_STREAMS]; /* which outlast those threads */
     int stream_count, streams_begun, streams_busy;
     unsigned serving; /* a bit for each stream that has begun and not retired */
-    pthread_cond_t has_group;
+    pthread_cond_t has_group, is_recalled; /* retired streams wait for the second */
     double busy_since_ms;
     size_t group_bytes; /* of the GPU's memory; it shrinks when that runs short */
     int most_width;     /* of a group, in those */

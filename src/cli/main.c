@@ -43,11 +43,10 @@ static enum gpufilter_status answer_query(const struct settings *settings)
 static enum gpufilter_status filter_files(const struct settings *settings,
                                           const struct warnings *warnings)
 {
-    enum { LONG_BATCH = 1000 };
     struct job_list list = {0};
     struct gpufilter_error error;
     bool is_listed = job_list_init(&list, settings, warnings, &error);
-    process_hasten_cuda_start(list.count >= LONG_BATCH);
+    process_hasten_cuda_start(list.jobs, list.count);
     enum gpufilter_status status = is_listed ? run_jobs(&list, settings) : fail(&error);
     if (settings->command->dry_run)
         status = finish_text(status);

@@ -116,8 +116,13 @@ bool process_set_up(struct gpufilter_error *error)
     return FAIL(error, GPUFILTER_FAILED, "cannot start: %s", strerror(errno));
 }
 
-void process_hasten_cuda_start(bool has_long_batch)
+void process_hasten_cuda_start(const struct job *jobs, size_t count)
 {
+    enum { LONG_BATCH = 1000, MANY_PNGS = 200 };
+    size_t pngs = 0;
+    for (size_t i = 0; i < count; i++)
+        pngs += jobs[i].output.format == FORMAT_PNG;
+    const char *queues = count >= LONG_BATCH ? "2" : "1";
     /* If this fails, CUDA only starts later. */
-    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", has_long_batch ? "2" : "1", 0);
+    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", pngs >= MANY_PNGS ? "4" : queues, 0);
 }

@@ -294,6 +294,16 @@ def test_bad_files_fail_as_on_the_cpu_and_spare_their_neighbours(program):
     assert batch.coded_on_gpu() == files.keys() - bad.keys()
 
 
+def test_a_stream_of_little_but_empty_blocks_is_left_to_the_cpu(program):
+    good = file_bytes(scene(20, 15))
+    stream, empty = zlib.compress(rows_of(good)), b"\0\0\0\xff\xff"
+    files = {
+        f"{count}.png": with_stream(good, stream[:2] + empty * count + stream[2:])
+        for count in (30, 3000)
+    }
+    assert compare_codecs(program, files).coded_on_gpu() == {"30.png"}
+
+
 def spoil(data, generator):
     at, length = generator.randrange(len(data)), generator.choice([1, 1, 2, 3, 9, 40])
     return data[:at] + generator.choice(

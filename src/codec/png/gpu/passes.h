@@ -92,7 +92,7 @@ struct png_decoding {
     struct image stored; /* `pixels`, unless they must be expanded */
 
     /* The passes change these, which start as 0. */
-    uint32_t section_count, span_count, is_linked, tiles_taken;
+    uint32_t section_count, span_count, empty_count, is_linked, tiles_taken;
     unsigned long long adler_sums[2];
 };
 
