@@ -81,7 +81,7 @@ struct device_methods {
     bool (*reserve)(struct buffer *buffer, size_t size, struct gpufilter_error *error);
 
     /* A GPU's alone, as are the rest. Between a picture on the host, which may be scattered, need
-     * not be pinned and is done with on return, and one on the GPU with a positive stride. */
+     * not be pinned and is done with on return, and one on the GPU that the queue placed. */
     bool (*copy)(struct queue *queue, const struct view *to, const struct view *from,
                  struct gpufilter_error *error);
 

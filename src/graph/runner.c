@@ -154,11 +154,14 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
         latest = task.destination;
     }
     latest = view_part(&latest, wanted);
-    if (latest.on_gpu || !target.on_gpu)
+    bool is_in_slot = false; /* a crop alone leaves it in the caller's array */
+    for (int i = first; i < end; i++)
+        is_in_slot |= !chain_node(chain, runner->size, i)->operation->only_selects;
+    if (latest.on_gpu == target.on_gpu || (latest.on_gpu && is_in_slot))
         return copy(runner, target, latest);
-    struct view uploaded;
-    return place_next(runner, &uploaded, (struct shape){.layout = latest.image.layout}, wanted) &&
-           copy(runner, uploaded, latest) && copy(runner, target, uploaded);
+    struct view staged;
+    return place_next(runner, &staged, (struct shape){.layout = latest.image.layout}, wanted) &&
+           copy(runner, staged, latest) && copy(runner, target, staged);
 }
 
 /* Lays each region's result on what the nodes before the regional ones give. */

@@ -69,6 +69,9 @@ static bool may_write(const struct queue *queue, const struct view *view,
 static bool copy(struct queue *queue, const struct view *to, const struct view *from,
                  struct gpufilter_error *error)
 {
+    const struct view *own = to->on_gpu ? to : from;
+    if (own->arrangement.is_scattered || own->image.stride < image_row_bytes(&own->image))
+        abort();
     if (!may_write(queue, to, error))
         return false;
     view_copy(to, from);
