@@ -13,10 +13,12 @@ enum {
      */
     STREAM_BYTES = 512 << 20,
     WAITING_GROUPS = 2,
-    /* A group's passes mostly wait on one another, so a short run ends sooner in several at once,
-     * of which the first starts while the rest are being prepared. */
-    LEAST_GROUPS = 4,
+    /* A stream copies its group's bytes alone, and its passes mostly wait on one another. So a
+     * short run ends sooner in many groups, of which the first start while the rest are being
+     * prepared. Each still needs so many pictures, or bytes of files, to repay its launches. */
+    LEAST_GROUPS = 2 * GPU_STREAMS,
     LEAST_GROUP_PICTURES = 64,
+    LEAST_GROUP_INPUT = 3 << 20,
     MAX_SPARE_BYTES = 512 << 20,
     /* So many pictures that fail alone, one after another, are not just too large. */
     MAX_FAILURES = 8,
@@ -48,12 +50,6 @@ static void list_append(struct gpu_job_list *list, struct gpu_job_list *more)
         list_add(list, list_take(more));
 }
 
-static int group_pictures(const struct grouper *grouper)
-{
-    return (int)MIN(MAX(grouper->suited_jobs / LEAST_GROUPS, LEAST_GROUP_PICTURES),
-                    MAX_GROUP_PICTURES);
-}
-
 static int width_for(const struct grouper *grouper, const struct gpu_job *job)
 {
     struct gpu_coders coders = job->picture.coders;
@@ -67,9 +63,17 @@ static size_t group_bytes_for(const struct grouper *grouper, const struct gpu_jo
     return MAX(grouper->group_bytes * width_for(grouper, job), 1);
 }
 
+static int group_pictures(const struct grouper *grouper, const struct gpu_job *job)
+{
+    double count = (double)grouper->suited_jobs, mean_size = grouper->suited_bytes / count;
+    double least = fmin(LEAST_GROUP_PICTURES,
+                        ceil((double)LEAST_GROUP_INPUT * width_for(grouper, job) / mean_size));
+    return (int)fmin(fmax(count / LEAST_GROUPS, least), MAX_GROUP_PICTURES);
+}
+
 static double groups_in(const struct grouper *grouper, const struct gpu_job_list *lane)
 {
-    return fmax((double)lane->count / group_pictures(grouper),
+    return fmax((double)lane->count / group_pictures(grouper, lane->first),
                 (double)lane->device_bytes / (double)group_bytes_for(grouper, lane->first));
 }
 
@@ -155,7 +159,7 @@ static bool take_group(struct stream *stream)
     do {
         stream->group.pictures[stream->group.count++] = &waiting->first->picture;
         list_add(jobs, list_take(waiting));
-    } while (waiting->first && jobs->count < group_pictures(grouper) &&
+    } while (waiting->first && jobs->count < group_pictures(grouper, jobs->first) &&
              jobs->device_bytes + waiting->first->device_bytes <= stream->group.usual_bytes);
     stream->group.has_spent_inputs = false;
     return true;
@@ -328,7 +332,7 @@ void grouper_begin_run(struct grouper *grouper, bool may_start)
     grouper->state =
         engine_device(grouper->engine) == DEVICE_CPU ? GROUPER_CLOSED : GROUPER_UNSTARTED;
     grouper->may_start = may_start;
-    grouper->share.bytes_left = grouper->backlog = 0;
+    grouper->share.bytes_left = grouper->backlog = grouper->suited_bytes = 0;
     grouper->suited_jobs = grouper->stream_count = grouper->streams_begun = 0;
     grouper->serving = grouper->failures = 0;
 }
@@ -364,6 +368,7 @@ void grouper_note_added(struct grouper *grouper, const struct job *job)
     if (!concerns(grouper, job))
         return;
     grouper->share.bytes_left += (double)job->input.size;
+    grouper->suited_bytes += (double)job->input.size;
     grouper->suited_jobs++;
     if (is_required(grouper, job) || grouper->has_opened)
         start_streams(grouper, grouper->suited_jobs, true);

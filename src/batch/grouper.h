@@ -33,7 +33,8 @@ struct grouper {
     bool may_start;  /* unasked */
     bool has_opened; /* in some run, so that CUDA's start is paid */
     struct share share;
-    size_t suited_jobs; /* of this run */
+    size_t suited_jobs;  /* of this run */
+    double suited_bytes; /* of their inputs */
 
     struct gpu_job_list lanes[GPU_LANES], done, declined;
     int job_count;  /* in those lists, or in some thread's hands */
