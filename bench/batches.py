@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Times batches with default options beside --device=cpu, on a GPU machine. Prints Markdown."""
 
-import filecmp
 import random
 import shutil
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -99,7 +98,9 @@ def write_files(files: Files, options: Options, folder: Path) -> None:
 def check_same(one: Path, other: Path) -> None:
     names = sorted(path.name for path in one.iterdir())
     with ThreadPoolExecutor() as pool:
-        same = pool.map(lambda name: filecmp.cmp(one / name, other / name, shallow=False), names)
+        same = pool.map(
+            lambda name: (one / name).read_bytes() == (other / name).read_bytes(), names
+        )
         if not names or not all(same):
             raise Failure("the two devices' outputs differ")
 
@@ -123,7 +124,7 @@ def race(name: str, arguments: str, target: float, options: Options, folder: Pat
     ratio = verdict(f"{cpu / default:.2f}", cpu / default >= target)
     row(name, f"`{arguments}`", f"{cpu:.3f}", f"{default:.3f}", ratio, f"{target:.2g}")
     for device in contenders:
-        shutil.rmtree(folder / device)
+        harness.remove_folder(folder / device)
 
 
 def section(

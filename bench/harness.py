@@ -17,6 +17,7 @@ import textwrap
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,10 +86,17 @@ def run(command: Command, timeout: float = 600, stdout: Path | None = None) -> F
     raise Failure(f"{shown}: exit status {status}\n{stderr[-1500:].rstrip()}")
 
 
+def remove_folder(folder: Path) -> None:
+    """On several threads, since one takes longer to free a batch's outputs than we to make them."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Path.unlink, [path for path in folder.rglob("*") if not path.is_dir()]))
+    shutil.rmtree(folder)
+
+
 def run_afresh(command: Command, output: Path, timeout: float = 600) -> Finished:
     """Runs a command that writes `output`, with the file removed or the folder emptied first."""
     if output.is_dir():
-        shutil.rmtree(output)
+        remove_folder(output)
         output.mkdir()
     else:
         output.unlink(missing_ok=True)
