@@ -50,6 +50,10 @@ struct staging {
     uint8_t *data;
     size_t half_size;
     cudaEvent_t transferred[2];
+    /* Small sends on one stream share a half, so as not to wait for the kernels between them. */
+    int half;
+    size_t room; /* at its end */
+    cudaStream_t stream;
 };
 
 /* Constant data that kernels read. Two with one key have the same bytes. */

@@ -51,6 +51,7 @@ static bool staged_copy_init(struct staged_copy *copy, struct cuda_queue *queue,
     size_t stride = ROUND_UP(image_row_bytes(&host->image), GPU_ROW_ALIGNMENT);
     if (!staging_reserve(staging, stride, false, error))
         return false;
+    staging->room = 0;
     int part_rows = (int)(staging->half_size / stride);
     *copy = (struct staged_copy){staging,
                                  queue->launch.stream,
@@ -145,95 +146,99 @@ bool cuda_copy(struct queue *base, const struct view *to, const struct view *fro
     return to->on_gpu ? upload(queue, to, from, error) : download(queue, to, from, error);
 }
 
-/* Spans as one run of bytes, cut into parts that take turns in the two halves. */
-struct staged_spans {
-    struct staging *staging;
-    cudaStream_t stream;
-    uint8_t *device;
-    size_t size;
-    int parts;
+/* Spans as one run of bytes. */
+struct span_cursor {
     const struct host_span *span; /* the first that is not all copied */
     size_t copied;                /* of that */
 };
 
-static bool staged_spans_init(struct staged_spans *copy, struct queue *base, const void *device,
-                              const struct host_span *spans, int count,
-                              struct gpufilter_error *error)
+static size_t total_size(const struct host_span *spans, int count)
 {
-    struct cuda_queue *queue = cuda_queue_of(base);
-    if (!staging_reserve(&queue->staging, LEAST_HALF_SIZE, true, error))
-        return false;
-    *copy = (struct staged_spans){&queue->staging, queue->launch.stream, (uint8_t *)device,
-                                  .span = spans};
+    size_t size = 0;
     for (int i = 0; i < count; i++)
-        copy->size += spans[i].size;
-    copy->parts = (int)DIVIDE_UP(copy->size, queue->staging.half_size);
-    return true;
+        size += spans[i].size;
+    return size;
 }
 
-static struct host_span half_for(const struct staged_spans *copy, int part)
+static void copy_spans(struct span_cursor *cursor, uint8_t *staged, size_t size, bool sends)
 {
-    size_t half_size = copy->staging->half_size;
-    return (struct host_span){copy->staging->data + part % 2 * half_size,
-                              MIN(half_size, copy->size - part * half_size)};
+    for (const uint8_t *end = staged + size; staged < end;) {
+        for (; cursor->copied == cursor->span->size; cursor->span++)
+            cursor->copied = 0;
+        size_t part = MIN((size_t)(end - staged), cursor->span->size - cursor->copied);
+        uint8_t *own = (uint8_t *)cursor->span->data + cursor->copied;
+        memcpy(sends ? staged : own, sends ? own : staged, part);
+        staged += part;
+        cursor->copied += part;
+    }
 }
 
-static cudaError_t queue_half(const struct staged_spans *copy, int part, bool sends)
+static cudaError_t queue_bytes(struct cuda_queue *queue, int half, void *to, const void *from,
+                               size_t size, enum cudaMemcpyKind kind)
 {
-    struct host_span half = half_for(copy, part);
-    uint8_t *device = copy->device + part * copy->staging->half_size;
-    cudaError_t status =
-        cudaMemcpyAsync(sends ? device : half.data, sends ? half.data : device, half.size,
-                        sends ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, copy->stream);
+    cudaError_t status = cudaMemcpyAsync(to, from, size, kind, queue->launch.stream);
     if (status != cudaSuccess)
         return status;
-    return cudaEventRecord(copy->staging->transferred[part % 2], copy->stream);
+    return cudaEventRecord(queue->staging.transferred[half], queue->launch.stream);
 }
 
-/* Waits for the half's last transfer, and copies between it and the spans. */
-static cudaError_t stage_half(struct staged_spans *copy, int part, bool sends)
+static cudaError_t find_room(struct staging *staging, cudaStream_t stream)
 {
-    cudaError_t status = cudaEventSynchronize(copy->staging->transferred[part % 2]);
-    struct host_span half = half_for(copy, part);
-    for (size_t done = 0; status == cudaSuccess && done < half.size;) {
-        for (; copy->copied == copy->span->size; copy->span++)
-            copy->copied = 0;
-        size_t size = MIN(half.size - done, copy->span->size - copy->copied);
-        char *staged = (char *)half.data + done, *own = (char *)copy->span->data + copy->copied;
-        memcpy(sends ? staged : own, sends ? own : staged, size);
-        done += size;
-        copy->copied += size;
-    }
+    if (staging->room > 0 && staging->stream == stream)
+        return cudaSuccess;
+    staging->half ^= 1;
+    staging->stream = stream;
+    cudaError_t status = cudaEventSynchronize(staging->transferred[staging->half]);
+    staging->room = status == cudaSuccess ? staging->half_size : 0;
     return status;
 }
 
-bool cuda_send(struct queue *queue, void *to, const struct host_span *spans, int count,
+bool cuda_send(struct queue *base, void *to, const struct host_span *spans, int count,
                struct gpufilter_error *error)
 {
-    struct staged_spans copy;
-    if (!staged_spans_init(&copy, queue, to, spans, count, error))
+    struct cuda_queue *queue = cuda_queue_of(base);
+    struct staging *staging = &queue->staging;
+    if (!staging_reserve(staging, LEAST_HALF_SIZE, true, error))
         return false;
+    struct span_cursor cursor = {spans, 0};
     cudaError_t status = cudaSuccess;
-    for (int part = 0; part < copy.parts && status == cudaSuccess; part++) {
-        status = stage_half(&copy, part, true);
-        if (status == cudaSuccess)
-            status = queue_half(&copy, part, true);
+    for (size_t done = 0, size = total_size(spans, count); done < size && status == cudaSuccess;) {
+        status = find_room(staging, queue->launch.stream);
+        if (status != cudaSuccess)
+            break;
+        size_t part = MIN(staging->room, size - done);
+        uint8_t *staged = staging->data + (staging->half + 1) * staging->half_size - staging->room;
+        copy_spans(&cursor, staged, part, true);
+        status = queue_bytes(queue, staging->half, (uint8_t *)to + done, staged, part,
+                             cudaMemcpyHostToDevice);
+        staging->room -= part;
+        done += part;
     }
     return cuda_check(status, "take the images", error);
 }
 
-bool cuda_fetch(struct queue *queue, const struct host_span *spans, int count, const void *from,
+/* Each part crosses the bus while the one before is copied out. */
+bool cuda_fetch(struct queue *base, const struct host_span *spans, int count, const void *from,
                 struct gpufilter_error *error)
 {
-    struct staged_spans copy;
-    if (!staged_spans_init(&copy, queue, from, spans, count, error))
+    struct cuda_queue *queue = cuda_queue_of(base);
+    struct staging *staging = &queue->staging;
+    if (!staging_reserve(staging, LEAST_HALF_SIZE, true, error))
         return false;
+    staging->room = 0;
+    struct span_cursor cursor = {spans, 0};
     cudaError_t status = cudaSuccess;
-    for (int part = 0; part <= copy.parts && status == cudaSuccess; part++) {
-        if (part < copy.parts)
-            status = queue_half(&copy, part, false);
-        if (part > 0 && status == cudaSuccess)
-            status = stage_half(&copy, part - 1, false);
+    size_t size = total_size(spans, count), step = staging->half_size;
+    for (size_t at = 0; at < size + step && status == cudaSuccess; at += step) {
+        int half = (int)(at / step % 2);
+        if (at < size)
+            status =
+                queue_bytes(queue, half, staging->data + half * step, (const uint8_t *)from + at,
+                            MIN(step, size - at), cudaMemcpyDeviceToHost);
+        if (at > 0 && status == cudaSuccess)
+            status = cudaEventSynchronize(staging->transferred[!half]);
+        if (at > 0 && status == cudaSuccess)
+            copy_spans(&cursor, staging->data + !half * step, MIN(step, size + step - at), false);
     }
     return cuda_check(status, "return the images", error);
 }
