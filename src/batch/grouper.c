@@ -264,6 +264,17 @@ static void serve_group(struct stream *stream)
     team_wake(grouper->team);
 }
 
+static void *run_stream(void *context);
+
+/* Each stream starts the next, while the first jobs are being prepared. */
+static void start_next_stream(struct grouper *grouper)
+{
+    int count = grouper->stream_count;
+    if (count == grouper->streams_begun && count < grouper->streams_wanted &&
+        pthread_create(&grouper->streams[count], NULL, run_stream, grouper) == 0)
+        grouper->stream_count++;
+}
+
 static void *run_stream(void *context)
 {
     struct grouper *grouper = context;
@@ -283,6 +294,8 @@ static void *run_stream(void *context)
         close_grouper(grouper); /* which may be open already, and have jobs waiting */
     else if (grouper->state == GROUPER_STARTING)
         grouper->state = GROUPER_OPEN;
+    if (grouper->state == GROUPER_OPEN)
+        start_next_stream(grouper);
     team_wake(grouper->team);
     while (stream.gpu && grouper->state == GROUPER_OPEN) {
         if (!(grouper->serving & stream.bit))
@@ -305,9 +318,8 @@ static bool is_required(const struct grouper *grouper, const struct job *job)
 /* Jobs are prepared at once if the GPU is required, and else when it is ready. */
 static void start_streams(struct grouper *grouper, size_t count, bool is_required)
 {
-    while (grouper->stream_count < (int)MIN(count, GPU_STREAMS) &&
-           pthread_create(&grouper->streams[grouper->stream_count], NULL, run_stream, grouper) == 0)
-        grouper->stream_count++;
+    grouper->streams_wanted = MAX(grouper->streams_wanted, (int)MIN(count, GPU_STREAMS));
+    start_next_stream(grouper);
     if (grouper->stream_count == 0)
         grouper->state = GROUPER_CLOSED;
     else if (grouper->state != GROUPER_OPEN)
@@ -333,7 +345,8 @@ void grouper_begin_run(struct grouper *grouper, bool may_start)
         engine_device(grouper->engine) == DEVICE_CPU ? GROUPER_CLOSED : GROUPER_UNSTARTED;
     grouper->may_start = may_start;
     grouper->share.bytes_left = grouper->backlog = grouper->suited_bytes = 0;
-    grouper->suited_jobs = grouper->stream_count = grouper->streams_begun = 0;
+    grouper->suited_jobs = grouper->streams_wanted = grouper->stream_count =
+        grouper->streams_begun = 0;
     grouper->serving = grouper->failures = 0;
 }
 

@@ -45,7 +45,7 @@ struct grouper {
 
     pthread_t streams[GPU_STREAMS];
     struct queue *queues[GPU_STREAMS]; /* which outlast those threads */
-    int stream_count, streams_begun, streams_busy;
+    int streams_wanted, stream_count, streams_begun, streams_busy;
     unsigned serving; /* a bit for each stream that has begun and not retired */
     pthread_cond_t has_group, is_recalled; /* retired streams wait for the second */
     double busy_since_ms;

@@ -19,6 +19,7 @@ struct call {
     struct view (*pixels)[2];                       /* each job's input and output */
     struct gpufilter_array *sources, *destinations; /* likewise, or of no items */
     struct ledger *ledger;
+    struct queue *gpu; /* entered while the jobs are checked, once one has an array there */
 };
 
 static struct gpufilter_job *given_for(const struct gpufilter_context *context,
@@ -101,12 +102,9 @@ static bool take_array(struct call *call, struct view *view, const struct gpufil
         return FAIL(error, GPUFILTER_INVALID, "the %s has %d items, but a job takes one", role,
                     array->items);
     *view = view_of_array(array, on_gpu);
-    struct queue *gpu = on_gpu ? context_enter_gpu(call->context, NULL, error) : NULL;
-    if (!gpu)
-        return !on_gpu;
-    bool is_reached = check_reach(gpu, array, role, error);
-    queue_leave(gpu);
-    return is_reached;
+    if (on_gpu && !call->gpu)
+        call->gpu = context_enter_gpu(call->context, NULL, error);
+    return !on_gpu || (call->gpu && check_reach(call->gpu, array, role, error));
 }
 
 static bool take_input(struct call *call, size_t index, struct gpufilter_error *error)
@@ -315,6 +313,8 @@ bool run_jobs_of_call(struct gpufilter_context *context, struct gpufilter_job *j
     struct call call = {context, jobs, count, .stops = stops};
     bool done =
         IS_GIVEN(jobs, error) && clear_results(jobs, count, error) && take_jobs(&call, error);
+    if (call.gpu)
+        queue_leave(call.gpu);
     if (done) {
         context->call = &call;
         scheduler_add(context->scheduler, call.jobs, count);

@@ -95,7 +95,8 @@ static struct gpufilter_image as_image(const struct image *image)
 static struct loaded new_picture(enum format format, int width, int height,
                                  enum gpufilter_layout layout)
 {
-    struct loaded loaded = {.picture = {format, width, height, layout}};
+    struct loaded loaded = {
+        .picture = {.format = format, .width = width, .height = height, .layout = layout}};
     if (!loaded_place(&loaded, &(struct gpufilter_error){0}))
         abort();
     fill_randomly(&loaded.image);
