@@ -14,9 +14,9 @@ enum {
     STREAM_BYTES = 512 << 20,
     WAITING_GROUPS = 2,
     /* A stream copies its group's bytes alone, and its passes mostly wait on one another. So a
-     * short run ends sooner in many groups, of which the first start while the rest are being
+     * short run ends sooner in a group for each, of which the first starts while the rest are being
      * prepared. Each still needs so many pictures, or bytes of files, to repay its launches. */
-    LEAST_GROUPS = 2 * GPU_STREAMS,
+    LEAST_GROUPS = GPU_STREAMS,
     LEAST_GROUP_PICTURES = 64,
     LEAST_GROUP_INPUT = 3 << 20,
     MAX_SPARE_BYTES = 512 << 20,
@@ -68,7 +68,7 @@ static int group_pictures(const struct grouper *grouper, const struct gpu_job *j
     double count = (double)grouper->suited_jobs, mean_size = grouper->suited_bytes / count;
     double least = fmin(LEAST_GROUP_PICTURES,
                         ceil((double)LEAST_GROUP_INPUT * width_for(grouper, job) / mean_size));
-    return (int)fmin(fmax(count / LEAST_GROUPS, least), MAX_GROUP_PICTURES);
+    return (int)fmin(fmax(ceil(count / LEAST_GROUPS), least), MAX_GROUP_PICTURES);
 }
 
 static double groups_in(const struct grouper *grouper, const struct gpu_job_list *lane)
@@ -129,7 +129,7 @@ void grouper_flush(struct grouper *grouper)
         pthread_cond_signal(&grouper->has_group);
 }
 
-static void close_grouper(struct grouper *grouper)
+void grouper_close(struct grouper *grouper)
 {
     grouper->state = GROUPER_CLOSED;
     for (int i = 0; i < GPU_LANES; i++)
@@ -254,7 +254,7 @@ static void serve_group(struct stream *stream)
         grouper->group_bytes = MIN(2 * grouper->group_bytes, USUAL_GROUP_BYTES);
     }
     if (!gpu_works || grouper->failures == MAX_FAILURES) {
-        close_grouper(grouper);
+        grouper_close(grouper);
         pthread_mutex_unlock(&grouper->team->lock);
         engine_give_up_gpu(grouper->engine, &error);
         pthread_mutex_lock(&grouper->team->lock);
@@ -291,7 +291,7 @@ static void *run_stream(void *context)
             (int)MAX(stream.gpu->free_bytes / 2 / GPU_STREAMS / USUAL_GROUP_BYTES, 1);
     grouper->serving |= stream.bit;
     if (!stream.gpu)
-        close_grouper(grouper); /* which may be open already, and have jobs waiting */
+        grouper_close(grouper); /* which may be open already, and have jobs waiting */
     else if (grouper->state == GROUPER_STARTING)
         grouper->state = GROUPER_OPEN;
     if (grouper->state == GROUPER_OPEN)
@@ -352,9 +352,6 @@ void grouper_begin_run(struct grouper *grouper, bool may_start)
 
 void grouper_end_run(struct grouper *grouper)
 {
-    pthread_mutex_lock(&grouper->team->lock);
-    close_grouper(grouper);
-    pthread_mutex_unlock(&grouper->team->lock);
     for (int i = 0; i < grouper->stream_count; i++)
         pthread_join(grouper->streams[i], NULL);
 }
@@ -439,7 +436,7 @@ bool grouper_make_room(struct grouper *grouper)
     if (!grouper->spares)
         grouper->spares = calloc(1, sizeof *grouper->spares);
     if (!grouper->spares)
-        close_grouper(grouper);
+        grouper_close(grouper);
     return grouper->spares != NULL;
 }
 

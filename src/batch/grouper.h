@@ -64,6 +64,9 @@ void grouper_free(struct grouper *grouper);
 /* Call as a run begins. Unless it `may_start` CUDA, `auto` does without it. */
 void grouper_begin_run(struct grouper *grouper, bool may_start);
 
+/* Declines what waits, and ends the streams. Call it before grouper_end_run(). */
+void grouper_close(struct grouper *grouper);
+
 /* Call for each job of the run as it is added; as it is begun by either device, or dropped; and as
  * it ends in bands. */
 void grouper_note_added(struct grouper *grouper, const struct job *job);

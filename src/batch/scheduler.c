@@ -249,6 +249,7 @@ static void work(void *context)
         else
             team_wait(&scheduler->team);
     }
+    grouper_close(&scheduler->grouper);
     team_end(&scheduler->team);
 }
 
