@@ -5,6 +5,7 @@ import contextlib
 import functools
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -162,3 +163,16 @@ def hold_until_gpu_is_open(name):
             time.sleep(0.01)
 
     return feed
+
+
+def compare_codecs_on_damage(program, sound, damage, extension, count):
+    """Of `count` files, every tenth is one of `sound`, and the rest are what `damage` makes."""
+    generator = random.Random(1)
+    names = [f"{i}.{extension}" for i in range(count)]
+    files = {name: damage(generator.choice(sound), generator) for name in names}
+    spared = {name: generator.choice(sound) for name in names[::10]}
+    batch = compare_codecs(program, files | spared, "--max-pixels=100000")
+    assert batch.coded_on_gpu() >= spared.keys()
+    assert len(batch.coded_on_gpu() - spared.keys()) > 200
+    assert len(batch.named("failed")) > 500
+    assert batch.lines("warning")

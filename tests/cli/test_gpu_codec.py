@@ -1,6 +1,5 @@
 """Whatever the file and the chain, the GPU's JPEG codec gives what the CPU's does."""
 
-import random
 import re
 import struct
 
@@ -15,6 +14,7 @@ from gpu_programs import (
     JPEG_TO_PNG,
     PNG_TO_JPEG,
     compare_codecs,
+    compare_codecs_on_damage,
     usable,
 )
 from jpeg_files import (
@@ -280,14 +280,7 @@ def damage(file, generator):
 def test_thousands_of_damaged_files_among_sound_ones(program):
     sound = [jpeg(scene(40, 24), quality=95, subsampling=s, optimize=s == 1) for s in range(3)]
     sound += [jpeg(scene(33, 31, 1)), cjpeg("-restart", "2B", width=48, height=40)]
-    generator = random.Random(1)
-    files = {f"{i}.jpg": damage(generator.choice(sound), generator) for i in range(3000)}
-    spared = {f"{i}.jpg": generator.choice(sound) for i in range(0, 3000, 10)}
-    batch = compare_codecs(program, files | spared, "--max-pixels=100000")
-    assert batch.coded_on_gpu() >= spared.keys()
-    assert len(batch.coded_on_gpu() - spared.keys()) > 200
-    assert len(batch.named("failed")) > 500
-    assert batch.lines("warning")
+    compare_codecs_on_damage(program, sound, damage, "jpg", 3000)
 
 
 @pytest.mark.parametrize("sampling", ["444", "422", "420"])

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import io
-import random
 import struct
 import zlib
 
@@ -18,6 +17,7 @@ from gpu_programs import (
     PNG_ENCODED,
     PNG_TO_JPEG,
     compare_codecs,
+    compare_codecs_on_damage,
     usable,
 )
 from jpeg_files import jpeg, scene
@@ -335,11 +335,4 @@ def damage(file, generator):
 def test_thousands_of_damaged_files_among_sound_ones(program):
     sound = [file_bytes(scene(20, 12, channels)) for channels in (1, 2, 3, 4)]
     sound += [file_bytes(screenshot(40, 40)), saved(Image.fromarray(scene(33, 9)).quantize(99))]
-    generator = random.Random(1)
-    files = {f"{i}.png": damage(generator.choice(sound), generator) for i in range(2000)}
-    spared = {f"{i}.png": generator.choice(sound) for i in range(0, 2000, 10)}
-    batch = compare_codecs(program, files | spared, "--max-pixels=100000")
-    assert batch.coded_on_gpu() >= spared.keys()
-    assert len(batch.coded_on_gpu() - spared.keys()) > 200
-    assert len(batch.named("failed")) > 500
-    assert batch.lines("warning")
+    compare_codecs_on_damage(program, sound, damage, "png", 2000)
