@@ -72,6 +72,9 @@ bool fail_missing_page(const struct file_reader *file, int64_t pages,
 /* An uncompressed format's cost: that of the system's copy. */
 #define COPY_COST 0.3
 
+/* Of each direction. A picture goes to the first that takes it. */
+enum { FORMAT_GPU_CODERS = 3 };
+
 struct format_reading {
     /* From the first SIGNATURE_BYTES of a file, and if no format knows those, from the first
      * LONG_SIGNATURE_BYTES; or from all of a shorter file. NULL for raw frames. */
@@ -86,7 +89,7 @@ struct format_reading {
     bool (*open_file)(struct file_reader *file, struct gpufilter_error *error);
     void (*close_file)(struct file_reader *file);
     /* Any of these may be NULL. */
-    const struct gpu_decoder *gpu_decoder;
+    const struct gpu_decoder *gpu_decoders[FORMAT_GPU_CODERS];
     const struct coefficient_methods *coefficients;
     void (*keep_indices)(struct reader *reader);
 };
@@ -105,7 +108,7 @@ struct format_writing {
     bool (*finish_file)(struct file_writer *file, struct sink sink, struct bytes *start,
                         struct gpufilter_error *error);
     void (*close_file)(struct file_writer *file);
-    const struct gpu_encoder *gpu_encoder; /* may be NULL */
+    const struct gpu_encoder *gpu_encoders[FORMAT_GPU_CODERS]; /* may be NULL */
 };
 
 extern const struct format_reading png_reading, jpeg_reading, pnm_reading, tiff_reading,

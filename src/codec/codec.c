@@ -151,25 +151,31 @@ bool file_may_be_picture(struct bytes start)
 
 bool format_has_gpu_coder(enum format format)
 {
-    return format != FORMAT_NONE && formats[format].reading->gpu_decoder;
+    return format != FORMAT_NONE && formats[format].reading->gpu_decoders[0];
 }
 
 const struct gpu_decoder *gpu_decoder_for_file(struct bytes start)
 {
     enum format format = format_with_signature(start);
-    return format == FORMAT_NONE ? NULL : formats[format].reading->gpu_decoder;
+    return format == FORMAT_NONE ? NULL : formats[format].reading->gpu_decoders[0];
 }
 
 const struct gpu_decoder *reader_gpu_decoder(struct reader *reader)
 {
-    const struct gpu_decoder *decoder = formats[reader->picture.format].reading->gpu_decoder;
+    const struct gpu_decoder *const *all = formats[reader->picture.format].reading->gpu_decoders;
     bool is_plain = !reader->picture.is_ranged && !reader->picture.is_indexed;
-    return decoder && is_plain && decoder->takes(reader) ? decoder : NULL;
+    for (int i = 0; is_plain && i < FORMAT_GPU_CODERS && all[i]; i++)
+        if (all[i]->takes(reader))
+            return all[i];
+    return NULL;
 }
 
 const struct gpu_encoder *picture_gpu_encoder(const struct picture *picture,
                                               const struct write_options *options)
 {
-    const struct gpu_encoder *encoder = formats[picture->format].writing->gpu_encoder;
-    return encoder && !picture->is_indexed && encoder->takes(picture, options) ? encoder : NULL;
+    const struct gpu_encoder *const *all = formats[picture->format].writing->gpu_encoders;
+    for (int i = 0; !picture->is_indexed && i < FORMAT_GPU_CODERS && all[i]; i++)
+        if (all[i]->takes(picture, options))
+            return all[i];
+    return NULL;
 }

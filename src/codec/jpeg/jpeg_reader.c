@@ -472,5 +472,5 @@ const struct format_reading jpeg_reading = {recognise,
                                             open_picture,
                                             jpeg_seek_picture,
                                             .cost = 1.0,
-                                            .gpu_decoder = &jpeg_gpu_decoder,
+                                            .gpu_decoders = {&jpeg_gpu_decoder},
                                             .coefficients = &coefficients};

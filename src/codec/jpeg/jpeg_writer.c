@@ -251,4 +251,4 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
 }
 
 const struct format_writing jpeg_writing = {open_writer, .cost = 0.9,
-                                            .gpu_encoder = &jpeg_gpu_encoder};
+                                            .gpu_encoders = {&jpeg_gpu_encoder}};

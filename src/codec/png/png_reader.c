@@ -298,5 +298,5 @@ const struct format_reading png_reading = {recognise,
                                            open_picture,
                                            seek_picture,
                                            .cost = 1.9,
-                                           .gpu_decoder = &png_gpu_decoder,
+                                           .gpu_decoders = {&png_gpu_decoder},
                                            .keep_indices = keep_indices};

@@ -225,4 +225,4 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
 
 const struct format_writing png_writing = {open_writer, .cost = 1.0,
                                            .cost_by_level = deflate_cost_by_level,
-                                           .gpu_encoder = &png_gpu_encoder};
+                                           .gpu_encoders = {&png_gpu_encoder}};
