@@ -4,31 +4,91 @@
 
 #include <stdlib.h>
 
-static void *join_in(void *context)
+struct team_thread {
+    struct team *team;
+    pthread_t id;
+    pthread_cond_t called;
+    void (*errand)(void *context); /* NULL while it rests */
+    void *context;
+    struct team_thread *next;
+};
+
+static void *run_errands(void *context)
 {
-    struct team *team = context;
+    struct team_thread *thread = context;
+    struct team *team = thread->team;
     pthread_mutex_lock(&team->lock);
-    team->work(team->context);
+    while (thread->errand) {
+        thread->errand(thread->context);
+        thread->errand = NULL;
+        thread->next = team->resting;
+        team->resting = thread;
+        if (--team->away == 0)
+            pthread_cond_signal(&team->is_home);
+        while (team->keeps_threads && !thread->errand)
+            pthread_cond_wait(&thread->called, &team->lock);
+    }
     pthread_mutex_unlock(&team->lock);
     return NULL;
 }
 
-bool team_init(struct team *team, int threads, void (*work)(void *context), void *context,
-               struct gpufilter_error *error)
+bool team_send(struct team *team, void (*errand)(void *context), void *context)
+{
+    struct team_thread *thread = team->keeps_threads ? team->resting : NULL;
+    if (thread) {
+        team->resting = thread->next;
+        pthread_cond_signal(&thread->called);
+    } else {
+        thread = malloc(sizeof *thread);
+        if (thread)
+            *thread = (struct team_thread){team, .called = PTHREAD_COND_INITIALIZER};
+        if (!thread || pthread_create(&thread->id, NULL, run_errands, thread) != 0) {
+            free(thread);
+            return false;
+        }
+    }
+    thread->errand = errand;
+    thread->context = context;
+    team->away++;
+    return true;
+}
+
+static void join_resting(struct team *team)
+{
+    while (team->resting) {
+        struct team_thread *thread = team->resting;
+        team->resting = thread->next;
+        pthread_join(thread->id, NULL);
+        free(thread);
+    }
+}
+
+void team_init(struct team *team, int threads, void (*work)(void *context), void *context)
 {
     *team = (struct team){.lock = PTHREAD_MUTEX_INITIALIZER,
                           .woken = PTHREAD_COND_INITIALIZER,
+                          .is_home = PTHREAD_COND_INITIALIZER,
                           .work = work,
                           .context = context,
-                          .helpers = threads > 1 ? calloc(threads - 1, sizeof(pthread_t)) : NULL,
                           .threads = threads,
                           .has_ended = true};
-    return threads == 1 || team->helpers || FAIL_NO_MEMORY(error);
 }
 
 void team_free(struct team *team)
 {
-    free(team->helpers);
+    pthread_mutex_lock(&team->lock);
+    team->keeps_threads = false;
+    for (struct team_thread *thread = team->resting; thread; thread = thread->next)
+        pthread_cond_signal(&thread->called);
+    pthread_mutex_unlock(&team->lock);
+    join_resting(team);
+}
+
+void team_keep_threads(struct team *team)
+{
+    pthread_mutex_lock(&team->lock);
+    team->keeps_threads = true;
+    pthread_mutex_unlock(&team->lock);
 }
 
 void team_run(struct team *team)
@@ -39,9 +99,11 @@ void team_run(struct team *team)
     team->has_ended = false;
     team->work(team->context);
     team_end(team);
+    while (team->away > 0)
+        pthread_cond_wait(&team->is_home, &team->lock);
     pthread_mutex_unlock(&team->lock);
-    for (int i = 0; i < team->helper_count; i++)
-        pthread_join(team->helpers[i], NULL);
+    if (!team->keeps_threads)
+        join_resting(team);
 }
 
 struct loop {
@@ -76,8 +138,7 @@ bool team_loop(int threads, size_t count, team_turn *turn, void *context, size_t
                struct gpufilter_error *error)
 {
     struct loop loop = {.turn = turn, .context = context, .end = count, .error = error};
-    if (!team_init(&loop.team, (int)MIN((size_t)threads, MAX(count, 1)), take_turns, &loop, error))
-        return false;
+    team_init(&loop.team, (int)MIN((size_t)threads, MAX(count, 1)), take_turns, &loop);
     team_run(&loop.team);
     team_free(&loop.team);
     if (failed && loop.end < count)
@@ -100,7 +161,7 @@ bool team_wake(struct team *team)
         pthread_cond_signal(&team->woken);
         return true;
     }
-    if (pthread_create(&team->helpers[team->helper_count], NULL, join_in, team) != 0) {
+    if (!team_send(team, team->work, team->context)) {
         team->max_helpers = team->helper_count;
         return false;
     }

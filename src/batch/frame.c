@@ -378,4 +378,6 @@ void workspace_free(struct workspace *workspace)
         engine_worker_free(workspace->worker);
     buffer_free(&workspace->pixels);
     buffer_free(&workspace->encoder);
+    queue_free(workspace->courier);
+    buffer_free(&workspace->cargo);
 }

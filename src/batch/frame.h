@@ -60,6 +60,8 @@ struct workspace {
     struct engine *engine;
     struct engine_worker *worker;
     struct buffer pixels, encoder;
+    struct queue *courier; /* for transfers, or NULL */
+    struct buffer cargo;   /* which they carry */
 };
 
 /* What else there is to do, which decides a picture's device and the height of its bands. */

@@ -53,12 +53,26 @@ static size_t pixel_bytes(struct shape shape)
     return (size_t)gpu_picture_rows(shape, NULL).stride * shape.height;
 }
 
+size_t gpu_picture_input_size(const struct gpu_picture *picture)
+{
+    if (picture->coders.decoder)
+        return ((const struct gpu_coding *)picture->decoding.data)->packed_size;
+    return picture->source ? 0 : pixel_bytes(picture->chain->input);
+}
+
+size_t gpu_picture_result_size(const struct gpu_picture *picture)
+{
+    if (picture->coders.encoder)
+        return picture->encoded_size;
+    return picture->destination ? 0 : pixel_bytes(picture->chain->output);
+}
+
 /* Where all of a group lies on the device. */
 struct placement {
     struct gpu_memory memory;
     struct gpu_codings decodings, encodings;
     struct gpu_verdict *verdicts;
-    const uint8_t *returned;
+    uint8_t *returned;
 };
 
 /* Places the source and the destination of `request`. */
@@ -67,11 +81,11 @@ static void place_pixels(const struct gpu_picture *picture, struct gpu_verdict *
 {
     struct shape input = picture->chain->input, output = picture->chain->output;
     struct gpu_coding *decoding = picture->decoding.data, *encoding = picture->encoding.data;
-    void *from = NULL, *to = NULL;
+    size_t size = gpu_picture_input_size(picture);
+    void *sent = picture->sent_to ? picture->sent_to : gpu_send(memory, picture->memory.data, size);
+    void *from = sent, *to = NULL;
     if (picture->coders.decoder)
         from = gpu_take(memory, ZONE_DECODING, pixel_bytes(input));
-    else if (!picture->source)
-        from = gpu_send(memory, picture->memory.data, pixel_bytes(input));
     if (!picture->destination)
         to = gpu_take(memory, picture->coders.encoder ? ZONE_FILTERED : ZONE_RETURNED,
                       pixel_bytes(output));
@@ -84,9 +98,7 @@ static void place_pixels(const struct gpu_picture *picture, struct gpu_verdict *
     if (picture->destination)
         request->destination = *picture->destination;
     if (picture->coders.decoder)
-        *decoding = (struct gpu_coding){
-            request->source.image, verdict,
-            gpu_send(memory, picture->memory.data, decoding->packed_size), decoding->packed_size};
+        *decoding = (struct gpu_coding){request->source.image, verdict, sent, size};
     if (picture->coders.encoder)
         *encoding = (struct gpu_coding){request->destination.image, .verdict = verdict};
 }
@@ -145,7 +157,8 @@ size_t gpu_picture_bytes(struct gpu_picture *picture)
     struct placement placement;
     placement.memory = UNPLACED;
     place(&placement, &picture, 1, &(struct request){0});
-    return start_zones(&placement.memory, 0);
+    return start_zones(&placement.memory, 0) +
+           (picture->sent_to ? gpu_picture_input_size(picture) : 0);
 }
 
 struct group_run {
@@ -196,22 +209,29 @@ static bool fetch_results(struct group_run *run)
     if (!run->gpu->finish(group->queue, run->error) ||
         !run->gpu->fetch(group->queue, &verdicts, 1, run->placement.verdicts, run->error))
         return false;
-    bool is_encoded = group->pictures[0]->coders.encoder;
-    int count = 0;
+    uint8_t *results = group->pictures[0]->coders.encoder ? run->placement.memory.encoded
+                                                          : run->placement.returned;
+    size_t total = 0;
     for (int i = 0; i < group->count; i++) {
-        struct gpu_picture *picture = group->pictures[i];
-        if (picture->destination)
-            continue;
-        picture->encoded_size = run->verdicts[i].encoded_size;
-        size_t size = is_encoded ? picture->encoded_size : pixel_bytes(picture->chain->output);
-        group->has_spent_inputs = true;
-        if (!buffer_reserve_amply(&picture->memory, size, run->error))
-            return false;
-        run->spans[count++] = (struct host_span){picture->memory.data, size};
+        group->pictures[i]->encoded_size = run->verdicts[i].encoded_size;
+        total += gpu_picture_result_size(group->pictures[i]);
     }
-    return run->gpu->fetch(group->queue, run->spans, count,
-                           is_encoded ? run->placement.memory.encoded : run->placement.returned,
-                           run->error);
+    bool leaves = group->leaves_large_results && total / group->count >= LARGE_TRANSFER_BYTES;
+    int count = 0;
+    for (size_t i = 0, at = 0; i < (size_t)group->count; i++) {
+        struct gpu_picture *picture = group->pictures[i];
+        size_t size = gpu_picture_result_size(picture);
+        if (leaves && size > 0) {
+            picture->left_at = results + at;
+            at += size;
+        } else if (size > 0) {
+            group->has_spent_inputs = true;
+            if (!buffer_reserve_amply(&picture->memory, size, run->error))
+                return false;
+            run->spans[count++] = (struct host_span){picture->memory.data, size};
+        }
+    }
+    return run->gpu->fetch(group->queue, run->spans, count, results, run->error);
 }
 
 bool gpu_group_run(struct gpu_group *group, struct gpufilter_error *error)

@@ -6,6 +6,9 @@
 #include "codec/gpu.h"
 #include "graph/runner.h"
 
+/* Bytes of at least this size are worth a transfer of their own. */
+enum { LARGE_TRANSFER_BYTES = 128 << 10 };
+
 /* Either is NULL where the GPU is given, or gives, pixels. */
 struct gpu_coders {
     const struct gpu_decoder *decoder;
@@ -22,6 +25,7 @@ struct gpu_picture {
      * such rows. */
     struct buffer memory;
     size_t encoded_size;
+    void *sent_to, *left_at;                 /* if set, where those are instead, on the GPU */
     const struct view *source, *destination; /* if set, on the GPU, in the place of `memory` */
     bool is_done; /* if not, the CPU must do it all, and give the verdict */
     variant_set ran;
@@ -36,6 +40,10 @@ bool gpu_picture_prepare(struct gpu_picture *picture, const struct gpu_encoder *
 /* A picture's pixels at `memory`, as they lie on both sides of the bus. */
 struct image gpu_picture_rows(struct shape shape, void *memory);
 
+/* Of what goes to the GPU, and of what comes back. */
+size_t gpu_picture_input_size(const struct gpu_picture *picture);
+size_t gpu_picture_result_size(const struct gpu_picture *picture);
+
 /* What it takes of the GPU's memory in a group, beside the chain's scratch. */
 size_t gpu_picture_bytes(struct gpu_picture *picture);
 
@@ -45,7 +53,8 @@ void gpu_picture_free(struct gpu_picture *picture);
 struct gpu_group {
     struct queue *queue; /* entered */
     const struct variant *forced;
-    size_t usual_bytes; /* of later groups, so that the queue's memory seldom has to grow */
+    size_t usual_bytes;        /* of later groups, so that the queue's memory seldom has to grow */
+    bool leaves_large_results; /* in the queue's memory, until its next group */
     int count;
     struct gpu_picture *pictures[MAX_GROUP_PICTURES]; /* which have the same coders */
     bool has_spent_inputs; /* so that after a failure it cannot be tried again */

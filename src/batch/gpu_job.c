@@ -1,6 +1,7 @@
 #include "batch/gpu_job.h"
 
 #include "base/clock.h"
+#include "io/path.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,8 +20,7 @@ static bool may_be_decoded(const struct job_input *input)
     if (input->medium != MEDIUM_FILE)
         return input->medium == MEDIUM_BYTES &&
                gpu_decoder_for_file((struct bytes){input->data, input->size});
-    const char *dot = strrchr(input->path, '.');
-    enum format named = dot ? format_from_extension(dot + 1) : FORMAT_NONE;
+    enum format named = path_format(input->path);
     return named == FORMAT_NONE || format_has_gpu_coder(named);
 }
 
@@ -88,10 +88,8 @@ static bool take_pixels(struct gpu_job *job, struct gpufilter_error *error)
 {
     const struct view *array = job->state.job->input.pixels;
     struct gpu_picture *picture = &job->picture;
-    if (is_on_gpu(array)) {
-        picture->source = array;
+    if (picture->source)
         return true;
-    }
     struct view rows = {.image = gpu_picture_rows(picture->chain->input, NULL)};
     if (!buffer_reserve_amply(&picture->memory, (size_t)rows.image.stride * rows.image.height,
                               error))
@@ -103,7 +101,60 @@ static bool take_pixels(struct gpu_job *job, struct gpufilter_error *error)
     return array || (reader_read(reader, &rows.image, error) && reader_finish(reader, error));
 }
 
-static bool prepare_picture(struct gpu_job *job, bool is_busy, struct gpufilter_error *error)
+/* A failure needs no word: if it lasts, a group meets it too. */
+static bool carry(const struct device *gpu, struct workspace *workspace, struct host_span span,
+                  void *on_gpu, bool sends)
+{
+    struct gpufilter_error error;
+    if (!workspace->courier)
+        workspace->courier = gpu->methods->new_queue(gpu, &error);
+    struct queue *queue = workspace->courier;
+    if (!queue || !gpu->methods->enter(queue, NULL, &error))
+        return false;
+    queue->spins = true;
+    bool is_carried = sends ? gpu->methods->send(queue, on_gpu, &span, 1, &error)
+                            : gpu->methods->fetch(queue, &span, 1, on_gpu, &error);
+    is_carried &= gpu->methods->finish(queue, &error);
+    queue_leave(queue);
+    return is_carried;
+}
+
+static bool send_alone(struct gpu_job *job, struct workspace *workspace)
+{
+    struct host_span input = {job->picture.memory.data, gpu_picture_input_size(&job->picture)};
+    void *parcel = depot_take(job->depot, job->gpu, input.size);
+    if (parcel && carry(job->gpu, workspace, input, parcel, true))
+        job->picture.sent_to = parcel;
+    else if (parcel)
+        depot_give_back(job->depot, parcel);
+    return job->picture.sent_to;
+}
+
+static void exchange(struct buffer *one, struct buffer *other)
+{
+    struct buffer first = *one;
+    *one = *other;
+    *other = first;
+}
+
+/* Fills the picture's memory, or if it is large, a parcel on the GPU. */
+static bool take_input(struct gpu_job *job, const struct gpu_decoder *decoder,
+                       struct workspace *workspace, struct gpufilter_error *error)
+{
+    struct gpu_picture *picture = &job->picture;
+    size_t size = decoder ? (size_t)job->state.job->input.size : gpu_picture_input_size(picture);
+    bool is_large = job->gpu && size >= LARGE_TRANSFER_BYTES;
+    if (is_large)
+        exchange(&picture->memory, &workspace->cargo);
+    bool is_taken =
+        decoder ? gpu_picture_pack(picture, decoder, job->target.reader) : take_pixels(job, error);
+    if (is_large && (!is_taken || send_alone(job, workspace)))
+        exchange(&picture->memory, &workspace->cargo);
+    return is_taken;
+}
+
+static bool prepare_picture(struct gpu_job *job, bool is_busy, struct workspace *workspace,
+                            struct gpufilter_error *error)
 {
     struct job_state *state = &job->state;
     struct target *target = &job->target;
@@ -112,12 +163,12 @@ static bool prepare_picture(struct gpu_job *job, bool is_busy, struct gpufilter_
     struct write_options options = job_write_options(state, target->picture.format);
     state->halves = weigh_halves(state->job, target, coders, is_busy);
     picture->chain = &target->chain;
+    picture->source = is_on_gpu(state->job->input.pixels) ? state->job->input.pixels : NULL;
     picture->destination = is_on_gpu(state->job->output.pixels) ? state->job->output.pixels : NULL;
     return (state->halves.decodes || state->halves.encodes) &&
            (!coders.encoder ||
             gpu_picture_prepare(picture, coders.encoder, &target->picture, &options)) &&
-           (coders.decoder ? gpu_picture_pack(picture, coders.decoder, target->reader)
-                           : take_pixels(job, error));
+           take_input(job, coders.decoder, workspace, error);
 }
 
 bool gpu_job_prepare(struct gpu_job *job, bool is_busy, struct workspace *workspace)
@@ -129,7 +180,7 @@ bool gpu_job_prepare(struct gpu_job *job, bool is_busy, struct workspace *worksp
     bool is_prepared = job_open_input(state, room, &error) && !state->input.may_block &&
                        target_open(&job->target, state, workspace->engine, &error) &&
                        (!state->file || state->file->pages <= 1) &&
-                       prepare_picture(job, is_busy, &error) &&
+                       prepare_picture(job, is_busy, workspace, &error) &&
                        target_end_input(&job->target, state, &error) &&
                        job_seek_picture(state, &has_more, &error) && !has_more;
     if (!is_prepared)
@@ -141,6 +192,14 @@ bool gpu_job_prepare(struct gpu_job *job, bool is_busy, struct workspace *worksp
             gpu_picture_bytes(&job->picture) + job->target.picture.metadata.total_size;
     state->result.decode_ms = monotonic_ms() - state->start_ms;
     return is_prepared;
+}
+
+bool gpu_job_fetch(struct gpu_job *job, struct workspace *workspace)
+{
+    size_t size = gpu_picture_result_size(&job->picture);
+    return buffer_reserve_amply(&workspace->cargo, size, &(struct gpufilter_error){0}) &&
+           carry(job->gpu, workspace, (struct host_span){workspace->cargo.data, size},
+                 job->picture.left_at, false);
 }
 
 static bool put_pixels(struct writer *writer, struct image all, struct workspace *workspace,
@@ -165,7 +224,8 @@ static enum job_side write_output(struct gpu_job *job, struct workspace *workspa
 {
     const struct gpu_picture *picture = &job->picture;
     const struct gpu_encoder *encoder = picture->coders.encoder;
-    struct view rows = {.image = gpu_picture_rows(picture->chain->output, picture->memory.data)};
+    void *result = picture->left_at ? workspace->cargo.data : picture->memory.data;
+    struct view rows = {.image = gpu_picture_rows(picture->chain->output, result)};
     if (!job_encodes(job->state.job)) {
         if (!picture->destination)
             view_copy(job->state.job->output.pixels, &rows);
@@ -176,10 +236,9 @@ static enum job_side write_output(struct gpu_job *job, struct workspace *workspa
     enum job_side failed =
         target_open_writer(&job->target, &job->state, spool_sink(&spool), &writer, error);
     spool.output = job->state.output;
-    if (!failed &&
-        !((encoder ? encoder->put(writer, picture->memory.data, picture->encoded_size, error)
-                   : put_pixels(writer, rows.image, workspace, error)) &&
-          writer_finish(writer, &job->target.late, error) && spool_flush(&spool, error)))
+    if (!failed && !((encoder ? encoder->put(writer, result, picture->encoded_size, error)
+                              : put_pixels(writer, rows.image, workspace, error)) &&
+                     writer_finish(writer, &job->target.late, error) && spool_flush(&spool, error)))
         failed = SIDE_OUTPUT;
     writer_free(writer);
     spool_free(&spool);
@@ -215,6 +274,8 @@ void gpu_job_deliver(struct gpu_job *job, struct workspace *workspace)
 void gpu_job_clear(struct gpu_job *job)
 {
     target_free(&job->target);
+    if (job->picture.sent_to)
+        depot_give_back(job->depot, job->picture.sent_to);
     gpu_picture_clear(&job->picture);
     *job = (struct gpu_job){.picture = job->picture};
 }

@@ -1,9 +1,13 @@
 /* The CPU's part in a job that goes through a GPU in a group: all before the group runs, and all
  * after. Until it is delivered, such a job says nothing, writes no file and holds no descriptor, so
- * at any point it can begin afresh, in bands. */
+ * at any point it can begin afresh, in bands.
+ *
+ * Large inputs and results cross the bus here, while they are in this thread's cache, and on as
+ * many threads as there are. Small ones cross with their group. */
 #ifndef BATCH_GPU_JOB_H
 #define BATCH_GPU_JOB_H
 
+#include "batch/depot.h"
 #include "batch/frame.h"
 #include "batch/gpu_group.h"
 
@@ -13,7 +17,10 @@ struct gpu_job {
     struct target target;
     struct gpu_picture picture;
     size_t device_bytes;
-    struct gpu_job *next; /* its owner's to use */
+    const struct device *gpu; /* its owner sets these two; this is NULL while CUDA starts */
+    struct depot *depot;
+    struct gpu_job *next; /* these are its owner's to use */
+    int *unfetched;
 };
 
 /* Without opening a file. */
@@ -25,7 +32,11 @@ struct gpu_halves gpu_job_halves(struct job_state *job, const struct target *tar
 /* After job_begin(). False if the job must go in bands. */
 bool gpu_job_prepare(struct gpu_job *job, bool is_busy, struct workspace *workspace);
 
-/* Once its picture is done: writes the output and ends the job. */
+/* For a result that was left on the GPU. False if the job must go in bands. */
+bool gpu_job_fetch(struct gpu_job *job, struct workspace *workspace);
+
+/* Once its picture is done, and any such result is in this workspace: writes the output and ends
+ * the job. */
 void gpu_job_deliver(struct gpu_job *job, struct workspace *workspace);
 
 /* For a job that has ended or was abandoned. Keeps the picture's memory. */

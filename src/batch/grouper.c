@@ -145,6 +145,7 @@ struct stream {
     unsigned bit; /* in `serving` */
     struct gpu_job_list jobs;
     struct gpu_group group;
+    int unfetched; /* results that lie in its queue's memory */
 };
 
 static bool take_group(struct stream *stream)
@@ -220,6 +221,8 @@ static void pass_on(struct stream *stream, double ms)
         job->state.result.filter_ms = ms / count;
         grouper->backlog -= bytes;
         grouper->share.gpu_bytes += bytes;
+        job->unfetched = job->picture.is_done && job->picture.left_at ? &stream->unfetched : NULL;
+        stream->unfetched += job->unfetched != NULL;
         list_add(job->picture.is_done ? &grouper->done : &grouper->declined, job);
     }
 }
@@ -262,33 +265,38 @@ static void serve_group(struct stream *stream)
     if (!has_run)
         grouper_flush(grouper);
     team_wake(grouper->team);
+    while (stream->unfetched > 0)
+        pthread_cond_wait(&grouper->is_fetched, &grouper->team->lock);
 }
 
-static void *run_stream(void *context);
+static void run_stream(void *context);
 
 /* Each stream starts the next, while the first jobs are being prepared. */
 static void start_next_stream(struct grouper *grouper)
 {
     int count = grouper->stream_count;
     if (count == grouper->streams_begun && count < grouper->streams_wanted &&
-        pthread_create(&grouper->streams[count], NULL, run_stream, grouper) == 0)
+        team_send(grouper->team, run_stream, grouper))
         grouper->stream_count++;
 }
 
-static void *run_stream(void *context)
+static void run_stream(void *context)
 {
     struct grouper *grouper = context;
-    struct stream stream = {.grouper = grouper,
-                            .gpu = engine_await_gpu(grouper->engine),
-                            .group.forced = engine_variant(grouper->engine)};
+    pthread_mutex_unlock(&grouper->team->lock);
+    struct stream stream = {
+        .grouper = grouper,
+        .gpu = engine_await_gpu(grouper->engine),
+        .group = {.forced = engine_variant(grouper->engine), .leaves_large_results = true}};
     pthread_mutex_lock(&grouper->team->lock);
     int index = grouper->streams_begun++;
     stream.bit = 1U << index;
     stream.group.queue = grouper->queues[index];
-    grouper->has_opened |= stream.gpu != NULL;
-    if (stream.gpu) /* all streams' wide groups take half of its free memory at most */
+    if (stream.gpu) { /* all streams' wide groups take half of its free memory at most */
+        grouper->gpu = stream.gpu;
         grouper->most_width =
             (int)MAX(stream.gpu->free_bytes / 2 / GPU_STREAMS / USUAL_GROUP_BYTES, 1);
+    }
     grouper->serving |= stream.bit;
     if (!stream.gpu)
         grouper_close(grouper); /* which may be open already, and have jobs waiting */
@@ -306,8 +314,6 @@ static void *run_stream(void *context)
             pthread_cond_wait(&grouper->has_group, &grouper->team->lock);
     }
     grouper->queues[index] = stream.group.queue;
-    pthread_mutex_unlock(&grouper->team->lock);
-    return NULL;
 }
 
 static bool is_required(const struct grouper *grouper, const struct job *job)
@@ -335,6 +341,8 @@ void grouper_init(struct grouper *grouper, struct engine *engine, struct reporte
                                 .share = share_among(team->threads),
                                 .has_group = PTHREAD_COND_INITIALIZER,
                                 .is_recalled = PTHREAD_COND_INITIALIZER,
+                                .is_fetched = PTHREAD_COND_INITIALIZER,
+                                .depot = EMPTY_DEPOT,
                                 .group_bytes = USUAL_GROUP_BYTES,
                                 .most_width = 1};
 }
@@ -350,12 +358,6 @@ void grouper_begin_run(struct grouper *grouper, bool may_start)
     grouper->serving = grouper->failures = 0;
 }
 
-void grouper_end_run(struct grouper *grouper)
-{
-    for (int i = 0; i < grouper->stream_count; i++)
-        pthread_join(grouper->streams[i], NULL);
-}
-
 void grouper_free(struct grouper *grouper)
 {
     while (grouper->spares) {
@@ -366,6 +368,7 @@ void grouper_free(struct grouper *grouper)
     }
     for (int i = 0; i < GPU_STREAMS; i++)
         queue_free(grouper->queues[i]);
+    depot_free(&grouper->depot);
 }
 
 static bool concerns(const struct grouper *grouper, const struct job *job)
@@ -380,7 +383,7 @@ void grouper_note_added(struct grouper *grouper, const struct job *job)
     grouper->share.bytes_left += (double)job->input.size;
     grouper->suited_bytes += (double)job->input.size;
     grouper->suited_jobs++;
-    if (is_required(grouper, job) || grouper->has_opened)
+    if (is_required(grouper, job) || grouper->gpu)
         start_streams(grouper, grouper->suited_jobs, true);
 }
 
@@ -448,6 +451,8 @@ void grouper_prepare(struct grouper *grouper, const struct job *given, size_t jo
     grouper->spare_bytes -= job->picture.memory.capacity;
     grouper->job_count++;
     grouper->feeders++;
+    job->gpu = grouper->gpu;
+    job->depot = &grouper->depot;
     pthread_mutex_unlock(&grouper->team->lock);
     job_begin(&job->state, given, grouper->reporter);
     bool is_skipped = job_skip_if_done(&job->state);
@@ -473,16 +478,31 @@ void grouper_prepare(struct grouper *grouper, const struct job *given, size_t jo
     }
 }
 
+static bool fetch_result(struct grouper *grouper, struct gpu_job *job, struct workspace *workspace)
+{
+    job->gpu = grouper->gpu;
+    pthread_mutex_unlock(&grouper->team->lock);
+    bool is_fetched = gpu_job_fetch(job, workspace);
+    pthread_mutex_lock(&grouper->team->lock);
+    if (--*job->unfetched == 0)
+        pthread_cond_broadcast(&grouper->is_fetched);
+    return is_fetched;
+}
+
 void grouper_deliver(struct grouper *grouper, struct workspace *workspace)
 {
     struct gpu_job *job = list_take(&grouper->done);
     grouper->feeders++;
-    pthread_mutex_unlock(&grouper->team->lock);
-    gpu_job_deliver(job, workspace);
-    gpu_job_clear(job);
-    pthread_mutex_lock(&grouper->team->lock);
+    if (job->unfetched && !fetch_result(grouper, job, workspace)) {
+        list_add(&grouper->declined, job);
+    } else {
+        pthread_mutex_unlock(&grouper->team->lock);
+        gpu_job_deliver(job, workspace);
+        gpu_job_clear(job);
+        pthread_mutex_lock(&grouper->team->lock);
+        make_spare(grouper, job);
+    }
     grouper->feeders--;
-    make_spare(grouper, job);
 }
 
 const struct job *grouper_take_declined(struct grouper *grouper)

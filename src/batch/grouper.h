@@ -30,8 +30,8 @@ struct grouper {
     struct team *team;
 
     enum { GROUPER_CLOSED, GROUPER_UNSTARTED, GROUPER_STARTING, GROUPER_OPEN } state;
-    bool may_start;  /* unasked */
-    bool has_opened; /* in some run, so that CUDA's start is paid */
+    bool may_start;           /* unasked */
+    const struct device *gpu; /* once some run has opened it, so that CUDA's start is paid */
     struct share share;
     size_t suited_jobs;  /* of this run */
     double suited_bytes; /* of their inputs */
@@ -42,12 +42,13 @@ struct grouper {
     double backlog; /* the input bytes of the jobs that are waiting or on the GPU */
     struct gpu_job *spares;
     size_t spare_bytes;
+    struct depot depot;
 
-    pthread_t streams[GPU_STREAMS];
-    struct queue *queues[GPU_STREAMS]; /* which outlast those threads */
+    struct queue *queues[GPU_STREAMS]; /* which outlast the streams */
     int streams_wanted, stream_count, streams_begun, streams_busy;
     unsigned serving; /* a bit for each stream that has begun and not retired */
     pthread_cond_t has_group, is_recalled; /* retired streams wait for the second */
+    pthread_cond_t is_fetched;
     double busy_since_ms;
     size_t group_bytes; /* of the GPU's memory; it shrinks when that runs short */
     int most_width;     /* of a group, in those */
@@ -55,16 +56,15 @@ struct grouper {
     int failures;       /* of single pictures, since a group last ran */
 };
 
-/* The last two need no lock, and the first of them must not have it. */
+/* These need no lock. */
 void grouper_init(struct grouper *grouper, struct engine *engine, struct reporter *reporter,
                   struct team *team);
-void grouper_end_run(struct grouper *grouper);
 void grouper_free(struct grouper *grouper);
 
 /* Call as a run begins. Unless it `may_start` CUDA, `auto` does without it. */
 void grouper_begin_run(struct grouper *grouper, bool may_start);
 
-/* Declines what waits, and ends the streams. Call it before grouper_end_run(). */
+/* Declines what waits, and ends the streams. A run must end with it. */
 void grouper_close(struct grouper *grouper);
 
 /* Call for each job of the run as it is added; as it is begun by either device, or dropped; and as

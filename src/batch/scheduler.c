@@ -257,18 +257,18 @@ struct scheduler *scheduler_new(struct engine *engine, int threads, const struct
                                 struct gpufilter_error *error)
 {
     struct scheduler *scheduler = malloc(sizeof *scheduler);
-    if (scheduler)
+    if (scheduler) {
         *scheduler =
             (struct scheduler){.engine = engine,
                                .reporter = reporter_for(observer),
                                .end_of_waiting = &scheduler->waiting,
                                .slots = calloc(threads, sizeof *scheduler->slots),
                                .workspaces = calloc(threads, sizeof *scheduler->workspaces)};
-    if (scheduler && scheduler->slots && scheduler->workspaces &&
-        team_init(&scheduler->team, threads, work, scheduler, error)) {
+        team_init(&scheduler->team, threads, work, scheduler);
         grouper_init(&scheduler->grouper, engine, &scheduler->reporter, &scheduler->team);
-        return scheduler;
     }
+    if (scheduler && scheduler->slots && scheduler->workspaces)
+        return scheduler;
     scheduler_free(scheduler);
     (void)FAIL_NO_MEMORY(error);
     return NULL;
@@ -303,8 +303,9 @@ void scheduler_drop_waiting(struct scheduler *scheduler)
 void scheduler_run(struct scheduler *scheduler)
 {
     scheduler->threads_begun = 0;
+    if (scheduler->grouper.gpu) /* which does not survive fork() either */
+        team_keep_threads(&scheduler->team);
     team_run(&scheduler->team);
-    grouper_end_run(&scheduler->grouper);
 }
 
 void scheduler_free(struct scheduler *scheduler)
@@ -314,7 +315,7 @@ void scheduler_free(struct scheduler *scheduler)
     grouper_free(&scheduler->grouper);
     for (int i = 0; i < scheduler->slots_used; i++)
         run_free(&scheduler->slots[i].run);
-    for (int i = 0; i < scheduler->team.threads; i++)
+    for (int i = 0; scheduler->workspaces && i < scheduler->team.threads; i++)
         workspace_free(&scheduler->workspaces[i]);
     team_free(&scheduler->team);
     free(scheduler->slots);

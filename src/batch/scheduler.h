@@ -20,7 +20,8 @@ void scheduler_add(struct scheduler *scheduler, struct job *jobs, size_t count);
 void scheduler_drop_waiting(struct scheduler *scheduler);
 
 /* Runs every job, whatever becomes of the others. The calling thread takes part, and the rest are
- * started as work appears and have ended on return, so nothing is left that fork() would break. */
+ * started as work appears. Until a GPU is in use they have ended on return, so nothing is left that
+ * fork() would break. */
 void scheduler_run(struct scheduler *scheduler);
 
 void scheduler_free(struct scheduler *scheduler);

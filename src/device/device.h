@@ -48,6 +48,7 @@ struct queue {
     const struct device *device;
     struct buffer slots[QUEUE_SLOTS];
     struct buffer scratch; /* an implementation's, for the length of one call */
+    bool spins;            /* where it would sleep, which suits one that only waits for transfers */
     bool is_rehearsing;    /* whatever its work needs on the device must stay there for good */
 };
 

@@ -95,7 +95,7 @@ static bool send(struct queue *queue, void *to, const struct host_span *spans, i
                  struct gpufilter_error *error)
 {
     for (int i = 0; i < count; i++)
-        to = mempcpy(to, spans[i].data, spans[i].size);
+        to = spans[i].size ? mempcpy(to, spans[i].data, spans[i].size) : to;
     return finish(queue, error);
 }
 

@@ -78,23 +78,22 @@ static struct view staged_part(const struct staged_copy *copy, int part)
     return staged;
 }
 
-static cudaError_t queue_copy(struct image to, struct image from, enum cudaMemcpyKind kind,
-                              cudaStream_t stream)
+/* After a copy to or from that half was queued, or failed to be. */
+static cudaError_t mark_half(struct staging *staging, int half, cudaStream_t stream,
+                             cudaError_t status)
 {
-    return cudaMemcpy2DAsync(to.pixels, to.stride, from.pixels, from.stride, image_row_bytes(&from),
-                             from.height, kind, stream);
+    return status == cudaSuccess ? cudaEventRecord(staging->transferred[half], stream) : status;
 }
 
 static cudaError_t queue_part(const struct staged_copy *copy, int part, enum cudaMemcpyKind kind)
 {
     struct image staged = staged_part(copy, part).image;
     struct image device = part_of(copy, copy->device, part).image;
-    cudaError_t status = kind == cudaMemcpyHostToDevice
-                             ? queue_copy(device, staged, kind, copy->stream)
-                             : queue_copy(staged, device, kind, copy->stream);
-    if (status != cudaSuccess)
-        return status;
-    return cudaEventRecord(copy->staging->transferred[part % 2], copy->stream);
+    struct image to = kind == cudaMemcpyHostToDevice ? device : staged;
+    struct image from = kind == cudaMemcpyHostToDevice ? staged : device;
+    return mark_half(copy->staging, part % 2, copy->stream,
+                     cudaMemcpy2DAsync(to.pixels, to.stride, from.pixels, from.stride,
+                                       image_row_bytes(&from), from.height, kind, copy->stream));
 }
 
 static cudaError_t await_half(const struct staged_copy *copy, int part)
@@ -176,10 +175,8 @@ static void copy_spans(struct span_cursor *cursor, uint8_t *staged, size_t size,
 static cudaError_t queue_bytes(struct cuda_queue *queue, int half, void *to, const void *from,
                                size_t size, enum cudaMemcpyKind kind)
 {
-    cudaError_t status = cudaMemcpyAsync(to, from, size, kind, queue->launch.stream);
-    if (status != cudaSuccess)
-        return status;
-    return cudaEventRecord(queue->staging.transferred[half], queue->launch.stream);
+    cudaStream_t stream = queue->launch.stream;
+    return mark_half(&queue->staging, half, stream, cudaMemcpyAsync(to, from, size, kind, stream));
 }
 
 static cudaError_t find_room(struct staging *staging, cudaStream_t stream)
@@ -198,7 +195,7 @@ bool cuda_send(struct queue *base, void *to, const struct host_span *spans, int 
 {
     struct cuda_queue *queue = cuda_queue_of(base);
     struct staging *staging = &queue->staging;
-    if (!staging_reserve(staging, LEAST_HALF_SIZE, true, error))
+    if (!staging_reserve(staging, LEAST_HALF_SIZE, !base->spins, error))
         return false;
     struct span_cursor cursor = {spans, 0};
     cudaError_t status = cudaSuccess;
@@ -223,7 +220,7 @@ bool cuda_fetch(struct queue *base, const struct host_span *spans, int count, co
 {
     struct cuda_queue *queue = cuda_queue_of(base);
     struct staging *staging = &queue->staging;
-    if (!staging_reserve(staging, LEAST_HALF_SIZE, true, error))
+    if (!staging_reserve(staging, LEAST_HALF_SIZE, !base->spins, error))
         return false;
     staging->room = 0;
     struct span_cursor cursor = {spans, 0};
