@@ -29,6 +29,13 @@ class Files:
     progressive: bool = False
     content: str = "photo"  # or "screenshot", "flat" or "noise", at exactly that size
     distinct: int = 500  # the rest are copies, since making each takes longer than the job
+    is_web_mix: bool = False  # of eight files, two are progressive and one is a PNG
+
+    def like(self, index: int) -> "Files":
+        if not self.is_web_mix:
+            return self
+        place = index % self.distinct % 8
+        return replace(self, progressive=place in (1, 5), suffix=".png" if place == 7 else ".jpg")
 
 
 def cut_photo(photo: Path, files: Files, dice: random.Random) -> Image.Image:
@@ -73,6 +80,7 @@ PAINTERS = {
 
 
 def write_picture(photo: Path, files: Files, folder: Path, index: int) -> None:
+    files = files.like(index)
     picture = PAINTERS[files.content](photo, files, random.Random(index))
     picture.save(
         folder / f"{index:05}{files.suffix}",
@@ -89,7 +97,7 @@ def write_files(files: Files, options: Options, folder: Path) -> None:
     folder.mkdir()
     with ProcessPoolExecutor() as pool:
         list(pool.map(partial(write_picture, photo, files, folder), range(distinct), chunksize=4))
-    names = [folder / f"{i:05}{files.suffix}" for i in range(files.count)]
+    names = [folder / f"{i:05}{files.like(i).suffix}" for i in range(files.count)]
     with ThreadPoolExecutor() as copiers:
         originals = (names[i % distinct] for i in range(distinct, files.count))
         list(copiers.map(shutil.copyfile, originals, names[distinct:]))
@@ -139,6 +147,13 @@ def section(
 BLUR, THUMBNAIL = "-k gauss5", "-k fit:640 -k unsharp"
 PNG = Files(1, suffix=".png", distinct=64)
 SCREEN = replace(PNG, width=1920, height=1080, content="screenshot")
+PROGRESSIVE = Files(4000, progressive=True, distinct=64)
+WEB_MIX = Files(30_000, 900, 600, distinct=256, is_web_mix=True)
+WEB_JOBS: dict[str, float] = {
+    "-k fit:1600 --optimize": 6,
+    "-k fit:1600 --progressive": 6,
+    "-k gauss:10% --region=300x300+500+400": 3,
+}
 BATCHES: dict[str, tuple[str, Files, dict[str, float]]] = {
     "photos": ("photos", Files(10_000), {BLUR: 8, THUMBNAIL: 8}),
     "422": ("photos at 4:2:2", Files(2000, sampling="4:2:2", distinct=200), {BLUR: 3}),
@@ -146,7 +161,10 @@ BATCHES: dict[str, tuple[str, Files, dict[str, float]]] = {
     "one": ("photo", Files(1), {BLUR: LEAST_RATIO}),
     "hundred": ("photos", Files(100), {BLUR: LEAST_RATIO}),
     "break-even": ("photos", Files(400, distinct=100), {BLUR: LEAST_RATIO}),
-    "progressive": ("progressive", Files(1000, progressive=True, distinct=64), {BLUR: LEAST_RATIO}),
+    "progressive": ("progressive photos", PROGRESSIVE, {BLUR: 4}),
+    "few-progressive": ("progressive photos", replace(PROGRESSIVE, count=200), {BLUR: LEAST_RATIO}),
+    "web-mix": ("of the web mix", WEB_MIX, {"-k fit:256 -f jpeg": 4}),
+    "web-jobs": ("photos", Files(4000, distinct=64), WEB_JOBS),
     "to-png": ("photos", Files(1000, distinct=100), {f"{BLUR} -f png": LEAST_RATIO}),
     "png": ("PNG photos", replace(PNG, count=3000), {BLUR: 4, "-k fit:640 -f jpeg": 4}),
     "screenshots": ("screenshots", replace(SCREEN, count=10_000), {BLUR: 3}),

@@ -180,10 +180,10 @@ def encode(options: Options, folder: Path) -> None:
     row("torchvision's `encode_jpeg`", f"{theirs / 1e3:,.2f}", "")
 
 
-def png(options: Options, folder: Path) -> None:
+def read(name: str, files: batches.Files, target: float, options: Options, folder: Path) -> None:
     import torch
 
-    files = replace(batches.BATCHES["small-png"][1], count=16 * BATCH)
+    files = replace(files, count=8 * BATCH, width=500, height=375)
     batches.write_files(files, options, folder / "in")
     paths, timed = sorted((folder / "in").iterdir()), frameworks.gpu_timer(options)
     lists = [paths[start : start + BATCH] for start in range(0, len(paths), BATCH)]
@@ -196,8 +196,8 @@ def png(options: Options, folder: Path) -> None:
         return len(paths) / timed(read_all) * 1e6
 
     harness.table(
-        f"Reading PNGs of about 500 x 375, in batches of {BATCH}",
-        "Images a second, from the page cache. The target is 2.5 times the CPU's speed.",
+        f"Reading {name} of about 500 x 375, in batches of {BATCH}",
+        f"Images a second, from the page cache. The target is {target:g} times the CPU's speed.",
         *("steps", "on the CPU", "into GPU memory", "lead"),
     )
     for steps in (), frameworks.TRANSFORM:
@@ -205,10 +205,16 @@ def png(options: Options, folder: Path) -> None:
         for on_gpu, on_cpu in zip(*arrays, strict=True):
             check("read", torch.from_dlpack(on_gpu), on_cpu)
         cpu, gpu = rate(steps, "cpu"), rate(steps, "cuda")
-        row(" ".join(steps) or "none", f"{cpu:,.0f}", f"{gpu:,.0f}", lead(gpu, cpu, 2.5))
+        row(" ".join(steps) or "none", f"{cpu:,.0f}", f"{gpu:,.0f}", lead(gpu, cpu, target))
 
 
-SECTIONS = {section.__name__: section for section in (thumbnail, photos, encode, png)}
+SECTIONS: dict[str, Callable[[Options, Path], None]] = {
+    "thumbnail": thumbnail,
+    "photos": photos,
+    "encode": encode,
+    "png": functools.partial(read, "PNGs", batches.PNG, 2.5),
+    "web-mix": functools.partial(read, "the web mix", batches.WEB_MIX, 2),
+}
 
 
 def main() -> None:
