@@ -13,6 +13,7 @@ enum {
      */
     STREAM_BYTES = 512 << 20,
     WAITING_GROUPS = 2,
+    QUICK_STREAMS = 1,
     /* A stream copies its group's bytes alone, and its passes mostly wait on one another. So a
      * short run ends sooner in a group for each, of which the first starts while the rest are being
      * prepared. Each still needs so many pictures, or bytes of files, to repay its launches. */
@@ -50,12 +51,21 @@ static void list_append(struct gpu_job_list *list, struct gpu_job_list *more)
         list_add(list, list_take(more));
 }
 
-static int width_for(const struct grouper *grouper, const struct gpu_job *job)
+static int wanted_width(const struct gpu_job *job)
 {
     struct gpu_coders coders = job->picture.coders;
-    int width = MAX(coders.decoder ? coders.decoder->coder.width : 1,
-                    coders.encoder ? coders.encoder->coder.width : 1);
-    return MIN(width, grouper->most_width);
+    return MAX(coders.decoder ? coders.decoder->coder.width : 1,
+               coders.encoder ? coders.encoder->coder.width : 1);
+}
+
+static int width_for(const struct grouper *grouper, const struct gpu_job *job)
+{
+    return MIN(wanted_width(job), grouper->most_width);
+}
+
+static bool is_slow(const struct gpu_job *job)
+{
+    return wanted_width(job) > 1;
 }
 
 static size_t group_bytes_for(const struct grouper *grouper, const struct gpu_job *job)
@@ -106,12 +116,21 @@ static int streams_for(const struct gpu_job *job)
     return (int)MAX(MIN((size_t)GPU_STREAMS * STREAM_BYTES / bytes, GPU_STREAMS), 1);
 }
 
+/* Once a run has had a quick job, slow groups leave some streams to such jobs. */
+static bool may_run(const struct grouper *grouper, const struct gpu_job_list *lane)
+{
+    int most_slow = MAX(__builtin_popcount(grouper->serving) - QUICK_STREAMS, 1);
+    return lane->first &&
+           !(is_slow(lane->first) && grouper->has_quick_jobs && grouper->slow_groups >= most_slow);
+}
+
 /* The fullest lane, if its group should run now; else NULL. */
 static struct gpu_job_list *ready_lane(struct grouper *grouper)
 {
     struct gpu_job_list *fullest = NULL;
     for (struct gpu_job_list *lane = grouper->lanes; lane < grouper->lanes + GPU_LANES; lane++)
-        if (lane->first && (!fullest || groups_in(grouper, lane) > groups_in(grouper, fullest)))
+        if (may_run(grouper, lane) &&
+            (!fullest || groups_in(grouper, lane) > groups_in(grouper, fullest)))
             fullest = lane;
     bool is_ready = fullest && (grouper->feeders == 0 || groups_in(grouper, fullest) >= 1 ||
                                 waiting_groups(grouper) >= WAITING_GROUPS);
@@ -239,6 +258,8 @@ static void count_busy_streams(struct grouper *grouper, int change)
 static void serve_group(struct stream *stream)
 {
     struct grouper *grouper = stream->grouper;
+    bool is_slow_group = is_slow(stream->jobs.first);
+    grouper->slow_groups += is_slow_group;
     count_busy_streams(grouper, 1);
     grouper_flush(grouper);
     team_wake(grouper->team); /* there is room to prepare more */
@@ -267,6 +288,7 @@ static void serve_group(struct stream *stream)
     team_wake(grouper->team);
     while (stream->unfetched > 0)
         pthread_cond_wait(&grouper->is_fetched, &grouper->team->lock);
+    grouper->slow_groups -= is_slow_group;
 }
 
 static void run_stream(void *context);
@@ -352,6 +374,7 @@ void grouper_begin_run(struct grouper *grouper, bool may_start)
     grouper->state =
         engine_device(grouper->engine) == DEVICE_CPU ? GROUPER_CLOSED : GROUPER_UNSTARTED;
     grouper->may_start = may_start;
+    grouper->has_quick_jobs = false;
     grouper->share.bytes_left = grouper->backlog = grouper->suited_bytes = 0;
     grouper->suited_jobs = grouper->streams_wanted = grouper->stream_count =
         grouper->streams_begun = 0;
@@ -470,6 +493,7 @@ void grouper_prepare(struct grouper *grouper, const struct job *given, size_t jo
         make_spare(grouper, job);
     } else if (lane) {
         list_add(lane, job);
+        grouper->has_quick_jobs |= !is_slow(job);
         grouper->backlog += (double)given->input.size;
         if (waiting_groups(grouper) >= 1)
             grouper_flush(grouper);

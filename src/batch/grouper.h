@@ -49,6 +49,8 @@ struct grouper {
     unsigned serving; /* a bit for each stream that has begun and not retired */
     pthread_cond_t has_group, is_recalled; /* retired streams wait for the second */
     pthread_cond_t is_fetched;
+    int slow_groups;     /* that are running: those of wide coders */
+    bool has_quick_jobs; /* in this run */
     double busy_since_ms;
     size_t group_bytes; /* of the GPU's memory; it shrinks when that runs short */
     int most_width;     /* of a group, in those */
