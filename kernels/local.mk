@@ -22,6 +22,7 @@ libengine_la_SOURCES += kernels/absent.c
 endif
 
 libfiles_la_SOURCES += \
+	kernels/jpeg/block_codes.h kernels/jpeg/optimal_codes.h kernels/jpeg/scan_encode.h \
 	kernels/jpeg/blocks.h kernels/jpeg/dct.h kernels/jpeg/huffman_decode.h \
 	kernels/jpeg/huffman_encode.h kernels/jpeg/passes.h kernels/jpeg/patches.h \
 	kernels/jpeg/threads.h kernels/png/codes.h kernels/png/deflate.h kernels/png/inflate.h \

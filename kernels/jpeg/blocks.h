@@ -5,6 +5,91 @@
 #include "kernels/jpeg/dct.h"
 #include "kernels/jpeg/huffman_decode.h"
 
+/* Among a plane's blocks. */
+struct block_place {
+    int plane, x, y;
+    bool is_filler; /* see place_in_row() */
+};
+
+/* `index` counts the blocks of one plane after another, row by row, so that a warp's blocks are
+ * alike and lie side by side. */
+ON_DEVICE struct block_place place_in_planes(const struct jpeg_frame *frame, int index)
+{
+    int number = two_bits_at(frame->block_planes, index / (frame->mcus_across * frame->mcus_down));
+    const struct jpeg_plane *plane = &frame->planes[number];
+    int across = plane->stride / BLOCK_SIDE;
+    index -= (int)(plane->offset / BLOCK_SAMPLES);
+    struct block_place place = {number, index % across, index / across, false};
+    return place;
+}
+
+ON_DEVICE int block_index(const struct jpeg_frame *frame, struct block_place place)
+{
+    const struct jpeg_plane *plane = &frame->planes[place.plane];
+    return (int)(plane->offset / BLOCK_SAMPLES) + place.y * (plane->stride / BLOCK_SIDE) + place.x;
+}
+
+ON_DEVICE bool is_padding(const struct jpeg_frame *frame, struct block_place place)
+{
+    const struct jpeg_plane *plane = &frame->planes[place.plane];
+    return place.x * BLOCK_SIDE >= plane->width || place.y * BLOCK_SIDE >= plane->height;
+}
+
+/* The `index`-th block in a row of MCUs. One that only fills up an MCU is written with no AC, and
+ * the DC of the block before it, so it is given the place of that. */
+ON_DEVICE struct block_place place_in_row(const struct jpeg_frame *frame, int mcu_row, int index)
+{
+    int mcu = index / frame->mcu_blocks, in_mcu = index % frame->mcu_blocks;
+    int number = two_bits_at(frame->block_planes, in_mcu);
+    const struct jpeg_plane *plane = &frame->planes[number];
+    int right = plane->across - 1, own = in_mcu - plane->first_block;
+    int x = mcu * plane->across + (own & right), y = mcu_row * plane->down + (own >> right);
+    bool is_below = y * BLOCK_SIDE >= plane->height;
+    x |= is_below ? right : 0;
+    bool is_beside = x * BLOCK_SIDE >= plane->width;
+    struct block_place place = {number, x - is_beside, y - is_below, is_below || is_beside};
+    return place;
+}
+
+/* How far before the `index`-th block of an interleaved scan the last of the same plane is. */
+ON_DEVICE int blocks_back(const struct jpeg_frame *frame, int index)
+{
+    int in_mcu = index % frame->mcu_blocks;
+    const struct jpeg_plane *plane = &frame->planes[two_bits_at(frame->block_planes, in_mcu)];
+    return in_mcu == plane->first_block ? 1 + frame->mcu_blocks - plane->across * plane->down : 1;
+}
+
+/* Eight coefficients, which move together. */
+struct eight_levels {
+    uint32_t pairs[4];
+} __attribute__((aligned(16), may_alias));
+
+/* A thread's block becomes the `index`-th of `levels`. */
+ON_DEVICE void store_levels(int16_t *levels, int index, const struct coefficients *all, int thread)
+{
+    struct eight_levels *to = (struct eight_levels *)(levels + (size_t)index * BLOCK_SAMPLES);
+    UNROLL
+    for (int i = 0; i < BLOCK_SAMPLES / 8; i++) {
+        struct eight_levels eight;
+        UNROLL
+        for (int k = 0; k < 4; k++)
+            eight.pairs[k] = all->pairs[4 * i + k][thread].word;
+        to[i] = eight;
+    }
+}
+
+/* A bit for each AC level that is not 0 without its low `shift` bits. */
+ON_DEVICE uint64_t find_nonzero(const struct coefficients *all, int thread, int shift)
+{
+    uint64_t nonzero = 0;
+    uint32_t most = (1U << shift) - 1;
+    UNROLL
+    for (int z = 1; z < BLOCK_SAMPLES; z++)
+        if ((int16_t)(all->pairs[z / 2][thread].word >> z % 2 * 16) + most > 2 * most)
+            nonzero |= (uint64_t)1 << z;
+    return nonzero;
+}
+
 ON_DEVICE bool fits_dct(int32_t value)
 {
     return value > -MAX_DCT_INPUT && value < MAX_DCT_INPUT;
@@ -42,17 +127,15 @@ ON_DEVICE bool read_coefficients(const struct jpeg_decoding *decoding, int plane
     return all_fit;
 }
 
-/* `index` counts the blocks of one plane after another, row by row, so that a warp's blocks are
- * alike and lie side by side. False if it is irregular. */
+/* `index` is that of place_in_planes(). False if the block is irregular. */
 ON_DEVICE bool decode_block(const struct jpeg_decoding *decoding, int index,
                             struct coefficients *all, int thread)
 {
     const struct jpeg_frame *frame = &decoding->frame;
-    int number = two_bits_at(frame->block_planes, index / (frame->mcus_across * frame->mcus_down));
+    struct block_place place = place_in_planes(frame, index);
+    int number = place.plane, x = place.x, y = place.y;
     const struct jpeg_plane *plane = &frame->planes[number];
     int stride = plane->stride, right = plane->across - 1, lower = plane->down - 1;
-    index -= (int)(plane->offset / BLOCK_SAMPLES);
-    int x = index % (stride / BLOCK_SIDE), y = index / (stride / BLOCK_SIDE);
     int mcu = (y >> lower) * frame->mcus_across + (x >> right);
     int in_mcu = plane->first_block + (y & lower) * plane->across + (x & right);
     if (!read_coefficients(decoding, number, in_mcu,
@@ -75,30 +158,17 @@ ON_DEVICE bool decode_block(const struct jpeg_decoding *decoding, int index,
     return true;
 }
 
-/* Stores the quantised coefficients of the `index`-th block in a row of MCUs, in scan order, and
- * returns a bit for each AC coefficient that is not 0.
- *
- * A block that only fills up an MCU has no AC, and the DC of the block before it. */
-ON_DEVICE uint64_t quantise_block(const struct jpeg_encoding *encoding, int mcu_row, int index,
+/* Stores the block's quantised coefficients in scan order, and returns a bit for each AC
+ * coefficient that is not 0. */
+ON_DEVICE uint64_t quantise_block(const struct jpeg_encoding *encoding, struct block_place place,
                                   struct coefficients *all, int thread)
 {
-    const struct jpeg_frame *frame = &encoding->frame;
-    int mcu = index / frame->mcu_blocks, in_mcu = index % frame->mcu_blocks;
-    int number = two_bits_at(frame->block_planes, in_mcu);
-    const struct jpeg_plane *plane = &frame->planes[number];
-    int right = plane->across - 1, own = in_mcu - plane->first_block;
-    int x = mcu * plane->across + (own & right), y = mcu_row * plane->down + (own >> right);
-    bool is_filler = y * BLOCK_SIDE >= plane->height;
-    x |= is_filler ? right : 0;
-    y -= is_filler;
-    is_filler |= x * BLOCK_SIDE >= plane->width;
-    x -= x * BLOCK_SIDE >= plane->width;
-
-    const uint8_t *column = encoding->planes + plane->offset + x * BLOCK_SIDE;
+    const struct jpeg_plane *plane = &encoding->frame.planes[place.plane];
+    const uint8_t *column = encoding->planes + plane->offset + place.x * BLOCK_SIDE;
     int32_t values[BLOCK_SAMPLES];
     UNROLL
     for (int row = 0; row < BLOCK_SIDE; row++) {
-        size_t line = MIN(y * BLOCK_SIDE + row, plane->height - 1);
+        size_t line = MIN(place.y * BLOCK_SIDE + row, plane->height - 1);
         uint64_t samples = load_eight(column + line * plane->stride);
         UNROLL
         for (int i = 0; i < BLOCK_SIDE; i++)
@@ -110,7 +180,7 @@ ON_DEVICE uint64_t quantise_block(const struct jpeg_encoding *encoding, int mcu_
     uint32_t pair = 0;
     UNROLL
     for (int z = 0; z < BLOCK_SAMPLES; z++) {
-        struct divisor divisor = encoding->divisors[number][z];
+        struct divisor divisor = encoding->divisors[place.plane][z];
         int32_t value = values[natural_index(z)];
         /* Exact, since both the dividend and the divisor are below 2^16. */
         uint32_t dividend = (uint32_t)(value < 0 ? -value : value) + divisor.half;
@@ -121,7 +191,7 @@ ON_DEVICE uint64_t quantise_block(const struct jpeg_encoding *encoding, int mcu_
         if (z % 2)
             all->pairs[z / 2][thread].word = pair;
     }
-    return is_filler ? 0 : nonzero;
+    return nonzero;
 }
 
 #endif

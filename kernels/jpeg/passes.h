@@ -4,6 +4,7 @@
 
 #include "kernels/jpeg/huffman_encode.h"
 #include "kernels/jpeg/patches.h"
+#include "kernels/jpeg/scan_encode.h"
 
 ON_DEVICE void decode_blocks(const struct jpeg_decoding *decoding, int first)
 {
@@ -62,7 +63,7 @@ ON_DEVICE void measure_row(const struct jpeg_encoding *encoding, int row, uint32
 ON_DEVICE void gather_row(const struct jpeg_encoding *encoding, int row)
 {
     const uint32_t *start = &encoding->group.starts[encoding->first_row + row];
-    const uint8_t *from = encoding->rows + (size_t)row * encoding->row_room;
+    const uint8_t *from = encoding->rows + (size_t)row * encoding->room;
     uint8_t *to = encoding->group.scans + start[0];
     uint32_t size = start[1] - start[0];
     EACH_THREAD (thread) {
@@ -71,6 +72,22 @@ ON_DEVICE void gather_row(const struct jpeg_encoding *encoding, int row)
         if (row == 0 && thread == 0)
             encoding->base.verdict->encoded_size = start[encoding->frame.mcus_down] - start[0];
     }
+}
+
+ON_DEVICE void run_stretch_pass(enum jpeg_pass pass, const struct jpeg_encoding *encoding,
+                                int block)
+{
+    struct scan_stretch stretch = find_stretch(encoding, block);
+    if (pass == PASS_SYMBOLS || pass == PASS_RUNS)
+        count_symbols(&stretch, pass == PASS_RUNS);
+    else if (pass == PASS_COUNT_BITS)
+        count_bits(&stretch);
+    else if (pass == PASS_WRITE_BITS)
+        write_bits(&stretch);
+    else if (pass == PASS_COUNT_BYTES)
+        count_bytes(&stretch);
+    else
+        write_bytes(&stretch);
 }
 
 ON_DEVICE void run_encoding_pass(enum jpeg_pass pass, const struct jpeg_encoding *encoding,
@@ -85,8 +102,18 @@ ON_DEVICE void run_encoding_pass(enum jpeg_pass pass, const struct jpeg_encoding
         measure_row(encoding, block, encode_row(encoding, encoding->group.codes, block));
     } else if (pass == PASS_LINE_UP) {
         line_up(encoding->group.starts, encoding->group.count);
-    } else {
+    } else if (pass == PASS_GATHER) {
         gather_row(encoding, block);
+    } else if (pass == PASS_LEVELS) {
+        store_blocks(encoding, block * PASS_THREADS);
+    } else if (pass == PASS_TABLES) {
+        make_segment(encoding, block);
+    } else if (pass == PASS_LINE_UP_BITS) {
+        line_up(encoding->memory.bit_starts, encoding->stretch_count);
+    } else if (pass == PASS_LINE_UP_BYTES) {
+        measure_row(encoding, 0, line_up_bytes(encoding));
+    } else {
+        run_stretch_pass(pass, encoding, block);
     }
 }
 

@@ -73,7 +73,11 @@ def common_files():
     return files
 
 
-@pytest.mark.parametrize("options", [[], ["-q1"], ["-q88"], ["-q100"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "options",
+    [[], ["-q1"], ["-q88"], ["-q100"], ["--optimize"], ["--progressive"], ["--progressive", "-q1"]],
+    ids=" ".join,
+)
 def test_common_files(program, options):
     files = common_files()
     batch = compare_codecs(program, files, *options)
@@ -290,9 +294,7 @@ def test_a_chosen_subsampling(program, sampling):
     assert batch.halves() == dict.fromkeys(files, BOTH)
 
 
-@pytest.mark.parametrize(
-    "options", ["--optimize", "--progressive", "-ftiff", "-fwebp", "-ftiff --gray --bilevel"]
-)
+@pytest.mark.parametrize("options", ["-ftiff", "-fwebp", "-ftiff --gray --bilevel"])
 def test_outputs_that_the_cpu_encodes(program, options):
     require_formats(options[2:6])
     files = {"turned.jpg": jpeg(exif=exif_for(6)), "many-strips.jpg": jpeg(scene(700, 500))}
@@ -320,3 +322,11 @@ def test_a_libjpeg_that_computes_other_pixels_codes_every_file(program, differen
     usual, other = compare_codecs(program, files), compare_codecs(program, files, **loaded)
     assert usual.coded_on_gpu() and not other.coded_on_gpu()
     assert usual.outputs != other.outputs
+
+
+def test_a_libjpeg_with_other_progressive_scans_writes_those_itself(program):
+    variables = with_faults(libjpeg="scans")
+    loaded = {name: variables[name] for name in ("LD_PRELOAD", "ASAN_OPTIONS", "FAULT_LIBJPEG")}
+    files = {"a.jpg": jpeg()}
+    assert compare_codecs(program, files, "--progressive", **loaded).halves() == {"a.jpg": DECODED}
+    assert compare_codecs(program, files, **loaded).halves() == {"a.jpg": BOTH}

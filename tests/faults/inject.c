@@ -12,9 +12,10 @@
  *   FAULT_FOLD_CASE  if set, relative names are put in lower case
  *   FAULT_INODE_BY_NAME  if set, stat() gives each spelling its own inode number, as FUSE may
  *   FAULT_STALE_ERRNO  if set, malloc() leaves ENOMEM where it succeeds, as after a second attempt
- *   FAULT_LIBJPEG   how libjpeg differs: "mozjpeg" in its defaults, "dct" or "chroma" in its pixels
- *   FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an output has its name
- *   FAULT_STOP_BEFORE  stops the process before its first "sync" or "exchange" of names
+ *   FAULT_LIBJPEG   how libjpeg differs: "mozjpeg" in its defaults, "dct" or "chroma" in its
+ * pixels, "scans" in its progressive files FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an
+ * output has its name FAULT_STOP_BEFORE  stops the process before its first "sync" or "exchange" of
+ * names
  */
 #include <ctype.h>
 #include <dlfcn.h>
@@ -399,6 +400,12 @@ void jpeg_set_defaults(j_compress_ptr cinfo)
     cinfo->optimize_coding = is_set_to("FAULT_LIBJPEG", "mozjpeg");
     if (is_set_to("FAULT_LIBJPEG", "dct"))
         cinfo->dct_method = JDCT_IFAST;
+}
+
+void jpeg_simple_progression(j_compress_ptr cinfo)
+{
+    NEXT(jpeg_simple_progression)(cinfo);
+    cinfo->num_scans -= is_set_to("FAULT_LIBJPEG", "scans");
 }
 
 boolean jpeg_start_decompress(j_decompress_ptr cinfo)

@@ -150,7 +150,7 @@ static void run_group(const struct recipe *recipes, int count, bool damages,
                       struct outcome *outcome)
 {
     struct gpu_trial *trials[MOST_IN_GROUP] = {0};
-    int qualities[MOST_IN_GROUP];
+    struct trial_plan plans[MOST_IN_GROUP];
     for (int i = 0; i < count; i++) {
         struct byte_list file = make_file(&recipes[i]);
         if (damages && i % 4 != 0)
@@ -158,9 +158,10 @@ static void run_group(const struct recipe *recipes, int count, bool damages,
         static const enum trial_halves choices[] = {TRIAL_ENCODES, TRIAL_DECODES, TRIAL_BOTH,
                                                     TRIAL_BOTH};
         enum trial_halves halves = choices[random_between(damages, 3)];
-        qualities[i] = random_between(0, 1) * random_between(1, 100);
-        trials[i] = gpu_trial_new(byte_list_view(&file),
-                                  (struct trial_plan){halves, .quality = qualities[i]});
+        int scans = random_between(0, 2);
+        plans[i] = (struct trial_plan){halves, random_between(0, 1) * random_between(1, 100),
+                                       .optimizes = scans == 1, .is_progressive = scans == 2};
+        trials[i] = gpu_trial_new(byte_list_view(&file), plans[i]);
         EXPECT(trials[i] || (damages && i % 4 != 0), "a sound file was not taken");
         free(file.data);
     }
@@ -176,7 +177,7 @@ static void run_group(const struct recipe *recipes, int count, bool damages,
             fault = "it was left to the CPU";
         EXPECT(!fault, "%dx%d, sampling %s, quality %d to %d, content %d, interval %d: %s",
                recipe->width, recipe->height, samplings[recipe->sampling], recipe->quality,
-               qualities[i], recipe->content, recipe->restart_interval, fault);
+               plans[i].quality, recipe->content, recipe->restart_interval, fault);
         outcome->done += gpu_trial_is_done(trials[i]);
         gpu_trial_free(trials[i]);
     }

@@ -60,7 +60,9 @@ static struct write_options write_options_of(const struct gpu_trial *trial)
 {
     return (struct write_options){.format = trial->expected.picture.format,
                                   .quality = trial->plan.quality,
-                                  .compression = -1};
+                                  .compression = -1,
+                                  .optimizes = trial->plan.optimizes,
+                                  .is_progressive = trial->plan.is_progressive};
 }
 
 static bool begin(struct gpu_trial *trial, struct bytes file)

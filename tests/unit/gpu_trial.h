@@ -11,6 +11,7 @@ struct trial_plan {
     enum trial_halves halves;
     int quality;
     int max_pixels; /* 0 for FEW_PIXELS */
+    bool optimizes, is_progressive;
 };
 
 struct gpu_trial;

@@ -133,16 +133,32 @@ static bool encode_blocks(const struct writer *base, struct encoded_strip *strip
     return ok;
 }
 
-bool jpeg_writer_put_scan(struct writer *base, struct bytes scan, struct gpufilter_error *error)
+/* From the headers of a file with the standard tables, those that any file has: up to the end of
+ * the frame's. Returns their size. */
+static size_t cut_after_frame(uint8_t *headers, bool is_progressive)
+{
+    uint8_t *at = headers;
+    while (at[1] != MARKER_SOF0 && at[1] != MARKER_SOF1)
+        at += 2 + big_endian_get(at + 2, 2);
+    if (is_progressive)
+        at[1] = MARKER_SOF2;
+    return at + 2 + big_endian_get(at + 2, 2) - headers;
+}
+
+bool jpeg_writer_put_scans(struct writer *base, struct bytes scans, struct gpufilter_error *error)
 {
     const struct jpeg_writer *writer = (const struct jpeg_writer *)base;
+    enum jpeg_scans kind = writer->sole_encoder.scans;
     struct encoded_strip headers = {.rows = writer->whole};
     bool is_put = encode_as_file(&writer->coding, &headers, NULL, error);
     if (is_put) {
-        struct bytes tables =
-            jpeg_after_preamble((struct bytes){headers.encoded.data, headers.encoded_size});
-        is_put = sink_write(writer->sink, tables.data, tables.size, error) &&
-                 sink_write(writer->sink, scan.data, scan.size, error);
+        uint8_t *start = headers.encoded.data;
+        size_t size = jpeg_after_preamble((struct bytes){start, headers.encoded_size}).size;
+        start += headers.encoded_size - size;
+        if (kind != JPEG_RESTARTS)
+            size = cut_after_frame(start, kind == JPEG_PROGRESSIVE);
+        is_put = sink_write(writer->sink, start, size, error) &&
+                 sink_write(writer->sink, scans.data, scans.size, error);
     }
     buffer_free(&headers.encoded);
     return is_put;
@@ -250,5 +266,5 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
     return &writer->base;
 }
 
-const struct format_writing jpeg_writing = {open_writer, .cost = 0.9,
-                                            .gpu_encoders = {&jpeg_gpu_encoder}};
+const struct format_writing jpeg_writing = {
+    open_writer, .cost = 0.9, .gpu_encoders = {&jpeg_gpu_encoder, &jpeg_gpu_optimising_encoder}};

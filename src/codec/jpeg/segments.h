@@ -10,6 +10,7 @@ enum {
     MARKER_TEM = 0x01,
     MARKER_SOF0 = 0xc0,
     MARKER_SOF1 = 0xc1,
+    MARKER_SOF2 = 0xc2,
     MARKER_DHT = 0xc4,
     MARKER_RST0 = 0xd0,
     MARKER_RST7 = 0xd7,

@@ -1,31 +1,49 @@
-/* The JPEG passes as a GPU decoder and encoder: their memory, and their launches. */
+/* The JPEG passes as a GPU decoder and encoders: their memory, and their launches. */
 #include "codec/backend.h"
 #include "codec/jpeg/gpu/prepare.h"
 
-static int count_blocks(enum jpeg_pass pass, const struct gpu_coding *coding)
+static int count_patch_blocks(const struct jpeg_frame *frame)
 {
-    const struct jpeg_decoding *decoding = (const void *)coding;
-    const struct jpeg_frame *frame =
-        pass < PASS_SAMPLE ? &decoding->frame : &((const struct jpeg_encoding *)coding)->frame;
+    return DIVIDE_UP(patches_across(frame) * DIVIDE_UP(frame->height, PATCH_HEIGHT), PASS_THREADS);
+}
+
+static int count_decoding_blocks(enum jpeg_pass pass, const struct jpeg_decoding *decoding)
+{
     if ((pass == PASS_COUNT || pass == PASS_REPHASE) && !hides_phase(decoding))
         return 0;
     switch (pass) {
-    case PASS_GUESS:
-    case PASS_SETTLE:
-    case PASS_REPHASE:
-    case PASS_INDEX:
-        return DIVIDE_UP(decoding->piece_count, PASS_THREADS);
     case PASS_COUNT:
     case PASS_TALLY:
         return 1;
     case PASS_BLOCKS:
-        return DIVIDE_UP(frame_blocks(frame), PASS_THREADS);
+        return DIVIDE_UP(frame_blocks(&decoding->frame), PASS_THREADS);
     case PASS_COLOUR:
-    case PASS_SAMPLE:
-        return DIVIDE_UP(patches_across(frame) * DIVIDE_UP(frame->height, PATCH_HEIGHT),
-                         PASS_THREADS);
+        return count_patch_blocks(&decoding->frame);
     default:
-        return frame->mcus_down;
+        return DIVIDE_UP(decoding->piece_count, PASS_THREADS);
+    }
+}
+
+static int count_encoding_blocks(enum jpeg_pass pass, const struct jpeg_encoding *encoding)
+{
+    switch (pass) {
+    case PASS_SAMPLE:
+        return count_patch_blocks(&encoding->frame);
+    case PASS_ROWS:
+    case PASS_GATHER:
+        return encoding->frame.mcus_down;
+    case PASS_LEVELS:
+        return DIVIDE_UP(frame_blocks(&encoding->frame), PASS_THREADS);
+    case PASS_RUNS:
+        return encoding->scan_count > 1 ? encoding->stretch_count : 0;
+    case PASS_TABLES:
+        return encoding->scan_count * SCAN_SEGMENTS;
+    case PASS_LINE_UP:
+    case PASS_LINE_UP_BITS:
+    case PASS_LINE_UP_BYTES:
+        return 1;
+    default:
+        return encoding->stretch_count;
     }
 }
 
@@ -40,7 +58,9 @@ static bool launch_passes(struct queue *queue, const struct gpu_codings *codings
     for (enum jpeg_pass pass = first; pass <= last; pass++) {
         int blocks = 0, most = 0;
         for (int i = 0; i < codings->count; i++) {
-            int own = count_blocks(pass, codings->on_host[i]);
+            const void *coding = codings->on_host[i];
+            int own = pass < PASS_SAMPLE ? count_decoding_blocks(pass, coding)
+                                         : count_encoding_blocks(pass, coding);
             most = MAX(most, own);
             launch.shares.ends[i] = blocks += own;
         }
@@ -96,14 +116,25 @@ const struct gpu_decoder jpeg_gpu_decoder = {
 static bool prepare(struct gpu_coding *coding, const struct picture *picture,
                     const struct write_options *options)
 {
-    return jpeg_encoding_init((struct jpeg_encoding *)coding, picture, options->quality) &&
+    return jpeg_encoding_init((struct jpeg_encoding *)coding, picture, options) &&
            jpeg_standard_codes();
+}
+
+static bool can_encode(const struct picture *picture, const struct write_options *options)
+{
+    return libjpeg_agrees_with_passes() &&
+           jpeg_encoding_init(&(struct jpeg_encoding){0}, picture, options);
 }
 
 static bool encoder_takes(const struct picture *picture, const struct write_options *options)
 {
-    return jpeg_is_joined(options) && libjpeg_agrees_with_passes() &&
-           jpeg_encoding_init(&(struct jpeg_encoding){0}, picture, options->quality);
+    return jpeg_is_joined(options) && can_encode(picture, options);
+}
+
+static void place_samples(struct jpeg_encoding *encoding, struct gpu_memory *memory)
+{
+    encoding->planes =
+        gpu_take(memory, ZONE_FILTERED, (size_t)frame_blocks(&encoding->frame) * BLOCK_SAMPLES);
 }
 
 static void place_encodings(const struct gpu_codings *codings, struct gpu_memory *memory)
@@ -117,12 +148,11 @@ static void place_encodings(const struct gpu_codings *codings, struct gpu_memory
         gpu_take(memory, ZONE_ENCODING, (rows + 1) * sizeof *all.starts), memory->encoded, rows};
     for (int i = 0, row = 0; i < codings->count; i++) {
         struct jpeg_encoding *encoding = (struct jpeg_encoding *)codings->on_host[i];
-        size_t coded_bytes = (size_t)encoding->row_room * encoding->frame.mcus_down;
+        size_t coded_bytes = (size_t)encoding->room * encoding->frame.mcus_down;
         encoding->group = all;
         encoding->first_row = row;
         row += encoding->frame.mcus_down;
-        encoding->planes =
-            gpu_take(memory, ZONE_FILTERED, (size_t)frame_blocks(&encoding->frame) * BLOCK_SAMPLES);
+        place_samples(encoding, memory);
         encoding->rows = gpu_take(memory, ZONE_ENCODING, coded_bytes);
         gpu_take(memory, ZONE_ENCODING_LATE, coded_bytes);
     }
@@ -136,11 +166,70 @@ static bool launch_encoding(struct queue *queue, const struct gpu_codings *codin
 
 static bool put(struct writer *writer, void *encoded, size_t size, struct gpufilter_error *error)
 {
-    return jpeg_writer_put_scan(writer, (struct bytes){encoded, size}, error);
+    return jpeg_writer_put_scans(writer, (struct bytes){encoded, size}, error);
 }
 
 const struct gpu_encoder jpeg_gpu_encoder = {
     {"JPEG", sizeof(struct jpeg_encoding), 1, place_encodings, launch_encoding},
     encoder_takes,
+    prepare,
+    put};
+
+static bool optimiser_takes(const struct picture *picture, const struct write_options *options)
+{
+    return !jpeg_is_joined(options) && can_encode(picture, options) && libjpeg_agrees_on_scans();
+}
+
+/* PASS_LEVELS still reads the planes, so what it writes is in ZONE_ENCODING. Nothing else is, and
+ * the results can therefore take that zone in the end. */
+static void place_scans(struct jpeg_encoding *encoding, struct gpu_memory *memory)
+{
+    struct scan_memory *own = &encoding->memory;
+    size_t blocks = frame_blocks(&encoding->frame), scans = encoding->scan_count;
+    size_t stretches = encoding->stretch_count, items = stretches * PASS_THREADS;
+    size_t level_bytes = blocks * BLOCK_SAMPLES * sizeof *own->levels;
+    own->levels = gpu_take(memory, ZONE_ENCODING, MAX(level_bytes, encoding->room));
+    own->masks =
+        gpu_take(memory, ZONE_ENCODING, encoding->mask_count * blocks * sizeof *own->masks);
+    own->codes = gpu_take(memory, ZONE_ENCODING, scans * sizeof *own->codes);
+
+    const enum gpu_zone late = ZONE_ENCODING_LATE;
+    own->segments = gpu_take(memory, late, scans * SCAN_SEGMENTS * sizeof *own->segments);
+    own->endings = gpu_take(memory, late, items);
+    own->runs = gpu_take(memory, late, items * sizeof *own->runs);
+    own->block_bits = gpu_take(memory, late, items * sizeof *own->block_bits);
+    own->bit_starts = gpu_take(memory, late, (stretches + 1) * sizeof *own->bit_starts);
+    own->byte_starts = gpu_take(memory, late, (stretches + 1) * sizeof *own->byte_starts);
+    own->words_taken = gpu_take(memory, late, sizeof *own->words_taken);
+    own->words = gpu_take(memory, late, encoding->room);
+}
+
+static void place_optimisings(const struct gpu_codings *codings, struct gpu_memory *memory)
+{
+    memory->encoded = gpu_take(memory, ZONE_ENCODING, 0);
+    struct jpeg_rows all = {
+        NULL, gpu_take(memory, ZONE_ENCODING_LATE, (codings->count + 1) * sizeof *all.starts),
+        memory->encoded, codings->count};
+    for (int i = 0; i < codings->count; i++) {
+        struct jpeg_encoding *encoding = (struct jpeg_encoding *)codings->on_host[i];
+        encoding->group = all;
+        encoding->first_row = i;
+        place_samples(encoding, memory);
+        place_scans(encoding, memory);
+    }
+}
+
+static bool launch_optimising(struct queue *queue, const struct gpu_codings *codings,
+                              struct gpufilter_error *error)
+{
+    return launch_passes(queue, codings, PASS_SAMPLE, PASS_SAMPLE, error) &&
+           launch_passes(queue, codings, PASS_LEVELS, PASS_LINE_UP_BYTES, error) &&
+           launch_passes(queue, codings, PASS_LINE_UP, PASS_LINE_UP, error) &&
+           launch_passes(queue, codings, PASS_WRITE_BYTES, PASS_WRITE_BYTES, error);
+}
+
+const struct gpu_encoder jpeg_gpu_optimising_encoder = {
+    {"JPEG", sizeof(struct jpeg_encoding), 1, place_optimisings, launch_optimising},
+    optimiser_takes,
     prepare,
     put};

@@ -138,12 +138,14 @@ struct divisor {
     uint32_t half, reciprocal; /* the second is 2^32 over it, rounded up */
 };
 
+enum { DC_SYMBOLS = 16, AC_SYMBOLS = 256 };
+
 /* For luma and for chroma, by symbol: code << 5 | length. */
 struct huffman_codes {
-    uint32_t dc[16], ac[256];
+    uint32_t dc[DC_SYMBOLS], ac[AC_SYMBOLS];
 };
 
-/* The rows of MCUs of a whole group. */
+/* The rows of MCUs of a whole group. A picture with tables of its own counts as one row. */
 struct jpeg_rows {
     const struct huffman_codes *codes;
     uint32_t *starts; /* in `scans`, with one more for the end */
@@ -151,16 +153,52 @@ struct jpeg_rows {
     int count;
 };
 
+/* One with tables of its own. If it has the DC, it interleaves all planes. */
+struct jpeg_scan {
+    uint8_t plane, first, last; /* the last two are coefficients, in scan order */
+    uint8_t shift;              /* the low bits that are left to later scans */
+    bool refines;               /* by one bit */
+    int blocks;
+    int first_stretch; /* among the picture's, each of PASS_THREADS blocks */
+};
+
+enum {
+    MAX_SCANS = 10,
+    SCAN_CODES = 2 * (DC_SYMBOLS + AC_SYMBOLS),
+    SCAN_SEGMENTS = 5, /* DHT for luma's DC and AC and for chroma's, and SOS */
+};
+
+struct scan_segment {
+    uint32_t size; /* 0 for a table that the scan does not use */
+    uint8_t bytes[5 + MAX_CODE_BITS + AC_SYMBOLS];
+};
+
+/* See kernels/jpeg/scan_encode.h. */
+struct scan_memory {
+    int16_t *levels; /* the quantised coefficients, in scan order, of one plane after another */
+    uint64_t *masks; /* for each shift and block: which of its AC levels are then not 0 */
+    struct huffman_codes (*codes)[2]; /* for each scan; at first, the counts of the symbols */
+    struct scan_segment *segments;
+    uint8_t *endings; /* this and the next two are for each block of each stretch */
+    uint16_t *runs, *block_bits;
+    uint32_t *bit_starts, *byte_starts; /* for each stretch, and one more; at first, sizes */
+    uint32_t *words, *words_taken;      /* the scans before bytes are stuffed */
+};
+
 struct jpeg_encoding {
     struct gpu_coding base;
     struct jpeg_frame frame;
     struct divisor divisors[MAX_PLANES][BLOCK_SAMPLES]; /* in scan order */
-    uint32_t row_room;                                  /* in bytes */
+    uint32_t room;                                      /* for a row, in bytes */
 
     struct jpeg_rows group;
     int first_row; /* among those */
     uint8_t *planes;
-    uint8_t *rows;
+    uint8_t *rows; /* with the standard tables; all the rest is for tables of its own */
+
+    int scan_count, stretch_count, mask_count;
+    struct jpeg_scan scans[MAX_SCANS];
+    struct scan_memory memory;
 };
 
 enum jpeg_pass {
@@ -173,9 +211,23 @@ enum jpeg_pass {
     PASS_BLOCKS,  /* decodes each block into its plane */
     PASS_COLOUR,  /* planes to pixels */
     PASS_SAMPLE,  /* pixels to planes */
+
+    /* With the standard tables. */
     PASS_ROWS,    /* encodes each row of MCUs */
     PASS_LINE_UP, /* turns the rows' sizes into their starts; one thread block for the group */
     PASS_GATHER,  /* joins the rows */
+
+    /* With tables of its own. PASS_LINE_UP comes before the last. */
+    PASS_LEVELS,  /* planes to levels */
+    PASS_SYMBOLS, /* counts those of each scan */
+    PASS_RUNS,    /* finds the runs of blocks that one symbol ends, and counts those */
+    PASS_TABLES,  /* makes the codes, and the segments before each scan */
+    PASS_COUNT_BITS,
+    PASS_LINE_UP_BITS,
+    PASS_WRITE_BITS,
+    PASS_COUNT_BYTES, /* with the stuffed ones, and the segments */
+    PASS_LINE_UP_BYTES,
+    PASS_WRITE_BYTES,
     JPEG_PASSES,
 };
 

@@ -42,14 +42,51 @@ bool jpeg_frame_init(struct jpeg_frame *frame, int width, int height,
     return true;
 }
 
-bool jpeg_encoding_init(struct jpeg_encoding *encoding, const struct picture *picture, int quality)
+/* That of jpeg_simple_progression(). A grey picture has only the scans of its plane. */
+static const struct jpeg_scan progression[MAX_SCANS] = {
+    {0, 0, 0, .shift = 1},       {0, 1, 5, .shift = 2},
+    {2, 1, 63, .shift = 1},      {1, 1, 63, .shift = 1},
+    {0, 6, 63, .shift = 2},      {0, 1, 63, .shift = 1, .refines = true},
+    {0, 0, 0, .refines = true},  {2, 1, 63, .refines = true},
+    {1, 1, 63, .refines = true}, {0, 1, 63, .refines = true},
+};
+
+static void add_scan(struct jpeg_encoding *encoding, struct jpeg_scan scan)
+{
+    const struct jpeg_plane *plane = &encoding->frame.planes[scan.plane];
+    scan.blocks = scan.first == 0
+                      ? frame_blocks(&encoding->frame)
+                      : DIVIDE_UP(plane->width, BLOCK_SIDE) * DIVIDE_UP(plane->height, BLOCK_SIDE);
+    scan.first_stretch = encoding->stretch_count;
+    encoding->scans[encoding->scan_count++] = scan;
+    encoding->stretch_count += DIVIDE_UP(scan.blocks, PASS_THREADS);
+    encoding->mask_count = MAX(encoding->mask_count, scan.shift + 1);
+}
+
+static void plan_scans(struct jpeg_encoding *encoding, bool is_progressive)
+{
+    /* With tables of its own, a dither at quality 100 takes under 80 bytes a block. The limit keeps
+     * a count of bits within 31. */
+    enum { BYTES_PER_BLOCK = 96, HEADER_BYTES = 4096, MAX_ROOM = 255 << 20 };
+    size_t room = (size_t)frame_blocks(&encoding->frame) * BYTES_PER_BLOCK + HEADER_BYTES;
+    encoding->room = MIN(room, MAX_ROOM);
+    if (!is_progressive)
+        add_scan(encoding, (struct jpeg_scan){.last = BLOCK_SAMPLES - 1});
+    for (int i = 0; is_progressive && i < MAX_SCANS; i++)
+        if (progression[i].plane < encoding->frame.plane_count)
+            add_scan(encoding, progression[i]);
+}
+
+bool jpeg_encoding_init(struct jpeg_encoding *encoding, const struct picture *picture,
+                        const struct write_options *options)
 {
     /* A row of one block may well pass the average. */
     enum { SPARE_BYTES = 256 };
     struct jpeg_coding coding;
     struct gpufilter_error error;
     struct jpeg_frame *frame = &encoding->frame;
-    if (picture->format != FORMAT_JPEG || !jpeg_choose_coding(picture, quality, &coding, &error) ||
+    if (picture->format != FORMAT_JPEG ||
+        !jpeg_choose_coding(picture, options->quality, &coding, &error) ||
         !jpeg_frame_init(frame, picture->width, picture->height, &coding))
         return false;
     for (int c = 0; c < frame->plane_count; c++) {
@@ -58,7 +95,10 @@ bool jpeg_encoding_init(struct jpeg_encoding *encoding, const struct picture *pi
             encoding->divisors[c][z] = (struct divisor){divisor / 2, UINT32_MAX / divisor + 1};
         }
     }
-    encoding->row_room = frame->mcus_across * frame->mcu_blocks * MAX_BYTES_PER_BLOCK + SPARE_BYTES;
+    if (jpeg_is_joined(options))
+        encoding->room = frame->mcus_across * frame->mcu_blocks * MAX_BYTES_PER_BLOCK + SPARE_BYTES;
+    else
+        plan_scans(encoding, options->is_progressive);
     return true;
 }
 
