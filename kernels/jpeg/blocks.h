@@ -1,4 +1,4 @@
-/* Between a plane's samples and the coefficients of one block, a thread for each. */
+/* Between the coefficients of one block and a plane's samples or its levels, a thread for each. */
 #ifndef KERNELS_JPEG_BLOCKS_H
 #define KERNELS_JPEG_BLOCKS_H
 
@@ -51,6 +51,13 @@ ON_DEVICE struct block_place place_in_row(const struct jpeg_frame *frame, int mc
     return place;
 }
 
+/* Counted row by row. */
+ON_DEVICE int mcu_of(const struct jpeg_frame *frame, struct block_place place)
+{
+    const struct jpeg_plane *plane = &frame->planes[place.plane];
+    return (place.y >> (plane->down - 1)) * frame->mcus_across + (place.x >> (plane->across - 1));
+}
+
 /* How far before the `index`-th block of an interleaved scan the last of the same plane is. */
 ON_DEVICE int blocks_back(const struct jpeg_frame *frame, int index)
 {
@@ -78,6 +85,26 @@ ON_DEVICE void store_levels(int16_t *levels, int index, const struct coefficient
     }
 }
 
+/* The reverse. As in blocks_copy(), values for which the standard tables have no code are clamped.
+ */
+ON_DEVICE void load_levels(const int16_t *levels, int index, struct coefficients *all, int thread)
+{
+    enum { MOST = 1023 };
+    const struct eight_levels *from =
+        (const struct eight_levels *)(levels + (size_t)index * BLOCK_SAMPLES);
+    UNROLL
+    for (int i = 0; i < BLOCK_SAMPLES / 8; i++) {
+        struct eight_levels eight = from[i];
+        UNROLL
+        for (int k = 0; k < 4; k++) {
+            int32_t low = MAX((int16_t)eight.pairs[k], i + k == 0 ? -MOST - 1 : -MOST);
+            int32_t high = MAX((int16_t)(eight.pairs[k] >> 16), -MOST);
+            all->pairs[4 * i + k][thread].word =
+                (uint16_t)MIN(low, MOST) | (uint32_t)MIN(high, MOST) << 16;
+        }
+    }
+}
+
 /* A bit for each AC level that is not 0 without its low `shift` bits. */
 ON_DEVICE uint64_t find_nonzero(const struct coefficients *all, int thread, int shift)
 {
@@ -95,16 +122,22 @@ ON_DEVICE bool fits_dct(int32_t value)
     return value > -MAX_DCT_INPUT && value < MAX_DCT_INPUT;
 }
 
-/* The block's codes are known to be valid. False if a coefficient is too large. */
-ON_DEVICE bool read_coefficients(const struct jpeg_decoding *decoding, int plane, int in_mcu,
-                                 struct block_start start, struct coefficients *all, int thread)
+/* Gives the coefficients row by row, or else the levels in scan order. The block's codes are known
+ * to be valid. False if a value is too large. */
+ON_DEVICE bool read_coefficients(const struct jpeg_decoding *decoding, struct block_place place,
+                                 bool dequantises, struct coefficients *all, int thread)
 {
+    const struct jpeg_frame *frame = &decoding->frame;
+    const struct jpeg_plane *plane = &frame->planes[place.plane];
+    int in_mcu = plane->first_block + (place.y & (plane->down - 1)) * plane->across +
+                 (place.x & (plane->across - 1));
+    struct block_start start = decoding->blocks[mcu_of(frame, place) * frame->mcu_blocks + in_mcu];
     const struct huffman_table *table =
         &decoding->tables[2 * two_bits_at(decoding->block_tables, in_mcu) + 1];
-    const uint32_t *steps = decoding->steps[plane];
+    const uint32_t *steps = decoding->steps[place.plane];
     if (!fits_dct(start.dc))
         return false;
-    int32_t value = start.dc * (int32_t)(steps[0] >> 8);
+    int32_t value = start.dc * (dequantises ? (int32_t)(steps[0] >> 8) : 1);
     bool all_fit = fits_dct(value);
     UNROLL
     for (int i = 0; i < BLOCK_SAMPLES / 2; i++)
@@ -119,7 +152,7 @@ ON_DEVICE bool read_coefficients(const struct jpeg_decoding *decoding, int plane
         if (z >= BLOCK_SAMPLES)
             break;
         skip_bits(&reader, symbol.bits);
-        uint32_t step = READ_ONLY(&steps[z]);
+        uint32_t step = dequantises ? READ_ONLY(&steps[z]) : 1 << 8 | z;
         value = value_of(symbol, bits) * (int32_t)(step >> 8);
         all_fit &= fits_dct(value);
         *coefficient(all, thread, step % 256) = (int16_t)value;
@@ -127,19 +160,27 @@ ON_DEVICE bool read_coefficients(const struct jpeg_decoding *decoding, int plane
     return all_fit;
 }
 
-/* `index` is that of place_in_planes(). False if the block is irregular. */
+/* In this and the next, `index` is that of place_in_planes(). False if the block is irregular. */
+ON_DEVICE bool keep_block(const struct jpeg_decoding *decoding, int index, struct coefficients *all,
+                          int thread)
+{
+    if (!read_coefficients(decoding, place_in_planes(&decoding->frame, index), false, all, thread))
+        return false;
+    store_levels((int16_t *)decoding->base.keeping.coefficients, index, all, thread);
+    return true;
+}
+
 ON_DEVICE bool decode_block(const struct jpeg_decoding *decoding, int index,
                             struct coefficients *all, int thread)
 {
-    const struct jpeg_frame *frame = &decoding->frame;
-    struct block_place place = place_in_planes(frame, index);
-    int number = place.plane, x = place.x, y = place.y;
-    const struct jpeg_plane *plane = &frame->planes[number];
-    int stride = plane->stride, right = plane->across - 1, lower = plane->down - 1;
-    int mcu = (y >> lower) * frame->mcus_across + (x >> right);
-    int in_mcu = plane->first_block + (y & lower) * plane->across + (x & right);
-    if (!read_coefficients(decoding, number, in_mcu,
-                           decoding->blocks[mcu * frame->mcu_blocks + in_mcu], all, thread))
+    struct block_place place = place_in_planes(&decoding->frame, index);
+    const struct jpeg_plane *plane = &decoding->frame.planes[place.plane];
+    int stride = plane->stride, x = place.x, y = place.y;
+    int width = BLOCK_SIDE << plane->halves_x, height = BLOCK_SIDE << plane->halves_y;
+    /* Interpolation reaches one pixel further. */
+    if (!needs_area(&decoding->base, x * width - 1, y * height - 1, width + 2, height + 2))
+        return true;
+    if (!read_coefficients(decoding, place, true, all, thread))
         return false;
 
     int32_t values[BLOCK_SAMPLES];
@@ -192,6 +233,18 @@ ON_DEVICE uint64_t quantise_block(const struct jpeg_encoding *encoding, struct b
             all->pairs[z / 2][thread].word = pair;
     }
     return nonzero;
+}
+
+/* As quantise_block(), but a block that has not changed is the decoder's. */
+ON_DEVICE uint64_t take_block(const struct jpeg_encoding *encoding, struct block_place place,
+                              struct coefficients *all, int thread)
+{
+    const struct jpeg_frame *frame = &encoding->frame;
+    const struct gpu_keeping *keeping = &encoding->base.keeping;
+    if (!keeping->is_on || (keeping->changed_count > 0 && encoding->marks[mcu_of(frame, place)]))
+        return quantise_block(encoding, place, all, thread);
+    load_levels((const int16_t *)keeping->coefficients, block_index(frame, place), all, thread);
+    return find_nonzero(all, thread, 0);
 }
 
 #endif

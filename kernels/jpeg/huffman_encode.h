@@ -40,7 +40,7 @@ ON_DEVICE uint32_t code_stretch(const struct jpeg_encoding *encoding,
         if (thread >= left)
             continue;
         struct block_place place = place_in_row(frame, row, first + thread);
-        uint64_t nonzero = quantise_block(encoding, place, &stretch->levels, thread);
+        uint64_t nonzero = take_block(encoding, place, &stretch->levels, thread);
         stretch->nonzero[thread] = place.is_filler ? 0 : nonzero;
         stretch->dc[MAX_MCU_BLOCKS + thread] = *coefficient(&stretch->levels, thread, 0);
     }

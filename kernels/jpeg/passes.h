@@ -6,29 +6,33 @@
 #include "kernels/jpeg/patches.h"
 #include "kernels/jpeg/scan_encode.h"
 
-ON_DEVICE void decode_blocks(const struct jpeg_decoding *decoding, int first)
+ON_DEVICE void decode_blocks(const struct jpeg_decoding *decoding, int first, bool keeps)
 {
     SHARED struct coefficients all;
     EACH_THREAD (thread)
         if (first + thread < frame_blocks(&decoding->frame) &&
-            !decode_block(decoding, first + thread, &all, thread))
+            !(keeps ? keep_block(decoding, first + thread, &all, thread)
+                    : decode_block(decoding, first + thread, &all, thread)))
             decoding->base.verdict->is_irregular = true;
 }
 
-/* Says whether the picture has such a patch. */
-ON_DEVICE bool find_patch(const struct jpeg_frame *frame, unsigned patch, int *x, int *y)
+/* Says whether the picture has such a patch, and needs it. One that is past the right edge goes
+ * with the last pixels. */
+ON_DEVICE bool find_patch(const struct gpu_coding *coding, const struct jpeg_frame *frame,
+                          unsigned patch, int *x, int *y)
 {
     unsigned across = patches_across(frame);
     *x = (int)(patch % across) * PATCH_WIDTH;
     *y = (int)(patch / across) * PATCH_HEIGHT;
-    return *y < frame->height;
+    return *y < frame->height &&
+           needs_area(coding, MIN(*x, frame->width - 1), *y, PATCH_WIDTH, PATCH_HEIGHT);
 }
 
 ON_DEVICE void run_decoding_pass(enum jpeg_pass pass, const struct jpeg_decoding *decoding,
                                  int first)
 {
     struct gpu_verdict *verdict = decoding->base.verdict;
-    /* Of these passes only one sets it, which has no barriers, so its threads may differ. */
+    /* Those of these passes that set it have no barriers, so their threads may differ. */
     if (pass > PASS_INDEX && verdict->is_irregular)
         return;
     if (pass == PASS_GUESS || pass == PASS_SETTLE) {
@@ -39,13 +43,35 @@ ON_DEVICE void run_decoding_pass(enum jpeg_pass pass, const struct jpeg_decoding
         tally_pieces(decoding, verdict);
     } else if (pass == PASS_INDEX) {
         index_pieces(decoding, first, verdict);
-    } else if (pass == PASS_BLOCKS) {
-        decode_blocks(decoding, first);
+    } else if (pass == PASS_KEEP || pass == PASS_BLOCKS) {
+        decode_blocks(decoding, first, pass == PASS_KEEP);
     } else {
         int x, y;
         EACH_THREAD (thread)
-            if (find_patch(&decoding->frame, first + thread, &x, &y))
+            if (find_patch(&decoding->base, &decoding->frame, first + thread, &x, &y))
                 colour_patch(decoding, x, y);
+    }
+}
+
+ON_DEVICE void mark_row(const struct jpeg_encoding *encoding, int row)
+{
+    const struct jpeg_frame *frame = &encoding->frame;
+    const struct gpu_keeping *keeping = &encoding->base.keeping;
+    uint8_t *marks = encoding->marks + (size_t)row * frame->mcus_across;
+    int top = row * mcu_height(frame), bottom = MIN(top + mcu_height(frame), frame->height);
+    EACH_THREAD (thread)
+        for (int x = thread; x < frame->mcus_across; x += PASS_THREADS)
+            marks[x] = false;
+    barrier();
+    EACH_THREAD (thread) {
+        for (int i = thread; i < keeping->changed_count; i += PASS_THREADS) {
+            struct rectangle area = keeping->changed[i];
+            int left = MAX(area.x, 0), right = MIN(area.x + area.width, frame->width);
+            if (left >= right || MAX(area.y, top) >= MIN(area.y + area.height, bottom))
+                continue;
+            for (int x = left / frame->mcu_width; x * frame->mcu_width < right; x++)
+                marks[x] = true;
+        }
     }
 }
 
@@ -96,8 +122,11 @@ ON_DEVICE void run_encoding_pass(enum jpeg_pass pass, const struct jpeg_encoding
     if (pass == PASS_SAMPLE) {
         int x, y;
         EACH_THREAD (thread)
-            if (find_patch(&encoding->frame, block * PASS_THREADS + thread, &x, &y))
+            if (find_patch(&encoding->base, &encoding->frame, block * PASS_THREADS + thread, &x,
+                           &y))
                 sample_patch(encoding, x, y);
+    } else if (pass == PASS_MARK) {
+        mark_row(encoding, block);
     } else if (pass == PASS_ROWS) {
         measure_row(encoding, block, encode_row(encoding, encoding->group.codes, block));
     } else if (pass == PASS_LINE_UP) {

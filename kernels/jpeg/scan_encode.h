@@ -61,7 +61,7 @@ ON_DEVICE void store_blocks(const struct jpeg_encoding *encoding, int first)
         struct block_place place = place_in_planes(frame, index);
         if (is_padding(frame, place))
             continue;
-        quantise_block(encoding, place, &all, thread);
+        take_block(encoding, place, &all, thread);
         store_levels(memory->levels, index, &all, thread);
         for (int shift = 0; shift < encoding->mask_count; shift++)
             memory->masks[(size_t)shift * blocks + index] = find_nonzero(&all, thread, shift);

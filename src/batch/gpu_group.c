@@ -22,6 +22,8 @@ bool gpu_picture_prepare(struct gpu_picture *picture, const struct gpu_encoder *
                          const struct picture *output, const struct write_options *options)
 {
     picture->coders.encoder = encoder;
+    picture->keeps_coefficients = options->keeps_coefficients;
+    picture->changed = options->changed;
     struct gpu_coding *coding = new_coding(&picture->encoding, &encoder->coder);
     return coding && encoder->prepare(coding, output, options);
 }
@@ -75,6 +77,31 @@ struct placement {
     uint8_t *returned;
 };
 
+static bool has_pixels(const struct gpu_picture *picture)
+{
+    const struct gpu_coding *encoding = picture->encoding.data;
+    return !picture->keeps_coefficients || encoding->keeping.window.width > 0;
+}
+
+/* Sets the `keeping` of both codings, for the encoder's window. */
+static void place_coefficients(const struct gpu_picture *picture, struct gpu_memory *memory)
+{
+    const struct chain *chain = picture->chain;
+    struct gpu_coding *decoding = picture->decoding.data, *encoding = picture->encoding.data;
+    struct areas changed = picture->changed;
+    struct rectangle window = encoding->keeping.window;
+    decoding->keeping = encoding->keeping = (struct gpu_keeping){
+        true, gpu_take(memory, ZONE_KEPT, picture->coders.decoder->coefficient_bytes(decoding)),
+        .window = window};
+    if (window.width == 0)
+        return;
+    struct rectangle needed = chain_needs(chain, chain->node_count, window);
+    decoding->keeping.window = rectangle_union(area_inside(needed, chain->input), window);
+    encoding->keeping.changed =
+        gpu_send(memory, changed.rectangles, changed.count * sizeof *changed.rectangles);
+    encoding->keeping.changed_count = changed.count;
+}
+
 /* Places the source and the destination of `request`. */
 static void place_pixels(const struct gpu_picture *picture, struct gpu_verdict *verdict,
                          struct request *request, struct gpu_memory *memory)
@@ -84,9 +111,9 @@ static void place_pixels(const struct gpu_picture *picture, struct gpu_verdict *
     size_t size = gpu_picture_input_size(picture);
     void *sent = picture->sent_to ? picture->sent_to : gpu_send(memory, picture->memory.data, size);
     void *from = sent, *to = NULL;
-    if (picture->coders.decoder)
+    if (picture->coders.decoder && has_pixels(picture))
         from = gpu_take(memory, ZONE_DECODING, pixel_bytes(input));
-    if (!picture->destination)
+    if (!picture->destination && has_pixels(picture))
         to = gpu_take(memory, picture->coders.encoder ? ZONE_FILTERED : ZONE_RETURNED,
                       pixel_bytes(output));
     *request = (struct request){picture->chain,
@@ -98,9 +125,12 @@ static void place_pixels(const struct gpu_picture *picture, struct gpu_verdict *
     if (picture->destination)
         request->destination = *picture->destination;
     if (picture->coders.decoder)
-        *decoding = (struct gpu_coding){request->source.image, verdict, sent, size};
+        *decoding = (struct gpu_coding){request->source.image, verdict, sent, .packed_size = size};
     if (picture->coders.encoder)
-        *encoding = (struct gpu_coding){request->destination.image, .verdict = verdict};
+        *encoding = (struct gpu_coding){request->destination.image, .verdict = verdict,
+                                        .keeping = encoding->keeping};
+    if (picture->keeps_coefficients)
+        place_coefficients(picture, memory);
 }
 
 static void place_codings(const struct gpu_coder *coder, struct gpu_codings *codings,
@@ -168,8 +198,8 @@ struct group_run {
     struct placement placement;
     struct request requests[MAX_GROUP_PICTURES];
     struct gpu_verdict verdicts[MAX_GROUP_PICTURES];
-    /* The verdicts, and for each picture its input and two structs. */
-    struct host_span spans[1 + 3 * MAX_GROUP_PICTURES + 2 * GPU_CODER_SPANS];
+    /* The verdicts, and for each picture its input, two structs and its changed areas. */
+    struct host_span spans[1 + 4 * MAX_GROUP_PICTURES + 2 * GPU_CODER_SPANS];
 };
 
 static bool send_inputs(struct group_run *run)
@@ -190,6 +220,27 @@ static bool send_inputs(struct group_run *run)
     return run->gpu->send(group->queue, room->data, run->spans, memory->span_count, run->error);
 }
 
+/* Where coefficients are kept, a chain makes only the encoder's window, which may be nothing. */
+static bool run_chains(struct group_run *run)
+{
+    const struct gpu_group *group = run->group;
+    int count = 0;
+    for (int i = 0; i < group->count; i++) {
+        const struct gpu_coding *encoding = group->pictures[i]->encoding.data;
+        if (!has_pixels(group->pictures[i]))
+            continue;
+        struct request *request = &run->requests[count++];
+        *request = run->requests[i];
+        if (group->pictures[i]->keeps_coefficients)
+            request->destination = view_part(&request->destination, encoding->keeping.window);
+    }
+    if (count > 0 && !run_requests(group->queue, group->forced, run->requests, count, run->error))
+        return false;
+    for (int i = 0, request = 0; i < group->count; i++)
+        group->pictures[i]->ran = has_pixels(group->pictures[i]) ? run->requests[request++].ran : 0;
+    return true;
+}
+
 /* The pixels of an irregular picture are whatever was there, and go on all the same. */
 static bool launch_all(struct group_run *run)
 {
@@ -197,7 +248,7 @@ static bool launch_all(struct group_run *run)
     struct gpu_coders coders = group->pictures[0]->coders;
     return (!coders.decoder ||
             coders.decoder->coder.launch(group->queue, &run->placement.decodings, run->error)) &&
-           run_requests(group->queue, group->forced, run->requests, group->count, run->error) &&
+           run_chains(run) &&
            (!coders.encoder ||
             coders.encoder->coder.launch(group->queue, &run->placement.encodings, run->error));
 }
@@ -243,10 +294,8 @@ bool gpu_group_run(struct gpu_group *group, struct gpufilter_error *error)
     run->gpu = group->queue->device->methods;
     run->error = error;
     bool done = send_inputs(run) && launch_all(run) && fetch_results(run);
-    for (int i = 0; done && i < group->count; i++) {
+    for (int i = 0; done && i < group->count; i++)
         group->pictures[i]->is_done = !run->verdicts[i].is_irregular;
-        group->pictures[i]->ran = run->requests[i].ran;
-    }
     free(run);
     return done;
 }

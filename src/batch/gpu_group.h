@@ -20,6 +20,8 @@ struct gpu_picture {
     const struct chain *chain;
     struct gpu_coders coders;
     struct buffer decoding, encoding; /* the coders' structs */
+    bool keeps_coefficients;          /* this and the next are from the write options */
+    struct areas changed;
 
     /* Before, what the decoder packed or the rows of gpu_picture_rows(); after, what was encoded or
      * such rows. */
@@ -31,7 +33,8 @@ struct gpu_picture {
     variant_set ran;
 };
 
-/* These give a picture its coders. False if it is the CPU's after all. */
+/* These give a picture its coders. False if it is the CPU's after all. To keep coefficients, it
+ * needs a decoder that offers them. */
 bool gpu_picture_pack(struct gpu_picture *picture, const struct gpu_decoder *decoder,
                       struct reader *reader);
 bool gpu_picture_prepare(struct gpu_picture *picture, const struct gpu_encoder *encoder,

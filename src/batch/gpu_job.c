@@ -51,7 +51,7 @@ static bool fits_gpu(const struct chain *chain)
 
 static struct gpu_coders find_coders(struct job_state *job, const struct target *target)
 {
-    struct write_options options = job_write_options(job, target->picture.format);
+    struct write_options options = target_write_options(target, job);
     bool is_in_memory = job->job->input.size <= MAX_FILE_BYTES;
     return (struct gpu_coders){
         target->reader && is_in_memory ? reader_gpu_decoder(target->reader) : NULL,
@@ -62,7 +62,8 @@ static struct gpu_halves weigh_halves(const struct job *job, const struct target
                                       struct gpu_coders coders, bool is_busy)
 {
     const struct chain *chain = &target->chain;
-    if (target->keeps_coefficients || !fits_gpu(chain))
+    bool can_keep = coders.encoder && coders.decoder && coders.decoder->coefficient_bytes;
+    if ((target->keeps_coefficients && !can_keep) || !fits_gpu(chain))
         return (struct gpu_halves){0};
     struct gpu_halves halves = {coders.decoder || is_on_gpu(job->input.pixels),
                                 coders.encoder || is_on_gpu(job->output.pixels)};
@@ -160,7 +161,7 @@ static bool prepare_picture(struct gpu_job *job, bool is_busy, struct workspace 
     struct target *target = &job->target;
     struct gpu_picture *picture = &job->picture;
     struct gpu_coders coders = find_coders(state, target);
-    struct write_options options = job_write_options(state, target->picture.format);
+    struct write_options options = target_write_options(target, state);
     state->halves = weigh_halves(state->job, target, coders, is_busy);
     picture->chain = &target->chain;
     picture->source = is_on_gpu(state->job->input.pixels) ? state->job->input.pixels : NULL;

@@ -61,7 +61,7 @@ static bool plan_chain(struct target *target, const struct job_state *job, struc
     return ok;
 }
 
-static struct write_options write_options_for(const struct target *target, struct job_state *job)
+struct write_options target_write_options(const struct target *target, struct job_state *job)
 {
     struct write_options options = job_write_options(job, target->picture.format);
     options.keeps_coefficients = target->keeps_coefficients;
@@ -86,7 +86,7 @@ static bool check_format(struct job_state *job, const struct picture *input, enu
 static bool can_keep_coefficients(const struct target *target, struct job_state *job)
 {
     const struct filter *filter = job->job->filter;
-    struct write_options options = write_options_for(target, job);
+    struct write_options options = target_write_options(target, job);
     return target->reader && (filter_has_regions(filter) || filter->step_count == 0) &&
            !target->chain.changes_size &&
            reader_can_keep_coefficients(target->reader, &target->picture, &options);
@@ -206,7 +206,7 @@ enum job_side target_open_writer(struct target *target, struct job_state *job, s
     if (job->file &&
         !file_reader_set_output(job->file, picture->format, output_is_direct(job->output), error))
         return SIDE_INPUT;
-    struct write_options options = write_options_for(target, job);
+    struct write_options options = target_write_options(target, job);
     *writer = writer_open(sink, picture, &options, error);
     metadata_free(&picture->metadata);
     if (!*writer)

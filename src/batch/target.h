@@ -28,6 +28,9 @@ bool target_end_input(struct target *target, struct job_state *job, struct gpufi
 enum job_side target_open_writer(struct target *target, struct job_state *job, struct sink sink,
                                  struct writer **writer, struct gpufilter_error *error);
 
+/* Those of its writer. They point into the target. */
+struct write_options target_write_options(const struct target *target, struct job_state *job);
+
 void target_free(struct target *target);
 
 #endif

@@ -11,6 +11,7 @@
 enum gpu_zone {
     ZONE_SENT,
     ZONE_RETURNED,       /* pixels for the CPU */
+    ZONE_KEPT,           /* coefficients, from the decoder to the encoder */
     ZONE_DECODING,       /* the decoder's scratch memory, and its pixels */
     ZONE_FILTERED,       /* the encoder's pixels, and scratch that is spent early */
     ZONE_ENCODING,       /* more of its scratch; over ZONE_DECODING */
@@ -63,11 +64,15 @@ struct gpu_decoder {
      * is to be sent, and a zeroed `coding`. False, with no verdict, if the file is unusual. */
     bool (*pack)(struct reader *reader, struct gpu_coding *coding, struct buffer *memory);
     bool needs_file_in_memory;
+    /* Of a packed picture's coefficients. NULL unless it heeds `keeping`, which all the encoders of
+     * its format must then do too. */
+    size_t (*coefficient_bytes)(const struct gpu_coding *coding);
 };
 
 struct gpu_encoder {
     struct gpu_coder coder;
-    /* The arguments are those of writer_open(). The second fills a zeroed `coding`. */
+    /* The arguments are those of writer_open(). The second fills a zeroed `coding`; of its
+     * `keeping`, only the window. */
     bool (*takes)(const struct picture *picture, const struct write_options *options);
     bool (*prepare)(struct gpu_coding *coding, const struct picture *picture,
                     const struct write_options *options);

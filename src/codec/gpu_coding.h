@@ -15,13 +15,37 @@ struct gpu_verdict {
     uint32_t encoded_size; /* even then */
 };
 
+/* Where the encoder takes the decoder's coefficients outside some changed areas; else zeros. */
+struct gpu_keeping {
+    bool is_on;
+    void *coefficients;
+    /* The only pixels that the decoder must give, or that the encoder is given. If it has no width,
+     * the pixels have no memory. */
+    struct rectangle window;
+    const struct rectangle *changed;
+    int changed_count;
+};
+
 /* The pointers are the device's. */
 struct gpu_coding {
     struct image pixels;
     struct gpu_verdict *verdict;
     const uint8_t *packed; /* a decoder's input */
     size_t packed_size;    /* a multiple of 16 */
+    struct gpu_keeping keeping;
 } __attribute__((aligned(16)));
+
+PORTABLE bool needs_pixels(const struct gpu_coding *coding)
+{
+    return !coding->keeping.is_on || coding->keeping.window.width > 0;
+}
+
+PORTABLE bool needs_area(const struct gpu_coding *coding, int x, int y, int width, int height)
+{
+    const struct rectangle *window = &coding->keeping.window;
+    return !coding->keeping.is_on || (x + width > window->x && x < window->x + window->width &&
+                                      y + height > window->y && y < window->y + window->height);
+}
 
 /* How the thread blocks of a launch are shared among a group's pictures. */
 struct block_shares {

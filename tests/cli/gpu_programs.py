@@ -118,7 +118,9 @@ def check_same(gpu, cpu):
     assert gpu.messages() == cpu.messages()
 
 
-def compare_codecs(program, files, *options, on_gpu=("--codec=gpu",), before=None, **how):
+def compare_codecs(
+    program, files, *options, on_gpu=("--codec=gpu",), steps=("-k", "gauss5"), before=None, **how
+):
     """Checks that nothing tells the GPU's run from the CPU's, and returns the former. Each begins
     with `files` written and `before` called."""
     batches = []
@@ -126,7 +128,7 @@ def compare_codecs(program, files, *options, on_gpu=("--codec=gpu",), before=Non
         write_files(files)
         if before:
             before()
-        batches.append(run_batch(executable, *device, "-k", "gauss5", *options, *files, **how))
+        batches.append(run_batch(executable, *device, *steps, *options, *files, **how))
     check_same(*batches)
     return batches[0]
 

@@ -172,7 +172,9 @@ def pictures_for_encoding():
     }, png(damaged_text + large_xmp, samples=deep, depth=16)[:-12]
 
 
-@pytest.mark.parametrize("options", [[], ["--background=#204080", "--strip"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "options", [[], ["--background=#204080", "--strip", "--progressive"]], ids=" ".join
+)
 def test_other_inputs(program, options):
     files, with_many_warnings = pictures_for_encoding()
     files["many-warnings.png"] = with_many_warnings
@@ -206,11 +208,52 @@ def test_chains_in_every_orientation(program, chain):
     assert compare_codecs(program, files, *chain.split()).coded_on_gpu() == files.keys()
 
 
+def with_huge_coefficients():
+    """DC of 2047 and 4094, and AC of 8192 and -8192, which only codes of its own can hold."""
+    codes = b"\x00\x01" + bytes(15) + b"\x0b\x10\x00\x02" + bytes(14) + b"\x0e\x00"
+    bits = f"0{2047:b}00{8192:b}01" + f"0{2047:b}00{8191:014b}01" + "1111"
+    header, scan = jpeg(np.zeros((8, 16, 1), np.uint8), quality=100).split(b"\xff\xda")
+    data = int(bits, 2).to_bytes(len(bits) // 8, "big").replace(b"\xff", b"\xff\0")
+    return header + segment(DHT, codes) + b"\xff\xda" + scan[:8] + data + EOI
+
+
+@pytest.mark.parametrize("options", [[], ["--optimize"], ["--progressive"]], ids=" ".join)
+def test_a_conversion_keeps_all_blocks(program, options):
+    files = common_files() | {
+        "grey-2x2.jpg": cjpeg("-grayscale", "-sample", "2x2"),
+        "wide-steps.jpg": cjpeg("-quality", "3"),
+        "huge.jpg": with_huge_coefficients(),
+    }
+    batch = compare_codecs(program, files, *options, steps=[])
+    assert batch.halves() == dict.fromkeys(files, BOTH)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-k gauss:10% --region=40x30+3+5 --region=9x9+50+40",
+        "-k gauss:3 --region=16x16+32+32 --optimize",
+        "-k gauss:9 --border=wrap --region=99x99+60+50 --progressive",
+        "-k pixelate:7 --region=31x22+17+31",
+        "-k fill --region=1x1+47+48 --progressive",
+    ],
+)
+def test_blocks_outside_regions_are_kept(program, options):
+    files = turned_files() | {"1x2.jpg": cjpeg("-sample", "1x2")}
+    batch = compare_codecs(program, files, *options.split(), steps=[])
+    assert batch.halves() == dict.fromkeys(files, BOTH)
+
+
+def test_blocks_are_kept_among_a_thousand_regions(program):
+    regions = [f"--region=2x3+{i * 37 % 399}+{i * i % 97 * 3}" for i in range(1000)]
+    files = {"a.jpg": jpeg(scene(900, 300))}
+    assert compare_codecs(program, files, *regions).halves() == {"a.jpg": BOTH}
+
+
 @pytest.mark.parametrize("device", ["--codec=gpu", "--device=gpu"])
-def test_kept_blocks_are_left_to_the_cpus_codec(program, device):
-    files = turned_files() | {"progressive.jpg": jpeg(progressive=True)}
-    regions = "--region=40x30+3+5", "--region=9x9+50+40"
-    assert not compare_codecs(program, files, *regions, on_gpu=[device]).coded_on_gpu()
+def test_blocks_that_only_the_cpu_decodes_are_kept_by_it(program, device):
+    files = {"arithmetic.jpg": cjpeg("-arithmetic"), "4x1.jpg": cjpeg("-sample", "4x1")}
+    assert not compare_codecs(program, files, "--region=40x30+3+5", on_gpu=[device]).coded_on_gpu()
 
 
 @pytest.mark.parametrize("variant", ["looped", "unrolled", "fused", "tensor"])

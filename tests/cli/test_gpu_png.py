@@ -208,9 +208,7 @@ def test_files_that_only_the_cpu_decodes(program):
     assert batch.named("ok") == files.keys()
 
 
-@pytest.mark.parametrize(
-    "options", ["-z0", "-z6", "--gray --bilevel", "-fpnm", "-fjpeg --progressive", "-ftiff"]
-)
+@pytest.mark.parametrize("options", ["-z0", "-z6", "--gray --bilevel", "-fpnm", "-ftiff"])
 def test_outputs_that_the_cpu_encodes(program, options):
     if options == "-ftiff":
         require_formats("tiff")

@@ -114,7 +114,7 @@ def gpu_jpeg():
     yield from jpeg()
     for sampling in range(3):
         file = saved("RGB", "JPEG", subsampling=sampling, optimize=True, quality=95)
-        yield from (file, file + b"\0")  # an odd size is encoded too
+        yield from (file + bytes(i) for i in range(12))  # the size chooses the encoder
 
 
 def png():

@@ -2,15 +2,15 @@
  * for a GPU, and with the kernels compiled for the host. GPUFILTER_TEST_ROUNDS sets the number of
  * groups.
  */
+#include "codec/jpeg/encoder.h"
 #include "codec/jpeg/gpu/passes.h"
-#include "codec/jpeg/guard.h"
 #include "tests/unit/gpu_trial.h"
 #include "tests/unit/tap.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_IN_GROUP = 24 };
+enum { MOST_IN_GROUP = 24, MOST_AREAS = 300 };
 
 enum content {
     CONTENT_SMOOTH,
@@ -141,6 +141,31 @@ static void damage(struct byte_list *file)
     }
 }
 
+/* Of the encoders. */
+enum { STANDARD, OPTIMISED, PROGRESSIVE, KINDS };
+
+static struct trial_plan plan_for(enum trial_halves halves, int kind)
+{
+    return (struct trial_plan){halves, .optimizes = kind == OPTIMISED,
+                               .is_progressive = kind == PROGRESSIVE};
+}
+
+/* Often at an edge; sometimes none, and sometimes more than a thread block has threads. */
+static struct areas random_areas(struct rectangle *areas, int width, int height)
+{
+    int count = random_between(0, 9) ? random_between(0, 3) : MOST_AREAS;
+    int most = count == MOST_AREAS ? 2 : 1 << random_between(0, 8);
+    for (int i = 0; i < count; i++) {
+        int across = random_between(1, MIN(most, width)),
+            down = random_between(1, MIN(most, height));
+        int x = random_between(-width / 4, width + width / 4),
+            y = random_between(-height / 4, height + height / 4);
+        areas[i] = (struct rectangle){MAX(0, MIN(x, width - across)), MAX(0, MIN(y, height - down)),
+                                      across, down};
+    }
+    return (struct areas){areas, count};
+}
+
 struct outcome {
     int files, done;
 };
@@ -151,6 +176,7 @@ static void run_group(const struct recipe *recipes, int count, bool damages,
 {
     struct gpu_trial *trials[MOST_IN_GROUP] = {0};
     struct trial_plan plans[MOST_IN_GROUP];
+    static struct rectangle areas[MOST_IN_GROUP][MOST_AREAS];
     for (int i = 0; i < count; i++) {
         struct byte_list file = make_file(&recipes[i]);
         if (damages && i % 4 != 0)
@@ -158,9 +184,12 @@ static void run_group(const struct recipe *recipes, int count, bool damages,
         static const enum trial_halves choices[] = {TRIAL_ENCODES, TRIAL_DECODES, TRIAL_BOTH,
                                                     TRIAL_BOTH};
         enum trial_halves halves = choices[random_between(damages, 3)];
-        int scans = random_between(0, 2);
-        plans[i] = (struct trial_plan){halves, random_between(0, 1) * random_between(1, 100),
-                                       .optimizes = scans == 1, .is_progressive = scans == 2};
+        plans[i] = plan_for(halves, random_between(0, KINDS - 1));
+        plans[i].keeps_coefficients = halves == TRIAL_BOTH && random_between(0, 1);
+        if (plans[i].keeps_coefficients)
+            plans[i].changed = random_areas(areas[i], recipes[i].width, recipes[i].height);
+        else
+            plans[i].quality = random_between(0, 1) * random_between(1, 100);
         trials[i] = gpu_trial_new(byte_list_view(&file), plans[i]);
         EXPECT(trials[i] || (damages && i % 4 != 0), "a sound file was not taken");
         free(file.data);
@@ -175,9 +204,12 @@ static void run_group(const struct recipe *recipes, int count, bool damages,
         bool is_ordinary = recipe->content != CONTENT_NOISE && recipe->content != CONTENT_DITHER;
         if (!gpu_trial_is_done(trials[i]) && is_sound && is_ordinary)
             fault = "it was left to the CPU";
-        EXPECT(!fault, "%dx%d, sampling %s, quality %d to %d, content %d, interval %d: %s",
+        EXPECT(!fault,
+               "%dx%d, sampling %s, quality %d to %d, content %d, interval %d, optimised %d, "
+               "progressive %d, kept %d but for %d areas: %s",
                recipe->width, recipe->height, samplings[recipe->sampling], recipe->quality,
-               plans[i].quality, recipe->content, recipe->restart_interval, fault);
+               plans[i].quality, recipe->content, recipe->restart_interval, plans[i].optimizes,
+               plans[i].is_progressive, plans[i].keeps_coefficients, plans[i].changed.count, fault);
         outcome->done += gpu_trial_is_done(trials[i]);
         gpu_trial_free(trials[i]);
     }
@@ -228,6 +260,163 @@ static void a_long_scan_with_one_pair_of_tables_settles(void)
     run_group(recipes, COUNT_OF(recipes), false, &(struct outcome){0});
 }
 
+/* As one group, in which the GPU must finish each. */
+static void expect_exact(struct gpu_trial **trials, int count)
+{
+    gpu_trials_run(trials, count);
+    for (int i = 0; i < count; i++) {
+        const char *fault =
+            gpu_trial_is_done(trials[i]) ? gpu_trial_fault(trials[i]) : "it was left to the CPU";
+        EXPECT(!fault, "picture %d: %s", i, fault);
+        gpu_trial_free(trials[i]);
+    }
+}
+
+static void noise_and_dithers_fit_with_tables_of_their_own(void)
+{
+    struct gpu_trial *trials[8];
+    for (int i = 0; i < COUNT_OF(trials); i++) {
+        struct recipe recipe = {200, 160, 100, i % 2 * 2,
+                                .content = i / 2 % 2 ? CONTENT_NOISE : CONTENT_DITHER};
+        struct byte_list file = make_file(&recipe);
+        trials[i] =
+            gpu_trial_new(byte_list_view(&file), plan_for(TRIAL_ENCODES, OPTIMISED + i / 4));
+        free(file.data);
+    }
+    expect_exact(trials, COUNT_OF(trials));
+}
+
+static void a_full_group_of_small_pictures_is_exact(void)
+{
+    struct gpu_trial *trials[MAX_GROUP_PICTURES];
+    for (int i = 0; i < COUNT_OF(trials); i++) {
+        struct recipe recipe = {1 + i % 37, 1 + i % 23, 1 + i % 100, i % COUNT_OF(samplings),
+                                .content = i % CONTENTS};
+        struct byte_list file = make_file(&recipe);
+        static const struct rectangle corner = {0, 0, 1, 1};
+        struct trial_plan plan = plan_for(TRIAL_BOTH, OPTIMISED + i % 2);
+        plan.keeps_coefficients = true;
+        plan.changed = (struct areas){&corner, 1};
+        trials[i] = gpu_trial_new(byte_list_view(&file), plan);
+        free(file.data);
+    }
+    expect_exact(trials, COUNT_OF(trials));
+}
+
+/* A grey file with steps of 1, of blocks that `fill` is given in turn, zeroed. */
+static struct gpu_trial *
+trial_of_levels(int across, int down, void (*fill)(JCOEF *block, int index), struct trial_plan plan)
+{
+    struct jpeg_coding coding = {1, JCS_GRAYSCALE, {{1, 1, 0, {0}}}};
+    for (int k = 0; k < DCTSIZE2; k++)
+        coding.components[0].quantisation[k] = 1;
+    struct image whole = {
+        .width = across * DCTSIZE, .height = down * DCTSIZE, .layout = GPUFILTER_GRAY};
+    struct blocks blocks =
+        blocks_for(&coding, whole.width, whole.height, (struct interval){0, whole.height});
+    blocks.data = calloc(1, blocks_bytes(&blocks));
+    for (int i = 0; i < across * down; i++)
+        fill(blocks.data[i], i);
+    struct buffer file = {0};
+    struct jpeg_encoder encoder;
+    struct gpufilter_error error;
+    jpeg_encoder_init(&encoder, &coding, JPEG_RESTARTS, whole, &file);
+    EXPECT(jpeg_encoder_add_blocks(&encoder, &blocks, 0, &error), "%s", error.message);
+    plan.max_pixels = whole.width * whole.height;
+    plan.keeps_coefficients = plan.halves == TRIAL_BOTH;
+    struct gpu_trial *trial = gpu_trial_new((struct bytes){file.data, encoder.size}, plan);
+    jpeg_encoder_free(&encoder);
+    buffer_free(&file);
+    free(blocks.data);
+    return trial;
+}
+
+static void fill_one_block(JCOEF *block, int index)
+{
+    block[1] = block[9] = index == 3 ? 99 : 0;
+}
+
+static void runs_of_empty_blocks_end_at_their_limit(void)
+{
+    enum { SIDE = 182 }; /* for over 0x7fff blocks */
+    struct gpu_trial *trial =
+        trial_of_levels(SIDE, SIDE, fill_one_block, plan_for(TRIAL_ENCODES, PROGRESSIVE));
+    expect_exact(&trial, 1);
+}
+
+/* Levels that the first scans show, so that later ones only correct them, but for a few. */
+static void fill_with_corrections(JCOEF *block, int index)
+{
+    static int most;
+    if (index % 256 == 0)
+        most = random_between(0, 1) ? DCTSIZE2 : random_between(1, 30);
+    for (int count = random_between(most / 2, most); count > 0; count--)
+        block[random_between(1, DCTSIZE2 - 1)] =
+            (JCOEF)(random_between(4, 11) * (count % 2 ? 1 : -1));
+    for (int k = 1; index % 256 > 230 && k < DCTSIZE2; k++)
+        block[k] = (JCOEF)random_between(4, 7);
+    if (random_between(0, 60) == 0)
+        block[random_between(0, 1) ? DCTSIZE2 - 1 : random_between(1, DCTSIZE2 - 1)] =
+            (JCOEF)random_between(-3, 3);
+}
+
+/* Each symbol is some 1.7 times as common as the next, for a tree that is over 16 deep. */
+static void fill_with_skew(JCOEF *block, int index)
+{
+    (void)index;
+    for (int z = 1; z < DCTSIZE2; z++) {
+        int symbol = 0;
+        while (symbol < 40 && random_between(0, 99) < 58)
+            symbol++;
+        z += symbol / 10;
+        if (z < DCTSIZE2)
+            block[natural_index(z)] = (JCOEF)(1 << symbol % 10);
+    }
+}
+
+static void fill_with_extremes(JCOEF *block, int index)
+{
+    block[0] = (JCOEF)(index % 8 * 1000 * (index / 8 % 2 ? -1 : 1));
+    block[random_between(1, DCTSIZE2 - 1)] = index % 2 ? 1023 : -1023;
+}
+
+static void levels_that_reach_libjpegs_limits_are_exact(void)
+{
+    for (int round = test_rounds(100); round > 0; round -= 100) {
+        struct gpu_trial *trials[] = {
+            trial_of_levels(64, 64, fill_with_corrections, plan_for(TRIAL_BOTH, PROGRESSIVE)),
+            trial_of_levels(48, 64, fill_with_skew, plan_for(TRIAL_BOTH, OPTIMISED)),
+            trial_of_levels(48, 64, fill_with_skew, plan_for(TRIAL_BOTH, PROGRESSIVE)),
+            trial_of_levels(8, 2, fill_with_extremes, plan_for(TRIAL_BOTH, STANDARD)),
+            trial_of_levels(8, 2, fill_with_extremes, plan_for(TRIAL_BOTH, OPTIMISED)),
+            trial_of_levels(8, 2, fill_with_extremes, plan_for(TRIAL_BOTH, PROGRESSIVE)),
+        };
+        expect_exact(trials, COUNT_OF(trials));
+    }
+}
+
+/* So many bits are ones that stuffing adds a quarter. */
+static void fill_with_ones(JCOEF *block, int index)
+{
+    (void)index;
+    for (int k = 1; k < DCTSIZE2; k++)
+        block[k] = 1023;
+}
+
+static void a_picture_that_outgrows_its_room_spares_its_neighbours(void)
+{
+    struct trial_plan plan = plan_for(TRIAL_BOTH, OPTIMISED);
+    struct gpu_trial *trials[] = {trial_of_levels(8, 2, fill_with_skew, plan),
+                                  trial_of_levels(4, 200, fill_with_ones, plan),
+                                  trial_of_levels(4, 2, fill_with_ones, plan)};
+    gpu_trials_run(trials, COUNT_OF(trials));
+    for (int i = 0; i < COUNT_OF(trials); i++) {
+        EXPECT(trials[i] && gpu_trial_is_done(trials[i]) == (i != 1) && !gpu_trial_fault(trials[i]),
+               "picture %d", i);
+        gpu_trial_free(trials[i]);
+    }
+}
+
 static void mixed_files_are_exact(void)
 {
     struct outcome outcome = run_random_groups(false);
@@ -251,6 +440,11 @@ int main(void)
     RUN(every_small_size_and_sampling_is_exact);
     RUN(long_rows_and_columns_are_exact);
     RUN(a_long_scan_with_one_pair_of_tables_settles);
+    RUN(noise_and_dithers_fit_with_tables_of_their_own);
+    RUN(a_full_group_of_small_pictures_is_exact);
+    RUN(runs_of_empty_blocks_end_at_their_limit);
+    RUN(levels_that_reach_libjpegs_limits_are_exact);
+    RUN(a_picture_that_outgrows_its_room_spares_its_neighbours);
     RUN(mixed_files_are_exact);
     RUN(damaged_files_are_exact_or_left_and_spare_their_neighbours);
     return tap_finish();

@@ -1,5 +1,7 @@
 #include "tests/unit/gpu_trial.h"
 
+#include "tests/unit/kept_trial.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +11,7 @@ struct gpu_trial {
     bool is_read; /* by the CPU */
     struct byte_list cpu_warnings, gpu_warnings;
     struct loaded expected;
+    struct byte_list expected_file; /* where coefficients are kept */
     struct chain chain;
     struct gpu_picture picture;
 };
@@ -62,7 +65,20 @@ static struct write_options write_options_of(const struct gpu_trial *trial)
                                   .quality = trial->plan.quality,
                                   .compression = -1,
                                   .optimizes = trial->plan.optimizes,
-                                  .is_progressive = trial->plan.is_progressive};
+                                  .is_progressive = trial->plan.is_progressive,
+                                  .keeps_coefficients = trial->plan.keeps_coefficients,
+                                  .changed = trial->plan.changed};
+}
+
+/* False if the CPU would not, or the decoder cannot. */
+static bool keep_on_cpu(struct gpu_trial *trial, struct bytes file)
+{
+    struct kept_trial kept = kept_trial_for(trial->plan.changed, 1000, 0);
+    kept.optimizes = trial->plan.optimizes;
+    kept.is_progressive = trial->plan.is_progressive;
+    kept_trial_run(&kept, file, NULL);
+    trial->expected_file = kept.output;
+    return !kept.is_declined && trial->picture.coders.decoder->coefficient_bytes;
 }
 
 static bool begin(struct gpu_trial *trial, struct bytes file)
@@ -73,6 +89,8 @@ static bool begin(struct gpu_trial *trial, struct bytes file)
     bool decodes = trial->plan.halves & TRIAL_DECODES, encodes = trial->plan.halves & TRIAL_ENCODES;
     trial->is_read = with_file(trial, file, read_on_cpu);
     if (!(decodes ? with_file(trial, file, pack) : trial->is_read))
+        return false;
+    if (trial->plan.keeps_coefficients && !keep_on_cpu(trial, file))
         return false;
     struct write_options options = write_options_of(trial);
     const struct gpu_encoder *encoder =
@@ -155,8 +173,11 @@ static bool has_same_file(const struct gpu_trial *trial)
         writer &&
         picture->coders.encoder->put(writer, picture->memory.data, picture->encoded_size, &error) &&
         writer_finish(writer, NULL, &error) &&
-        save_file(&trial->expected, options, 1000, &expected, &error));
-    bool is_same = bytes_equal(byte_list_view(&expected), byte_list_view(&actual));
+        (options.keeps_coefficients ||
+         save_file(&trial->expected, options, 1000, &expected, &error)));
+    bool is_same =
+        bytes_equal(byte_list_view(options.keeps_coefficients ? &trial->expected_file : &expected),
+                    byte_list_view(&actual));
     writer_free(writer);
     free(expected.data);
     free(actual.data);
@@ -188,6 +209,7 @@ void gpu_trial_free(struct gpu_trial *trial)
     loaded_free(&trial->expected);
     chain_free(&trial->chain);
     gpu_picture_free(&trial->picture);
+    free(trial->expected_file.data);
     free(trial->cpu_warnings.data);
     free(trial->gpu_warnings.data);
     free(trial);

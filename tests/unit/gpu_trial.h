@@ -12,6 +12,8 @@ struct trial_plan {
     int quality;
     int max_pixels; /* 0 for FEW_PIXELS */
     bool optimizes, is_progressive;
+    bool keeps_coefficients; /* needs both halves */
+    struct areas changed;    /* they outlive the trial */
 };
 
 struct gpu_trial;

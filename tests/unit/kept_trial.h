@@ -9,6 +9,7 @@ struct kept_trial {
     struct areas areas; /* wanted and changed */
     int multiple;       /* of the writer's least strip */
     int halo;           /* rows that are read beyond each strip */
+    bool optimizes, is_progressive;
 
     bool is_declined, is_read;
     bool has_other_pixels; /* than were expected, in the areas */
@@ -70,7 +71,8 @@ static inline void kept_trial_run(struct kept_trial *trial, struct bytes bytes,
     struct reader *reader = file ? file_reader_next(file, &error) : NULL;
     const struct picture *picture = reader ? reader_picture(reader) : NULL;
     struct write_options options = {FORMAT_JPEG, .keeps_coefficients = true,
-                                    .changed = trial->areas};
+                                    .changed = trial->areas, .optimizes = trial->optimizes,
+                                    .is_progressive = trial->is_progressive};
     trial->is_declined = !picture || picture->format != FORMAT_JPEG ||
                          !reader_can_keep_coefficients(reader, picture, &options);
     if (!trial->is_declined) {

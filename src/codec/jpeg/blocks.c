@@ -60,6 +60,18 @@ struct rectangle blocks_round_out(const struct blocks *blocks, struct rectangle 
     return (struct rectangle){left, top, right - left, bottom - top};
 }
 
+struct rectangle blocks_touched(const struct blocks *blocks, struct areas areas,
+                                struct rectangle within)
+{
+    struct rectangle all = {0};
+    for (int i = 0; i < areas.count; i++) {
+        struct rectangle area = rectangle_intersection(areas.rectangles[i], within);
+        if (area.width > 0)
+            all = all.width > 0 ? rectangle_union(all, area) : area;
+    }
+    return blocks_round_out(blocks, all);
+}
+
 /* The codes reach 10 bits, and 11 for the difference between two first coefficients. */
 static void copy_block(JCOEF *restrict to, const JCOEF *restrict from)
 {

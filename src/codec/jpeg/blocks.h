@@ -24,6 +24,10 @@ bool blocks_place(struct blocks *blocks, struct buffer *memory, struct gpufilter
 /* The MCUs that `area` touches, as far as they are in the picture. */
 struct rectangle blocks_round_out(const struct blocks *blocks, struct rectangle area);
 
+/* The least rectangle of MCUs that holds all of `areas` that is `within`. It may have no width. */
+struct rectangle blocks_touched(const struct blocks *blocks, struct areas areas,
+                                struct rectangle within);
+
 /* Copies the MCUs of these rows of pixels. Values that no 8-bit picture gives, and for which the
  * standard tables have no code, are clamped. */
 void blocks_copy(const struct blocks *to, const struct blocks *from, struct interval rows);

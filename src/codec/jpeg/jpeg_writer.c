@@ -98,14 +98,8 @@ static struct interval rows_of(const struct encoded_strip *strip)
 static struct rectangle changed_part(const struct writer *writer, struct rectangle strip)
 {
     const struct jpeg_writer *own = (const struct jpeg_writer *)writer;
-    struct rectangle all = {0};
-    for (int i = 0; i < own->changed.count; i++) {
-        struct rectangle area = rectangle_intersection(own->changed.rectangles[i], strip);
-        if (area.width > 0)
-            all = all.width > 0 ? rectangle_union(all, area) : area;
-    }
     struct blocks grid = blocks_in(own, (struct interval){0}, NULL);
-    return blocks_round_out(&grid, all);
+    return blocks_touched(&grid, own->changed, strip);
 }
 
 static bool replace_blocks(const struct writer *base, struct encoded_strip *strip,

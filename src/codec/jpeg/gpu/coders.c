@@ -2,23 +2,33 @@
 #include "codec/backend.h"
 #include "codec/jpeg/gpu/prepare.h"
 
-static int count_patch_blocks(const struct jpeg_frame *frame)
+static size_t plane_bytes(const struct gpu_coding *coding, const struct jpeg_frame *frame)
 {
+    return needs_pixels(coding) ? (size_t)frame_blocks(frame) * BLOCK_SAMPLES : 0;
+}
+
+static int count_patch_blocks(const struct gpu_coding *coding, const struct jpeg_frame *frame)
+{
+    if (!needs_pixels(coding))
+        return 0;
     return DIVIDE_UP(patches_across(frame) * DIVIDE_UP(frame->height, PATCH_HEIGHT), PASS_THREADS);
 }
 
 static int count_decoding_blocks(enum jpeg_pass pass, const struct jpeg_decoding *decoding)
 {
-    if ((pass == PASS_COUNT || pass == PASS_REPHASE) && !hides_phase(decoding))
+    if (((pass == PASS_COUNT || pass == PASS_REPHASE) && !hides_phase(decoding)) ||
+        (pass == PASS_KEEP && !decoding->base.keeping.is_on) ||
+        (pass == PASS_BLOCKS && !needs_pixels(&decoding->base)))
         return 0;
     switch (pass) {
     case PASS_COUNT:
     case PASS_TALLY:
         return 1;
+    case PASS_KEEP:
     case PASS_BLOCKS:
         return DIVIDE_UP(frame_blocks(&decoding->frame), PASS_THREADS);
     case PASS_COLOUR:
-        return count_patch_blocks(&decoding->frame);
+        return count_patch_blocks(&decoding->base, &decoding->frame);
     default:
         return DIVIDE_UP(decoding->piece_count, PASS_THREADS);
     }
@@ -28,7 +38,9 @@ static int count_encoding_blocks(enum jpeg_pass pass, const struct jpeg_encoding
 {
     switch (pass) {
     case PASS_SAMPLE:
-        return count_patch_blocks(&encoding->frame);
+        return count_patch_blocks(&encoding->base, &encoding->frame);
+    case PASS_MARK:
+        return encoding->base.keeping.changed_count > 0 ? encoding->frame.mcus_down : 0;
     case PASS_ROWS:
     case PASS_GATHER:
         return encoding->frame.mcus_down;
@@ -97,7 +109,8 @@ static void place_decodings(const struct gpu_codings *codings, struct gpu_memory
         decoding->states =
             gpu_take(memory, ZONE_DECODING, decoding->piece_count * sizeof *decoding->states);
         decoding->blocks = gpu_take(memory, ZONE_DECODING, blocks * sizeof *decoding->blocks);
-        decoding->planes = gpu_take(memory, ZONE_DECODING, blocks * BLOCK_SAMPLES);
+        decoding->planes =
+            gpu_take(memory, ZONE_DECODING, plane_bytes(&decoding->base, &decoding->frame));
     }
 }
 
@@ -107,11 +120,17 @@ static bool launch_decoding(struct queue *queue, const struct gpu_codings *codin
     return launch_passes(queue, codings, PASS_GUESS, PASS_COLOUR, error);
 }
 
+static size_t coefficient_bytes(const struct gpu_coding *coding)
+{
+    return level_bytes(&((const struct jpeg_decoding *)coding)->frame);
+}
+
 const struct gpu_decoder jpeg_gpu_decoder = {
     {"JPEG", sizeof(struct jpeg_decoding), 1, place_decodings, launch_decoding},
     decoder_takes,
     pack,
-    .needs_file_in_memory = true};
+    .needs_file_in_memory = true,
+    .coefficient_bytes = coefficient_bytes};
 
 static bool prepare(struct gpu_coding *coding, const struct picture *picture,
                     const struct write_options *options)
@@ -133,8 +152,11 @@ static bool encoder_takes(const struct picture *picture, const struct write_opti
 
 static void place_samples(struct jpeg_encoding *encoding, struct gpu_memory *memory)
 {
-    encoding->planes =
-        gpu_take(memory, ZONE_FILTERED, (size_t)frame_blocks(&encoding->frame) * BLOCK_SAMPLES);
+    const struct jpeg_frame *frame = &encoding->frame;
+    encoding->planes = gpu_take(memory, ZONE_FILTERED, plane_bytes(&encoding->base, frame));
+    if (encoding->base.keeping.changed_count > 0)
+        encoding->marks =
+            gpu_take(memory, ZONE_ENCODING, (size_t)frame->mcus_across * frame->mcus_down);
 }
 
 static void place_encodings(const struct gpu_codings *codings, struct gpu_memory *memory)
@@ -180,15 +202,17 @@ static bool optimiser_takes(const struct picture *picture, const struct write_op
     return !jpeg_is_joined(options) && can_encode(picture, options) && libjpeg_agrees_on_scans();
 }
 
-/* PASS_LEVELS still reads the planes, so what it writes is in ZONE_ENCODING. Nothing else is, and
- * the results can therefore take that zone in the end. */
+/* PASS_LEVELS still reads the planes, so what it writes is in ZONE_ENCODING. The last pass needs
+ * nothing that is there, and puts the results in its place. */
 static void place_scans(struct jpeg_encoding *encoding, struct gpu_memory *memory)
 {
     struct scan_memory *own = &encoding->memory;
     size_t blocks = frame_blocks(&encoding->frame), scans = encoding->scan_count;
     size_t stretches = encoding->stretch_count, items = stretches * PASS_THREADS;
-    size_t level_bytes = blocks * BLOCK_SAMPLES * sizeof *own->levels;
-    own->levels = gpu_take(memory, ZONE_ENCODING, MAX(level_bytes, encoding->room));
+    const struct gpu_keeping *keeping = &encoding->base.keeping;
+    size_t fresh_bytes = keeping->is_on ? 0 : level_bytes(&encoding->frame);
+    void *room = gpu_take(memory, ZONE_ENCODING, MAX(fresh_bytes, encoding->room));
+    own->levels = keeping->is_on ? keeping->coefficients : room;
     own->masks =
         gpu_take(memory, ZONE_ENCODING, encoding->mask_count * blocks * sizeof *own->masks);
     own->codes = gpu_take(memory, ZONE_ENCODING, scans * sizeof *own->codes);
@@ -222,7 +246,7 @@ static void place_optimisings(const struct gpu_codings *codings, struct gpu_memo
 static bool launch_optimising(struct queue *queue, const struct gpu_codings *codings,
                               struct gpufilter_error *error)
 {
-    return launch_passes(queue, codings, PASS_SAMPLE, PASS_SAMPLE, error) &&
+    return launch_passes(queue, codings, PASS_SAMPLE, PASS_MARK, error) &&
            launch_passes(queue, codings, PASS_LEVELS, PASS_LINE_UP_BYTES, error) &&
            launch_passes(queue, codings, PASS_LINE_UP, PASS_LINE_UP, error) &&
            launch_passes(queue, codings, PASS_WRITE_BYTES, PASS_WRITE_BYTES, error);

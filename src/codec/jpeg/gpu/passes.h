@@ -50,6 +50,19 @@ PORTABLE int frame_blocks(const struct jpeg_frame *frame)
     return frame->mcus_across * frame->mcus_down * frame->mcu_blocks;
 }
 
+PORTABLE int mcu_height(const struct jpeg_frame *frame)
+{
+    return frame->planes[0].down * BLOCK_SIDE << frame->planes[0].halves_y;
+}
+
+/* A picture's quantised coefficients, its *levels*, are int16_t[BLOCK_SAMPLES] in scan order for
+ * each block of one plane after another, row by row. No encoder reads the blocks that only pad a
+ * plane. */
+PORTABLE size_t level_bytes(const struct jpeg_frame *frame)
+{
+    return (size_t)frame_blocks(frame) * BLOCK_SAMPLES * sizeof(int16_t);
+}
+
 /* A thread converts a patch of this size between planes and pixels. */
 enum { PATCH_WIDTH = GPU_ROW_PIXELS, PATCH_HEIGHT = 2 };
 
@@ -175,7 +188,7 @@ struct scan_segment {
 
 /* See kernels/jpeg/scan_encode.h. */
 struct scan_memory {
-    int16_t *levels; /* the quantised coefficients, in scan order, of one plane after another */
+    int16_t *levels;
     uint64_t *masks; /* for each shift and block: which of its AC levels are then not 0 */
     struct huffman_codes (*codes)[2]; /* for each scan; at first, the counts of the symbols */
     struct scan_segment *segments;
@@ -194,7 +207,8 @@ struct jpeg_encoding {
     struct jpeg_rows group;
     int first_row; /* among those */
     uint8_t *planes;
-    uint8_t *rows; /* with the standard tables; all the rest is for tables of its own */
+    uint8_t *marks; /* for each MCU, whether it has changed; only with changed areas */
+    uint8_t *rows;  /* with the standard tables; all the rest is for tables of its own */
 
     int scan_count, stretch_count, mask_count;
     struct jpeg_scan scans[MAX_SCANS];
@@ -208,9 +222,11 @@ enum jpeg_pass {
     PASS_REPHASE, /* decodes its pieces again, now that the counts tell their places in the MCU */
     PASS_TALLY,   /* sums the tallies, and checks that the pieces join */
     PASS_INDEX,   /* finds each block's start */
+    PASS_KEEP,    /* decodes each block into its levels, where those are kept */
     PASS_BLOCKS,  /* decodes each block into its plane */
     PASS_COLOUR,  /* planes to pixels */
     PASS_SAMPLE,  /* pixels to planes */
+    PASS_MARK,    /* finds the MCUs that changed areas touch, where the others are kept */
 
     /* With the standard tables. */
     PASS_ROWS,    /* encodes each row of MCUs */

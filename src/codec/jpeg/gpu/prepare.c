@@ -1,4 +1,5 @@
 /* A picture's planes, and the encoder's tables. */
+#include "codec/jpeg/blocks.h"
 #include "codec/jpeg/gpu/pack.h"
 #include "codec/jpeg/jpeg.h"
 
@@ -94,6 +95,11 @@ bool jpeg_encoding_init(struct jpeg_encoding *encoding, const struct picture *pi
             uint32_t divisor = 8 * coding.components[c].quantisation[natural_index(z)];
             encoding->divisors[c][z] = (struct divisor){divisor / 2, UINT32_MAX / divisor + 1};
         }
+    }
+    if (options->keeps_coefficients) {
+        struct blocks grid = blocks_for(&coding, frame->width, frame->height, (struct interval){0});
+        encoding->base.keeping.window = blocks_touched(
+            &grid, options->changed, (struct rectangle){0, 0, frame->width, frame->height});
     }
     if (jpeg_is_joined(options))
         encoding->room = frame->mcus_across * frame->mcu_blocks * MAX_BYTES_PER_BLOCK + SPARE_BYTES;
