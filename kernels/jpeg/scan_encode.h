@@ -246,7 +246,7 @@ ON_DEVICE void make_segment(const struct jpeg_encoding *encoding, int number)
         struct huffman_codes *codes = &memory->codes[scan][kind / 2];
         bool is_ac = kind % 2;
         make_optimal_codes(is_ac ? codes->ac : codes->dc, is_ac ? AC_SYMBOLS : DC_SYMBOLS,
-                           is_ac << 4 | kind / 2, segment, encoding->base.verdict);
+                           (is_ac ? 0x10 : 0) | kind / 2, segment, encoding->base.verdict);
         return;
     }
     EACH_THREAD (thread) {

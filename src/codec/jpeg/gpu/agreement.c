@@ -10,7 +10,7 @@
 
 /* Of all that each test makes, from libjpeg-turbo, which tests/unit/gpu_jpeg compares with the
  * passes. */
-static const uint32_t PIXELS_CRC = 0x420e6f00, SCANS_CRC = 0x7115053b;
+static const uint32_t PIXELS_CRC = 0x420e6f00, SCANS_CRC = 0x13286dda;
 
 enum { WIDTH = 21, HEIGHT = 19, STRIDE = 3 * WIDTH }; /* whole MCUs, and parts */
 
@@ -141,7 +141,7 @@ static bool sum_file(uint32_t *crc, const struct blocks *blocks, enum jpeg_scans
 
 static bool sum_scans(uint32_t *crc)
 {
-    enum { ACROSS = 12, DOWN = 10, LUMA_BLOCKS = ACROSS * DOWN };
+    enum { ACROSS = 12, DOWN = 16, LUMA_BLOCKS = ACROSS * DOWN };
     struct jpeg_coding colour = make_coding(3, 2, 1), grey = make_coding(1, 1, 1);
     struct blocks blocks = blocks_for(&colour, ACROSS * BLOCK_SIDE, DOWN * BLOCK_SIDE,
                                       (struct interval){0, DOWN * BLOCK_SIDE});
