@@ -184,7 +184,7 @@ static void run_group(const struct recipe *recipes, int count, bool damages,
         static const enum trial_halves choices[] = {TRIAL_ENCODES, TRIAL_DECODES, TRIAL_BOTH,
                                                     TRIAL_BOTH};
         enum trial_halves halves = choices[random_between(damages, 3)];
-        plans[i] = plan_for(halves, random_between(0, KINDS - 1));
+        plans[i] = plan_for(halves, damages && i % 3 ? STANDARD : random_between(0, KINDS - 1));
         plans[i].keeps_coefficients = halves == TRIAL_BOTH && random_between(0, 1);
         if (plans[i].keeps_coefficients)
             plans[i].changed = random_areas(areas[i], recipes[i].width, recipes[i].height);
