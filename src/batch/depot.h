@@ -21,7 +21,7 @@ struct depot {
     bool is_refused; /* more memory, so that it does not ask again */
 };
 
-#define EMPTY_DEPOT                                                                                \
+#define EMPTY_DEPOT {.lock = PTHREAD_MUTEX_INITIALIZER}
     {                                                                                              \
         PTHREAD_MUTEX_INITIALIZER                                                                  \
     }
