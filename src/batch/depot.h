@@ -21,10 +21,10 @@ struct depot {
     bool is_refused; /* more memory, so that it does not ask again */
 };
 
-#define EMPTY_DEPOT {.lock = PTHREAD_MUTEX_INITIALIZER}
-    {                                                                                              \
-        PTHREAD_MUTEX_INITIALIZER                                                                  \
-    }
+static inline struct depot depot_empty(void)
+{
+    return (struct depot){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
 
 /* NULL where there is no room. It keeps to a small share of the GPU's memory. */
 void *depot_take(struct depot *depot, const struct device *gpu, size_t size);

@@ -364,7 +364,7 @@ void grouper_init(struct grouper *grouper, struct engine *engine, struct reporte
                                 .has_group = PTHREAD_COND_INITIALIZER,
                                 .is_recalled = PTHREAD_COND_INITIALIZER,
                                 .is_fetched = PTHREAD_COND_INITIALIZER,
-                                .depot = EMPTY_DEPOT,
+                                .depot = depot_empty(),
                                 .group_bytes = USUAL_GROUP_BYTES,
                                 .most_width = 1};
 }
