@@ -117,11 +117,6 @@ ON_DEVICE uint64_t find_nonzero(const struct coefficients *all, int thread, int 
     return nonzero;
 }
 
-ON_DEVICE bool fits_dct(int32_t value)
-{
-    return value > -MAX_DCT_INPUT && value < MAX_DCT_INPUT;
-}
-
 /* Gives the coefficients row by row, or else the levels in scan order. The block's codes are known
  * to be valid. False if a value is too large. */
 ON_DEVICE bool read_coefficients(const struct jpeg_decoding *decoding, struct block_place place,
@@ -175,7 +170,7 @@ ON_DEVICE bool decode_block(const struct jpeg_decoding *decoding, int index,
 {
     struct block_place place = place_in_planes(&decoding->frame, index);
     const struct jpeg_plane *plane = &decoding->frame.planes[place.plane];
-    int stride = plane->stride, x = place.x, y = place.y;
+    int x = place.x, y = place.y;
     int width = BLOCK_SIDE << plane->halves_x, height = BLOCK_SIDE << plane->halves_y;
     /* Interpolation reaches one pixel further. */
     if (!needs_area(&decoding->base, x * width - 1, y * height - 1, width + 2, height + 2))
@@ -190,13 +185,7 @@ ON_DEVICE bool decode_block(const struct jpeg_decoding *decoding, int index,
         values[i] = (int16_t)pair;
         values[i + 1] = (int16_t)(pair >> 16);
     }
-    if (!inverse_dct(values))
-        return false;
-    uint8_t *corner = decoding->planes + plane->offset + ((size_t)y * stride + x) * BLOCK_SIDE;
-    UNROLL
-    for (int row = 0; row < BLOCK_SIDE; row++)
-        store_eight(corner + row * stride, values + row * BLOCK_SIDE);
-    return true;
+    return transform_into_plane(values, plane, decoding->planes, x, y);
 }
 
 /* Stores the block's quantised coefficients in scan order, and returns a bit for each AC

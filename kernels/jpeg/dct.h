@@ -64,6 +64,11 @@ ON_DEVICE void forward_line(int32_t *v, int step, int shift)
  * wraps it in 10. The two agree within these limits, which pictures do not come near. */
 enum { MAX_DCT_INPUT = 1 << 14, MAX_DCT_RESULT = 1 << 9 };
 
+ON_DEVICE bool fits_dct(int32_t value)
+{
+    return value > -MAX_DCT_INPUT && value < MAX_DCT_INPUT;
+}
+
 /* From -limit to limit - 1, for a power of two. */
 ON_DEVICE bool are_within(const int32_t v[BLOCK_SAMPLES], int32_t limit)
 {
@@ -91,6 +96,20 @@ ON_DEVICE bool inverse_dct(int32_t v[BLOCK_SAMPLES])
     for (int i = 0; i < BLOCK_SAMPLES; i++)
         v[i] += 128;
     return is_regular;
+}
+
+/* The same, and stores the samples as the block in column `x` and row `y` of a plane. */
+ON_DEVICE bool transform_into_plane(int32_t v[BLOCK_SAMPLES], const struct jpeg_plane *plane,
+                                    uint8_t *planes, int x, int y)
+{
+    int stride = plane->stride;
+    if (!inverse_dct(v))
+        return false;
+    uint8_t *corner = planes + plane->offset + ((size_t)y * stride + x) * BLOCK_SIDE;
+    UNROLL
+    for (int row = 0; row < BLOCK_SIDE; row++)
+        store_eight(corner + row * stride, v + row * BLOCK_SIDE);
+    return true;
 }
 
 /* From samples to 8 times their coefficients. */

@@ -16,18 +16,6 @@ ON_DEVICE void decode_blocks(const struct jpeg_decoding *decoding, int first, bo
             decoding->base.verdict->is_irregular = true;
 }
 
-/* Says whether the picture has such a patch, and needs it. One that is past the right edge goes
- * with the last pixels. */
-ON_DEVICE bool find_patch(const struct gpu_coding *coding, const struct jpeg_frame *frame,
-                          unsigned patch, int *x, int *y)
-{
-    unsigned across = patches_across(frame);
-    *x = (int)(patch % across) * PATCH_WIDTH;
-    *y = (int)(patch / across) * PATCH_HEIGHT;
-    return *y < frame->height &&
-           needs_area(coding, MIN(*x, frame->width - 1), *y, PATCH_WIDTH, PATCH_HEIGHT);
-}
-
 ON_DEVICE void run_decoding_pass(enum jpeg_pass pass, const struct jpeg_decoding *decoding,
                                  int first)
 {
@@ -46,10 +34,7 @@ ON_DEVICE void run_decoding_pass(enum jpeg_pass pass, const struct jpeg_decoding
     } else if (pass == PASS_KEEP || pass == PASS_BLOCKS) {
         decode_blocks(decoding, first, pass == PASS_KEEP);
     } else {
-        int x, y;
-        EACH_THREAD (thread)
-            if (find_patch(&decoding->base, &decoding->frame, first + thread, &x, &y))
-                colour_patch(decoding, x, y);
+        colour_patches(&decoding->base, &decoding->frame, decoding->planes, first);
     }
 }
 

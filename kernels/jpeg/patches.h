@@ -7,6 +7,18 @@
 
 enum { COLOUR_BITS = 16, COLOUR_HALF = 1 << (COLOUR_BITS - 1) };
 
+/* Says whether the picture has such a patch, and needs it. One that is past the right edge goes
+ * with the last pixels. */
+ON_DEVICE bool find_patch(const struct gpu_coding *coding, const struct jpeg_frame *frame,
+                          unsigned patch, int *x, int *y)
+{
+    unsigned across = patches_across(frame);
+    *x = (int)(patch % across) * PATCH_WIDTH;
+    *y = (int)(patch / across) * PATCH_HEIGHT;
+    return *y < frame->height &&
+           needs_area(coding, MIN(*x, frame->width - 1), *y, PATCH_WIDTH, PATCH_HEIGHT);
+}
+
 /* Two rows of a plane, as they bear on a row of pixels: 3 parts of `near` and 1 of `far`. */
 struct row_pair {
     const uint8_t *near, *far;
@@ -64,18 +76,19 @@ ON_DEVICE void upsample(const struct jpeg_plane *plane, const uint8_t *planes, i
     }
 }
 
-ON_DEVICE void colour_row(const struct jpeg_decoding *decoding, int x, int y)
+ON_DEVICE void colour_row(const struct jpeg_frame *frame, const uint8_t *samples,
+                          const struct image *pixels, int x, int y)
 {
-    const struct jpeg_plane *planes = decoding->frame.planes;
-    uint8_t *row = image_row(&decoding->base.pixels, y);
+    const struct jpeg_plane *planes = frame->planes;
+    uint8_t *row = image_row(pixels, y);
     int32_t luma[PATCH_WIDTH], blue[PATCH_WIDTH], red[PATCH_WIDTH], rgb[3 * PATCH_WIDTH];
-    upsample(&planes[0], decoding->planes, x, y, luma);
-    if (decoding->frame.plane_count == 1) {
+    upsample(&planes[0], samples, x, y, luma);
+    if (frame->plane_count == 1) {
         store_eight(row + x, luma);
         return;
     }
-    upsample(&planes[1], decoding->planes, x, y, blue);
-    upsample(&planes[2], decoding->planes, x, y, red);
+    upsample(&planes[1], samples, x, y, blue);
+    upsample(&planes[2], samples, x, y, red);
     UNROLL
     for (int i = 0; i < PATCH_WIDTH; i++) {
         int32_t base = (luma[i] << COLOUR_BITS) + COLOUR_HALF;
@@ -89,11 +102,18 @@ ON_DEVICE void colour_row(const struct jpeg_decoding *decoding, int x, int y)
         store_eight(row + 3 * x + 8 * i, rgb + 8 * i);
 }
 
-ON_DEVICE void colour_patch(const struct jpeg_decoding *decoding, int x, int top)
+/* A thread block's patches, from the planes' `samples`. */
+ON_DEVICE void colour_patches(const struct gpu_coding *coding, const struct jpeg_frame *frame,
+                              const uint8_t *samples, int first)
 {
-    for (int y = top; x < decoding->frame.width && y < top + PATCH_HEIGHT; y++)
-        if (y < decoding->frame.height)
-            colour_row(decoding, x, y);
+    EACH_THREAD (thread) {
+        int x, top;
+        if (!find_patch(coding, frame, first + thread, &x, &top))
+            continue;
+        for (int y = top; x < frame->width && y < top + PATCH_HEIGHT; y++)
+            if (y < frame->height)
+                colour_row(frame, samples, &coding->pixels, x, y);
+    }
 }
 
 /* The samples of a row of a patch. Past the picture's edges, its last pixels are repeated. */
