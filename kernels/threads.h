@@ -59,6 +59,18 @@ ON_DEVICE void atomic_or(uint32_t *word, uint32_t bits)
 /* For memory that no thread of the launch writes. */
 #define READ_ONLY(pointer) EITHER(__ldg(pointer), *(pointer))
 
+/* For memory that other threads of the launch may be writing. */
+#define LOAD_FRESH(pointer) EITHER(__ldcg(pointer), *(pointer))
+
+ON_DEVICE void prefetch(const void *address)
+{
+#ifdef __CUDACC__
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#else
+    (void)address;
+#endif
+}
+
 ON_DEVICE int bit_length(uint32_t value)
 {
     return EITHER(32 - __clz(value), value ? 32 - __builtin_clz(value) : 0);

@@ -32,18 +32,6 @@ struct sixteen_bytes {
     uint64_t low, high;
 } __attribute__((aligned(16)));
 
-/* For memory that other threads of the launch may be writing. */
-#define LOAD_FRESH(pointer) EITHER(__ldcg(pointer), *(pointer))
-
-ON_DEVICE void prefetch(const void *address)
-{
-#ifdef __CUDACC__
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-#else
-    (void)address;
-#endif
-}
-
 ON_DEVICE void store_sixteen(void *to, struct sixteen_bytes bytes)
 {
     EITHER(*(ulonglong2 *)to = make_ulonglong2(bytes.low, bytes.high),
