@@ -125,7 +125,8 @@ bool jpeg_input_find_trailer(j_decompress_ptr codec, struct gpufilter_error *err
     return true;
 }
 
-/* Several scans are read from a copy, which stops where a trailer first looks like a marker. */
+/* Several scans are read from what the survey has kept, which stops where a trailer first looks
+ * like a marker. */
 static bool ends_in_trailer(j_decompress_ptr codec, struct bytes history, size_t count)
 {
     const struct jpeg_input *input = (struct jpeg_input *)codec->src;

@@ -1,5 +1,5 @@
 /* Reads JPEG through libjpeg. A file of one scan streams; one of several is surveyed first, and
- * then decoded from a copy. A reader that keeps coefficients has libjpeg decode only those, and
+ * then decoded from memory. A reader that keeps coefficients has libjpeg decode only those, and
  * makes the pixels that are wanted from them. */
 #include "codec/backend.h"
 #include "codec/jpeg/attachments.h"
@@ -36,7 +36,7 @@ struct jpeg_reader {
     struct collector collector;
     struct metadata late;         /* from behind the first scan, set aside until the end */
     struct source *tables_source; /* NULL unless an embedding gives them */
-    struct byte_list scans;
+    struct scans scans;
     struct source *scans_source; /* NULL if there is only one */
     struct byte_list mended;
     struct source *mended_source; /* NULL unless the height comes from a DNL marker */
@@ -129,15 +129,15 @@ static bool describe_picture(struct jpeg_reader *reader, struct gpufilter_error 
            collector_finish(&reader->collector, &picture->metadata, &options->warnings, error);
 }
 
-static bool copy_scans(struct jpeg_reader *reader, struct gpufilter_error *error)
+static bool take_scans(struct jpeg_reader *reader, struct gpufilter_error *error)
 {
     struct picture *picture = &reader->base.picture;
-    struct byte_list *scans = &reader->scans;
+    struct scans *scans = &reader->scans;
     if (!survey_scans(jpeg_input_release(&reader->input), &reader->codec, &picture->jpeg, scans,
                       &reader->input.scans_end, error))
         return false;
-    picture->reader_bytes += coefficient_bytes(&reader->codec) + scans->size;
-    reader->scans_source = source_from_memory(byte_list_view(scans), error);
+    picture->reader_bytes += coefficient_bytes(&reader->codec) + scans->copy.size;
+    reader->scans_source = source_from_memory(scans->bytes, error);
     reader->input.source = reader->scans_source;
     return reader->scans_source != NULL;
 }
@@ -198,7 +198,7 @@ static bool read_header(void *context, struct gpufilter_error *error)
     reader->base.picture.height = codec->image_height;
     return (embedding ? jpeg_embedding_apply(embedding, codec, error)
                       : describe_picture(reader, error)) &&
-           (!jpeg_has_multiple_scans(codec) || copy_scans(reader, error));
+           (!jpeg_has_multiple_scans(codec) || take_scans(reader, error));
 }
 
 static bool decode(void *context, struct gpufilter_error *error)
@@ -301,13 +301,13 @@ static bool read_to_end(void *codec, struct gpufilter_error *error)
     return jpeg_finish_decompress(codec);
 }
 
-/* Where there are several scans, its start went into their copy, and is not seen again. */
+/* Where there are several scans, its start was taken with them, and is not seen again. */
 static void note_trailer(struct jpeg_reader *reader)
 {
-    struct bytes copy = byte_list_view(&reader->scans);
-    if (copy.size > STRAY_HISTORY_BYTES)
-        copy = bytes_after(copy, copy.size - STRAY_HISTORY_BYTES);
-    enum attachment found = copy.size > 0 ? bytes_attachment(copy) : ATTACHMENT_NONE;
+    struct bytes last = reader->scans.bytes;
+    if (last.size > STRAY_HISTORY_BYTES)
+        last = bytes_after(last, last.size - STRAY_HISTORY_BYTES);
+    enum attachment found = last.size > 0 ? bytes_attachment(last) : ATTACHMENT_NONE;
     reader->collector.attachment = MAX(reader->collector.attachment, found);
     reader->base.picture.metadata.drops_private_data = true;
 }
@@ -435,7 +435,7 @@ static void free_reader(struct reader *base)
     metadata_free(&reader->late);
     source_free(reader->tables_source);
     source_free(reader->scans_source);
-    free(reader->scans.data);
+    free(reader->scans.copy.data);
     source_free(reader->mended_source);
     free(reader->mended.data);
     buffer_free(&reader->scratch);

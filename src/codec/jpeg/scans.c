@@ -15,8 +15,9 @@ struct survey {
     struct source *source;
     const struct jpeg_decompress_struct *header;
     struct jpeg_coding *coding;
-    struct byte_list *copy;
-    int scans, idle_scans;
+    struct scans *scans;
+    bool is_in_place;
+    int idle_scans;
     uint8_t missing_bits[MAX_CHANNELS][DCTSIZE2]; /* of each coefficient, or NOT_SENT */
 };
 
@@ -46,7 +47,7 @@ static bool count_scan(struct survey *survey, struct scan scan, struct gpufilter
                 idle = false;
             }
     survey->idle_scans += idle;
-    if (++survey->scans > MAX_SCANS || survey->idle_scans > MAX_IDLE_SCANS)
+    if (++survey->scans->count > MAX_SCANS || survey->idle_scans > MAX_IDLE_SCANS)
         return FAIL(error, GPUFILTER_FAILED,
                     "too many scans: the limit for a JPEG is %d, of which %d may add nothing",
                     MAX_SCANS, MAX_IDLE_SCANS);
@@ -95,19 +96,26 @@ static void read_tables(struct survey *survey, struct bytes content)
     }
 }
 
-static bool copy_out(struct survey *survey, struct bytes bytes, struct gpufilter_error *error)
+static bool keep(struct survey *survey, struct bytes bytes, struct gpufilter_error *error)
 {
+    struct scans *scans = survey->scans;
     /* A 16-bit coefficient takes at most 27 bits, and the rest can only be metadata. */
-    if (survey->copy->size > 2 * coefficient_bytes(survey->header) + MAX_METADATA_BYTES)
+    if (scans->bytes.size > 2 * coefficient_bytes(survey->header) + MAX_METADATA_BYTES)
         return FAIL_TOO_MUCH_METADATA(error);
-    return byte_list_append(survey->copy, bytes, error);
+    if (survey->is_in_place) {
+        scans->bytes.size += bytes.size;
+        return true;
+    }
+    bool is_copied = byte_list_append(&scans->copy, bytes, error);
+    scans->bytes = byte_list_view(&scans->copy);
+    return is_copied;
 }
 
-static bool copy_and_consume(struct survey *survey, struct bytes bytes,
+static bool keep_and_consume(struct survey *survey, struct bytes bytes,
                              struct gpufilter_error *error)
 {
     source_consume(survey->source, bytes.size);
-    return copy_out(survey, bytes, error);
+    return keep(survey, bytes, error);
 }
 
 /* Passes over compressed data, up to the next marker that is not part of it, or to the end. */
@@ -115,9 +123,9 @@ static bool find_marker(struct survey *survey, struct gpufilter_error *error)
 {
     for (struct bytes bytes; source_peek(survey->source, 2, &bytes, error);) {
         if (bytes.size < 2)
-            return copy_and_consume(survey, bytes, error);
+            return keep_and_consume(survey, bytes, error);
         size_t at = marker_offset(bytes);
-        if (!copy_and_consume(survey, (struct bytes){bytes.data, at}, error))
+        if (!keep_and_consume(survey, (struct bytes){bytes.data, at}, error))
             return false;
         if (at + 1 < bytes.size)
             return true;
@@ -133,7 +141,7 @@ static bool take_marker(struct survey *survey, int *marker, struct gpufilter_err
         return false;
     bool is_absent = bytes.size < 2 || bytes.data[1] == MARKER_SOI;
     *marker = is_absent ? 0 : bytes.data[1];
-    return is_absent || copy_and_consume(survey, (struct bytes){bytes.data, 2}, error);
+    return is_absent || keep_and_consume(survey, (struct bytes){bytes.data, 2}, error);
 }
 
 static bool read_segment(struct survey *survey, int marker, struct gpufilter_error *error)
@@ -141,7 +149,7 @@ static bool read_segment(struct survey *survey, int marker, struct gpufilter_err
     struct bytes content;
     if (!segment_read(survey->source, &content, error))
         return marker_holds_metadata(marker) && segment_pass_if_cut(survey->source);
-    if (!copy_out(survey, (struct bytes){content.data - 2, content.size + 2}, error))
+    if (!keep(survey, (struct bytes){content.data - 2, content.size + 2}, error))
         return false;
     if (marker == MARKER_DQT)
         read_tables(survey, content);
@@ -158,10 +166,17 @@ static bool is_complete(const struct survey *survey)
 }
 
 bool survey_scans(struct source *source, const struct jpeg_decompress_struct *header,
-                  struct jpeg_coding *coding, struct byte_list *copy, struct scans_end *end,
+                  struct jpeg_coding *coding, struct scans *scans, struct scans_end *end,
                   struct gpufilter_error *error)
 {
-    struct survey survey = {.source = source, .header = header, .coding = coding, .copy = copy};
+    struct survey survey = {.source = source,
+                            .header = header,
+                            .coding = coding,
+                            .scans = scans,
+                            .is_in_place = source_has_ended(source)};
+    if (!source_peek(source, 0, &scans->bytes, error))
+        return false;
+    scans->bytes.size = 0;
     memset(survey.missing_bits, NOT_SENT, sizeof survey.missing_bits);
     struct scan first = {.first = header->Ss, .last = header->Se, .missing_bits = header->Al};
     for (int i = 0; i < header->comps_in_scan; i++)
@@ -179,7 +194,7 @@ bool survey_scans(struct source *source, const struct jpeg_decompress_struct *he
         int marker = 0;
         if (is_regular && !take_marker(&survey, &marker, error))
             break;
-        *end = (struct scans_end){marker == 0 ? survey.scans : 0, .meets_trailer = !is_regular};
+        *end = (struct scans_end){marker == 0 ? scans->count : 0, .meets_trailer = !is_regular};
         if (marker == 0 || marker == MARKER_EOI)
             return is_complete(&survey) ||
                    FAIL(error, GPUFILTER_FAILED, "truncated JPEG: some of its scans are missing");
