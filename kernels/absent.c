@@ -1,5 +1,5 @@
 /* Stands in for this folder and src/device/cuda/ in a build without CUDA. */
-#include "codec/jpeg/gpu/passes.h"
+#include "codec/jpeg/gpu/scan_passes.h"
 #include "codec/png/gpu/passes.h"
 #include "ops/operation.h"
 
@@ -30,6 +30,13 @@ const struct implementation *gpu_implementation(const struct operation *operatio
 
 bool gpu_run_jpeg_pass(struct queue *queue, enum jpeg_pass pass, const struct jpeg_launch *launch,
                        int blocks, struct gpufilter_error *error)
+{
+    (void)queue, (void)pass, (void)launch, (void)blocks;
+    return FAIL(error, GPUFILTER_UNAVAILABLE, "this gpufilter was built without CUDA");
+}
+
+bool gpu_run_scans_pass(struct queue *queue, enum scans_pass pass, const struct jpeg_launch *launch,
+                        int blocks, struct gpufilter_error *error)
 {
     (void)queue, (void)pass, (void)launch, (void)blocks;
     return FAIL(error, GPUFILTER_UNAVAILABLE, "this gpufilter was built without CUDA");

@@ -16,7 +16,7 @@ libengine_la_SOURCES += \
 	kernels/bilateral/bilateral.cu kernels/blur/box.cu kernels/blur/coarse.cu \
 	kernels/blur/samples.cuh kernels/rank/extreme.cu kernels/rank/median.cu \
 	kernels/rank/pairs.cuh kernels/rank/small.cu kernels/redact/redact.cu kernels/window.cuh
-libfiles_la_SOURCES += kernels/jpeg/jpeg.cu kernels/png/png.cu
+libfiles_la_SOURCES += kernels/jpeg/jpeg.cu kernels/png/png.cu kernels/scans/scans.cu
 else
 libengine_la_SOURCES += kernels/absent.c
 endif
@@ -28,6 +28,8 @@ libfiles_la_SOURCES += \
 	kernels/jpeg/threads.h kernels/png/codes.h kernels/png/deflate.h kernels/png/inflate.h \
 	kernels/png/lanes.h kernels/png/passes.h kernels/png/resolve.h kernels/png/rows.h \
 	kernels/png/starts.h kernels/png/threads.h kernels/threads.h
+libfiles_la_SOURCES += \
+	kernels/scans/bands.h kernels/scans/blocks.h kernels/scans/passes.h kernels/scans/walk.h
 
 # Without exceptions and guarded statics the kernels need no C++ runtime, so they link as C.
 # config.h names the architectures, so including it rebuilds them when those change.

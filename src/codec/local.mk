@@ -19,6 +19,8 @@ libfiles_la_SOURCES += \
 	src/codec/jpeg/gpu/pack.c src/codec/jpeg/gpu/pack.h src/codec/jpeg/gpu/passes.h \
 	src/codec/gpu.c src/codec/gpu.h src/codec/gpu_coding.h src/codec/jpeg/gpu/coders.c \
 	src/codec/jpeg/gpu/agreement.c src/codec/jpeg/gpu/prepare.c src/codec/jpeg/gpu/prepare.h \
+	src/codec/jpeg/gpu/pack_scans.c src/codec/jpeg/gpu/scan_passes.h \
+	src/codec/jpeg/gpu/scans_decoder.c \
 	src/codec/metadata/colour.c src/codec/metadata/photoshop.c \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
 	src/codec/metadata/exif_reframe.c src/codec/metadata/reframing.c \

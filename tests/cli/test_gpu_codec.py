@@ -109,20 +109,37 @@ def test_rarer_codings(program):
     assert batch.halves() == dict.fromkeys(files, BOTH)
 
 
-def test_files_that_only_the_cpu_decodes(program, tmp_path):
-    (tmp_path / "scans").write_text("0; 1; 2;")
-    number_of_lines = segment(0xDC, struct.pack(">H", 61))
-    encoded = {
+def test_files_of_several_scans(program, tmp_path):
+    (tmp_path / "three").write_text("0; 1; 2;")
+    (tmp_path / "two").write_text("0; 1 2;")
+    files = {
         "progressive.jpg": jpeg(progressive=True),
         "grey-progressive.jpg": jpeg(scene(65, 99, 1), progressive=True),
+        "restarts.jpg": cjpeg("-progressive", "-restart", "1"),
+        "tagged.jpg": jpeg(progressive=True, exif=exif_for(6), comment=b"a comment"),
+        "three-scans.jpg": cjpeg("-scans", "three"),
+        "two-scans.jpg": cjpeg("-scans", "two"),
+        "plain.jpg": jpeg(),
+    }
+    assert compare_codecs(program, files).halves() == dict.fromkeys(files, BOTH)
+
+
+def test_files_that_only_the_cpu_decodes(program):
+    progressive = jpeg(progressive=True)
+    last_scan = progressive.rindex(b"\xff\xda")
+    number_of_lines = segment(0xDC, struct.pack(">H", 61))
+    encoded = {
         "arithmetic.jpg": cjpeg("-arithmetic"),
-        "three-scans.jpg": cjpeg("-scans", "scans"),
+        "arithmetic-progressive.jpg": cjpeg("-arithmetic", "-progressive"),
         "dnl.jpg": resized(jpeg(), 83, 0)[:-2] + number_of_lines + EOI,
     }
     untouched = {f"{s}.jpg": cjpeg("-sample", s) for s in ("4x1", "4x2", "3x1")} | {
         "cmyk.jpg": cmyk_jpeg(scene()),
         "rgb.jpg": cjpeg("-rgb"),
         "late-comment.jpg": jpeg()[:-2] + segment(COM, b"behind the pixels") + EOI,
+        "comment-between-scans.jpg": segment(COM, b"between").join(
+            [progressive[:last_scan], progressive[last_scan:]]
+        ),
         "no-end.jpg": jpeg()[:-2],
         "stray-bytes.jpg": jpeg()[:-2] + b"stray bytes, and many of them" + EOI,
         "frames.jpg": jpeg() * 3,

@@ -110,11 +110,26 @@ def jpeg():
         yield file[:2] + struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content + file[2:]
 
 
+def a_scan_for_each_component():
+    head, scan = saved("L", "JPEG")[:-2].split(b"\xff\xda")
+    frame = head.index(b"\xff\xc0")
+    components = b"\3\1\x11\0\2\x11\0\3\x11\0"
+    head = (
+        head[: frame + 3] + b"\x11" + head[frame + 4 : frame + 9] + components + head[frame + 13 :]
+    )
+    scans = (b"\xff\xda" + scan[:3] + bytes([component]) + scan[4:] for component in (1, 2, 3))
+    return head + b"".join(scans) + b"\xff\xd9"
+
+
 def gpu_jpeg():
     yield from jpeg()
     for sampling in range(3):
         file = saved("RGB", "JPEG", subsampling=sampling, optimize=True, quality=95)
         yield from (file + bytes(i) for i in range(12))  # the size chooses the encoder
+        for blocks in 0, 2:
+            options = {"subsampling": sampling, "quality": 95, "restart_marker_blocks": blocks}
+            yield saved("RGB", "JPEG", progressive=True, **options)
+    yield a_scan_for_each_component()
 
 
 def png():

@@ -390,22 +390,43 @@ static size_t strip_bytes(const struct reader *reader, int rows)
     return blocks_bytes(&strip);
 }
 
+/* What both of the GPU's decoders ask. */
+static bool is_plain(const struct jpeg_reader *reader)
+{
+    const struct picture *picture = &reader->base.picture;
+    struct jpeg_frame frame;
+    return picture->format == FORMAT_JPEG && !picture->is_ranged && !reader->mended_source &&
+           !reader->codec.arith_code && !reader->input.has_doubtful_bytes &&
+           !reader->input.lacks_end && !reader->input.has_trailer && reader->late.count == 0 &&
+           jpeg_frame_init(&frame, picture->width, picture->height, &picture->jpeg);
+}
+
 bool jpeg_reader_can_pack(const struct reader *base)
 {
-    const struct picture *picture = &base->picture;
-    if (picture->format != FORMAT_JPEG || picture->is_ranged)
-        return false;
     const struct jpeg_reader *reader = (const struct jpeg_reader *)base;
+    if (!is_plain(reader) || reader->scans_source)
+        return false;
     const struct jpeg_decompress_struct *codec = &reader->codec;
     for (int c = 0; c < codec->comps_in_scan; c++)
         if (codec->cur_comp_info[c] != &codec->comp_info[c])
             return false;
-    struct jpeg_frame frame;
-    return !reader->scans_source && !reader->mended_source && !codec->arith_code &&
-           codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0 &&
-           !reader->input.has_doubtful_bytes && !reader->input.lacks_end &&
-           !reader->input.has_trailer && reader->late.count == 0 &&
-           jpeg_frame_init(&frame, picture->width, picture->height, &picture->jpeg);
+    return codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0;
+}
+
+bool jpeg_reader_can_pack_scans(const struct reader *base)
+{
+    const struct jpeg_reader *reader = (const struct jpeg_reader *)base;
+    return is_plain(reader) && reader->scans_source && !reader->input.scans_end.open_scan;
+}
+
+bool jpeg_reader_pack_scans(struct reader *base, struct scans_decoding *decoding,
+                            struct buffer *memory)
+{
+    struct jpeg_reader *reader = (struct jpeg_reader *)base;
+    if (!pack_scans(&reader->codec, &base->picture.jpeg, &reader->scans, decoding, memory))
+        return false;
+    end_picture(reader);
+    return true;
 }
 
 bool jpeg_reader_pack(struct reader *base, struct jpeg_decoding *decoding, struct packed_scan *scan,
@@ -467,10 +488,11 @@ static bool recognise(struct bytes start)
 static const struct coefficient_methods coefficients = {can_keep_coefficients, take_coefficients,
                                                         keep_coefficients, strip_bytes};
 
-const struct format_reading jpeg_reading = {recognise,
-                                            sizeof(struct jpeg_file),
-                                            open_picture,
-                                            jpeg_seek_picture,
-                                            .cost = 1.0,
-                                            .gpu_decoders = {&jpeg_gpu_decoder},
-                                            .coefficients = &coefficients};
+const struct format_reading jpeg_reading = {
+    recognise,
+    sizeof(struct jpeg_file),
+    open_picture,
+    jpeg_seek_picture,
+    .cost = 1.0,
+    .gpu_decoders = {&jpeg_gpu_decoder, &jpeg_scans_gpu_decoder},
+    .coefficients = &coefficients};

@@ -10,37 +10,52 @@ enum { MAX_SCAN_BYTES = 256 << 20 };
 /* A decoder holds two words from its position on. */
 enum { LOOK_AHEAD_BYTES = 8 };
 
-static uint16_t describe_symbol(int length, int symbol, bool is_ac)
+static uint16_t describe_symbol(int length, int symbol, struct table_use use)
 {
-    enum { MAX_DC_BITS = 11, SIXTEEN_ZEROS = 0xf0 };
-    if (!is_ac)
-        return symbol > MAX_DC_BITS ? make_symbol(length, 0, BAD_CODE)
-                                    : make_symbol(length, symbol, 1);
-    bool ends_block = symbol % 16 == 0 && symbol != SIXTEEN_ZEROS;
-    return make_symbol(length, symbol % 16, ends_block ? TO_BLOCK_END : symbol / 16 + 1);
+    enum { MAX_DC_BITS = 11, MAX_AC_BITS = 15, LONGEST_RUN = 15 };
+    int run = symbol / 16, size = symbol % 16;
+    if (use.kind == TABLE_DC)
+        return size > MAX_DC_BITS ? make_symbol(length, 0, BAD_CODE) : make_symbol(length, size, 1);
+    if (size == 0 && run < LONGEST_RUN)
+        return make_symbol(length, use.kind == TABLE_AC ? 0 : run, TO_BLOCK_END);
+    if (size > (use.kind == TABLE_REFINEMENT ? 1 : MAX_AC_BITS - use.shift))
+        return make_symbol(length, 0, BAD_CODE);
+    return make_symbol(length, size, run + 1);
 }
 
-/* False for one that libjpeg refuses. */
-static bool build_table(struct huffman_table *table, const JHUFF_TBL *given, bool is_ac)
+bool list_codes(struct code_list *list, const JHUFF_TBL *given, struct table_use use)
 {
-    memset(table, 0, sizeof *table);
+    memset(list, 0, sizeof *list);
     for (int length = 1, code = 0, index = 0; length <= MAX_CODE_BITS; length++, code *= 2) {
         int count = given->bits[length];
-        if (code + count >= 1 << length || index + count > COUNT_OF(table->symbols))
+        if (code + count >= 1 << length || index + count > COUNT_OF(list->symbols))
             return false;
         for (; count > 0; count--, code++, index++) {
-            if (!is_ac && given->huffval[index] > 15)
+            if (use.kind == TABLE_DC && given->huffval[index] > 15)
                 return false;
-            uint16_t symbol = describe_symbol(length, given->huffval[index], is_ac);
-            table->symbols[index] = symbol;
-            for (int i = 0; length <= QUICK_BITS && i < 1 << (QUICK_BITS - length); i++)
-                table->quick[(code << (QUICK_BITS - length)) + i] = symbol;
+            list->symbols[index] = describe_symbol(length, given->huffval[index], use);
         }
         if (length > QUICK_BITS) {
-            table->limits[length - QUICK_BITS - 1] = (uint16_t)(code << (MAX_CODE_BITS - length));
-            table->offsets[length - QUICK_BITS - 1] = (uint16_t)(index - code);
+            list->limits[length - QUICK_BITS - 1] = (uint16_t)(code << (MAX_CODE_BITS - length));
+            list->offsets[length - QUICK_BITS - 1] = (uint16_t)(index - code);
         }
     }
+    return true;
+}
+
+static bool build_table(struct huffman_table *table, const JHUFF_TBL *given, bool is_ac)
+{
+    struct code_list list;
+    if (!list_codes(&list, given, (struct table_use){.kind = is_ac ? TABLE_AC : TABLE_DC}))
+        return false;
+    memset(table->quick, 0, sizeof table->quick);
+    memcpy(table->symbols, list.symbols, sizeof list.symbols);
+    memcpy(table->limits, list.limits, sizeof list.limits);
+    memcpy(table->offsets, list.offsets, sizeof list.offsets);
+    uint16_t *quick = table->quick;
+    for (int i = 0; i < COUNT_OF(list.symbols); i++)
+        for (int left = quick_entries(list.symbols[i]); left > 0; left--)
+            *quick++ = list.symbols[i];
     return true;
 }
 
@@ -95,9 +110,7 @@ static bool copy_steps(const struct jpeg_decompress_struct *header, struct jpeg_
     return true;
 }
 
-/* Copies up to the next marker, without the zeros that are stuffed behind 0xff. Returns the end of
- * the copy. */
-static uint8_t *unstuff(uint8_t *to, struct bytes *rest)
+uint8_t *unstuff(uint8_t *to, struct bytes *rest)
 {
     for (;;) {
         const uint8_t *found = memchr(rest->data, 0xff, rest->size);
@@ -111,8 +124,7 @@ static uint8_t *unstuff(uint8_t *to, struct bytes *rest)
     }
 }
 
-/* 0 if `rest` does not begin with one. Any number of 0xff may come first. */
-static int take_marker(struct bytes *rest)
+int take_marker(struct bytes *rest)
 {
     size_t fill = 0;
     while (fill < rest->size && rest->data[fill] == 0xff)
