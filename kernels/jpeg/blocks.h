@@ -66,6 +66,16 @@ ON_DEVICE int blocks_back(const struct jpeg_frame *frame, int index)
     return in_mcu == plane->first_block ? 1 + frame->mcu_blocks - plane->across * plane->down : 1;
 }
 
+/* Whether any pixel that is needed depends on the block. Interpolation reaches one further. */
+ON_DEVICE bool needs_samples(const struct gpu_coding *coding, const struct jpeg_frame *frame,
+                             struct block_place place)
+{
+    const struct jpeg_plane *plane = &frame->planes[place.plane];
+    int width = BLOCK_SIDE << plane->halves_x, height = BLOCK_SIDE << plane->halves_y;
+    return needs_pixels(coding) &&
+           needs_area(coding, place.x * width - 1, place.y * height - 1, width + 2, height + 2);
+}
+
 /* Eight coefficients, which move together. */
 struct eight_levels {
     uint32_t pairs[4];
@@ -169,11 +179,7 @@ ON_DEVICE bool decode_block(const struct jpeg_decoding *decoding, int index,
                             struct coefficients *all, int thread)
 {
     struct block_place place = place_in_planes(&decoding->frame, index);
-    const struct jpeg_plane *plane = &decoding->frame.planes[place.plane];
-    int x = place.x, y = place.y;
-    int width = BLOCK_SIDE << plane->halves_x, height = BLOCK_SIDE << plane->halves_y;
-    /* Interpolation reaches one pixel further. */
-    if (!needs_area(&decoding->base, x * width - 1, y * height - 1, width + 2, height + 2))
+    if (!needs_samples(&decoding->base, &decoding->frame, place))
         return true;
     if (!read_coefficients(decoding, place, true, all, thread))
         return false;
@@ -185,7 +191,8 @@ ON_DEVICE bool decode_block(const struct jpeg_decoding *decoding, int index,
         values[i] = (int16_t)pair;
         values[i + 1] = (int16_t)(pair >> 16);
     }
-    return transform_into_plane(values, plane, decoding->planes, x, y);
+    return transform_into_plane(values, &decoding->frame.planes[place.plane], decoding->planes,
+                                place.x, place.y);
 }
 
 /* Stores the block's quantised coefficients in scan order, and returns a bit for each AC

@@ -144,8 +144,11 @@ ON_DEVICE bool rebuild_block(const struct scans_decoding *decoding, int index,
     struct block_place place = place_in_planes(&decoding->frame, index);
     if (!gather_coefficients(decoding, place, all, thread))
         return false;
-    /* No pixel depends on it, and its DC value may be large for want of refinement. */
-    if (is_padding(&decoding->frame, place))
+    if (decoding->base.keeping.is_on)
+        store_levels((int16_t *)decoding->base.keeping.coefficients, index, all, thread);
+    /* The DC value of padding may be large for want of refinement. */
+    if (is_padding(&decoding->frame, place) ||
+        !needs_samples(&decoding->base, &decoding->frame, place))
         return true;
     int32_t values[BLOCK_SAMPLES];
     bool all_fit = true;

@@ -72,7 +72,8 @@ static struct gpu_halves weigh_halves(const struct job *job, const struct target
     /* Its other half's pixels must cross the bus, and coding them is one thread's work. */
     size_t coded = shape_bytes(halves.decodes ? chain->input : chain->output);
     size_t crossing = shape_bytes(halves.decodes ? chain->output : chain->input);
-    size_t held = target->reader ? reader_picture(target->reader)->reader_bytes : 0;
+    size_t held =
+        target->reader && !halves.decodes ? reader_picture(target->reader)->reader_bytes : 0;
     bool pays = job->input.pixels || job->output.pixels || (crossing <= 2 * coded && is_busy);
     bool is_taken =
         crossing + held <= MAX_HOST_PIXEL_BYTES && (pays || job->options->codec == CODEC_GPU);

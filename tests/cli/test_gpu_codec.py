@@ -240,6 +240,7 @@ def test_a_conversion_keeps_all_blocks(program, options):
         "grey-2x2.jpg": cjpeg("-grayscale", "-sample", "2x2"),
         "wide-steps.jpg": cjpeg("-quality", "3"),
         "huge.jpg": with_huge_coefficients(),
+        "progressive.jpg": jpeg(scene(131, 77), progressive=True),
     }
     batch = compare_codecs(program, files, *options, steps=[])
     assert batch.halves() == dict.fromkeys(files, BOTH)
@@ -257,6 +258,7 @@ def test_a_conversion_keeps_all_blocks(program, options):
 )
 def test_blocks_outside_regions_are_kept(program, options):
     files = turned_files() | {"1x2.jpg": cjpeg("-sample", "1x2")}
+    files["progressive.jpg"] = jpeg(scene(131, 77), progressive=True)
     batch = compare_codecs(program, files, *options.split(), steps=[])
     assert batch.halves() == dict.fromkeys(files, BOTH)
 

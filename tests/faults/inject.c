@@ -13,9 +13,9 @@
  *   FAULT_INODE_BY_NAME  if set, stat() gives each spelling its own inode number, as FUSE may
  *   FAULT_STALE_ERRNO  if set, malloc() leaves ENOMEM where it succeeds, as after a second attempt
  *   FAULT_LIBJPEG   how libjpeg differs: "mozjpeg" in its defaults, "dct" or "chroma" in its
- * pixels, "scans" in its progressive files FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an
- * output has its name FAULT_STOP_BEFORE  stops the process before its first "sync" or "exchange" of
- * names
+ *                   pixels, "scans" in its progressive files
+ *   FAULT_SIGNAL_ONCE_NAMED  a signal to raise as soon as an output has its name
+ *   FAULT_STOP_BEFORE  stops the process before its first "sync" or "exchange" of names
  */
 #include <ctype.h>
 #include <dlfcn.h>

@@ -31,7 +31,8 @@ tests_unit_gpu_png_on_host_LDFLAGS = $(FENCED_GPU_FLAGS)
 tests_fuzz_gpu_png_SOURCES = tests/fuzz/gpu_png.c $(GPU_TRIAL) $(FENCED_GPU)
 tests_fuzz_gpu_png_LDFLAGS = $(FENCED_GPU_FLAGS)
 
-SCANS_TEST = tests/unit/gpu_scans.c tests/unit/scan_recipes.c tests/unit/scan_recipes.h $(GPU_TRIAL)
+SCANS_TEST = tests/unit/gpu_scans.c tests/unit/scan_recipes.c tests/unit/scan_recipes.h \
+	tests/unit/random_areas.h $(GPU_TRIAL)
 UNIT_TESTS += tests/unit/gpu_scans tests/unit/gpu_scans_on_host
 tests_unit_gpu_scans_SOURCES = $(SCANS_TEST)
 tests_unit_gpu_scans_on_host_SOURCES = $(SCANS_TEST) $(FENCED_GPU)

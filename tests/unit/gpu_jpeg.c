@@ -5,12 +5,13 @@
 #include "codec/jpeg/encoder.h"
 #include "codec/jpeg/gpu/passes.h"
 #include "tests/unit/gpu_trial.h"
+#include "tests/unit/random_areas.h"
 #include "tests/unit/tap.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_IN_GROUP = 24, MOST_AREAS = 300 };
+enum { MOST_IN_GROUP = 24 };
 
 enum content {
     CONTENT_SMOOTH,
@@ -148,22 +149,6 @@ static struct trial_plan plan_for(enum trial_halves halves, int kind)
 {
     return (struct trial_plan){halves, .optimizes = kind == OPTIMISED,
                                .is_progressive = kind == PROGRESSIVE};
-}
-
-/* Often at an edge; sometimes none, and sometimes more than a thread block has threads. */
-static struct areas random_areas(struct rectangle *areas, int width, int height)
-{
-    int count = random_between(0, 9) ? random_between(0, 3) : MOST_AREAS;
-    int most = count == MOST_AREAS ? 2 : 1 << random_between(0, 8);
-    for (int i = 0; i < count; i++) {
-        int across = random_between(1, MIN(most, width)),
-            down = random_between(1, MIN(most, height));
-        int x = random_between(-width / 4, width + width / 4),
-            y = random_between(-height / 4, height + height / 4);
-        areas[i] = (struct rectangle){MAX(0, MIN(x, width - across)), MAX(0, MIN(y, height - down)),
-                                      across, down};
-    }
-    return (struct areas){areas, count};
 }
 
 struct outcome {

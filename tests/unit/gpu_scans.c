@@ -2,6 +2,7 @@
  * groups. It is built twice, as gpu_jpeg.c is. GPUFILTER_TEST_ROUNDS sets the number of groups. */
 #include "codec/jpeg/segments.h"
 #include "tests/unit/gpu_trial.h"
+#include "tests/unit/random_areas.h"
 #include "tests/unit/scan_recipes.h"
 #include "tests/unit/tap.h"
 
@@ -20,6 +21,7 @@ struct group {
         struct scan_recipe recipe;
         enum expectation expectation;
     } members[MOST_IN_GROUP];
+    struct rectangle areas[MOST_IN_GROUP][MOST_AREAS];
 };
 
 /* Whatever the GPU finishes must be what the CPU gives. */
@@ -52,6 +54,12 @@ static void add_file(struct group *group, struct scan_recipe recipe, struct byte
     if (group->count == MOST_IN_GROUP)
         run_group(group);
     struct trial_plan plan = {.halves = TRIAL_DECODES, .max_pixels = 1 << 22};
+    if (random_between(0, 3) == 0) {
+        plan.halves = TRIAL_BOTH;
+        plan.keeps_coefficients = true;
+        plan.is_progressive = random_between(0, 1);
+        plan.changed = random_areas(group->areas[group->count], recipe.width, recipe.height);
+    }
     group->members[group->count++] =
         (struct member){gpu_trial_new(byte_list_view(&file), plan), recipe, expectation};
     free(file.data);

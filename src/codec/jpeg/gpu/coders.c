@@ -2,18 +2,6 @@
 #include "codec/backend.h"
 #include "codec/jpeg/gpu/prepare.h"
 
-static size_t plane_bytes(const struct gpu_coding *coding, const struct jpeg_frame *frame)
-{
-    return needs_pixels(coding) ? (size_t)frame_blocks(frame) * BLOCK_SAMPLES : 0;
-}
-
-static int count_patch_blocks(const struct gpu_coding *coding, const struct jpeg_frame *frame)
-{
-    if (!needs_pixels(coding))
-        return 0;
-    return DIVIDE_UP(patches_across(frame) * DIVIDE_UP(frame->height, PATCH_HEIGHT), PASS_THREADS);
-}
-
 static int count_decoding_blocks(enum jpeg_pass pass, const struct jpeg_decoding *decoding)
 {
     if (((pass == PASS_COUNT || pass == PASS_REPHASE) && !hides_phase(decoding)) ||
@@ -120,7 +108,7 @@ static bool launch_decoding(struct queue *queue, const struct gpu_codings *codin
     return launch_passes(queue, codings, PASS_GUESS, PASS_COLOUR, error);
 }
 
-static size_t coefficient_bytes(const struct gpu_coding *coding)
+static size_t kept_bytes(const struct gpu_coding *coding)
 {
     return level_bytes(&((const struct jpeg_decoding *)coding)->frame);
 }
@@ -130,7 +118,7 @@ const struct gpu_decoder jpeg_gpu_decoder = {
     decoder_takes,
     pack,
     .needs_file_in_memory = true,
-    .coefficient_bytes = coefficient_bytes};
+    .coefficient_bytes = kept_bytes};
 
 static bool prepare(struct gpu_coding *coding, const struct picture *picture,
                     const struct write_options *options)

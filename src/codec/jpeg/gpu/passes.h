@@ -71,6 +71,19 @@ PORTABLE int patches_across(const struct jpeg_frame *frame)
     return frame->mcus_across * frame->mcu_width / PATCH_WIDTH;
 }
 
+/* This and the next are 0 where no pixels are needed. */
+PORTABLE size_t plane_bytes(const struct gpu_coding *coding, const struct jpeg_frame *frame)
+{
+    return needs_pixels(coding) ? (size_t)frame_blocks(frame) * BLOCK_SAMPLES : 0;
+}
+
+PORTABLE int count_patch_blocks(const struct gpu_coding *coding, const struct jpeg_frame *frame)
+{
+    if (!needs_pixels(coding))
+        return 0;
+    return DIVIDE_UP(patches_across(frame) * DIVIDE_UP(frame->height, PATCH_HEIGHT), PASS_THREADS);
+}
+
 /* A decoded Huffman symbol, in 16 bits: the bits of its code and value together (5), those of the
  * value (4), and how far it moves along the block (7). */
 enum { SYMBOL_SIZE_SHIFT = 5, SYMBOL_ADVANCE_SHIFT = 9 };

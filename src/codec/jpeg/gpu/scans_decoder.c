@@ -32,7 +32,7 @@ static void place(const struct gpu_codings *codings, struct gpu_memory *memory)
             gpu_take(memory, zone, (decoding->scan_count + 1) * sizeof *decoding->progress);
         decoding->nonzeros = gpu_take(memory, zone, blocks * sizeof *decoding->nonzeros);
         decoding->notes = gpu_take(memory, zone, decoding->note_count * sizeof *decoding->notes);
-        decoding->planes = gpu_take(memory, zone, blocks * BLOCK_SAMPLES);
+        decoding->planes = gpu_take(memory, zone, plane_bytes(&decoding->base, &decoding->frame));
     }
 }
 
@@ -47,8 +47,7 @@ static int count_blocks(enum scans_pass pass, const struct scans_decoding *decod
     case SCANS_BLOCKS:
         return DIVIDE_UP(frame_blocks(frame), PASS_THREADS);
     default:
-        return DIVIDE_UP(patches_across(frame) * DIVIDE_UP(frame->height, PATCH_HEIGHT),
-                         PASS_THREADS);
+        return count_patch_blocks(&decoding->base, frame);
     }
 }
 
@@ -61,14 +60,20 @@ static bool launch(struct queue *queue, const struct gpu_codings *codings,
         for (int i = 0; i < codings->count; i++)
             job.shares.ends[i] = blocks +=
                 count_blocks(pass, (const struct scans_decoding *)codings->on_host[i]);
-        if (!gpu_run_scans_pass(queue, pass, &job, blocks, error))
+        if (blocks > 0 && !gpu_run_scans_pass(queue, pass, &job, blocks, error))
             return false;
     }
     return true;
+}
+
+static size_t kept_bytes(const struct gpu_coding *coding)
+{
+    return level_bytes(&((const struct scans_decoding *)coding)->frame);
 }
 
 const struct gpu_decoder jpeg_scans_gpu_decoder = {
     {"JPEG", sizeof(struct scans_decoding), GROUP_WIDTH, place, launch},
     takes,
     pack,
-    .needs_file_in_memory = true};
+    .needs_file_in_memory = true,
+    .coefficient_bytes = kept_bytes};
