@@ -49,10 +49,16 @@ static bool fits_gpu(const struct chain *chain)
     return true;
 }
 
+/* Of one that is open. */
+static int64_t input_size(const struct job_state *job)
+{
+    return job->job->input.medium == MEDIUM_FILE ? job->input.file.st_size : job->job->input.size;
+}
+
 static struct gpu_coders find_coders(struct job_state *job, const struct target *target)
 {
     struct write_options options = target_write_options(target, job);
-    bool is_in_memory = job->job->input.size <= MAX_FILE_BYTES;
+    bool is_in_memory = input_size(job) <= MAX_FILE_BYTES;
     return (struct gpu_coders){
         target->reader && is_in_memory ? reader_gpu_decoder(target->reader) : NULL,
         job_encodes(job->job) ? picture_gpu_encoder(&target->picture, &options) : NULL};
@@ -113,10 +119,7 @@ static bool carry(const struct device *gpu, struct workspace *workspace, struct 
     struct queue *queue = workspace->courier;
     if (!queue || !gpu->methods->enter(queue, NULL, &error))
         return false;
-    queue->spins = true;
-    bool is_carried = sends ? gpu->methods->send(queue, on_gpu, &span, 1, &error)
-                            : gpu->methods->fetch(queue, &span, 1, on_gpu, &error);
-    is_carried &= gpu->methods->finish(queue, &error);
+    bool is_carried = gpu->methods->carry(queue, span, on_gpu, sends, &error);
     queue_leave(queue);
     return is_carried;
 }
@@ -144,7 +147,7 @@ static bool take_input(struct gpu_job *job, const struct gpu_decoder *decoder,
                        struct workspace *workspace, struct gpufilter_error *error)
 {
     struct gpu_picture *picture = &job->picture;
-    size_t size = decoder ? (size_t)job->state.job->input.size : gpu_picture_input_size(picture);
+    size_t size = decoder ? (size_t)input_size(&job->state) : gpu_picture_input_size(picture);
     bool is_large = job->gpu && size >= LARGE_TRANSFER_BYTES;
     if (is_large)
         exchange(&picture->memory, &workspace->cargo);
@@ -176,10 +179,12 @@ static bool prepare_picture(struct gpu_job *job, bool is_busy, struct workspace 
 bool gpu_job_prepare(struct gpu_job *job, bool is_busy, struct workspace *workspace)
 {
     struct job_state *state = &job->state;
-    struct buffer *room = state->job->input.size <= MAX_FILE_BYTES ? &workspace->pixels : NULL;
+    const struct job_input *input = &state->job->input;
+    int64_t size = input->is_size_guessed ? path_file_size(input->path) : input->size;
+    struct buffer *room = size <= MAX_FILE_BYTES ? &workspace->pixels : NULL;
     struct gpufilter_error error;
     bool has_more; /* a stream of frames, or a file of pages, goes in bands */
-    bool is_prepared = job_open_input(state, room, &error) && !state->input.may_block &&
+    bool is_prepared = size > 0 && job_open_input(state, room, &error) && !state->input.may_block &&
                        target_open(&job->target, state, workspace->engine, &error) &&
                        (!state->file || state->file->pages <= 1) &&
                        prepare_picture(job, is_busy, workspace, &error) &&

@@ -20,7 +20,8 @@ struct job_input {
     char *path;
     const void *data;
     const struct view *pixels;
-    int64_t size; /* in bytes; 0 if it is unknown, as of a pipe */
+    int64_t size;         /* in bytes; 0 if it is unknown, as of a pipe */
+    bool is_size_guessed; /* so that the file may be a pipe after all */
 };
 
 struct job_output {

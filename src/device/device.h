@@ -48,7 +48,6 @@ struct queue {
     const struct device *device;
     struct buffer slots[QUEUE_SLOTS];
     struct buffer scratch; /* an implementation's, for the length of one call */
-    bool spins;            /* where it would sleep, which suits one that only waits for transfers */
     bool is_rehearsing;    /* whatever its work needs on the device must stay there for good */
 };
 
@@ -98,6 +97,10 @@ struct device_methods {
     bool (*send)(struct queue *queue, void *to, const struct host_span *spans, int count,
                  struct gpufilter_error *error);
     bool (*fetch)(struct queue *queue, const struct host_span *spans, int count, const void *from,
+                  struct gpufilter_error *error);
+    /* One span in either direction, for a queue that runs no kernels. It is there on return, and
+     * does not wait for other queues' kernels. */
+    bool (*carry)(struct queue *queue, struct host_span span, void *on_gpu, bool sends,
                   struct gpufilter_error *error);
     /* False if kernels would fault at `address`, which would end CUDA for the whole process. */
     bool (*reaches)(struct queue *queue, const void *address);

@@ -44,6 +44,12 @@ void path_confine(char *path)
     *end = '\0';
 }
 
+int64_t path_file_size(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode) ? file.st_size : 0;
+}
+
 bool path_is_folder(const char *path)
 {
     struct stat status;

@@ -19,6 +19,9 @@ enum format path_format(const char *path);
  * slash: "../a/./b/../c" becomes "a/c". */
 void path_confine(char *path);
 
+/* 0 unless it is, or links to, a regular file. */
+int64_t path_file_size(const char *path);
+
 /* Whether it exists and is, or links to, a folder. */
 bool path_is_folder(const char *path);
 

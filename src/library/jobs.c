@@ -19,7 +19,8 @@ struct call {
     struct view (*pixels)[2];                       /* each job's input and output */
     struct gpufilter_array *sources, *destinations; /* likewise, or of no items */
     struct ledger *ledger;
-    struct queue *gpu; /* entered while the jobs are checked, once one has an array there */
+    int64_t sampled_size; /* of an input file */
+    struct queue *gpu;    /* entered while the jobs are checked, once one has an array there */
 };
 
 static struct gpufilter_job *given_for(const struct gpufilter_context *context,
@@ -107,22 +108,32 @@ static bool take_array(struct call *call, struct view *view, const struct gpufil
     return !on_gpu || (call->gpu && check_reach(call->gpu, array, role, error));
 }
 
+/* Only the choice of a GPU's codec needs it. No job can begin meanwhile, so in a long list most
+ * files are taken to be like the last that was looked at. The stride is a prime, lest it follow a
+ * pattern in the list. */
+static void estimate_size(struct call *call, size_t index)
+{
+    enum { STRIDE = 13 };
+    struct job_input *input = &call->jobs[index].input;
+    input->is_size_guessed = index > STRIDE && index % STRIDE != 0 && call->sampled_size > 0;
+    if (!input->is_size_guessed)
+        call->sampled_size = path_file_size(input->path);
+    input->size = call->sampled_size;
+}
+
 static bool take_input(struct call *call, size_t index, struct gpufilter_error *error)
 {
     const struct gpufilter_job *given = &call->given[index];
     struct job_input *input = &call->jobs[index].input;
     const struct gpufilter_array *array = &given->input_array;
     const char *path = given->input.path;
-    struct stat file;
     switch (given->from) {
     case GPUFILTER_IN_FILE:
         if (!IS_GIVEN(path, error))
             return false;
         *input = (struct job_input){MEDIUM_FILE, .path = literal_path(path)};
-        /* Only the choice of a GPU's codec needs it. */
-        if (engine_device(call->context->engine) != DEVICE_CPU && given->to != GPUFILTER_NOWHERE &&
-            stat(input->path, &file) == 0 && S_ISREG(file.st_mode))
-            input->size = file.st_size;
+        if (engine_device(call->context->engine) != DEVICE_CPU && given->to != GPUFILTER_NOWHERE)
+            estimate_size(call, index);
         return true;
     case GPUFILTER_IN_BYTES:
         *input =

@@ -111,6 +111,12 @@ static bool fetch(struct queue *queue, const struct host_span *spans, int count,
     return succeeds;
 }
 
+static bool carry(struct queue *queue, struct host_span span, void *on_gpu, bool sends,
+                  struct gpufilter_error *error)
+{
+    return sends ? send(queue, on_gpu, &span, 1, error) : fetch(queue, &span, 1, on_gpu, error);
+}
+
 static bool describe_kernels(const struct device *device, kernel_lister *kernel_at,
                              struct gpu_resources *resources, struct gpufilter_error *error)
 {
@@ -122,8 +128,8 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
 {
     (void)error;
     static const struct device_methods methods = {
-        new_queue, free_queue, enter, leave,   reserve,         copy, enter_capture, fake_call,
-        finish,    send,       fetch, reaches, describe_kernels};
+        new_queue, free_queue, enter, leave, reserve, copy,    enter_capture,
+        fake_call, finish,     send,  fetch, carry,   reaches, describe_kernels};
     *device = (struct device){&methods, .is_gpu = true, .index = index, .capability = 90,
                               .is_present = true};
     return true;

@@ -335,6 +335,38 @@ static void warnings_come_in_order_and_only_with_success(const struct site *site
     EXPECT(!jobs[0].warnings && !jobs[0].output_data, "clearing leaves pointers");
 }
 
+/* Where files' sizes are guessed. The second run has the threads of the first. */
+static void a_pipe_deep_in_a_list_is_read_once(const struct site *site)
+{
+    enum { COUNT = 20 };
+    struct loaded picture = new_picture(FORMAT_JPEG, 24, 16, GPUFILTER_RGB);
+    struct byte_list file = encoded(&picture);
+    write_file("plain.jpg", file.data, file.size);
+    for (int run = 0; run < 2; run++) {
+        int ends[2];
+        char name[32];
+        if (pipe(ends) != 0 || write(ends[1], file.data, file.size) < 0 || close(ends[1]) != 0)
+            abort();
+        snprintf(name, sizeof name, "/dev/fd/%d", ends[0]);
+        struct gpufilter_job jobs[COUNT];
+        for (int i = 0; i < COUNT; i++)
+            jobs[i] = with_paths(job_for_bytes(new_filter("gauss5", NULL), NULL, 0),
+                                 i + 1 < COUNT ? "plain.jpg" : name, NULL);
+        struct gpufilter_error error;
+        const struct gpufilter_job *last = &jobs[COUNT - 1];
+        EXPECT(gpufilter_run(site->context, jobs, COUNT, &error) == GPUFILTER_OK, "%s",
+               error.message);
+        EXPECT(last->output_data && last->output_size == jobs->output_size &&
+                   memcmp(last->output_data, jobs->output_data, jobs->output_size) == 0,
+               "the pipe gave another file");
+        free_jobs(jobs, COUNT);
+        close(ends[0]);
+    }
+    unlink("plain.jpg");
+    free(file.data);
+    loaded_free(&picture);
+}
+
 static void expect_refusal(struct gpufilter_job first, struct gpufilter_job second,
                            const char *words)
 {
@@ -605,6 +637,7 @@ static void test_site(const char *device)
     RUN_AT(&site, each_job_has_its_status_and_cause);
     RUN_AT(&site, warnings_come_in_order_and_only_with_success);
     RUN_AT(&site, alpha_is_kept_added_or_flattened_from_every_layout);
+    RUN_AT(&site, a_pipe_deep_in_a_list_is_read_once);
     RUN_AT(&site, an_interrupt_ends_one_run);
     RUN_AT(&site, the_observer_may_add_jobs);
     queue_free(site.gpu);

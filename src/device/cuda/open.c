@@ -153,6 +153,7 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
         .finish = cuda_finish,
         .send = cuda_send,
         .fetch = cuda_fetch,
+        .carry = cuda_carry,
         .reaches = cuda_reaches,
         .describe_kernels = describe_kernels,
     };

@@ -44,8 +44,6 @@ bool cuda_wait(struct gpufilter_error *error)
 bool cuda_finish(struct queue *base, struct gpufilter_error *error)
 {
     struct cuda_queue *queue = cuda_queue_of(base);
-    if (base->spins)
-        return cuda_check(cudaStreamSynchronize(queue->launch.stream), "finish its work", error);
     cudaError_t status =
         queue->finished ? cudaSuccess
                         : cudaEventCreateWithFlags(&queue->finished,

@@ -122,6 +122,8 @@ bool cuda_send(struct queue *queue, void *to, const struct host_span *spans, int
                struct gpufilter_error *error);
 bool cuda_fetch(struct queue *queue, const struct host_span *spans, int count, const void *from,
                 struct gpufilter_error *error);
+bool cuda_carry(struct queue *queue, struct host_span span, void *on_gpu, bool sends,
+                struct gpufilter_error *error);
 bool cuda_reaches(struct queue *queue, const void *address);
 
 /* While this thread's work is being captured, gives these to the graph, and says so. Otherwise the

@@ -195,7 +195,7 @@ bool cuda_send(struct queue *base, void *to, const struct host_span *spans, int 
 {
     struct cuda_queue *queue = cuda_queue_of(base);
     struct staging *staging = &queue->staging;
-    if (!staging_reserve(staging, LEAST_HALF_SIZE, !base->spins, error))
+    if (!staging_reserve(staging, LEAST_HALF_SIZE, true, error))
         return false;
     struct span_cursor cursor = {spans, 0};
     cudaError_t status = cudaSuccess;
@@ -220,7 +220,7 @@ bool cuda_fetch(struct queue *base, const struct host_span *spans, int count, co
 {
     struct cuda_queue *queue = cuda_queue_of(base);
     struct staging *staging = &queue->staging;
-    if (!staging_reserve(staging, LEAST_HALF_SIZE, !base->spins, error))
+    if (!staging_reserve(staging, LEAST_HALF_SIZE, true, error))
         return false;
     staging->room = 0;
     struct span_cursor cursor = {spans, 0};
@@ -238,4 +238,31 @@ bool cuda_fetch(struct queue *base, const struct host_span *spans, int count, co
             copy_spans(&cursor, staging->data + !half * step, MIN(step, size + step - at), false);
     }
     return cuda_check(status, "return the images", error);
+}
+
+/* Without events, which would wait behind the kernels of whatever stream shares a hardware queue
+ * with this one. The bus takes a tenth of the time of the copy here, so the two need not overlap.
+ */
+bool cuda_carry(struct queue *base, struct host_span span, void *on_gpu, bool sends,
+                struct gpufilter_error *error)
+{
+    struct cuda_queue *queue = cuda_queue_of(base);
+    struct staging *staging = &queue->staging;
+    if (!staging_reserve(staging, LEAST_HALF_SIZE, true, error))
+        return false;
+    cudaError_t status = cudaSuccess;
+    for (size_t at = 0, part; at < span.size && status == cudaSuccess; at += part) {
+        uint8_t *own = (uint8_t *)span.data + at, *far = (uint8_t *)on_gpu + at;
+        part = MIN(2 * staging->half_size, span.size - at);
+        if (sends)
+            memcpy(staging->data, own, part);
+        status = cudaMemcpyAsync(sends ? far : staging->data, sends ? staging->data : far, part,
+                                 sends ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
+                                 queue->launch.stream);
+        if (status == cudaSuccess)
+            status = cudaStreamSynchronize(queue->launch.stream);
+        if (!sends)
+            memcpy(own, staging->data, part);
+    }
+    return cuda_check(status, sends ? "take an image" : "return an image", error);
 }
