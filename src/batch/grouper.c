@@ -14,10 +14,9 @@ enum {
     STREAM_BYTES = 512 << 20,
     WAITING_GROUPS = 2,
     QUICK_STREAMS = 1,
-    /* A stream copies its group's bytes alone, and its passes mostly wait on one another. So a
-     * short run ends sooner in a group for each, of which the first starts while the rest are being
-     * prepared. Each still needs so many pictures, or bytes of files, to repay its launches. */
-    LEAST_GROUPS = GPU_STREAMS,
+    /* A group's passes mostly wait on one another. So a short run ends sooner in a slow group or
+     * two quick ones for each stream, of which the first starts while the rest are being prepared.
+     * Each still needs so many pictures, or bytes of files, to repay its launches. */
     LEAST_GROUP_PICTURES = 64,
     LEAST_GROUP_INPUT = 3 << 20,
     MAX_SPARE_BYTES = 512 << 20,
@@ -78,7 +77,8 @@ static int group_pictures(const struct grouper *grouper, const struct gpu_job *j
     double count = (double)grouper->suited_jobs, mean_size = grouper->suited_bytes / count;
     double least = fmin(LEAST_GROUP_PICTURES,
                         ceil((double)LEAST_GROUP_INPUT * width_for(grouper, job) / mean_size));
-    return (int)fmin(fmax(ceil(count / LEAST_GROUPS), least), MAX_GROUP_PICTURES);
+    int groups = GPU_STREAMS * (is_slow(job) ? 1 : 2);
+    return (int)fmin(fmax(ceil(count / groups), least), MAX_GROUP_PICTURES);
 }
 
 static double groups_in(const struct grouper *grouper, const struct gpu_job_list *lane)

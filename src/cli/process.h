@@ -11,7 +11,7 @@ bool process_set_up(struct gpufilter_error *error);
 
 /* Asks for fewer hardware queues than eight, with which CUDA starts about a third sooner. With one,
  * streams wait for one another, and the JPEG codec loses a third of its rate; two are enough.
- * The PNG encoder's launches are long, and need four. */
+ * PNG's launches are long, and need four. */
 void process_hasten_cuda_start(const struct job *jobs, size_t count);
 
 #endif
