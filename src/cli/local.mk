@@ -4,6 +4,7 @@ gpufilter_SOURCES = \
 	src/cli/inputs.c src/cli/inputs.h src/cli/jobs.c \
 	src/cli/jobs.h src/cli/magick_words.c src/cli/magick_words.h \
 	src/cli/main.c src/cli/messages.c src/cli/messages.h \
+	src/cli/gpu_start.c src/cli/gpu_start.h \
 	src/cli/name_index.c src/cli/name_index.h src/cli/process.c src/cli/process.h \
 	src/cli/pattern.c src/cli/pattern.h \
 	src/cli/progress.c src/cli/progress.h src/cli/regions.c src/cli/regions.h src/cli/report.c \

@@ -1,4 +1,5 @@
 /* gpufilter(1) */
+#include "cli/gpu_start.h"
 #include "cli/messages.h"
 #include "cli/process.h"
 #include "cli/run.h"
@@ -46,7 +47,8 @@ static enum gpufilter_status filter_files(const struct settings *settings,
     struct job_list list = {0};
     struct gpufilter_error error;
     bool is_listed = job_list_init(&list, settings, warnings, &error);
-    process_hasten_cuda_start(list.jobs, list.count);
+    if (is_listed && !settings->command->dry_run && settings->engine.device != DEVICE_CPU)
+        hasten_gpu_start(list.jobs, list.count);
     enum gpufilter_status status = is_listed ? run_jobs(&list, settings) : fail(&error);
     if (settings->command->dry_run)
         status = finish_text(status);

@@ -2,7 +2,6 @@
 
 #include "base/common.h"
 #include "io/ending.h"
-#include "io/path.h"
 #include "io/temporary.h"
 
 #include <errno.h>
@@ -115,16 +114,4 @@ bool process_set_up(struct gpufilter_error *error)
     if (fill_standard_descriptors() && handle_signals())
         return true;
     return FAIL(error, GPUFILTER_FAILED, "cannot start: %s", strerror(errno));
-}
-
-void process_hasten_cuda_start(const struct job *jobs, size_t count)
-{
-    enum { LONG_BATCH = 1000, MANY_PNGS = 200 };
-    size_t pngs = 0;
-    for (size_t i = 0; i < count; i++)
-        pngs +=
-            jobs[i].output.format == FORMAT_PNG || path_format(jobs[i].input.path) == FORMAT_PNG;
-    const char *queues = count >= LONG_BATCH ? "2" : "1";
-    /* If this fails, CUDA only starts later. */
-    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", pngs >= MANY_PNGS ? "4" : queues, 0);
 }
