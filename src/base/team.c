@@ -4,6 +4,13 @@
 
 #include <stdlib.h>
 
+/* One that spins a little before it sleeps, where the C library has such. */
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#define BRIEF_LOCK PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#else
+#define BRIEF_LOCK PTHREAD_MUTEX_INITIALIZER
+#endif
+
 struct team_thread {
     struct team *team;
     pthread_t id;
@@ -65,7 +72,7 @@ static void join_resting(struct team *team)
 
 void team_init(struct team *team, int threads, void (*work)(void *context), void *context)
 {
-    *team = (struct team){.lock = PTHREAD_MUTEX_INITIALIZER,
+    *team = (struct team){.lock = BRIEF_LOCK,
                           .woken = PTHREAD_COND_INITIALIZER,
                           .is_home = PTHREAD_COND_INITIALIZER,
                           .work = work,
