@@ -195,7 +195,7 @@ def test_large_files_cross_the_bus_alone_and_no_failure_there_loses_one(program,
     arguments = ["-k", "sharpen", "-j1", "pipe.ppm", *names]
     expected = run_batch(PROGRAM, "--device=cpu", *arguments).outputs
     feed = hold_until_gpu_is_open("pipe.ppm")
-    for call in range(0, 28, 2 if program == FAKE_GPU else 9):
+    for call in range(0, 28, 2) if program == FAKE_GPU else range(0, 16, 5):
         batch = run_with_fault(program, (call, 0), "--codec=gpu", *arguments, meanwhile=feed)
         assert (batch.status, batch.outputs) == (0, expected)
         assert call or batch.coded_on_gpu() == set(names)

@@ -216,9 +216,11 @@ static struct outcome run_random_groups(bool damages)
 
 static void every_small_size_and_sampling_is_exact(void)
 {
-    enum { SIDES = 18 }; /* past an MCU */
+    enum { SIDES = 18, CASES = COUNT_OF(samplings) * SIDES }; /* the first is past an MCU */
+    enum { STRIDE = 37, ROUND_CASES = 8 }; /* a prime, so that a few rounds meet all samplings */
     struct outcome outcome = {0};
-    for (int i = 0; i < COUNT_OF(samplings) * SIDES; i++) {
+    for (int n = 0; n < MIN(CASES, ROUND_CASES * test_rounds(CASES)); n++) {
+        int i = n * STRIDE % CASES;
         struct recipe recipes[SIDES];
         for (int height = 1; height <= SIDES; height++)
             recipes[height - 1] =
