@@ -175,7 +175,8 @@ enum { GPUFILTER_ALL_CPUS = -1 };
 
 /* Lets each call use up to `threads` threads, counting the caller's: 1 to 1024, or
  * GPUFILTER_ALL_CPUS. They are started in a call that has enough work for them, and have ended when
- * it returns. */
+ * it returns; but once a GPU has coded files, they may sleep beside CUDA's until the context goes.
+ */
 enum gpufilter_status gpufilter_context_set_threads(struct gpufilter_context *context, int threads,
                                                     struct gpufilter_error *error);
 
