@@ -272,10 +272,9 @@ static bool fetch_results(struct group_run *run)
     for (size_t i = 0, at = 0; i < (size_t)group->count; i++) {
         struct gpu_picture *picture = group->pictures[i];
         size_t size = gpu_picture_result_size(picture);
-        if (leaves && size > 0) {
-            picture->left_at = results + at;
-            at += size;
-        } else if (size > 0) {
+        picture->left_at = leaves && size > 0 ? results + at : NULL;
+        at += size;
+        if (!leaves && size > 0) {
             group->has_spent_inputs = true;
             if (!buffer_reserve_amply(&picture->memory, size, run->error))
                 return false;

@@ -283,12 +283,12 @@ static void serve_group(struct stream *stream)
         engine_give_up_gpu(grouper->engine, &error);
         pthread_mutex_lock(&grouper->team->lock);
     }
-    if (!has_run)
-        grouper_flush(grouper);
     team_wake(grouper->team);
     while (stream->unfetched > 0)
         pthread_cond_wait(&grouper->is_fetched, &grouper->team->lock);
     grouper->slow_groups -= is_slow_group;
+    if (!has_run || is_slow_group) /* what waits may be for another stream only */
+        grouper_flush(grouper);
 }
 
 static void run_stream(void *context);
