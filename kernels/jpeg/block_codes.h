@@ -127,8 +127,8 @@ ON_DEVICE void put_corrections(struct bit_writer *writer, struct corrections *he
 
 /* Up to the last of the `fresh` levels, which this scan is the first to show. Returns the
  * corrections of those behind it. */
-ON_DEVICE struct corrections refine_band(struct bit_writer *writer, const struct band *band,
-                                         uint64_t fresh)
+ON_DEVICE struct corrections put_refinement(struct bit_writer *writer, const struct band *band,
+                                            uint64_t fresh)
 {
     struct corrections held = {0, 0};
     int next = band->first, zeros = 0;

@@ -32,7 +32,7 @@ ON_DEVICE struct scan_stretch find_stretch(const struct jpeg_encoding *encoding,
 {
     int scan = 0;
     UNROLL
-    for (int i = 1; i < MAX_SCANS; i++)
+    for (int i = 1; i < MAX_WRITTEN_SCANS; i++)
         scan += i < encoding->scan_count && number >= encoding->scans[i].first_stretch;
     struct scan_stretch stretch = {encoding, encoding->scans[scan], scan, number,
                                    (number - encoding->scans[scan].first_stretch) * PASS_THREADS};
@@ -114,7 +114,7 @@ ON_DEVICE uint8_t put_progressive(struct bit_writer *writer, const struct jpeg_e
 {
     unsigned across = DIVIDE_UP(encoding->frame.planes[scan->plane].width, BLOCK_SIDE);
     struct block_place place = {scan->plane, (int)(index % across), (int)(index / across), false};
-    uint64_t within = UINT64_MAX << scan->first & UINT64_MAX >> (BLOCK_SAMPLES - 1 - scan->last);
+    uint64_t within = band_mask(scan->first, scan->last);
     struct band band = {levels_of(encoding, place), 2, scan->first, scan->shift,
                         mask_of(encoding, place, scan->shift) & within};
     uint64_t fresh = band.nonzero;
@@ -122,7 +122,7 @@ ON_DEVICE uint8_t put_progressive(struct bit_writer *writer, const struct jpeg_e
     writer->is_chroma = scan->plane > 0;
     if (scan->refines) {
         fresh &= ~mask_of(encoding, place, scan->shift + 1);
-        held = refine_band(writer, &band, fresh);
+        held = put_refinement(writer, &band, fresh);
     } else {
         put_band(writer, &band);
     }

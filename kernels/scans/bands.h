@@ -340,7 +340,7 @@ ON_DEVICE bool walk_band(const struct scans_decoding *decoding, const struct inp
         if (refines && ready < (uint32_t)(first + count))
             ready = await_progress(decoding, number, first + count, &near->ready);
         if (refines)
-            list_zeros(near, nonzeros + first, count, band_of(scan),
+            list_zeros(near, nonzeros + first, count, band_mask(scan->first, scan->last),
                        walk.empty_run < (uint32_t)count);
         for (int index = 0, end; index < count; index = end) {
             end = MIN(walk.interval.end_block - first, count);

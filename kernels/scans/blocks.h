@@ -52,7 +52,8 @@ ON_DEVICE void refine_band(struct growing_block *block, const struct input_scan 
                            bool has_codes)
 {
     const int32_t unit = 1 << scan->shift;
-    uint64_t ahead = band_of(scan), known = block->nonzeros & ahead, corrections = 0;
+    uint64_t ahead = band_mask(scan->first, scan->last), known = block->nonzeros & ahead,
+             corrections = 0;
     while (has_codes && ahead) {
         uint32_t bits = next_bits(&reader);
         struct symbol symbol = look_up(table, bits);

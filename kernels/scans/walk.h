@@ -15,12 +15,6 @@ ON_DEVICE int count_ones(uint64_t bits)
     return EITHER(__popcll(bits), __builtin_popcountll(bits));
 }
 
-/* A bit for each coefficient of the scan. */
-ON_DEVICE uint64_t band_of(const struct input_scan *scan)
-{
-    return UINT64_MAX << scan->first & UINT64_MAX >> (BLOCK_SAMPLES - 1 - scan->last);
-}
-
 ON_DEVICE void copy_tables(struct huffman_table *to, const struct huffman_table *from, int count)
 {
     EACH_LANE (lane)

@@ -160,6 +160,14 @@ def test_any_number_of_threads_does_a_mixed_batch_of_many_groups(program):
         assert gpu.coded_on_gpu() >= files.keys() - left.keys()
 
 
+def test_slow_groups_leave_a_stream_to_quick_ones():
+    """Each stream could have a progressive group, and none ends before the other file."""
+    slow = jpeg(scene(9, 7), progressive=True)
+    files = {"quick.jpg": jpeg()} | {f"{i}.jpg": slow for i in range(400)}
+    batch = compare_codecs(usable(FAKE_GPU), files, "-j1", GPU_FAULT_STALL="out/quick.jpg")
+    assert batch.coded_on_gpu() == files.keys()
+
+
 def test_more_threads_than_descriptors(program):
     def limit():
         most = 12 if program == FAKE_GPU else 256  # CUDA takes dozens

@@ -130,7 +130,11 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
     static const struct device_methods methods = {
         new_queue, free_queue, enter, leave, reserve, copy,    enter_capture,
         fake_call, finish,     send,  fetch, carry,   reaches, describe_kernels};
-    *device = (struct device){&methods, .is_gpu = true, .index = index, .capability = 90,
+    *device = (struct device){&methods,
+                              .is_gpu = true,
+                              .index = index,
+                              .capability = 90,
+                              .free_bytes = (size_t)16 << 30,
                               .is_present = true};
     return true;
 }

@@ -1,5 +1,6 @@
 /* The kernels for JPEG of several scans, for the fake GPU. */
 #include "kernels/scans/passes.h"
+#include "tests/faults/gpu_faults.h"
 
 /* From the last thread block to the first, which shows any that relies on another. */
 bool gpu_run_scans_pass(struct queue *queue, enum scans_pass pass, const struct jpeg_launch *launch,
@@ -7,6 +8,7 @@ bool gpu_run_scans_pass(struct queue *queue, enum scans_pass pass, const struct 
 {
     if (!queue->device->methods->finish(queue, error))
         return false;
+    gpu_fault_stall();
     while (blocks-- > 0)
         run_scans_pass(pass, launch, blocks);
     return true;

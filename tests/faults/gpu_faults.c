@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static long setting(const char *name)
 {
@@ -44,6 +45,12 @@ bool gpu_fault_refuses(size_t bytes)
     if (refuses)
         log_event("refused");
     return refuses;
+}
+
+void gpu_fault_stall(void)
+{
+    for (const char *path = getenv("GPU_FAULT_STALL"); path && access(path, F_OK) != 0;)
+        usleep(1000);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names

@@ -5,6 +5,7 @@
  *   GPU_FAULT_OPEN=1    the GPU is there, but cannot be opened
  *   GPU_FAULT_PTX=N     the build has no machine code for it, which is an sm_N
  *   GPU_FAULT_BYTES=N   any one allocation of more than N bytes on the GPU is refused
+ *   GPU_FAULT_STALL=FILE  a fake decodes no JPEG of several scans until that exists
  *   GPU_FAULT_LOG=FILE  gets the line "opened" once the GPU is, "failed" for each failure, and
  *                       "refused" for each such allocation
  */
@@ -22,5 +23,6 @@ bool gpu_fault_is_due(void);
 bool fake_call(struct gpufilter_error *error);
 
 bool gpu_fault_refuses(size_t bytes);
+void gpu_fault_stall(void);
 
 #endif

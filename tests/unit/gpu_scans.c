@@ -185,7 +185,7 @@ static void what_lies_between_scans_is_taken_only_if_plain(void)
         {LITERAL_BYTES("\xff\xdd\0\4\0\1"), MUST_BE_LEFT},
         {LITERAL_BYTES("\xff\xfe\0\4hi"), MUST_BE_LEFT},
         {LITERAL_BYTES("\xff\xe1\0\4hi"), MUST_BE_LEFT},
-        {LITERAL_BYTES("\xff\xd0"), MUST_BE_LEFT},
+        {LITERAL_BYTES("\xff\xd0"), MUST_BE_DONE},
         {LITERAL_BYTES("\xff\xd9"), MUST_BE_LEFT},
         {LITERAL_BYTES("\0"), MUST_BE_LEFT},
     };

@@ -134,6 +134,11 @@ int take_marker(struct bytes *rest)
     return marker;
 }
 
+int pass_last_restart(int marker, struct bytes *rest)
+{
+    return marker >= MARKER_RST0 && marker <= MARKER_RST7 ? take_marker(rest) : marker;
+}
+
 /* Returns how many pieces there are, not counting the one that marks the end; or 0. */
 static int cut_pieces(struct scan_piece *pieces, uint8_t *data, struct bytes *rest,
                       int interval_blocks, int blocks)
@@ -151,10 +156,7 @@ static int cut_pieces(struct scan_piece *pieces, uint8_t *data, struct bytes *re
         marker = take_marker(rest);
     }
     pieces[count] = (struct scan_piece){start, blocks};
-    /* Some cameras end the last interval with a marker too. */
-    if (marker >= MARKER_RST0 && marker <= MARKER_RST7)
-        marker = take_marker(rest);
-    return marker == MARKER_EOI ? count : 0;
+    return pass_last_restart(marker, rest) == MARKER_EOI ? count : 0;
 }
 
 bool pack_scan(const struct jpeg_decompress_struct *header, struct bytes *rest,

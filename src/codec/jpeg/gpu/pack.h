@@ -43,6 +43,9 @@ uint8_t *unstuff(uint8_t *to, struct bytes *rest);
 /* 0 if `rest` does not begin with one. Any number of 0xff may come first. */
 int take_marker(struct bytes *rest);
 
+/* Some cameras end a scan's last interval with a marker too. Gives the one that counts. */
+int pass_last_restart(int marker, struct bytes *rest);
+
 /* For luma and chroma, DC and then AC. */
 bool standard_huffman_tables(JHUFF_TBL tables[2][2], struct gpufilter_error *error);
 

@@ -263,7 +263,7 @@ static int copy_intervals(struct packing *packing, const struct input_scan *scan
         packing->bounds[++packing->intervals] = 8 * (uint32_t)(packing->data_end - packing->data);
         marker = take_marker(&packing->rest);
     }
-    return marker;
+    return pass_last_restart(marker, &packing->rest);
 }
 
 /* Puts the scan behind those that it refines. False if that makes too long a chain. */

@@ -23,6 +23,12 @@ PORTABLE int natural_index(int z)
     return indices[z];
 }
 
+/* A bit for each coefficient from `first` to `last`, in scan order. */
+PORTABLE uint64_t band_mask(int first, int last)
+{
+    return UINT64_MAX << first & UINT64_MAX >> (BLOCK_SAMPLES - 1 - last);
+}
+
 /* A component's samples, padded to whole MCUs. */
 struct jpeg_plane {
     int across, down; /* its blocks in an MCU: 1 or 2 */
@@ -189,7 +195,7 @@ struct jpeg_scan {
 };
 
 enum {
-    MAX_SCANS = 10,
+    MAX_WRITTEN_SCANS = 10,
     SCAN_CODES = 2 * (DC_SYMBOLS + AC_SYMBOLS),
     SCAN_SEGMENTS = 5, /* DHT for luma's DC and AC and for chroma's, and SOS */
 };
@@ -224,7 +230,7 @@ struct jpeg_encoding {
     uint8_t *rows;  /* with the standard tables; all the rest is for tables of its own */
 
     int scan_count, stretch_count, mask_count;
-    struct jpeg_scan scans[MAX_SCANS];
+    struct jpeg_scan scans[MAX_WRITTEN_SCANS];
     struct scan_memory memory;
 };
 

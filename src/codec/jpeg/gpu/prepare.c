@@ -44,7 +44,7 @@ bool jpeg_frame_init(struct jpeg_frame *frame, int width, int height,
 }
 
 /* That of jpeg_simple_progression(). A grey picture has only the scans of its plane. */
-static const struct jpeg_scan progression[MAX_SCANS] = {
+static const struct jpeg_scan progression[MAX_WRITTEN_SCANS] = {
     {0, 0, 0, .shift = 1},       {0, 1, 5, .shift = 2},
     {2, 1, 63, .shift = 1},      {1, 1, 63, .shift = 1},
     {0, 6, 63, .shift = 2},      {0, 1, 63, .shift = 1, .refines = true},
@@ -73,7 +73,7 @@ static void plan_scans(struct jpeg_encoding *encoding, bool is_progressive)
     encoding->room = MIN(room, MAX_ROOM);
     if (!is_progressive)
         add_scan(encoding, (struct jpeg_scan){.last = BLOCK_SAMPLES - 1});
-    for (int i = 0; is_progressive && i < MAX_SCANS; i++)
+    for (int i = 0; is_progressive && i < MAX_WRITTEN_SCANS; i++)
         if (progression[i].plane < encoding->frame.plane_count)
             add_scan(encoding, progression[i]);
 }
