@@ -2,23 +2,14 @@
 
 #include "base/clock.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum {
-    /* Eight photographs of 3 MP. With the chains' scratch, all streams then take under 3 GB,
-     * unless their coders are wide. */
-    USUAL_GROUP_BYTES = 256 << 20,
     /* A picture that needs more than this, with its scratch, runs on as many times fewer streams.
      */
     STREAM_BYTES = 512 << 20,
     WAITING_GROUPS = 2,
     QUICK_STREAMS = 1,
-    /* A group's passes mostly wait on one another. So a short run ends sooner in a slow group or
-     * two quick ones for each stream, of which the first starts while the rest are being prepared.
-     * Each still needs so many pictures, or bytes of files, to repay its launches. */
-    LEAST_GROUP_PICTURES = 64,
-    LEAST_GROUP_INPUT = 3 << 20,
     MAX_SPARE_BYTES = 512 << 20,
     /* So many pictures that fail alone, one after another, are not just too large. */
     MAX_FAILURES = 8,
@@ -26,114 +17,22 @@ enum {
     SUCCESSES_TO_GROW = 64,
 };
 
-static void list_add(struct gpu_job_list *list, struct gpu_job *job)
-{
-    job->next = NULL;
-    *(list->first ? &list->last->next : &list->first) = job;
-    list->last = job;
-    list->count++;
-    list->device_bytes += job->device_bytes;
-}
-
-static struct gpu_job *list_take(struct gpu_job_list *list)
-{
-    struct gpu_job *job = list->first;
-    list->first = job->next;
-    list->count--;
-    list->device_bytes -= job->device_bytes;
-    return job;
-}
-
-static void list_append(struct gpu_job_list *list, struct gpu_job_list *more)
-{
-    while (more->first)
-        list_add(list, list_take(more));
-}
-
-static int wanted_width(const struct gpu_job *job)
-{
-    struct gpu_coders coders = job->picture.coders;
-    return MAX(coders.decoder ? coders.decoder->coder.width : 1,
-               coders.encoder ? coders.encoder->coder.width : 1);
-}
-
-static int width_for(const struct grouper *grouper, const struct gpu_job *job)
-{
-    return MIN(wanted_width(job), grouper->most_width);
-}
-
-static bool is_slow(const struct gpu_job *job)
-{
-    return wanted_width(job) > 1;
-}
-
-static size_t group_bytes_for(const struct grouper *grouper, const struct gpu_job *job)
-{
-    return MAX(grouper->group_bytes * width_for(grouper, job), 1);
-}
-
-static int group_pictures(const struct grouper *grouper, const struct gpu_job *job)
-{
-    double count = (double)grouper->suited_jobs, mean_size = grouper->suited_bytes / count;
-    double least = fmin(LEAST_GROUP_PICTURES,
-                        ceil((double)LEAST_GROUP_INPUT * width_for(grouper, job) / mean_size));
-    int groups = GPU_STREAMS * (is_slow(job) ? 1 : 2);
-    return (int)fmin(fmax(ceil(count / groups), least), MAX_GROUP_PICTURES);
-}
-
-static double groups_in(const struct grouper *grouper, const struct gpu_job_list *lane)
-{
-    return fmax((double)lane->count / group_pictures(grouper, lane->first),
-                (double)lane->device_bytes / (double)group_bytes_for(grouper, lane->first));
-}
-
-static double waiting_groups(const struct grouper *grouper)
-{
-    double groups = 0;
-    for (int i = 0; i < GPU_LANES; i++)
-        groups += grouper->lanes[i].first ? groups_in(grouper, &grouper->lanes[i]) : 0;
-    return groups;
-}
-
-/* Where the job would wait, or NULL. */
-static struct gpu_job_list *lane_for(struct grouper *grouper, const struct gpu_job *job)
-{
-    struct gpu_coders coders = job->picture.coders;
-    struct gpu_job_list *empty = NULL;
-    for (struct gpu_job_list *lane = grouper->lanes; lane < grouper->lanes + GPU_LANES; lane++) {
-        if (!lane->first)
-            empty = empty ? empty : lane;
-        else if (lane->first->picture.coders.decoder == coders.decoder &&
-                 lane->first->picture.coders.encoder == coders.encoder)
-            return lane;
-    }
-    return empty;
-}
-
 static int streams_for(const struct gpu_job *job)
 {
     size_t bytes = job->device_bytes + chain_scratch_bytes(job->picture.chain, &host_device);
     return (int)MAX(MIN((size_t)GPU_STREAMS * STREAM_BYTES / bytes, GPU_STREAMS), 1);
 }
 
-/* Once a run has had a quick job, slow groups leave some streams to such jobs. */
-static bool may_run(const struct grouper *grouper, const struct gpu_job_list *lane)
-{
-    int most_slow = MAX(__builtin_popcount(grouper->serving) - QUICK_STREAMS, 1);
-    return lane->first &&
-           !(is_slow(lane->first) && grouper->has_quick_jobs && grouper->slow_groups >= most_slow);
-}
-
-/* The fullest lane, if its group should run now; else NULL. */
+/* The fullest lane, if its group should run now; else NULL. Once a run has had a quick job, slow
+ * groups leave some streams to such jobs. */
 static struct gpu_job_list *ready_lane(struct grouper *grouper)
 {
-    struct gpu_job_list *fullest = NULL;
-    for (struct gpu_job_list *lane = grouper->lanes; lane < grouper->lanes + GPU_LANES; lane++)
-        if (may_run(grouper, lane) &&
-            (!fullest || groups_in(grouper, lane) > groups_in(grouper, fullest)))
-            fullest = lane;
-    bool is_ready = fullest && (grouper->feeders == 0 || groups_in(grouper, fullest) >= 1 ||
-                                waiting_groups(grouper) >= WAITING_GROUPS);
+    struct lanes *lanes = &grouper->lanes;
+    int most_slow = MAX(__builtin_popcount(grouper->serving) - QUICK_STREAMS, 1);
+    struct gpu_job_list *fullest =
+        lanes_fullest(lanes, !grouper->has_quick_jobs || grouper->slow_groups < most_slow);
+    bool is_ready = fullest && (grouper->feeders == 0 || lane_groups(lanes, fullest) >= 1 ||
+                                lanes_groups(lanes) >= WAITING_GROUPS);
     return is_ready ? fullest : NULL;
 }
 
@@ -152,7 +51,7 @@ void grouper_close(struct grouper *grouper)
 {
     grouper->state = GROUPER_CLOSED;
     for (int i = 0; i < GPU_LANES; i++)
-        list_append(&grouper->declined, &grouper->lanes[i]);
+        gpu_jobs_append(&grouper->declined, &grouper->lanes.lists[i]);
     pthread_cond_broadcast(&grouper->has_group);
     pthread_cond_broadcast(&grouper->is_recalled);
 }
@@ -170,18 +69,11 @@ struct stream {
 static bool take_group(struct stream *stream)
 {
     struct grouper *grouper = stream->grouper;
-    struct gpu_job_list *waiting = ready_lane(grouper), *jobs = &stream->jobs;
+    struct gpu_job_list *waiting = ready_lane(grouper);
     int rank = __builtin_popcount(grouper->serving & (stream->bit - 1));
     if (!waiting || rank >= streams_for(waiting->first))
         return false;
-    stream->group.count = 0;
-    stream->group.usual_bytes = group_bytes_for(grouper, waiting->first);
-    do {
-        stream->group.pictures[stream->group.count++] = &waiting->first->picture;
-        list_add(jobs, list_take(waiting));
-    } while (waiting->first && jobs->count < group_pictures(grouper, jobs->first) &&
-             jobs->device_bytes + waiting->first->device_bytes <= stream->group.usual_bytes);
-    stream->group.has_spent_inputs = false;
+    lane_take_group(&grouper->lanes, waiting, &stream->jobs, &stream->group);
     return true;
 }
 
@@ -212,22 +104,22 @@ static bool run_group(struct stream *stream, bool *gpu_works, struct gpufilter_e
 static bool retry_with_less(struct stream *stream)
 {
     struct grouper *grouper = stream->grouper;
-    struct gpu_job_list *lane = lane_for(grouper, stream->jobs.first);
+    struct gpu_job_list *lane = lanes_find(&grouper->lanes, stream->jobs.first);
     if (stream->group.has_spent_inputs || grouper->state != GROUPER_OPEN || !lane)
         return false;
     if (grouper->serving != stream->bit) {
         grouper->serving &= ~stream->bit;
     } else if (stream->jobs.count > 1 || stream->jobs.device_bytes < stream->group.usual_bytes) {
-        size_t tried = stream->jobs.device_bytes / width_for(grouper, stream->jobs.first);
-        grouper->group_bytes = MIN(tried, grouper->group_bytes) / 2;
+        size_t tried = stream->jobs.device_bytes / lanes_width(&grouper->lanes, stream->jobs.first);
+        grouper->lanes.group_bytes = MIN(tried, grouper->lanes.group_bytes) / 2;
         grouper->successes = 0;
     } else { /* that picture was the cause */
         grouper->serving = (1U << grouper->streams_begun) - 1;
         pthread_cond_broadcast(&grouper->is_recalled);
         return false;
     }
-    list_append(&stream->jobs, lane);
-    list_append(lane, &stream->jobs);
+    gpu_jobs_append(&stream->jobs, lane);
+    gpu_jobs_append(lane, &stream->jobs);
     return true;
 }
 
@@ -235,14 +127,14 @@ static void pass_on(struct stream *stream, double ms)
 {
     struct grouper *grouper = stream->grouper;
     for (int count = stream->jobs.count; stream->jobs.first;) {
-        struct gpu_job *job = list_take(&stream->jobs);
+        struct gpu_job *job = gpu_jobs_take(&stream->jobs);
         double bytes = (double)job->state.job->input.size;
         job->state.result.filter_ms = ms / count;
         grouper->backlog -= bytes;
         grouper->share.gpu_bytes += bytes;
         job->unfetched = job->picture.is_done && job->picture.left_at ? &stream->unfetched : NULL;
         stream->unfetched += job->unfetched != NULL;
-        list_add(job->picture.is_done ? &grouper->done : &grouper->declined, job);
+        gpu_jobs_add(job->picture.is_done ? &grouper->done : &grouper->declined, job);
     }
 }
 
@@ -258,7 +150,7 @@ static void count_busy_streams(struct grouper *grouper, int change)
 static void serve_group(struct stream *stream)
 {
     struct grouper *grouper = stream->grouper;
-    bool is_slow_group = is_slow(stream->jobs.first);
+    bool is_slow_group = gpu_job_is_slow(stream->jobs.first);
     grouper->slow_groups += is_slow_group;
     count_busy_streams(grouper, 1);
     grouper_flush(grouper);
@@ -275,7 +167,7 @@ static void serve_group(struct stream *stream)
     }
     if (has_run && ++grouper->successes == SUCCESSES_TO_GROW) {
         grouper->successes = 0;
-        grouper->group_bytes = MIN(2 * grouper->group_bytes, USUAL_GROUP_BYTES);
+        grouper->lanes.group_bytes = MIN(2 * grouper->lanes.group_bytes, USUAL_GROUP_BYTES);
     }
     if (!gpu_works || grouper->failures == MAX_FAILURES) {
         grouper_close(grouper);
@@ -316,7 +208,7 @@ static void run_stream(void *context)
     stream.group.queue = grouper->queues[index];
     if (stream.gpu) { /* all streams' wide groups take half of its free memory at most */
         grouper->gpu = stream.gpu;
-        grouper->most_width =
+        grouper->lanes.most_width =
             (int)MAX(stream.gpu->free_bytes / 2 / GPU_STREAMS / USUAL_GROUP_BYTES, 1);
     }
     grouper->serving |= stream.bit;
@@ -365,8 +257,7 @@ void grouper_init(struct grouper *grouper, struct engine *engine, struct reporte
                                 .is_recalled = PTHREAD_COND_INITIALIZER,
                                 .is_fetched = PTHREAD_COND_INITIALIZER,
                                 .depot = depot_empty(),
-                                .group_bytes = USUAL_GROUP_BYTES,
-                                .most_width = 1};
+                                .lanes = {.group_bytes = USUAL_GROUP_BYTES, .most_width = 1}};
 }
 
 void grouper_begin_run(struct grouper *grouper, bool may_start)
@@ -375,8 +266,8 @@ void grouper_begin_run(struct grouper *grouper, bool may_start)
         engine_device(grouper->engine) == DEVICE_CPU ? GROUPER_CLOSED : GROUPER_UNSTARTED;
     grouper->may_start = may_start;
     grouper->has_quick_jobs = false;
-    grouper->share.bytes_left = grouper->backlog = grouper->suited_bytes = 0;
-    grouper->suited_jobs = grouper->streams_wanted = grouper->stream_count =
+    grouper->share.bytes_left = grouper->backlog = grouper->lanes.suited_bytes = 0;
+    grouper->lanes.suited_jobs = grouper->streams_wanted = grouper->stream_count =
         grouper->streams_begun = 0;
     grouper->serving = grouper->failures = 0;
 }
@@ -404,10 +295,10 @@ void grouper_note_added(struct grouper *grouper, const struct job *job)
     if (!concerns(grouper, job))
         return;
     grouper->share.bytes_left += (double)job->input.size;
-    grouper->suited_bytes += (double)job->input.size;
-    grouper->suited_jobs++;
+    grouper->lanes.suited_bytes += (double)job->input.size;
+    grouper->lanes.suited_jobs++;
     if (is_required(grouper, job) || grouper->gpu)
-        start_streams(grouper, grouper->suited_jobs, true);
+        start_streams(grouper, grouper->lanes.suited_jobs, true);
 }
 
 void grouper_note_taken(struct grouper *grouper, const struct job *job)
@@ -435,7 +326,7 @@ bool grouper_reserves(const struct grouper *grouper, const struct job *job)
 
 bool grouper_takes(const struct grouper *grouper, const struct job *job)
 {
-    return grouper->state == GROUPER_OPEN && waiting_groups(grouper) < WAITING_GROUPS &&
+    return grouper->state == GROUPER_OPEN && lanes_groups(&grouper->lanes) < WAITING_GROUPS &&
            grouper->declined.count < grouper->team->threads && gpu_job_may_suit(job) &&
            (is_required(grouper, job) ||
             share_favours_gpu(&grouper->share, grouper->backlog, (double)job->input.size));
@@ -488,17 +379,17 @@ void grouper_prepare(struct grouper *grouper, const struct job *given, size_t jo
     pthread_mutex_lock(&grouper->team->lock);
     grouper->feeders--;
     struct gpu_job_list *lane =
-        is_prepared && grouper->state == GROUPER_OPEN ? lane_for(grouper, job) : NULL;
+        is_prepared && grouper->state == GROUPER_OPEN ? lanes_find(&grouper->lanes, job) : NULL;
     if (is_skipped) {
         make_spare(grouper, job);
     } else if (lane) {
-        list_add(lane, job);
-        grouper->has_quick_jobs |= !is_slow(job);
+        gpu_jobs_add(lane, job);
+        grouper->has_quick_jobs |= !gpu_job_is_slow(job);
         grouper->backlog += (double)given->input.size;
-        if (waiting_groups(grouper) >= 1)
+        if (lanes_groups(&grouper->lanes) >= 1)
             grouper_flush(grouper);
     } else {
-        list_add(&grouper->declined, job);
+        gpu_jobs_add(&grouper->declined, job);
     }
 }
 
@@ -515,10 +406,10 @@ static bool fetch_result(struct grouper *grouper, struct gpu_job *job, struct wo
 
 void grouper_deliver(struct grouper *grouper, struct workspace *workspace)
 {
-    struct gpu_job *job = list_take(&grouper->done);
+    struct gpu_job *job = gpu_jobs_take(&grouper->done);
     grouper->feeders++;
     if (job->unfetched && !fetch_result(grouper, job, workspace)) {
-        list_add(&grouper->declined, job);
+        gpu_jobs_add(&grouper->declined, job);
     } else {
         pthread_mutex_unlock(&grouper->team->lock);
         gpu_job_deliver(job, workspace);
@@ -531,7 +422,7 @@ void grouper_deliver(struct grouper *grouper, struct workspace *workspace)
 
 const struct job *grouper_take_declined(struct grouper *grouper)
 {
-    struct gpu_job *job = list_take(&grouper->declined);
+    struct gpu_job *job = gpu_jobs_take(&grouper->declined);
     const struct job *given = job->state.job;
     job_abandon(&job->state);
     gpu_job_clear(job);

@@ -9,20 +9,8 @@
 #define BATCH_GROUPER_H
 
 #include "base/team.h"
-#include "batch/gpu_job.h"
+#include "batch/lanes.h"
 #include "batch/share.h"
-
-/* Enough that copies, and passes that leave most of a GPU idle, overlap with other groups' work. */
-enum { GPU_STREAMS = 6 };
-
-/* One for each pair of coders that is waiting. A job of a further pair is declined. */
-enum { GPU_LANES = 16 };
-
-struct gpu_job_list {
-    struct gpu_job *first, *last;
-    int count;
-    size_t device_bytes;
-};
 
 struct grouper {
     struct engine *engine;
@@ -33,10 +21,9 @@ struct grouper {
     bool may_start;           /* unasked */
     const struct device *gpu; /* once some run has opened it, so that CUDA's start is paid */
     struct share share;
-    size_t suited_jobs;  /* of this run */
-    double suited_bytes; /* of their inputs */
 
-    struct gpu_job_list lanes[GPU_LANES], done, declined;
+    struct lanes lanes;
+    struct gpu_job_list done, declined;
     int job_count;  /* in those lists, or in some thread's hands */
     int feeders;    /* threads that are preparing or delivering */
     double backlog; /* the input bytes of the jobs that are waiting or on the GPU */
@@ -52,10 +39,8 @@ struct grouper {
     int slow_groups;     /* that are running: those of wide coders */
     bool has_quick_jobs; /* in this run */
     double busy_since_ms;
-    size_t group_bytes; /* of the GPU's memory; it shrinks when that runs short */
-    int most_width;     /* of a group, in those */
-    int successes;      /* of groups, since that last changed */
-    int failures;       /* of single pictures, since a group last ran */
+    int successes; /* of groups, since their size last changed */
+    int failures;  /* of single pictures, since a group last ran */
 };
 
 /* These need no lock. */
