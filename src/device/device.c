@@ -55,6 +55,7 @@ static void free_host_queue(struct queue *queue)
     for (int i = 0; i < QUEUE_SLOTS; i++)
         buffer_free(&queue->slots[i]);
     buffer_free(&queue->scratch);
+    buffer_free(&queue->interim);
     free(queue);
 }
 

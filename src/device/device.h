@@ -48,6 +48,7 @@ struct queue {
     const struct device *device;
     struct buffer slots[QUEUE_SLOTS];
     struct buffer scratch; /* an implementation's, for the length of one call */
+    struct buffer interim; /* likewise, for one that calls others */
     bool is_rehearsing;    /* whatever its work needs on the device must stay there for good */
 };
 

@@ -109,6 +109,7 @@ void cuda_free_queue(struct queue *base)
         for (int i = 0; i < QUEUE_SLOTS; i++)
             cudaFree(base->slots[i].data);
         cudaFree(base->scratch.data);
+        cudaFree(base->interim.data);
         cudaFree(queue->cache.memory.data);
         for (int i = 0; i < TEXEL_FORMATS; i++)
             texture_free(&queue->textures[i]);
