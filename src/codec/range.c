@@ -1,16 +1,12 @@
 #include "codec/range.h"
 
-#include <math.h>
-
 /* Twelve bits in sixteen reach this level and no higher. */
 enum { NEARLY_BLACK = 16 };
 
 static void fill_levels(uint8_t *levels, unsigned last_value, double low, double high)
 {
     for (unsigned value = 0; value <= last_value; value++)
-        levels[value] = value <= low    ? 0
-                        : value >= high ? UINT8_MAX
-                                        : (uint8_t)lround((value - low) * UINT8_MAX / (high - low));
+        levels[value] = level_in_range(value, low, high);
 }
 
 bool sample_map_init(struct sample_map *map, struct sample_range asked, struct stored_range stored,

@@ -11,16 +11,33 @@ struct stored_range {
     double low, high;
 };
 
+/* Halves go up, and NaN is 0. */
+static inline uint8_t level_in_range(double value, double low, double high)
+{
+    const double shrink = 1.0 / 1024; /* exact, and keeps the widest range finite */
+    double level = (value * shrink - low * shrink) * UINT8_MAX / (high * shrink - low * shrink);
+    return level >= UINT8_MAX ? UINT8_MAX : level > 0 ? (uint8_t)(level + 0.5) : 0;
+}
+
+/* What RANGE_AUTO comes to. A flat picture has nothing to stretch, and keeps its type's range. */
+static inline struct sample_range range_between(double least, double greatest)
+{
+    return (struct sample_range){least < greatest ? RANGE_GIVEN : RANGE_FULL, least, greatest};
+}
+
 /* Starts zeroed. */
 struct sample_map {
     const uint8_t *levels, *full_levels; /* of each value; the second is for alpha */
     bool is_full;                        /* so the two are the same */
     bool is_guessed;                     /* the samples are deep, and nothing gave their range */
     unsigned greatest;                   /* of the samples that were noted */
+    uint16_t *record;                    /* if set, sample_map_level() appends colours here */
+    bool is_interlaced;                  /* they then come in the order of PNG's passes */
     struct buffer memory;
 };
 
-/* Its tables reach to `last_value`, if damaged data can go that far beyond the type. */
+/* RANGE_AUTO counts as RANGE_FULL. Its tables reach to `last_value`, if damaged data can go that
+ * far beyond the type. */
 bool sample_map_init(struct sample_map *map, struct sample_range asked, struct stored_range stored,
                      unsigned last_value, struct gpufilter_error *error);
 void sample_map_free(struct sample_map *map);
@@ -43,6 +60,8 @@ static inline uint8_t sample_map_level(struct sample_map *map, unsigned sample, 
     if (is_alpha)
         return map->full_levels[sample];
     sample_map_note(map, sample);
+    if (map->record)
+        *map->record++ = (uint16_t)sample;
     return map->levels[sample];
 }
 

@@ -145,7 +145,7 @@ static void map_deep_row(png_structp png, png_row_infop row, png_bytep samples)
         for (int c = 0; c < channels; c++, at++)
             samples[at] =
                 sample_map_level(&map, samples[2 * at] << 8 | samples[2 * at + 1], c == alpha);
-    sample_map_note(shared, map.greatest);
+    *shared = map;
 }
 
 static void start_rows(struct libpng_decoder *decoder)
@@ -158,6 +158,7 @@ static void start_rows(struct libpng_decoder *decoder)
         png_set_expand(png);
     }
     if (decoder->deep_map) {
+        decoder->deep_map->is_interlaced = decoder->interlaced;
         png_set_read_user_transform_fn(png, map_deep_row);
         png_set_user_transform_info(png, decoder->deep_map, 8, 0);
     }
