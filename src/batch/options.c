@@ -5,6 +5,7 @@
 #include "syntax/arguments.h"
 #include "syntax/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -98,14 +99,30 @@ static bool set_raw(struct job_options *options, const char *text)
     return true;
 }
 
+/* Takes a decimal number off the front of `*text`. */
+static bool scan_sample(const char **text, double *value)
+{
+    locale_t locale;
+    char *end;
+    if (!enter_c_locale(&locale))
+        return false;
+    *value = strtod(*text, &end);
+    leave_c_locale(locale);
+    bool is_decimal = end != *text && end == *text + strspn(*text, DIGITS "-+.eE");
+    *text = end;
+    return is_decimal;
+}
+
 static bool set_range(struct job_options *options, const char *text)
 {
-    int64_t low, high;
+    double low, high;
     if (strcasecmp(text, "full") == 0)
         options->read.range = (struct sample_range){.kind = RANGE_FULL};
-    else if (scan_number(&text, 0, UINT16_MAX, &low) && scan_separator(&text, ",") &&
-             scan_number(&text, low + 1, UINT16_MAX, &high) && !*text)
-        options->read.range = (struct sample_range){RANGE_GIVEN, (double)low, (double)high};
+    else if (strcasecmp(text, "auto") == 0)
+        options->read.range = (struct sample_range){.kind = RANGE_AUTO};
+    else if (scan_sample(&text, &low) && scan_separator(&text, ",") && scan_sample(&text, &high) &&
+             !*text && low < high && isfinite(high - low))
+        options->read.range = (struct sample_range){RANGE_GIVEN, low, high};
     else
         return false;
     return true;
@@ -140,7 +157,7 @@ static const struct option_entry {
     {"subsample", set_subsampling, .expected = "444, 422 or 420"},
     {"page", set_page, .expected = "a whole number from 1 up"},
     {"max-pixels", set_max_pixels, .expected = "a whole number from 1 up"},
-    {"range", set_range, .expected = "full, or LOW,HIGH with LOW below HIGH, such as 0,4095"},
+    {"range", set_range, .expected = "auto, full, or LOW,HIGH with LOW below HIGH, such as 0,4095"},
     {"background", set_background, .expected = "a colour as #RRGGBB, such as '#000000'"},
     {"raw", set_raw,
      .expected = "WxH:gray, WxH:rgb or WxH:rgba, such as 1920x1080:rgb, within the limit of "

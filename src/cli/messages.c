@@ -46,7 +46,8 @@ struct explanation explain(const struct gpufilter_error *error)
         [GPUFILTER_CAUSE_NEEDS_GRAY] = ", or add --gray",
         [GPUFILTER_CAUSE_NEEDS_BILEVEL] = ", or add --bilevel",
         [GPUFILTER_CAUSE_NEEDS_PAGE] = ", or choose one with --page=N",
-        [GPUFILTER_CAUSE_NEEDS_RANGE] = "; state it with --range=LOW,HIGH or --range=full",
+        [GPUFILTER_CAUSE_NEEDS_RANGE] =
+            "; state it with --range=LOW,HIGH, --range=auto or --range=full",
         [GPUFILTER_CAUSE_NEEDS_FORCE] = ", or add --force",
         [GPUFILTER_CAUSE_NEEDS_METADATA] = ", or choose with --metadata=all, rights or none",
         [GPUFILTER_CAUSE_RAW_FRAME_CUT] = ", or --raw has the wrong size or layout",

@@ -3,7 +3,7 @@
 #define CODEC_BACKEND_H
 
 #include "codec/gpu.h"
-#include "codec/range.h"
+#include "codec/stretch.h"
 
 /* A format's reader or writer begins with one of these. */
 struct reader {
@@ -14,6 +14,9 @@ struct reader {
     struct sample_map map;
     bool maps_rows;
     int widening; /* if not 0, the factor by which such a reader has made bytes of its samples */
+    bool finds_range; /* it sees to any range by itself, RANGE_AUTO too */
+    bool stretches;   /* RANGE_AUTO for any other reader */
+    struct stretcher stretch;
 };
 
 struct writer {

@@ -103,7 +103,8 @@ void add_loss(const char **loss, const char *another, const struct warnings *war
 
 /* The sample values that become 0 and 255. */
 struct sample_range {
-    enum { RANGE_STATED, RANGE_FULL, RANGE_GIVEN } kind; /* by the file, its type or these two */
+    /* By the file, by its type, by these two, or by the picture's least and greatest samples. */
+    enum { RANGE_STATED, RANGE_FULL, RANGE_GIVEN, RANGE_AUTO } kind;
     double low, high;
 };
 

@@ -4,6 +4,7 @@ libfiles_la_SOURCES += \
 	src/codec/absent.c src/codec/bilevel.c src/codec/bilevel.h src/codec/loader.c \
 	src/codec/loader.h src/codec/store.c src/codec/store.h src/codec/stream.c src/codec/stream.h \
 	src/codec/formats.h src/codec/reading.c src/codec/writing.c src/codec/range.c src/codec/range.h \
+	src/codec/stretch.c src/codec/stretch.h \
 	src/codec/jpeg/blocks.c src/codec/jpeg/blocks.h \
 	src/codec/jpeg/patches.c src/codec/jpeg/patches.h \
 	src/codec/jpeg/embedded.c src/codec/jpeg/embedded.h src/codec/jpeg/ending.c \

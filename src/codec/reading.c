@@ -124,7 +124,7 @@ static bool prepare_range(struct reader *reader, struct sample_range range,
                           struct gpufilter_error *error)
 {
     struct sample_map *map = &reader->map;
-    if (!map->levels && range.kind == RANGE_GIVEN) {
+    if (!map->levels && !reader->finds_range && range.kind == RANGE_GIVEN) {
         range.low *= MAX(reader->widening, 1);
         range.high *= MAX(reader->widening, 1);
         if (!sample_map_init(map, range, (struct stored_range){.highest = UINT8_MAX}, UINT8_MAX,
@@ -132,7 +132,10 @@ static bool prepare_range(struct reader *reader, struct sample_range range,
             return false;
         reader->maps_rows = !map->is_full;
     }
-    reader->picture.is_ranged = map->levels && !map->is_full;
+    reader->stretches = range.kind == RANGE_AUTO && !reader->finds_range;
+    if (reader->stretches)
+        reader->picture.reader_bytes += stretch_bytes(reader);
+    reader->picture.is_ranged |= range.kind == RANGE_AUTO || (map->levels && !map->is_full);
     return true;
 }
 
@@ -168,6 +171,8 @@ void reader_keep_indices(struct reader *reader, enum format output)
 
 bool reader_read(struct reader *reader, const struct image *rows, struct gpufilter_error *error)
 {
+    if (reader->stretches)
+        return stretch_read(reader, rows, error);
     if (!reader->methods->read(reader, rows, error))
         return false;
     if (reader->maps_rows)
@@ -187,6 +192,7 @@ void reader_free(struct reader *reader)
         return;
     metadata_free(&reader->picture.metadata);
     sample_map_free(&reader->map);
+    buffer_free(&reader->stretch.memory);
     reader->methods->free(reader);
 }
 

@@ -175,3 +175,48 @@ def test_deep_jpeg():
     in_tiff = {t.COMPRESSION: 7, t.STRIP_OFFSETS: [file], t.STRIP_SIZES: len(file)}
     for each in file, tiff(samples, in_tiff, rows=21):
         assert np.array_equal(read(each, "--range=0,4095"), mapped(samples, 0, 4095))
+
+
+@pytest.mark.parametrize("channels", [1, 4])
+@pytest.mark.parametrize("kind", [*DEEP, "bytes", "flat"])
+def test_auto_takes_the_least_and_greatest_sample(kind, channels):
+    samples = np.random.default_rng(3).integers(70, 200, size=(37, 21, channels))
+    if kind == "flat":
+        assert (read(png(samples * 0 + 257 * 9), "--range=auto") == 9).all()
+        return
+    samples *= 1 if kind == "bytes" else 17
+    file = png(samples, 8) if kind == "bytes" else DEEP[kind](samples)
+    colours, highest = samples[..., :3], 255 if kind == "bytes" else 65535
+    expected = mapped(samples, colours.min(), colours.max(), highest)
+    assert np.array_equal(read(file, "--range=auto"), expected)
+
+
+def numbers(values, **how):
+    """A TIFF of an array's own type."""
+    formats = t.SHORT, ["uif".index(values.dtype.kind) + 1] * values.shape[2]
+    stored = values.view(f"u{values.itemsize}")
+    return tiff(stored, {t.SAMPLE_FORMAT: formats}, 8 * values.itemsize, **how)
+
+
+@pytest.mark.parametrize("how", [{}, {"order": ">", "planar": True, "tile": (16, 16)}], ids=len)
+@pytest.mark.parametrize("kind", ["i1", "i2", "i4", "i8", "u4", "f2", "f4", "f8"])
+def test_signed_deep_and_floating_point_tiff(kind, how):
+    low = 0 if kind == "u4" else -100
+    values = np.random.default_rng(4).integers(low, 121, size=(19, 21, 3))
+    file = numbers(values.astype(kind), compression=t.DEFLATE, **how)
+    assert np.array_equal(read(file, "--range=auto"), mapped(values, low, 120))
+    assert np.array_equal(read(file, "--range=-20.5,1e2"), mapped(2 * values, -41, 200))
+    assert b"--range=auto" in written_as(file, "png", status=1).stderr
+
+
+def test_what_is_not_finite_is_no_part_of_a_range():
+    file = numbers(np.array([np.nan, -np.inf, np.inf, -1, 0.5, 3], "f4").reshape(1, -1, 1))
+    assert read(file, "--range=auto").ravel().tolist() == [0, 0, 255, 0, 96, 255]
+    assert read(file, "--range=full").ravel().tolist() == [0, 0, 255, 0, 128, 255]
+
+
+def test_each_page_has_its_own_range():
+    require_formats("tiff")
+    pages = (t.page(np.array([[[n], [2 * n], [5 * n]]]), bits=24, order=">") for n in (1000, 70000))
+    result = written_as(t.tiff(*pages, order=">"), "pgm", "--range=auto").stdout
+    assert result.count(bytes([0, 64, 255])) == 2

@@ -20,9 +20,9 @@ PLAIN, DEFLATE, PACKBITS = 1, 8, 32773
 
 def packed(samples, bits, order):
     """Rows of samples, each padded to a byte."""
-    if bits in (8, 16):
+    if bits in (8, 16, 32, 64):
         return samples.astype(f"{order}u{bits // 8}").tobytes()
-    digits = samples[..., None].astype(np.uint16) >> np.arange(bits - 1, -1, -1) & 1
+    digits = samples[..., None].astype(np.int64) >> np.arange(bits - 1, -1, -1) & 1
     return np.packbits(digits.reshape(len(samples), -1).astype(np.uint8), axis=1).tobytes()
 
 
@@ -45,7 +45,7 @@ def page(samples, tags=None, *, bits=8, planar=False, tile=None, rows=7, order="
     for plane in np.split(samples, count if planar else 1, axis=2):
         for y in range(0, height, down):
             for x in range(0, width, across):
-                part = plane[y : y + down, x : x + across].astype(np.int32)
+                part = plane[y : y + down, x : x + across].astype(np.int64)
                 data = packed(np.diff(part, axis=1, prepend=0) if predicts else part, bits, order)
                 pieces.append(compressed(data, compression, len(data) // len(part)))
     sizes = LONG, [len(piece) for piece in pieces]

@@ -5,7 +5,7 @@ libfiles_la_SOURCES += \
 	src/codec/tiff/handle.c src/codec/tiff/handle.h src/codec/tiff/page.c src/codec/tiff/page.h \
 	src/codec/tiff/samples.c src/codec/tiff/samples.h src/codec/tiff/striles.c \
 	src/codec/tiff/striles.h src/codec/tiff/tags.c src/codec/tiff/tags.h \
-	src/codec/tiff/tiff_reader.c src/codec/tiff/tiff_writer.c
+	src/codec/tiff/numbers.c src/codec/tiff/numbers.h src/codec/tiff/tiff_reader.c src/codec/tiff/tiff_writer.c
 UNIT_TESTS += tests/unit/bigtiff
 endif
 

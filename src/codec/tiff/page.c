@@ -20,14 +20,13 @@ static int64_t long_field(TIFF *tiff, int tag)
 
 static bool check_samples(const struct tiff_page *page, TIFF *tiff, struct gpufilter_error *error)
 {
-    int format = short_field(tiff, TIFFTAG_SAMPLEFORMAT);
-    if (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_VOID)
-        return REFUSE(error, "TIFF with %s samples cannot be read",
-                      format == SAMPLEFORMAT_INT      ? "signed"
-                      : format == SAMPLEFORMAT_IEEEFP ? "floating-point"
-                                                      : "complex");
-    if (page->bits < 1 || page->bits > 16)
-        return REFUSE(error, "TIFF with %d bits a sample cannot be read, only 1 to 16", page->bits);
+    int bits = page->bits;
+    bool is_float = page->format == SAMPLEFORMAT_IEEEFP;
+    if (!is_float && page->format != SAMPLEFORMAT_UINT && page->format != SAMPLEFORMAT_INT)
+        return REFUSE(error, "TIFF with complex samples cannot be read");
+    if (bits != 64 && (is_float ? bits != 16 && bits != 24 && bits != 32 : bits < 1 || bits > 32))
+        return REFUSE(error, "TIFF with %d bits a sample cannot be read, only %s and 64", bits,
+                      is_float ? "floating point of 16, 24, 32" : "1 to 32");
     if (long_field(tiff, TIFFTAG_IMAGEDEPTH) > 1)
         return REFUSE(error, "TIFF with a volume in one page cannot be read");
     if (libtiff.TIFFIsCODECConfigured(page->compression))
@@ -99,6 +98,24 @@ static bool describe_colours(struct tiff_page *page, TIFF *tiff, struct gpufilte
     if (page->samples < page->colours)
         return REFUSE(error, "corrupt TIFF: it has too few samples for its colours");
     return photometric != PHOTOMETRIC_YCBCR || describe_ycbcr(page, tiff, error);
+}
+
+static bool check_numbers(const struct tiff_page *page, struct sample_range range,
+                          struct gpufilter_error *error)
+{
+    if (!tiff_page_has_numbers(page))
+        return true;
+    const char *kind = page->format == SAMPLEFORMAT_IEEEFP ? "floating-point"
+                       : page->format == SAMPLEFORMAT_INT  ? "signed"
+                                                           : "unsigned";
+    if (!tiff_page_has_levels(page) || page->compression == COMPRESSION_JPEG ||
+        page->compression == COMPRESSION_OJPEG)
+        return REFUSE(
+            error, "TIFF with %s samples of %d bits cannot be read with a palette, YCbCr or JPEG",
+            kind, page->bits);
+    return range.kind != RANGE_STATED ||
+           FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_RANGE,
+                    "TIFF with %s samples of %d bits needs a range", kind, page->bits);
 }
 
 /* Programs that write RGBA without the tag mean straight alpha; one that says "unspecified" does
@@ -173,7 +190,8 @@ static bool describe_striles(struct tiff_page *page, TIFF *tiff, int64_t max_pix
     int64_t across = DIVIDE_UP(page->width, width);
     double bytes = (double)tiff_page_row_bytes(page) * (double)(across * height);
     double allowed = MAX((double)max_pixels, ORDINARY_TILE_SIDE * ORDINARY_TILE_SIDE);
-    return bytes <= MAX_PIXEL_BYTES * allowed ||
+    int pixel_bytes = MAX_PIXEL_BYTES * DIVIDE_UP(page->bits, 16);
+    return bytes <= pixel_bytes * allowed ||
            FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_PIXEL_LIMIT,
                     "its %s would take more memory than the limit on pixels allows",
                     page->is_tiled ? "tiles" : "strips");
@@ -184,6 +202,8 @@ static bool read_range(struct tiff_page *page, const struct ifd *ifd, struct gpu
 {
     const struct ifd_entry *low = ifd_find(ifd, TIFFTAG_MINSAMPLEVALUE);
     const struct ifd_entry *high = ifd_find(ifd, TIFFTAG_MAXSAMPLEVALUE);
+    if (tiff_page_has_numbers(page))
+        return true;
     page->range.highest = (1U << page->bits) - 1;
     return (!low || ifd_read_value(ifd->file, low, &page->range.low, error)) &&
            (!high || ifd_read_value(ifd->file, high, &page->range.high, error));
@@ -209,10 +229,12 @@ bool tiff_page_describe(struct tiff_page *page, TIFF *tiff, const struct ifd *if
     int64_t height = long_field(tiff, TIFFTAG_IMAGELENGTH);
     if (!check_picture_size(width, height, options, error))
         return false;
+    int format = short_field(tiff, TIFFTAG_SAMPLEFORMAT);
     *page = (struct tiff_page){
         .width = (int)width,
         .height = (int)height,
         .bits = short_field(tiff, TIFFTAG_BITSPERSAMPLE),
+        .format = format == SAMPLEFORMAT_VOID ? SAMPLEFORMAT_UINT : format,
         .samples = short_field(tiff, TIFFTAG_SAMPLESPERPIXEL),
         .is_planar = short_field(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE,
         .block_width = 1,
@@ -223,7 +245,8 @@ bool tiff_page_describe(struct tiff_page *page, TIFF *tiff, const struct ifd *if
     const struct ifd_entry *predictor = ifd_find(ifd, TIFFTAG_PREDICTOR);
     page->predictor = predictor ? (int)MIN(predictor->number, UINT16_MAX) : PREDICTOR_NONE;
     if (!check_samples(page, tiff, error) || !describe_colours(page, tiff, error) ||
-        !read_range(page, ifd, error) || !widen_jpeg_samples(page, error) ||
+        !check_numbers(page, options->range, error) || !read_range(page, ifd, error) ||
+        !widen_jpeg_samples(page, error) ||
         !describe_striles(page, tiff, options->max_pixels, error))
         return false;
     page->listed_striles = MIN(count_values(ifd, TIFFTAG_STRIPOFFSETS, TIFFTAG_TILEOFFSETS),

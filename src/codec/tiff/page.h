@@ -13,11 +13,12 @@ enum { MAX_USED_SAMPLES = 5 }; /* CMYK and alpha */
 struct tiff_page {
     int width, height;
     enum gpufilter_layout layout;
-    int photometric;   /* as decoded: JPEG's YCbCr arrives as RGB */
-    int bits, samples; /* as decoded: JPEG's samples fill one byte or two */
-    struct stored_range range;
-    int colours; /* the samples that come first */
-    int alpha;   /* its sample, or 0 if there is none */
+    int photometric;           /* as decoded: JPEG's YCbCr arrives as RGB */
+    int bits, samples;         /* as decoded: JPEG's samples fill one byte or two */
+    int format;                /* SAMPLEFORMAT_UINT, _INT or _IEEEFP */
+    struct stored_range range; /* zeroed if tiff_page_has_numbers() */
+    int colours;               /* the samples that come first */
+    int alpha;                 /* its sample, or 0 if there is none */
     bool is_premultiplied;
     bool is_planar, is_tiled;
     int strile_width, strile_height;
@@ -54,6 +55,12 @@ static inline bool tiff_page_is_subsampled(const struct tiff_page *page)
 static inline bool tiff_page_has_levels(const struct tiff_page *page)
 {
     return page->photometric != PHOTOMETRIC_PALETTE && page->photometric != PHOTOMETRIC_YCBCR;
+}
+
+/* Whether its samples are beyond a table, and have no range that goes without saying. */
+static inline bool tiff_page_has_numbers(const struct tiff_page *page)
+{
+    return page->format != SAMPLEFORMAT_UINT || page->bits > 16;
 }
 
 /* Of one stored row of a strile. */

@@ -1,5 +1,7 @@
 #include "codec/tiff/samples.h"
 
+#include "codec/tiff/numbers.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -73,6 +75,9 @@ bool samples_start(struct sample_converter *converter, const struct tiff_page *p
 {
     converter->page = page;
     converter->map = tiff_page_has_levels(page) ? map : &converter->own_map;
+    converter->range = range;
+    if (tiff_page_has_numbers(page))
+        return true;
     if (!tiff_page_has_levels(page))
         range.kind = RANGE_FULL;
     if (!sample_map_init(converter->map, range, page->range, (1U << page->bits) - 1, error))
@@ -229,7 +234,9 @@ void samples_convert(const struct sample_converter *converter, const uint8_t *co
                      int line, uint8_t *pixels, int count)
 {
     const struct tiff_page *page = converter->page;
-    if (tiff_page_is_subsampled(page))
+    if (tiff_page_has_numbers(page))
+        numbers_convert(page, converter->range, planes, pixels, count);
+    else if (tiff_page_is_subsampled(page))
         spread_blocks(page, planes[0], line, pixels, count);
     else if (is_stored_as_pixels(page) && converter->map->is_full)
         memcpy(pixels, planes[0], (size_t)count * page->samples);

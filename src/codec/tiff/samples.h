@@ -7,13 +7,15 @@
 /* Starts zeroed, and needs freeing even after a failure. */
 struct sample_converter {
     const struct tiff_page *page;
+    struct sample_range range; /* all that a page of numbers needs */
     struct sample_map *map;
     struct sample_map own_map; /* for a page without levels */
     struct buffer tables; /* what each value becomes in each colour channel, unless the map says */
     struct buffer ycbcr;  /* libtiff's tables */
 };
 
-/* Makes and uses `map` if the page has levels. That and the page outlive the converter. */
+/* Makes and uses `map` if the page has levels, but no numbers. That and the page outlive the
+ * converter, which may be started again with another range. */
 bool samples_start(struct sample_converter *converter, const struct tiff_page *page, TIFF *tiff,
                    struct sample_range range, struct sample_map *map,
                    struct gpufilter_error *error);

@@ -319,6 +319,17 @@ static void undo_predictor(uint8_t *row, size_t size, int bits, int step)
             row[x] += row[x - step];
 }
 
+static void reverse_bytes(uint8_t *samples, size_t size, int width)
+{
+    for (uint8_t *end = samples + size; samples < end; samples += width) {
+        for (int i = 0; i < width / 2; i++) {
+            uint8_t first = samples[i];
+            samples[i] = samples[width - 1 - i];
+            samples[width - 1 - i] = first;
+        }
+    }
+}
+
 static bool decode_directly(struct strile_reader *reader, const struct part *part,
                             struct gpufilter_error *error)
 {
@@ -339,6 +350,8 @@ static bool decode_directly(struct strile_reader *reader, const struct part *par
     reader->has_long_run |= part->is_last && plane->unpacker.run > 0;
     if (page->bits == 16 && libtiff.TIFFIsByteSwapped(tiff))
         libtiff.TIFFSwabArrayOfShort((uint16_t *)part->data, (tmsize_t)part->size / 2);
+    else if (page->bits > 16 && page->bits % 8 == 0 && libtiff.TIFFIsByteSwapped(tiff))
+        reverse_bytes(part->data, part->size, page->bits / 8);
     if (is_deflated(page) && page->predictor == PREDICTOR_HORIZONTAL)
         for (size_t at = 0; at < part->size; at += reader->row_bytes)
             undo_predictor(part->data + at, reader->row_bytes, page->bits,
@@ -410,6 +423,11 @@ bool striles_next_slab(struct strile_reader *reader, struct gpufilter_error *err
                 return explain_failure(reader, part.strile, error);
         }
     return true;
+}
+
+void striles_rewind(struct strile_reader *reader)
+{
+    reader->top = reader->rows = 0;
 }
 
 const uint8_t *striles_row(const struct strile_reader *reader, int plane, int column, int row)

@@ -45,8 +45,11 @@ bool striles_start(struct strile_reader *reader, const struct tiff_page *page,
 
 bool striles_next_slab(struct strile_reader *reader, struct gpufilter_error *error);
 
+/* After the last slab: the next is the first again. */
+void striles_rewind(struct strile_reader *reader);
+
 /* The stored row that holds a row of the slab, in one of the striles across. Two more bytes may be
- * read behind it. 16-bit samples are in the host's order. */
+ * read behind it. Samples of whole bytes are in the host's order. */
 const uint8_t *striles_row(const struct strile_reader *reader, int plane, int column, int row);
 
 /* After the last slab: warns of the flaws that were forgiven. What was made up is a loss. */

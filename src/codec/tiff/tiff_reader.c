@@ -1,8 +1,10 @@
 /* Surveys a TIFF's chain of directories for its pages, and reads each with a handle of its own. */
+#include "codec/tiff/numbers.h"
 #include "codec/tiff/samples.h"
 #include "codec/tiff/striles.h"
 #include "codec/tiff/tags.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Pages may each have a pyramid of reduced copies, but no more than this in all. */
@@ -162,25 +164,51 @@ static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter
     return *found || look_for_another_file((struct tiff_file *)file, error);
 }
 
+/* Converts the next row into `pixels`, or if that is NULL, widens `extent` to its samples. */
+static bool take_row(struct tiff_reader *reader, uint8_t *pixels, struct sample_range *extent,
+                     struct gpufilter_error *error)
+{
+    const struct tiff_page *page = &reader->page;
+    struct strile_reader *striles = &reader->striles;
+    if (reader->next_row == striles->top + striles->rows && !striles_next_slab(striles, error))
+        return false;
+    int row = reader->next_row++ - striles->top;
+    for (int column = 0; column < striles->across; column++) {
+        const uint8_t *planes[MAX_USED_SAMPLES];
+        for (int plane = 0; plane < striles->plane_count; plane++)
+            planes[plane] = striles_row(striles, plane, column, row);
+        int x = column * page->strile_width, count = MIN(page->strile_width, page->width - x);
+        if (pixels)
+            samples_convert(&reader->converter, planes, row % page->block_height,
+                            pixels + x * layout_channels(page->layout), count);
+        else
+            numbers_measure(page, planes, count, extent);
+    }
+    return true;
+}
+
+/* Decodes the page once more than it otherwise would, and so need not hold it. */
+static bool find_range(struct tiff_reader *reader, struct gpufilter_error *error)
+{
+    struct sample_range extent = {.low = INFINITY, .high = -INFINITY};
+    while (reader->next_row < reader->page.height)
+        if (!take_row(reader, NULL, &extent, error))
+            return false;
+    reader->next_row = 0;
+    striles_rewind(&reader->striles);
+    return samples_start(&reader->converter, &reader->page, reader->striles.planes->handle.tiff,
+                         range_between(extent.low, extent.high), &reader->base.map, error);
+}
+
 static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
 {
     struct tiff_reader *reader = (struct tiff_reader *)base;
-    const struct tiff_page *page = &reader->page;
-    struct strile_reader *striles = &reader->striles;
-    for (int y = 0; y < rows->height; y++, reader->next_row++) {
-        if (reader->next_row == striles->top + striles->rows && !striles_next_slab(striles, error))
+    if (base->finds_range && reader->converter.range.kind == RANGE_AUTO &&
+        !find_range(reader, error))
+        return false;
+    for (int y = 0; y < rows->height; y++)
+        if (!take_row(reader, image_row(rows, y), NULL, error))
             return false;
-        int row = reader->next_row - striles->top;
-        for (int column = 0; column < striles->across; column++) {
-            const uint8_t *planes[MAX_USED_SAMPLES];
-            for (int plane = 0; plane < striles->plane_count; plane++)
-                planes[plane] = striles_row(striles, plane, column, row);
-            int x = column * page->strile_width;
-            samples_convert(&reader->converter, planes, row % page->block_height,
-                            image_row(rows, y) + x * image_pixel_bytes(rows),
-                            MIN(page->strile_width, page->width - x));
-        }
-    }
     return true;
 }
 
@@ -258,7 +286,8 @@ static bool start_samples(struct tiff_reader *reader, TIFF *tiff,
     if (!samples_start(&reader->converter, &reader->page, tiff, options->range, &reader->base.map,
                        error))
         return false;
-    picture->is_ranged = !reader->converter.map->is_full;
+    reader->base.finds_range = tiff_page_has_levels(&reader->page);
+    picture->is_ranged = !reader->converter.map->is_full || options->range.kind == RANGE_AUTO;
     if (picture->is_ranged && options->range.kind == RANGE_STATED && reader->page.bits <= 8)
         add_loss(&picture->loss, "the samples are stretched from the range that the TIFF states",
                  &options->warnings);
