@@ -53,9 +53,10 @@ static inline bool task_is_aligned(const struct task *task)
 extern const struct implementation convolve_looped, convolve_unrolled, convolve_fused,
     convolve_tensor;
 extern const struct implementation colour_cuda, light_cuda, copy_cuda, turn_cuda;
+extern const struct implementation pad_cuda, overlay_cuda, table_cuda, statistic_cuda;
 extern const struct implementation resize_rows_cuda, resize_columns_cuda;
 extern const struct implementation box_cuda, coarse_cuda;
-extern const struct implementation median_cuda, extreme_cuda, threshold_cuda, bilateral_cuda;
+extern const struct implementation median_cuda, extreme_cuda, hat_cuda, bilateral_cuda;
 extern const struct implementation pixelate_cuda, fill_cuda;
 
 static inline struct host_table srgb_host_table(void)

@@ -16,6 +16,9 @@ libengine_la_SOURCES += \
 	kernels/bilateral/bilateral.cu kernels/blur/box.cu kernels/blur/coarse.cu \
 	kernels/blur/samples.cuh kernels/rank/extreme.cu kernels/rank/median.cu \
 	kernels/rank/pairs.cuh kernels/rank/small.cu kernels/redact/redact.cu kernels/window.cuh
+libengine_la_SOURCES += \
+	kernels/geometry/frame.cu kernels/rank/hat.cu kernels/tone/statistic.cu \
+	kernels/tone/table.cu kernels/tone/table.cuh
 libfiles_la_SOURCES += kernels/jpeg/jpeg.cu kernels/png/png.cu kernels/scans/scans.cu
 else
 libengine_la_SOURCES += kernels/absent.c

@@ -7,11 +7,13 @@
 #include "ops/colour/light.h"
 #include "ops/convolve/convolve.h"
 #include "ops/geometry/copy.h"
+#include "ops/geometry/pad.h"
 #include "ops/geometry/turn.h"
+#include "ops/overlay/overlay.h"
 #include "ops/rank/rank.h"
 #include "ops/redact/redact.h"
 #include "ops/resize/resize.h"
-#include "ops/threshold/threshold.h"
+#include "ops/tone/tone.h"
 
 static const struct {
     const struct operation *operation;
@@ -32,7 +34,12 @@ static const struct {
     {&coarse_operation, VARIANT_CUDA, &coarse_cuda},
     {&median_operation, VARIANT_CUDA, &median_cuda},
     {&extreme_operation, VARIANT_CUDA, &extreme_cuda},
-    {&threshold_operation, VARIANT_CUDA, &threshold_cuda},
+    {&hat_operation, VARIANT_CUDA, &hat_cuda},
+    {&table_operation, VARIANT_CUDA, &table_cuda},
+    {&channel_statistic_operation, VARIANT_CUDA, &statistic_cuda},
+    {&luma_statistic_operation, VARIANT_CUDA, &statistic_cuda},
+    {&pad_operation, VARIANT_CUDA, &pad_cuda},
+    {&overlay_operation, VARIANT_CUDA, &overlay_cuda},
     {&bilateral_operation, VARIANT_CUDA, &bilateral_cuda},
     {&pixelate_operation, VARIANT_CUDA, &pixelate_cuda},
     {&fill_operation, VARIANT_CUDA, &fill_cuda},

@@ -65,7 +65,8 @@ enum gpufilter_cause gpufilter_error_cause(const struct gpufilter_error *error);
 int gpufilter_error_errno(const struct gpufilter_error *error);
 
 /* The channels of a pixel: one byte each, interleaved. Alpha is not premultiplied. Only the option
- * "gray" tells red from blue, so without it BGR and BGRA pass as RGB and RGBA. */
+ * "gray" and steps that use luma or bring a colour tell red from blue, so without those BGR and
+ * BGRA pass as RGB and RGBA. */
 enum gpufilter_layout {
     GPUFILTER_GRAY = 0,
     GPUFILTER_GRAY_ALPHA = 1,
@@ -126,11 +127,13 @@ struct gpufilter_filter *gpufilter_filter_new(const char *kernel, struct gpufilt
  *   "region"          adds a region, which any earlier "grow" enlarges
  *   "border", "alpha" replace the former mode, for all steps
  *   "linear", "gray"  are flags
- *   "allow-files"     is a flag that lets later steps name a kernel file, which is read at once.
- *                     Without it no step's text opens a file, so it may come from a stranger
+ *   "allow-files"     is a flag that lets later steps name a kernel file or an overlay, which is
+ *                     read at once. Without it no step's text opens a file, so it may come from a
+ *                     stranger
+ *   "background"      is the colour of "pad" and "flatten", and also concerns jobs
  *
  * These concern only jobs: "format", "quality", "compression", "subsample", "page", "range", "raw",
- * "max-pixels", "background", "metadata" and "codec", and the flags "lossless", "bilevel",
+ * "max-pixels", "metadata" and "codec", and the flags "lossless", "bilevel",
  * "progressive", "optimize", "strip", "force", "no-clobber", "preserve-date" and "keep-alpha". */
 enum gpufilter_status gpufilter_filter_add_option(struct gpufilter_filter *filter, const char *name,
                                                   const char *value, struct gpufilter_error *error);
@@ -198,14 +201,14 @@ void gpufilter_context_free(struct gpufilter_context *context);
 /* Filtering
  *
  * The destination is as gpufilter_filter_result() says: like the source, unless a step changes the
- * size, or the option "gray" makes it GPUFILTER_GRAY, or GPUFILTER_GRAY_ALPHA for a source with
- * alpha. The two may not share a byte, though their rows may interleave: filtering in place is
- * GPUFILTER_INVALID. An image that a region or a crop misses wholly is GPUFILTER_FAILED, as is CMYK
- * under "linear" without "gray". */
+ * size or adds or flattens alpha, or the option "gray" makes it GPUFILTER_GRAY, or
+ * GPUFILTER_GRAY_ALPHA for a source with alpha. The two may not share a byte, though their rows may
+ * interleave: filtering in place is GPUFILTER_INVALID. An image that a region or a crop misses
+ * wholly is GPUFILTER_FAILED, as is CMYK under "linear" or in a step on tones, without "gray". */
 
 /* Filters an image in host memory, on any device, and returns when it is done. It uses the calling
  * thread alone, unless the context was given more. The image goes through in bands, so scratch
- * memory follows its width and the filter's reach. */
+ * memory follows its width and the filter's reach, unless a step takes a statistic. */
 enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,
                                       const struct gpufilter_filter *filter,
                                       const struct gpufilter_image *source,
@@ -221,7 +224,8 @@ enum gpufilter_status gpufilter_apply(struct gpufilter_context *context,
  *
  * All such calls on a context share its scratch memory, so it serves one stream at a time: before
  * changing streams, make the new one wait for the old. The call waits for the device only where
- * that memory must grow or take the weights of a new resize, which gpufilter_prepare() rules out.
+ * that memory must grow, or take a new overlay or the weights of a new resize, which
+ * gpufilter_prepare() rules out.
  *
  * A call may be captured in a CUDA graph. Unless the context has been prepared, the call then takes
  * scratch memory of its own, which lasts as long as the graph does, with or without the context. */
@@ -290,8 +294,8 @@ enum gpufilter_status gpufilter_apply_each_on_device(struct gpufilter_context *c
  *
  * To an array goes the file's first picture, or that of "page". It is turned upright, by its EXIF
  * or else its XMP, and made RGB, or grey under "gray", and then goes through the steps. Alpha is
- * dropped before them; with "background" it is flattened after them; and with "keep-alpha" it
- * stays, or is added. */
+ * dropped before them, unless one is "flatten"; with "background" it is flattened after them; and
+ * with "keep-alpha" it stays, or is added. */
 
 enum gpufilter_place {
     GPUFILTER_NOWHERE = 0, /* for an output: only the header is read, to describe an array */

@@ -1,10 +1,9 @@
-/* Changes to each pixel by itself: its channels, linear light, and a threshold. */
+/* Changes to each pixel by itself: its channels, and linear light. */
 #include "kernels/device.cuh"
 
 C_LINKAGE_BEGIN
 #include "ops/colour/colour.h"
 #include "ops/colour/light.h"
-#include "ops/threshold/threshold.h"
 C_LINKAGE_END
 
 namespace
@@ -65,43 +64,15 @@ __global__ void __launch_bounds__(ACROSS *DOWN) light_kernel(const __grid_consta
                       image_row(&task.source, y), i);
 }
 
-constexpr int THRESHOLD_BYTES = 16; /* for a thread */
-
-struct ThresholdJob {
-    threshold_plan plan;
-    TaskGroup<ImagePair> tasks;
-};
-
-__global__ void __launch_bounds__(ACROSS *DOWN)
-    threshold_kernel(const __grid_constant__ ThresholdJob job)
-{
-    int2 block;
-    ImagePair task = job.tasks.find_item(block);
-    int x = (block.x * ACROSS + threadIdx.x) * THRESHOLD_BYTES, y = block.y * DOWN + threadIdx.y;
-    int room = image_row_bytes(&task.source) - x;
-    if (room <= 0 || y >= task.source.height)
-        return;
-    Bytes<THRESHOLD_BYTES> from = from.load_anywhere(image_row(&task.source, y) + x, room), to;
-#pragma unroll
-    for (int i = 0; i < to.WORDS; i++)
-        to.words[i] = __vcmpgtu4(from.words[i], job.plan.level * 0x01010101U);
-    if (job.plan.copies_alpha)
-        to = with_alpha_of(layout_channels(task.source.layout), to, from);
-    to.store_anywhere(image_row(&task.destination, y) + x, room);
-}
-
-/* A thread has `thread_bytes` of the source, or if that is 0, PIXELS. */
 template <typename Job>
 bool launch_over_pixels(const void *kernel, Job &job, queue *queue, const task *tasks, int count,
-                        gpufilter_error *error, int thread_bytes = 0)
+                        gpufilter_error *error)
 {
     job.tasks.batch = batch_of(*tasks);
     for (int i = 0; i < count; i++) {
         const image &source = tasks[i].source.image;
-        int threads = thread_bytes ? DIVIDE_UP(image_row_bytes(&source), thread_bytes)
-                                   : DIVIDE_UP(source.width, PIXELS);
-        job.tasks.add({source, tasks[i].destination.image}, DIVIDE_UP(threads, ACROSS),
-                      DIVIDE_UP(source.height, DOWN));
+        job.tasks.add({source, tasks[i].destination.image},
+                      DIVIDE_UP(source.width, ACROSS * PIXELS), DIVIDE_UP(source.height, DOWN));
     }
     return launch_check(
         launch(kernel, job.tasks.grid(), dim3(ACROSS, DOWN), cuda_queue_of(queue)->launch, job),
@@ -127,13 +98,6 @@ bool run_light(queue *queue, const task *tasks, int count, gpufilter_error *erro
            launch_over_pixels((const void *)light_kernel, job, queue, tasks, count, error);
 }
 
-bool run_threshold(queue *queue, const task *tasks, int count, gpufilter_error *error)
-{
-    ThresholdJob job = {*threshold_plan_of(tasks->node), {}};
-    return launch_over_pixels((const void *)threshold_kernel, job, queue, tasks, count, error,
-                              THRESHOLD_BYTES);
-}
-
 /* The traffic of a few bytes. */
 double cost(const node *)
 {
@@ -144,4 +108,3 @@ double cost(const node *)
 
 const implementation colour_cuda = {cost, nullptr, run_colour, nullptr, at_any_alignment};
 const implementation light_cuda = {cost, nullptr, run_light, nullptr, at_any_alignment};
-const implementation threshold_cuda = {cost, nullptr, run_threshold, nullptr, at_any_alignment};

@@ -14,7 +14,7 @@ from ._filters import Filter, Plan, Steps, filter_for, filters_for
 from ._handles import Context, context_for, device_named
 from ._kinds import KINDS, View, arrays_in, place_of, writable_view
 from ._library import ARRAY, apply_arrays, apply_arrays_on_device, apply_each, apply_each_on_device
-from ._options import Filtering, Regions
+from ._options import Colour, Filtering, Regions, option_texts
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -64,6 +64,7 @@ def apply(
     linear: bool = False,
     gray: bool = False,
     region: Regions = None,
+    background: Colour = None,
     allow_files: bool = False,
     variant: str | None = None,
     device: object = None,
@@ -82,7 +83,8 @@ def apply(
     threads: the most to use; by default, one for each CPU that affinity and cgroups allow.
     The other keywords are the options of gpufilter(1). `region` may be a list.
     """
-    settings = border, alpha, linear, gray, region, allow_files, ()
+    more = () if background is None else option_texts(background=background)
+    settings = border, alpha, linear, gray, region, allow_files, more
     filter = filter_for(steps, settings)
     if axes is not None and type(axes) is not str:
         checked_axes(axes)

@@ -82,6 +82,8 @@ class Filter:
             # An image that a crop or a region misses is a wrong argument too.
             raise error.exception() if error.cause == Cause.NO_MEMORY else ValueError(str(error))
         width, height, layout = IMAGE.unpack(result.raw)[2:]
+        if layout > 0 and "C" not in axes:
+            raise ValueError(f"the steps add alpha, for which the axes {axes} have no C")
         sides.update(W=width, H=height, C=layout + 1)
         packing = packing_of(sides, axes, memory_order(shape, strides, axes))
         return Plan(axes, geometry_of(shape, strides, axes), packing)

@@ -8,7 +8,7 @@ from ._library import c_text
 
 Regions = str | Sequence[str] | None
 Colour = str | tuple[int, int, int] | None
-Range = str | tuple[int, int] | None
+Range = str | tuple[float, float] | None
 OptionTexts = tuple[tuple[str, bytes | None], ...]  # a flag has None
 
 
@@ -18,6 +18,7 @@ class Filtering(TypedDict, total=False):
     linear: bool
     gray: bool
     region: Regions
+    background: Colour
     allow_files: bool
 
 
@@ -30,7 +31,6 @@ class Encoding(Filtering, total=False):
     bilevel: bool
     progressive: bool
     optimize: bool
-    background: Colour
     max_pixels: int | None
     codec: str | None
     no_clobber: bool
@@ -48,7 +48,7 @@ class Converting(Encoding, total=False):
 
 
 def option_texts(**options: Any) -> OptionTexts:
-    """Takes the keywords of Converting that are not those of Filtering."""
+    """Takes the keywords of Converting that Settings has no place of its own for."""
     texts: OptionTexts = ()
     for keyword, value in options.items():
         if value is None:

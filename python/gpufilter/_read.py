@@ -29,7 +29,6 @@ _CHANNELS = {"L": 1, "LA": 2, "RGB": 3, "RGBA": 4}
 
 class ReadOptions(Options, total=False):
     mode: str | None
-    background: Colour
     page: int | None
     range: Range
     max_pixels: int | None

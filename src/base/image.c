@@ -91,6 +91,15 @@ bool orientation_is_upright(struct orientation orientation)
     return !orientation.transposed && !orientation.mirror_x && !orientation.mirror_y;
 }
 
+struct orientation orientation_then(struct orientation first, struct orientation then)
+{
+    return (struct orientation){
+        first.transposed != then.transposed,
+        first.mirror_x != (first.transposed ? then.mirror_y : then.mirror_x),
+        first.mirror_y != (first.transposed ? then.mirror_x : then.mirror_y),
+    };
+}
+
 struct shape shape_upright(struct shape shape)
 {
     bool swaps = shape.orientation.transposed;

@@ -97,6 +97,9 @@ bool rectangle_equals(struct rectangle a, struct rectangle b);
 
 bool orientation_is_upright(struct orientation orientation);
 
+/* Of a picture that is turned upright by `first`, and whose result is then turned by `then`. */
+struct orientation orientation_then(struct orientation first, struct orientation then);
+
 /* The shape of the picture as it is displayed. */
 struct shape shape_upright(struct shape shape);
 

@@ -1,5 +1,7 @@
 #include "batch/carry.h"
 
+#include "ops/geometry/pad.h"
+#include "ops/geometry/turn.h"
 #include "ops/traits.h"
 
 static void keep_part(struct reframed_axis *axis, int start, int length, int whole)
@@ -8,25 +10,54 @@ static void keep_part(struct reframed_axis *axis, int start, int length, int who
     axis->kept *= (double)length / whole;
 }
 
+static void turn_axes(struct reframing *reframing, struct orientation turn)
+{
+    struct reframed_axis x = reframing->x, y = reframing->y;
+    x.start = turn.mirror_x ? 1 - x.start - x.kept : x.start;
+    y.start = turn.mirror_y ? 1 - y.start - y.kept : y.start;
+    reframing->x = turn.transposed ? y : x;
+    reframing->y = turn.transposed ? x : y;
+}
+
+static void follow_node(struct reframing *reframing, const struct node *node)
+{
+    struct rectangle part = {0, 0, node->output.width, node->output.height};
+    if (node->operation == &turn_operation) {
+        turn_axes(reframing, node->input.orientation);
+        return;
+    }
+    if (node->operation == &pad_operation) {
+        const struct pad_plan *plan = node->plan;
+        part.x = -plan->left;
+        part.y = -plan->top;
+        reframing->is_rearranged = true;
+    } else if (node->operation->only_selects) {
+        part = node_needs(node, &part);
+    } else {
+        return;
+    }
+    keep_part(&reframing->x, part.x, part.width, node->input.width);
+    keep_part(&reframing->y, part.y, part.height, node->input.height);
+}
+
 static struct reframing find_reframing(const struct target *target)
 {
     const struct chain *chain = &target->chain;
-    struct shape source = shape_upright(chain->input);
-    struct reframing reframing = {.turn = chain->input.orientation,
+    struct orientation turn = chain->turn, stated = chain->input.orientation;
+    bool is_crossed = turn.transposed != stated.transposed;
+    struct reframing reframing = {.turn = turn,
                                   .is_upright = target->knows_orientation,
-                                  .x = {source.width, chain->output.width, .kept = 1},
-                                  .y = {source.height, chain->output.height, .kept = 1}};
-    if (chain->pixel_aspect != target->input_aspect)
+                                  .is_rearranged = is_crossed || turn.mirror_x != stated.mirror_x ||
+                                                   turn.mirror_y != stated.mirror_y,
+                                  .x = {chain->input.width, .kept = 1},
+                                  .y = {chain->input.height, .kept = 1}};
+    double aspect = target->input_aspect;
+    if (chain->pixel_aspect != (is_crossed && aspect > 0 ? 1 / aspect : aspect))
         reframing.pixel_aspect = chain->pixel_aspect;
-    for (int i = 0; i < chain->node_count; i++) {
-        const struct node *node = &chain->nodes[i];
-        if (!node->operation->only_selects)
-            continue;
-        struct rectangle all = {0, 0, node->output.width, node->output.height};
-        struct rectangle part = node_needs(node, &all);
-        keep_part(&reframing.x, part.x, part.width, node->input.width);
-        keep_part(&reframing.y, part.y, part.height, node->input.height);
-    }
+    for (int i = 0; i < chain->node_count; i++)
+        follow_node(&reframing, &chain->nodes[i]);
+    reframing.x.size = chain->output.width;
+    reframing.y.size = chain->output.height;
     return reframing;
 }
 

@@ -37,6 +37,10 @@ static void plan_stages(struct frame *frame, int split)
     bool on_gpu = frame->route.wants_gpu;
     int early_lines = 0, final_lines = band_lines_for(&final, frame->workload, on_gpu);
     const struct job *job = frame->job->job;
+    /* Each band would gather the whole of a scattered array. */
+    if (!split && job->input.pixels && job->input.pixels->arrangement.is_scattered &&
+        chain_last_statistic(chain) >= 0)
+        final_lines = chain_lines(chain);
     int strip_rows = frame->writer ? writer_strip_rows(frame->writer) : 1;
     bool holds_output = should_hold_output(&final, strip_rows);
     frame->whole.image = shape_rows(chain->output, holds_output ? chain->output.height : 0);
@@ -110,6 +114,14 @@ static int split_for_memos(const struct frame *frame)
 
 static void choose_stages(struct frame *frame)
 {
+    /* A statistic must come first in its stage, whose bands then share the picture and its table.
+     */
+    int statistic = chain_last_statistic(&frame->target.chain);
+    if (statistic >= 0) {
+        bool splits = statistic > 0 && !frame->route.wants_gpu && can_split(frame, statistic);
+        plan_stages(frame, splits ? statistic : 0);
+        return;
+    }
     int split = frame->target.chain.changes_size ? split_for_shrinking(frame) : 0;
     plan_stages(frame, split ? split : split_for_memos(frame));
 }
@@ -142,6 +154,16 @@ static bool plan_kept_coefficients(struct frame *frame, struct gpufilter_error *
     return true;
 }
 
+/* Beside the bands that the scheduler counts. A statistic may put whole pictures between nodes. */
+static size_t stage_held_bytes(const struct frame *frame, const struct stage *stage)
+{
+    size_t bytes = image_bytes(shape_rows(stage->chain.input, stage->kept_rows));
+    if (chain_is_one_band(&stage->chain, frame->route.wants_gpu))
+        bytes += chain_scratch_bytes(&stage->chain, &host_device) +
+                 (stage == &frame->stages[STAGE_EARLY] ? stage->band_bytes : 0);
+    return bytes;
+}
+
 static bool plan_bands(struct frame *frame, struct gpufilter_error *error)
 {
     const struct chain *chain = &frame->target.chain;
@@ -157,7 +179,7 @@ static bool plan_bands(struct frame *frame, struct gpufilter_error *error)
         frame->own_bytes += writer_held_bytes(frame->writer) + image_bytes(frame->whole.image);
     for (const struct stage *stage = frame->stages + frame->first_stage;
          stage < frame->stages + STAGES; stage++)
-        frame->own_bytes += image_bytes(shape_rows(stage->chain.input, stage->kept_rows));
+        frame->own_bytes += stage_held_bytes(frame, stage);
     return true;
 }
 

@@ -4,8 +4,8 @@
  *
  * A result of strong shrinking needs a great many of the input's rows. Such a chain is split where
  * those have become narrow: the *early* stage's bands are read and filtered, and their results are
- * gathered in order for the *final* stage. A chain is also split before a wide blur. Other frames
- * have the final stage alone.
+ * gathered in order for the *final* stage. A chain is also split before a wide blur or a
+ * statistic. Other frames have the final stage alone.
  *
  * Where the target keeps its input's coefficients, bands carry those too, and have pixels only
  * around the regions. */

@@ -158,7 +158,8 @@ static const struct option_entry {
     {"page", set_page, .expected = "a whole number from 1 up"},
     {"max-pixels", set_max_pixels, .expected = "a whole number from 1 up"},
     {"range", set_range, .expected = "auto, full, or LOW,HIGH with LOW below HIGH, such as 0,4095"},
-    {"background", set_background, .expected = "a colour as #RRGGBB, such as '#000000'"},
+    {"background", set_background,
+     .expected = "a colour as " COLOUR_SPELLINGS ", such as '#000000'"},
     {"raw", set_raw,
      .expected = "WxH:gray, WxH:rgb or WxH:rgba, such as 1920x1080:rgb, within the limit of "
                  "1000000 pixels on a side"},
@@ -207,6 +208,12 @@ bool job_options_set(struct job_options *options, const char *name, const char *
         changed.metadata = CARRY_NONE;
     *options = changed;
     return true;
+}
+
+void job_options_share(const struct job_options *options, struct filter *filter)
+{
+    filter->has_background = options->has_background;
+    memcpy(filter->background, options->background, sizeof filter->background);
 }
 
 enum metadata_choice job_options_metadata(const struct job_options *options,

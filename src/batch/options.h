@@ -38,6 +38,9 @@ bool job_option_exists(const char *name, bool *takes_value);
 bool job_options_set(struct job_options *options, const char *name, const char *value,
                      struct gpufilter_error *error);
 
+/* Gives a filter those that its steps use too. */
+void job_options_share(const struct job_options *options, struct filter *filter);
+
 /* Never CARRY_DEFAULT. */
 enum metadata_choice job_options_metadata(const struct job_options *options,
                                           const struct filter *filter);

@@ -1,22 +1,15 @@
 #include "batch/recipe.h"
 
-#include <string.h>
+#include "base/hash.h"
 
-/* SplitMix64's steps, through which every bit reaches all. */
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) + 0x9e3779b97f4a7c15;
-    hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
-    hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;
-    return hash ^ hash >> 31;
-}
+#include <string.h>
 
 static uint64_t mix_numbers(uint64_t hash, const double *numbers, int count)
 {
     for (int i = 0; numbers && i < count; i++) {
         uint64_t bits;
         memcpy(&bits, &numbers[i], sizeof bits);
-        hash = mix(hash, bits);
+        hash = hash_mix(hash, bits);
     }
     return hash;
 }
@@ -45,7 +38,7 @@ static uint64_t mix_convolution(uint64_t hash, const struct convolution *convolu
 
 static uint64_t mix_step(uint64_t hash, const struct step *step)
 {
-    hash = mix(hash, step->kind);
+    hash = hash_mix(hash, step->kind);
     switch (step->kind) {
     case STEP_CONVOLVE:
         return mix_convolution(hash, &step->convolution);
@@ -53,11 +46,26 @@ static uint64_t mix_step(uint64_t hash, const struct step *step)
         return MIX(hash, step->resizing.sizing, step->resizing.width, step->resizing.height,
                    step->resizing.percent, step->resizing.method);
     case STEP_CROP:
-        return mix_rectangle(mix(hash, step->cropping.centred), step->cropping.area);
+        return mix_rectangle(hash_mix(hash, step->cropping.centred), step->cropping.area);
     case STEP_RANK:
         return MIX(hash, step->ranking.kind, step->ranking.width, step->ranking.height);
-    case STEP_THRESHOLD:
-        return MIX(hash, step->level);
+    case STEP_TONE:
+        for (int level = 0; level < LEVELS; level++)
+            hash = hash_mix(hash, step->toning.levels[level]);
+        return hash_mix(hash, step->toning.takes_any_channel);
+    case STEP_STATISTIC:
+        return MIX(hash, step->statistic.kind, step->statistic.cut, step->statistic.clip,
+                   step->statistic.tiles);
+    case STEP_TURN:
+        return MIX(hash, step->turn.transposed, step->turn.mirror_x, step->turn.mirror_y);
+    case STEP_PAD:
+        return MIX(hash, step->padding.width, step->padding.height, step->padding.fill,
+                   step->padding.colour[0], step->padding.colour[1], step->padding.colour[2]);
+    case STEP_FLATTEN:
+        return hash;
+    case STEP_OVERLAY:
+        return MIX(hash_mix(hash, step->overlaying.picture.key), step->overlaying.across,
+                   step->overlaying.down, step->overlaying.margin);
     case STEP_ADAPTIVE:
         return MIX(hash, step->adaptive.side, step->adaptive.offset);
     case STEP_BILATERAL:

@@ -14,7 +14,10 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
     *needs = (struct format_needs){.upright = !format_holds_orientation(format),
                                    .background = {background[0], background[1], background[2]},
                                    .max_pixels = options->read.max_pixels};
-    enum gpufilter_layout filtered = filter_layout(job->filter, input);
+    needs->may_add_colour =
+        format_holds_colour(format) && !job->filter->gray && !options->write.is_bilevel;
+    enum gpufilter_layout given = filter_layout(job->filter, input);
+    enum gpufilter_layout filtered = steps_layout(job->filter, given, needs->may_add_colour);
     if (!format_layout(format, filtered, &needs->layout, error))
         return false;
     if (options->write.is_bilevel && layout_channels(filtered) > 2)
@@ -26,7 +29,7 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
         needs->layout = GPUFILTER_GRAY;
     else if (coloured && flattens_gray && format_holds_colour(format) && !job->filter->gray)
         needs->layout = GPUFILTER_RGB;
-    needs->light = filtered == GPUFILTER_CMYK && needs->layout != filtered;
+    needs->light = given == GPUFILTER_CMYK && needs->layout != given;
     needs->changes_layout = filtered != GPUFILTER_CMYK && needs->layout != filtered;
     return true;
 }
@@ -113,20 +116,20 @@ static bool plan_file(struct target *target, struct job_state *job, const struct
 }
 
 /* An array is upright, and grey or RGB. Alpha is dropped before the steps, unless it is kept, or
- * flattened after them. */
+ * flattened by them or after them. */
 static bool plan_array(struct target *target, struct job_state *job, struct shape shape,
                        struct format_needs *needs, struct gpufilter_error *error)
 {
     const struct job_options *options = job->options;
     const struct view *array = job->job->output.pixels;
     bool is_gray = job->job->filter->gray;
-    bool flattens =
-        options->has_background && !options->keeps_alpha && layout_has_alpha(shape.layout);
+    bool flattens = (options->has_background || filter_has_step(job->job->filter, STEP_FLATTEN)) &&
+                    layout_has_alpha(shape.layout);
     *needs = (struct format_needs){.light = shape.layout == GPUFILTER_CMYK && !is_gray,
                                    .upright = true,
                                    .plain = true,
                                    .plain_alpha = flattens || options->keeps_alpha,
-                                   .changes_layout = flattens,
+                                   .changes_layout = !options->keeps_alpha,
                                    .layout = is_gray ? GPUFILTER_GRAY : GPUFILTER_RGB,
                                    .max_pixels = options->read.max_pixels};
     memcpy(needs->background, options->background, sizeof needs->background);

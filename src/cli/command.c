@@ -51,9 +51,10 @@ static const struct option_row rows[] = {
     {"optimize", NULL, 0, FIELD(optimize), "give each JPEG Huffman tables of its own"},
     {"subsample", "MODE", 0, FIELD(subsample), "JPEG's chroma: 444, 422 or 420"},
     {"page", "N", 0, FIELD(page), "read only this page or frame, counting from 1"},
-    {"range", "LOW,HIGH", 0, FIELD(range), "the sample values that become 0 and 255, or full"},
-    {"background", "#RRGGBB", 0, FIELD(background),
-     "behind alpha, in a format without it (default white)"},
+    {"range", "LOW,HIGH", 0, FIELD(range), "the samples that become 0 and 255; or auto, or full"},
+    {"background", "COLOUR", 0, FIELD(background),
+     "for pad, flatten and formats without alpha: #RRGGBB,\n#RGB, gray, black or white (the "
+     "default)"},
     {"metadata", "WHICH", 0, FIELD(metadata),
      "all, rights (author and copyright) or none\n(default: all, but none where steps hide)"},
     {"strip", NULL, 0, FIELD(strip), "--metadata=none: keep only colour and orientation"},
@@ -121,10 +122,13 @@ static const char help_introduction[] =
     "  median:3        remove specks; also erode, dilate, open and close\n"
     "  bilateral:2,25  smooth with sigma 2, but keep edges of well over 25 levels\n"
     "  adaptive:51     black and white, against the mean around; also threshold:127\n"
+    "  autocontrast:1  stretch the tones; also levels:10,240, clahe and invert\n"
     "  pixelate:16     cells of 16 x 16 pixels; fill paints a region over\n"
     "  fit:1600        shrink to at most 1600 x 1600 pixels, in proportion\n"
     "  resize:800x600  exactly that size; also resize:800x, resize:x600, resize:50%\n"
     "  crop:224        a square from the centre; crop:WxH+X+Y is any rectangle\n"
+    "  pad:1000        centre on a canvas; also contain:1000, rotate:90 and flip:h\n"
+    "  overlay:a.png   lay that picture over the bottom right corner\n"
     "  @FILE           your own weights, from a text file or a spreadsheet's CSV\n";
 
 static const char help_conclusion[] =

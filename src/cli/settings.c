@@ -3,6 +3,7 @@
 #include "base/cpu_count.h"
 #include "base/team.h"
 #include "base/values.h"
+#include "batch/overlay_file.h"
 #include "syntax/syntax.h"
 
 #include <limits.h>
@@ -143,10 +144,13 @@ static bool follow_codec(const struct command *given, enum codec_choice codec,
     return true;
 }
 
-static bool read_filter(const struct command *given, struct filter *filter, double growth,
-                        const struct warnings *warnings, struct gpufilter_error *error)
+static bool read_filter(const struct command *given, struct filter *filter,
+                        const struct job_options *options, const struct warnings *warnings,
+                        struct gpufilter_error *error)
 {
+    job_options_share(options, filter);
     filter->allows_files = true;
+    filter->read_overlay = overlay_file_read;
     filter->linear = given->linear;
     filter->gray = given->gray;
     filter->needs_regions = given->boxes.count > 0;
@@ -154,7 +158,7 @@ static bool read_filter(const struct command *given, struct filter *filter, doub
         (given->alpha && !filter_set_alpha(filter, given->alpha, error)))
         return false;
     for (int i = 0; i < given->regions.count; i++)
-        if (!filter_add_region(filter, given->regions.items[i], growth, error))
+        if (!filter_add_region(filter, given->regions.items[i], options->growth, error))
             return false;
     for (int i = 0; i < given->kernels.count; i++)
         if (!filter_add_step(filter, given->kernels.items[i], warnings, error))
@@ -179,7 +183,7 @@ bool settings_init(struct settings *settings, const struct command *command,
            read_progress(command->progress, &settings->progress, error) &&
            read_device(command, &settings->engine, error) &&
            follow_codec(command, options->codec, &settings->engine, error) &&
-           read_filter(command, &settings->filter, options->growth, warnings, error);
+           read_filter(command, &settings->filter, options, warnings, error);
 }
 
 void settings_free(struct settings *settings)

@@ -91,13 +91,14 @@ void metadata_change_layout(struct metadata *metadata, enum gpufilter_layout fro
 /* One axis of the upright picture. */
 struct reframed_axis {
     int source_size, size; /* in pixels, before and after */
-    double start, kept;    /* the part that is left, in fractions of the source */
+    double start, kept; /* the part that is left, in fractions of the source; padding adds to it */
 };
 
-/* How a picture was turned upright, and then scaled and cropped. */
+/* How a picture was turned, and then scaled, cropped and padded. */
 struct reframing {
     struct orientation turn;
-    bool is_upright; /* false if no orientation was known, so that any other still holds */
+    bool is_upright;    /* false if no orientation was known, so that any other still holds */
+    bool is_rearranged; /* it was padded, or turned otherwise than upright */
     struct reframed_axis x, y;
     double pixel_aspect; /* that oblong pixels have been given; 0 if they are as they were */
 };

@@ -6,11 +6,13 @@
 #include "ops/convolve/convolve.h"
 #include "ops/convolve/kernel.h"
 #include "ops/geometry/crop.h"
+#include "ops/geometry/pad.h"
 #include "ops/geometry/turn.h"
+#include "ops/overlay/overlay.h"
 #include "ops/rank/rank.h"
 #include "ops/redact/redact.h"
 #include "ops/resize/resize.h"
-#include "ops/threshold/threshold.h"
+#include "ops/tone/tone.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,11 +25,16 @@ static bool (*const planners[])(struct node_list *list, const struct filter *fil
     [STEP_RESIZE] = plan_resize,
     [STEP_CROP] = plan_crop,
     [STEP_RANK] = plan_rank,
-    [STEP_THRESHOLD] = plan_threshold,
+    [STEP_TONE] = plan_tone,
     [STEP_ADAPTIVE] = plan_adaptive,
     [STEP_BILATERAL] = plan_bilateral,
     [STEP_PIXELATE] = plan_pixelate,
     [STEP_FILL] = plan_fill,
+    [STEP_STATISTIC] = plan_statistic,
+    [STEP_TURN] = plan_turn_step,
+    [STEP_PAD] = plan_pad,
+    [STEP_FLATTEN] = plan_step_layout,
+    [STEP_OVERLAY] = plan_overlay,
 };
 
 bool filter_check(const struct filter *filter, struct gpufilter_error *error)
@@ -42,8 +49,8 @@ bool filter_check(const struct filter *filter, struct gpufilter_error *error)
     if (!filter_has_regions(filter) || filter->step_count == 0 || regional_steps > 0)
         return true;
     return FAIL(error, GPUFILTER_INVALID,
-                "regions apply to the steps before the first that changes the size, and there are "
-                "none; to cut a part out, use crop:WxH+X+Y");
+                "regions apply to the steps before the first that changes the size, turns, pads, "
+                "flattens or overlays, and there are none; to cut a part out, use crop:WxH+X+Y");
 }
 
 enum gpufilter_layout filter_layout(const struct filter *filter, enum gpufilter_layout layout)
@@ -159,7 +166,7 @@ static bool plan_regional_steps(struct chain *chain, struct node_list *list,
     int largest = chain->size_count ? chain->sizes[chain->size_count - 1].side : 0;
     if (!plan_steps(list, filter, 0, steps, largest, error))
         return false;
-    chain->regional_end = list->count;
+    chain->regional_end = list->sealed = list->count;
     for (int i = 0; i < chain->size_count - 1; i++) {
         struct node_list own = node_list_for(list->shape, list->max_pixels);
         if (!plan_steps(&own, filter, 0, steps, chain->sizes[i].side, error)) {
@@ -183,9 +190,24 @@ static bool plan_plain_layout(struct node_list *list, bool gray, bool alpha,
     return given == plain || plan_conversion(list, conversion, plain, NULL, error);
 }
 
-/* Steps that change the size are defined on the upright picture, which a resize can turn for
- * itself. Without any, the kernels are turned instead, and the picture only if the format demands
- * it. */
+/* A step may have added alpha, or flattened it. */
+static bool plan_final_layout(struct node_list *list, const struct filter *filter,
+                              const struct format_needs *needs, struct gpufilter_error *error)
+{
+    if (needs->changes_layout)
+        return list->shape.layout == needs->layout ||
+               plan_conversion(list, CONVERT_TO_OPAQUE, needs->layout, needs->background, error);
+    return !needs->plain_alpha || plan_plain_layout(list, filter->gray, true, error);
+}
+
+static bool turns_for_itself(const struct step *step)
+{
+    return step->kind == STEP_RESIZE || step->kind == STEP_TURN;
+}
+
+/* Steps that change the size are defined on the upright picture, which some can turn for
+ * themselves. Without any, the kernels are turned instead, and the picture only if the format
+ * demands it. */
 static bool plan_nodes(struct chain *chain, struct node_list *list, const struct filter *filter,
                        const struct format_needs *needs, struct gpufilter_error *error)
 {
@@ -193,7 +215,7 @@ static bool plan_nodes(struct chain *chain, struct node_list *list, const struct
     int regional_steps = filter_regional_steps(filter);
     chain->changes_size = regional_steps < filter->step_count;
     bool turns_first = (chain->changes_size || needs->plain) &&
-                       (filter->step_count == 0 || filter->steps[0].kind != STEP_RESIZE);
+                       (filter->step_count == 0 || !turns_for_itself(filter->steps));
     if ((layout != given && !plan_conversion(list, CONVERT_TO_GRAY, layout, NULL, error)) ||
         (layout == GPUFILTER_CMYK && (needs->light || needs->plain) &&
          !plan_conversion(list, CONVERT_INK, GPUFILTER_RGB, NULL, error)) ||
@@ -203,8 +225,7 @@ static bool plan_nodes(struct chain *chain, struct node_list *list, const struct
         !plan_regional_steps(chain, list, filter, error))
         return false;
     return plan_steps(list, filter, regional_steps, filter->step_count, 0, error) &&
-           (!needs->changes_layout ||
-            plan_conversion(list, CONVERT_TO_OPAQUE, needs->layout, needs->background, error)) &&
+           plan_final_layout(list, filter, needs, error) &&
            (!needs->upright || plan_turn(list, error));
 }
 
@@ -218,9 +239,18 @@ static bool reaches_across_rows(const struct chain *chain)
         if ((node->operation->is_shift_invariant || node->operation->reads_border) &&
             (is_transposed ? needed.width : needed.height) > 1)
             return true;
-        is_transposed |= node->input.orientation.transposed != node->output.orientation.transposed;
+        is_transposed ^= node->input.orientation.transposed != node->output.orientation.transposed;
     }
     return false;
+}
+
+static struct orientation total_turn(const struct chain *chain)
+{
+    struct orientation turn = {0};
+    for (int i = 0; i < chain->node_count; i++)
+        if (chain->nodes[i].operation == &turn_operation)
+            turn = orientation_then(turn, chain->nodes[i].input.orientation);
+    return turn;
 }
 
 bool chain_init(struct chain *chain, const struct filter *filter, struct shape input,
@@ -229,6 +259,7 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
     *chain = (struct chain){.input = input};
     struct node_list list = node_list_for(input, needs->max_pixels ? needs->max_pixels : INT64_MAX);
     list.pixel_aspect = needs->pixel_aspect;
+    list.may_add_colour = needs->may_add_colour;
     bool planned = filter_check(filter, error) && plan_nodes(chain, &list, filter, needs, error);
     chain->nodes = list.nodes;
     chain->node_count = list.count;
@@ -238,8 +269,7 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
     }
     chain->output = list.shape;
     chain->pixel_aspect = list.pixel_aspect;
-    if (orientation_is_upright(list.shape.orientation))
-        chain->turn = input.orientation;
+    chain->turn = total_turn(chain);
     chain->wraps = filter->border == BORDER_WRAP && reaches_across_rows(chain);
     return true;
 }
@@ -287,9 +317,7 @@ struct chain chain_part(const struct chain *chain, int first, int end)
     part.node_count = end - first;
     part.input = part.nodes[0].input;
     part.output = part.nodes[part.node_count - 1].output;
-    if (orientation_is_upright(part.input.orientation) ||
-        !orientation_is_upright(part.output.orientation))
-        part.turn = (struct orientation){0};
+    part.turn = total_turn(&part);
     if (first > 0)
         part.regional_first = part.regional_end = part.region_count = part.size_count = 0;
     return part;
@@ -307,6 +335,14 @@ bool chain_can_use_memos(const struct chain *chain)
 {
     return chain->node_count > 0 && chain->nodes[0].operation->least_band_rows &&
            chain->region_count == 0;
+}
+
+int chain_last_statistic(const struct chain *chain)
+{
+    int index = chain->node_count - 1;
+    while (index >= 0 && !chain->nodes[index].operation->is_statistic)
+        index--;
+    return index;
 }
 
 struct rectangle area_inside(struct rectangle area, struct shape shape)

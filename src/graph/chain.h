@@ -38,10 +38,11 @@ struct chain {
 
 /* What an output's format needs beside the filter's steps. Zeroed, it needs nothing. */
 struct format_needs {
-    bool light;       /* CMYK becomes RGB before the steps */
-    bool upright;     /* it has no tag for an orientation */
-    bool plain;       /* before the steps it is made upright RGB (or grey) */
-    bool plain_alpha; /* and then has alpha, or has none */
+    bool light;          /* CMYK becomes RGB before the steps */
+    bool upright;        /* it has no tag for an orientation */
+    bool plain;          /* before the steps it is made upright RGB (or grey) */
+    bool plain_alpha;    /* and then has alpha, or has none */
+    bool may_add_colour; /* grey becomes RGB where a step brings colour to it */
     bool changes_layout;
     enum gpufilter_layout layout; /* grey or RGB, after the steps */
     uint8_t background[3];
@@ -78,6 +79,9 @@ bool chain_takes_planes(const struct chain *chain);
 
 /* Whether its bands can share the first node's work on their halos. */
 bool chain_can_use_memos(const struct chain *chain);
+
+/* The index of the last node that needs its whole input for any result, or -1. */
+int chain_last_statistic(const struct chain *chain);
 
 /* `area`, with the whole of each axis on which it passes the picture's edges. */
 struct rectangle area_inside(struct rectangle area, struct shape shape);

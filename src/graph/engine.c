@@ -256,6 +256,18 @@ struct queue *engine_enter_gpu(struct engine_worker *worker, void *const *stream
     return enter(worker, true, stream, error);
 }
 
+/* A statistic leaves whole pictures in the host's queue. Large ones take turns within a budget,
+ * which would mean nothing if every thread kept its last. */
+static void release_pictures(struct queue *queue)
+{
+    enum { MAX_KEPT_BYTES = 64 << 20 };
+    for (int i = 0; i <= QUEUE_SLOTS; i++) {
+        struct buffer *memory = i < QUEUE_SLOTS ? &queue->slots[i] : &queue->interim;
+        if (memory->capacity > MAX_KEPT_BYTES)
+            buffer_free(memory);
+    }
+}
+
 static bool filter_on(struct engine_worker *worker, bool on_gpu, struct request *band,
                       struct gpufilter_error *error)
 {
@@ -267,6 +279,8 @@ static bool filter_on(struct engine_worker *worker, bool on_gpu, struct request 
     /* Even after a failure, nothing may go on using a caller's memory. */
     if (band->source.on_gpu || band->destination.on_gpu)
         done &= queue->device->methods->finish(queue, done ? error : &(struct gpufilter_error){0});
+    if (!on_gpu && chain_last_statistic(band->chain) >= 0)
+        release_pictures(queue);
     queue_leave(queue);
     if (done)
         band->ran = attempt.ran;

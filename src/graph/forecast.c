@@ -26,12 +26,14 @@ static struct reach reach_of(const struct chain *chain, bool on_gpu)
     int lines = chain_lines(chain);
     struct rectangle area = chain_area_of(chain, (struct interval){lines / 2, 1});
     for (int i = chain->node_count - 1; i >= uses_memos(chain, on_gpu); i--)
-        area = node_needs(&chain->nodes[i], &area);
+        if (!chain->nodes[i].operation->is_statistic)
+            area = node_needs(&chain->nodes[i], &area);
     double rows_per_line = (double)chain_rows_for(chain, (struct interval){0, lines}).count / lines;
     return (struct reach){rows_per_line, (int)ceil(fmax(area.height - rows_per_line, 0) / 2)};
 }
 
-int band_lines_for(const struct chain *chain, struct workload workload, bool on_gpu)
+/* As if any statistic were known. */
+static int usual_band_lines(const struct chain *chain, struct workload workload, bool on_gpu)
 {
     /* Each band filters its halo's rows again, which at 8 halos adds a quarter to the row pass.
      * That waste is still better than idle threads. */
@@ -56,6 +58,18 @@ int band_lines_for(const struct chain *chain, struct workload workload, bool on_
         for_overheads = fmax(for_overheads, chain->nodes->operation->least_band_rows(chain->nodes) /
                                                 reach.rows_per_line);
     return (int)fmin(ceil(fmax(fmin(for_halo, lines / threads_for_it), for_overheads)), lines);
+}
+
+bool chain_is_one_band(const struct chain *chain, bool on_gpu)
+{
+    int statistic = chain_last_statistic(chain);
+    return statistic > 0 || (statistic == 0 && !uses_memos(chain, on_gpu));
+}
+
+int band_lines_for(const struct chain *chain, struct workload workload, bool on_gpu)
+{
+    return chain_is_one_band(chain, on_gpu) ? chain_lines(chain)
+                                            : usual_band_lines(chain, workload, on_gpu);
 }
 
 static double samples_in(struct shape shape)
@@ -84,6 +98,7 @@ struct effort {
     double seconds;        /* of the threads */
     double kernel_seconds; /* of a GPU, which they all share */
     int bands;
+    bool is_serial; /* one thread decodes, filters and encodes it */
 };
 
 /* Beside its transfers, a convolution takes a GPU no time to speak of. */
@@ -99,8 +114,11 @@ static double sample_seconds(const struct node *node, bool on_gpu)
 
 static struct effort effort_on(const struct chain *chain, struct workload workload, bool on_gpu)
 {
-    int band_lines = band_lines_for(chain, workload, on_gpu);
-    struct effort effort = {.bands = DIVIDE_UP(chain_lines(chain), band_lines)};
+    /* On the CPU a chain is mostly cut before its statistic, and so keeps its bands. */
+    bool is_serial = on_gpu && chain_is_one_band(chain, on_gpu);
+    int band_lines = is_serial ? chain_lines(chain) : usual_band_lines(chain, workload, on_gpu);
+    struct effort effort = {.bands = DIVIDE_UP(chain_lines(chain), band_lines),
+                            .is_serial = is_serial};
     struct reach reach = reach_of(chain, on_gpu);
     double own_rows = band_lines * reach.rows_per_line, share = regional_share(chain);
     double rows_read = fmin(chain->input.height, own_rows + 2 * reach.halo) / own_rows;
@@ -134,7 +152,8 @@ static double job_seconds(struct workload workload, struct effort effort)
     double shared =
         (BUSY_SERVER_SLOWDOWN * workload.codec_seconds + effort.seconds) / workload.threads;
     /* The last band cannot begin until it has been decoded. */
-    double alone = BUSY_SERVER_SLOWDOWN * workload.unshared_seconds + effort.seconds / effort.bands;
+    double unshared = effort.is_serial ? workload.codec_seconds : workload.unshared_seconds;
+    double alone = BUSY_SERVER_SLOWDOWN * unshared + effort.seconds / effort.bands;
     return fmax(fmax(shared, effort.kernel_seconds) * workload.pictures_left, alone);
 }
 

@@ -8,6 +8,9 @@
 /* The least number of lines at which a band is worth its halo and overheads. */
 int band_lines_for(const struct chain *chain, struct workload workload, bool on_gpu);
 
+/* Whether that is all of them, because each band would work a statistic out again. */
+bool chain_is_one_band(const struct chain *chain, bool on_gpu);
+
 /* One CPU thread's, to filter one picture. */
 double chain_seconds(const struct chain *chain);
 

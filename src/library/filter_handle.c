@@ -1,4 +1,5 @@
 /* The library's filters. */
+#include "batch/overlay_file.h"
 #include "library/arguments.h"
 #include "library/handles.h"
 #include "syntax/syntax.h"
@@ -83,8 +84,10 @@ enum gpufilter_status gpufilter_filter_add_option(struct gpufilter_filter *filte
     struct gpufilter_error cause;
     bool added = IS_GIVEN(filter, &cause) && IS_GIVEN(name, &cause) &&
                  add_option(filter, name, value, &cause);
-    if (added)
+    if (added) {
+        job_options_share(&filter->options, &filter->definition);
         filter->edition = new_edition();
+    }
     return conclude(added, &cause, error);
 }
 
@@ -96,6 +99,7 @@ struct gpufilter_filter *gpufilter_filter_new(const char *kernel, struct gpufilt
         conclude(FAIL_NO_MEMORY(&cause), &cause, error);
         return NULL;
     }
+    filter->definition.read_overlay = overlay_file_read;
     filter->options = job_options_default();
     filter->edition = new_edition();
     if (!kernel || gpufilter_filter_add_option(filter, "kernel", kernel, error) == GPUFILTER_OK)

@@ -44,8 +44,8 @@ static bool filter_band(void *argument, size_t index, int thread, struct gpufilt
     return true;
 }
 
-static bool filter_picture(struct gpufilter_context *context, struct crew crew,
-                           const struct request *whole, struct gpufilter_error *error)
+static bool filter_in_bands(struct gpufilter_context *context, struct crew crew,
+                            const struct request *whole, struct gpufilter_error *error)
 {
     struct chain chain = *whole->chain;
     struct banded_picture picture = {context, crew,
@@ -60,6 +60,9 @@ static bool filter_picture(struct gpufilter_context *context, struct crew crew,
     int threads = crew.count > 1 ? threads_worth(chain_seconds(&chain), crew.count) : 1;
     struct workload alone = {.threads = threads, .pictures_left = 1};
     picture.band_lines = band_lines_for(&chain, alone, picture.route.wants_gpu);
+    /* Each band would gather the whole of a scattered source. */
+    if (whole->source.arrangement.is_scattered && chain_last_statistic(&chain) >= 0)
+        picture.band_lines = chain_lines(&chain);
 
     struct memo memos[NODE_MEMOS] = {EMPTY_MEMO, EMPTY_MEMO};
     chain.memos = chain_can_use_memos(&chain) ? memos : NULL;
@@ -67,6 +70,28 @@ static bool filter_picture(struct gpufilter_context *context, struct crew crew,
                           &picture, NULL, error);
     for (int i = 0; i < NODE_MEMOS; i++)
         memo_clear(&memos[i]);
+    return done;
+}
+
+/* Threads can share a statistic only as a chain's first node, so its input is made beforehand. */
+static bool filter_picture(struct gpufilter_context *context, struct crew crew,
+                           const struct request *whole, struct gpufilter_error *error)
+{
+    const struct chain *chain = whole->chain;
+    int statistic = chain_last_statistic(chain);
+    if (statistic <= 0 || crew.count == 1 || engine_device(context->engine) == DEVICE_GPU ||
+        (chain->region_count > 0 && statistic < chain->regional_end))
+        return filter_in_bands(context, crew, whole, error);
+    struct chain before = chain_part(chain, 0, statistic);
+    struct chain rest = chain_part(chain, statistic, chain->node_count);
+    struct view between = {.image = shape_rows(rest.input, rest.input.height)};
+    struct buffer memory = {0};
+    bool done = image_place(&between.image, &memory, error) &&
+                filter_in_bands(context, crew,
+                                &(struct request){&before, whole->source, between, 0}, error) &&
+                filter_in_bands(context, crew,
+                                &(struct request){&rest, between, whole->destination, 0}, error);
+    buffer_free(&memory);
     return done;
 }
 

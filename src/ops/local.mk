@@ -17,8 +17,13 @@ libengine_la_SOURCES += \
 	src/ops/bilateral/scalar.c src/ops/rank/extreme.c src/ops/rank/extreme.h \
 	src/ops/rank/histograms.c src/ops/rank/histograms.h src/ops/rank/lines.c src/ops/rank/lines.h \
 	src/ops/rank/rank.c src/ops/rank/rank.h src/ops/rank/scalar.c src/ops/redact/cells.h \
-	src/ops/redact/redact.c src/ops/redact/redact.h src/ops/threshold/threshold.c \
-	src/ops/threshold/threshold.h
+	src/ops/redact/redact.c src/ops/redact/redact.h src/ops/rank/hat.c src/ops/rank/hat.h
+libengine_la_SOURCES += \
+	src/ops/geometry/pad.c src/ops/geometry/pad.h src/ops/overlay/overlay.c \
+	src/ops/overlay/overlay.h src/ops/tone/histogram.h src/ops/tone/scalar.c \
+	src/ops/tone/statistic.c src/ops/tone/statistic.h src/ops/tone/tiles.h src/ops/tone/tone.c \
+	src/ops/tone/tone.h
 
 UNIT_TESTS += tests/unit/nonlinear tests/unit/resize_weights tests/unit/simd
-CLI_TESTS += tests/cli/test_nonlinear.py tests/cli/test_hiding_steps.py
+CLI_TESTS += tests/cli/test_nonlinear.py tests/cli/test_hiding_steps.py \
+	tests/cli/test_framing.py tests/cli/test_tones.py

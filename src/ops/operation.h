@@ -86,6 +86,8 @@ struct operation {
     bool is_auxiliary;
     /* A colour's result may depend on the other colours, or on which it is. */
     bool mixes_colours;
+    /* Every result needs the whole input, so only bands that share memos can divide the work. */
+    bool is_statistic;
 
     /* Set if, on the CPU, tasks that share memos do their halos' work only once. Bands of so many
      * rows then repay their overheads. */
@@ -125,10 +127,12 @@ bool implementation_run(const struct implementation *implementation, struct queu
 struct node_list {
     struct node *nodes;
     int count, capacity;
+    int sealed;          /* the first so many may not take in a later step */
     int step;            /* that is being planned */
     struct shape shape;  /* of the latest result */
     int64_t max_pixels;  /* of a step's */
     double pixel_aspect; /* of the latest result, as for a chain */
+    bool may_add_colour; /* grey becomes RGB where a step brings colour to it */
 };
 
 struct node_list node_list_for(struct shape input, int64_t max_pixels);

@@ -8,7 +8,7 @@ libengine_la_SOURCES += \
 	src/ops/convolve/simd/separable.c src/ops/convolve/simd/strip.c src/ops/convolve/simd/strip.h \
 	src/ops/geometry/simd/kernels.h src/ops/rank/simd/extreme_kernels.h \
 	src/ops/rank/simd/histogram_kernels.h src/ops/rank/simd/median_kernels.h \
-	src/ops/resize/simd/kernels.h src/ops/threshold/simd/kernels.h
+	src/ops/resize/simd/kernels.h src/ops/tone/simd/kernels.h
 endif
 if HAVE_X86_SIMD
 libengine_la_SOURCES += \
@@ -16,14 +16,14 @@ libengine_la_SOURCES += \
 	src/ops/blur/simd/avx512.c src/ops/colour/simd/avx2.c src/ops/colour/simd/avx512.c \
 	src/ops/convolve/simd/avx2.c src/ops/convolve/simd/avx512.c src/ops/geometry/simd/avx2.c \
 	src/ops/geometry/simd/avx512.c src/ops/rank/simd/avx2.c src/ops/rank/simd/avx512.c \
-	src/ops/resize/simd/avx2.c src/ops/resize/simd/avx512.c src/ops/threshold/simd/avx2.c \
-	src/ops/threshold/simd/avx512.c
+	src/ops/resize/simd/avx2.c src/ops/resize/simd/avx512.c src/ops/tone/simd/avx2.c \
+	src/ops/tone/simd/avx512.c
 endif
 if HAVE_NEON
 libengine_la_SOURCES += \
 	src/ops/bilateral/simd/neon.c src/ops/blur/simd/neon.c src/ops/colour/simd/neon.c \
 	src/ops/convolve/simd/neon.c src/ops/geometry/simd/neon.c src/ops/rank/simd/neon.c \
-	src/ops/resize/simd/neon.c src/ops/threshold/simd/neon.c
+	src/ops/resize/simd/neon.c src/ops/tone/simd/neon.c
 endif
 
 # Each side that has a selection network, and how many rows of medians that makes at once.

@@ -4,6 +4,17 @@
 
 #include "ops/filter.h"
 
+/* Of the step's result, for a picture in `layout`. With `may_add_colour`, grey becomes RGB where
+ * the step brings a colour to it; otherwise it gets that colour's luma. */
+enum gpufilter_layout step_layout(const struct filter *filter, const struct step *step,
+                                  enum gpufilter_layout layout, bool may_add_colour);
+
+/* Likewise through all the steps. */
+enum gpufilter_layout steps_layout(const struct filter *filter, enum gpufilter_layout layout,
+                                   bool may_add_colour);
+
+bool filter_has_step(const struct filter *filter, enum step_kind kind);
+
 /* Whether every pixel of a result is one of the input's, so that samples may stand for anything. */
 bool filter_only_moves_pixels(const struct filter *filter);
 

@@ -62,11 +62,19 @@ bool arguments_parse(struct arguments *arguments, char *text, struct gpufilter_e
 
 bool parse_colour(const char *text, uint8_t colour[3])
 {
+    static const struct {
+        const char *name, *digits;
+    } names[] = {{"white", "#fff"}, {"gray", "#808080"}, {"grey", "#808080"}, {"black", "#000"}};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (same_word(text, names[i].name))
+            text = names[i].digits;
     const char *digits = text + (*text == '#');
-    if (strlen(digits) != 6 || strspn(digits, "0123456789abcdefABCDEF") != 6)
+    size_t count = strspn(digits, DIGITS "abcdefABCDEF");
+    bool is_short = count == 3 && *text == '#';
+    if (digits[count] || (count != 6 && !is_short))
         return false;
     unsigned long value = strtoul(digits, NULL, 16);
     for (int i = 0; i < 3; i++)
-        colour[i] = (uint8_t)(value >> (16 - 8 * i));
+        colour[i] = (uint8_t)(is_short ? (value >> (8 - 4 * i) & 15) * 17 : value >> (16 - 8 * i));
     return true;
 }

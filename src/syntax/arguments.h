@@ -14,7 +14,9 @@ struct arguments {
 /* Cuts `text` up. */
 bool arguments_parse(struct arguments *arguments, char *text, struct gpufilter_error *error);
 
-/* #RRGGBB, with or without the sign. */
+#define COLOUR_SPELLINGS "#RRGGBB, #RGB, white, gray or black"
+
+/* Six digits need no sign. */
 bool parse_colour(const char *text, uint8_t colour[3]);
 
 #endif

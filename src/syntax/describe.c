@@ -3,9 +3,11 @@
 
 #include "ops/bilateral/bilateral.h"
 #include "ops/convolve/kernel.h"
+#include "syntax/arguments.h"
 #include "syntax/fixed.h"
 #include "syntax/geometry.h"
 #include "syntax/named.h"
+#include "syntax/overlay.h"
 #include "syntax/text.h"
 
 #include <stdarg.h>
@@ -90,15 +92,17 @@ static void print_convolution(struct page *page, const struct convolution *step)
 static void print_resizing(struct page *page, const struct resizing *resizing)
 {
     int width = resizing->width, height = resizing->height;
+    const char *aim = resizing->sizing == SIZING_FIT     ? "shrinks to fit"
+                      : resizing->sizing == SIZING_COVER ? "scales to cover"
+                                                         : "scales to fit";
     if (resizing->sizing == SIZING_PERCENT)
         print(page, "# scales both sides to %s%%", number_text(resizing->percent).text);
-    else if (resizing->sizing == SIZING_FIT &&
+    else if (resizing->sizing != SIZING_EXACT && resizing->sizing != SIZING_COVER &&
              (width == MAX_IMAGE_SIDE) != (height == MAX_IMAGE_SIDE))
-        print(page, "# shrinks to fit a %s of %d, in proportion",
-              width < height ? "width" : "height", MIN(width, height));
+        print(page, "# %s a %s of %d, in proportion", aim, width < height ? "width" : "height",
+              MIN(width, height));
     else if (resizing->sizing != SIZING_EXACT)
-        print(page, "# %s %d x %d, in proportion",
-              resizing->sizing == SIZING_FIT ? "shrinks to fit" : "scales to cover", width, height);
+        print(page, "# %s %d x %d, in proportion", aim, width, height);
     else if (width && height)
         print(page, "# scales to %d x %d", width, height);
     else
@@ -126,6 +130,8 @@ static void print_ranking(struct page *page, const struct ranking *ranking)
         [RANK_DILATE] = "maximum",
         [RANK_OPEN] = "minimum, and then the maximum,",
         [RANK_CLOSE] = "maximum, and then the minimum,",
+        [RANK_TOPHAT] = "excess of p over the opening",
+        [RANK_BLACKHAT] = "shortfall of p from the closing",
     };
     print(page, "# the %s of %d x %d pixels; not a kernel file\n", results[ranking->kind],
           ranking->width, ranking->height);
@@ -148,6 +154,47 @@ static void print_bilateral(struct page *page, const struct bilateral *bilateral
     print_numbers(page, "range ", &bilateral->range, 1, 0);
 }
 
+static void print_statistic(struct page *page, const struct statistic *statistic)
+{
+    if (statistic->kind == STATISTIC_AUTOCONTRAST)
+        print(page, "# stretches luma's range, less %s%% of the pixels at each end, over 0 to 255",
+              number_text(statistic->cut).text);
+    else if (statistic->kind == STATISTIC_CLAHE)
+        print(page, "# equalises luma in %d x %d tiles, with a clip limit of %s", statistic->tiles,
+              statistic->tiles, number_text(statistic->clip).text);
+    else if (statistic->kind == STATISTIC_EQUALIZE)
+        print(page, "# equalises each colour's histogram");
+    else
+        print(page, "# 255 where p is above its colour's level by Otsu's method, else 0");
+    print(page, "; not a kernel file\n");
+}
+
+static void print_turn(struct page *page, struct orientation turn)
+{
+    if (turn.transposed || turn.mirror_x == turn.mirror_y)
+        print(page, "# turns clockwise by %d degrees",
+              !turn.transposed ? 180
+              : turn.mirror_y  ? 90
+                               : 270);
+    else
+        print(page, "# mirrors %s", turn.mirror_x ? "left to right" : "top to bottom");
+    print(page, "; not a kernel file\n");
+}
+
+static void print_padding(struct page *page, const struct padding *padding)
+{
+    const uint8_t *colour = padding->colour;
+    if (padding->width)
+        print(page, "# centres on at least %d x %d", padding->width, padding->height);
+    else
+        print(page, "# centres on a square");
+    if (padding->fill == PAD_COLOUR)
+        print(page, " of #%02x%02x%02x", colour[0], colour[1], colour[2]);
+    else
+        print(page, " of %s", padding->fill == PAD_BACKGROUND ? "the background" : "transparency");
+    print(page, "; not a kernel file\n");
+}
+
 static void print_step(struct page *page, const struct step *step)
 {
     switch (step->kind) {
@@ -163,9 +210,26 @@ static void print_step(struct page *page, const struct step *step)
     case STEP_RANK:
         print_ranking(page, &step->ranking);
         break;
-    case STEP_THRESHOLD:
-        print(page, "# 255 where p > %s, else 0; not a kernel file\n",
-              number_text(step->level).text);
+    case STEP_TONE:
+        print(page, "# %s; not a kernel file\n", step->toning.formula);
+        break;
+    case STEP_STATISTIC:
+        print_statistic(page, &step->statistic);
+        break;
+    case STEP_TURN:
+        print_turn(page, step->turn);
+        break;
+    case STEP_PAD:
+        print_padding(page, &step->padding);
+        break;
+    case STEP_FLATTEN:
+        print(page, "# lays the picture on the background, without alpha; not a kernel file\n");
+        break;
+    case STEP_OVERLAY:
+        print(page,
+              "# lays a picture of %d x %d over the %s, with a margin of %d; not a kernel file\n",
+              step->overlaying.picture.pixels.width, step->overlaying.picture.pixels.height,
+              overlay_place_name(&step->overlaying), step->overlaying.margin);
         break;
     case STEP_ADAPTIVE:
         print_adaptive(page, &step->adaptive);
@@ -223,12 +287,15 @@ static void print_catalogue(struct page *page)
     for (int i = 0; i < computed_filter_count; i++)
         print_entry(page, computed_filters[i].name, computed_filters[i].syntax,
                     computed_filters[i].summary);
-    for (int i = 0; i < plain_step_count; i++)
-        print_entry(page, plain_steps[i].name, plain_steps[i].syntax, plain_steps[i].summary);
+    for (int i = 0; i < plain_step_count(); i++)
+        print_entry(page, plain_step_at(i)->name, plain_step_at(i)->syntax,
+                    plain_step_at(i)->summary);
     print(page,
           "\n"
           "  With regions, gauss:P%% and pixelate:P%% take P%% of each one's shorter side.\n"
           "  METHOD is lanczos (the default), bicubic, bilinear, box or nearest.\n"
+          "  COLOUR is " COLOUR_SPELLINGS "; pad also takes transparent.\n"
+          "  PLACE is center, or a compass point such as north or southwest.\n"
           "  @FILE, or a name with . or / in it, is a kernel file: see gpufilter-kernel(5).\n"
           "  A convolution takes abs, scale=S and bias=B after its numbers: sobel-x:abs\n"
           "  or dog:2,4,scale=8,bias=128. Your own weights also take divisor=D or\n"

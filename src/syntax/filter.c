@@ -4,6 +4,7 @@
 #include "syntax/arguments.h"
 #include "syntax/kernel_file.h"
 #include "syntax/named.h"
+#include "syntax/overlay.h"
 #include "syntax/respell.h"
 #include "syntax/suggest.h"
 
@@ -67,10 +68,15 @@ static void keep_warning(void *kept, const char *message)
     snprintf(((struct phrase *)kept)->text, sizeof(struct phrase), "%s", message);
 }
 
+static char *arguments_of(char *text)
+{
+    char *end = text + strcspn(text, ":");
+    return end + (*end == ':');
+}
+
 static bool parse_plain(struct step *step, char *text, struct gpufilter_error *error)
 {
-    char *arguments = text + strcspn(text, ":");
-    return plain_step_named(text)->parse(step, arguments + (*arguments == ':'), error);
+    return plain_step_named(text)->parse(step, arguments_of(text), error);
 }
 
 /* A refusal names what was probably meant, if that is valid. */
@@ -81,16 +87,29 @@ static bool parse_plain_or_advise(struct step *step, char *text, struct gpufilte
     if (parse_plain(step, text, error))
         return true;
     struct phrase scratch = guess;
-    if (step_changes_size(step) && *guess.text &&
+    if ((step->kind == STEP_RESIZE || step->kind == STEP_CROP) && *guess.text &&
         parse_plain(step, scratch.text, &(struct gpufilter_error){0}))
         return REFUSE(error, "did you mean %s?", guess.text);
     return false;
 }
 
-/* Cuts `text` up. `subject` is what the warning is about. */
-static bool parse_step(struct step *step, char *text, bool allows_files, struct phrase *subject,
-                       struct phrase *warning, struct gpufilter_error *error)
+/* Whose file may have any name. */
+static bool is_overlay(const char *text)
 {
+    const struct plain_step *plain = plain_step_named(text);
+    return plain && !plain->parse;
+}
+
+/* Cuts `text` up. `subject` is what the warning is about. */
+static bool parse_step(struct step *step, char *text, const struct filter *filter,
+                       struct phrase *subject, struct phrase *warning,
+                       struct gpufilter_error *error)
+{
+    bool allows_files = filter->allows_files;
+    if (is_overlay(text))
+        return parse_overlay(step, arguments_of(text), filter,
+                             &(struct warnings){keep_warning, warning}, error) ||
+               blame(error, subject->text);
     if (plain_step_named(text))
         return parse_plain_or_advise(step, text, error) || blame(error, subject->text);
     if (names_a_file(text) && !allows_files)
@@ -127,11 +146,11 @@ bool filter_add_step(struct filter *filter, const char *text, const struct warni
         free(copy);
         return FAIL_NO_MEMORY(error);
     }
-    bool parsed = parse_step(&filter->steps[filter->step_count], copy, filter->allows_files,
-                             &subject, &warning, error);
+    bool parsed =
+        parse_step(&filter->steps[filter->step_count], copy, filter, &subject, &warning, error);
     leave_c_locale(locale);
     free(copy);
-    if (!parsed && error->status == GPUFILTER_INVALID && joins_steps(text))
+    if (!parsed && error->status == GPUFILTER_INVALID && !is_overlay(text) && joins_steps(text))
         return FAIL_FOR(error, GPUFILTER_INVALID, GPUFILTER_CAUSE_SEVERAL_STEPS,
                         "%s: these are several steps", excerpt(text).text);
     if (!parsed)
@@ -149,6 +168,8 @@ void filter_free(struct filter *filter)
     for (int i = 0; i < filter->step_count; i++)
         if (filter->steps[i].kind == STEP_CONVOLVE)
             convolution_free(&filter->steps[i].convolution);
+        else if (filter->steps[i].kind == STEP_OVERLAY)
+            free(filter->steps[i].overlaying.picture.pixels.pixels);
     free(filter->regions);
     *filter = (struct filter){0};
 }

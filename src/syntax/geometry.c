@@ -1,5 +1,7 @@
 #include "syntax/geometry.h"
 
+#include "base/values.h"
+#include "syntax/arguments.h"
 #include "syntax/suggest.h"
 #include "syntax/text.h"
 
@@ -148,7 +150,7 @@ bool parse_resize(struct step *step, char *arguments, struct gpufilter_error *er
 static bool parse_box(struct step *step, enum sizing sizing, char *arguments,
                       struct gpufilter_error *error)
 {
-    const char *name = sizing == SIZING_FIT ? "fit" : "cover";
+    const char *name = sizing == SIZING_FIT ? "fit" : sizing == SIZING_COVER ? "cover" : "contain";
     *step = (struct step){STEP_RESIZE, .resizing = {.sizing = sizing}};
     struct resizing *resizing = &step->resizing;
     char *size = tidy_size(strsep(&arguments, ","));
@@ -158,7 +160,7 @@ static bool parse_box(struct step *step, enum sizing sizing, char *arguments,
         return REFUSE(error, "write %s:N or %s:WxH, in whole pixels from 1, such as %s:800x600",
                       name, name, name);
     /* A side that is left out sets no bound. */
-    int unbounded = sizing == SIZING_FIT ? MAX_IMAGE_SIDE : 1;
+    int unbounded = sizing == SIZING_COVER ? 1 : MAX_IMAGE_SIDE;
     resizing->width = resizing->width ? resizing->width : unbounded;
     resizing->height = resizing->height ? resizing->height : unbounded;
     return check_sides(resizing, error);
@@ -167,6 +169,11 @@ static bool parse_box(struct step *step, enum sizing sizing, char *arguments,
 bool parse_fit(struct step *step, char *arguments, struct gpufilter_error *error)
 {
     return parse_box(step, SIZING_FIT, arguments, error);
+}
+
+bool parse_contain(struct step *step, char *arguments, struct gpufilter_error *error)
+{
+    return parse_box(step, SIZING_CONTAIN, arguments, error);
 }
 
 bool parse_cover(struct step *step, char *arguments, struct gpufilter_error *error)
@@ -186,4 +193,59 @@ bool parse_crop(struct step *step, char *arguments, struct gpufilter_error *erro
            REFUSE(error,
                   "write crop:WxH+X+Y, or crop:WxH or crop:N for the centre, in whole pixels "
                   "from 1, such as crop:200x100+30+40");
+}
+
+bool parse_pad(struct step *step, char *arguments, struct gpufilter_error *error)
+{
+    *step = (struct step){STEP_PAD, .padding = {.fill = PAD_BACKGROUND}};
+    struct padding *padding = &step->padding;
+    const char *size = tidy_size(strsep(&arguments, ","));
+    bool is_square = same_word(size, "square");
+    if (!is_square && scan_size(size, &padding->width, &padding->height) == SIZE_MALFORMED)
+        return REFUSE(error, "write pad:N, pad:WxH or pad:square, in whole pixels from 1, and "
+                             "perhaps a colour, such as pad:800x600,white");
+    /* A side that is left out is not padded. */
+    padding->width = MAX(padding->width, !is_square);
+    padding->height = MAX(padding->height, !is_square);
+    if (MAX(padding->width, padding->height) > MAX_IMAGE_SIDE)
+        return REFUSE(error, "the limit is %d pixels a side", MAX_IMAGE_SIDE);
+    if (!arguments)
+        return true;
+    const char *colour = trim(arguments, SPACES);
+    padding->fill = same_word(colour, "transparent") ? PAD_TRANSPARENT : PAD_COLOUR;
+    return padding->fill == PAD_TRANSPARENT || parse_colour(colour, padding->colour) ||
+           REFUSE(error,
+                  "'%s' is no colour; write transparent, " COLOUR_SPELLINGS
+                  ", such as pad:800x600,white",
+                  excerpt(colour).text);
+}
+
+/* `exif` has the orientation that each of the `words` undoes. */
+static bool parse_turn(struct step *step, char *arguments, const char *const *words,
+                       const int *exif)
+{
+    int found = find_word(trim(arguments, SPACES), words);
+    *step = (struct step){STEP_TURN, .turn = orientation_from_exif(found < 0 ? 1 : exif[found])};
+    return found >= 0;
+}
+
+bool parse_rotate(struct step *step, char *arguments, struct gpufilter_error *error)
+{
+    return parse_turn(step, arguments, (const char *const[]){"90", "180", "270", NULL},
+                      (const int[]){6, 3, 8}) ||
+           REFUSE(error, "write rotate:90, rotate:180 or rotate:270, which turn clockwise");
+}
+
+bool parse_flip(struct step *step, char *arguments, struct gpufilter_error *error)
+{
+    return parse_turn(step, arguments, (const char *const[]){"h", "v", NULL},
+                      (const int[]){2, 4}) ||
+           REFUSE(error, "write flip:h to mirror left to right, or flip:v for top to bottom");
+}
+
+bool parse_flatten(struct step *step, char *arguments, struct gpufilter_error *error)
+{
+    *step = (struct step){.kind = STEP_FLATTEN};
+    return !*trim(arguments, SPACES) ||
+           REFUSE(error, "write flatten alone; its colour is that of the background option");
 }

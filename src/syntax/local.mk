@@ -6,10 +6,10 @@ libengine_la_SOURCES += \
 	src/syntax/fixed.h src/syntax/geometry.c src/syntax/geometry.h src/syntax/grid.c \
 	src/syntax/grid.h src/syntax/kernel_file.c src/syntax/kernel_file.h src/syntax/named.c \
 	src/syntax/named.h src/syntax/nonlinear.c src/syntax/nonlinear.h src/syntax/options.c \
-	src/syntax/picture_size.c src/syntax/picture_size.h \
+	src/syntax/picture_size.c src/syntax/picture_size.h src/syntax/overlay.c src/syntax/overlay.h \
 	src/syntax/printed_array.c src/syntax/printed_array.h \
 	src/syntax/respell.c src/syntax/respell.h src/syntax/suggest.c src/syntax/suggest.h src/syntax/syntax.h \
-	src/syntax/text.c src/syntax/text.h
+	src/syntax/text.c src/syntax/text.h src/syntax/tones.c src/syntax/tones.h
 
 # The fixed filters, in the order of --list: compiled in, and installed as examples.
 FIXED_FILTERS = \

@@ -8,6 +8,7 @@
 #include "syntax/nonlinear.h"
 #include "syntax/suggest.h"
 #include "syntax/text.h"
+#include "syntax/tones.h"
 
 #include <limits.h>
 #include <math.h>
@@ -163,26 +164,43 @@ const struct computed_filter computed_filters[] = {
 };
 const int computed_filter_count = COUNT_OF(computed_filters);
 
-const struct plain_step plain_steps[] = {
+static const struct plain_step plain_steps[] = {
     {"median", ":W[,H]", "median of W x H pixels, which removes specks; odd sides", parse_median},
     {"erode", ":W[,H]", "their minimum: dark areas grow", parse_erode},
     {"dilate", ":W[,H]", "their maximum: light areas grow", parse_dilate},
     {"open", ":W[,H]", "erode, then dilate: removes smaller light details", parse_open},
     {"close", ":W[,H]", "dilate, then erode: removes smaller dark details", parse_close},
-    {"threshold", ":LEVEL", "255 above LEVEL, else 0", parse_threshold},
+    {"tophat", ":W[,H]", "what open removes: smaller light details, on black", parse_tophat},
+    {"blackhat", ":W[,H]", "what close removes: smaller dark details, light on black",
+     parse_blackhat},
     {"adaptive", ":W[,C]", "255 above the mean of W x W pixels less C (10), else 0",
      parse_adaptive},
     {"bilateral", ":SIGMA,RANGE", "blur that keeps edges of well over RANGE levels",
      parse_bilateral},
     {"pixelate", ":N", "each cell of N x N pixels becomes its mean", parse_pixelate},
-    {"fill", "[:#RRGGBB]", "that colour (black), opaque; with regions, it hides them", parse_fill},
+    {"fill", "[:COLOUR]", "that colour (black), opaque; with regions, it hides them", parse_fill},
     {"resize", ":WxH[,METHOD]", "that size; Wx and xH keep the proportions, and P% scales",
      parse_resize},
     {"fit", ":WxH[,METHOD]", "shrink in proportion to fit the box; N is NxN", parse_fit},
+    {"contain", ":WxH[,METHOD]", "as fit, but it also enlarges", parse_contain},
     {"cover", ":WxH[,METHOD]", "scale in proportion until it just covers the box", parse_cover},
     {"crop", ":WxH[+X+Y]", "that rectangle, or one from the centre; N is NxN", parse_crop},
+    {"pad", ":WxH[,COLOUR]", "centre on a canvas of at least that size, N, or square", parse_pad},
+    {"rotate", ":DEGREES", "turn clockwise by 90, 180 or 270", parse_rotate},
+    {"flip", ":h|v", "mirror left to right, or top to bottom", parse_flip},
+    {"flatten", "", "lay the picture on --background, without alpha", parse_flatten},
+    {"overlay", ":FILE[,PLACE[,MARGIN]]", "lay that picture over it; defaults southeast,0", NULL},
 };
-const int plain_step_count = COUNT_OF(plain_steps);
+
+int plain_step_count(void)
+{
+    return tone_step_count + COUNT_OF(plain_steps);
+}
+
+const struct plain_step *plain_step_at(int index)
+{
+    return index < tone_step_count ? &tone_steps[index] : &plain_steps[index - tone_step_count];
+}
 
 const struct plain_step *plain_step_named(const char *text)
 {
@@ -193,9 +211,9 @@ const struct plain_step *plain_step_named(const char *text)
     if (same_word(trim(name.text, BLANKS "\r\n"), "gauss") &&
         strcspn(text, "%") < strcspn(text, "="))
         return &relative_gauss;
-    for (int i = 0; i < plain_step_count; i++)
-        if (same_word(trim(name.text, BLANKS "\r\n"), plain_steps[i].name))
-            return &plain_steps[i];
+    for (int i = 0; i < plain_step_count(); i++)
+        if (same_word(trim(name.text, BLANKS "\r\n"), plain_step_at(i)->name))
+            return plain_step_at(i);
     return NULL;
 }
 

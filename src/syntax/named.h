@@ -20,12 +20,12 @@ extern const int computed_filter_count;
 /* A step that is no convolution, and reads its arguments itself. */
 struct plain_step {
     const char *name, *syntax, *summary;
-    bool (*parse)(struct step *step, char *arguments,
-                  struct gpufilter_error *error); /* cuts them up */
+    /* Cuts them up. NULL for overlay, which parse_overlay() reads. */
+    bool (*parse)(struct step *step, char *arguments, struct gpufilter_error *error);
 };
 
-extern const struct plain_step plain_steps[];
-extern const int plain_step_count;
+int plain_step_count(void);
+const struct plain_step *plain_step_at(int index);
 
 /* The one that NAME[:ARG,...] names, or NULL. */
 const struct plain_step *plain_step_named(const char *text);

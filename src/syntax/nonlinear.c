@@ -9,13 +9,7 @@
 
 #define SPACES BLANKS "\r\n"
 
-enum { MOST_NUMBERS = 2, DEFAULT_ADAPTIVE_OFFSET = 10 };
-
-struct step_numbers {
-    int count; /* 0 if anything else was written, or too many */
-    double values[MOST_NUMBERS];
-    const char *advice; /* ends the message of a refusal */
-};
+enum { DEFAULT_ADAPTIVE_OFFSET = 10 };
 
 static const char *advice_for(char *word)
 {
@@ -28,7 +22,7 @@ static const char *advice_for(char *word)
     return suggest_for_word(has_value);
 }
 
-static struct step_numbers scan_numbers(char *text)
+struct step_numbers scan_up_to(int most, char *text)
 {
     struct step_numbers numbers = {.advice = ""};
     undo_typesetting(text);
@@ -36,11 +30,16 @@ static struct step_numbers scan_numbers(char *text)
         char *word = trim(strsep(&text, ","), SPACES);
         if (!*word && !text)
             break;
-        if (numbers.count == MOST_NUMBERS ||
+        if (numbers.count == most ||
             !parse_number(word, &numbers.values[numbers.count++], &(struct gpufilter_error){0}))
-            return (struct step_numbers){.advice = advice_for(word)};
+            return (struct step_numbers){.is_malformed = true, .advice = advice_for(word)};
     }
     return numbers;
+}
+
+static struct step_numbers scan_numbers(char *text)
+{
+    return scan_up_to(2, text);
 }
 
 static bool is_odd_side(double side, int limit)
@@ -88,14 +87,14 @@ bool parse_close(struct step *step, char *arguments, struct gpufilter_error *err
     return parse_rank(step, RANK_CLOSE, "close", arguments, error);
 }
 
-bool parse_threshold(struct step *step, char *arguments, struct gpufilter_error *error)
+bool parse_tophat(struct step *step, char *arguments, struct gpufilter_error *error)
 {
-    struct step_numbers numbers = scan_numbers(arguments);
-    *step = (struct step){STEP_THRESHOLD, .level = numbers.values[0]};
-    return (numbers.count == 1 && step->level >= 0 && step->level <= 255) ||
-           REFUSE(error,
-                  "write threshold:LEVEL, with a level from 0 to 255, such as threshold:127%s",
-                  numbers.advice);
+    return parse_rank(step, RANK_TOPHAT, "tophat", arguments, error);
+}
+
+bool parse_blackhat(struct step *step, char *arguments, struct gpufilter_error *error)
+{
+    return parse_rank(step, RANK_BLACKHAT, "blackhat", arguments, error);
 }
 
 bool parse_adaptive(struct step *step, char *arguments, struct gpufilter_error *error)
@@ -172,5 +171,6 @@ bool parse_fill(struct step *step, char *arguments, struct gpufilter_error *erro
     const char *colour = trim(arguments, SPACES);
     *step = (struct step){.kind = STEP_FILL};
     return !*colour || parse_colour(colour, step->colour) ||
-           REFUSE(error, "write fill for black, or a colour as fill:#RRGGBB, such as fill:#ffffff");
+           REFUSE(error, "write fill for black, or a colour as fill:#RRGGBB, such as fill:#ffffff; "
+                         "a colour is " COLOUR_SPELLINGS);
 }

@@ -18,29 +18,33 @@ enum { LONGEST_NAME = 24 };
 static const struct {
     const char *theirs, *ours;
 } synonyms[] = {
-    {"blur", "gauss"},        {"gaussian", "gauss"},
-    {"gaussblur", "gauss"},   {"gaussian-blur", "gauss"},
-    {"smooth", "gauss"},      {"mean", "box"},
-    {"average", "box"},       {"boxblur", "box"},
-    {"edge", "sobel"},        {"laplace", "laplacian"},
-    {"usm", "unsharp"},       {"unsharp-mask", "unsharp"},
-    {"convolve", "matrix"},   {"conv", "matrix"},
-    {"separable", "sep"},     {"col", "column"},
-    {"none", "identity"},     {"copy", "identity"},
-    {"scale", "resize"},      {"resample", "resize"},
-    {"thumbnail", "fit"},     {"shrink", "fit"},
-    {"extract", "crop"},      {"thumb", "fit"},
-    {"contain", "fit"},       {"downscale", "resize"},
-    {"upscale", "resize"},    {"zoom", "resize"},
-    {"center-crop", "crop"},  {"median-blur", "median"},
-    {"despeckle", "median"},  {"min", "erode"},
-    {"minimum", "erode"},     {"erosion", "erode"},
-    {"max", "dilate"},        {"maximum", "dilate"},
-    {"dilation", "dilate"},   {"opening", "open"},
-    {"closing", "close"},     {"binarize", "threshold"},
-    {"thresh", "threshold"},  {"adaptive-threshold", "adaptive"},
-    {"lat", "adaptive"},      {"bilateral-filter", "bilateral"},
-    {"denoise", "bilateral"},
+    {"blur", "gauss"},          {"gaussian", "gauss"},
+    {"gaussblur", "gauss"},     {"gaussian-blur", "gauss"},
+    {"smooth", "gauss"},        {"mean", "box"},
+    {"average", "box"},         {"boxblur", "box"},
+    {"edge", "sobel"},          {"laplace", "laplacian"},
+    {"usm", "unsharp"},         {"unsharp-mask", "unsharp"},
+    {"convolve", "matrix"},     {"conv", "matrix"},
+    {"separable", "sep"},       {"col", "column"},
+    {"none", "identity"},       {"copy", "identity"},
+    {"scale", "resize"},        {"resample", "resize"},
+    {"thumbnail", "fit"},       {"shrink", "fit"},
+    {"extract", "crop"},        {"thumb", "fit"},
+    {"negate", "invert"},       {"downscale", "resize"},
+    {"upscale", "resize"},      {"zoom", "resize"},
+    {"center-crop", "crop"},    {"median-blur", "median"},
+    {"despeckle", "median"},    {"min", "erode"},
+    {"minimum", "erode"},       {"erosion", "erode"},
+    {"max", "dilate"},          {"maximum", "dilate"},
+    {"dilation", "dilate"},     {"opening", "open"},
+    {"closing", "close"},       {"binarize", "threshold"},
+    {"thresh", "threshold"},    {"adaptive-threshold", "adaptive"},
+    {"lat", "adaptive"},        {"bilateral-filter", "bilateral"},
+    {"denoise", "bilateral"},   {"normalize", "autocontrast"},
+    {"otsu", "threshold:otsu"}, {"mirror", "flip:h"},
+    {"flop", "flip:h"},         {"extent", "pad"},
+    {"letterbox", "pad"},       {"watermark", "overlay"},
+    {"composite", "overlay"},
 };
 
 PRINTF_LIKE(1) static struct phrase say(const char *format, ...)
@@ -79,13 +83,13 @@ int edit_distance(const char *typed, const char *known)
 
 static int name_count(void)
 {
-    return computed_filter_count + fixed_filter_count + plain_step_count;
+    return computed_filter_count + fixed_filter_count + plain_step_count();
 }
 
 static const char *name_at(int index)
 {
     if (index >= computed_filter_count + fixed_filter_count)
-        return plain_steps[index - computed_filter_count - fixed_filter_count].name;
+        return plain_step_at(index - computed_filter_count - fixed_filter_count)->name;
     return index < computed_filter_count ? computed_filters[index].name
                                          : fixed_filters[index - computed_filter_count].name;
 }
@@ -153,7 +157,8 @@ static double sigma_for(long taps)
 
 static bool takes_window(const char *name)
 {
-    static const char *const names[] = {"box", "median", "erode", "dilate", "open", "close"};
+    static const char *const names[] = {"box",  "median", "erode",  "dilate",
+                                        "open", "close",  "tophat", "blackhat"};
     for (int i = 0; i < COUNT_OF(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;

@@ -34,7 +34,7 @@ from jpeg_files import (
     with_segments,
 )
 from PIL import Image
-from program import PROGRAM, file_bytes, random_pixels, require_formats
+from program import PROGRAM, SOURCE_ROOT, file_bytes, random_pixels, require_formats
 from test_jpeg import ATTACHMENTS, resized
 from test_png import chunk, png, with_bad_crc
 from tiff_files import page, tiff
@@ -218,11 +218,15 @@ def turned_files():
         "-k sobel-x --region=40x30+3+5 --region=9x9+50+40 -q80",
         "-k gauss:9 --border=wrap",
         "-k emboss --border=constant:99 -fpnm",
+        "-k clahe -k rotate:90 -k tophat:5 -k autocontrast:1",
+        "-k equalize --region=40x30+3+5",
+        "-k contain:300 -k pad:310,#08f -k overlay:LOGO,south,9",
     ],
 )
 def test_chains_in_every_orientation(program, chain):
     files = turned_files()
-    assert compare_codecs(program, files, *chain.split()).coded_on_gpu() == files.keys()
+    words = (word.replace("LOGO", f"{SOURCE_ROOT}/test-images/logo.png") for word in chain.split())
+    assert compare_codecs(program, files, *words).coded_on_gpu() == files.keys()
 
 
 def with_huge_coefficients():

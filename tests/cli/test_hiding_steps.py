@@ -147,7 +147,7 @@ def test_a_relative_size_stops_at_the_steps_limit():
         ("-k gauss:5%", "there is none"),
         ("-k box3 -k fit:9 -k pixelate:5% --region=5x5+0+0", "step 3 .* after a change of size"),
         ("-k fill:red", "#RRGGBB"),
-        ("-k fill:#fff", "#RRGGBB"),
+        ("-k fill:#ffff", "#RRGGBB"),
     ],
 )
 def test_bad_arguments_are_usage_errors(arguments, cause):

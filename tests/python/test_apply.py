@@ -302,3 +302,36 @@ def test_the_manuals_examples():
     assert_same(variables["soft"], by_program(variables["image"], "-kgauss:2"))
     assert gpufilter.info(variables["thumbnail"]).format == "webp"
     assert [thumbnail.shape for thumbnail in variables["thumbnails"]] == [(64, 64, 3)] * 2
+
+
+@pytest.mark.parametrize("step", ["autocontrast:1", "equalize", "clahe"])
+def test_each_item_has_its_own_statistic(step):
+    batch = np.stack([noise(40, 30, 3) // n for n in (1, 2, 5)])
+    expected = np.stack([by_program(image, "-k", step) for image in batch])
+    assert_same(gpufilter.apply(batch, step), expected)
+    planes = np.ascontiguousarray(batch.transpose(0, 3, 1, 2))
+    assert_same(gpufilter.apply(planes, step, axes="NCHW").transpose(0, 2, 3, 1), expected)
+
+
+def test_threads_share_a_statistic_within_a_chain():
+    image = noise(900, 700, 3)
+    steps = "rotate:90", "gauss:2", "clahe", "fit:500"
+    assert_same(
+        gpufilter.apply(image, *steps, threads=3), gpufilter.apply(image, *steps, threads=1)
+    )
+
+
+def test_framing(tmp_path):
+    image, logo = noise(40, 30, 3), tmp_path / "logo.png"
+    assert gpufilter.apply(image, "pad:50", background=(1, 2, 3))[0, 0].tolist() == [1, 2, 3]
+    assert gpufilter.apply(image, "pad:50,transparent").shape == (50, 50, 4)
+    with pytest.raises(ValueError, match="add alpha"):
+        gpufilter.apply(image[..., 0], "pad:50,transparent")
+    Image.new("RGBA", (4, 4), "#ff000080").save(logo)
+    with pytest.raises(ValueError, match="allow_files"):
+        gpufilter.apply(image, f"overlay:{logo}")
+    marked = gpufilter.apply(image, f"overlay:{logo}", allow_files=True)
+    assert_same(marked, by_program(image, f"-koverlay:{logo}"))
+    assert gpufilter.read(logo, "flatten")[0, 0].tolist() == [255, 127, 127]
+    assert gpufilter.read(logo, "flatten", mode="RGBA")[0, 0].tolist() == [255, 127, 127, 255]
+    assert gpufilter.read(logo, "pad:8,transparent")[0, 0].tolist() == [255, 255, 255]

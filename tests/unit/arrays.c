@@ -2,6 +2,7 @@
  * GPUFILTER_TEST_ROUNDS sets the cases in each family. */
 #include "array_cases.h"
 #include "cases.h"
+#include "library/handles.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,11 +88,13 @@ static void compare_step(const struct site *site, const char *step, struct load 
     static const char *const options[][2] = {
         {"border", "reflect101"}, {"border", "wrap"},    {"border", "constant:90"},
         {"alpha", "straight"},    {"alpha", "keep"},     {"linear", NULL},
-        {"gray", NULL},           {"kernel", "sharpen"}, {"region", "9x30+0+0"}};
+        {"gray", NULL},           {"kernel", "sharpen"}, {"region", "9x30+0+0"},
+        {"kernel", "equalize"}};
     struct gpufilter_error error;
-    struct gpufilter_filter *filter = gpufilter_filter_new(step, &error);
-    if (!EXPECT(filter, "%.200s: %s", step, error.message))
+    struct gpufilter_filter *filter = gpufilter_filter_new(NULL, &error);
+    if (!EXPECT(filter, "%s", error.message))
         return;
+    add_step(&filter->definition, step);
     struct gpufilter_image shape = {NULL, 0, 9, 9, GPUFILTER_RGB};
     char what[256];
     snprintf(what, sizeof what, "%.200s", step);
@@ -119,7 +122,8 @@ static void test_filtering(const struct site *site, int rounds)
             compare_step(site, random_step_text(family), loads[round % COUNT_OF(loads)]);
     tap_end_case("%s filters arrays of any strides", site->name);
 
-    static const char *const usual[] = {"gauss5", "gauss:2", "median:3", "fit:20"};
+    static const char *const usual[] = {"gauss5", "gauss:2", "median:3", "fit:20",
+                                        "autocontrast:2"};
     for (int i = 0; i < COUNT_OF(usual); i++) {
         compare_step(site, usual[i], (struct load){MOST_ARRAYS, 1, 1, 40, 40});
         compare_step(site, usual[i], (struct load){3, 1, 2, 1100, 500});

@@ -36,6 +36,7 @@ static struct image run_node(const struct node *node, const struct image *input)
         (void)EXPECT(node->operation->on_cpu[VARIANT_SCALAR]->run(&queue, &task, &error), "%s",
                      error.message);
     buffer_free(&queue.scratch);
+    buffer_free(&queue.interim);
     return task.destination.image;
 }
 
@@ -90,10 +91,11 @@ static void randomise_filter(struct filter *filter)
     randomise_options(filter);
     filter->gray = random_between(0, 4) == 0;
     for (int steps = random_between(1, 3); steps > 0; steps--) {
-        int kind = random_between(0, 3);
+        int kind = random_between(0, 4);
         add_step(filter,
                  random_step_text(kind == 0   ? FAMILY_SIZE
                                   : kind == 1 ? random_between(FAMILY_MEDIAN, FAMILY_HIDING)
+                                  : kind == 2 ? random_between(FAMILY_TONE, FAMILY_FRAME)
                                               : random_between(FAMILY_NAMED, FAMILY_MATRIX)));
     }
 }
@@ -106,6 +108,7 @@ static bool begin_job(struct random_job *job)
         random_between(1, 90), random_between(1, 90),
         random_between(GPUFILTER_GRAY, filter->linear ? GPUFILTER_RGBA : GPUFILTER_CMYK),
         orientation_from_exif(random_between(1, 8)), false};
+    shape.layout = layout_taken(filter, shape.layout);
     struct shape displayed = shape_upright(shape);
     int regions = random_between(-2, 3);
     filter->region_count = filter_regional_steps(filter) ? MAX(0, regions) : 0;

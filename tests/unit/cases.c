@@ -1,5 +1,6 @@
 #include "cases.h"
 
+#include "ops/overlay/overlay.h"
 #include "tap.h"
 
 #include <math.h>
@@ -194,13 +195,45 @@ static void append_wide_blur(void)
         append_modifiers();
 }
 
+static void append_tone(void)
+{
+    int kind = random_between(0, 11), low = random_between(0, 254);
+    if (kind == 0)
+        append("levels:%d,%d,%g", low, random_between(low + 1, 255), random_between(3, 30) / 10.0);
+    else if (kind == 1)
+        append(one_in(2) ? "invert" : "contrast:1.3");
+    else if (kind < 4)
+        append("autocontrast:%g", one_in(3) ? 0 : random_between(0, 499) / 10.0);
+    else if (kind < 6)
+        append(kind == 4 ? "equalize" : "threshold:otsu");
+    else if (kind < 9)
+        append("clahe:%g,%d", random_between(0, 80) / 4.0, random_size(one_in(12) ? MAX_TILES : 9));
+    else
+        append_window(one_in(2) ? "tophat" : "blackhat", one_in(8) ? MAX_TAPS : 151);
+}
+
+static void append_frame(void)
+{
+    static const char *const plain[] = {"rotate:90", "rotate:180", "rotate:270", "flip:h",
+                                        "flip:v",    "flatten",    "contain:77"};
+    static const char *const colours[] = {"", ",black", ",#39c", ",transparent"};
+    static const char *const places[] = {"center", "north", "west", "southeast", "southeast"};
+    if (one_in(2))
+        append("%s", RANDOM_CHOICE(plain));
+    else if (one_in(2))
+        append("pad:%dx%d%s", random_side(), random_side(), RANDOM_CHOICE(colours));
+    else
+        append("overlay:%dx%d,%s,%d", random_between(1, 150), random_between(1, 90),
+               RANDOM_CHOICE(places), random_size(60) - 1);
+}
+
 const char *family_name(enum family family)
 {
     static const char *const names[] = {
         "named filters", "blurs",        "compound filters",  "separable weights",
         "matrices",      "long kernels", "new sizes",         "medians",
         "morphology",    "thresholds",   "bilateral filters", "pixelation and fills",
-        "wide blurs"};
+        "tones",         "framing",      "wide blurs"};
     return names[family];
 }
 
@@ -227,6 +260,10 @@ const char *random_step_text(enum family family)
         append("fill:#%06x", random_between(0, 0xffffff));
     } else if (family == FAMILY_HIDING) {
         append("pixelate:%d", random_between(1, one_in(2) ? 9 : one_in(8) ? MAX_CELL_SIDE : 90));
+    } else if (family == FAMILY_TONE) {
+        append_tone();
+    } else if (family == FAMILY_FRAME) {
+        append_frame();
     } else if (family == FAMILY_WIDE) {
         append_wide_blur();
     } else if (family == FAMILY_BLUR) {
@@ -253,9 +290,23 @@ const char *random_step_text(enum family family)
     return text;
 }
 
+static bool make_up_overlay(const char *size, struct overlay_picture *picture,
+                            const struct warnings *warnings, struct gpufilter_error *error)
+{
+    (void)warnings, (void)error;
+    char *end;
+    int width = (int)strtol(size, &end, 10);
+    struct image pixels = new_image(width, (int)strtol(end + 1, NULL, 10), GPUFILTER_RGBA);
+    fill_randomly(&pixels);
+    overlay_picture_init(picture, pixels);
+    return true;
+}
+
 bool add_step(struct filter *filter, const char *step)
 {
     struct gpufilter_error error;
+    filter->allows_files = true;
+    filter->read_overlay = make_up_overlay;
     return EXPECT(filter_add_step(filter, step, &(struct warnings){0}, &error), "%s",
                   error.message);
 }
@@ -269,6 +320,16 @@ enum gpufilter_layout randomise_options(struct filter *filter)
     filter->linear = one_in(6);
     return (enum gpufilter_layout)random_between(GPUFILTER_GRAY,
                                                  filter->linear ? GPUFILTER_RGBA : GPUFILTER_CMYK);
+}
+
+enum gpufilter_layout layout_taken(const struct filter *filter, enum gpufilter_layout layout)
+{
+    for (const struct step *step = filter->steps; step < filter->steps + filter->step_count; step++)
+        if (step->kind == STEP_STATISTIC ||
+            (step->kind == STEP_TONE && !step->toning.takes_any_channel) ||
+            (step->kind == STEP_RANK && step->ranking.kind >= RANK_TOPHAT))
+            return layout == GPUFILTER_CMYK ? GPUFILTER_RGB : layout;
+    return layout;
 }
 
 struct format_needs random_needs(enum gpufilter_layout layout)

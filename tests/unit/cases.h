@@ -21,6 +21,8 @@ enum family {
     FAMILY_THRESHOLD, /* fixed and adaptive */
     FAMILY_BILATERAL,
     FAMILY_HIDING, /* pixelate and fill */
+    FAMILY_TONE,   /* tables, statistics and hats */
+    FAMILY_FRAME,  /* turns, padding, flattening and overlays */
     FAMILY_WIDE,   /* boxes and Gaussians, most of them wide enough for operations of their own */
     FAMILY_COUNT,
 };
@@ -30,11 +32,15 @@ const char *family_name(enum family family);
 /* The text of -k. It lasts until the next call. */
 const char *random_step_text(enum family family);
 
-/* Adds a step, and fails the current case if the text is refused. */
+/* Adds a step, and fails the current case if the text is refused. An overlay's file is named WxH,
+ * and stands for a random picture of that size. */
 bool add_step(struct filter *filter, const char *text);
 
 /* Chooses border, alpha and --linear, and returns a layout that they suit. */
 enum gpufilter_layout randomise_options(struct filter *filter);
+
+/* `layout`, or RGB in place of CMYK if one of the filter's steps takes no ink. */
+enum gpufilter_layout layout_taken(const struct filter *filter, enum gpufilter_layout layout);
 
 /* What any format might need of a chain on pixels of `layout`, which is after the filter's --gray.
  */

@@ -1,5 +1,6 @@
 /* Every variant that can run here against scalar, byte for byte.
- * Usage: differential [VARIANT]... ; GPUFILTER_TEST_ROUNDS sets the cases in each family. */
+ * Usage: differential [VARIANT]... ; GPUFILTER_TEST_ROUNDS sets the cases in each family, and
+ * GPUFILTER_TEST_FAMILIES, such as "tones,framing", leaves out those that it does not name. */
 #include "cases.h"
 #include "tap.h"
 
@@ -99,9 +100,10 @@ static bool compare(const struct variant *variant, const char *step, int width, 
     struct chain chain;
     struct gpufilter_error error;
     bool taken = false;
-    if ((!*step || add_step(&filter, step)) &&
-        EXPECT(chain_init(&chain, &filter, shape, &needs, &error), "%.200s: %s", step,
-               error.message)) {
+    bool is_added = !*step || add_step(&filter, step);
+    shape.layout = layout_taken(&filter, shape.layout);
+    if (is_added && EXPECT(chain_init(&chain, &filter, shape, &needs, &error), "%.200s: %s", step,
+                           error.message)) {
         taken = !*step || chain.changes_size || variant_takes(variant, chain.nodes);
         if (taken)
             compare_on(variant, &chain, &filter, step);
@@ -135,9 +137,22 @@ static int compare_family(const struct variant *variant, int family, int rounds)
 static int compare_longest_sides(const struct variant *variant, int rounds)
 {
     static const char *const convolutions[] = {"gauss5", "sobel", "gauss:5", "dog:1,2"};
-    static const char *const others[] = {
-        "",        "resize:3x3", "resize:99%",   "resize:1%,bicubic", "median:3", "median:17",
-        "close:3", "erode:301",  "threshold:99", "bilateral:1,40",    "box:101",  "gauss:25"};
+    static const char *const others[] = {"",
+                                         "resize:3x3",
+                                         "resize:99%",
+                                         "resize:1%,bicubic",
+                                         "median:3",
+                                         "median:17",
+                                         "close:3",
+                                         "erode:301",
+                                         "threshold:99",
+                                         "bilateral:1,40",
+                                         "box:101",
+                                         "gauss:25",
+                                         "equalize",
+                                         "clahe",
+                                         "flip:h",
+                                         "pad:9"};
     bool is_for_others = variant == &variants[VARIANT_CUDA];
     int divisor = variant->is_for_gpu ? 1 : DIVIDE_UP(USUAL_ROUNDS, rounds);
     int taken = is_for_others ? 0 : compare(variant, "gauss:2.6", 4300, 2200 / divisor);
@@ -164,7 +179,8 @@ static void test_variant(const struct variant *variant, const char *why_not, int
         const char *what = kind == FORMS           ? "turning and conversions"
                            : kind == LONGEST_SIDES ? "the longest sides"
                                                    : family_name(kind);
-        if (!has_code_for(variant, kind))
+        const char *wanted = getenv("GPUFILTER_TEST_FAMILIES");
+        if (!has_code_for(variant, kind) || (wanted && !strstr(wanted, what)))
             continue;
         int taken = why_not                 ? 0
                     : kind == LONGEST_SIDES ? compare_longest_sides(variant, rounds)

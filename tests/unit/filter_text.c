@@ -252,7 +252,7 @@ static void the_catalogue_has_a_line_for_each_name_and_no_other(void)
                  EXPECT(plain_step_named(line) || parse(line) || strstr(error.message, "too few"),
                         "%s", line);
     }
-    EXPECT(count == fixed_filter_count + computed_filter_count + plain_step_count, "%d names",
+    EXPECT(count == fixed_filter_count + computed_filter_count + plain_step_count(), "%d names",
            count);
     free(catalogue);
 }
@@ -274,7 +274,7 @@ static void any_text_gives_a_sound_step_or_a_refusal(void)
         char text[256];
         char *end = stpcpy(
             text, round % 2 ? computed_filters[random_between(0, computed_filter_count - 1)].name
-                            : plain_steps[random_between(0, plain_step_count - 1)].name);
+                            : plain_step_at(random_between(0, plain_step_count() - 1))->name);
         for (int i = 0, count = random_between(0, 5); i < count; i++)
             end = stpcpy(stpcpy(end, i ? "," : ":"), pick(words, COUNT_OF(words)));
         if (parse(text))

@@ -86,8 +86,8 @@ static double defined_at(const struct bordered *picture, bool transposed, int x,
     int own = sample_at(picture, x, y, channel);
     if (is_alpha(&picture->image, channel) && picture->filter->alpha != ALPHA_STRAIGHT)
         return own;
-    if (step->kind == STEP_THRESHOLD)
-        return own > step->level ? 255 : 0;
+    if (step->kind == STEP_TONE)
+        return step->toning.levels[own];
     if (step->kind == STEP_ADAPTIVE)
         return adaptive_at(picture, step, x, y, channel);
     if (step->kind == STEP_BILATERAL)

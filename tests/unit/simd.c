@@ -249,7 +249,7 @@ static void scratch_does_not_grow_with_the_image(void)
     (void)EXPECT(queue.scratch.capacity < 1 << 20, "%zu bytes", queue.scratch.capacity);
 }
 
-/* Resizing, turning and conversions load more than their pixels wherever there is room. */
+/* Resizing, tones, turning and conversions load more than their pixels wherever there is room. */
 static void other_operations_stay_within_the_rows(void)
 {
     for (int round = 0; round < 1500; round++) {
@@ -258,10 +258,13 @@ static void other_operations_stay_within_the_rows(void)
                               randomise_options(&filter),
                               orientation_from_exif(random_between(1, 8)), false};
         struct format_needs needs = random_needs(filter_layout(&filter, shape.layout));
-        const char *step = round % 2 ? random_step_text(FAMILY_SIZE) : "";
+        const char *step =
+            round % 2 ? random_step_text(round % 4 == 1 ? FAMILY_SIZE : FAMILY_TONE) : "";
         struct chain chain;
         struct gpufilter_error error;
-        if ((*step && !add_step(&filter, step)) ||
+        bool is_added = !*step || add_step(&filter, step);
+        shape.layout = layout_taken(&filter, shape.layout);
+        if (!is_added ||
             !EXPECT(chain_init(&chain, &filter, shape, &needs, &error), "%s", error.message))
             continue;
         struct fenced source = fence(shape.width, shape.height, shape.layout);

@@ -99,14 +99,16 @@ static bool nonlinear_step_is_sound(const struct step *step)
         return is_window_side(step->ranking.width, most) &&
                is_window_side(step->ranking.height, most);
     }
-    if (step->kind == STEP_FILL)
+    if (step->kind == STEP_FILL || step->kind == STEP_TONE)
         return true;
     if (step->kind == STEP_PIXELATE)
         return step->cell_side >= 1 && step->cell_side <= MAX_CELL_SIDE;
     if (step_is_relative(step))
         return step->percent > 0 && step->percent <= MAX_REGION_PERCENT;
-    if (step->kind == STEP_THRESHOLD)
-        return step->level >= 0 && step->level <= 255;
+    if (step->kind == STEP_STATISTIC)
+        return step->statistic.cut >= 0 && step->statistic.cut < 50 && step->statistic.clip >= 0 &&
+               step->statistic.tiles >= (step->statistic.kind == STATISTIC_CLAHE) &&
+               step->statistic.tiles <= MAX_TILES;
     if (step->kind == STEP_ADAPTIVE)
         return is_window_side(step->adaptive.side, MAX_TAPS) && isfinite(step->adaptive.offset);
     return step->bilateral.sigma > 0 && step->bilateral.sigma < BILATERAL_SIGMA_LIMIT &&
@@ -126,6 +128,11 @@ const char *step_broken_promise(const struct step *step)
     if (step->kind == STEP_CROP)
         is_sound =
             area->width > 0 && area->height > 0 && is_side(area->x, 0) && is_side(area->y, 0);
+    else if (step->kind == STEP_PAD)
+        is_sound = is_side(step->padding.width, step->padding.height > 0) &&
+                   is_side(step->padding.height, step->padding.width > 0);
+    else if (step->kind != STEP_RESIZE)
+        is_sound = step->kind != STEP_OVERLAY || is_side(step->overlaying.margin, 0);
     else if (resizing->sizing == SIZING_PERCENT)
         is_sound = resizing->percent > 0 && resizing->percent <= 100.0 * MAX_IMAGE_SIDE;
     else

@@ -56,8 +56,8 @@ const struct geometric_property *property_named(enum xmp_schema schema, struct b
 
 bool reframing_moves(const struct reframing *reframing)
 {
-    return !orientation_is_upright(reframing->turn) || reframing->x.kept < 1 ||
-           reframing->y.kept < 1;
+    return !orientation_is_upright(reframing->turn) || reframing->x.kept != 1 ||
+           reframing->y.kept != 1 || reframing->x.start != 0 || reframing->y.start != 0;
 }
 
 /* The result's pixels for each of the source's. */
@@ -110,6 +110,8 @@ struct correction correction_of(enum fact fact, struct bytes text,
     bool scales = is_scaled(x) || is_scaled(y), moves = reframing_moves(reframing);
     struct correction along_axis = {.kind = reframing->turn.transposed ? CORRECTION_SWAP_AXES
                                                                        : CORRECTION_NONE};
+    if (reframing->is_rearranged && fact >= FACT_PANORAMA_WIDTH)
+        return drop_if(true);
     switch (fact) {
     case FACT_ORIENTATION:
         return reframing->is_upright ? set_to(1) : drop_if(false);

@@ -12,9 +12,9 @@ enum fact {
     FACT_RESOLUTION,        /* along X or Y */
     FACT_SENSOR_RESOLUTION, /* likewise, in pixels for a length of the sensor */
     FACT_PIXEL_PLACE,
-    FACT_TAGGED_AREAS, /* such as faces, in fractions of the picture */
-    FACT_MIXED_AREAS,  /* in fractions or in pixels, as each says */
-    FACT_PANORAMA_WIDTH,
+    FACT_TAGGED_AREAS,   /* such as faces, in fractions of the picture */
+    FACT_MIXED_AREAS,    /* in fractions or in pixels, as each says */
+    FACT_PANORAMA_WIDTH, /* this and the rest are a panorama's */
     FACT_PANORAMA_HEIGHT,
     FACT_PANORAMA_LEFT, /* where in the panorama the picture lies */
     FACT_PANORAMA_TOP,

@@ -1,5 +1,7 @@
 #include "ops/colour/colour.h"
 
+#include "ops/traits.h"
+
 static bool run(struct queue *queue, const struct task *task, struct gpufilter_error *error)
 {
     (void)queue, (void)error;
@@ -46,7 +48,21 @@ bool plan_conversion(struct node_list *list, enum conversion conversion,
     struct colour_plan *plan = node_list_add(list, &colour_operation, output, sizeof *plan, error);
     if (!plan)
         return false;
-    uint32_t rgb = background ? background[0] | background[1] << 8 | background[2] << 16 : 0;
+    uint32_t rgb = background ? packed_colour(background) : 0;
     *plan = (struct colour_plan){conversion, layout == GPUFILTER_GRAY ? luma(rgb) : rgb};
     return true;
+}
+
+bool plan_step_layout(struct node_list *list, const struct filter *filter, const struct step *step,
+                      struct gpufilter_error *error)
+{
+    enum gpufilter_layout given = list->shape.layout;
+    enum gpufilter_layout wanted = step_layout(filter, step, given, list->may_add_colour);
+    if (wanted == given)
+        return true;
+    if (given == GPUFILTER_CMYK && !plan_conversion(list, CONVERT_INK, GPUFILTER_RGB, NULL, error))
+        return false;
+    return layout_has_alpha(wanted)
+               ? plan_conversion(list, CONVERT_ADD_ALPHA, wanted, NULL, error)
+               : plan_conversion(list, CONVERT_TO_OPAQUE, wanted, filter_background(filter), error);
 }

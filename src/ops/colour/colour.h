@@ -15,6 +15,10 @@ bool plan_conversion(struct node_list *list, enum conversion conversion,
                      enum gpufilter_layout layout, const uint8_t *background,
                      struct gpufilter_error *error);
 
+/* Takes the picture to step_layout(). For `flatten` that is all there is to do. */
+bool plan_step_layout(struct node_list *list, const struct filter *filter, const struct step *step,
+                      struct gpufilter_error *error);
+
 /* Whether the node is that one of FOR_EACH_CONVERSION(). */
 static inline bool node_converts(const struct node *node, enum conversion conversion, int from,
                                  int to)

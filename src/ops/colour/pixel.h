@@ -49,6 +49,28 @@ PORTABLE uint32_t luma(uint32_t rgb)
            LUMA_UNIT;
 }
 
+/* With as much black as can be, so that greys are black ink alone. */
+PORTABLE uint32_t ink_for(uint32_t rgb)
+{
+    uint32_t most = MAX(MAX(pixel_channel(rgb, 0), pixel_channel(rgb, 1)), pixel_channel(rgb, 2));
+    uint32_t cmyk = (255 - most) << 24;
+    for (int c = 0; c < 3 && most > 0; c++)
+        cmyk |= (2 * 255 * (most - pixel_channel(rgb, c)) + most) / (2 * most) << 8 * c;
+    return cmyk;
+}
+
+PORTABLE uint32_t packed_colour(const uint8_t colour[3])
+{
+    return colour[0] | colour[1] << 8 | colour[2] << 16;
+}
+
+PORTABLE uint32_t opaque_pixel(uint32_t rgb, enum gpufilter_layout layout)
+{
+    return layout == GPUFILTER_CMYK      ? ink_for(rgb)
+           : layout_channels(layout) > 2 ? rgb | 0xffU << 24
+                                         : luma(rgb) | 0xffU << 8;
+}
+
 /* `from` and `to` count the channels, which with the conversion tells the layouts. Bytes above
  * them mean nothing. */
 PORTABLE uint32_t convert_pixel(struct colour_plan plan, int from, int to, uint32_t pixel)

@@ -48,10 +48,17 @@ static struct rectangle needs(const struct node *node, struct rectangle *area)
     return rectangle_as_stored(*area, node->input);
 }
 
+static bool are_alike(const struct node *a, const struct node *b)
+{
+    struct orientation one = a->input.orientation, other = b->input.orientation;
+    return one.transposed == other.transposed && (one.transposed || one.mirror_x == other.mirror_x);
+}
+
 const struct operation turn_operation = {
     .name = "turn",
     .needs = needs,
     .is_auxiliary = true,
+    .are_alike = are_alike,
     .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = cost, .run = run},
                SIMD_ENTRIES(turn)},
 };
@@ -60,4 +67,14 @@ bool plan_turn(struct node_list *list, struct gpufilter_error *error)
 {
     return orientation_is_upright(list->shape.orientation) ||
            node_list_add(list, &turn_operation, shape_upright(list->shape), 0, error);
+}
+
+bool plan_turn_step(struct node_list *list, const struct filter *filter, const struct step *step,
+                    struct gpufilter_error *error)
+{
+    (void)filter;
+    list->shape.orientation = orientation_then(list->shape.orientation, step->turn);
+    if (step->turn.transposed && list->pixel_aspect > 0)
+        list->pixel_aspect = 1 / list->pixel_aspect;
+    return plan_turn(list, error);
 }

@@ -1,4 +1,4 @@
-/* Turning a picture upright. The orientation of the node's input is all its plan. */
+/* Turning and mirroring a picture. The orientation of the node's input is all its plan. */
 #ifndef OPS_GEOMETRY_TURN_H
 #define OPS_GEOMETRY_TURN_H
 
@@ -9,6 +9,10 @@ DECLARE_SIMD(turn);
 
 /* Adds nothing for a picture that is upright. */
 bool plan_turn(struct node_list *list, struct gpufilter_error *error);
+
+/* Turns the picture upright and then as the step says, in one node or none. */
+bool plan_turn_step(struct node_list *list, const struct filter *filter, const struct step *step,
+                    struct gpufilter_error *error);
 
 /* A source as the destination sees it: the result's pixel (x, y) is at origin + x * x_step +
  * y * y_step. */

@@ -1,5 +1,7 @@
 #include "ops/rank/rank.h"
 
+#include "ops/tone/tone.h"
+
 static struct rectangle needs(const struct node *node, struct rectangle *area)
 {
     return window_needs(&rank_plan_of(node)->window, node->input, area);
@@ -31,6 +33,22 @@ const struct operation extreme_operation = {
     .on_cpu = {[VARIANT_SCALAR] = &extreme_scalar, SIMD_ENTRIES(extreme)},
 };
 
+static struct rectangle hat_needs(const struct node *node, struct rectangle *area)
+{
+    struct window both = rank_plan_of(node)->window;
+    both.radius_x *= 2;
+    both.radius_y *= 2;
+    return window_needs(&both, node->input, area);
+}
+
+const struct operation hat_operation = {
+    .name = "hat",
+    .needs = hat_needs,
+    .is_shift_invariant = true,
+    .are_alike = are_alike,
+    .on_cpu = {[VARIANT_SCALAR] = &hat_scalar, SIMD_ENTRIES(hat)},
+};
+
 static bool add_node(struct node_list *list, const struct operation *operation,
                      struct rank_plan wanted, struct gpufilter_error *error)
 {
@@ -46,8 +64,12 @@ bool plan_rank(struct node_list *list, const struct filter *filter, const struct
     enum rank_kind kind = step->ranking.kind;
     struct rank_plan plan = {
         window_for(filter, list->shape, step->ranking.width, step->ranking.height),
-        .is_maximum = kind == RANK_DILATE || kind == RANK_CLOSE,
+        .is_maximum = kind == RANK_DILATE || kind == RANK_CLOSE || kind == RANK_BLACKHAT,
     };
+    if (kind == RANK_TOPHAT || kind == RANK_BLACKHAT) {
+        plan.window.copies_alpha = false; /* the subtraction does that */
+        return check_tone_layout(list, error) && add_node(list, &hat_operation, plan, error);
+    }
     if (!add_node(list, kind == RANK_MEDIAN ? &median_operation : &extreme_operation, plan, error))
         return false;
     plan.is_maximum = !plan.is_maximum;

@@ -1,5 +1,6 @@
 /* The ranks in plain C. Inner loops have a fixed length, so that compilers make vectors of them. */
 #include "ops/rank/extreme.h"
+#include "ops/rank/hat.h"
 #include "ops/rank/histograms.h"
 
 #include <string.h>
@@ -131,3 +132,15 @@ static double median_cost(const struct node *node)
 }
 
 const struct implementation median_scalar = {.cost = median_cost, .run = run_median};
+
+static bool run_hat(struct queue *queue, const struct task *task, struct gpufilter_error *error)
+{
+    return hat_run(&extreme_scalar, hat_subtract_singly, queue, task, error);
+}
+
+static double hat_cost(const struct node *node)
+{
+    return 2 * extreme_cost(node) + 500 * PICOSECONDS;
+}
+
+const struct implementation hat_scalar = {.cost = hat_cost, .run = run_hat};

@@ -155,13 +155,17 @@ bool plan_pixelate(struct node_list *list, const struct filter *filter, const st
     return true;
 }
 
+void fill_image(const struct image *image, uint32_t pixel)
+{
+    repeat_pixel(image->pixels, pixel, layout_channels(image->layout), image->width);
+    repeat_first_row(image);
+}
+
 static bool run_fill(struct queue *queue, const struct task *task, struct gpufilter_error *error)
 {
     (void)queue, (void)error;
     const struct fill_plan *plan = task->node->plan;
-    const struct image *result = &task->destination.image;
-    repeat_pixel(result->pixels, plan->pixel, layout_channels(result->layout), result->width);
-    repeat_first_row(result);
+    fill_image(&task->destination.image, plan->pixel);
     return true;
 }
 
@@ -179,16 +183,6 @@ const struct operation fill_operation = {
                    &(const struct implementation){.cost = fill_cost, .run = run_fill}},
 };
 
-/* With as much black as can be, so that greys are black ink alone. */
-static uint32_t ink_for(uint32_t rgb)
-{
-    uint32_t most = MAX(MAX(pixel_channel(rgb, 0), pixel_channel(rgb, 1)), pixel_channel(rgb, 2));
-    uint32_t cmyk = (255 - most) << 24;
-    for (int c = 0; c < 3 && most > 0; c++)
-        cmyk |= rounded_mean(255 * (most - pixel_channel(rgb, c)), most) << 8 * c;
-    return cmyk;
-}
-
 bool plan_fill(struct node_list *list, const struct filter *filter, const struct step *step,
                struct gpufilter_error *error)
 {
@@ -196,10 +190,6 @@ bool plan_fill(struct node_list *list, const struct filter *filter, const struct
     struct fill_plan *plan = node_list_add(list, &fill_operation, list->shape, sizeof *plan, error);
     if (!plan)
         return false;
-    enum gpufilter_layout layout = list->shape.layout;
-    uint32_t rgb = step->colour[0] | step->colour[1] << 8 | step->colour[2] << 16;
-    plan->pixel = layout == GPUFILTER_CMYK      ? ink_for(rgb)
-                  : layout_channels(layout) > 2 ? rgb | 0xffU << 24
-                                                : luma(rgb) | 0xffU << 8;
+    plan->pixel = opaque_pixel(packed_colour(step->colour), list->shape.layout);
     return true;
 }

@@ -16,6 +16,9 @@ bool plan_pixelate(struct node_list *list, const struct filter *filter, const st
 bool plan_fill(struct node_list *list, const struct filter *filter, const struct step *step,
                struct gpufilter_error *error);
 
+/* In the host's memory. */
+void fill_image(const struct image *image, uint32_t pixel);
+
 /* The cells that `area` touches. */
 struct rectangle cells_under(const struct pixelate_plan *plan, struct rectangle area);
 

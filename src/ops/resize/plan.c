@@ -52,7 +52,8 @@ static struct shape with_square_pixels(struct shape shape, double pixel_aspect)
 static struct size choose_size(struct node_list *list, const struct resizing *asked)
 {
     struct shape shape = shape_upright(list->shape);
-    if (list->pixel_aspect > 0 && asked->sizing == SIZING_FIT) {
+    if (list->pixel_aspect > 0 &&
+        (asked->sizing == SIZING_FIT || asked->sizing == SIZING_CONTAIN)) {
         shape = with_square_pixels(shape, list->pixel_aspect);
         list->pixel_aspect = 1;
     } else if (asked->sizing == SIZING_EXACT && asked->width > 0 && asked->height > 0) {

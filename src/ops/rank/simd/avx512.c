@@ -5,3 +5,4 @@
 
 const struct implementation extreme_avx512 = {.cost = extreme_cost, .run = run_extreme};
 const struct implementation median_avx512 = {.cost = median_cost, .run = run_median};
+const struct implementation hat_avx512 = {.cost = hat_cost, .run = run_hat};

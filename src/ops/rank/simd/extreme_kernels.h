@@ -1,8 +1,9 @@
-/* The fold under erosion and dilation. Each layer includes it once. */
+/* The fold under erosion and dilation, and the hats' subtraction. Each layer includes it once. */
 #ifndef OPS_RANK_SIMD_EXTREME_KERNELS_H
 #define OPS_RANK_SIMD_EXTREME_KERNELS_H
 
 #include "ops/rank/extreme.h"
+#include "ops/rank/hat.h"
 
 INLINE u8v extreme_bytes(u8v a, i32v b, bool is_maximum)
 {
@@ -74,6 +75,32 @@ static bool run_extreme(struct queue *queue, const struct task *task, struct gpu
 static double extreme_cost(const struct node *node)
 {
     return (20 + 640.0 / VECTOR_BYTES + 13 * extreme_reads(node)) * PICOSECONDS;
+}
+
+KERNEL void subtract(uint8_t *passed, const uint8_t *own, int length, enum gpufilter_layout layout,
+                     bool is_black)
+{
+    uint32_t alpha = layout == GPUFILTER_RGBA ? 0xFF000000 : 0xFF00FF00;
+    i32v copied = splat(layout_has_alpha(layout) ? (int32_t)alpha : 0);
+    const uint8_t *lighter = is_black ? passed : own, *darker = is_black ? own : passed;
+    int whole = length - length % VECTOR_BYTES;
+    for (int i = 0; i < whole; i += VECTOR_BYTES) {
+        u8v light = (u8v)load(lighter + i);
+        u8v difference = light - min_bytes(light, (u8v)load(darker + i));
+        store(passed + i, choose(copied, load(own + i), (i32v)difference));
+    }
+    hat_subtract_singly(passed + whole, own + whole, length - whole, layout, is_black);
+}
+
+static bool run_hat(struct queue *queue, const struct task *task, struct gpufilter_error *error)
+{
+    static const struct implementation extreme = {.cost = extreme_cost, .run = run_extreme};
+    return hat_run(&extreme, subtract, queue, task, error);
+}
+
+static double hat_cost(const struct node *node)
+{
+    return 2 * extreme_cost(node) + 60 * PICOSECONDS;
 }
 
 #endif
