@@ -50,6 +50,19 @@ for step in threshold:127 adaptive:15; do
     piece tile 320 --gray -k $step
     "$program" -k identity --gray --bilevel -z 9 "$scratch/tile.ppm" "$gallery/${step%:*}.png"
 done
+tile invert -k invert
+tile levels -k levels:60,200
+tile gamma -k gamma:2.2
+tile contrast -k contrast:0.4
+tile autocontrast -k contrast:0.4 -k autocontrast:1
+tile equalize -k equalize
+tile clahe -k clahe:4
+tile tophat -k tophat:15
+tile blackhat -k blackhat:15
+piece tile 320 --gray -k threshold:otsu
+"$program" --gray --bilevel -z 9 "$scratch/tile.ppm" "$gallery/otsu.png"
+tile rotate -k rotate:90 -k contain:320x256 -k pad:320x256,gray
+tile overlay -k crop:320x256+0+0 -k flip:h -k "overlay:$logo,center"
 tile cover -k cover:320x256 -k crop:320x256
 for method in lanczos nearest; do
     tile $method -k crop:40x32+8+14 -k resize:800%,$method
