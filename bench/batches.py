@@ -14,6 +14,7 @@ from harness import Failure, Options, row, table, verdict
 from PIL import Image, ImageDraw, ImageFont
 
 LEAST_RATIO = 1 / 1.1  # for jobs that a GPU cannot win
+LOGO = Path(__file__).resolve().parent.parent / "test-images/logo.png"
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def race(name: str, arguments: str, target: float, options: Options, folder: Pat
     def measure(device: str) -> float:
         command = [
             options.baseline if device == "cpu" and options.baseline else options.gpufilter,
-            *arguments.split(),
+            *(word.replace(LOGO.name, str(LOGO)) for word in arguments.split()),
             "-r",
             "-d",
             folder / device,
@@ -145,6 +146,7 @@ def section(
 
 
 BLUR, THUMBNAIL = "-k gauss5", "-k fit:640 -k unsharp"
+SHOP = "-k contain:1000 -k pad:1000 -k overlay:logo.png,southeast,24 -f jpeg"
 PNG = Files(1, suffix=".png", distinct=64)
 SCREEN = replace(PNG, width=1920, height=1080, content="screenshot")
 PROGRESSIVE = Files(4000, progressive=True, distinct=64)
@@ -165,6 +167,7 @@ BATCHES: dict[str, tuple[str, Files, dict[str, float]]] = {
     "few-progressive": ("progressive photos", replace(PROGRESSIVE, count=200), {BLUR: LEAST_RATIO}),
     "web-mix": ("of the web mix", WEB_MIX, {"-k fit:256 -f jpeg": 4}),
     "web-jobs": ("photos", Files(4000, distinct=64), WEB_JOBS),
+    "shop": ("photos", Files(4000, distinct=200), {SHOP: 6}),
     "to-png": ("photos", Files(1000, distinct=100), {f"{BLUR} -f png": LEAST_RATIO}),
     "png": ("PNG photos", replace(PNG, count=3000), {BLUR: 4, "-k fit:640 -f jpeg": 4}),
     "screenshots": ("screenshots", replace(SCREEN, count=10_000), {BLUR: 3}),

@@ -11,10 +11,13 @@ enum { MAX_RUNS = 31 };
 static const double BUDGET_MS = 300; /* after which no further run of a variant starts */
 
 static const char *const default_filters[] = {
-    "gauss3",    "gauss5",     "sharpen",       "sobel",          "unsharp",   "gauss:1",
-    "gauss:2.6", "gauss:8",    "resize:1600x",  "resize:300x",    "gray",      "turn:6",
-    "median:3",  "median:5",   "median:7",      "median:9,3",     "median:15", "median:31",
-    "dilate:3",  "dilate:101", "threshold:127", "bilateral:2,25",
+    "gauss3",         "gauss5",         "sharpen",       "sobel",          "unsharp",
+    "gauss:1",        "gauss:2.6",      "gauss:8",       "resize:1600x",   "resize:300x",
+    "gray",           "turn:6",         "median:3",      "median:5",       "median:7",
+    "median:9,3",     "median:15",      "median:31",     "dilate:3",       "dilate:101",
+    "threshold:127",  "bilateral:2,25", "levels:10,240", "autocontrast:1", "equalize",
+    "threshold:otsu", "clahe",          "tophat:31",     "flip:h",         "flip:v",
+    "pad:2400",       "flatten",
 };
 
 static double thread_ms(void)

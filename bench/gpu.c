@@ -10,11 +10,14 @@
 #include <string.h>
 
 static const char *const default_filters[] = {
-    "gauss5",        "gauss:2.6",    "gauss:8",        "gauss:16",    "gauss:20", "gauss:100",
-    "gauss:300",     "box:101",      "box:301",        "sobel",       "sharpen",  "unsharp",
-    "median:3",      "median:5",     "median:7",       "median:15",   "dilate:3", "dilate:31",
-    "threshold:128", "adaptive:51",  "bilateral:2,25", "pixelate:16", "fill",     "resize:4096x",
-    "resize:3000x",  "resize:1024x", "gray",           "turn:6"};
+    "gauss5",         "gauss:2.6",      "gauss:8",   "gauss:16",      "gauss:20",
+    "gauss:100",      "gauss:300",      "box:101",   "box:301",       "sobel",
+    "sharpen",        "unsharp",        "median:3",  "median:5",      "median:7",
+    "median:15",      "dilate:3",       "dilate:31", "threshold:128", "adaptive:51",
+    "bilateral:2,25", "pixelate:16",    "fill",      "resize:4096x",  "resize:3000x",
+    "resize:1024x",   "gray",           "turn:6",    "levels:10,240", "autocontrast:1",
+    "equalize",       "threshold:otsu", "clahe",     "tophat:31",     "flip:h",
+    "flip:v",         "pad:8200",       "flatten"};
 
 static const struct layout {
     const char *name;

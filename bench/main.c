@@ -1,3 +1,4 @@
+#include "batch/overlay_file.h"
 #include "bench.h"
 #include "syntax/syntax.h"
 
@@ -41,6 +42,14 @@ void parse_size(const char *text, int *width, int *height)
     *height = (int)down;
 }
 
+static void add_step(struct filter *filter, const char *text)
+{
+    struct gpufilter_error error;
+    filter->allows_files = true;
+    filter->read_overlay = overlay_file_read;
+    require(filter_add_step(filter, text, &(struct warnings){0}, &error), &error);
+}
+
 void plan_step(struct chain *chain, struct filter *filter, const char *text,
                const struct image *source)
 {
@@ -53,8 +62,7 @@ void plan_step(struct chain *chain, struct filter *filter, const char *text,
     else if (strcmp(text, "gray") == 0)
         filter->gray = true;
     else
-        filter->allows_files = true;
-    require(filter_add_step(filter, text, &(struct warnings){0}, &error), &error);
+        add_step(filter, text);
     require(chain_init(chain, filter, shape, &(struct format_needs){.upright = true}, &error),
             &error);
 }

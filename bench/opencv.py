@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times ranks, thresholds, the bilateral filter and wide blurs in memory, on one CPU thread,
+"""Times ranks, tones, the bilateral filter and wide blurs in memory, on one CPU thread,
 against OpenCV and Pillow, and checks that they computed the same picture. Prints Markdown."""
 
 import ctypes
@@ -16,7 +16,7 @@ import numpy as np
 import numpy.typing as npt
 import PIL
 from harness import Failure, Options, ms, row, table, verdict
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 Pixels: TypeAlias = npt.NDArray[np.uint8]
 Work = Callable[[], object]
@@ -35,7 +35,13 @@ TARGETS = {
     "box:301": 1,
     "gauss:100": 5,
     "gauss:300": 5,
+    "levels:10,240": 1,
+    "autocontrast:1": 3,
+    "equalize": None,
+    "clahe": 1.5,
+    "tophat:31": 1,
 }
+GRAY_STEPS = ("clahe", "threshold:otsu")  # of which OpenCV takes no colour
 LAYOUTS = {"gray": "L", "rgb": "RGB", "rgba": "RGBA"}
 EDGE = cv2.BORDER_REPLICATE
 
@@ -91,9 +97,32 @@ def adaptive_planes(source: Pixels, side: int, offset: float) -> object:
     return cv2.merge([cv2.adaptiveThreshold(p, 255, mean, above, side, offset) for p in planes])
 
 
+def tone_peer_for(step: str, source: Pixels) -> Peer | None:
+    name, _, arguments = step.partition(":")
+    result, image = np.empty_like(source), Image.fromarray(source.squeeze())
+    if source.shape[2] == 4:  # whose alpha we copy
+        return None
+    if step == "threshold:otsu":
+        return Peer("OpenCV", lambda: cv2.threshold(source, 0, 255, cv2.THRESH_OTSU, result)[1])
+    numbers = [float(word) for word in arguments.split(",") if word]
+    if name == "levels" and len(numbers) == 2:
+        table = np.floor(np.interp(np.arange(256), numbers, (0, 255)) + 0.5 + 1e-9)
+        return Peer("OpenCV", partial(cv2.LUT, source, table.astype(np.uint8), result))
+    if name == "autocontrast":
+        cut = numbers[0] if numbers else 0
+        return Peer("Pillow", partial(ImageOps.autocontrast, image, cut, preserve_tone=True))
+    if name == "equalize":
+        return Peer("Pillow", partial(ImageOps.equalize, image))
+    if step == "clahe":
+        return Peer("OpenCV", partial(cv2.createCLAHE(2, (8, 8)).apply, source, result), 0.1)
+    return None
+
+
 def peer_for(step: str, source: Pixels) -> Peer | None:
     """None where neither library has the filter."""
     name, _, arguments = step.partition(":")
+    if step in GRAY_STEPS or name in ("levels", "autocontrast", "equalize"):
+        return tone_peer_for(step, source)
     numbers = [float(word) for word in arguments.split(",") if word]
     if not numbers:
         return None
@@ -101,7 +130,9 @@ def peer_for(step: str, source: Pixels) -> Peer | None:
     width, height = int(first), int(last)
     if name == "median" and width == height:
         return Peer("OpenCV", partial(cv2.medianBlur, source, width, result))
-    if name in ("erode", "dilate", "open", "close"):
+    if name in ("erode", "dilate", "open", "close") or (
+        name.endswith("hat") and source.shape[2] < 4
+    ):
         operation, shape = getattr(cv2, f"MORPH_{name.upper()}"), np.ones((height, width), np.uint8)
         return Peer("OpenCV", partial(cv2.morphologyEx, source, operation, shape, result))
     if name == "threshold":
@@ -131,6 +162,8 @@ def thread_seconds(work: Work) -> float:
 
 
 def compare(options: Options, step: str, source: Pixels, target: float | None) -> None:
+    if step in GRAY_STEPS:
+        source = np.atleast_3d(np.array(Image.fromarray(source.squeeze()).convert("L")))
     result = np.empty_like(source)
     works, peer = {"gpufilter": our_work(options, step, source, result)}, peer_for(step, source)
     works["gpufilter"]()
@@ -146,7 +179,8 @@ def compare(options: Options, step: str, source: Pixels, target: float | None) -
     if peer:
         lead = seconds[peer.name] / seconds["gpufilter"]
         cells = [peer.name, ms(seconds[peer.name]), verdict(f"{lead:.1f}x", lead >= (target or 0))]
-    row(f"`{step}`", ms(seconds["gpufilter"]), *cells, f"{target}x" if target else "")
+    label = f"`{step}`, grey" if step in GRAY_STEPS else f"`{step}`"
+    row(label, ms(seconds["gpufilter"]), *cells, f"{target}x" if target else "")
 
 
 def main() -> None:
