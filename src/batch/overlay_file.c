@@ -3,7 +3,6 @@
 #include "codec/codec.h"
 #include "graph/runner.h"
 #include "io/input.h"
-#include "io/path.h"
 #include "ops/overlay/overlay.h"
 
 /* It is held whole, on the host and for each of a GPU's streams. */
@@ -51,7 +50,7 @@ bool overlay_file_read(const char *path, struct overlay_picture *picture,
                        const struct warnings *warnings, struct gpufilter_error *error)
 {
     struct input input;
-    if (!input_open(&input, path_is_standard_stream(path) ? "./-" : path, error))
+    if (!input_open(&input, path, error))
         return false;
     struct read_options options = {.max_pixels = MAX_OVERLAY_PIXELS, .warnings = *warnings};
     struct file_reader *file = file_reader_open(input.source, &options, error);

@@ -10,7 +10,16 @@
 #include <sys/stat.h>
 
 /* In the order in which the uses of one file are sorted. */
-enum role { ROLE_REPORT, ROLE_OUTPUT, ROLE_INPUT, ROLE_LIST, ROLE_KERNEL, ROLE_BOXES, ROLE_COUNT };
+enum role {
+    ROLE_REPORT,
+    ROLE_OUTPUT,
+    ROLE_INPUT,
+    ROLE_LIST,
+    ROLE_KERNEL,
+    ROLE_OVERLAY,
+    ROLE_BOXES,
+    ROLE_COUNT
+};
 
 /* One of the names that the run would read or write. */
 struct use {
@@ -46,8 +55,9 @@ static const char *filter_file_name(const char *filter)
     return *filter == '@' ? filter + 1 : strpbrk(filter, "./") ? filter : NULL;
 }
 
-static bool gather_uses(struct uses *uses, const struct command *command, struct job *jobs,
-                        size_t count, bool *needless, struct gpufilter_error *error)
+static bool gather_uses(struct uses *uses, const struct command *command,
+                        const struct filter *filter, struct job *jobs, size_t count, bool *needless,
+                        struct gpufilter_error *error)
 {
     size_t most = 2 * count + command->lists.count + command->kernels.count + 2;
     uses->items = calloc(most, sizeof *uses->items);
@@ -68,8 +78,11 @@ static bool gather_uses(struct uses *uses, const struct command *command, struct
         if (!add_use(uses, (struct use){ROLE_LIST, .name = command->lists.items[i]}, error))
             return false;
     for (int i = 0; i < command->kernels.count; i++) {
-        const char *file = filter_file_name(command->kernels.items[i]);
-        if (file && !add_use(uses, (struct use){ROLE_KERNEL, .name = file}, error))
+        const struct step *step = &filter->steps[i];
+        struct use use = {ROLE_KERNEL, .name = filter_file_name(command->kernels.items[i])};
+        if (step->kind == STEP_OVERLAY)
+            use = (struct use){ROLE_OVERLAY, .name = step->overlaying.path};
+        if (use.name && !add_use(uses, use, error))
             return false;
     }
     const char *boxes = command_boxes(command);
@@ -169,17 +182,20 @@ static void mark_earlier_results(struct file_uses group)
 static bool refuse(const struct command *command, const struct use *written,
                    const struct use *other, struct gpufilter_error *error)
 {
-    static const char *const roles[] = {[ROLE_OUTPUT] = "output",
-                                        [ROLE_INPUT] = "input",
-                                        [ROLE_LIST] = "list",
-                                        [ROLE_KERNEL] = "kernel file",
-                                        [ROLE_BOXES] = "table"};
+    static const char *const roles[] = {
+        [ROLE_OUTPUT] = "output",      [ROLE_INPUT] = "input",     [ROLE_LIST] = "list",
+        [ROLE_KERNEL] = "kernel file", [ROLE_OVERLAY] = "overlay", [ROLE_BOXES] = "table"};
     if (written->role == ROLE_REPORT)
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: the report would go to the same place as the %s %s; give --report "
                     "another name",
                     text_brief(written->name, 2).text, roles[other->role],
                     text_brief(other->name, 2).text);
+    if (other->role == ROLE_OVERLAY)
+        return FAIL(error, GPUFILTER_INVALID,
+                    "%s: the output for %s would replace the overlay; keep that apart from the "
+                    "pictures",
+                    text_brief(written->name, 2).text, text_brief(written->input->name, 2).text);
     if (other->role == ROLE_OUTPUT) {
         const char *first = written->input->name, *second = other->input->name;
         bool parents_helps = !command->parents && strcmp(path_base(first), path_base(second)) == 0;
@@ -214,8 +230,10 @@ static bool check_group(struct file_uses group, const struct command *command,
             first = use;
             continue;
         }
-        bool collides =
-            first->role == ROLE_REPORT || (first->role == ROLE_OUTPUT && !may_replace_inputs);
+        /* With another overlay, a resumed batch would mark its pictures again. */
+        bool may_replace =
+            use->role == ROLE_OVERLAY ? !usage_is_batch(command) : may_replace_inputs;
+        bool collides = first->role == ROLE_REPORT || (first->role == ROLE_OUTPUT && !may_replace);
         if (collides && identity_confirm(&first->identity, &use->identity))
             return refuse(command, first, use, error);
     }
@@ -242,11 +260,11 @@ static bool check_uses(const struct uses *uses, const struct command *command,
     return true;
 }
 
-bool collisions_check(const struct command *command, struct job *jobs, size_t count, bool *needless,
-                      struct gpufilter_error *error)
+bool collisions_check(const struct command *command, const struct filter *filter, struct job *jobs,
+                      size_t count, bool *needless, struct gpufilter_error *error)
 {
     struct uses uses = {0};
-    bool ok = gather_uses(&uses, command, jobs, count, needless, error) &&
+    bool ok = gather_uses(&uses, command, filter, jobs, count, needless, error) &&
               check_uses(&uses, command, error);
     for (size_t i = 0; i < uses.count; i++)
         free(uses.items[i].identity.path);

@@ -107,7 +107,8 @@ static bool add_single_job(struct job_list *list, const struct settings *setting
     struct stat file;
     if (!path_is_standard_stream(input) && stat(input, &file) == 0 && S_ISREG(file.st_mode))
         list->jobs->input.size = file.st_size;
-    return !command->report || collisions_check(command, list->jobs, 1, &needless, error);
+    return !command->report ||
+           collisions_check(command, &settings->filter, list->jobs, 1, &needless, error);
 }
 
 /* The format whose extension an input's output takes in a batch, or FORMAT_NONE to keep its own. */
@@ -183,7 +184,8 @@ static bool select_jobs(struct job_list *list, const struct settings *settings,
     bool *unwanted = calloc(list->count + 1, sizeof *unwanted);
     if (!unwanted)
         return FAIL_NO_MEMORY(error);
-    bool ok = collisions_check(settings->command, list->jobs, list->count, unwanted, error);
+    bool ok = collisions_check(settings->command, &settings->filter, list->jobs, list->count,
+                               unwanted, error);
     if (ok)
         remove_jobs(list, unwanted);
     ok = ok && assign_regions(list, settings, warnings, error);

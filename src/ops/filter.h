@@ -134,6 +134,7 @@ struct overlay_picture {
 
 struct overlaying {
     struct overlay_picture picture;
+    char *path;       /* of its file; the filter owns it */
     int across, down; /* -1 at the left or the top, 0 in the centre, or 1 */
     int margin;       /* from those edges; up to MAX_IMAGE_SIDE */
 };

@@ -165,11 +165,14 @@ bool filter_add_step(struct filter *filter, const char *text, const struct warni
 
 void filter_free(struct filter *filter)
 {
-    for (int i = 0; i < filter->step_count; i++)
-        if (filter->steps[i].kind == STEP_CONVOLVE)
-            convolution_free(&filter->steps[i].convolution);
-        else if (filter->steps[i].kind == STEP_OVERLAY)
-            free(filter->steps[i].overlaying.picture.pixels.pixels);
+    for (struct step *step = filter->steps; step < filter->steps + filter->step_count; step++) {
+        if (step->kind == STEP_CONVOLVE) {
+            convolution_free(&step->convolution);
+        } else if (step->kind == STEP_OVERLAY) {
+            free(step->overlaying.picture.pixels.pixels);
+            free(step->overlaying.path);
+        }
+    }
     free(filter->regions);
     *filter = (struct filter){0};
 }

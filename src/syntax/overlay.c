@@ -3,6 +3,7 @@
 #include "syntax/text.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define USAGE                                                                                      \
@@ -56,8 +57,12 @@ bool parse_overlay(struct step *step, char *arguments, const struct filter *filt
                         "names a picture's file, and files are not allowed");
 
     struct gpufilter_error cause;
-    if (filter->read_overlay(arguments, &step->overlaying.picture, warnings, &cause))
+    step->overlaying.path = strdup(strcmp(arguments, "-") ? arguments : "./-");
+    if (!step->overlaying.path)
+        return FAIL_NO_MEMORY(error);
+    if (filter->read_overlay(step->overlaying.path, &step->overlaying.picture, warnings, &cause))
         return true;
+    free(step->overlaying.path);
     if (gpufilter_error_cause(&cause) == GPUFILTER_CAUSE_NO_MEMORY)
         return FAIL_NO_MEMORY(error);
     bool may_be_misspelt = gpufilter_error_errno(&cause) == ENOENT && strchr(arguments, ',');

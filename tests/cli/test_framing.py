@@ -141,6 +141,14 @@ def test_another_logo_is_another_job():
     assert results[0] == results[1] != results[2]
 
 
+@pytest.mark.parametrize("arguments", [["--in-place", "-n", "-r", "shop"], ["-dshop", "logo.png"]])
+def test_an_overlay_is_not_written_over(arguments):
+    Path("shop").mkdir()
+    for name in "logo.png", "shop/logo.png", "shop/photo.png":
+        Path(name).write_bytes(file_bytes(LOGO))
+    assert "the overlay" in refusal("-koverlay:shop/logo.png,north,2", *arguments)
+
+
 @pytest.mark.parametrize(
     ("step", "advice"),
     [
