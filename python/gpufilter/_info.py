@@ -62,7 +62,8 @@ def info(
     """Describes a file, or each of several, without decoding its pixels. The files and the
     keywords are as for read()."""
     files, is_single = list_files(files)
-    more = option_texts(page=page, max_pixels=max_pixels)
+    # Some TIFFs are opened only with a range, and any will do for the header.
+    more = option_texts(page=page, max_pixels=max_pixels, range="full")
     jobs = Jobs.of_files(
         files, filters_for((), (None, None, False, False, None, False, more), None), errors
     )

@@ -44,9 +44,9 @@ _ADVICE: dict[int, str] = {
     Cause.NEEDS_GRAY: ", or pass gray=True",
     Cause.NEEDS_BILEVEL: ", or pass bilevel=True",
     Cause.NEEDS_PAGE: ", or choose one with page=",
-    Cause.NEEDS_RANGE: "; state it with range=(LOW, HIGH) or range='full'",
+    Cause.NEEDS_RANGE: "; state it with range=(LOW, HIGH), range='auto' or range='full'",
     Cause.NEEDS_FORCE: ", or pass force=True",
-    Cause.NEEDS_FILES: "; to read it, pass allow_files=True or give it as a Path",
+    Cause.NEEDS_FILES: "; to read it, pass allow_files=True (or give a kernel file as a Path)",
     Cause.NEEDS_METADATA: ', or choose with metadata="all", "rights" or "none"',
     Cause.RAW_FRAME_CUT: ", or raw= has the wrong size or layout",
 }

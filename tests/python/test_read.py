@@ -254,6 +254,16 @@ def test_a_range():
         assert_same(gpufilter.read(deep, range=given, gray=True, axes="HW"), levels)
 
 
+def test_floating_point_needs_a_range_to_be_read_but_not_to_be_described():
+    Image.fromarray(np.float32([[-2, -1, 3]])).save("floats.tif")
+    assert gpufilter.info("floats.tif") == (3, 1, "tiff", "L", 1)
+    with pytest.raises(OSError, match="range='auto'"):
+        gpufilter.read("floats.tif")
+    with pytest.warns(UserWarning, match="rounded to 8"):
+        levels = gpufilter.read("floats.tif", range="auto", gray=True, axes="HW")
+    assert levels.tolist() == [[0, 51, 255]]
+
+
 def test_memory_does_not_follow_a_huge_picture():
     command = [PROGRAM, "--raw=12000x12000:gray", "-z1", "-", "huge.tif"]
     subprocess.run(command, input=bytes(12000**2), check=True)
