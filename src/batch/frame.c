@@ -114,8 +114,7 @@ static int split_for_memos(const struct frame *frame)
 
 static void choose_stages(struct frame *frame)
 {
-    /* A statistic must come first in its stage, whose bands then share the picture and its table.
-     */
+    /* A statistic must come first in its stage, whose bands then share its picture and table. */
     int statistic = chain_last_statistic(&frame->target.chain);
     if (statistic >= 0) {
         bool splits = statistic > 0 && !frame->route.wants_gpu && can_split(frame, statistic);

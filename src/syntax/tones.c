@@ -109,7 +109,7 @@ static bool parse_autocontrast(struct step *step, char *arguments, struct gpufil
     return (!numbers.is_malformed && cut >= 0 && cut < 50) ||
            REFUSE(error,
                   "write autocontrast or autocontrast:CUT, with a percentage from 0 to below 50 "
-                  "and no sign, such as autocontrast:1%s",
+                  "and no %% sign, such as autocontrast:1%s",
                   numbers.advice);
 }
 
