@@ -14,8 +14,9 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
     *needs = (struct format_needs){.upright = !format_holds_orientation(format),
                                    .background = {background[0], background[1], background[2]},
                                    .max_pixels = options->read.max_pixels};
-    needs->may_add_colour =
-        format_holds_colour(format) && !job->filter->gray && !options->write.is_bilevel;
+    /* Whoever reads raw frames cannot tell that they have grown. */
+    needs->may_add_colour = format_holds_colour(format) && format != FORMAT_RAW &&
+                            !job->filter->gray && !options->write.is_bilevel;
     enum gpufilter_layout given = filter_layout(job->filter, input);
     enum gpufilter_layout filtered = steps_layout(job->filter, given, needs->may_add_colour);
     if (!format_layout(format, filtered, &needs->layout, error))
@@ -155,8 +156,11 @@ static bool plan(struct target *target, struct job_state *job, struct picture *i
                   : plan_array(target, job, shape, &needs, error)))
         return false;
     struct warnings warnings = job_warnings(job);
-    if (needs.light)
-        warnings_add(&warnings, "CMYK becomes RGB without a colour profile, so colours may shift");
+    const char *unmixed = "CMYK becomes RGB without a colour profile, so colours may shift";
+    if (needs.light && (!encodes || target->picture.format != input->format))
+        warnings_add(&warnings, "%s", unmixed);
+    else if (needs.light && !job_accept_loss(job, unmixed, error)) /* no one asked for that */
+        return false;
     struct job_result *result = &job->result;
     result->input_format = input->format;
     result->format = target->picture.format;

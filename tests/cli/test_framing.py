@@ -168,3 +168,16 @@ def test_refusals(step, advice):
     Path("logo.png").write_bytes(file_bytes(LOGO))
     Path("cut.png").write_bytes(file_bytes(LOGO)[:300])
     assert advice in refusal("-k", step, "logo.png", "out.png")
+
+
+def test_grey_raw_frames_stay_grey_under_a_coloured_pad():
+    result = gpufilter("--raw=1x1:gray", "-kpad:3x1,#f00", "-", "-", input=b"ab")
+    assert result.stdout == bytes([76, 97, 76, 76, 98, 76])
+
+
+def test_ink_that_a_step_turns_to_light_does_not_replace_its_input():
+    file = cmyk_jpeg(scene(24, 16, 4))
+    Path("a.jpg").write_bytes(file)
+    result = gpufilter("-kpad:30,transparent", "--in-place", "a.jpg", status=1)
+    assert b"not replaced, since CMYK becomes RGB" in result.stderr
+    assert Path("a.jpg").read_bytes() == file
