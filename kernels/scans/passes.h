@@ -55,11 +55,10 @@ ON_DEVICE void walk_next_scan(const struct scans_decoding *decoding)
     } near;
     SHARED int number;
     SHARED struct input_scan taken;
-    EACH_LANE (lane)
-        if (lane == 0) {
-            number = (int)atomic_add(&decoding->progress[decoding->scan_count], 1);
-            taken = decoding->scans[number];
-        }
+    if (EITHER(threadIdx.x == 0, true)) {
+        number = (int)atomic_add(&decoding->progress[decoding->scan_count], 1);
+        taken = decoding->scans[number];
+    }
     barrier();
     const struct input_scan scan = taken;
     bool is_regular = scan.first == 0 ? scan.refines || walk_dcs(decoding, &scan, near.tables)
