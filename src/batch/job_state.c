@@ -8,6 +8,7 @@
 #include "io/mark.h"
 #include "io/spool.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,13 +142,24 @@ static bool replaces_input(const struct job_state *state)
     return state->output && output_is_file(state->output, &state->input.file);
 }
 
+/* The folder is nearly always there, and small files are bound by their system calls. */
+static struct output *open_output_file(const struct job *job, struct gpufilter_error *error)
+{
+    const char *path = job->output.path;
+    struct output *output = output_open(path, job->output.is_new, error);
+    bool may_lack_folder =
+        !output && job->options->make_directories &&
+        (gpufilter_error_errno(error) == ENOENT || gpufilter_error_errno(error) == ENOTDIR);
+    return may_lack_folder && make_folders_above(path, error)
+               ? output_open(path, job->output.is_new, error)
+               : output;
+}
+
 bool job_open_output(struct job_state *state, enum format format, struct gpufilter_error *error)
 {
     const struct job_output *given = &state->job->output;
-    if (given->medium == MEDIUM_BYTES)
-        state->output = output_open_bytes(error);
-    else if (!state->options->make_directories || make_folders_above(given->path, error))
-        state->output = output_open(given->path, given->is_new, error);
+    state->output = given->medium == MEDIUM_BYTES ? output_open_bytes(error)
+                                                  : open_output_file(state->job, error);
     if (!state->output)
         return false;
     if (output_is_direct(state->output) && replaces_input(state))

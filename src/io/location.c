@@ -122,8 +122,6 @@ bool make_folders_above(const char *path, struct gpufilter_error *error)
     if (!last_slash)
         return true;
     last_slash[1] = '\0';
-    if (access(folder, F_OK) == 0)
-        return true;
     for (char *slash = strchr(folder + strspn(folder, "/"), '/'); slash;
          slash = strchr(slash + 1, '/')) {
         *slash = '\0';
