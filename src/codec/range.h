@@ -4,6 +4,8 @@
 
 #include "codec/codec.h"
 
+#include <math.h>
+
 /* What a file tells of its samples. */
 struct stored_range {
     unsigned highest; /* that its type can hold */
@@ -16,7 +18,7 @@ static inline uint8_t level_in_range(double value, double low, double high)
 {
     const double shrink = 1.0 / 1024; /* exact, and keeps the widest range finite */
     double level = (value * shrink - low * shrink) * UINT8_MAX / (high * shrink - low * shrink);
-    return level >= UINT8_MAX ? UINT8_MAX : level > 0 ? (uint8_t)(level + 0.5) : 0;
+    return level >= UINT8_MAX ? UINT8_MAX : level > 0 ? (uint8_t)floor(level + 0.5) : 0;
 }
 
 /* What RANGE_AUTO comes to. A flat picture has nothing to stretch, and keeps its type's range. */

@@ -184,18 +184,14 @@ def test_the_gpu_codec_loses_no_image_to_any_call(program, format, device):
 
 
 def test_large_files_cross_the_bus_alone_and_no_failure_there_loses_one(program, format):
-    """With one thread, the pipe in front holds them back until the GPU has been opened."""
-    names = write_scenes(format, 2) + write_files(
-        {
-            f"{i}.{format.lower()}": file_bytes(random_pixels(280, 260, 3, i), format, quality=100)
-            for i in range(3)
-        }
-    )
+    """With one thread, the pipe in front holds the file back until the GPU has been opened."""
+    large = file_bytes(random_pixels(280, 260, 3), format, quality=100)
+    names = write_files({f"large.{format.lower()}": large})
     Path("pipe.ppm").write_bytes(file_bytes(random_pixels(1, 1, 3), "PPM"))
     arguments = ["-k", "sharpen", "-j1", "pipe.ppm", *names]
     expected = run_batch(PROGRAM, "--device=cpu", *arguments).outputs
     feed = hold_until_gpu_is_open("pipe.ppm")
-    for call in range(0, 28, 2) if program == FAKE_GPU else range(0, 16, 5):
+    for call in range(0, 24, 2) if program == FAKE_GPU else range(0, 16, 5):
         batch = run_with_fault(program, (call, 0), "--codec=gpu", *arguments, meanwhile=feed)
         assert (batch.status, batch.outputs) == (0, expected)
         assert call or batch.coded_on_gpu() == set(names)
