@@ -219,9 +219,11 @@ def run_short_of_memory(program, most_bytes, names):
 
 
 def test_a_gpu_that_is_short_of_memory_does_every_file_in_smaller_groups(program, format):
-    names = write_scenes(format, 40, 320, 240)
-    # Enough for one, where room for four is asked for.
-    batch = run_short_of_memory(program, {"JPEG": 2 << 20, "PNG": 3 << 20}[format], names)
+    # Enough for one, where room for four is asked for. CUDA's memory comes in steps of 2 MiB.
+    shrink = 2 if program == FAKE_GPU else 1
+    names = write_scenes(format, 40, 320 // shrink, 240 // shrink)
+    most_bytes = {"JPEG": 2 << 20, "PNG": 3 << 20}[format] // shrink**2
+    batch = run_short_of_memory(program, most_bytes, names)
     assert batch.coded_on_gpu() == set(names)
     assert not batch.lines("warning")
 
