@@ -103,14 +103,11 @@ static bool set_raw(struct job_options *options, const char *text)
 static bool scan_sample(const char **text, double *value)
 {
     locale_t locale;
-    char *end;
     if (!enter_c_locale(&locale))
         return false;
-    *value = strtod(*text, &end);
+    *text = scan_decimal(*text, value);
     leave_c_locale(locale);
-    bool is_decimal = end != *text && end == *text + strspn(*text, DIGITS "-+.eE");
-    *text = end;
-    return is_decimal;
+    return *text != NULL;
 }
 
 static bool set_range(struct job_options *options, const char *text)

@@ -83,8 +83,7 @@ void undo_typesetting(char *text)
     *kept = '\0';
 }
 
-/* Returns the end of the number at `text`, or NULL. Refuses strtod's hexadecimal, inf and nan. */
-static const char *scan_decimal(const char *text, double *value)
+const char *scan_decimal(const char *text, double *value)
 {
     char *end;
     *value = strtod(text, &end);

@@ -39,6 +39,9 @@ bool skip_one_of(const char **text, const char *characters);
 /* Likewise a word in small letters, which `*text` may have in any case. */
 bool skip_word(const char **text, const char *word);
 
+/* Returns the end of the number at `text`, or NULL. Refuses strtod's hexadecimal, inf and nan. */
+const char *scan_decimal(const char *text, double *value);
+
 /* A decimal number, perhaps with an exponent, or a fraction of two. */
 bool parse_number(const char *word, double *value, struct gpufilter_error *error);
 
