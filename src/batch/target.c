@@ -24,7 +24,7 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
     if (options->write.is_bilevel && layout_channels(filtered) > 2)
         return FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_GRAY,
                         "bilevel output needs grey; give it a grey picture");
-    bool coloured = background[0] != background[1] || background[1] != background[2];
+    bool coloured = is_coloured(background);
     bool flattens_gray = filtered == GPUFILTER_GRAY_ALPHA && needs->layout == GPUFILTER_GRAY;
     if (options->write.is_bilevel)
         needs->layout = GPUFILTER_GRAY;

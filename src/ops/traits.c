@@ -2,11 +2,6 @@
 
 #include "ops/bilateral/bilateral.h"
 
-static bool is_coloured(const uint8_t colour[3])
-{
-    return colour[0] != colour[1] || colour[1] != colour[2];
-}
-
 enum gpufilter_layout step_layout(const struct filter *filter, const struct step *step,
                                   enum gpufilter_layout layout, bool may_add_colour)
 {

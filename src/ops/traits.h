@@ -4,6 +4,11 @@
 
 #include "ops/filter.h"
 
+static inline bool is_coloured(const uint8_t colour[3])
+{
+    return colour[0] != colour[1] || colour[1] != colour[2];
+}
+
 /* Of the step's result, for a picture in `layout`. With `may_add_colour`, grey becomes RGB where
  * the step brings a colour to it; otherwise it gets that colour's luma. */
 enum gpufilter_layout step_layout(const struct filter *filter, const struct step *step,
