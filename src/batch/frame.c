@@ -37,9 +37,7 @@ static void plan_stages(struct frame *frame, int split)
     bool on_gpu = frame->route.wants_gpu;
     int early_lines = 0, final_lines = band_lines_for(&final, frame->workload, on_gpu);
     const struct job *job = frame->job->job;
-    /* Each band would gather the whole of a scattered array. */
-    if (!split && job->input.pixels && job->input.pixels->arrangement.is_scattered &&
-        chain_last_statistic(chain) >= 0)
+    if (!split && job->input.pixels && array_is_one_band(chain, job->input.pixels))
         final_lines = chain_lines(chain);
     int strip_rows = frame->writer ? writer_strip_rows(frame->writer) : 1;
     bool holds_output = should_hold_output(&final, strip_rows);

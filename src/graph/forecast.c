@@ -66,6 +66,11 @@ bool chain_is_one_band(const struct chain *chain, bool on_gpu)
     return statistic > 0 || (statistic == 0 && !uses_memos(chain, on_gpu));
 }
 
+bool array_is_one_band(const struct chain *chain, const struct view *source)
+{
+    return source->arrangement.is_scattered && chain_last_statistic(chain) >= 0;
+}
+
 int band_lines_for(const struct chain *chain, struct workload workload, bool on_gpu)
 {
     return chain_is_one_band(chain, on_gpu) ? chain_lines(chain)

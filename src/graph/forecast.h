@@ -11,6 +11,9 @@ int band_lines_for(const struct chain *chain, struct workload workload, bool on_
 /* Whether that is all of them, because each band would work a statistic out again. */
 bool chain_is_one_band(const struct chain *chain, bool on_gpu);
 
+/* Likewise for an array as the chain's source, of which each band would gather the whole. */
+bool array_is_one_band(const struct chain *chain, const struct view *source);
+
 /* One CPU thread's, to filter one picture. */
 double chain_seconds(const struct chain *chain);
 

@@ -60,8 +60,7 @@ static bool filter_in_bands(struct gpufilter_context *context, struct crew crew,
     int threads = crew.count > 1 ? threads_worth(chain_seconds(&chain), crew.count) : 1;
     struct workload alone = {.threads = threads, .pictures_left = 1};
     picture.band_lines = band_lines_for(&chain, alone, picture.route.wants_gpu);
-    /* Each band would gather the whole of a scattered source. */
-    if (whole->source.arrangement.is_scattered && chain_last_statistic(&chain) >= 0)
+    if (array_is_one_band(&chain, &whole->source))
         picture.band_lines = chain_lines(&chain);
 
     struct memo memos[NODE_MEMOS] = {EMPTY_MEMO, EMPTY_MEMO};
