@@ -44,7 +44,8 @@ static uint64_t mix_step(uint64_t hash, const struct step *step)
         return mix_convolution(hash, &step->convolution);
     case STEP_RESIZE:
         return MIX(hash, step->resizing.sizing, step->resizing.width, step->resizing.height,
-                   step->resizing.percent, step->resizing.method);
+                   step->resizing.percent, step->resizing.method,
+                   step->resizing.orders_as_pillow_13);
     case STEP_CROP:
         return mix_rectangle(hash_mix(hash, step->cropping.centred), step->cropping.area);
     case STEP_RANK:

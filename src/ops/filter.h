@@ -66,6 +66,7 @@ struct resizing {
     int width, height;
     double percent;
     enum resize_method method;
+    bool orders_as_pillow_13; /* else the pass across always comes first */
 };
 
 struct cropping {

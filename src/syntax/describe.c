@@ -108,7 +108,8 @@ static void print_resizing(struct page *page, const struct resizing *resizing)
     else
         print(page, "# scales to a %s of %d, in proportion", width ? "width" : "height",
               width + height);
-    print(page, "; not a kernel file\nmethod %s\n", resize_method_name(resizing->method));
+    print(page, "; not a kernel file\nmethod %s%s\n", resize_method_name(resizing->method),
+          resizing->orders_as_pillow_13 ? ",pillow13" : "");
 }
 
 static void print_cropping(struct page *page, const struct cropping *cropping)
@@ -294,6 +295,7 @@ static void print_catalogue(struct page *page)
           "\n"
           "  With regions, gauss:P%% and pixelate:P%% take P%% of each one's shorter side.\n"
           "  METHOD is lanczos (the default), bicubic, bilinear, box or nearest.\n"
+          "  After it, pillow13 orders the two passes as that release does.\n"
           "  COLOUR is " COLOUR_SPELLINGS "; pad also takes transparent.\n"
           "  PLACE is center, or a compass point such as north or southwest.\n"
           "  @FILE, or a name with . or / in it, is a kernel file: see gpufilter-kernel(5).\n"

@@ -92,19 +92,29 @@ static enum size_form scan_size(const char *text, int *width, int *height)
     return !has_x ? SIZE_ONE_NUMBER : has_width && has_height ? SIZE_BOTH_SIDES : SIZE_ONE_SIDE;
 }
 
-static bool parse_method(enum resize_method *method, char *text, const char *name,
+/* [METHOD][,pillow13], or NULL. */
+static bool parse_method(struct resizing *resizing, char *text, const char *name,
                          struct gpufilter_error *error)
 {
+    char *comma = text ? strrchr(text, ',') : NULL;
+    resizing->orders_as_pillow_13 =
+        text && same_word(trim(comma ? comma + 1 : text, SPACES), "pillow13");
+    if (resizing->orders_as_pillow_13 && comma)
+        *comma = '\0';
+    else if (resizing->orders_as_pillow_13)
+        text = NULL;
     const char *word = text ? trim(text, SPACES) : method_names[RESIZE_LANCZOS];
     for (int i = 0; i < COUNT_OF(method_names); i++) {
         if (same_word(word, method_names[i])) {
-            *method = i;
+            resizing->method = i;
             return true;
         }
     }
     if (*word && !word[strspn(word, DIGITS)])
         return REFUSE(error, "the sides take an x, and no commas, as in %s:1600x900", name);
-    return REFUSE(error, "'%s' is no method; choose lanczos, bicubic, bilinear, box or nearest",
+    return REFUSE(error,
+                  "'%s' is no method; choose lanczos, bicubic, bilinear, box or nearest, "
+                  "and then perhaps pillow13",
                   excerpt(word).text);
 }
 
@@ -128,7 +138,7 @@ bool parse_resize(struct step *step, char *arguments, struct gpufilter_error *er
     *step = (struct step){STEP_RESIZE, .resizing = {.sizing = SIZING_EXACT}};
     struct resizing *resizing = &step->resizing;
     char *size = tidy_size(strsep(&arguments, ","));
-    if (!parse_method(&resizing->method, arguments, "resize", error))
+    if (!parse_method(resizing, arguments, "resize", error))
         return false;
     if (*size && size[strlen(size) - 1] == '%') {
         size[strlen(size) - 1] = '\0';
@@ -154,7 +164,7 @@ static bool parse_box(struct step *step, enum sizing sizing, char *arguments,
     *step = (struct step){STEP_RESIZE, .resizing = {.sizing = sizing}};
     struct resizing *resizing = &step->resizing;
     char *size = tidy_size(strsep(&arguments, ","));
-    if (!parse_method(&resizing->method, arguments, name, error))
+    if (!parse_method(resizing, arguments, name, error))
         return false;
     if (scan_size(size, &resizing->width, &resizing->height) == SIZE_MALFORMED)
         return REFUSE(error, "write %s:N or %s:WxH, in whole pixels from 1, such as %s:800x600",

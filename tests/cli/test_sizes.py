@@ -43,6 +43,20 @@ def test_pixels_are_pillows(method, channels):
         assert np.array_equal(result, resized(pixels, (width, height), method)), (width, height)
 
 
+@pytest.mark.parametrize(
+    ("size", "begins_with_columns"),
+    [((80, 27), False), ((80, 26), True), ((120, 60), True), ((120, 62), False), ((9, 5), False)],
+)
+@pytest.mark.parametrize("orientation", [1, 5])
+def test_pillow13_orders_the_passes(size, begins_with_columns, orientation):
+    file, pixels = turned(random_pixels(*[(97, 61), (61, 97)][orientation == 5], 3), orientation)
+    between = (97, size[1]) if begins_with_columns else (size[0], 61)
+    for method, words in ("bilinear", "bilinear, pillow13"), ("lanczos", "pillow13"):
+        result = gpufilter("-k", "resize:{}x{},{}".format(*size, words), "-", "-", input=file)
+        expected = resized(resized(pixels, between, method), size, method)
+        assert np.array_equal(pixels_of(result.stdout), expected)
+
+
 @methods
 def test_one_row_or_column(method):
     for pixels in random_pixels(1, 1, 3), random_pixels(50, 1, 4), random_pixels(1, 50, 1):

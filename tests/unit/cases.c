@@ -125,8 +125,8 @@ static int random_side(void)
 
 static void append_size(void)
 {
-    static const char *const methods[] = {"lanczos",  "lanczos", "bicubic",
-                                          "bilinear", "box",     "nearest"};
+    static const char *const methods[] = {"lanczos", "lanczos,pillow13", "bicubic", "bilinear",
+                                          "box",     "nearest"};
     int kind = random_between(0, 9), width = random_side(), height = random_side();
     if (kind == 0)
         append("crop:%dx%d", width, height);

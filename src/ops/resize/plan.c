@@ -63,21 +63,26 @@ static struct size choose_size(struct node_list *list, const struct resizing *as
     return size_of_result(asked, shape);
 }
 
+static bool begins_across(const struct resizing *asked, struct shape from, struct size to)
+{
+    return !asked->orders_as_pillow_13 || from.height <= to.height ||
+           from.height - to.height <= 2 * (from.width - to.width);
+}
+
 /* The picture between the passes is no step's result, but one that dwarfs both ends is refused. */
-static bool check_sizes(struct size size, const struct node_list *list,
+static bool check_sizes(struct size size, struct size between, int64_t limit,
                         struct gpufilter_error *error)
 {
     enum { HARMLESS_PIXELS = 1 << 30 };
-    int64_t limit = list->max_pixels;
     return (check_size(size.width, size.height, limit, error) &&
-            check_size(size.width, shape_upright(list->shape).height, MAX(limit, HARMLESS_PIXELS),
-                       error)) ||
+            check_size(between.width, between.height, MAX(limit, HARMLESS_PIXELS), error)) ||
            FAIL_WITHIN(error, "cannot resize: ");
 }
 
-static bool plan_pass(struct node_list *list, enum resize_method method, bool across, int results,
-                      struct gpufilter_error *error)
+static bool plan_pass(struct node_list *list, enum resize_method method, bool across,
+                      struct size size, struct gpufilter_error *error)
 {
+    int results = (int)(across ? size.width : size.height);
     struct shape output = list->shape;
     bool along_rows = across != output.orientation.transposed;
     bool mirrored = along_rows ? output.orientation.mirror_x : output.orientation.mirror_y;
@@ -111,14 +116,17 @@ bool plan_resize(struct node_list *list, const struct filter *filter, const stru
     if (size.width == displayed.width && size.height == displayed.height)
         return plan_turn(list, error);
     bool mixes = method != RESIZE_NEAREST;
-    if (!check_sizes(size, list, error))
+    bool across = begins_across(&step->resizing, displayed, size);
+    struct size between = {across ? size.width : displayed.width,
+                           across ? displayed.height : size.height};
+    if (!check_sizes(size, between, list->max_pixels, error))
         return false;
     /* The picture is turned where it is smaller. */
     bool shrinks = size.width * size.height < (int64_t)displayed.width * displayed.height;
     return (shrinks || plan_turn(list, error)) &&
            (!mixes || plan_mixing(list, filter, CONVERT_PREMULTIPLY, error)) &&
-           plan_pass(list, method, true, (int)size.width, error) &&
-           plan_pass(list, method, false, (int)size.height, error) &&
+           plan_pass(list, method, across, size, error) &&
+           plan_pass(list, method, !across, size, error) &&
            (!mixes || plan_mixing(list, filter, CONVERT_UNPREMULTIPLY, error)) &&
            plan_turn(list, error);
 }

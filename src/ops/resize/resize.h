@@ -1,4 +1,4 @@
-/* Resizing, as a pass across the displayed picture and then one down it. Each runs along the stored
+/* Resizing, as a pass across the displayed picture and one down it. Each runs along the stored
  * rows or columns, and its plan is a struct resize_plan. */
 #ifndef OPS_RESIZE_RESIZE_H
 #define OPS_RESIZE_RESIZE_H
