@@ -1,9 +1,10 @@
 python_modules = \
 	python/gpufilter/__init__.py python/gpufilter/_apply.py python/gpufilter/_axes.py \
 	python/gpufilter/_capture.py python/gpufilter/_convert.py python/gpufilter/_device_array.py \
-	python/gpufilter/_dlpack.py python/gpufilter/_filters.py python/gpufilter/_handles.py \
-	python/gpufilter/_info.py python/gpufilter/_jobs.py python/gpufilter/_kinds.py \
-	python/gpufilter/_library.py python/gpufilter/_options.py python/gpufilter/_read.py \
+	python/gpufilter/_dlpack.py python/gpufilter/_files.py python/gpufilter/_filters.py \
+	python/gpufilter/_handles.py python/gpufilter/_info.py python/gpufilter/_jobs.py \
+	python/gpufilter/_kinds.py python/gpufilter/_library.py python/gpufilter/_loader.py \
+	python/gpufilter/_options.py python/gpufilter/_read.py python/gpufilter/_samples.py \
 	python/gpufilter/py.typed
 EXTRA_DIST += $(python_modules) python/build_backend.py tests/python
 

@@ -134,7 +134,12 @@ struct gpufilter_filter *gpufilter_filter_new(const char *kernel, struct gpufilt
  *
  * These concern only jobs: "format", "quality", "compression", "subsample", "page", "range", "raw",
  * "max-pixels", "metadata" and "codec", and the flags "lossless", "bilevel",
- * "progressive", "optimize", "strip", "force", "no-clobber", "preserve-date" and "keep-alpha". */
+ * "progressive", "optimize", "strip", "force", "no-clobber", "preserve-date" and "keep-alpha".
+ *
+ * Jobs to arrays also take "dtype", which is "uint8", "float32", "float16" or "bfloat16", and
+ * "mean" and "std", which are one number or one for each channel, between commas, and by themselves
+ * choose "float32". A level p is then stored as (p / 255 - mean) / std, worked in float32 and
+ * rounded once more. The destination's address and strides must be multiples of a sample's size. */
 enum gpufilter_status gpufilter_filter_add_option(struct gpufilter_filter *filter, const char *name,
                                                   const char *value, struct gpufilter_error *error);
 
@@ -381,6 +386,89 @@ enum gpufilter_status gpufilter_read_on_device(struct gpufilter_context *context
                                                const struct gpufilter_array *destinations,
                                                size_t destination_count,
                                                struct gpufilter_error *error);
+
+/* Loaders
+ *
+ * A loader reads a data set into batches for a model, on threads of its own and ahead of the
+ * caller. Each file is a job to an array, and the steps must make all of one size. Like a context,
+ * a loader is for one thread at a time. */
+
+struct gpufilter_loader;
+
+/* Begin with zeros, and set `size` to the struct's. */
+struct gpufilter_loading {
+    size_t size;
+    const struct gpufilter_filter *filter;
+    const struct gpufilter_file *files;
+    size_t count;
+    int batch_size;
+    int batches_ahead; /* or 0, for as many as keep the device busy */
+    int is_planar;     /* an item's channels lie one after another */
+    int drops_last;    /* batch, if it would be short */
+    int shuffles;
+    /* Each rank of so many takes its share. Some files are taken twice, to make the shares equal.
+     */
+    int rank, world_size;
+    /* The order, the crops and the flips follow from this, the epoch and the files' indices. */
+    unsigned long long seed;
+    /* Unless these are zeros, a part of each picture is drawn before the steps: the least and the
+     * greatest share of its area, and of the part's width over its height. */
+    double crop_scale[2], crop_ratio[2];
+    double flip_chance; /* that a result is mirrored left to right */
+};
+
+/* What went into an item. */
+struct gpufilter_draw {
+    size_t file;
+    int x, y, width, height; /* of the picture as displayed */
+    int is_flipped;
+};
+
+/* Why a file has no item, or a warning about it if the status is GPUFILTER_OK. */
+struct gpufilter_remark {
+    size_t file;
+    struct gpufilter_error error;
+};
+
+/* Made by the library, so later releases may add members. */
+struct gpufilter_batch {
+    /* Without gaps, and in the GPU's memory if the context is for "gpu". A file that fails leaves
+     * no item, so there may even be none. */
+    struct gpufilter_array images;
+    const struct gpufilter_draw *draws;     /* one for each item */
+    const struct gpufilter_remark *remarks; /* in the order of the files' places */
+    size_t remark_count;
+};
+
+/* It uses the context's device, and as many threads. The context, the filter and the files must
+ * last, unchanged and otherwise unused, until it is freed. */
+struct gpufilter_loader *gpufilter_loader_new(struct gpufilter_context *context,
+                                              const struct gpufilter_loading *loading,
+                                              struct gpufilter_error *error);
+
+/* The batches in an epoch. */
+size_t gpufilter_loader_length(const struct gpufilter_loader *loader);
+
+/* Stops any epoch that is under way, and begins this one. */
+enum gpufilter_status gpufilter_loader_start(struct gpufilter_loader *loader,
+                                             unsigned long long epoch,
+                                             struct gpufilter_error *error);
+
+/* Gives the epoch's next batch, whose pixels are ready for any stream; or NULL if it is not there
+ * within `milliseconds`, unless that is negative. After the last, or a failure, the epoch is over.
+ */
+enum gpufilter_status gpufilter_loader_next(struct gpufilter_loader *loader, int milliseconds,
+                                            struct gpufilter_batch **batch,
+                                            struct gpufilter_error *error);
+
+/* Drops the batches that are ahead, and waits only for the files that have been begun. */
+void gpufilter_loader_stop(struct gpufilter_loader *loader);
+
+/* These take NULL too. A batch may outlive its loader, and be freed on any thread, but not while
+ * a CUDA graph is being captured. Work that is queued on any stream may still use its pixels, and
+ * is not waited for, unless the driver is older than CUDA 12.5. */
+void gpufilter_loader_free(struct gpufilter_loader *loader);
+void gpufilter_batch_free(struct gpufilter_batch *batch);
 
 /* Device memory, for programs that have no CUDA of their own */
 

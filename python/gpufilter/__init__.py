@@ -9,7 +9,19 @@ from ._convert import convert, encode
 from ._device_array import DeviceArray
 from ._handles import release
 from ._info import Info, info
+from ._loader import Batch, Loader
 from ._read import read
 
-__all__ = ["DeviceArray", "Info", "apply", "convert", "encode", "info", "read", "release"]
+__all__ = [
+    "Batch",
+    "DeviceArray",
+    "Info",
+    "Loader",
+    "apply",
+    "convert",
+    "encode",
+    "info",
+    "read",
+    "release",
+]
 __version__: str = _library.version().decode()

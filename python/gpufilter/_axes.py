@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from ._library import ARRAY, GEOMETRY
+from ._samples import UINT8, SampleType
 
 Ints = tuple[int, ...]
 
@@ -19,10 +20,12 @@ class Packing(NamedTuple):
     stored_shape: Ints  # the sides, from the outermost in memory to the innermost
     transposition: Ints | None  # takes an array of stored_shape to `shape`; None if it is that
     geometry: bytes
+    sample: SampleType
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        """In bytes, as the strides are."""
+        return math.prod(self.shape) * self.sample.size
 
 
 def checked_axes(axes: object) -> str:
@@ -82,10 +85,12 @@ def dense_strides(shape: Ints) -> Ints:
     return tuple(math.prod(shape[i + 1 :]) for i in range(len(shape)))
 
 
-def packing_of(sides: dict[str, int], axes: str, order: str) -> Packing:
+def packing_of(sides: dict[str, int], axes: str, order: str, sample: SampleType = UINT8) -> Packing:
     """For an array that is indexed by `axes`, and stored in `order`."""
     shape, stored_shape = (tuple(sides[axis] for axis in names) for names in (axes, order))
     places, stored_strides = tuple(map(order.index, axes)), dense_strides(stored_shape)
-    strides = tuple(stored_strides[place] for place in places)
+    strides = tuple(stored_strides[place] * sample.size for place in places)
     transposition = None if axes == order else places
-    return Packing(shape, strides, stored_shape, transposition, geometry_of(shape, strides, axes))
+    return Packing(
+        shape, strides, stored_shape, transposition, geometry_of(shape, strides, axes), sample
+    )

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ._axes import axes_of, geometry_of, items_of
+from ._files import File, Path, list_files
 from ._filters import Settings, Steps, filters_for
 from ._handles import Context, context_for, device_named
-from ._jobs import Errors, File, Jobs, Path, Place, list_files
+from ._jobs import Errors, Jobs, Place
 from ._kinds import KINDS, place_of
 from ._library import ARRAY, c_text
 from ._options import Converting, Encoding, option_texts

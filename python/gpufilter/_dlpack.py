@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ._axes import Ints, dense_strides
+from ._axes import Ints, Packing, dense_strides
 from ._library import free_with
+from ._samples import SampleType, wrong_type
 
 CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
 LEGACY_STREAM, NO_STREAM = 1, -1  # in the `stream` argument of __dlpack__
 
-_UINT = 1
-_TYPE_NAMES = {0: "int", _UINT: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
+_TYPE_NAMES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 _READ_ONLY, _IS_COPIED = 1, 2
 # A capsule keeps the address of its name, so these must last.
 _LEGACY, _USED_LEGACY = b"dltensor", b"used_dltensor"
@@ -68,7 +68,7 @@ class Loan:
     """A producer's bytes, which are valid while this lasts. `stream` is None in host memory, and
     otherwise the cudaStream_t that the producer must make wait for them."""
 
-    def __init__(self, array: Any, stream: int | None) -> None:
+    def __init__(self, array: Any, stream: int | None, sample: SampleType) -> None:
         request = {} if stream is None else {"stream": stream or LEGACY_STREAM}
         try:
             capsule = array.__dlpack__(max_version=(1, 0), **request)
@@ -85,28 +85,42 @@ class Loan:
             raise BufferError(f"the array came in version {managed.major} of DLPack, not 1")
 
         tensor = managed.tensor
-        if (tensor.type_code, tensor.bits, tensor.lanes) != (_UINT, 8, 1):
+        if (tensor.type_code, tensor.bits, tensor.lanes) != (
+            sample.dlpack_code,
+            8 * sample.size,
+            1,
+        ):
             name = f"{_TYPE_NAMES.get(tensor.type_code, 'a type of width ')}{tensor.bits}"
             lanes = f" x {tensor.lanes}" if tensor.lanes != 1 else ""
-            raise TypeError(f"images must be uint8, not {name}{lanes}")
+            raise wrong_type(name + lanes, sample)
         self.address: int = tensor.data + tensor.byte_offset
         self.shape: Ints = tuple(tensor.shape[: tensor.ndim])
-        self.strides: Ints = (
-            tuple(tensor.strides[: tensor.ndim]) if tensor.strides else dense_strides(self.shape)
-        )
+        steps = tensor.strides[: tensor.ndim] if tensor.strides else dense_strides(self.shape)
+        self.strides: Ints = tuple(step * sample.size for step in steps)
         # None where the capsule cannot tell.
         self.is_writable = not managed.flags & (_READ_ONLY | _IS_COPIED) if is_versioned else None
 
 
-def capsule_of(address: int, shape: Ints, strides: Ints, gpu: int, owner: object) -> object:
-    """Lends bytes in a GPU's memory, and keeps their owner until the consumer has done.
+def numpy_view(address: int, packing: Packing, owner: object) -> Any:
+    """An array at that address, which keeps its owner."""
+    interface = {
+        "version": 3,
+        "data": (address, False),
+        "shape": packing.shape,
+        "strides": packing.strides,
+        "typestr": np.dtype(packing.sample.stored_as).str,
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+
+
+def capsule_of(address: int, packing: Packing, device: tuple[int, int], owner: object) -> object:
+    """Lends samples on any device, and keeps their owner until the consumer has done.
 
     A deleter written in Python would be called with exceptions pending, and after the interpreter
     has ended. So numpy makes the capsule, of an array that is never read, and we correct its
-    device."""
-    interface = {"data": (address, False), "shape": shape, "strides": strides, "typestr": "|u1"}
-    holder = SimpleNamespace(__array_interface__={"version": 3, **interface}, owner=owner)
-    capsule = np.asarray(holder).__dlpack__()
+    device and type."""
+    capsule = numpy_view(address, packing, owner).__dlpack__()
     tensor = _Tensor.from_address(_pointer_in(capsule, _LEGACY))
-    tensor.device_type, tensor.device_id = CUDA, gpu
+    tensor.device_type, tensor.device_id = device
+    tensor.type_code = packing.sample.dlpack_code
     return capsule

@@ -120,3 +120,8 @@ def device_named(device: object, gpu: int | None, variant: str | None) -> str | 
     if match[1] == "cpu" or int(match[2] or gpu) != gpu:
         raise ValueError(f"device is '{device}', but the arrays are on cuda:{gpu}")
     return f"gpu:{gpu}"
+
+
+def gpu_named(name: str | None) -> int | None:
+    """Of what device_named() gives."""
+    return int(name[4:]) if name and name.startswith("gpu:") else None

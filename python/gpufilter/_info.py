@@ -4,9 +4,10 @@ import ctypes
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, overload
 
+from ._files import File, list_files
 from ._filters import filters_for
 from ._handles import context_for
-from ._jobs import Errors, File, Jobs, list_files
+from ._jobs import Errors, Jobs
 from ._options import option_texts
 
 _MODES = "L", "LA", "RGB", "RGBA", "CMYK"  # by layout

@@ -4,25 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import errno
-import io
 import os
-import stat
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from ctypes import c_size_t, c_void_p
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from . import _capture, _library
+from ._files import BYTES_HEADER, Files, Path, job_exception
 from ._filters import Filter
 from ._handles import Context, contexts_lent
-from ._kinds import KINDS, address_of
-from ._library import ARRAY, Cause, Error, c_text
+from ._kinds import address_of
+from ._library import ARRAY, Error, c_text
 
-Path = str | os.PathLike[str]
-File = Path | bytes | bytearray | memoryview | BinaryIO
 Errors = Literal["raise", "return"]
 
 
@@ -30,22 +26,22 @@ class Place:
     NOWHERE, FILE, BYTES, ARRAY, DEVICE_ARRAY = range(5)
 
 
-def _struct(**members: Any) -> np.dtype[Any]:
+def struct(**members: Any) -> np.dtype[Any]:
     return np.dtype(list(members.items()), align=True)
 
 
 _POINTER = _SIZE = np.uintp
-_ARRAY = np.dtype(f"V{ARRAY.size}")
-_PICTURE = _struct(format=_POINTER, width=np.intc, height=np.intc, layout=np.intc)
-_JOB = _struct(
+ARRAY_TYPE = np.dtype(f"V{ARRAY.size}")
+_PICTURE = struct(format=_POINTER, width=np.intc, height=np.intc, layout=np.intc)
+_JOB = struct(
     size=_SIZE,
     filter=_POINTER,
     source=np.intc,  # `from`
     to=np.intc,
     input=(_POINTER, 3),  # path, data, size
-    input_array=_ARRAY,
+    input_array=ARRAY_TYPE,
     output_path=_POINTER,
-    output_array=_ARRAY,
+    output_array=ARRAY_TYPE,
     allocate=_POINTER,
     user_data=_POINTER,
     status=np.intc,
@@ -64,54 +60,12 @@ _JOB = _struct(
 _LARGE_FILE = 128 << 10
 # From either of these on, a list is worth a thread that leaves the main one free for Ctrl-C.
 _LONG_LIST_BYTES, _LONG_LIST_FILES = 32 << 20, 1000
-_SIZES_SAMPLED = 4
-_POLL_SECONDS = 0.05
+POLL_SECONDS = 0.05
 
-_BYTES_HEADER = bytes.__basicsize__ - 1  # as in PyBytes_AS_STRING; a null character ends the data
 _new_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_ssize_t)(
     ("PyBytes_FromStringAndSize", ctypes.pythonapi)
 )
 _Allocator = ctypes.CFUNCTYPE(c_void_p, c_size_t, c_size_t)
-
-
-def _bytes_in(file: Any) -> memoryview | None:
-    if hasattr(file, "__dlpack__") and not isinstance(file, np.ndarray):
-        # Such as the tensor of torchvision.io.read_file(), which has no buffer.
-        is_flat = getattr(file, "ndim", 0) == 1 and KINDS[type(file)].gpu_of(file) is None
-        file = np.from_dlpack(file) if is_flat else None
-    try:
-        view = memoryview(file)
-    except TypeError:
-        return None
-    return view if view.itemsize == 1 and view.ndim == 1 else None
-
-
-def _wrong_type(file: object) -> TypeError:
-    return TypeError(f"a file must be a path, bytes or a binary file, not {type(file).__name__}")
-
-
-def list_files(files: Any) -> tuple[list[Any], bool]:
-    """The files, and whether they were one on its own."""
-    is_named_or_open = isinstance(files, (str, bytes, os.PathLike)) or hasattr(files, "read")
-    if is_named_or_open or _bytes_in(files) is not None:
-        return [files], True
-    if not isinstance(files, Iterable):
-        raise _wrong_type(files)
-    return list(files), False
-
-
-def _status_of(path: bytes | str) -> os.stat_result | None:
-    try:
-        return os.stat(path)
-    except (OSError, ValueError):  # which are reported in their turn
-        return None
-
-
-def _drained_if_pipe(path: str) -> str | bytes:
-    if not (status := _status_of(path)) or not stat.S_ISFIFO(status.st_mode):
-        return path
-    with open(path, "rb") as pipe:
-        return pipe.read()
 
 
 class Jobs:
@@ -130,7 +84,7 @@ class Jobs:
         self._indices: Sequence[int] = range(count)  # of the records
         self._returns_errors = errors == "return"
         self._kept: list[Any] = [filters]
-        self._names: list[str | None] = []  # of files
+        self._files: Files | None = None
         self._output_names: list[str] = []
         self._file_size = 0  # a guess at the mean
 
@@ -138,38 +92,14 @@ class Jobs:
     def of_files(
         cls, files: list[Any], filters: Filter | list[Filter], errors: Errors, opened_twice: int = 0
     ) -> Jobs:
-        """So many of the first files will be opened twice, which a pipe does not survive."""
         jobs = cls(len(files), filters, errors)
-        inputs: list[int] = []
-        for index, file in enumerate(files):
-            name = None
-            if isinstance(file, (str, os.PathLike)):
-                name = os.fsdecode(file)
-                file = _drained_if_pipe(name) if index < opened_twice else name
-            if isinstance(file, str):
-                held: Any = c_text(file, "a path")
-                inputs += id(held) + _BYTES_HEADER, 0, 0
-            elif type(file) is bytes:
-                held = file
-                inputs += 0, id(held) + _BYTES_HEADER, len(held)
-            else:
-                data = _bytes_in(file)
-                if data is None and hasattr(file, "read") and not isinstance(file, io.TextIOBase):
-                    name = str(file.name) if hasattr(file, "name") else None
-                    data = _bytes_in(file.read())
-                if data is None:
-                    raise _wrong_type(file)
-                held = np.frombuffer(data if data.contiguous else data.tobytes(), np.uint8)
-                inputs += 0, address_of(held), held.size
-            jobs._names.append(name)
-            jobs._kept.append(held)
-        jobs.records["input"].flat = inputs
-        jobs.records["source"] = [Place.FILE if path else Place.BYTES for path in inputs[::3]]
+        jobs._files = listed = Files(files, opened_twice)
+        jobs.records["input"].flat = listed.fields
+        jobs.records["source"] = [
+            Place.FILE if path else Place.BYTES for path in listed.fields[::3]
+        ]
         if len(files) > 1:
-            sampled = range(0, len(files), -(-len(files) // _SIZES_SAMPLED))
-            statuses = (_status_of(jobs._kept[1 + n]) for n in sampled if inputs[3 * n])
-            total = sum(status.st_size for status in statuses if status)
-            jobs._file_size = (total + sum(inputs[3 * n + 2] for n in sampled)) // len(sampled)
+            jobs._file_size = listed.guess_mean_size()
         return jobs
 
     @classmethod
@@ -185,14 +115,14 @@ class Jobs:
         return jobs
 
     def set_arrays(self, member: str, arrays: list[bytes]) -> None:
-        self.records[member] = np.frombuffer(b"".join(arrays), _ARRAY)
+        self.records[member] = np.frombuffer(b"".join(arrays), ARRAY_TYPE)
 
     def set_output_paths(self, paths: Sequence[Path]) -> None:
         self._output_names = [os.fsdecode(path) for path in paths]
         texts = [c_text(name, "a path") for name in self._output_names]
         self._kept.append(texts)
         self.records["to"] = Place.FILE
-        self.records["output_path"] = [id(text) + _BYTES_HEADER for text in texts]
+        self.records["output_path"] = [id(text) + BYTES_HEADER for text in texts]
 
     def with_failures(self, results: list[Any]) -> list[Any]:
         """Takes a result for each record, and gives one for each index."""
@@ -260,10 +190,7 @@ class Jobs:
         return int(_library.run(*arguments))
 
     def _name(self, index: int) -> str:
-        if not self._names:
-            return f"images[{index}]"
-        name = self._names[index]
-        return f"<bytes of files[{index}]>" if name is None else name
+        return self._files.name(index) if self._files else f"images[{index}]"
 
     def _take_failures(self, context: Context, records: Any, is_batch: bool = False) -> None:
         rows = records["status"].nonzero()[0].tolist()
@@ -278,24 +205,18 @@ class Jobs:
             self.failures[self._indices[row]] = failure
 
     def _exception(self, index: int, error: Error, is_batch: bool) -> Exception:
-        name, number = self._name(index), _library.error_errno(error)
-        if error.cause == Cause.WRONG_ARRAY and is_batch:
-            advice = "a batch has one size, which steps such as 'cover:256', 'crop:224' give"
-            return ValueError(f"{name}: {error}; {advice}")
-        if error.status != _library.FAILED or error.cause == Cause.NO_MEMORY:
-            return error.exception(name)
-        if not number and not self._names:  # an array that the format or the steps cannot take
-            return ValueError(f"{name}: {error}" if name else str(error))
-        # The number chooses the subclass, such as FileNotFoundError.
-        output = self._output_names[index] if self._output_names else None
-        return OSError(number or errno.EBADMSG, str(error), name, None, output)
+        name, output = self._name(index), self._output_names[index] if self._output_names else None
+        failure = job_exception(error, name, is_batch, output)
+        if not self._files and isinstance(failure, OSError) and not _library.error_errno(error):
+            return ValueError(f"{name}: {error}")  # an array that the format or the steps refuse
+        return failure
 
 
 def _allocator_into(outputs: list[Any]) -> Any:
     def allocate(row: int, size: int) -> int | None:
         try:
             outputs[row] = _new_bytes(None, size)
-            return id(outputs[row]) + _BYTES_HEADER
+            return id(outputs[row]) + BYTES_HEADER
         except MemoryError:
             return None
 
@@ -322,13 +243,13 @@ def _run_aside(context: Context, run: Callable[[], int]) -> int | None:
                 return None
             raise
         while not statuses:
-            ending.acquire(timeout=_POLL_SECONDS)
+            ending.acquire(timeout=POLL_SECONDS)
     except BaseException:
         has_begun = not claim.acquire(blocking=False)
         while has_begun and not statuses:
             # Again and again, since the library may not have listed the jobs yet.
             with contextlib.suppress(BaseException):
                 _library.interrupt(context.handle)
-                ending.acquire(timeout=_POLL_SECONDS)
+                ending.acquire(timeout=POLL_SECONDS)
         raise
     return statuses[0]

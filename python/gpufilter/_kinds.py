@@ -13,7 +13,8 @@ import numpy as np
 
 from . import _dlpack
 from ._axes import Ints, Packing
-from ._device_array import DeviceArray
+from ._device_array import DeviceArray, Memory
+from ._samples import BFLOAT16, UINT8, SampleType, wrong_type
 
 # The first sample's address, the shape, the strides, and what must be kept while they are used.
 View = tuple[int, Ints, Ints, _dlpack.Loan | None]
@@ -29,8 +30,9 @@ def address_of(array: Any) -> int:
     return _pointer_at(id(array) + _OBJECT_HEADER).value
 
 
-def _wrong_type(dtype: object) -> TypeError:
-    return TypeError(f"images must be uint8, not {dtype}")
+def _check_dtype(dtype: Any, sample: SampleType) -> None:
+    if dtype != _UINT8 if sample is UINT8 else str(dtype) != sample.name:
+        raise wrong_type(dtype, sample)
 
 
 def _require(module: ModuleType, name: str, least: str) -> None:
@@ -64,9 +66,9 @@ class Kind:
     def current_stream(self, gpu: int) -> int:
         return 0
 
-    def view(self, array: Any, stream: int | None) -> View:
+    def view(self, array: Any, stream: int | None, sample: SampleType = UINT8) -> View:
         """For use on `stream`, which is None in host memory."""
-        loan = _dlpack.Loan(array, stream)
+        loan = _dlpack.Loan(array, stream, sample)
         return loan.address, loan.shape, loan.strides, loan
 
     def begin_writing(self, array: Any, view: View) -> bool:
@@ -76,7 +78,10 @@ class Kind:
 
     def new(self, like: Any, packing: Packing) -> tuple[Any, int]:
         """An array and its address: in host memory, unless the kind is native."""
-        array = np.empty(packing.stored_shape, _UINT8)
+        array = np.empty(packing.stored_shape, packing.sample.stored_as)
+        if packing.sample is BFLOAT16:
+            memory = Memory(address_of(array), array)
+            return DeviceArray(memory, 0, packing, None), memory.address
         if packing.transposition:
             array = array.transpose(packing.transposition)
         return array, address_of(array)
@@ -89,7 +94,9 @@ class Kind:
 
 
 class _Ours(Kind):
-    def view(self, array: Any, stream: int | None) -> View:
+    def view(self, array: Any, stream: int | None, sample: SampleType = UINT8) -> View:
+        if array._packing.sample is not sample:
+            raise wrong_type(array.dtype, sample)
         if stream:
             array._settle()
         # Nothing need be kept, since freeing its memory waits for the device.
@@ -102,9 +109,8 @@ class _Numpy(Kind):
     def gpu_of(self, array: Any) -> None:
         return None
 
-    def view(self, array: Any, stream: int | None) -> View:
-        if array.dtype != _UINT8:
-            raise _wrong_type(array.dtype)
+    def view(self, array: Any, stream: int | None, sample: SampleType = UINT8) -> View:
+        _check_dtype(array.dtype, sample)
         return address_of(array), array.shape, array.strides, None
 
     def begin_writing(self, array: Any, view: View) -> bool:
@@ -130,10 +136,13 @@ class _Torch(Kind):
         stream: int = self.torch._C._cuda_getCurrentRawStream(gpu)
         return stream
 
-    def view(self, array: Any, stream: int | None) -> View:
-        if array.dtype != self.torch.uint8:
-            raise _wrong_type(array.dtype)
-        return array.data_ptr(), array.shape, array.stride(), None
+    def view(self, array: Any, stream: int | None, sample: SampleType = UINT8) -> View:
+        if array.dtype != getattr(self.torch, sample.name):
+            raise wrong_type(array.dtype, sample)
+        strides = array.stride()
+        if sample is not UINT8:
+            strides = tuple(step * sample.size for step in strides)
+        return array.data_ptr(), array.shape, strides, None
 
     @functools.cached_property
     def increment_version(self) -> Callable[[Any], None]:
@@ -168,9 +177,8 @@ class _Cupy(Kind):
         stream: int = self.cupy.cuda.get_current_stream(gpu).ptr
         return stream
 
-    def view(self, array: Any, stream: int | None) -> View:
-        if array.dtype != _UINT8:
-            raise _wrong_type(array.dtype)
+    def view(self, array: Any, stream: int | None, sample: SampleType = UINT8) -> View:
+        _check_dtype(array.dtype, sample)
         return array.data.ptr, array.shape, array.strides, None
 
     def new(self, like: Any, packing: Packing) -> tuple[Any, int]:
@@ -233,9 +241,9 @@ def place_of(arrays: Iterable[Any]) -> tuple[int | None, int | None]:
     return gpu, streams.pop() if streams else 0
 
 
-def writable_view(array: Any, stream: int | None) -> View:
+def writable_view(array: Any, stream: int | None, sample: SampleType = UINT8) -> View:
     kind = KINDS[type(array)]
-    view = kind.view(array, stream)
+    view = kind.view(array, stream, sample)
     if not kind.begin_writing(array, view):
         raise ValueError("out is read-only")
     return view

@@ -11,12 +11,14 @@ import numpy as np
 from ._apply import Array, Options
 from ._axes import Ints, Packing, axes_of, checked_axes, geometry_of, items_of, packing_of, sides_of
 from ._device_array import new_device_arrays
+from ._files import File, list_files
 from ._filters import Steps, filters_for
-from ._handles import Context, context_for, device_named
-from ._jobs import Errors, File, Jobs, Place, list_files
+from ._handles import Context, context_for, device_named, gpu_named
+from ._jobs import Errors, Jobs, Place
 from ._kinds import KINDS, arrays_in, place_of, writable_view
 from ._library import ARRAY
-from ._options import Colour, Range, Regions, option_texts
+from ._options import Colour, OptionTexts, Range, Regions, option_texts
+from ._samples import ChannelValues, SampleType, sample_options
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -32,6 +34,9 @@ class ReadOptions(Options, total=False):
     page: int | None
     range: Range
     max_pixels: int | None
+    dtype: Any
+    mean: ChannelValues
+    std: ChannelValues
 
 
 # A str is an iterable of str too. That is a finding only where numpy's types are installed.
@@ -44,7 +49,7 @@ def read(  # type: ignore[overload-overlap, unused-ignore]
     out: None = None,
     device: OnHost = None,
     **options: Unpack[ReadOptions],
-) -> NDArray[np.uint8]: ...
+) -> NDArray[Any]: ...
 @overload
 def read(
     files: Iterable[File],
@@ -54,7 +59,7 @@ def read(
     out: None = None,
     device: OnHost = None,
     **options: Unpack[ReadOptions],
-) -> NDArray[np.uint8]: ...
+) -> NDArray[Any]: ...
 @overload
 def read(
     files: Iterable[File],
@@ -64,7 +69,7 @@ def read(
     out: None = None,
     device: OnHost = None,
     **options: Unpack[ReadOptions],
-) -> list[NDArray[np.uint8]]: ...
+) -> list[NDArray[Any]]: ...
 @overload
 def read(
     files: File | Iterable[File],
@@ -114,6 +119,9 @@ def read(
     page: int | None = None,
     range: Range = None,
     max_pixels: int | None = None,
+    dtype: Any = None,
+    mean: ChannelValues = None,
+    std: ChannelValues = None,
     errors: Errors = "raise",
     variant: str | None = None,
     device: object = None,
@@ -131,13 +139,22 @@ def read(
         batch. On a GPU, the call first waits for the caller's current stream.
     mode: "RGB" (the default) or "L", which drop alpha, or "RGBA" or "LA", which keep or add it.
     background: a colour on which alpha is flattened after the steps, instead of being dropped.
+    dtype: "float32", "float16" or "bfloat16" gives (p / 255 - mean) / std for each level p. mean
+        and std are one number or one for each channel, and by themselves choose float32.
     errors: "return" puts a bad file's OSError in the place of its array.
     page, range and max_pixels are the options of gpufilter(1), and the rest are those of apply().
     """
-    channels = _channels(mode, gray)
-    more = option_texts(background=background, page=page, range=range, max_pixels=max_pixels)
-    if channels % 2 == 0:
-        more += (("keep-alpha", None),)
+    channels, sample, more = result_options(
+        mode,
+        gray,
+        dtype,
+        mean,
+        std,
+        background=background,
+        page=page,
+        range=range,
+        max_pixels=max_pixels,
+    )
     files, is_single = list_files(files)
     settings = border, alpha, linear, channels < 3, region, allow_files, more
     filters = filters_for(steps, settings, None if is_single else len(files))
@@ -145,15 +162,15 @@ def read(
     stack = stack or not (is_single or out is None or has_list_out)
     if stack and errors == "return":
         raise ValueError("a batch has no place for an error: errors='return' needs a list")
-    given_axes, axes = axes, _result_axes(axes, stack, channels)
+    given_axes, axes = axes, result_axes(axes, stack, channels)
     measured = 0 if out is not None else 1 if stack else len(files)
     jobs = Jobs.of_files(files, filters, errors, opened_twice=measured)
 
     if out is None:
         name = device_named(device, None, variant)
-        gpu = int(name[4:]) if name and name.startswith("gpu:") else None
+        gpu = gpu_named(name)
         context = context_for(name, 0, variant, threads)
-        packings = _measure(jobs, context, axes)
+        packings = _measure(jobs, context, axes, sample)
         if gpu is None:
             made = [KINDS[np.ndarray].new(None, packing) for packing in packings]
         else:
@@ -167,7 +184,7 @@ def read(
         arrays = arrays_in(out, len(files)) if has_list_out else [out]
         gpu, stream = place_of(arrays)
         context = context_for(device_named(device, gpu, variant), 0, variant, threads)
-        views = [writable_view(array, stream) for array in arrays]
+        views = [writable_view(array, stream, sample) for array in arrays]
         needs = axes, channels == 1 and given_axes is None, channels, len(files)
         targets = [ARRAY.pack(view[0], _out_geometry(view[1], view[2], *needs)) for view in views]
         if stream is not None:
@@ -184,6 +201,21 @@ def read(
     return results[0] if is_single else results
 
 
+def result_options(
+    mode: str | None,
+    gray: bool,
+    dtype: Any,
+    mean: ChannelValues,
+    std: ChannelValues,
+    **options: Any,
+) -> tuple[int, SampleType, OptionTexts]:
+    """The result's channels and samples, and the options' texts."""
+    channels = _channels(mode, gray)
+    sample, texts = sample_options(dtype, mean, std)
+    texts += option_texts(**options)
+    return channels, sample, texts if channels % 2 else (*texts, ("keep-alpha", None))
+
+
 def _channels(mode: str | None, gray: bool) -> int:
     if mode is None:
         return 1 if gray else 3
@@ -194,7 +226,7 @@ def _channels(mode: str | None, gray: bool) -> int:
     return _CHANNELS[mode]
 
 
-def _result_axes(axes: str | None, stack: bool, channels: int) -> str:
+def result_axes(axes: str | None, stack: bool, channels: int) -> str:
     if axes is None:
         return "NHWC" if stack else "HWC"
     if ("N" in checked_axes(axes)) != bool(stack):
@@ -219,11 +251,13 @@ def _out_geometry(
 
 
 @functools.lru_cache(1024)
-def _packing(items: int, width: int, height: int, channels: int, axes: str) -> Packing:
-    return packing_of({"N": items, "W": width, "H": height, "C": channels}, axes, axes)
+def packing_for(
+    items: int, width: int, height: int, channels: int, axes: str, sample: SampleType
+) -> Packing:
+    return packing_of({"N": items, "W": width, "H": height, "C": channels}, axes, axes, sample)
 
 
-def _measure(jobs: Jobs, context: Context, axes: str) -> list[Packing]:
+def _measure(jobs: Jobs, context: Context, axes: str, sample: SampleType) -> list[Packing]:
     """One for each good file, or one for a batch. That goes by its first file alone, so that the
     others are opened once."""
     count, items = (1, len(jobs.records)) if "N" in axes else (len(jobs.records), 1)
@@ -231,6 +265,6 @@ def _measure(jobs: Jobs, context: Context, axes: str) -> list[Packing]:
         raise ValueError("there are no files to stack")
     jobs.measure(context, count)
     return [
-        _packing(items, width, height, layout + 1, axes)
+        packing_for(items, width, height, layout + 1, axes, sample)
         for _, width, height, layout in jobs.records["output_picture"][:count].tolist()
     ]

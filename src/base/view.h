@@ -4,12 +4,20 @@
 
 #include "base/image.h"
 
+/* What each channel's levels are stored as, in an array of other samples than bytes. */
+struct sample_table {
+    uint32_t samples[MAX_CHANNELS][256]; /* in the low `size` bytes */
+    int size;                            /* 2 or 4, which also divides the array's strides */
+    uint64_t key;                        /* a hash of the rest */
+};
+
 /* How a caller's array departs from one picture of interleaved pixels. Zeroed, it does not. */
 struct arrangement {
     int items; /* if over 1, it is a batch of so many pictures */
     ptrdiff_t item_stride;
     bool is_scattered; /* samples lie as the next two say, and can only be copied */
     ptrdiff_t pixel_stride, channel_stride;
+    const struct sample_table *table; /* may be set for a scattered destination */
 };
 
 /* Owns nothing. */

@@ -8,7 +8,7 @@
 
 /* Larger pictures stream in bands. The largest that is taken needs 3 GB on the GPU, and on the host
  * the file, or the pixels of a half that the CPU does. */
-enum { MAX_PIXELS = 1 << 27, MAX_FILE_BYTES = 64 << 20, MAX_HOST_PIXEL_BYTES = 64 << 20 };
+enum { MAX_PIXELS = 1 << 27, MAX_HOST_PIXEL_BYTES = 64 << 20 };
 
 static bool is_on_gpu(const struct view *array)
 {
@@ -58,7 +58,7 @@ static int64_t input_size(const struct job_state *job)
 static struct gpu_coders find_coders(struct job_state *job, const struct target *target)
 {
     struct write_options options = target_write_options(target, job);
-    bool is_in_memory = input_size(job) <= MAX_FILE_BYTES;
+    bool is_in_memory = input_size(job) <= MAX_LOADED_BYTES;
     return (struct gpu_coders){
         target->reader && is_in_memory ? reader_gpu_decoder(target->reader) : NULL,
         job_encodes(job->job) ? picture_gpu_encoder(&target->picture, &options) : NULL};
@@ -181,10 +181,10 @@ bool gpu_job_prepare(struct gpu_job *job, bool is_busy, struct workspace *worksp
     struct job_state *state = &job->state;
     const struct job_input *input = &state->job->input;
     int64_t size = input->is_size_guessed ? path_file_size(input->path) : input->size;
-    struct buffer *room = size <= MAX_FILE_BYTES ? &workspace->pixels : NULL;
     struct gpufilter_error error;
     bool has_more; /* a stream of frames, or a file of pages, goes in bands */
-    bool is_prepared = size > 0 && job_open_input(state, room, &error) && !state->input.may_block &&
+    bool is_prepared = size > 0 && job_open_input(state, &workspace->pixels, &error) &&
+                       !state->input.may_block &&
                        target_open(&job->target, state, workspace->engine, &error) &&
                        (!state->file || state->file->pages <= 1) &&
                        prepare_picture(job, is_busy, workspace, &error) &&

@@ -285,17 +285,18 @@ void grouper_free(struct grouper *grouper)
     depot_free(&grouper->depot);
 }
 
-static bool concerns(const struct grouper *grouper, const struct job *job)
+double grouper_suited_bytes(const struct grouper *grouper, const struct job *job)
 {
-    return grouper->state != GROUPER_CLOSED && gpu_job_may_suit(job);
+    return grouper->state != GROUPER_CLOSED && gpu_job_may_suit(job) ? (double)job->input.size : 0;
 }
 
 void grouper_note_added(struct grouper *grouper, const struct job *job)
 {
-    if (!concerns(grouper, job))
+    double bytes = grouper_suited_bytes(grouper, job);
+    if (bytes == 0)
         return;
-    grouper->share.bytes_left += (double)job->input.size;
-    grouper->lanes.suited_bytes += (double)job->input.size;
+    grouper->share.bytes_left += bytes;
+    grouper->lanes.suited_bytes += bytes;
     grouper->lanes.suited_jobs++;
     if (is_required(grouper, job) || grouper->gpu)
         start_streams(grouper, grouper->lanes.suited_jobs, true);
@@ -303,15 +304,14 @@ void grouper_note_added(struct grouper *grouper, const struct job *job)
 
 void grouper_note_taken(struct grouper *grouper, const struct job *job)
 {
-    if (concerns(grouper, job))
-        grouper->share.bytes_left -= (double)job->input.size;
+    grouper->share.bytes_left -= grouper_suited_bytes(grouper, job);
 }
 
-void grouper_note_ended(struct grouper *grouper, const struct job_state *job)
+void grouper_note_ended(struct grouper *grouper, const struct job_state *job, double suited_bytes)
 {
-    if (!concerns(grouper, job->job))
+    if (suited_bytes == 0)
         return;
-    share_note_cpu_job(&grouper->share, job);
+    share_note_cpu_job(&grouper->share, job, suited_bytes);
     if (grouper->state == GROUPER_UNSTARTED && grouper->may_start &&
         share_repays_start(&grouper->share))
         start_streams(grouper, GPU_STREAMS, false);

@@ -54,11 +54,14 @@ void grouper_begin_run(struct grouper *grouper, bool may_start);
 /* Declines what waits, and ends the streams. A run must end with it. */
 void grouper_close(struct grouper *grouper);
 
+/* The size of the job's input if it may suit the grouper, and else 0. */
+double grouper_suited_bytes(const struct grouper *grouper, const struct job *job);
+
 /* Call for each job of the run as it is added; as it is begun by either device, or dropped; and as
  * it ends in bands. */
 void grouper_note_added(struct grouper *grouper, const struct job *job);
 void grouper_note_taken(struct grouper *grouper, const struct job *job);
-void grouper_note_ended(struct grouper *grouper, const struct job_state *job);
+void grouper_note_ended(struct grouper *grouper, const struct job_state *job, double suited_bytes);
 
 /* For the next job. If neither holds, it may begin in bands. */
 bool grouper_takes(const struct grouper *grouper, const struct job *job);

@@ -41,7 +41,11 @@ struct job {
     const struct job_options *options;
     struct job_output output;
     struct detections boxes; /* regions for each of its pictures, after the filter's own */
-    struct job *next;        /* the scheduler's */
+    /* If set, says which part of a picture of this displayed size goes through the filter. It may
+     * be asked twice, on any thread. */
+    struct rectangle (*choose_part)(const struct job *job, int width, int height);
+    void *owner;      /* the client's */
+    struct job *next; /* the scheduler's */
 };
 
 enum job_status { JOB_OK, JOB_SKIPPED, JOB_FAILED };
@@ -73,7 +77,7 @@ struct observer {
     void (*warned)(void *context, const struct job *job, enum job_side side, const char *message);
     /* After each band. May be NULL. */
     void (*advanced)(void *context, double jobs_done, int64_t frames_done);
-    /* The scheduler has done with the job once its run has ended. */
+    /* The last use of the job, which the observer may then free. */
     void (*finished)(void *context, const struct job *job, const struct job_result *result);
     /* Is given an output of MEDIUM_BYTES when it is whole, and may keep the list's memory by
      * zeroing it. Several threads may call this one at once. */

@@ -91,7 +91,7 @@ static bool open_file(struct input *input, const char *path, struct buffer *room
     struct bytes start;
     if (!input_open(input, path, error))
         return false;
-    if (!room || input->may_block)
+    if (!room || input->may_block || input->file.st_size > MAX_LOADED_BYTES)
         return true;
     if (!source_peek(input->source, GPU_SIGNATURE_BYTES, &start, error))
         return false;

@@ -46,7 +46,9 @@ bool job_encodes(const struct job *job);
 /* Of the metadata; else what is left out is no loss. */
 bool job_carries_all(const struct job *job);
 
-/* If `room` is given, a file that a GPU may decode is brought into it. */
+enum { MAX_LOADED_BYTES = 64 << 20 };
+
+/* If `room` is given, a file up to that size that a GPU may decode is brought into it. */
 bool job_open_input(struct job_state *state, struct buffer *room, struct gpufilter_error *error);
 
 /* After a picture's last row: whether the input has another for the output. */

@@ -23,6 +23,7 @@ enum { CUDA_DESCRIPTORS = 64 };
 struct job_slot {
     struct job_run run;
     size_t booked_bytes; /* of the budget */
+    double suited_bytes; /* of its input, if a GPU might have taken it */
 };
 
 struct scheduler {
@@ -45,8 +46,9 @@ struct scheduler {
 
 static bool is_finished(const struct scheduler *scheduler)
 {
-    return scheduler->team.has_ended || (!scheduler->waiting && scheduler->slots_taken == 0 &&
-                                         scheduler->grouper.job_count == 0);
+    return scheduler->team.has_ended ||
+           (!scheduler->waiting && scheduler->slots_taken == 0 &&
+            scheduler->grouper.job_count == 0 && scheduler->grouper.share.bytes_expected == 0);
 }
 
 static size_t jobs_left(const struct scheduler *scheduler)
@@ -100,6 +102,7 @@ static struct job_slot *start_job(struct scheduler *scheduler, struct job_slot *
     const struct job *job = scheduler->grouper.declined.first
                                 ? grouper_take_declined(&scheduler->grouper)
                                 : take_next_job(scheduler);
+    slot->suited_bytes = grouper_suited_bytes(&scheduler->grouper, job);
     run_start(&slot->run, job, outlook, &scheduler->reporter);
     scheduler->slots_taken++;
     return slot;
@@ -166,7 +169,7 @@ static void release_slot(struct scheduler *scheduler, struct job_slot *slot)
     scheduler->booked_bytes -= slot->booked_bytes;
     slot->booked_bytes = 0;
     scheduler->slots_taken--;
-    grouper_note_ended(&scheduler->grouper, &slot->run.job);
+    grouper_note_ended(&scheduler->grouper, &slot->run.job, slot->suited_bytes);
 }
 
 /* Delivers or prepares one job, if there is one. */
@@ -288,6 +291,15 @@ void scheduler_add(struct scheduler *scheduler, struct job *jobs, size_t count)
     scheduler->waiting_count += count;
     if (is_running)
         wake_for_rest(scheduler);
+    pthread_mutex_unlock(&scheduler->team.lock);
+}
+
+void scheduler_expect(struct scheduler *scheduler, double bytes)
+{
+    pthread_mutex_lock(&scheduler->team.lock);
+    scheduler->grouper.share.bytes_expected = bytes;
+    if (is_finished(scheduler))
+        team_wake(&scheduler->team);
     pthread_mutex_unlock(&scheduler->team.lock);
 }
 

@@ -12,9 +12,13 @@ struct scheduler;
 struct scheduler *scheduler_new(struct engine *engine, int threads, const struct observer *observer,
                                 struct gpufilter_error *error);
 
-/* For the run that is under way, or else the next. The jobs must last until that has ended. Any
- * thread may call this and the next, and so may the observer. */
+/* For the run that is under way, or else the next. A job must last until it has finished, or
+ * that has ended. Any thread may call this and the next two, and so may the observer. */
 void scheduler_add(struct scheduler *scheduler, struct job *jobs, size_t count);
+
+/* Says that jobs with about so many bytes of input are still to be added. The run waits for them,
+ * until this is called with 0. */
+void scheduler_expect(struct scheduler *scheduler, double bytes);
 
 /* Drops the jobs that have not begun, of which the observer is never told. */
 void scheduler_drop_waiting(struct scheduler *scheduler);

@@ -7,7 +7,8 @@
 
 struct share {
     int threads;
-    double bytes_left; /* of the jobs that neither device has begun */
+    double bytes_left;     /* of the jobs that neither device has begun */
+    double bytes_expected; /* of those that are still to be added */
 
     double cpu_bytes, cpu_seconds; /* the second is summed over the threads */
     double spared_seconds;         /* of those, had a GPU done what it can */
@@ -19,7 +20,7 @@ static inline struct share share_among(int threads)
     return (struct share){.threads = threads};
 }
 
-void share_note_cpu_job(struct share *share, const struct job_state *job);
+void share_note_cpu_job(struct share *share, const struct job_state *job, double bytes);
 
 bool share_repays_start(const struct share *share);
 

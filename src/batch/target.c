@@ -47,6 +47,9 @@ static bool plan_chain(struct target *target, const struct job_state *job, struc
 {
     struct chain *chain = &target->chain;
     needs->pixel_aspect = target->input_aspect;
+    struct shape displayed = shape_upright(shape);
+    if (job->job->choose_part)
+        needs->part = job->job->choose_part(job->job, displayed.width, displayed.height);
     const struct filter *shared = job->job->filter;
     const struct detections *boxes = &job->job->boxes;
     if (boxes->count == 0)
@@ -58,7 +61,7 @@ static bool plan_chain(struct target *target, const struct job_state *job, struc
         return FAIL_NO_MEMORY(error);
     if (shared->region_count > 0)
         memcpy(filter.regions, shared->regions, shared->region_count * sizeof *filter.regions);
-    bool ok = detections_place(boxes, job->options->growth, shape_upright(shape),
+    bool ok = detections_place(boxes, job->options->growth, displayed,
                                filter.regions + shared->region_count, error) &&
               chain_init(chain, &filter, shape, needs, error);
     free(filter.regions);

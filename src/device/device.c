@@ -2,6 +2,7 @@
 #include "device/device.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 ptrdiff_t device_stride(const struct device *device, const struct image *image)
 {
@@ -70,12 +71,47 @@ static void leave_host(struct queue *queue)
     (void)queue;
 }
 
+static void *take_host_memory(struct pool *pool, size_t size, struct gpufilter_error *error)
+{
+    (void)pool;
+    struct buffer memory = {0};
+    return buffer_reserve_amply(&memory, size, error) ? memory.data : NULL;
+}
+
+static bool copy_host_memory(struct pool *pool, void *to, const void *from, size_t size,
+                             struct gpufilter_error *error)
+{
+    (void)pool, (void)error;
+    memcpy(to, from, size);
+    return true;
+}
+
+static void give_back_host_memory(struct pool *pool, void *memory)
+{
+    (void)pool;
+    buffer_free(&(struct buffer){.data = memory});
+}
+
+static void close_host_pool(struct pool *pool)
+{
+    (void)pool;
+}
+
+static struct pool *new_host_pool(const struct device *device, struct gpufilter_error *error)
+{
+    (void)device, (void)error;
+    static struct pool heap = {take_host_memory, copy_host_memory, give_back_host_memory,
+                               close_host_pool};
+    return &heap;
+}
+
 static const struct device_methods host_methods = {
     .new_queue = new_host_queue,
     .free_queue = free_host_queue,
     .enter = enter_host,
     .leave = leave_host,
     .reserve = buffer_reserve,
+    .new_pool = new_host_pool,
 };
 
 const struct device host_device = {.methods = &host_methods};

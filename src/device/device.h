@@ -68,6 +68,18 @@ struct host_span {
     size_t size;
 };
 
+/* Memory that is handed to a caller, who may queue work on it in any stream and give it back at
+ * once. Nothing here waits for that work, unless memory is short. */
+struct pool {
+    /* These two are for one thread at a time. The copy is done on return. */
+    void *(*take)(struct pool *pool, size_t size, struct gpufilter_error *error);
+    bool (*copy)(struct pool *pool, void *to, const void *from, size_t size,
+                 struct gpufilter_error *error);
+    /* On any thread, and also after close(). */
+    void (*give_back)(struct pool *pool, void *memory);
+    void (*close)(struct pool *pool);
+};
+
 struct device_methods {
     struct queue *(*new_queue)(const struct device *device, struct gpufilter_error *error);
     void (*free_queue)(struct queue *queue);
@@ -107,6 +119,9 @@ struct device_methods {
     bool (*reaches)(struct queue *queue, const void *address);
     bool (*describe_kernels)(const struct device *device, kernel_lister *kernel_at,
                              struct gpu_resources *resources, struct gpufilter_error *error);
+
+    /* The host has this too. The pool may outlive the device. */
+    struct pool *(*new_pool)(const struct device *device, struct gpufilter_error *error);
 };
 
 /* The bytes from row to row of an image in the device's scratch memory. */

@@ -213,7 +213,7 @@ static bool plan_nodes(struct chain *chain, struct node_list *list, const struct
 {
     enum gpufilter_layout given = list->shape.layout, layout = filter_layout(filter, given);
     int regional_steps = filter_regional_steps(filter);
-    chain->changes_size = regional_steps < filter->step_count;
+    chain->changes_size = regional_steps < filter->step_count || needs->part.width > 0;
     bool turns_first = (chain->changes_size || needs->plain) &&
                        (filter->step_count == 0 || !turns_for_itself(filter->steps));
     if ((layout != given && !plan_conversion(list, CONVERT_TO_GRAY, layout, NULL, error)) ||
@@ -260,7 +260,10 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
     struct node_list list = node_list_for(input, needs->max_pixels ? needs->max_pixels : INT64_MAX);
     list.pixel_aspect = needs->pixel_aspect;
     list.may_add_colour = needs->may_add_colour;
-    bool planned = filter_check(filter, error) && plan_nodes(chain, &list, filter, needs, error);
+    bool planned = filter_check(filter, error) &&
+                   (needs->part.width == 0 ||
+                    plan_part(&list, rectangle_as_stored(needs->part, input), error)) &&
+                   plan_nodes(chain, &list, filter, needs, error);
     chain->nodes = list.nodes;
     chain->node_count = list.count;
     if (!planned) {

@@ -5,8 +5,8 @@
 
 #include <limits.h>
 
-/* A step has at most four nodes, and a format's needs add five. */
-enum { MAX_NODES = 4 * MAX_STEPS + 5 };
+/* A step has at most four nodes, and a format's needs add six. */
+enum { MAX_NODES = 4 * MAX_STEPS + 6 };
 
 /* The nodes' results take turns in the slots before this one. */
 enum { REGIONS_SLOT = QUEUE_SLOTS - 1 };

@@ -150,7 +150,7 @@ static bool plan_batches(struct application *application, struct gpufilter_error
             return false;
         }
     }
-    if (!check_apart(sources, destinations, application->count, &context->culprit, error))
+    if (!check_apart(sources, destinations, NULL, application->count, &context->culprit, error))
         return false;
     application->batches =
         calloc(MAX(application->count, 1), COLOUR_PLANES * sizeof(struct request));

@@ -54,6 +54,15 @@ bool check_array(const struct gpufilter_array *array, const char *role,
     return true;
 }
 
+struct gpufilter_array packed_array(struct shape shape, int sample_size)
+{
+    ptrdiff_t pixel = (ptrdiff_t)layout_channels(shape.layout) * sample_size,
+              row = pixel * shape.width;
+    return (struct gpufilter_array){
+        NULL, 1,     shape.width, shape.height, shape.layout, row * shape.height,
+        row,  pixel, sample_size};
+}
+
 struct view view_of_array(const struct gpufilter_array *array, bool on_gpu)
 {
     int channels = layout_channels(array->layout);

@@ -23,6 +23,9 @@ bool array_from_image(struct gpufilter_array *array, const struct gpufilter_imag
 bool check_array(const struct gpufilter_array *array, const char *role,
                  struct gpufilter_error *error);
 
+/* One interleaved item without padding, whose `pixels` are NULL. */
+struct gpufilter_array packed_array(struct shape shape, int sample_size);
+
 /* Of a sound array, in the host's memory or in a GPU's. */
 struct view view_of_array(const struct gpufilter_array *array, bool on_gpu);
 

@@ -67,6 +67,9 @@ static bool add_option(struct gpufilter_filter *filter, const char *name, const 
         return switch_on(&definition->gray, name, value, error);
     if (strcmp(name, "allow-files") == 0)
         return switch_on(&definition->allows_files, name, value, error);
+    if (float_option_exists(name))
+        return has_value(name, value, error) &&
+               float_options_set(&filter->floats, name, value, error);
     bool takes_value, is_on;
     if (job_option_exists(name, &takes_value))
         return (takes_value ? has_value(name, value, error)

@@ -3,6 +3,7 @@
 #define LIBRARY_HANDLES_H
 
 #include "batch/scheduler.h"
+#include "library/floats.h"
 
 /* A message of diagnostics.h, and its newline. */
 enum { WARNING_LINE_SIZE = sizeof((struct gpufilter_error *)0)->message + 1 };
@@ -12,6 +13,7 @@ enum { WARNING_LINE_SIZE = sizeof((struct gpufilter_error *)0)->message + 1 };
 struct gpufilter_filter {
     struct filter definition;
     struct job_options options;
+    struct float_options floats;
     /* New after each change, and never 0. An address would not do: the next filter may reuse it. */
     uint64_t edition;
     char *warnings;

@@ -18,6 +18,7 @@ struct call {
     struct job *jobs;
     struct view (*pixels)[2];                       /* each job's input and output */
     struct gpufilter_array *sources, *destinations; /* likewise, or of no items */
+    int *sample_sizes;                              /* of those destinations */
     struct ledger *ledger;
     int64_t sampled_size; /* of an input file */
     struct queue *gpu;    /* entered while the jobs are checked, once one has an array there */
@@ -94,6 +95,16 @@ static char *literal_path(const char *path)
     return (char *)(strcmp(path, "-") == 0 ? "./-" : path);
 }
 
+bool input_from_file(struct job_input *input, struct gpufilter_file file,
+                     struct gpufilter_error *error)
+{
+    *input = file.path ? (struct job_input){MEDIUM_FILE, .path = literal_path(file.path)}
+                       : (struct job_input){MEDIUM_BYTES, .data = file.size ? file.data : "",
+                                            .size = (int64_t)file.size};
+    return input->path || input->data ||
+           FAIL(error, GPUFILTER_INVALID, "the file's path and data are both NULL");
+}
+
 static bool take_array(struct call *call, struct view *view, const struct gpufilter_array *array,
                        bool on_gpu, const char *role, struct gpufilter_error *error)
 {
@@ -129,18 +140,14 @@ static bool take_input(struct call *call, size_t index, struct gpufilter_error *
     const char *path = given->input.path;
     switch (given->from) {
     case GPUFILTER_IN_FILE:
-        if (!IS_GIVEN(path, error))
+        if (!IS_GIVEN(path, error) || !input_from_file(input, given->input, error))
             return false;
-        *input = (struct job_input){MEDIUM_FILE, .path = literal_path(path)};
         if (engine_device(call->context->engine) != DEVICE_CPU && given->to != GPUFILTER_NOWHERE)
             estimate_size(call, index);
         return true;
     case GPUFILTER_IN_BYTES:
-        *input =
-            (struct job_input){MEDIUM_BYTES, .data = given->input.size ? given->input.data : "",
-                               .size = (int64_t)given->input.size};
-        return input->data ||
-               FAIL(error, GPUFILTER_INVALID, "the file's path and data are both NULL");
+        return input_from_file(
+            input, (struct gpufilter_file){NULL, given->input.data, given->input.size}, error);
     case GPUFILTER_IN_ARRAY:
     case GPUFILTER_IN_DEVICE_ARRAY:
         *input = (struct job_input){MEDIUM_ARRAY, .pixels = &call->pixels[index][0]};
@@ -201,8 +208,10 @@ static bool take_output(struct call *call, size_t index, struct gpufilter_error 
     case GPUFILTER_IN_DEVICE_ARRAY:
         job->output = (struct job_output){MEDIUM_ARRAY, .pixels = &call->pixels[index][1]};
         call->destinations[index] = given->output_array;
+        call->sample_sizes[index] = float_options_sample_size(&given->filter->floats);
         return take_array(call, &call->pixels[index][1], &given->output_array,
-                          given->to == GPUFILTER_IN_DEVICE_ARRAY, "destination", error);
+                          given->to == GPUFILTER_IN_DEVICE_ARRAY, "destination", error) &&
+               float_options_attach(&given->filter->floats, &call->pixels[index][1], error);
     case GPUFILTER_NOWHERE:
         job->output.medium = MEDIUM_NONE;
         return true;
@@ -212,13 +221,19 @@ static bool take_output(struct call *call, size_t index, struct gpufilter_error 
     }
 }
 
+bool check_job_filter(const struct gpufilter_context *context,
+                      const struct gpufilter_filter *filter, struct gpufilter_error *error)
+{
+    return IS_GIVEN(filter, error) && filter_check(&filter->definition, error) &&
+           (filter->options.codec != CODEC_GPU || context->for_device ||
+            FAIL(error, GPUFILTER_INVALID, "the codec 'gpu' needs a context for 'gpu'"));
+}
+
 static bool take_job(struct call *call, size_t index, struct gpufilter_error *error)
 {
     const struct gpufilter_filter *filter = call->given[index].filter;
-    if (!IS_GIVEN(filter, error) || !filter_check(&filter->definition, error))
+    if (!check_job_filter(call->context, filter, error))
         return false;
-    if (filter->options.codec == CODEC_GPU && !call->context->for_device)
-        return FAIL(error, GPUFILTER_INVALID, "the codec 'gpu' needs a context for 'gpu'");
     call->jobs[index].filter = &filter->definition;
     call->jobs[index].options = &filter->options;
     return take_input(call, index, error) && take_output(call, index, error);
@@ -275,7 +290,8 @@ static bool take_jobs(struct call *call, struct gpufilter_error *error)
     call->jobs = calloc(call->count, sizeof *call->jobs);
     call->pixels = calloc(call->count, sizeof *call->pixels);
     call->sources = calloc(2 * call->count, sizeof *call->sources);
-    if (!call->jobs || !call->pixels || !call->sources)
+    call->sample_sizes = calloc(call->count, sizeof *call->sample_sizes);
+    if (!call->jobs || !call->pixels || !call->sources || !call->sample_sizes)
         return FAIL_NO_MEMORY(error);
     call->destinations = call->sources + call->count;
     for (size_t i = 0; i < call->count; i++) {
@@ -284,7 +300,8 @@ static bool take_jobs(struct call *call, struct gpufilter_error *error)
             return false;
         }
     }
-    return check_apart(call->sources, call->destinations, call->count, &context->culprit, error) &&
+    return check_apart(call->sources, call->destinations, call->sample_sizes, call->count,
+                       &context->culprit, error) &&
            (!call->ledger || check_collisions(call, error));
 }
 
@@ -336,6 +353,7 @@ bool run_jobs_of_call(struct gpufilter_context *context, struct gpufilter_job *j
     free(call.jobs);
     free(call.pixels);
     free(call.sources);
+    free(call.sample_sizes);
     ledger_free(call.ledger);
     return done;
 }

@@ -3,7 +3,8 @@ noinst_LTLIBRARIES += libinterface.la
 libinterface_la_SOURCES = \
 	src/library/apply.c src/library/arguments.c src/library/arguments.h \
 	src/library/context_handle.c src/library/filter_handle.c src/library/handles.h \
-	src/library/host.c src/library/host.h src/library/jobs.c src/library/jobs.h \
+	src/library/draws.c src/library/draws.h src/library/floats.c src/library/floats.h \
+	src/library/host.c src/library/host.h src/library/jobs.c src/library/jobs.h src/library/loader.c \
 	src/library/overlap.c src/library/overlap.h src/library/read.c
 
 include_HEADERS = src/gpufilter.h
@@ -44,7 +45,9 @@ tests_unit_arrays_on_fake_gpu_SOURCES = $(tests_unit_arrays_SOURCES) $(FAKE_GPU)
 tests_unit_arrays_on_fake_gpu_LDADD = $(tests_unit_library_LDADD)
 tests_unit_arrays_on_fake_gpu_LDFLAGS = -Wl,--wrap=gpu_open
 UNIT_TESTS += tests/unit/jobs tests/unit/jobs_on_fake_gpu
-tests_unit_jobs_SOURCES = tests/unit/array_cases.c tests/unit/array_cases.h tests/unit/jobs.c
+tests_unit_jobs_SOURCES = \
+	tests/unit/array_cases.c tests/unit/array_cases.h tests/unit/job_cases.c \
+	tests/unit/job_cases.h tests/unit/jobs.c tests/unit/loading.c tests/unit/scheduling.c
 tests_unit_jobs_LDADD = $(tests_unit_library_LDADD)
 tests_unit_jobs_on_fake_gpu_SOURCES = $(tests_unit_jobs_SOURCES) $(FAKE_GPU)
 tests_unit_jobs_on_fake_gpu_LDADD = $(tests_unit_library_LDADD)

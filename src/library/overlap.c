@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { AXES = 4 };
+enum { AXES = 5 };
 
 /* The offsets 0, stride, ... up to `steps` strides. */
 struct axis {
@@ -36,15 +36,16 @@ static void add_axis(struct lattice *lattice, struct axis axis)
     lattice->extent += axis.stride * axis.steps;
 }
 
-static struct footprint footprint_of(const struct gpufilter_array *array, size_t index,
-                                     bool is_written)
+static struct footprint footprint_of(const struct gpufilter_array *array, int sample_size,
+                                     size_t index, bool is_written)
 {
     struct footprint footprint = {(uintptr_t)array->pixels, .index = index,
                                   .is_written = is_written};
     const struct axis axes[AXES] = {{array->item_stride, array->items - 1},
                                     {array->row_stride, array->height - 1},
                                     {array->pixel_stride, array->width - 1},
-                                    {array->channel_stride, layout_channels(array->layout) - 1}};
+                                    {array->channel_stride, layout_channels(array->layout) - 1},
+                                    {1, sample_size - 1}};
     for (const struct axis *axis = axes; axis < axes + AXES; axis++) {
         if (axis->steps == 0)
             continue;
@@ -161,16 +162,17 @@ static bool check_footprints(struct footprint *all, size_t count, size_t *culpri
 }
 
 bool check_apart(const struct gpufilter_array *sources, const struct gpufilter_array *destinations,
-                 size_t count, size_t *culprit, struct gpufilter_error *error)
+                 const int *sample_sizes, size_t count, size_t *culprit,
+                 struct gpufilter_error *error)
 {
     struct footprint *all = calloc(MAX(count, 1), 2 * sizeof *all), *end = all;
     if (!all)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
         if (destinations[i].items > 0)
-            *end++ = footprint_of(&destinations[i], i, true);
+            *end++ = footprint_of(&destinations[i], sample_sizes ? sample_sizes[i] : 1, i, true);
         if (sources[i].items > 0)
-            *end++ = footprint_of(&sources[i], i, false);
+            *end++ = footprint_of(&sources[i], 1, i, false);
     }
     bool are_apart = check_footprints(all, end - all, culprit, error);
     free(all);

@@ -24,20 +24,6 @@ static struct gpufilter_job *list_jobs(const struct gpufilter_filter *filter,
     return jobs;
 }
 
-static struct gpufilter_array packed_array(struct gpufilter_picture picture)
-{
-    ptrdiff_t channels = layout_channels(picture.layout), row_bytes = channels * picture.width;
-    return (struct gpufilter_array){NULL,
-                                    1,
-                                    picture.width,
-                                    picture.height,
-                                    picture.layout,
-                                    row_bytes * picture.height,
-                                    row_bytes,
-                                    channels,
-                                    1};
-}
-
 enum gpufilter_status gpufilter_measure(struct gpufilter_context *context,
                                         const struct gpufilter_filter *filter,
                                         const struct gpufilter_file *files, size_t count,
@@ -50,7 +36,8 @@ enum gpufilter_status gpufilter_measure(struct gpufilter_context *context,
     bool done = jobs && (count == 0 || IS_GIVEN(results, &cause)) &&
                 run_jobs_of_call(context, jobs, count, true, &cause);
     for (size_t i = 0; done && i < count; i++)
-        results[i] = packed_array(jobs[i].output_picture);
+        results[i] = packed_array(SHAPE_OF(&jobs[i].output_picture),
+                                  float_options_sample_size(&filter->floats));
     gpufilter_jobs_clear(jobs, count);
     free(jobs);
     return call_end(context, done, &cause, error);

@@ -124,12 +124,18 @@ static bool describe_kernels(const struct device *device, kernel_lister *kernel_
     return FAIL(error, GPUFILTER_FAILED, "a fake has no kernels");
 }
 
+static struct pool *new_pool(const struct device *device, struct gpufilter_error *error)
+{
+    return fake_call(error) ? host_device.methods->new_pool(device, error) : NULL;
+}
+
 bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
 {
     (void)error;
     static const struct device_methods methods = {
-        new_queue, free_queue, enter, leave, reserve, copy,    enter_capture,
-        fake_call, finish,     send,  fetch, carry,   reaches, describe_kernels};
+        new_queue,     free_queue,       enter,   leave, reserve, copy,
+        enter_capture, fake_call,        finish,  send,  fetch,   carry,
+        reaches,       describe_kernels, new_pool};
     *device = (struct device){&methods,
                               .is_gpu = true,
                               .index = index,

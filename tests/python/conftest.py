@@ -8,3 +8,12 @@ pytest.register_assert_rewrite("samples")
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    from samples import why_no_gpu
+
+    if request.param == "cuda" and (reason := why_no_gpu()):
+        pytest.skip(reason)
+    return request.param

@@ -27,6 +27,13 @@ def why_no_gpu():
         return str(error)
 
 
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def normalised(pixels, mean, std):
+    return (np.asarray(pixels, np.float32) / 255 - np.float32(mean)) / np.float32(std)
+
+
 def noise(*shape, seed=0):
     return np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8)
 

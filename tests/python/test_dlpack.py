@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import gpufilter
 import numpy as np
 import pytest
-from gpufilter import _dlpack
+from gpufilter import _axes, _dlpack
 from samples import Foreign, assert_same, by_pillow, encoded, noise, run_python, scene, why_no_gpu
 
 IMAGE = noise(12, 17, 3)
@@ -148,8 +148,8 @@ def test_our_deleter_takes_the_gil(monkeypatch):
     monkeypatch.setenv("PYTHONMALLOC", "debug")
     code = """if True:
         import ctypes
-        from gpufilter import _dlpack as dl
-        capsule = dl.capsule_of(4096, (2,), (1,), 0, [])
+        from gpufilter import _axes, _dlpack as dl
+        capsule = dl.capsule_of(4096, _axes.packing_of(dict(H=1, W=2), "HW", "HW"), (2, 0), [])
         pointer = dl._pointer_in(capsule, dl._LEGACY)
         dl._rename(capsule, dl._USED_LEGACY)
         deleter = ctypes.cast(dl._Managed.from_address(pointer).deleter, ctypes.c_void_p).value
@@ -170,11 +170,14 @@ def test_an_old_cupy_is_refused_by_name(monkeypatch):
 def test_our_capsule_describes_the_memory_and_keeps_its_owner(is_taken):
     owner = Foreign(None)
     watch = weakref.ref(owner)
-    held = _dlpack.capsule_of(4096, (2, 3, 5), (1, 10, 2), 7, owner)  # unmapped, so never read
+    packing = _axes.packing_of({"C": 2, "H": 3, "W": 5}, "CHW", "HWC")
+    held = _dlpack.capsule_of(4096, packing, (2, 7), owner)  # unmapped, so never read
     tensor = ctypes.string_at(_dlpack._pointer_in(held, b"dltensor"), 16)
     assert struct.unpack("Pii", tensor) == (4096, 2, 7)
     if is_taken:
-        held = _dlpack.Loan(SimpleNamespace(__dlpack__=lambda capsule=held, **_: capsule), 0)
+        held = _dlpack.Loan(
+            SimpleNamespace(__dlpack__=lambda capsule=held, **_: capsule), 0, packing.sample
+        )
         assert (held.address, held.shape, held.strides) == (4096, (2, 3, 5), (1, 10, 2))
     del owner
     gc.collect()
@@ -232,5 +235,10 @@ def test_autograd_learns_that_out_was_written(write, device):
 
 
 def test_a_capsule_may_outlive_the_package():
-    code = "import os, gpufilter; os.kept = gpufilter._dlpack.capsule_of(4096, (2,), (1,), 0, [])"
-    assert run_python(f"{code}; print('done')") == "done\n"
+    code = """if True:
+        import os
+        from gpufilter import _axes, _dlpack
+        os.kept = _dlpack.capsule_of(4096, _axes.packing_of(dict(H=1, W=2), "HW", "HW"), (2, 0), [])
+        print("done")
+    """
+    assert run_python(code) == "done\n"

@@ -612,7 +612,7 @@ def test_a_device_array_keeps_its_order_on_the_host(framework):
 
 def test_memory_lasts_as_long_as_any_consumer(framework):
     arrays = gpufilter.read([FILES["RGB.png"], JPEG], device="cuda")
-    memory = weakref.ref(arrays[0]._allocation)
+    memory = weakref.ref(arrays[0]._memory)
     view = framework.module.from_dlpack(arrays[1])[5:]
     arrays[0].__dlpack__()  # a capsule that nobody takes
     del arrays

@@ -1,32 +1,16 @@
 /* The library's jobs, on the CPU and any GPU. It works in a temporary folder. */
-#include "array_cases.h"
-#include "batch/scheduler.h"
 #include "cases.h"
-#include "memory_file.h"
+#include "job_cases.h"
 
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static struct gpufilter_context *reference;
-
-/* Takes names and values in turn, up to a NULL name. */
-static struct gpufilter_filter *new_filter(const char *step, ...)
-{
-    struct gpufilter_filter *filter = gpufilter_filter_new(step, NULL);
-    va_list options;
-    va_start(options, step);
-    for (const char *name; (name = va_arg(options, const char *));)
-        if (gpufilter_filter_add_option(filter, name, va_arg(options, const char *), NULL))
-            abort();
-    va_end(options);
-    return filter;
-}
 
 static void free_jobs(struct gpufilter_job *jobs, size_t count)
 {
@@ -90,26 +74,6 @@ static struct gpufilter_image as_image(const struct image *image)
 {
     return (struct gpufilter_image){image->pixels, image->stride, image->width, image->height,
                                     image->layout};
-}
-
-static struct loaded new_picture(enum format format, int width, int height,
-                                 enum gpufilter_layout layout)
-{
-    struct loaded loaded = {
-        .picture = {.format = format, .width = width, .height = height, .layout = layout}};
-    if (!loaded_place(&loaded, &(struct gpufilter_error){0}))
-        abort();
-    fill_randomly(&loaded.image);
-    return loaded;
-}
-
-static struct byte_list encoded(const struct loaded *loaded)
-{
-    struct byte_list file = {0};
-    struct write_options options = {loaded->picture.format, .quality = 85, .compression = -1};
-    if (!save_file(loaded, options, 1, &file, &(struct gpufilter_error){0}))
-        abort();
-    return file;
 }
 
 /* What one job of a mixed list uses, and what the codecs and gpufilter_apply() make of it. */
@@ -454,61 +418,6 @@ static void an_interrupt_ends_one_run(const struct site *site)
     free_jobs(jobs, COUNT);
 }
 
-/* Each job that ends adds the next. */
-struct relay {
-    struct scheduler *scheduler;
-    struct job jobs[30];
-    int ended;
-};
-
-static void pass_on(void *context, const struct job *job, const struct job_result *result)
-{
-    struct relay *relay = context;
-    EXPECT(result->status == JOB_OK && job == &relay->jobs[relay->ended], "job %d went wrong",
-           relay->ended);
-    if (++relay->ended < COUNT_OF(relay->jobs))
-        scheduler_add(relay->scheduler, &relay->jobs[relay->ended], 1);
-}
-
-static bool drop_bytes(void *context, const struct job *job, struct byte_list *bytes,
-                       struct gpufilter_error *error)
-{
-    (void)context, (void)job;
-    return bytes->size > 0 || FAIL(error, GPUFILTER_FAILED, "no bytes");
-}
-
-static void the_observer_may_add_jobs(const struct site *site)
-{
-    struct loaded picture = new_picture(FORMAT_JPEG, 50, 40, GPUFILTER_RGB);
-    struct byte_list file = encoded(&picture);
-    struct filter filter = {0};
-    struct job_options options = job_options_default();
-    struct engine *engine =
-        engine_new((struct engine_options){.device = site->gpu ? DEVICE_GPU : DEVICE_CPU},
-                   (struct warnings){0}, &(struct gpufilter_error){0});
-    add_step(&filter, "gauss5");
-    for (int threads = 1; threads <= 4; threads += 3) {
-        struct relay relay = {0};
-        struct observer observer = {
-            .finished = pass_on, .take_bytes = drop_bytes, .context = &relay};
-        for (int i = 0; i < COUNT_OF(relay.jobs); i++)
-            relay.jobs[i] =
-                (struct job){{MEDIUM_BYTES, .data = file.data, .size = (int64_t)file.size},
-                             &filter,
-                             &options,
-                             .output.medium = MEDIUM_BYTES};
-        relay.scheduler = scheduler_new(engine, threads, &observer, &(struct gpufilter_error){0});
-        scheduler_add(relay.scheduler, relay.jobs, 1);
-        scheduler_run(relay.scheduler);
-        EXPECT(relay.ended == COUNT_OF(relay.jobs), "the run ended after %d jobs", relay.ended);
-        scheduler_free(relay.scheduler);
-    }
-    engine_free(engine);
-    filter_free(&filter);
-    free(file.data);
-    loaded_free(&picture);
-}
-
 static struct image read_into_array(const struct site *site, struct byte_list file,
                                     struct gpufilter_filter *filter, enum gpufilter_layout layout)
 {
@@ -640,6 +549,9 @@ static void test_site(const char *device)
     RUN_AT(&site, a_pipe_deep_in_a_list_is_read_once);
     RUN_AT(&site, an_interrupt_ends_one_run);
     RUN_AT(&site, the_observer_may_add_jobs);
+    RUN_AT(&site, a_loader_gives_what_jobs_give);
+    RUN_AT(&site, a_loader_stops_anywhere_and_its_batches_outlive_it);
+    RUN_AT(&site, floats_need_room_and_alignment);
     queue_free(site.gpu);
     gpufilter_context_free(site.context);
 }

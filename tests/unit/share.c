@@ -12,10 +12,9 @@ static const struct job_result PHOTO = {
 
 static void note(struct share *share, int count, struct job_result result, struct gpu_halves halves)
 {
-    struct job job = {.input.size = PHOTO_BYTES};
-    struct job_state state = {.job = &job, .result = result, .halves = halves};
+    struct job_state state = {.result = result, .halves = halves};
     while (count-- > 0)
-        share_note_cpu_job(share, &state);
+        share_note_cpu_job(share, &state, PHOTO_BYTES);
 }
 
 static struct share with_left(int photos)

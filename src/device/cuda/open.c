@@ -156,6 +156,7 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
         .carry = cuda_carry,
         .reaches = cuda_reaches,
         .describe_kernels = describe_kernels,
+        .new_pool = cuda_new_pool,
     };
     *device = (struct device){.methods = &methods, .is_gpu = true, .index = index};
     struct cuda_queue visit = {.base.device = device};

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static cudaError_t find_in_driver(const char *name, void *function_pointer)
+cudaError_t find_in_driver(const char *name, void *function_pointer)
 {
 #if CUDART_VERSION >= 12050
     return cudaGetDriverEntryPointByVersion(name, function_pointer, 12000, cudaEnableDefault, NULL);
@@ -26,12 +26,22 @@ bool cuda_enter(struct queue *base, void *const *stream, struct gpufilter_error 
     if (!driver->get_current && !find_driver(driver, error))
         return false;
     driver->get_current(&queue->former);
-    return cuda_check(cudaSetDevice(base->device->index), "start", error);
+    if (!cuda_check(cudaSetDevice(base->device->index), "start", error))
+        return false;
+    /* Work on our own streams is no danger to a graph that another thread is capturing, but in any
+     * other mode CUDA would refuse to wait or allocate, and spoil that graph. */
+    queue->is_relaxed = !stream;
+    queue->former_mode = cudaStreamCaptureModeRelaxed;
+    if (queue->is_relaxed)
+        cudaThreadExchangeStreamCaptureMode(&queue->former_mode);
+    return true;
 }
 
 void cuda_leave(struct queue *base)
 {
     struct cuda_queue *queue = cuda_queue_of(base);
+    if (queue->is_relaxed)
+        cudaThreadExchangeStreamCaptureMode(&queue->former_mode);
     queue->driver.set_current(queue->former);
     capture_leave(queue);
 }

@@ -85,6 +85,8 @@ struct cuda_queue {
     struct queue base;
     struct driver driver;
     CUcontext former;
+    bool is_relaxed;
+    enum cudaStreamCaptureMode former_mode; /* if so */
     cudaStream_t own_stream;
     cudaEvent_t finished; /* NULL until it is needed */
     struct launch_queue launch;
@@ -125,6 +127,10 @@ bool cuda_fetch(struct queue *queue, const struct host_span *spans, int count, c
 bool cuda_carry(struct queue *queue, struct host_span span, void *on_gpu, bool sends,
                 struct gpufilter_error *error);
 bool cuda_reaches(struct queue *queue, const void *address);
+struct pool *cuda_new_pool(const struct device *device, struct gpufilter_error *error);
+
+/* A function of the driver's, as CUDA 12.0 declares it. */
+cudaError_t find_in_driver(const char *name, void *function_pointer);
 
 /* While this thread's work is being captured, gives these to the graph, and says so. Otherwise the
  * caller frees them. */

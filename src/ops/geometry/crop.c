@@ -9,6 +9,19 @@ static struct rectangle needs(const struct node *node, struct rectangle *area)
 static const struct operation crop_operation = {
     .name = "crop", .needs = needs, .only_selects = true};
 
+bool plan_part(struct node_list *list, struct rectangle kept, struct gpufilter_error *error)
+{
+    struct shape shape = list->shape;
+    if (kept.width == shape.width && kept.height == shape.height)
+        return true;
+    shape.width = kept.width;
+    shape.height = kept.height;
+    struct rectangle *plan = node_list_add(list, &crop_operation, shape, sizeof *plan, error);
+    if (plan)
+        *plan = kept;
+    return plan;
+}
+
 /* Half the excess, a half going to the even number, as in torchvision's CenterCrop. */
 static int centred_offset(int size, int kept)
 {
@@ -31,12 +44,5 @@ bool plan_crop(struct node_list *list, const struct filter *filter, const struct
     if (kept.width == 0)
         return FAIL(error, GPUFILTER_FAILED, "crop:%dx%d+%d+%d lies outside the %dx%d image",
                     asked.width, asked.height, asked.x, asked.y, shape.width, shape.height);
-    if (kept.width == shape.width && kept.height == shape.height)
-        return true;
-    shape.width = kept.width;
-    shape.height = kept.height;
-    struct rectangle *plan = node_list_add(list, &crop_operation, shape, sizeof *plan, error);
-    if (plan)
-        *plan = kept;
-    return plan;
+    return plan_part(list, kept, error);
 }
