@@ -31,6 +31,9 @@ AM_CONDITIONAL([HAVE_ISAL], [test $have_isal = yes])
 
 # These are loaded when a file needs them, not linked.
 AC_SEARCH_LIBS([dlopen], [dl])
+GPUFILTER_OPTIONAL_FORMAT([ARCHIVE], [archive], [libarchive >= 3.3], [libarchive])
+AS_IF([test $have_archive = yes],
+  [GPUFILTER_SONAME([ARCHIVE_SONAME], [$ARCHIVE_LIBS], [libarchive])])
 GPUFILTER_OPTIONAL_FORMAT([TIFF], [tiff], [libtiff-4 >= 4.5], [libtiff])
 AS_IF([test $have_tiff = yes], [GPUFILTER_SONAME([TIFF_SONAME], [$TIFF_LIBS], [libtiff])])
 GPUFILTER_OPTIONAL_FORMAT([WEBP], [webp], [libwebp >= 1.0 libwebpdemux libwebpmux], [libwebp])

@@ -28,5 +28,5 @@ bench: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) gpufilter-bench
 
 EXTRA_DIST += bench/formats.py bench/instructions.py bench/redaction.py bench/scans.py
-EXTRA_DIST += bench/batches.py bench/devices.py bench/frameworks.py bench/harness.py \
+EXTRA_DIST += bench/batches.py bench/datasets.py bench/devices.py bench/frameworks.py bench/harness.py \
 	bench/library.py bench/opencv.py bench/peers.py bench/radius_sweep.py

@@ -22,6 +22,7 @@ struct job_input {
     const struct view *pixels;
     int64_t size;         /* in bytes; 0 if it is unknown, as of a pipe */
     bool is_size_guessed; /* so that the file may be a pipe after all */
+    struct input *opened; /* if set, the job takes this over, since a pipe is read only once */
 };
 
 struct job_output {
@@ -63,6 +64,9 @@ struct job_result {
     enum gpufilter_layout filtered_layout; /* the input's, or RGB that was made of its CMYK */
     int pages;                             /* that the input lists, else 1 */
     int64_t frames, output_bytes;
+    struct member_counts {
+        int64_t filtered, copied, left_out;
+    } members; /* of an archive, which has no frames */
     variant_set variants;
     struct route route;
     double decode_ms, filter_ms, encode_ms; /* summed over the threads */

@@ -85,11 +85,22 @@ bool job_carries_all(const struct job *job)
     return job_options_metadata(job->options, job->filter) == CARRY_ALL;
 }
 
-static bool open_file(struct input *input, const char *path, struct buffer *room,
-                      struct gpufilter_error *error)
+bool job_open_file(struct job_state *state, struct gpufilter_error *error)
 {
+    const struct job_input *given = &state->job->input;
+    if (!given->opened)
+        return input_open(&state->input, given->path, error);
+    state->input = *given->opened;
+    given->opened->source = NULL;
+    return true;
+}
+
+static bool open_and_load(struct job_state *state, struct buffer *room,
+                          struct gpufilter_error *error)
+{
+    struct input *input = &state->input;
     struct bytes start;
-    if (!input_open(input, path, error))
+    if (!job_open_file(state, error))
         return false;
     if (!room || input->may_block || input->file.st_size > MAX_LOADED_BYTES)
         return true;
@@ -109,7 +120,7 @@ bool job_open_input(struct job_state *state, struct buffer *room, struct gpufilt
     if (!job_encodes(state->job) && options.page == 0)
         options.page = 1;
     if (given->medium == MEDIUM_FILE
-            ? open_file(&state->input, given->path, room, error)
+            ? open_and_load(state, room, error)
             : input_open_bytes(&state->input, (struct bytes){given->data, given->size}, error))
         state->file = file_reader_open(state->input.source, &options, error);
     return state->file != NULL;
@@ -167,7 +178,7 @@ bool job_open_output(struct job_state *state, enum format format, struct gpufilt
                     "is redirected to the input file; name the file as the output to replace it");
     if (given->is_marked || replaces_input(state))
         output_plan_mark(state->output);
-    if (!file_writer_open(&state->file_writer, format, error))
+    if (format != FORMAT_NONE && !file_writer_open(&state->file_writer, format, error))
         return false;
     if (state->file_writer)
         output_defer_start(state->output);

@@ -46,6 +46,9 @@ bool job_encodes(const struct job *job);
 /* Of the metadata; else what is left out is no loss. */
 bool job_carries_all(const struct job *job);
 
+/* Opens `input` alone, for a job from MEDIUM_FILE. */
+bool job_open_file(struct job_state *state, struct gpufilter_error *error);
+
 enum { MAX_LOADED_BYTES = 64 << 20 };
 
 /* If `room` is given, a file up to that size that a GPU may decode is brought into it. */
@@ -57,7 +60,8 @@ bool job_seek_picture(struct job_state *state, bool *found, struct gpufilter_err
 /* What is known of the input file stays. */
 void job_close_input(struct job_state *state);
 
-/* Call once the input is known to be an image, so that nothing is created for one that is not. */
+/* Call once the input is known to be an image, so that nothing is created for one that is not. An
+ * archive has FORMAT_NONE. */
 bool job_open_output(struct job_state *state, enum format format, struct gpufilter_error *error);
 
 struct write_options job_write_options(struct job_state *state, enum format format);

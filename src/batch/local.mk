@@ -1,5 +1,5 @@
 libfiles_la_SOURCES += \
-	src/batch/carry.c src/batch/carry.h src/batch/recipe.c src/batch/recipe.h \
+	src/batch/archives.h src/batch/carry.c src/batch/carry.h src/batch/recipe.c src/batch/recipe.h \
 	src/batch/depot.c src/batch/depot.h src/batch/lanes.c src/batch/lanes.h \
 	src/batch/overlay_file.c src/batch/overlay_file.h \
 	src/batch/frame.c src/batch/frame.h src/batch/gpu_group.c src/batch/gpu_group.h \
@@ -8,11 +8,17 @@ libfiles_la_SOURCES += \
 	src/batch/job_state.h src/batch/options.c src/batch/options.h src/batch/reporter.c \
 	src/batch/reporter.h src/batch/scheduler.c src/batch/scheduler.h src/batch/share.c \
 	src/batch/share.h src/batch/stage.c src/batch/stage.h src/batch/target.c src/batch/target.h
+if HAVE_ARCHIVE
+libfiles_la_SOURCES += \
+	src/batch/archives.c src/batch/shard.c src/batch/shard.h src/io/gunzip.c src/io/tar.c src/io/tar.h
+else
+libfiles_la_SOURCES += src/batch/archives_absent.c
+endif
 
 UNIT_TESTS += tests/unit/share
 CLI_TESTS += \
 	tests/cli/test_faults.py tests/cli/test_pipeline.py tests/cli/test_shrinking.py \
-	tests/cli/test_streams.py
+	tests/cli/test_streams.py tests/cli/test_archives.py
 EXTRA_DIST += tests/cli/faults.py tests/faults/inject.c
 
 # Built without CFLAGS: a sanitizer must not instrument what runs before it has started, and an

@@ -40,7 +40,7 @@ static bool has_wide_decoders(const struct job *jobs, size_t count)
     return false;
 }
 
-void hasten_gpu_start(const struct job *jobs, size_t count)
+void hasten_gpu_start(const struct job *jobs, size_t count, bool has_archives)
 {
     size_t pngs = 0;
     int64_t bytes = 0;
@@ -51,6 +51,8 @@ void hasten_gpu_start(const struct job *jobs, size_t count)
     const char *queues = pngs >= MANY_PNGS ? "4" : count >= LONG_BATCH ? "2" : "1";
     if (bytes >= GREAT_BYTES && count >= LONG_BATCH &&
         (pngs >= MANY_PNGS || has_wide_decoders(jobs, count)))
+        queues = "8";
+    if (has_archives) /* which may hold anything */
         queues = "8";
     /* If this fails, CUDA only starts later. */
     (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", queues, 0);

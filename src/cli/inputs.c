@@ -236,9 +236,7 @@ bool inputs_gather(struct inputs *inputs, const struct settings *settings,
                    const struct warnings *warnings, struct gpufilter_error *error)
 {
     const struct command *command = settings->command;
-    struct search search = {inputs, command, .warnings = warnings};
-    if (!types_read(&search.types, command, error))
-        return false;
+    struct search search = {inputs, command, settings->types, .warnings = warnings};
     for (int i = 0; i < command->operands.count; i++)
         if (!add_name(&search, command->operands.items[i], error))
             return false;

@@ -3,6 +3,7 @@
 #include "cli/collisions.h"
 #include "cli/pattern.h"
 #include "cli/text.h"
+#include "cli/types.h"
 #include "cli/usage.h"
 #include "io/mark.h"
 #include "io/path.h"
@@ -56,12 +57,33 @@ static bool check_single_names(const struct settings *settings, const char *inpu
     if (!*path_base(output) || path_is_folder(output))
         return FAIL(error, GPUFILTER_INVALID, "%s: is a folder; to write in it, put -d before it",
                     text_brief(output, 1).text);
+    if (path_archive_extension(input) && *path_extension(output) && !path_archive_extension(output))
+        return FAIL(error, GPUFILTER_INVALID,
+                    "%s: an archive becomes another: end the name in .tar, .tar.gz or .tgz",
+                    text_brief(output, 1).text);
+    if (path_archive_extension(output))
+        return true;
     if (output_format(settings, output) == FORMAT_NONE && *path_extension(output) && !command->raw)
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: cannot write this kind of file: end the name in .png, .jpg, .tif, .webp, "
                     ".pnm, .ppm, .pgm or .pam, or give --format",
                     text_brief(output, 1).text);
     return true;
+}
+
+static bool job_is_for_archive(const struct job *job)
+{
+    return path_archive_extension(job->input.path) || path_archive_extension(job->output.path);
+}
+
+bool check_archive_options(const struct command *command, struct gpufilter_error *error)
+{
+    const char *option = command->in_place      ? "--in-place"
+                         : command->raw         ? "--raw"
+                         : command->boxes.count ? "--regions"
+                                                : NULL;
+    return !option || FAIL(error, GPUFILTER_INVALID, "%s does not take tar archives; %s", option,
+                           command->in_place ? "use -d DIR or --suffix=TEXT" : "unpack them first");
 }
 
 /* Takes `output`, which is NULL for want of memory. */
@@ -75,7 +97,8 @@ static bool add_job(struct job_list *list, const struct settings *settings, cons
                      .filter = &settings->filter,
                      .options = &settings->options,
                      .output = {.path = output, .format = output_format(settings, output)}};
-    return true;
+    return !job_is_for_archive(&list->jobs[list->count - 1]) ||
+           check_archive_options(settings->command, error);
 }
 
 static bool may_be_two_inputs(const struct command *command, const char *input, const char *output)
@@ -122,25 +145,66 @@ static enum format converted_format(const struct settings *settings, const char 
     return gains_greys && !settings->command->in_place ? FORMAT_PGM : FORMAT_NONE;
 }
 
+/* With the suffix, and the extension that a batch gives it. NULL without memory. */
+static char *rename_in(const struct settings *settings, const char *folder, const char *name,
+                       const char *suffix)
+{
+    const char *archive = path_archive_extension(name);
+    const char *extension = archive ? archive : path_extension(name);
+    enum format format = archive ? FORMAT_NONE : converted_format(settings, name);
+    bool converts = format != FORMAT_NONE;
+    char *output;
+    int length = asprintf(&output, "%s%s%.*s%s%s%s", folder, *path_base(folder) ? "/" : "",
+                          (int)(extension - name), name, suffix ? suffix : "", converts ? "." : "",
+                          converts ? format_extension(format) : extension);
+    return length < 0 ? NULL : output;
+}
+
 /* NULL without memory. */
 static char *name_output(const struct settings *settings, const struct named_input *input)
 {
     const struct command *command = settings->command;
     const char *folder = command->output_dir ? command->output_dir : "";
     char *name = strdup(input->path + (*folder && !command->parents ? input->own_name : 0));
-    if (!name)
-        return NULL;
-    if (*folder)
+    if (name && *folder)
         path_confine(name);
-    const char *extension = path_extension(name);
-    enum format format = converted_format(settings, name);
-    bool converts = format != FORMAT_NONE;
-    char *output;
-    int length = asprintf(&output, "%s%s%.*s%s%s%s", folder, *path_base(folder) ? "/" : "",
-                          (int)(extension - name), name, command->suffix ? command->suffix : "",
-                          converts ? "." : "", converts ? format_extension(format) : extension);
+    char *output = name ? rename_in(settings, folder, name, command->suffix) : NULL;
     free(name);
-    return length < 0 ? NULL : output;
+    return output;
+}
+
+bool plan_archive_member(const void *context, const char *name, struct member_plan *plan)
+{
+    const struct settings *settings = context;
+    bool is_picture = names_a_picture(name);
+    /* One that cannot be read then fails, rather than pass with nothing hidden. */
+    bool must_try = is_picture && !settings->command->types && filter_hides(&settings->filter);
+    if (!(settings->types & 1U << path_format(name)) && !must_try) {
+        *plan = (struct member_plan){.action = is_picture ? COPY_PICTURE : COPY_MEMBER};
+        return true;
+    }
+    char *output = rename_in(settings, "", name, NULL);
+    *plan = (struct member_plan){FILTER_MEMBER, output,
+                                 output ? output_format(settings, output) : FORMAT_NONE};
+    return output;
+}
+
+/* Puts them last, and keeps the order of both kinds. */
+static bool set_archives_apart(struct job_list *list, struct gpufilter_error *error)
+{
+    for (size_t i = 0; i < list->count; i++)
+        list->archive_count += job_is_for_archive(&list->jobs[i]);
+    if (list->archive_count == 0)
+        return true;
+    struct job *sorted = malloc(list->count * sizeof *sorted);
+    if (!sorted)
+        return FAIL_NO_MEMORY(error);
+    struct job *ends[] = {sorted, sorted + list->count - list->archive_count};
+    for (size_t i = 0; i < list->count; i++)
+        *ends[job_is_for_archive(&list->jobs[i])]++ = list->jobs[i];
+    free(list->jobs);
+    list->jobs = sorted;
+    return true;
 }
 
 static void remove_jobs(struct job_list *list, const bool *unwanted)
@@ -243,7 +307,7 @@ bool job_list_init(struct job_list *list, const struct settings *settings,
                         assign_regions(list, settings, warnings, error);
     if (ok)
         regions_warn_of_jobs_without(settings->command, list->jobs, list->count, warnings);
-    return ok;
+    return ok && set_archives_apart(list, error);
 }
 
 void job_list_free(struct job_list *list)

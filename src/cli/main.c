@@ -48,7 +48,7 @@ static enum gpufilter_status filter_files(const struct settings *settings,
     struct gpufilter_error error;
     bool is_listed = job_list_init(&list, settings, warnings, &error);
     if (is_listed && !settings->command->dry_run && settings->engine.device != DEVICE_CPU)
-        hasten_gpu_start(list.jobs, list.count);
+        hasten_gpu_start(list.jobs, list.count, list.archive_count > 0);
     enum gpufilter_status status = is_listed ? run_jobs(&list, settings) : fail(&error);
     if (settings->command->dry_run)
         status = finish_text(status);

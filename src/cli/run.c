@@ -5,6 +5,7 @@
 #include "cli/messages.h"
 #include "cli/report.h"
 #include "cli/text.h"
+#include "cli/usage.h"
 #include "io/path.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@ struct job_log {
     const struct command *command;
     pthread_mutex_t lock; /* since the engine warns from a thread of its own */
     struct progress progress;
+    size_t earlier_jobs; /* than those of which the observer is now told */
     struct report report;
     enum gpufilter_status status; /* the highest so far */
 };
@@ -52,6 +54,16 @@ static void describe_success(const struct job *job, const struct job_result *res
             result->filter_ms, result->encode_ms, result->total_ms);
 }
 
+static void describe_archive(const struct job *job, const struct job_result *result)
+{
+    struct member_counts members = result->members;
+    message(side_label(job, SIDE_INPUT),
+            "of its members, %" PRId64 " filtered, %" PRId64 " copied and %" PRId64
+            " left out, variant=%s, total %.1f ms",
+            members.filtered, members.copied, members.left_out,
+            result->variants ? variant_set_names(result->variants).text : "none", result->total_ms);
+}
+
 static void record(struct job_log *log, const struct job *job, const struct job_result *result)
 {
     bool failed = result->status == JOB_FAILED, verbose = log->command->verbose;
@@ -67,6 +79,8 @@ static void record(struct job_log *log, const struct job *job, const struct job_
     } else if (verbose && result->status == JOB_SKIPPED) {
         message(side_label(job, SIDE_INPUT), "skipped, since %s exists",
                 text_brief(job->output.path, 1).text);
+    } else if (verbose && result->frames == 0) {
+        describe_archive(job, result);
     } else if (verbose) {
         describe_success(job, result);
     }
@@ -112,7 +126,7 @@ static void on_advance(void *context, double jobs_done, int64_t frames_done)
 {
     struct job_log *log = context;
     pthread_mutex_lock(&log->lock);
-    log->progress.jobs_done = jobs_done;
+    log->progress.jobs_done = (double)log->earlier_jobs + jobs_done;
     log->progress.frames = frames_done;
     progress_update(&log->progress);
     pthread_mutex_unlock(&log->lock);
@@ -123,7 +137,7 @@ static void on_finish(void *context, const struct job *job, const struct job_res
     struct job_log *log = context;
     pthread_mutex_lock(&log->lock);
     record(log, job, result);
-    log->progress.finished++;
+    log->progress.finished += !job->owner; /* which only a member has */
     log->progress.skipped += result->status == JOB_SKIPPED;
     progress_update(&log->progress);
     pthread_mutex_unlock(&log->lock);
@@ -155,23 +169,57 @@ static bool rehearse(struct job_log *log, const struct job_list *list, const str
     return true;
 }
 
-static bool schedule(struct job_log *log, const struct job_list *list, int threads,
-                     struct engine *engine, struct gpufilter_error *error)
+static bool schedule_pictures(struct job *jobs, size_t count, int threads, struct engine *engine,
+                              const struct observer *observer, struct gpufilter_error *error)
+{
+    struct scheduler *scheduler = scheduler_new(engine, threads, observer, error);
+    if (!scheduler)
+        return false;
+    scheduler_add(scheduler, jobs, count);
+    scheduler_run(scheduler);
+    scheduler_free(scheduler);
+    return true;
+}
+
+/* For a single job whose names do not tell, as a pipe's. The job takes the input over, unless it
+ * may want to read it twice. If that cannot be read, the job finds so too. */
+static bool sniffs_archive(struct job *job, struct input *input, const struct command *command)
+{
+    struct gpufilter_error error;
+    bool holds_archive = false;
+    if (usage_is_batch(command) || command->raw || path_format(job->input.path) != FORMAT_NONE ||
+        path_format(job->output.path) != FORMAT_NONE || job_earlier_output(job) == REMNANT_WHOLE ||
+        !input_open(input, job->input.path, &error))
+        return false;
+    job->input.opened = job->input.size == 0 ? input : NULL;
+    return input_holds_archive(input, &holds_archive, &error) && holds_archive;
+}
+
+static bool schedule(struct job_log *log, const struct job_list *list,
+                     const struct settings *settings, struct engine *engine,
+                     struct gpufilter_error *error)
 {
     struct observer observer = {on_warning, on_advance, on_finish, .context = log};
     struct ledger *ledger = ledger_new(list->count);
     if (!ledger)
         return FAIL_NO_MEMORY(error);
-    struct scheduler *scheduler = scheduler_new(engine, threads, &observer, error);
-    if (scheduler) {
-        for (size_t i = 0; i < list->count; i++)
-            list->jobs[i].output.ledger = ledger;
-        scheduler_add(scheduler, list->jobs, list->count);
-        scheduler_run(scheduler);
-    }
-    scheduler_free(scheduler);
+    for (size_t i = 0; i < list->count; i++)
+        list->jobs[i].output.ledger = ledger;
+    struct input sniffed = {0};
+    size_t archives = list->archive_count ? list->archive_count
+                                          : sniffs_archive(list->jobs, &sniffed, settings->command);
+    size_t pictures = list->count - archives;
+    bool has_run = pictures == 0 || schedule_pictures(list->jobs, pictures, settings->threads,
+                                                      engine, &observer, error);
+    log->earlier_jobs = pictures;
+    has_run = has_run && (archives == 0 ||
+                          (check_archive_options(settings->command, error) &&
+                           archives_run(engine, settings->threads, &observer,
+                                        (struct member_planner){plan_archive_member, settings},
+                                        list->jobs + pictures, archives, error)));
+    input_close(&sniffed);
     ledger_free(ledger);
-    return scheduler;
+    return has_run;
 }
 
 static void run_list(struct job_log *log, const struct job_list *list,
@@ -184,7 +232,7 @@ static void run_list(struct job_log *log, const struct job_list *list,
     struct engine *engine =
         engine_new(settings->engine, (struct warnings){on_engine_warning, log}, &error);
     bool has_run = engine && (is_dry ? rehearse(log, list, &settings->filter, engine, &error)
-                                     : schedule(log, list, settings->threads, engine, &error));
+                                     : schedule(log, list, settings, engine, &error));
     engine_free(engine);
     if (!has_run) {
         progress_hide(&log->progress);

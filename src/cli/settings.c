@@ -4,6 +4,7 @@
 #include "base/team.h"
 #include "base/values.h"
 #include "batch/overlay_file.h"
+#include "cli/types.h"
 #include "syntax/syntax.h"
 
 #include <limits.h>
@@ -179,6 +180,7 @@ bool settings_init(struct settings *settings, const struct command *command,
     struct job_options *options = &settings->options;
     return read_job_options(command, options, error) &&
            read_threads(command->jobs, &settings->threads, error) &&
+           types_read(&settings->types, command, error) &&
            read_shard(command->shard, settings, error) &&
            read_progress(command->progress, &settings->progress, error) &&
            read_device(command, &settings->engine, error) &&

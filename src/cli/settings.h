@@ -11,6 +11,7 @@ struct settings {
     struct filter filter;
     struct job_options options;
     struct engine_options engine;
+    unsigned types; /* as types_read() gives them */
     int threads;
     int shard_index, shard_count; /* the index is from 0 */
     enum progress_mode progress;

@@ -23,6 +23,15 @@ static bool names_standard_stream(const struct texts *names)
     return false;
 }
 
+static bool may_name_archive(const struct command *given)
+{
+    bool may = given->lists.count > 0 || (given->output && path_archive_extension(given->output));
+    for (int i = 0; i < given->operands.count; i++)
+        may |= path_archive_extension(given->operands.items[i]) ||
+               (i == 0 && path_is_standard_stream(given->operands.items[i]));
+    return may;
+}
+
 static bool check_query(const struct command *given, struct gpufilter_error *error)
 {
     const struct usage_rule rules[] = {
@@ -50,8 +59,8 @@ static bool check_any_job(const struct command *given, struct gpufilter_error *e
               (given->operands.count && path_is_standard_stream(given->operands.items[0]))),
          "--regions cannot share standard input with an image or a list: name a file"},
         {given->parents && !given->output_dir, "--parents needs -d DIR"},
-        {given->types && !given->recursive,
-         "--types needs -r: files that are named are always taken"},
+        {given->types && !given->recursive && !may_name_archive(given),
+         "--types needs -r or an archive: files that are named are always taken"},
         {given->null && !given->lists.count, "-0 needs --files-from=FILE, or --files-from=-"},
         {given->report && path_format(given->report) != FORMAT_NONE,
          "--report writes JSON, and would overwrite an image: give it a name like report.jsonl"},

@@ -141,6 +141,11 @@ enum device_kind engine_device(const struct engine *engine)
     return engine->options.device;
 }
 
+bool engine_has_gpu(const struct engine *engine)
+{
+    return engine->gpu_state == GPU_READY;
+}
+
 const struct device *engine_await_gpu(struct engine *engine)
 {
     start_gpu_in_background(engine);

@@ -35,6 +35,7 @@ const struct variant *engine_variant(const struct engine *engine);
 
 /* As the options decide it. */
 enum device_kind engine_device(const struct engine *engine);
+bool engine_has_gpu(const struct engine *engine); /* that is open and working, by now */
 
 /* Starts the GPU if need be, and waits for that. NULL if it is unusable. */
 const struct device *engine_await_gpu(struct engine *engine);

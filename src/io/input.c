@@ -1,5 +1,7 @@
 #include "io/input.h"
 
+#include "codec/formats.h"
+#include "io/gunzip.h"
 #include "io/identity.h"
 #include "io/pipe.h"
 
@@ -63,6 +65,23 @@ bool input_load(struct input *input, struct buffer *room, struct gpufilter_error
         input->source = loaded;
     }
     return loaded;
+}
+
+bool input_holds_archive(const struct input *input, bool *holds, struct gpufilter_error *error)
+{
+    enum { MAGIC_AT = 257, MAGIC_END = MAGIC_AT + 8 };
+    struct bytes start = {0};
+    do {
+        if (!source_peek(input->source, start.size + 1, &start, error))
+            return false;
+    } while (start.size < MAGIC_END && !source_has_ended(input->source) &&
+             format_with_signature(start) == FORMAT_NONE);
+    struct bytes magic = bytes_after(start, MAGIC_AT);
+    *holds = bytes_begin_with(start, GZIP_SIGNATURE) ||
+             bytes_begin_with(magic, LITERAL_BYTES("ustar\0"
+                                                   "00")) ||
+             bytes_begin_with(magic, LITERAL_BYTES("ustar  \0"));
+    return true;
 }
 
 bool input_check_unchanged(const struct input *input, const char *path,

@@ -24,6 +24,10 @@ bool input_open_bytes(struct input *input, struct bytes bytes, struct gpufilter_
 /* Brings all of a regular file, of which nothing has been consumed, into `room`, and reads that. */
 bool input_load(struct input *input, struct buffer *room, struct gpufilter_error *error);
 
+/* Whether it begins as a tar archive does, or is gzipped. It consumes nothing, and on a pipe waits
+ * for no more than tells that from a picture. */
+bool input_holds_archive(const struct input *input, bool *holds, struct gpufilter_error *error);
+
 /* Open or closed: fails if it is a regular file, and `path` no longer leads to it as it was. */
 bool input_check_unchanged(const struct input *input, const char *path,
                            struct gpufilter_error *error);

@@ -1,6 +1,7 @@
 #include "io/path.h"
 
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 bool path_is_standard_stream(const char *path)
@@ -18,6 +19,18 @@ const char *path_extension(const char *path)
 {
     const char *base = path_base(path), *dot = strrchr(base, '.');
     return dot && dot != base ? dot : base + strlen(base);
+}
+
+const char *path_archive_extension(const char *path)
+{
+    static const char *const extensions[] = {".tar", ".tar.gz", ".tgz"};
+    const char *name = path_base(path), *end = name + strlen(name);
+    for (int i = 0; i < COUNT_OF(extensions); i++) {
+        size_t length = strlen(extensions[i]);
+        if (strlen(name) > length && strcasecmp(end - length, extensions[i]) == 0)
+            return end - length;
+    }
+    return NULL;
 }
 
 enum format path_format(const char *path)

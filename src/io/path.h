@@ -12,6 +12,9 @@ const char *path_base(const char *path);
 /* The dot that begins the extension, else the end of `path`. A hidden file's dot does not count. */
 const char *path_extension(const char *path);
 
+/* Where .tar, .tar.gz or .tgz begins, in any case, if it ends in one; else NULL. */
+const char *path_archive_extension(const char *path);
+
 /* What the extension stands for, or FORMAT_NONE. */
 enum format path_format(const char *path);
 

@@ -1,0 +1,27 @@
+/* Jobs from one tar archive to another. Each image in it is a job of its own, from bytes to bytes.
+ */
+#ifndef BATCH_ARCHIVES_H
+#define BATCH_ARCHIVES_H
+
+#include "batch/job.h"
+
+/* What becomes of a member, going by its name. */
+struct member_plan {
+    enum { COPY_MEMBER, COPY_PICTURE, FILTER_MEMBER } action; /* the second is warned of */
+    char *name;                                               /* for the third; free() it */
+    enum format format;                                       /* likewise, as for a job */
+};
+
+/* Any thread may call it. It fails only for want of memory. */
+struct member_planner {
+    bool (*plan)(const void *context, const char *name, struct member_plan *plan);
+    const void *context;
+};
+
+/* Runs every job, whatever becomes of the others. The observer also hears of each member that has a
+ * warning or fails, as of a job that has an `owner` and whose input is named ARCHIVE:MEMBER. */
+bool archives_run(struct engine *engine, int threads, const struct observer *observer,
+                  struct member_planner planner, const struct job *jobs, size_t count,
+                  struct gpufilter_error *error);
+
+#endif
