@@ -166,9 +166,9 @@ INLINE struct sum_block sums_at(enum sums_kind kind, const struct row_sums *row,
                             : __builtin_convertvector(to_floats((i32v)total) * row->box.gain, i32v);
         }
         UNROLLED
-        for (int t = 0; kind == TERM_SUMS && t < COUNT_OF(row->terms); t++) {
+        for (int t = 0; t < COUNT_OF(row->terms); t++) {
             const struct term_row *term = &row->terms[t];
-            if (t == row->term_count)
+            if (kind != TERM_SUMS || t == row->term_count)
                 break;
             f32v upper = load_floats(term->upper + at), lower = load_floats(term->lower + at);
             f32v level = multiply_add(term->fraction - (f32v){0}, lower - upper, upper);
