@@ -64,9 +64,11 @@ include tests/faults/local.mk
 include bench/local.mk
 
 # Runs clang-tidy on each C file of this configuration whose name ends in the pattern TIDIED.
+# Huge pages speed its analyzer up.
 TIDIED = \.c
 .PHONY: tidy
 tidy: $(BUILT_SOURCES) config.h
 	printf '%s\n' $(SOURCES) tests/faults/inject.c | grep '/.*$(TIDIED)$$' | sort -u | \
+		GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000 \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet $(srcdir)/FILE -- \
 		--target=$(host) -std=c11 -fno-caret-diagnostics -I. $(AM_CPPFLAGS) $(CPPFLAGS)
