@@ -6,7 +6,7 @@ FUZZERS = \
 EXTRA_PROGRAMS += $(FUZZERS)
 CLEANFILES += $(FUZZERS)
 EXTRA_DIST += tests/fuzz/lossless.h tests/fuzz/seeds.py tests/fuzz/target.h \
-	tests/fuzz/guiding.txt
+	tests/fuzz/guiding.txt tests/fuzz/rolled.h
 
 .PHONY: fuzzers fuzz-seeds
 fuzzers: $(BUILT_SOURCES)
