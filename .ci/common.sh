@@ -12,6 +12,11 @@ results=$work/results/$stage
 failed=false
 MAKEFLAGS="--silent --no-print-directory --output-sync --jobs=$(nproc) -- V=1 LIBTOOLFLAGS=--silent"
 export MAKEFLAGS
+# configure and libtool would choose bash, which takes half as long again.
+export CONFIG_SHELL=/bin/sh
+# The builds that are configured with these share their objects.
+# shellcheck disable=SC2034 # for the stages
+shared_compiler=("CC=$root/.ci/cc" CFLAGS=-O2)
 
 mkdir -p "$work/results"
 : >"$results"
@@ -55,6 +60,11 @@ run_tests() {
     done
     find "$folder" -name '*.trs' -exec grep -lE '^:test-result: (FAIL|ERROR)' {} + |
         sed 's/trs$/log/' | xargs -r tail -v -n 100 || true
+}
+
+# with_huge_pages COMMAND...: they speed nvcc up, but would change what tests measure.
+with_huge_pages() {
+    GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000 "$@"
 }
 
 # build_in FOLDER [CONFIGURE ARGUMENT]...: one more build of this source tree.
