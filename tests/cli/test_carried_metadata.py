@@ -1,7 +1,6 @@
 """--metadata, its default where steps hide something, and orientations that put boxes in doubt."""
 
 import functools
-import json
 import struct
 import zlib
 from pathlib import Path
@@ -11,6 +10,7 @@ from gpu_programs import FAKE_GPU, compare_codecs, usable
 from jpeg_files import APP1, XMP_PREFIX, jpeg, segment, tool, with_segments
 from PIL import Image, PngImagePlugin
 from program import file_bytes, gpufilter, opened, random_pixels, refusal, require_formats
+from test_metadata import tags_of
 
 FORMATS = "jpeg", "png", "tiff", "webp"
 PIXELS = random_pixels(40, 30, 3)
@@ -36,10 +36,6 @@ SECRETS = [
     *("GPS:GPSMapDatum", "InteropIFD:RelatedImageFileFormat", "IPTC:City", "Comment"),
     *("XMP-dc:Title", "XMP-iptcCore:CreatorAddress", "XMP-iptcExt:PersonInImage"),
 ]
-
-
-def tags_of(file):
-    return json.loads(tool("exiftool", "-j", "-n", "-G1", "-a", "-", input=file))[0]
 
 
 @functools.cache

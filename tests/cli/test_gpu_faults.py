@@ -73,6 +73,8 @@ class LongBatch:
     that stays empty until the GPU has been opened, so the rest must find it ready. Single pixels
     at the end make the batch look long, and cost little."""
 
+    expected = None
+
     def __init__(self):
         pixel = file_bytes(random_pixels(1, 1, 3), "PPM")
         self.names = write_pictures(18, 240, 160)
@@ -81,7 +83,8 @@ class LongBatch:
         first = random_pixels(560, 400, 3)
         Path(self.names[0]).write_bytes(file_bytes(first, "PPM"))
         self.arguments = ["-k", "sep:" + "1,2," * 180 + "1", "-j1", *self.names]
-        self.expected = run_batch(PROGRAM, "--device=cpu", *self.arguments).outputs
+        if not self.expected:
+            LongBatch.expected = run_batch(PROGRAM, "--device=cpu", *self.arguments).outputs
         self.feed = hold_until_gpu_is_open(self.names[1])
 
     def run(self, program, fault, **variables):

@@ -1,5 +1,6 @@
 """The documents name every option and filter, and their examples work."""
 
+import functools
 import json
 import os
 import re
@@ -84,13 +85,18 @@ def scan_of(ink):
     return scan.clip(0, 255).astype(np.uint8)
 
 
+@functools.cache
+def photo(name, seed):
+    pixels = random_pixels(320, 240, 4 if name == "logo.png" else 3, seed) // 64 * 64
+    return file_bytes(pixels, "PNG" if name.endswith("png") else "JPEG")
+
+
 def make_files_for(script):
     """Whatever the examples take for granted."""
     photos = [f"photos/{name}" for name in ("a.jpg", "b.png", "2024/c.jpg", "2024/d e.jpg")]
     for seed, name in enumerate(["in.png", "in.jpg", "photo.jpg", "logo.png", *photos]):
-        pixels = random_pixels(320, 240, 4 if name == "logo.png" else 3, seed) // 64 * 64
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(file_bytes(pixels, "PNG" if name.endswith("png") else "JPEG"))
+        Path(name).write_bytes(photo(name, seed))
     Path("photos.txt").write_text("\n".join(photos))
     if "--regions" in script:
         Path("boxes.csv").write_text("file,x,y,w,h\n" + ",9,9,50,50\n".join([*photos, ""]))

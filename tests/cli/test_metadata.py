@@ -1,8 +1,13 @@
 """Metadata between JPEG and PNG, with no preview left in it."""
 
 import base64
+import ctypes
+import functools
 import json
+import signal
 import struct
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -40,8 +45,31 @@ TAGS = {
 formats = pytest.mark.parametrize("format", ["jpeg", "png"])
 
 
+@functools.cache
+def exiftool():
+    """One process for all readings, since it is slow to start. It ends with this one."""
+    tool("exiftool", "-ver")
+    on_parents_death = 1
+    return subprocess.Popen(
+        ["exiftool", "-stay_open", "True", "-@", "-"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: ctypes.CDLL(None).prctl(on_parents_death, signal.SIGKILL),
+    )
+
+
 def tags_of(file):
-    return json.loads(tool("exiftool", "-j", "-n", "-G1", "-a", "-", input=file))[0]
+    process, lines = exiftool(), []
+    with tempfile.NamedTemporaryFile() as copy:
+        Path(copy.name).write_bytes(file)
+        process.stdin.write(f"-j\n-n\n-G1\n-a\n--System:all\n{copy.name}\n-execute\n".encode())
+        process.stdin.flush()
+        while (line := process.stdout.readline()) not in (b"{ready}\n", b""):
+            lines.append(line)
+    [tags] = json.loads(b"".join(lines))
+    assert "ExifTool:Error" not in tags
+    del tags["SourceFile"]
+    return tags
 
 
 def tagged(byte_order):
