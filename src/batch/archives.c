@@ -19,6 +19,9 @@ enum { MOST_OPEN = 8 };
 /* Read and not yet written, by all archives together. A GPU needs enough for several groups. */
 enum { AHEAD_MEMBERS = 8192, AHEAD_BYTES_A_THREAD = 8 << 20, AHEAD_BYTES_WITH_GPU = 512 << 20 };
 
+/* A reader that waits is woken for a stretch of members, since that costs as much as one does. */
+static const double REFILLING_FULLNESS = 0.9;
+
 struct archive_run {
     struct engine *engine;
     struct scheduler *scheduler;
@@ -102,14 +105,15 @@ static void fail(struct archive_job *archive, enum job_side side,
     pthread_mutex_unlock(&archive->lock);
 }
 
-static bool has_room(const struct archive_job *archive)
+/* What it has ahead, as a share of what it may have. */
+static double fullness(const struct archive_job *archive)
 {
     const struct archive_run *run = archive->run;
-    size_t bytes = (size_t)run->threads * AHEAD_BYTES_A_THREAD;
+    double bytes = (double)run->threads * AHEAD_BYTES_A_THREAD;
     if (engine_has_gpu(run->engine))
         bytes = MAX(bytes, AHEAD_BYTES_WITH_GPU);
-    return archive->members_ahead * run->open_at_once < AHEAD_MEMBERS &&
-           archive->bytes_ahead * run->open_at_once < bytes;
+    return run->open_at_once * MAX((double)archive->members_ahead / AHEAD_MEMBERS,
+                                   (double)archive->bytes_ahead / bytes);
 }
 
 /* NULL after the last. */
@@ -124,7 +128,8 @@ static struct member *take_member(struct archive_job *archive, bool *is_wanted)
         archive->end = archive->first ? archive->end : &archive->first;
         archive->members_ahead--;
         archive->bytes_ahead -= member->counted_bytes;
-        pthread_cond_signal(&archive->has_room);
+        if (fullness(archive) < REFILLING_FULLNESS)
+            pthread_cond_signal(&archive->has_room);
     }
     *is_wanted = !has_failed(archive);
     pthread_mutex_unlock(&archive->lock);
@@ -187,7 +192,7 @@ static bool add_member(struct archive_job *archive, struct member *member)
     note_position(archive, tar_reader_position(archive->reader));
 
     pthread_mutex_lock(&archive->lock);
-    while (!has_failed(archive) && !has_room(archive))
+    while (!has_failed(archive) && fullness(archive) >= 1)
         pthread_cond_wait(&archive->has_room, &archive->lock);
     bool wants_more = !has_failed(archive);
     pthread_mutex_unlock(&archive->lock);

@@ -206,11 +206,12 @@ static void run_stream(void *context)
     int index = grouper->streams_begun++;
     stream.bit = 1U << index;
     stream.group.queue = grouper->queues[index];
-    if (stream.gpu) { /* all streams' wide groups take half of its free memory at most */
+    if (stream.gpu)
         grouper->gpu = stream.gpu;
+    /* All streams' wide groups take half of its free memory at most. */
+    if (stream.gpu && !grouper->keeps_groups_narrow)
         grouper->lanes.most_width =
             (int)MAX(stream.gpu->free_bytes / 2 / GPU_STREAMS / USUAL_GROUP_BYTES, 1);
-    }
     grouper->serving |= stream.bit;
     if (!stream.gpu)
         grouper_close(grouper); /* which may be open already, and have jobs waiting */

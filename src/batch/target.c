@@ -47,6 +47,7 @@ static bool plan_chain(struct target *target, const struct job_state *job, struc
 {
     struct chain *chain = &target->chain;
     needs->pixel_aspect = target->input_aspect;
+    needs->weights = target->weights;
     struct shape displayed = shape_upright(shape);
     if (job->job->choose_part)
         needs->part = job->job->choose_part(job->job, displayed.width, displayed.height);
@@ -177,11 +178,12 @@ static bool plan(struct target *target, struct job_state *job, struct picture *i
     return carry_metadata(target, job, input, error) && job_accept_loss(job, input->loss, error);
 }
 
-bool target_open(struct target *target, struct job_state *job, const struct engine *engine,
+bool target_open(struct target *target, struct job_state *job, struct engine *engine,
                  struct gpufilter_error *error)
 {
     const struct view *array = job->job->input.pixels;
     struct picture bare = {0};
+    target->weights = engine_weights(engine);
     if (array)
         bare = (struct picture){.width = array->image.width,
                                 .height = array->image.height,

@@ -8,16 +8,17 @@
 struct target {
     struct reader *reader; /* NULL for an array, and after target_end_input() */
     struct chain chain;
-    struct picture picture;  /* for writer_open(); of FORMAT_NONE for an array */
-    struct metadata late;    /* for writer_finish() */
-    bool knows_orientation;  /* the input stated one before its pixels */
-    double input_aspect;     /* of its pixels as displayed, if they are oblong; else 0 */
-    bool keeps_coefficients; /* the input's, outside any regions */
+    struct resize_cache *weights; /* from which that borrows */
+    struct picture picture;       /* for writer_open(); of FORMAT_NONE for an array */
+    struct metadata late;         /* for writer_finish() */
+    bool knows_orientation;       /* the input stated one before its pixels */
+    double input_aspect;          /* of its pixels as displayed, if they are oblong; else 0 */
+    bool keeps_coefficients;      /* the input's, outside any regions */
 };
 
 /* Reads the header of the job's next picture, and takes no memory for pixels. The target starts
  * zeroed, and needs target_free() even after a failure. */
-bool target_open(struct target *target, struct job_state *job, const struct engine *engine,
+bool target_open(struct target *target, struct job_state *job, struct engine *engine,
                  struct gpufilter_error *error);
 
 /* Once the reader has finished: takes what it found on the way, and frees it. */

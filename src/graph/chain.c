@@ -260,6 +260,7 @@ bool chain_init(struct chain *chain, const struct filter *filter, struct shape i
     struct node_list list = node_list_for(input, needs->max_pixels ? needs->max_pixels : INT64_MAX);
     list.pixel_aspect = needs->pixel_aspect;
     list.may_add_colour = needs->may_add_colour;
+    list.weights = needs->weights;
     bool planned = filter_check(filter, error) &&
                    (needs->part.width == 0 ||
                     plan_part(&list, rectangle_as_stored(needs->part, input), error)) &&

@@ -50,6 +50,7 @@ struct format_needs {
     int64_t max_pixels; /* of a step's result; 0 for no limit */
     /* The width over the height of the input's pixels as displayed, if they are oblong; else 0. */
     double pixel_aspect;
+    struct resize_cache *weights; /* may be NULL; it outlasts the chain */
 };
 
 /* Fails with GPUFILTER_INVALID if the filter's steps and options do not go together. */

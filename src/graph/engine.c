@@ -2,6 +2,7 @@
 #include "graph/engine.h"
 
 #include "graph/forecast.h"
+#include "ops/resize/cache.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -20,6 +21,7 @@ struct engine {
     pthread_t starter;
     bool has_starter;
     sem_t start_ended; /* posted once, and passed on by each who waited for it */
+    struct resize_cache weights;
 };
 
 struct engine_worker {
@@ -70,6 +72,7 @@ void engine_free(struct engine *engine)
     if (engine->has_starter)
         pthread_join(engine->starter, NULL);
     sem_destroy(&engine->start_ended);
+    resize_cache_free(&engine->weights);
     free(engine);
 }
 
@@ -139,6 +142,11 @@ const struct variant *engine_variant(const struct engine *engine)
 enum device_kind engine_device(const struct engine *engine)
 {
     return engine->options.device;
+}
+
+struct resize_cache *engine_weights(struct engine *engine)
+{
+    return &engine->weights;
 }
 
 bool engine_has_gpu(const struct engine *engine)

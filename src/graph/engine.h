@@ -37,6 +37,9 @@ const struct variant *engine_variant(const struct engine *engine);
 enum device_kind engine_device(const struct engine *engine);
 bool engine_has_gpu(const struct engine *engine); /* that is open and working, by now */
 
+/* For the chains that it will run. */
+struct resize_cache *engine_weights(struct engine *engine);
+
 /* Starts the GPU if need be, and waits for that. NULL if it is unusable. */
 const struct device *engine_await_gpu(struct engine *engine);
 

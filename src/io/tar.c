@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <locale.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* clang-format off */
 #define ARCHIVE_FUNCTIONS(F) \
@@ -144,14 +145,16 @@ static bool read_data(struct tar_reader *reader, struct tar_member *member,
         return FAIL(error, GPUFILTER_FAILED,
                     "a member has %" PRId64 " bytes, and the limit is %d MiB: %s", size,
                     MAX_MEMBER_BYTES >> 20, member->name);
-    /* Zeroed, since nothing is read for a hole that ends a sparse file. */
-    member->data = (struct byte_list){calloc(size + 1, 1), size, size};
+    member->data = (struct byte_list){malloc(size + 1), size, size};
     if (!member->data.data)
         return FAIL_NO_MEMORY(error);
     la_ssize_t got = 1;
-    for (int64_t done = 0; got > 0; done += got)
+    int64_t done = 0;
+    for (; got > 0; done += MAX(got, 0))
         got = libarchive.archive_read_data(reader->handle.archive, member->data.data + done,
                                            size + 1 - done);
+    if (got == 0 && done < size) /* a hole ends a sparse file */
+        memset(member->data.data + done, 0, size - done);
     return got == 0 || explain_damage(reader, error);
 }
 

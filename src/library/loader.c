@@ -460,8 +460,10 @@ static bool open_loader(struct gpufilter_loader *loader, const struct gpufilter_
     if (!loader->order)
         return FAIL_NO_MEMORY(error);
     loader->scheduler = scheduler_new(context->engine, context->threads, &loader->observer, error);
-    loader->pool =
-        loader->scheduler ? loader->device->methods->new_pool(loader->device, error) : NULL;
+    if (!loader->scheduler)
+        return false;
+    scheduler_spare_gpu_memory(loader->scheduler);
+    loader->pool = loader->device->methods->new_pool(loader->device, error);
     return loader->pool;
 }
 

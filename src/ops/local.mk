@@ -8,6 +8,7 @@ libengine_la_SOURCES += \
 	src/ops/convolve/weights.h src/ops/filter.h src/ops/geometry/copy.c \
 	src/ops/geometry/copy.h src/ops/geometry/crop.c src/ops/geometry/crop.h \
 	src/ops/geometry/turn.c src/ops/geometry/turn.h src/ops/operation.c src/ops/operation.h \
+	src/ops/resize/cache.c src/ops/resize/cache.h \
 	src/ops/resize/lanczos.c src/ops/resize/lanczos.h \
 	src/ops/resize/plan.c src/ops/resize/resize.c src/ops/resize/resize.h \
 	src/ops/resize/weights.c src/ops/resize/weights.h src/ops/sample.h src/ops/srgb.c \

@@ -127,12 +127,13 @@ bool implementation_run(const struct implementation *implementation, struct queu
 struct node_list {
     struct node *nodes;
     int count, capacity;
-    int sealed;          /* the first so many may not take in a later step */
-    int step;            /* that is being planned */
-    struct shape shape;  /* of the latest result */
-    int64_t max_pixels;  /* of a step's */
-    double pixel_aspect; /* of the latest result, as for a chain */
-    bool may_add_colour; /* grey becomes RGB where a step brings colour to it */
+    int sealed;                   /* the first so many may not take in a later step */
+    int step;                     /* that is being planned */
+    struct shape shape;           /* of the latest result */
+    int64_t max_pixels;           /* of a step's */
+    double pixel_aspect;          /* of the latest result, as for a chain */
+    bool may_add_colour;          /* grey becomes RGB where a step brings colour to it */
+    struct resize_cache *weights; /* may be NULL; it outlasts the nodes */
 };
 
 struct node_list node_list_for(struct shape input, int64_t max_pixels);

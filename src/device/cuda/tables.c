@@ -4,8 +4,9 @@
 
 #include <stdlib.h>
 
-/* The weights of some 60 photographs. The count bounds the search. */
-enum { USUAL_BYTES = 8 << 20, USUAL_TABLES = 256, TABLE_ALIGNMENT = 16 };
+/* The weights of some 60 photographs, or of all random crops of small ones. The count bounds the
+ * search. */
+enum { USUAL_BYTES = 8 << 20, USUAL_TABLES = 1024, TABLE_ALIGNMENT = 16 };
 
 static size_t start_of(const struct table_cache *cache, int index)
 {

@@ -2,6 +2,7 @@
 #include "ops/colour/colour.h"
 #include "ops/colour/light.h"
 #include "ops/geometry/turn.h"
+#include "ops/resize/cache.h"
 #include "ops/resize/resize.h"
 
 #include <math.h>
@@ -93,7 +94,13 @@ static bool plan_pass(struct node_list *list, enum resize_method method, bool ac
     struct resize_plan *plan =
         node_list_add(list, along_rows ? &resize_rows_operation : &resize_columns_operation, output,
                       sizeof *plan, error);
-    return plan && resize_plan_init(plan, method, samples, results, mirrored, output.wide, error);
+    uint64_t key = resize_key(method, samples, results, mirrored, output.wide);
+    if (!plan || resize_cache_find(list->weights, key, plan))
+        return plan;
+    if (!resize_plan_init(plan, method, samples, results, mirrored, output.wide, error))
+        return false;
+    resize_cache_offer(list->weights, plan);
+    return true;
 }
 
 /* Takes the samples to the form in which they are mixed, or back by `conversion`. */

@@ -66,7 +66,9 @@ static struct rectangle columns_need(const struct node *node, struct rectangle *
 
 static void free_plan(void *plan)
 {
-    free(((struct resize_plan *)plan)->memory);
+    const struct resize_plan *own = plan;
+    if (!own->is_borrowed)
+        free(own->memory);
 }
 
 const struct operation resize_rows_operation = {

@@ -180,8 +180,10 @@ bool resize_plan_init(struct resize_plan *plan, enum resize_method method, int s
     }
     free(weights);
     free(estimator);
-    uint64_t key =
-        (uint64_t)samples << 32 | (uint64_t)results << 8 | method << 2 | mirrored << 1 | wide;
-    *plan = (struct resize_plan){{results, quads_each, under, quads}, key, quads, size};
+    *plan = (struct resize_plan){{results, quads_each, under, quads},
+                                 resize_key(method, samples, results, mirrored, wide),
+                                 quads,
+                                 size,
+                                 false};
     return true;
 }

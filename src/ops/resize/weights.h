@@ -37,7 +37,14 @@ struct resize_plan {
     uint64_t key; /* the same for equal tables alone */
     void *memory; /* the table's two arrays, the quads first */
     size_t size;
+    bool is_borrowed; /* its memory, from a cache */
 };
+
+static inline uint64_t resize_key(enum resize_method method, int samples, int results,
+                                  bool mirrored, bool wide)
+{
+    return (uint64_t)samples << 32 | (uint64_t)results << 8 | method << 2 | mirrored << 1 | wide;
+}
 
 /* From `samples` along the axis to `results`. If `mirrored`, both are stored last to first, which
  * matters since roundings are not symmetric. The plan needs free(memory). */
