@@ -1,5 +1,6 @@
 #include "io/tar.h"
 
+#include "base/common.h"
 #include "codec/loader.h"
 #include "io/gunzip.h"
 
