@@ -19,6 +19,7 @@
 #define GPUFILTER_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -410,7 +411,7 @@ struct gpufilter_loading {
      */
     int rank, world_size;
     /* The order, the crops and the flips follow from this, the epoch and the files' indices. */
-    unsigned long long seed;
+    uint64_t seed;
     /* Unless these are zeros, a part of each picture is drawn before the steps: the least and the
      * greatest share of its area, and of the part's width over its height. */
     double crop_scale[2], crop_ratio[2];
@@ -450,8 +451,7 @@ struct gpufilter_loader *gpufilter_loader_new(struct gpufilter_context *context,
 size_t gpufilter_loader_length(const struct gpufilter_loader *loader);
 
 /* Stops any epoch that is under way, and begins this one. */
-enum gpufilter_status gpufilter_loader_start(struct gpufilter_loader *loader,
-                                             unsigned long long epoch,
+enum gpufilter_status gpufilter_loader_start(struct gpufilter_loader *loader, uint64_t epoch,
                                              struct gpufilter_error *error);
 
 /* Gives the epoch's next batch, whose pixels are ready for any stream; or NULL if it is not there

@@ -6,7 +6,7 @@ import ctypes
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from ctypes import c_double, c_int, c_size_t, c_ulonglong, c_void_p
+from ctypes import c_double, c_int, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -46,7 +46,7 @@ class _Loading(ctypes.Structure):
         ("shuffles", c_int),
         ("rank", c_int),
         ("world_size", c_int),
-        ("seed", c_ulonglong),
+        ("seed", c_uint64),
         ("crop_scale", c_double * 2),
         ("crop_ratio", c_double * 2),
         ("flip_chance", c_double),

@@ -410,8 +410,7 @@ static bool start_epoch(struct gpufilter_loader *loader, uint64_t epoch,
     return false;
 }
 
-enum gpufilter_status gpufilter_loader_start(struct gpufilter_loader *loader,
-                                             unsigned long long epoch,
+enum gpufilter_status gpufilter_loader_start(struct gpufilter_loader *loader, uint64_t epoch,
                                              struct gpufilter_error *error)
 {
     struct gpufilter_error cause;

@@ -52,6 +52,17 @@ def require_formats(*formats):
             pytest.skip(f"built without {format}")
 
 
+@functools.cache
+def has_libarchive():
+    result = subprocess.run([PROGRAM, "-", "-"], input=b"\x1f\x8b", capture_output=True)
+    return b"built without" not in result.stderr
+
+
+def require_libarchive():
+    if not has_libarchive():
+        pytest.skip("built without libarchive")
+
+
 def written_as(file, format, *options, status=0):
     """The finished run of `identity`, and any other steps, on these bytes."""
     return gpufilter("-kidentity", "-f", format, *options, "-", "-", input=file, status=status)

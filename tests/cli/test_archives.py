@@ -18,6 +18,7 @@ from program import (
     peak_memory,
     random_pixels,
     refusal,
+    require_libarchive,
 )
 
 STEP = "-k", "fit:16"
@@ -26,11 +27,9 @@ BAD = JPEG[:700]
 SAMPLES = {"a/0.jpg": JPEG, "a/0.cls": b"3", "a/1.cls": b"4", "a/1.png": PNG, "a/1.json": b"{}"}
 
 
-@pytest.fixture(autouse=True, scope="module")
+@pytest.fixture(autouse=True)
 def needs_libarchive():
-    result = subprocess.run([PROGRAM, "-", "-"], input=tar_of(SAMPLES), capture_output=True)
-    if b"built without" in result.stderr:
-        pytest.skip("this build has no libarchive")
+    require_libarchive()
 
 
 def entry(name, **fields):

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from program import (
     gpufilter,
     random_pixels,
     require_formats,
+    require_libarchive,
 )
 
 MANUAL_PATH = SOURCE_ROOT / "man/gpufilter.1"
@@ -103,6 +105,11 @@ def make_files_for(script):
         Path("labels/2024").mkdir(parents=True)
         for name in photos:
             Path("labels", *Path(name).with_suffix(".txt").parts[1:]).write_text("0 .5 .5 .2 .2")
+    if "shards/" in script:
+        require_libarchive()
+        Path("shards").mkdir()
+        with tarfile.open("shards/000.tar", "w") as shard:
+            shard.add("photos")
     if "coco.json" in script:
         Path("coco.json").write_text(json.dumps(COCO))
     if "scan" in script:
