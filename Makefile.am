@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir) $(CODEC_CFLAGS) $(ISAL_CFLAGS) \
-	$(TIFF_CFLAGS) $(WEBP_CFLAGS) $(CUDA_CPPFLAGS)
+	$(TIFF_CFLAGS) $(WEBP_CFLAGS) $(HEIF_CFLAGS) $(GIF_CFLAGS) $(LCMS_CFLAGS) $(CUDA_CPPFLAGS)
 # A multiplication fused with an addition rounds otherwise, and would change pixels.
 AM_CFLAGS = -std=c11 -ffp-contract=off -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2 -Wvla

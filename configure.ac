@@ -37,6 +37,16 @@ GPUFILTER_OPTIONAL_FORMAT([WEBP], [webp], [libwebp >= 1.0 libwebpdemux libwebpmu
 AS_IF([test $have_webp = yes], [
   GPUFILTER_SONAME([WEBP_DEMUX_SONAME], [$WEBP_LIBS], [libwebpdemux])
   GPUFILTER_SONAME([WEBP_MUX_SONAME], [$WEBP_LIBS], [libwebpmux])])
+GPUFILTER_OPTIONAL_FORMAT([HEIF], [heif], [libheif >= 1.15], [libheif])
+AS_IF([test $have_heif = yes], [GPUFILTER_SONAME([HEIF_SONAME], [$HEIF_LIBS], [libheif])])
+GPUFILTER_OPTIONAL_FORMAT([LCMS], [lcms2], [lcms2 >= 2.9], [lcms2])
+AS_IF([test $have_lcms2 = yes], [GPUFILTER_SONAME([LCMS_SONAME], [$LCMS_LIBS], [liblcms2])])
+# Only some distributions give giflib a pkg-config module, and these two stand in for one.
+AS_IF([test -z "$GIF_LIBS"],
+  [AC_CHECK_DECL([DGifGetImageHeader], [GIF_CFLAGS="$GIF_CFLAGS " GIF_LIBS=-lgif], [],
+    [#include <gif_lib.h>])])
+GPUFILTER_OPTIONAL_FORMAT([GIF], [gif], [libgif >= 5.1.9], [giflib])
+AS_IF([test $have_gif = yes], [GPUFILTER_SONAME([GIF_SONAME], [$GIF_LIBS], [libgif])])
 
 AS_IF([test "$host_cpu" = x86_64],
   [AC_DEFINE([HAVE_X86_SIMD], [1], [Define to build the AVX2 and AVX-512 code.])])

@@ -52,7 +52,7 @@ static inline bool task_is_aligned(const struct task *task)
 /* The rows of kernels/table.c. */
 extern const struct implementation convolve_looped, convolve_unrolled, convolve_fused,
     convolve_tensor;
-extern const struct implementation colour_cuda, light_cuda, copy_cuda, turn_cuda;
+extern const struct implementation colour_cuda, light_cuda, profile_cuda, copy_cuda, turn_cuda;
 extern const struct implementation pad_cuda, overlay_cuda, table_cuda, statistic_cuda;
 extern const struct implementation resize_rows_cuda, resize_columns_cuda;
 extern const struct implementation box_cuda, coarse_cuda;

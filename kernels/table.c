@@ -5,6 +5,7 @@
 #include "ops/blur/coarse.h"
 #include "ops/colour/colour.h"
 #include "ops/colour/light.h"
+#include "ops/colour/profile.h"
 #include "ops/convolve/convolve.h"
 #include "ops/geometry/copy.h"
 #include "ops/geometry/pad.h"
@@ -26,6 +27,7 @@ static const struct {
     {&convolve_operation, VARIANT_TENSOR, &convolve_tensor},
     {&colour_operation, VARIANT_CUDA, &colour_cuda},
     {&light_operation, VARIANT_CUDA, &light_cuda},
+    {&profile_operation, VARIANT_CUDA, &profile_cuda},
     {&copy_operation, VARIANT_CUDA, &copy_cuda},
     {&turn_operation, VARIANT_CUDA, &turn_cuda},
     {&resize_rows_operation, VARIANT_CUDA, &resize_rows_cuda},

@@ -133,7 +133,7 @@ struct gpufilter_filter *gpufilter_filter_new(const char *kernel, struct gpufilt
  *   "background"      is the colour of "pad" and "flatten", and also concerns jobs
  *
  * These concern only jobs: "format", "quality", "compression", "subsample", "page", "range", "raw",
- * "max-pixels", "metadata" and "codec", and the flags "lossless", "bilevel",
+ * "max-pixels", "metadata" and "codec", and the flags "srgb", "lossless", "bilevel",
  * "progressive", "optimize", "strip", "force", "no-clobber", "preserve-date" and "keep-alpha". */
 enum gpufilter_status gpufilter_filter_add_option(struct gpufilter_filter *filter, const char *name,
                                                   const char *value, struct gpufilter_error *error);
@@ -295,7 +295,7 @@ enum gpufilter_status gpufilter_apply_each_on_device(struct gpufilter_context *c
  * To an array goes the file's first picture, or that of "page". It is turned upright, by its EXIF
  * or else its XMP, and made RGB, or grey under "gray", and then goes through the steps. Alpha is
  * dropped before them, unless one is "flatten"; with "background" it is flattened after them; and
- * with "keep-alpha" it stays, or is added. */
+ * with "keep-alpha" it stays, or is added. A colour profile is heeded only under "srgb". */
 
 enum gpufilter_place {
     GPUFILTER_NOWHERE = 0, /* for an output: only the header is read, to describe an array */
@@ -307,8 +307,9 @@ enum gpufilter_place {
 };
 
 struct gpufilter_picture {
-    const char *format; /* "png", "jpeg", "tiff", "webp", "pnm" or "raw"; "" for an array */
-    int width, height;  /* as displayed */
+    const char
+        *format;       /* as the option has it, or "heic", "gif", "bmp" or "raw"; "" for an array */
+    int width, height; /* as displayed */
     enum gpufilter_layout layout;
 };
 

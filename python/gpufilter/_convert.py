@@ -78,7 +78,7 @@ def convert(
     variant, threads, allow_files: as for apply().
     The other keywords are the command's options: format, quality, compression, subsample, lossless,
     bilevel, progressive, optimize, background, metadata, strip, page, range, raw, max_pixels,
-    codec, force, no_clobber, preserve_date, border, alpha, linear, gray, region and grow.
+    codec, force, no_clobber, preserve_date, border, alpha, linear, srgb, gray, region and grow.
     """
     settings = _settings("convert", Converting.__annotations__, options)
     files, is_single = list_files(files)

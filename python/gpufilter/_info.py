@@ -15,7 +15,7 @@ _MODES = "L", "LA", "RGB", "RGBA", "CMYK"  # by layout
 class Info(NamedTuple):
     width: int  # as displayed, like the height
     height: int
-    format: str  # "png", "jpeg", "tiff", "webp" or "pnm"
+    format: str  # "png", "jpeg", "tiff", "webp", "avif", "heic", "gif", "bmp" or "pnm"
     mode: str  # as decoded: "L", "LA", "RGB", "RGBA" or "CMYK"
     pages: int  # that the file lists, else 1
 

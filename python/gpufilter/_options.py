@@ -23,6 +23,7 @@ class Filtering(TypedDict, total=False):
 
 
 class Encoding(Filtering, total=False):
+    srgb: bool
     grow: str | None
     quality: int | None
     compression: int | None

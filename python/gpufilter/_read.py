@@ -29,6 +29,7 @@ _CHANNELS = {"L": 1, "LA": 2, "RGB": 3, "RGBA": 4}
 
 class ReadOptions(Options, total=False):
     mode: str | None
+    srgb: bool
     page: int | None
     range: Range
     max_pixels: int | None
@@ -110,6 +111,7 @@ def read(
     region: Regions = None,
     allow_files: bool = False,
     mode: str | None = None,
+    srgb: bool = False,
     background: Colour = None,
     page: int | None = None,
     range: Range = None,
@@ -132,10 +134,12 @@ def read(
     mode: "RGB" (the default) or "L", which drop alpha, or "RGBA" or "LA", which keep or add it.
     background: a colour on which alpha is flattened after the steps, instead of being dropped.
     errors: "return" puts a bad file's OSError in the place of its array.
-    page, range and max_pixels are the options of gpufilter(1), and the rest are those of apply().
+    srgb, page, range and max_pixels are the options of gpufilter(1), and the rest are those of apply().
     """
     channels = _channels(mode, gray)
-    more = option_texts(background=background, page=page, range=range, max_pixels=max_pixels)
+    more = option_texts(
+        srgb=srgb, background=background, page=page, range=range, max_pixels=max_pixels
+    )
     if channels % 2 == 0:
         more += (("keep-alpha", None),)
     files, is_single = list_files(files)

@@ -51,6 +51,12 @@ PORTABLE bool layout_has_alpha(enum gpufilter_layout layout)
     return layout == GPUFILTER_GRAY_ALPHA || layout == GPUFILTER_RGBA;
 }
 
+/* The channels before any alpha. */
+PORTABLE int layout_colours(enum gpufilter_layout layout)
+{
+    return layout_channels(layout) - layout_has_alpha(layout);
+}
+
 PORTABLE int image_pixel_bytes(const struct image *image)
 {
     return layout_channels(image->layout) << image->wide;

@@ -64,7 +64,7 @@ static struct reframing find_reframing(const struct target *target)
 static bool reframe(const struct target *target, struct job_state *job, struct metadata *metadata,
                     struct gpufilter_error *error)
 {
-    bool is_written = job_carries_all(job->job) && format_holds_orientation(target->picture.format);
+    bool is_written = job_carries_all(job->job) && format_holds_metadata(target->picture.format);
     struct warnings warnings = is_written ? job_warnings(job) : (struct warnings){0};
     struct reframing reframing = find_reframing(target);
     return metadata_reframe(metadata, &reframing, &warnings, error);

@@ -172,6 +172,7 @@ static bool plan_bands(struct frame *frame, struct gpufilter_error *error)
     if (frame->target.keeps_coefficients && !plan_kept_coefficients(frame, error))
         return false;
     frame->own_bytes = reader ? reader_picture(reader)->reader_bytes : 0;
+    frame->own_bytes += profile_bytes(frame->target.conversion);
     if (frame->writer)
         frame->own_bytes += writer_held_bytes(frame->writer) + image_bytes(frame->whole.image);
     for (const struct stage *stage = frame->stages + frame->first_stage;
@@ -208,6 +209,8 @@ bool frame_open_input(struct frame *frame, struct job_state *job, struct engine 
 {
     struct target *target = &frame->target;
     frame->job = job;
+    if (job->file)
+        file_reader_set_threads(job->file, (int)(outlook.threads / MAX(outlook.pictures_left, 1)));
     if (!target_open(target, job, engine, error))
         return false;
     if (job->job->output.medium == MEDIUM_NONE)

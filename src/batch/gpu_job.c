@@ -195,8 +195,9 @@ bool gpu_job_prepare(struct gpu_job *job, bool is_busy, struct workspace *worksp
     job_close_input(state);
     /* Metadata stays on the host, but counting it bounds what waiting jobs hold there. */
     if (is_prepared)
-        job->device_bytes =
-            gpu_picture_bytes(&job->picture) + job->target.picture.metadata.total_size;
+        job->device_bytes = gpu_picture_bytes(&job->picture) +
+                            profile_bytes(job->target.conversion) +
+                            job->target.picture.metadata.total_size;
     state->result.decode_ms = monotonic_ms() - state->start_ms;
     return is_prepared;
 }

@@ -187,6 +187,11 @@ bool job_check_loss(const struct job_state *state, struct gpufilter_error *error
 {
     if (!replaces_input(state))
         return true;
+    enum format input = state->result.input_format;
+    if (state->job->output.format == FORMAT_NONE && !format_is_written(input))
+        return FAIL(error, GPUFILTER_FAILED,
+                    "not replaced, since .%s files are only read; write to another file",
+                    format_extension(input));
     if (!job_options_check_replacing(state->options, state->job->filter, error)) {
         error->status = GPUFILTER_FAILED; /* other jobs may have been written */
         return false;

@@ -1,6 +1,7 @@
 libfiles_la_SOURCES += \
 	src/batch/carry.c src/batch/carry.h src/batch/recipe.c src/batch/recipe.h \
 	src/batch/depot.c src/batch/depot.h src/batch/lanes.c src/batch/lanes.h \
+	src/batch/colours.c src/batch/colours.h src/batch/profiles.c src/batch/profiles.h \
 	src/batch/overlay_file.c src/batch/overlay_file.h \
 	src/batch/frame.c src/batch/frame.h src/batch/gpu_group.c src/batch/gpu_group.h \
 	src/batch/gpu_job.c src/batch/gpu_job.h src/batch/grouper.c src/batch/grouper.h \

@@ -49,7 +49,7 @@ static bool set_max_pixels(struct job_options *options, const char *text)
 static bool set_format(struct job_options *options, const char *text)
 {
     options->write.format = format_from_extension(text);
-    return options->write.format != FORMAT_NONE;
+    return format_is_written(options->write.format);
 }
 
 static bool set_background(struct job_options *options, const char *text)
@@ -148,7 +148,7 @@ static const struct option_entry {
     const char *expected;
     size_t flag;
 } entries[] = {
-    {"format", set_format, .expected = "png, jpeg, tiff, webp or pnm"},
+    {"format", set_format, .expected = "png, jpeg, tiff, webp, avif or pnm"},
     {"quality", set_quality, .expected = "a whole number from 1 to 100"},
     {"compression", set_compression, .expected = "a whole number from 0 to 9"},
     {"subsample", set_subsampling, .expected = "444, 422 or 420"},
@@ -163,6 +163,7 @@ static const struct option_entry {
     {"grow", set_growth, .expected = "a percentage from 0% to 1000%, such as 15%"},
     {"codec", set_codec, .expected = "auto, cpu or gpu"},
     {"metadata", set_metadata, .expected = "all, rights or none"},
+    {"srgb", FLAG(wants_srgb)},
     {"strip", FLAG(strips)},
     {"lossless", FLAG(write.is_lossless)},
     {"bilevel", FLAG(write.is_bilevel)},
@@ -235,5 +236,7 @@ enum format job_options_format(const struct job_options *options, const char *ex
 {
     enum format asked = options->write.format;
     enum format named = *extension ? format_from_extension(extension + 1) : FORMAT_NONE;
+    if (!format_is_written(named))
+        return asked;
     return asked == FORMAT_NONE || (asked == FORMAT_PNM && format_is_pnm(named)) ? named : asked;
 }

@@ -18,6 +18,7 @@ struct job_options {
     enum subsampling subsampling;
     uint8_t background[3];
     bool has_background; /* so that an array without alpha is flattened */
+    bool wants_srgb;     /* colours are converted before the first step */
     bool keeps_alpha;    /* in an array, which gets it where the input has none */
     double growth;       /* of a job's boxes, as for detection_region() */
     enum metadata_choice metadata;
@@ -50,7 +51,8 @@ enum metadata_choice job_options_metadata(const struct job_options *options,
 bool job_options_check_replacing(const struct job_options *options, const struct filter *filter,
                                  struct gpufilter_error *error);
 
-/* For a file whose name has that extension, with its dot. FORMAT_NONE follows the input. */
+/* For a file whose name has that extension, with its dot. FORMAT_NONE follows the input,
+ * and is also for a format that is only read. */
 enum format job_options_format(const struct job_options *options, const char *extension);
 
 #endif

@@ -110,5 +110,5 @@ uint64_t job_recipe(const struct job *job)
     hash = MIX(hash, write->format, write->quality, write->compression, write->is_bilevel,
                write->is_lossless, write->is_progressive, write->optimizes, options->subsampling);
     return MIX(hash, options->background[0], options->background[1], options->background[2],
-               job_options_metadata(options, filter));
+               job_options_metadata(options, filter), options->wants_srgb);
 }

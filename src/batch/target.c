@@ -1,6 +1,7 @@
 #include "batch/target.h"
 
 #include "batch/carry.h"
+#include "batch/colours.h"
 #include "ops/traits.h"
 
 #include <stdlib.h>
@@ -11,13 +12,16 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
 {
     const struct job_options *options = job->options;
     const uint8_t *background = options->background;
-    *needs = (struct format_needs){.upright = !format_holds_orientation(format),
+    *needs = (struct format_needs){.upright = !format_holds_metadata(format),
                                    .background = {background[0], background[1], background[2]},
                                    .max_pixels = options->read.max_pixels};
     /* Whoever reads raw frames cannot tell that they have grown. */
     needs->may_add_colour = format_holds_colour(format) && format != FORMAT_RAW &&
                             !job->filter->gray && !options->write.is_bilevel;
     enum gpufilter_layout given = filter_layout(job->filter, input);
+    bool is_ink = given == GPUFILTER_CMYK;
+    if (is_ink && options->wants_srgb)
+        given = GPUFILTER_RGB;
     enum gpufilter_layout filtered = steps_layout(job->filter, given, needs->may_add_colour);
     if (!format_layout(format, filtered, &needs->layout, error))
         return false;
@@ -30,7 +34,7 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
         needs->layout = GPUFILTER_GRAY;
     else if (coloured && flattens_gray && format_holds_colour(format) && !job->filter->gray)
         needs->layout = GPUFILTER_RGB;
-    needs->light = given == GPUFILTER_CMYK && needs->layout != given;
+    needs->light = is_ink && needs->layout != GPUFILTER_CMYK;
     needs->changes_layout = filtered != GPUFILTER_CMYK && needs->layout != filtered;
     return true;
 }
@@ -42,11 +46,20 @@ static enum format choose_format(const struct job_state *job, enum format input)
     return format_following(input, job->options->write.is_bilevel);
 }
 
+static bool plan_colours(struct target *target, struct job_state *job, struct picture *input,
+                         enum format format, enum gpufilter_layout layout,
+                         struct gpufilter_error *error)
+{
+    struct colour_request request = {job->options->wants_srgb, format, layout, job_warnings(job)};
+    return colours_plan(&target->conversion, input, &request, error);
+}
+
 static bool plan_chain(struct target *target, const struct job_state *job, struct shape shape,
                        struct format_needs *needs, struct gpufilter_error *error)
 {
     struct chain *chain = &target->chain;
     needs->pixel_aspect = target->input_aspect;
+    needs->profile = target->conversion ? &target->conversion->tables : NULL;
     const struct filter *shared = job->job->filter;
     const struct detections *boxes = &job->job->boxes;
     if (boxes->count == 0)
@@ -92,18 +105,20 @@ static bool can_keep_coefficients(const struct target *target, struct job_state 
     const struct filter *filter = job->job->filter;
     struct write_options options = target_write_options(target, job);
     return target->reader && (filter_has_regions(filter) || filter->step_count == 0) &&
-           !target->chain.changes_size &&
+           !target->chain.changes_size && !target->conversion &&
            reader_can_keep_coefficients(target->reader, &target->picture, &options);
 }
 
 /* `input` may become indexed. */
-static bool plan_file(struct target *target, struct job_state *job, const struct picture *input,
+static bool plan_file(struct target *target, struct job_state *job, struct picture *input,
                       struct shape shape, struct format_needs *needs, struct gpufilter_error *error)
 {
     enum format format = choose_format(job, input->format);
-    if (!check_format(job, input, format, error))
+    if (!check_format(job, input, format, error) ||
+        !find_needs(needs, format, shape.layout, job->job, error) ||
+        !plan_colours(target, job, input, format, needs->layout, error))
         return false;
-    if (target->reader && !job->options->write.is_bilevel &&
+    if (target->reader && !target->conversion && !job->options->write.is_bilevel &&
         filter_only_moves_pixels(job->job->filter))
         reader_keep_indices(target->reader, format);
     shape.layout = input->layout;
@@ -118,8 +133,9 @@ static bool plan_file(struct target *target, struct job_state *job, const struct
 
 /* An array is upright, and grey or RGB. Alpha is dropped before the steps, unless it is kept, or
  * flattened by them or after them. */
-static bool plan_array(struct target *target, struct job_state *job, struct shape shape,
-                       struct format_needs *needs, struct gpufilter_error *error)
+static bool plan_array(struct target *target, struct job_state *job, struct picture *input,
+                       struct shape shape, struct format_needs *needs,
+                       struct gpufilter_error *error)
 {
     const struct job_options *options = job->options;
     const struct view *array = job->job->output.pixels;
@@ -134,8 +150,25 @@ static bool plan_array(struct target *target, struct job_state *job, struct shap
                                    .layout = is_gray ? GPUFILTER_GRAY : GPUFILTER_RGB,
                                    .max_pixels = options->read.max_pixels};
     memcpy(needs->background, options->background, sizeof needs->background);
-    return plan_chain(target, job, shape, needs, error) &&
+    return plan_colours(target, job, input, FORMAT_NONE, needs->layout, error) &&
+           plan_chain(target, job, shape, needs, error) &&
            (!array || chain_check_destination(&target->chain, &array->image, error));
+}
+
+/* For CMYK that becomes RGB. */
+static bool accept_light(const struct target *target, struct job_state *job, enum format input,
+                         struct gpufilter_error *error)
+{
+    const char *loss = target->conversion
+                           ? "CMYK becomes RGB"
+                           : "CMYK becomes RGB without a colour profile, so colours may shift";
+    bool is_asked =
+        job->options->wants_srgb || !job_encodes(job->job) || target->picture.format != input;
+    if (is_asked && !target->conversion) {
+        struct warnings warnings = job_warnings(job);
+        warnings_add(&warnings, "%s", loss);
+    }
+    return is_asked || job_accept_loss(job, loss, error);
 }
 
 static bool plan(struct target *target, struct job_state *job, struct picture *input,
@@ -153,13 +186,9 @@ static bool plan(struct target *target, struct job_state *job, struct picture *i
     target->input_aspect = aspect > 0 && shape.orientation.transposed ? 1 / aspect : aspect;
     struct format_needs needs;
     if (!(encodes ? plan_file(target, job, input, shape, &needs, error)
-                  : plan_array(target, job, shape, &needs, error)))
+                  : plan_array(target, job, input, shape, &needs, error)))
         return false;
-    struct warnings warnings = job_warnings(job);
-    const char *unmixed = "CMYK becomes RGB without a colour profile, so colours may shift";
-    if (needs.light && (!encodes || target->picture.format != input->format))
-        warnings_add(&warnings, "%s", unmixed);
-    else if (needs.light && !job_accept_loss(job, unmixed, error)) /* no one asked for that */
+    if (needs.light && !accept_light(target, job, input->format, error))
         return false;
     struct job_result *result = &job->result;
     result->input_format = input->format;
@@ -225,6 +254,7 @@ void target_free(struct target *target)
 {
     reader_free(target->reader);
     chain_free(&target->chain);
+    profile_release(target->conversion);
     metadata_free(&target->picture.metadata);
     metadata_free(&target->late);
     *target = (struct target){0};

@@ -4,9 +4,11 @@
 #define BATCH_TARGET_H
 
 #include "batch/job_state.h"
+#include "batch/profiles.h"
 
 struct target {
-    struct reader *reader; /* NULL for an array, and after target_end_input() */
+    struct reader *reader;                  /* NULL for an array, and after target_end_input() */
+    const struct known_profile *conversion; /* whose tables the chain has, or NULL */
     struct chain chain;
     struct picture picture;  /* for writer_open(); of FORMAT_NONE for an array */
     struct metadata late;    /* for writer_finish() */

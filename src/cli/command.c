@@ -30,6 +30,7 @@ static const struct option_row rows[] = {
      "replicate (default), reflect, reflect101, wrap,\nconstant[:LEVEL] or transparent"},
     {"alpha", "MODE", 0, FIELD(alpha), "weighted (default), keep or straight"},
     {"linear", NULL, 0, FIELD(linear), "filter colour in linear light"},
+    {"srgb", NULL, 0, FIELD(srgb), "first convert colours to sRGB, by their profile"},
     {"gray", NULL, 0, FIELD(gray), "first reduce colour to luma"},
     {"region", "WxH+X+Y", 0, FIELD(regions), "change only this rectangle; may be repeated",
      .repeats = true},
@@ -40,16 +41,17 @@ static const struct option_row rows[] = {
     {"grow", "P%", 0, FIELD(grow), "move each side of every region out by P%"},
 
     {"output", "FILE", 'o', FIELD(output), "write the one input to FILE", .heading = "Files"},
-    {"format", "FORMAT", 'f', FIELD(format), "png, jpeg, tiff, webp or pnm, whatever the name"},
+    {"format", "FORMAT", 'f', FIELD(format),
+     "png, jpeg, tiff, webp, avif or pnm, whatever the name"},
     {"quality", "N", 'q', FIELD(quality),
-     "of JPEG and WebP, 1 to 100 (default for JPEG: as\nthe input, else 90; for WebP: 80)"},
+     "1 to 100 (default for JPEG: as the input, else 90;\nfor WebP: 80; for AVIF: 60)"},
     {"compression", "N", 'z', FIELD(compression),
      "of PNG, TIFF and lossless WebP, 0 to 9 (default:\nthe fast encoder; for WebP 6)"},
-    {"lossless", NULL, 0, FIELD(lossless), "write WebP without loss"},
+    {"lossless", NULL, 0, FIELD(lossless), "write WebP or AVIF without loss"},
     {"bilevel", NULL, 0, FIELD(bilevel), "write grey as 1 bit a pixel, to PNG, TIFF or PBM"},
     {"progressive", NULL, 0, FIELD(progressive), "write progressive JPEG"},
     {"optimize", NULL, 0, FIELD(optimize), "give each JPEG Huffman tables of its own"},
-    {"subsample", "MODE", 0, FIELD(subsample), "JPEG's chroma: 444, 422 or 420"},
+    {"subsample", "MODE", 0, FIELD(subsample), "chroma of JPEG and AVIF: 444, 422 or 420"},
     {"page", "N", 0, FIELD(page), "read only this page or frame, counting from 1"},
     {"range", "LOW,HIGH", 0, FIELD(range), "the samples that become 0 and 255; or auto, or full"},
     {"background", "COLOUR", 0, FIELD(background),
@@ -74,7 +76,8 @@ static const struct option_row rows[] = {
     {"in-place", NULL, 0, FIELD(in_place), "replace each input"},
     {"recursive", NULL, 'r', FIELD(recursive), "take the images in and below each folder"},
     {"types", "LIST", 0, FIELD(types),
-     "what -r takes: png, jpeg, tiff, webp, pnm, pbm or\nall (default; with --in-place, "
+     "what -r takes: png, jpeg, tiff, webp, avif, heic,\ngif, bmp, pnm, pbm or all (default; "
+     "with\n--in-place, "
      "png,jpeg,pnm)"},
     {"files-from", "FILE", 0, FIELD(lists), "read input names from FILE, one a line",
      .repeats = true},
@@ -110,7 +113,8 @@ static const char help_introduction[] =
     "Usage: gpufilter [-k FILTER]... [OPTION]... INPUT OUTPUT\n"
     "   or: gpufilter [-k FILTER]... [OPTION]... -d DIR [INPUT]...\n"
     "   or: gpufilter [-k FILTER]... [OPTION]... --suffix=TEXT|--in-place [INPUT]...\n"
-    "Blur, sharpen, resize or crop PNG, JPEG, TIFF, WebP and PNM, on a GPU or CPU.\n"
+    "Blur, sharpen, resize or crop images, on a GPU or CPU. Reads and writes PNG,\n"
+    "JPEG, TIFF, WebP, AVIF and PNM, and reads HEIC, GIF and BMP.\n"
     "'-' is standard input or output. OUTPUT is replaced; for several inputs use -d.\n"
     "\n"
     "Some filters (--list has them all):\n"

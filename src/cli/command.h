@@ -21,7 +21,7 @@ struct command {
 
     const char *output, *format, *quality, *compression, *background, *raw, *max_pixels;
     const char *page, *subsample, *range, *metadata;
-    bool strip, force, preserve_date, lossless, bilevel, progressive, optimize;
+    bool srgb, strip, force, preserve_date, lossless, bilevel, progressive, optimize;
 
     const char *output_dir, *suffix, *shard, *types;
     struct texts lists;

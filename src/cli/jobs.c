@@ -59,7 +59,7 @@ static bool check_single_names(const struct settings *settings, const char *inpu
     if (output_format(settings, output) == FORMAT_NONE && *path_extension(output) && !command->raw)
         return FAIL(error, GPUFILTER_INVALID,
                     "%s: cannot write this kind of file: end the name in .png, .jpg, .tif, .webp, "
-                    ".pnm, .ppm, .pgm or .pam, or give --format",
+                    ".avif, .pnm, .ppm, .pgm or .pam, or give --format",
                     text_brief(output, 1).text);
     return true;
 }
@@ -117,6 +117,8 @@ static enum format converted_format(const struct settings *settings, const char 
     enum format asked = settings->options.write.format, named = path_format(input);
     if (asked != FORMAT_NONE)
         return asked == named ? FORMAT_NONE : asked;
+    if (named != FORMAT_NONE && !format_is_written(named) && !settings->command->in_place)
+        return format_following(named, false);
     bool gains_greys =
         format_is_bilevel(named) && !settings->command->bilevel && !stays_bilevel(settings, input);
     return gains_greys && !settings->command->in_place ? FORMAT_PGM : FORMAT_NONE;

@@ -34,6 +34,7 @@ static bool read_job_options(const struct command *given, struct job_options *op
         {"lossless", NULL, given->lossless},
         {"progressive", NULL, given->progressive},
         {"optimize", NULL, given->optimize},
+        {"srgb", NULL, given->srgb},
         {"strip", NULL, given->strip},
         {"force", NULL, given->force},
         {"preserve-date", NULL, given->preserve_date},

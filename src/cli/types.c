@@ -29,8 +29,8 @@ bool types_read(unsigned *formats, const struct command *command, struct gpufilt
         snprintf(name, sizeof name, "%.*s", length, rest);
         if (!formats_of_type(name))
             return FAIL(error, GPUFILTER_INVALID,
-                        "--types takes all, or some of png, jpeg, tiff, webp, pnm and pbm, with "
-                        "commas, not '%s'",
+                        "--types takes all, or some of png, jpeg, tiff, webp, avif, heic, gif, "
+                        "bmp, pnm and pbm, with commas, not '%s'",
                         text_brief(list, 1).text);
         *formats |= formats_of_type(name);
         rest += length;
@@ -43,8 +43,7 @@ bool names_a_picture(const char *path)
     /* Each has a space behind it. */
     static const char others[] =
         /* of phones and the web */
-        "apng avif avifs bmp bpg cur dib gif heic heics heif heifs hif ico icns jfi jif jps jxl "
-        "jxr "
+        "apng avifs bpg cur dib heics heifs ico icns jfi jif jps jxl jxr "
         "mng mpo pjp pjpeg svg svgz wbmp wdp "
         /* cameras' raw files */
         "3fr ari arw bay cr2 cr3 crw dcr dng erf fff gpr iiq k25 kdc mef mos mrw nef nrw orf ori "

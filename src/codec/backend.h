@@ -63,6 +63,13 @@ struct coefficient_methods {
 
 #define DEEP_SAMPLES_LOSS "samples of more than 8 bits are rounded to 8"
 #define MISSING_END_WARNING "the end of the file is missing, but every pixel is there"
+#define TRAILING_DATA_LOSS "the data behind the picture's end is dropped"
+
+/* Zeroed, of `size` bytes that begin with a struct reader. */
+void *reader_new(size_t size, const struct reader_methods *methods, struct gpufilter_error *error);
+
+/* Where no further picture follows: makes a loss of anything but padding. */
+bool drop_trailing_data(struct file_reader *file, struct gpufilter_error *error);
 
 /* A reader calls this as soon as it knows the size. */
 bool check_picture_size(int64_t width, int64_t height, const struct read_options *options,
@@ -115,14 +122,18 @@ struct format_writing {
 };
 
 extern const struct format_reading png_reading, jpeg_reading, pnm_reading, tiff_reading,
-    webp_reading, raw_reading;
+    webp_reading, avif_reading, heic_reading, gif_reading, bmp_reading, raw_reading;
 /* Raw frames are written as PNM without a header. */
 extern const struct format_writing png_writing, jpeg_writing, pnm_writing, tiff_writing,
-    webp_writing;
+    webp_writing, avif_writing;
 
 /* A build without their libraries knows these too. */
 bool tiff_recognise(struct bytes start);
 bool webp_recognise(struct bytes start);
+bool avif_recognise(struct bytes start);
+bool heic_recognise(struct bytes start); /* and any HEIF whose first brand names no codec */
+bool gif_recognise(struct bytes start);
+bool bmp_recognise(struct bytes start);
 
 /* Of a common format that is not read, or NULL. */
 const char *foreign_format_name(struct bytes start);

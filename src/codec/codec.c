@@ -7,7 +7,7 @@ const struct format_entry formats[] = {
     [FORMAT_PNG] = {{"png"},
                     &png_reading,
                     &png_writing,
-                    METADATA | PNG_COLOUR | ALPHA | BITS | PALETTE},
+                    METADATA | CODE_POINTS | ALPHA | BITS | PALETTE},
     [FORMAT_JPEG] = {{"jpg", "jpeg", "jpe", "jfif"}, &jpeg_reading, &jpeg_writing, METADATA | CMYK},
     [FORMAT_PNM] = {{"pnm"}, &pnm_reading, &pnm_writing, FRAMES | ALPHA | BITS},
     [FORMAT_PBM] = {{"pbm"}, &pnm_reading, &pnm_writing, FRAMES | BITS},
@@ -18,7 +18,11 @@ const struct format_entry formats[] = {
                      &tiff_reading,
                      &tiff_writing,
                      METADATA | FRAMES | ALPHA | CMYK | BITS | GEOTIFF},
-    [FORMAT_WEBP] = {{"webp"}, &webp_reading, &webp_writing, METADATA | ALPHA},
+    [FORMAT_WEBP] = {{"webp"}, &webp_reading, &webp_writing, METADATA | ALPHA | ONLY_COLOUR},
+    [FORMAT_AVIF] = {{"avif"}, &avif_reading, &avif_writing, METADATA | CODE_POINTS | ALPHA},
+    [FORMAT_HEIC] = {{"heic", "heic", "heif", "hif"}, &heic_reading, .successor = FORMAT_JPEG},
+    [FORMAT_GIF] = {{"gif"}, &gif_reading, .successor = FORMAT_PNG},
+    [FORMAT_BMP] = {{"bmp"}, &bmp_reading, .successor = FORMAT_PNG},
     [FORMAT_RAW] = {{"raw"}, &raw_reading, &pnm_writing, FRAMES | ALPHA},
 };
 
@@ -52,8 +56,15 @@ bool format_is_pnm(enum format format)
     return formats[format].reading == &pnm_reading;
 }
 
+bool format_is_written(enum format format)
+{
+    return formats[format].writing;
+}
+
 enum format format_following(enum format input, bool is_bilevel)
 {
+    if (!format_is_written(input))
+        return formats[input].successor;
     return format_is_pnm(input) && is_bilevel ? FORMAT_PBM : input;
 }
 
@@ -62,9 +73,19 @@ bool format_holds_frames(enum format format)
     return holds(format, FRAMES);
 }
 
-bool format_holds_orientation(enum format format)
+bool format_holds_metadata(enum format format)
 {
     return holds(format, METADATA);
+}
+
+bool format_holds_code_points(enum format format)
+{
+    return holds(format, CODE_POINTS);
+}
+
+bool format_holds_gray(enum format format)
+{
+    return !holds(format, ONLY_COLOUR);
 }
 
 bool format_holds_colour(enum format format)

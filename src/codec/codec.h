@@ -16,6 +16,10 @@ enum format {
     FORMAT_PAM,
     FORMAT_TIFF,
     FORMAT_WEBP,
+    FORMAT_AVIF,
+    FORMAT_HEIC,
+    FORMAT_GIF,
+    FORMAT_BMP,
     FORMAT_RAW,
 };
 
@@ -26,13 +30,20 @@ const char *format_extension(enum format format);
 const char *format_name(enum format format); /* as the option has it; "" for FORMAT_NONE */
 bool format_is_pnm(enum format format);
 
+/* False for FORMAT_NONE, and for one that is only read. */
+bool format_is_written(enum format format);
+
 /* Of an output that has none of its own, and so follows its input. */
 enum format format_following(enum format input, bool is_bilevel);
 
 /* Whether a named file may hold one picture after another, as a stream of any format may, and
- * whether it can record an orientation. */
+ * whether it can record an orientation and a profile. */
 bool format_holds_frames(enum format format);
-bool format_holds_orientation(enum format format);
+bool format_holds_metadata(enum format format);
+
+/* Whether it can state colours as PNG's cICP does, and whether it stores grey as grey. */
+bool format_holds_code_points(enum format format);
+bool format_holds_gray(enum format format);
 
 /* Whether it can hold more than grey, and whether it holds nothing but black and white. */
 bool format_holds_colour(enum format format);
@@ -115,6 +126,7 @@ struct read_options {
     int raw_width, raw_height; /* if not 0, the input is headerless frames */
     enum gpufilter_layout raw_layout;
     struct warnings warnings;
+    int threads; /* that a library may use for one picture; 0 counts as 1 */
 };
 
 /* An input, which yields its pictures one after another. It is used by one thread at a time, though
@@ -146,6 +158,9 @@ struct file_reader *file_reader_open(struct source *source, const struct read_op
  * and for frames once they are met. */
 bool file_reader_set_output(struct file_reader *file, enum format output, bool is_stream,
                             struct gpufilter_error *error);
+
+/* Sets the option `threads`, for the pictures that are opened from now on. */
+void file_reader_set_threads(struct file_reader *file, int threads);
 
 /* After a finished picture: waits to learn whether there is another, and passes over what lies
  * between. Once it has found one, it may be called again to no effect. */
@@ -183,7 +198,7 @@ struct write_options {
     int quality;                    /* 1 to 100, or 0 for the default */
     int compression;                /* 0 to 9, or -1 for the fast encoder */
     bool is_bilevel;                /* 1 bit a pixel, from grey */
-    bool is_lossless;               /* for WebP */
+    bool is_lossless;               /* for WebP and AVIF */
     bool is_progressive, optimizes; /* for JPEG */
     struct file_writer *file;       /* from file_writer_open() */
     struct warnings warnings;

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define READABLE_FORMATS "PNG, JPEG, TIFF, WebP or PNM"
+#define READABLE_FORMATS "PNG, JPEG, TIFF, WebP, HEIC, AVIF, GIF, BMP or PNM"
 
 #define CANON_RAW "II*_????CR"
 
@@ -11,14 +11,8 @@
 static const struct {
     const char *signature, *name;
 } foreign_formats[] = {
-    {"GIF8", "GIF"},
     {CANON_RAW, "Canon raw"},
-    {"????ftypavi", "AVIF"},
-    {"????ftyphe", "HEIC"},
-    {"????ftypmif", "HEIC or AVIF"},
-    {"????ftypmsf", "HEIC or AVIF"},
     {"????ftypcrx", "Canon raw"},
-    {"BM????____", "BMP"},
     {"\xff\x0a", "JPEG XL"},
     {"___\x0cJXL ", "JPEG XL"},
     {"___\x0cjP  ", "JPEG 2000"},
@@ -84,6 +78,28 @@ bool webp_recognise(struct bytes start)
     return matches(start, "RIFF????WEBP");
 }
 
+bool avif_recognise(struct bytes start)
+{
+    return matches(start, "????ftypavi");
+}
+
+bool heic_recognise(struct bytes start)
+{
+    return matches(start, "????ftyphe") || matches(start, "????ftypmif") ||
+           matches(start, "????ftypmsf");
+}
+
+bool gif_recognise(struct bytes start)
+{
+    return matches(start, "GIF8");
+}
+
+/* Some writers use the reserved bytes; the high ones of two small numbers then tell. */
+bool bmp_recognise(struct bytes start)
+{
+    return matches(start, "BM????____") || matches(start, "BM??????????__?_");
+}
+
 const char *foreign_format_name(struct bytes start)
 {
     for (int i = 0; i < COUNT_OF(foreign_formats); i++)
@@ -97,7 +113,7 @@ bool explain_unknown_format(struct bytes start, struct gpufilter_error *error)
     const char *name = foreign_format_name(start);
     if (name)
         return FAIL(error, GPUFILTER_FAILED,
-                    "%s files cannot be read; convert it to " READABLE_FORMATS " first", name);
+                    "%s files cannot be read; convert it to PNG, JPEG or TIFF first", name);
     for (int i = 0; i < COUNT_OF(other_files); i++)
         if (matches(start, other_files[i].signature))
             return FAIL(error, GPUFILTER_FAILED, "%s", other_files[i].message);

@@ -1,5 +1,5 @@
-/* Shared libraries that are loaded on first use. libtiff and libwebp bring a dozen others, and
- * linking them would slow the start of every job. */
+/* Shared libraries that are loaded on first use. libtiff, libheif and the like bring dozens of
+ * others, and linking them would slow the start of every job. */
 #ifndef CODEC_LOADER_H
 #define CODEC_LOADER_H
 

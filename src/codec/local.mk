@@ -22,7 +22,7 @@ libfiles_la_SOURCES += \
 	src/codec/jpeg/gpu/agreement.c src/codec/jpeg/gpu/prepare.c src/codec/jpeg/gpu/prepare.h \
 	src/codec/jpeg/gpu/pack_scans.c src/codec/jpeg/gpu/scan_passes.h \
 	src/codec/jpeg/gpu/scans_decoder.c \
-	src/codec/metadata/colour.c src/codec/metadata/photoshop.c \
+	src/codec/metadata/colour.c src/codec/metadata/colour.h src/codec/metadata/photoshop.c \
 	src/codec/metadata/exif.c src/codec/metadata/iptc.c src/codec/metadata/kinds.h \
 	src/codec/metadata/exif_reframe.c src/codec/metadata/reframing.c \
 	src/codec/metadata/reframing.h src/codec/metadata/text_reframe.c \
@@ -33,11 +33,24 @@ libfiles_la_SOURCES += \
 	src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \
 	src/codec/pnm/pnm_header.c src/codec/pnm/pnm_header.h src/codec/pnm/pnm_reader.c \
-	src/codec/pnm/pnm_writer.c
+	src/codec/pnm/pnm_writer.c src/codec/bmp/bmp_reader.c src/codec/icc/icc.h
+if HAVE_LCMS
+libfiles_la_SOURCES += src/codec/icc/icc.c
+endif
+if HAVE_GIF
+libfiles_la_SOURCES += src/codec/gif/gif_reader.c
+endif
+if HAVE_HEIF
+libfiles_la_SOURCES += \
+	src/codec/heif/avif_writer.c src/codec/heif/heif_reader.c src/codec/heif/library.c \
+	src/codec/heif/library.h
+endif
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm
 CLI_TESTS += tests/cli/test_jpeg.py tests/cli/test_metadata.py tests/cli/test_pnm.py
 CLI_TESTS += tests/cli/test_carried_metadata.py tests/cli/test_oblong_pixels.py
 CLI_TESTS += tests/cli/test_kept_samples.py tests/cli/test_range.py
 CLI_TESTS += tests/cli/test_jpeg_regions.py tests/cli/test_output_options.py tests/cli/test_size_metadata.py
+CLI_TESTS += tests/cli/test_colours.py tests/cli/test_gif_and_bmp.py tests/cli/test_heif.py
+EXTRA_DIST += tests/cli/bmp_files.py tests/cli/profile_files.py
 EXTRA_DIST += tests/cli/jpeg_files.py tests/unit/kept_trial.h tests/unit/memory_file.h

@@ -118,6 +118,12 @@ const struct metadata_item *metadata_find(const struct metadata *metadata, enum 
     return NULL;
 }
 
+struct bytes metadata_bytes(const struct metadata *metadata, enum metadata_kind kind)
+{
+    const struct metadata_item *item = metadata_find(metadata, kind);
+    return item ? metadata_item_bytes(item) : (struct bytes){0};
+}
+
 int metadata_xmp_orientation(const struct metadata *metadata)
 {
     static const char name[] = "tiff:Orientation";
@@ -151,6 +157,13 @@ bool metadata_is_bookkeeping(const struct metadata *metadata, const struct metad
         if (keyword_begins(text->name, prefixes[i]))
             return true;
     return keyword_begins(text->name, "exif:") && (metadata->kinds_held & 1U << METADATA_EXIF);
+}
+
+void metadata_take_exif_resolution(struct metadata *metadata)
+{
+    if (exif_resolution(metadata_bytes(metadata, METADATA_EXIF), &metadata->resolution_x,
+                        &metadata->resolution_y))
+        metadata->resolution_unit = RESOLUTION_PER_METRE;
 }
 
 void metadata_roundable_resolution(const struct metadata *metadata, double *x, double *y)
@@ -190,16 +203,26 @@ static void remove_kinds(struct metadata *metadata, unsigned unwanted)
     metadata->kinds_held &= ~unwanted;
 }
 
-static int colour_channels(enum gpufilter_layout layout)
-{
-    return layout_channels(layout) - layout_has_alpha(layout);
-}
-
 void metadata_change_layout(struct metadata *metadata, enum gpufilter_layout from,
                             enum gpufilter_layout to)
 {
-    if (colour_channels(from) != colour_channels(to))
+    if (layout_colours(from) != layout_colours(to))
         remove_kinds(metadata, 1U << METADATA_ICC);
+}
+
+bool metadata_set_profile(struct metadata *metadata, struct bytes profile,
+                          struct gpufilter_error *error)
+{
+    remove_kinds(metadata, 1U << METADATA_ICC);
+    return metadata_add(metadata, METADATA_ICC, NULL, profile.data, profile.size, error);
+}
+
+bool metadata_mark_srgb(struct metadata *metadata, struct gpufilter_error *error)
+{
+    static const struct reframing recolouring = {
+        .x = {1, 1, 0, 1}, .y = {1, 1, 0, 1}, .only_recolours = true};
+    remove_kinds(metadata, 1U << METADATA_ICC | 1U << METADATA_PNG_COLOUR);
+    return metadata_reframe(metadata, &recolouring, &(struct warnings){0}, error);
 }
 
 /* Leaves an item that is to be dropped without data. */

@@ -5,6 +5,7 @@
 
 #include "base/image.h"
 #include "codec/bytes.h"
+#include "codec/metadata/colour.h"
 
 enum { MAX_METADATA_BYTES = 64 << 20 };
 
@@ -65,6 +66,9 @@ bool metadata_merge(struct metadata *metadata, const struct metadata *other,
 /* The first item of a kind, or NULL. */
 const struct metadata_item *metadata_find(const struct metadata *metadata, enum metadata_kind kind);
 
+/* Its bytes, of which there are then none. */
+struct bytes metadata_bytes(const struct metadata *metadata, enum metadata_kind kind);
+
 /* The orientation that XMP states, as an attribute or an element, or 0. */
 int metadata_xmp_orientation(const struct metadata *metadata);
 
@@ -72,6 +76,9 @@ int metadata_xmp_orientation(const struct metadata *metadata);
  * from and repeating its other metadata. As comments they would bury the real one, and keep a
  * position that someone later clears from the EXIF. */
 bool metadata_is_bookkeeping(const struct metadata *metadata, const struct metadata_item *text);
+
+/* For a format that has no other place for a resolution. */
+void metadata_take_exif_resolution(struct metadata *metadata);
 
 /* The resolution, for a format that rounds it: an aspect with fractions is scaled up. */
 void metadata_roundable_resolution(const struct metadata *metadata, double *x, double *y);
@@ -88,6 +95,13 @@ bool metadata_reduce(struct metadata *metadata, bool keeps_rights, struct gpufil
 void metadata_change_layout(struct metadata *metadata, enum gpufilter_layout from,
                             enum gpufilter_layout to);
 
+/* Puts a profile in the place of any other. */
+bool metadata_set_profile(struct metadata *metadata, struct bytes profile,
+                          struct gpufilter_error *error);
+
+/* Drops or corrects all that gives the colours another meaning than sRGB does. */
+bool metadata_mark_srgb(struct metadata *metadata, struct gpufilter_error *error);
+
 /* One axis of the upright picture. */
 struct reframed_axis {
     int source_size, size; /* in pixels, before and after */
@@ -100,6 +114,7 @@ struct reframing {
     bool is_upright;    /* false if no orientation was known, so that any other still holds */
     bool is_rearranged; /* it was padded, or turned otherwise than upright */
     struct reframed_axis x, y;
+    bool only_recolours; /* nothing has moved, but the colours have become sRGB */
     double pixel_aspect; /* that oblong pixels have been given; 0 if they are as they were */
 };
 
@@ -107,11 +122,6 @@ struct reframing {
  * where that is someone's work, such as tagged faces. */
 bool metadata_reframe(struct metadata *metadata, const struct reframing *reframing,
                       const struct warnings *warnings, struct gpufilter_error *error);
-
-/* For a format without PNG's colour chunks: names what would be lost that says the colours are not
- * sRGB's, or is NULL. */
-const char *metadata_colour_beyond_srgb(const struct metadata *metadata, bool keeps_profile,
-                                        bool keeps_exif);
 
 void metadata_free(struct metadata *metadata);
 

@@ -10,6 +10,26 @@ bool check_picture_size(int64_t width, int64_t height, const struct read_options
     return check_size(width, height, options->max_pixels, error);
 }
 
+void *reader_new(size_t size, const struct reader_methods *methods, struct gpufilter_error *error)
+{
+    struct reader *reader = calloc(1, size);
+    if (reader)
+        reader->methods = methods;
+    else
+        (void)FAIL_NO_MEMORY(error);
+    return reader;
+}
+
+bool drop_trailing_data(struct file_reader *file, struct gpufilter_error *error)
+{
+    struct bytes rest;
+    if (!source_pass_padding(file->source, error) || !source_peek(file->source, 1, &rest, error))
+        return false;
+    if (rest.size > 0)
+        file->loss = TRAILING_DATA_LOSS;
+    return true;
+}
+
 /* FORMAT_NONE after an error. Consumes nothing. */
 static enum format recognise(struct source *source, bool is_raw, struct gpufilter_error *error)
 {
@@ -62,7 +82,8 @@ static bool pass_earlier_frames(struct file_reader *file, struct gpufilter_error
 
 bool fail_missing_page(const struct file_reader *file, int64_t pages, struct gpufilter_error *error)
 {
-    bool may_be_animated = file->format == FORMAT_PNG || file->format == FORMAT_WEBP;
+    bool may_be_animated = file->format == FORMAT_PNG || file->format == FORMAT_WEBP ||
+                           file->format == FORMAT_AVIF || file->format == FORMAT_GIF;
     return FAIL(error, GPUFILTER_FAILED, "has no page %" PRId64 ", only %" PRId64 "%s",
                 file->options.page, pages, may_be_animated ? " (an animation counts as one)" : "");
 }
@@ -97,6 +118,11 @@ bool file_reader_set_output(struct file_reader *file, enum format output, bool i
     return file->pages <= 1 || FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_PAGE,
                                         "has %d pages, but a .%s file holds one; write TIFF",
                                         file->pages, format_extension(output));
+}
+
+void file_reader_set_threads(struct file_reader *file, int threads)
+{
+    file->options.threads = threads;
 }
 
 bool file_reader_seek(struct file_reader *file, bool *found, struct gpufilter_error *error)

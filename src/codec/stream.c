@@ -214,6 +214,23 @@ bool source_pass_padding(struct source *source, struct gpufilter_error *error)
     return true;
 }
 
+bool source_fill_list(struct source *source, struct byte_list *list, size_t size,
+                      struct gpufilter_error *error)
+{
+    while (list->size < size) {
+        struct bytes bytes;
+        if (!source_peek(source, 1, &bytes, error))
+            return false;
+        if (bytes.size == 0)
+            break;
+        bytes.size = MIN(bytes.size, size - list->size);
+        if (!byte_list_append(list, bytes, error))
+            return false;
+        source_consume(source, bytes.size);
+    }
+    return true;
+}
+
 bool source_take_rest(struct source *source, struct store *store, struct gpufilter_error *error)
 {
     if (source->descriptor < 0) {

@@ -41,6 +41,11 @@ void source_consume(struct source *source, size_t size);
 /* Reads exactly `size` bytes; an early end is the error that the file is truncated. */
 bool source_read(struct source *source, void *data, size_t size, struct gpufilter_error *error);
 
+/* Appends until the list has `size` bytes, or the input ends. It grows with what arrives, whatever
+ * size a header has claimed. */
+bool source_fill_list(struct source *source, struct byte_list *list, size_t size,
+                      struct gpufilter_error *error);
+
 /* Consumes what padding_size() counts, up to the next other byte or the end. */
 bool source_pass_padding(struct source *source, struct gpufilter_error *error);
 

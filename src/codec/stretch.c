@@ -1,13 +1,8 @@
 #include "codec/backend.h"
 
-static int colours_of(enum gpufilter_layout layout)
-{
-    return layout_channels(layout) - layout_has_alpha(layout);
-}
-
 static size_t colour_samples(const struct picture *picture)
 {
-    return (size_t)picture->width * picture->height * colours_of(picture->layout);
+    return (size_t)picture->width * picture->height * layout_colours(picture->layout);
 }
 
 size_t stretch_bytes(const struct reader *reader)
@@ -27,7 +22,7 @@ static bool map_between(struct sample_map *map, unsigned least, unsigned greates
 static bool stretch_levels(const struct image *whole, struct sample_map *map,
                            struct gpufilter_error *error)
 {
-    int channels = layout_channels(whole->layout), colours = colours_of(whole->layout);
+    int channels = layout_channels(whole->layout), colours = layout_colours(whole->layout);
     unsigned least = UINT8_MAX, greatest = 0;
     const uint8_t *end = whole->pixels + image_bytes(*whole);
     for (const uint8_t *pixel = whole->pixels; pixel < end; pixel += channels) {
@@ -59,7 +54,7 @@ static bool stretch_record(const struct image *whole, struct sample_map *map,
         return true;
     if (!map_between(map, least, greatest, greatest, error))
         return false;
-    int channels = layout_channels(whole->layout), colours = colours_of(whole->layout);
+    int channels = layout_channels(whole->layout), colours = layout_colours(whole->layout);
     for (const struct pass *pass = map->is_interlaced ? in_adam7 : in_rows; pass->across; pass++)
         for (int y = pass->y; y < whole->height; y += pass->down)
             for (int x = pass->x; x < whole->width; x += pass->across)

@@ -41,18 +41,13 @@ void file_writer_free(struct file_writer *file)
 struct writer *writer_open(struct sink sink, const struct picture *picture,
                            const struct write_options *options, struct gpufilter_error *error)
 {
-    /* WebP stores grey as colour, which a profile for grey does not fit. */
-    bool keeps_profile = holds(options->format, METADATA) &&
-                         (options->format != FORMAT_WEBP || layout_channels(picture->layout) >= 3);
-    const char *colour = holds(options->format, PNG_COLOUR)
-                             ? NULL
-                             : metadata_colour_beyond_srgb(&picture->metadata, keeps_profile,
-                                                           holds(options->format, METADATA));
-    if (colour)
+    struct colour_statement stated = metadata_colour(&picture->metadata);
+    if (!holds(options->format, METADATA) && stated.source != COLOUR_UNSTATED &&
+        !(stated.has_usual_curve && stated.has_usual_primaries))
         warnings_add(&options->warnings,
                      "the colours will look different, since a .%s file cannot hold the input's "
-                     "%s; write PNG to keep it",
-                     format_extension(options->format), colour);
+                     "%s; write PNG to keep it, or convert them to sRGB",
+                     format_extension(options->format), stated.name);
     return formats[options->format].writing->open(sink, picture, options, error);
 }
 

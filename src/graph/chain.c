@@ -3,6 +3,7 @@
 #include "ops/bilateral/bilateral.h"
 #include "ops/blur/box.h"
 #include "ops/colour/colour.h"
+#include "ops/colour/profile.h"
 #include "ops/convolve/convolve.h"
 #include "ops/convolve/kernel.h"
 #include "ops/geometry/crop.h"
@@ -211,6 +212,8 @@ static bool turns_for_itself(const struct step *step)
 static bool plan_nodes(struct chain *chain, struct node_list *list, const struct filter *filter,
                        const struct format_needs *needs, struct gpufilter_error *error)
 {
+    if (needs->profile && !plan_profile(list, needs->profile, error))
+        return false;
     enum gpufilter_layout given = list->shape.layout, layout = filter_layout(filter, given);
     int regional_steps = filter_regional_steps(filter);
     chain->changes_size = regional_steps < filter->step_count;

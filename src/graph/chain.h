@@ -5,6 +5,8 @@
 
 #include "ops/operation.h"
 
+struct profile_tables;
+
 /* The regional nodes for regions whose shorter side is `side`. */
 struct sized_nodes {
     int side;
@@ -38,11 +40,12 @@ struct chain {
 
 /* What an output's format needs beside the filter's steps. Zeroed, it needs nothing. */
 struct format_needs {
-    bool light;          /* CMYK becomes RGB before the steps */
-    bool upright;        /* it has no tag for an orientation */
-    bool plain;          /* before the steps it is made upright RGB (or grey) */
-    bool plain_alpha;    /* and then has alpha, or has none */
-    bool may_add_colour; /* grey becomes RGB where a step brings colour to it */
+    const struct profile_tables *profile; /* if set, they make sRGB before all else */
+    bool light;                           /* CMYK becomes RGB before the steps */
+    bool upright;                         /* it has no tag for an orientation */
+    bool plain;                           /* before the steps it is made upright RGB (or grey) */
+    bool plain_alpha;                     /* and then has alpha, or has none */
+    bool may_add_colour;                  /* grey becomes RGB where a step brings colour to it */
     bool changes_layout;
     enum gpufilter_layout layout; /* grey or RGB, after the steps */
     uint8_t background[3];

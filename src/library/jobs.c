@@ -164,8 +164,8 @@ static bool choose_format(struct job *job, const char *extension, struct gpufilt
         return write_options_check(&options, error);
     if (*extension && job->options->read.raw_width == 0)
         return FAIL(error, GPUFILTER_INVALID,
-                    "cannot write a %s file: end the name in .png, .jpg, .tif, .webp or .pnm, or "
-                    "give a format",
+                    "cannot write a %s file: end the name in .png, .jpg, .tif, .webp, .avif or "
+                    ".pnm, or give a format",
                     extension);
     return job->input.medium != MEDIUM_ARRAY ||
            FAIL(error, GPUFILTER_INVALID, "an array has no format to follow: give one");

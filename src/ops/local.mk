@@ -22,7 +22,7 @@ libengine_la_SOURCES += \
 	src/ops/geometry/pad.c src/ops/geometry/pad.h src/ops/overlay/overlay.c \
 	src/ops/overlay/overlay.h src/ops/tone/histogram.h src/ops/tone/scalar.c \
 	src/ops/tone/statistic.c src/ops/tone/statistic.h src/ops/tone/tiles.h src/ops/tone/tone.c \
-	src/ops/tone/tone.h
+	src/ops/tone/tone.h src/ops/colour/profile.c src/ops/colour/profile.h
 
 UNIT_TESTS += tests/unit/nonlinear tests/unit/resize_weights tests/unit/simd
 CLI_TESTS += tests/cli/test_nonlinear.py tests/cli/test_hiding_steps.py \

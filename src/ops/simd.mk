@@ -8,7 +8,8 @@ libengine_la_SOURCES += \
 	src/ops/convolve/simd/separable.c src/ops/convolve/simd/strip.c src/ops/convolve/simd/strip.h \
 	src/ops/geometry/simd/kernels.h src/ops/rank/simd/extreme_kernels.h \
 	src/ops/rank/simd/histogram_kernels.h src/ops/rank/simd/median_kernels.h \
-	src/ops/resize/simd/kernels.h src/ops/tone/simd/kernels.h
+	src/ops/resize/simd/kernels.h src/ops/tone/simd/kernels.h \
+	src/ops/colour/simd/profile_kernels.h
 endif
 if HAVE_X86_SIMD
 libengine_la_SOURCES += \

@@ -39,15 +39,25 @@ def peak_memory(*arguments, status=0):
     return kilobytes << 10
 
 
+def needing(format):
+    """The arguments and the input of a run that needs the library for a format, or for "icc"."""
+    if format == "gif":
+        return ["-fpng"], file_bytes(random_pixels(1, 1, 1), "GIF")
+    if format == "icc":
+        return ["--srgb"], file_bytes(random_pixels(1, 1, 1), "JPEG", icc_profile=b"any")
+    return ["--raw=1x1:gray", "-f", format], b"0"
+
+
 @functools.cache
 def is_built_with(format):
-    command = [PROGRAM, "--device=cpu", "-kidentity", "--raw=1x1:gray", "-f", format, "-", "-"]
-    return b"built without" not in subprocess.run(command, input=b"0", capture_output=True).stderr
+    arguments, file = needing(format)
+    command = [PROGRAM, "--device=cpu", "-kidentity", *arguments, "-", "-"]
+    return b"built without" not in subprocess.run(command, input=file, capture_output=True).stderr
 
 
 def require_formats(*formats):
     """Skips the test in a build that lacks the library for one of them."""
-    for format in {"tif", "tiff", "webp"} & set(formats):
+    for format in {"tif", "tiff", "webp", "avif", "gif", "icc"} & set(formats):
         if not is_built_with(format):
             pytest.skip(f"built without {format}")
 

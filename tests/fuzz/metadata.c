@@ -28,9 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             abort();
     if (metadata.orientation < 0 || metadata.orientation > 8)
         abort();
+    metadata_colour(&metadata);
     if (!metadata_add(&metadata, METADATA_ICC, NULL, data, size, &error))
         abort();
-    metadata_colour_beyond_srgb(&metadata, false, false);
+    metadata_colour(&metadata);
     double x, y;
     exif_resolution((struct bytes){data, size}, &x, &y);
     xmp_attachment((struct bytes){data, size});
@@ -38,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!metadata_add(&metadata, METADATA_TEXT, "exif:XResolution", data, size, &error))
         abort();
     reframe(&metadata, size);
-    if (!metadata_reduce(&metadata, size % 3, &error))
+    if (!metadata_mark_srgb(&metadata, &error) || !metadata_reduce(&metadata, size % 3, &error))
         abort();
     metadata_free(&metadata);
     return 0;

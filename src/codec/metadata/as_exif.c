@@ -112,3 +112,13 @@ bool metadata_as_exif(const struct metadata *metadata, struct bytes *exif, struc
     ifd_draft_free(&draft);
     return ok;
 }
+
+void warn_of_photoshop_data(const struct metadata *metadata, const char *format,
+                            const struct warnings *warnings)
+{
+    if (metadata_find(metadata, METADATA_IPTC))
+        warnings_add(warnings, "IPTC is dropped, since %s has no place for it", format);
+    if (metadata_find(metadata, METADATA_PATHS))
+        warnings_add(warnings, "Photoshop's paths are dropped, since %s has no place for them",
+                     format);
+}

@@ -1,4 +1,4 @@
-/* TIFF and WebP have no place for a resolution or a text but among the tags of EXIF. */
+/* TIFF, WebP and AVIF have no place for a resolution or a text but among the tags of EXIF. */
 #ifndef CODEC_METADATA_AS_EXIF_H
 #define CODEC_METADATA_AS_EXIF_H
 
@@ -15,5 +15,9 @@ void ifd_draft_add_texts(struct ifd_draft *draft, const struct metadata *metadat
  * It may be empty, and may lie in `memory`, which is empty at first. */
 bool metadata_as_exif(const struct metadata *metadata, struct bytes *exif, struct byte_list *memory,
                       const struct warnings *warnings, struct gpufilter_error *error);
+
+/* That IPTC and paths are dropped, if there are any, by a format that has no place for them. */
+void warn_of_photoshop_data(const struct metadata *metadata, const char *format,
+                            const struct warnings *warnings);
 
 #endif

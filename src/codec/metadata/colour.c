@@ -1,5 +1,5 @@
-/* Whether colour information says anything that sRGB, which a file without any implies, does not.
- */
+#include "codec/metadata/colour.h"
+
 #include "base/common.h"
 #include "codec/metadata.h"
 #include "codec/metadata/kinds.h"
@@ -16,14 +16,20 @@ static bool is_near_srgb_gamma(double gamma)
     return fabs(gamma - 2.2) <= gamma_tolerance;
 }
 
-/* `count` signed numbers of 4 bytes, in which `one` stands for 1. */
-static bool numbers_match(struct bytes numbers, double one, const double *expected, int count)
+/* Signed numbers of 4 bytes, in which `one` stands for 1. False if there are too few. */
+static bool read_numbers(struct bytes bytes, double one, double *numbers, int count)
 {
-    if (numbers.size < 4 * (size_t)count)
+    if (bytes.size < 4 * (size_t)count)
         return false;
     for (int i = 0; i < count; i++)
-        if (fabs((int32_t)big_endian_get(numbers.data + 4 * i, 4) / one - expected[i]) >
-            colour_tolerance)
+        numbers[i] = (int32_t)big_endian_get(bytes.data + 4 * i, 4) / one;
+    return true;
+}
+
+static bool numbers_match(const double *numbers, const double *expected, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (fabs(numbers[i] - expected[i]) > colour_tolerance)
             return false;
     return true;
 }
@@ -64,7 +70,7 @@ static double curve_gamma(struct bytes curve)
     return -log2(middle / 2 / ONE);
 }
 
-static bool is_srgb_profile(struct bytes profile)
+static struct colour_statement by_profile(struct bytes profile)
 {
     static const struct {
         char colorant[5], curve[5];
@@ -72,15 +78,131 @@ static bool is_srgb_profile(struct bytes profile)
     } primaries[] = {{"rXYZ", "rTRC", {0.4361, 0.2225, 0.0139}},
                      {"gXYZ", "gTRC", {0.3851, 0.7169, 0.0971}},
                      {"bXYZ", "bTRC", {0.1431, 0.0606, 0.7141}}};
+    struct colour_statement stated = {COLOUR_BY_PROFILE, "ICC profile", .profile = profile,
+                                      .has_usual_curve = true, .has_usual_primaries = true};
     struct bytes gray_curve = find_tag(profile, "kTRC");
     if (gray_curve.size > 0)
-        return is_near_srgb_gamma(curve_gamma(gray_curve));
-    for (int i = 0; i < COUNT_OF(primaries); i++)
-        if (!numbers_match(bytes_after(find_tag(profile, primaries[i].colorant), 8), 1 << 16,
-                           primaries[i].xyz, 3) ||
-            !is_near_srgb_gamma(curve_gamma(find_tag(profile, primaries[i].curve))))
-            return false;
-    return true;
+        stated.has_usual_curve = is_near_srgb_gamma(curve_gamma(gray_curve));
+    for (int i = 0; i < COUNT_OF(primaries) && gray_curve.size == 0; i++) {
+        double xyz[3];
+        stated.has_usual_primaries &=
+            read_numbers(bytes_after(find_tag(profile, primaries[i].colorant), 8), 1 << 16, xyz,
+                         3) &&
+            numbers_match(xyz, primaries[i].xyz, 3);
+        stated.has_usual_curve &=
+            is_near_srgb_gamma(curve_gamma(find_tag(profile, primaries[i].curve)));
+    }
+    return stated;
+}
+
+#define D65 0.3127, 0.329
+#define ILLUMINANT_C 0.31, 0.316
+#define SRGB_PRIMARIES 0.64, 0.33, 0.3, 0.6, 0.15, 0.06
+#define NTSC_PRIMARIES 0.63, 0.34, 0.31, 0.595, 0.155, 0.07
+#define P3_PRIMARIES 0.68, 0.32, 0.265, 0.69, 0.15, 0.06
+
+const struct colour_space srgb_colour_space = {{D65, SRGB_PRIMARIES}, .transfer = TRANSFER_SRGB};
+
+double colour_space_light(const struct colour_space *space, int level)
+{
+    double v = space->is_narrow ? fmin(fmax(level - 16, 0) / 219, 1) : level / 255.0;
+    if (space->transfer == TRANSFER_SRGB)
+        return v <= 0.04045 ? v / 12.92 : pow((v + 0.055) / 1.055, 2.4);
+    if (space->transfer == TRANSFER_BT709)
+        return v < 0.081 ? v / 4.5 : pow((v + 0.099) / 1.099, 1 / 0.45);
+    return pow(v, space->gamma);
+}
+
+static struct colour_statement by_numbers(struct colour_space space, const char *name)
+{
+    const double least_gamma = 0.05, greatest_gamma = 20;
+    if (space.transfer == TRANSFER_POWER &&
+        !(space.gamma >= least_gamma && space.gamma <= greatest_gamma))
+        space.transfer = TRANSFER_UNKNOWN;
+    bool is_srgb_curve = space.transfer == TRANSFER_SRGB && !space.is_narrow;
+    struct colour_statement stated = {
+        COLOUR_BY_CHUNKS, name, .space = space,
+        .has_usual_curve = is_srgb_curve || (space.transfer == TRANSFER_POWER && !space.is_narrow &&
+                                             is_near_srgb_gamma(space.gamma)),
+        .has_usual_primaries = numbers_match(space.chromaticities, srgb_colour_space.chromaticities,
+                                             COUNT_OF(space.chromaticities))};
+    return is_srgb_curve && stated.has_usual_primaries ? (struct colour_statement){0} : stated;
+}
+
+struct colour_statement colour_of_code_points(const uint8_t *cicp)
+{
+    enum { PQ = 16, HLG = 18 };
+    static const double primaries[][8] = {
+        [H273_BT709] = {D65, SRGB_PRIMARIES},
+        [H273_UNSPECIFIED] = {D65, SRGB_PRIMARIES},
+        [4] = {ILLUMINANT_C, 0.67, 0.33, 0.21, 0.71, 0.14, 0.08},
+        [5] = {D65, 0.64, 0.33, 0.29, 0.6, 0.15, 0.06},
+        [6] = {D65, NTSC_PRIMARIES},
+        [7] = {D65, NTSC_PRIMARIES},
+        [8] = {ILLUMINANT_C, 0.681, 0.319, 0.243, 0.692, 0.145, 0.049},
+        [9] = {D65, 0.708, 0.292, 0.17, 0.797, 0.131, 0.046},
+        [11] = {0.314, 0.351, P3_PRIMARIES},
+        [12] = {D65, P3_PRIMARIES},
+        [22] = {D65, 0.63, 0.34, 0.295, 0.605, 0.155, 0.077},
+    };
+    static const struct colour_space transfers[] = {
+        [H273_BT709] = {.transfer = TRANSFER_BT709},
+        [H273_UNSPECIFIED] = {.transfer = TRANSFER_SRGB},
+        [4] = {.transfer = TRANSFER_POWER, 2.2},
+        [5] = {.transfer = TRANSFER_POWER, 2.8},
+        [6] = {.transfer = TRANSFER_BT709},
+        [8] = {.transfer = TRANSFER_POWER, 1},
+        [11] = {.transfer = TRANSFER_BT709},
+        [12] = {.transfer = TRANSFER_BT709},
+        [H273_SRGB] = {.transfer = TRANSFER_SRGB},
+        [14] = {.transfer = TRANSFER_BT709},
+        [15] = {.transfer = TRANSFER_BT709},
+    };
+    int gamut = cicp[CICP_PRIMARIES], transfer = cicp[CICP_TRANSFER];
+    struct colour_space space = {0};
+    if (gamut < COUNT_OF(primaries) && primaries[gamut][0] > 0 && transfer < COUNT_OF(transfers)) {
+        space = transfers[transfer];
+        memcpy(space.chromaticities, primaries[gamut], sizeof space.chromaticities);
+    }
+    space.is_narrow = !cicp[CICP_FULL_RANGE];
+    struct colour_statement stated = by_numbers(space, "cICP");
+    stated.hdr_name = transfer == PQ ? "PQ" : transfer == HLG ? "HLG" : NULL;
+    return stated;
+}
+
+/* Either may be NULL. Writers give one gamma for sRGB, to serve programs that know no better. */
+static struct colour_statement by_png_numbers(const struct metadata_item *gamma,
+                                              const struct metadata_item *chromaticities)
+{
+    enum { PNG_ONE = 100000, SRGB_GAMMA = 45455 };
+    struct colour_space space = srgb_colour_space;
+    uint32_t stored = gamma ? big_endian_get(gamma->data, 4) : SRGB_GAMMA;
+    if (chromaticities)
+        read_numbers(metadata_item_bytes(chromaticities), PNG_ONE, space.chromaticities,
+                     COUNT_OF(space.chromaticities));
+    bool has_srgb_gamma = stored == SRGB_GAMMA || stored == SRGB_GAMMA - 1;
+    if (has_srgb_gamma && by_numbers(space, "").source == COLOUR_UNSTATED)
+        return (struct colour_statement){0};
+    space.transfer = gamma ? TRANSFER_POWER : TRANSFER_SRGB;
+    space.gamma = (double)PNG_ONE / stored;
+    return by_numbers(space, gamma && !is_near_srgb_gamma(space.gamma) ? "gAMA"
+                             : chromaticities                          ? "cHRM"
+                                                                       : "gAMA");
+}
+
+static struct colour_statement by_exif(struct bytes exif)
+{
+    static const struct colour_space adobe_rgb = {
+        {D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06}, TRANSFER_POWER, .gamma = 563 / 256.0};
+    struct colour_space space = srgb_colour_space;
+    if (exif_marks_adobe_rgb(exif))
+        space = adobe_rgb;
+    else if (exif_states_colour(exif))
+        exif_read_colour_space(exif, &space);
+    struct colour_statement stated = by_numbers(space, "EXIF colour space");
+    if (stated.source != COLOUR_UNSTATED)
+        stated.source = COLOUR_BY_EXIF;
+    return stated;
 }
 
 /* The reader has checked each chunk's size. */
@@ -93,42 +215,32 @@ static const struct metadata_item *find_chunk(const struct metadata *metadata, c
     return NULL;
 }
 
-/* A profile beside cICP says the same for older programs, unless it is HDR or of narrow range. */
-static bool are_code_points_lost(const uint8_t *cicp, bool keeps_profile)
+const uint8_t *metadata_code_points(const struct metadata *metadata)
 {
-    enum { BT709 = 1, UNSPECIFIED = 2, GAMMA_22 = 4, SRGB = 13, PQ = 16, HLG = 18 }; /* H.273 */
-    int primaries = cicp[0], transfer = cicp[1], full_range = cicp[3];
-    if (transfer == PQ || transfer == HLG || !full_range)
-        return true;
-    return !keeps_profile &&
-           ((primaries != BT709 && primaries != UNSPECIFIED) ||
-            (transfer != SRGB && transfer != GAMMA_22 && transfer != UNSPECIFIED));
+    const struct metadata_item *cicp = find_chunk(metadata, "cICP");
+    return cicp ? cicp->data : NULL;
 }
 
-/* In the order of precedence that PNG gives them. */
-const char *metadata_colour_beyond_srgb(const struct metadata *metadata, bool keeps_profile,
-                                        bool keeps_exif)
+struct colour_statement metadata_colour(const struct metadata *metadata)
 {
-    enum { PNG_ONE = 100000 };
-    static const double white_and_primaries[] = {0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06};
-    const struct metadata_item *cicp = find_chunk(metadata, "cICP");
+    const uint8_t *cicp = metadata_code_points(metadata);
     const struct metadata_item *profile = metadata_find(metadata, METADATA_ICC);
-    if (cicp)
-        return are_code_points_lost(cicp->data, profile && keeps_profile) ? "cICP" : NULL;
-    if (profile)
-        return keeps_profile || is_srgb_profile(metadata_item_bytes(profile)) ? NULL
-                                                                              : "ICC profile";
-    if (find_chunk(metadata, "sRGB"))
-        return NULL;
-    const struct metadata_item *gamma = find_chunk(metadata, "gAMA");
-    if (gamma && !is_near_srgb_gamma((double)PNG_ONE / big_endian_get(gamma->data, 4)))
-        return "gAMA";
-    const struct metadata_item *chromaticities = find_chunk(metadata, "cHRM");
-    if (chromaticities && !numbers_match(metadata_item_bytes(chromaticities), PNG_ONE,
-                                         white_and_primaries, COUNT_OF(white_and_primaries)))
-        return "cHRM";
     const struct metadata_item *exif = metadata_find(metadata, METADATA_EXIF);
-    return exif && !keeps_exif && exif_states_colour(metadata_item_bytes(exif))
-               ? "EXIF colour space"
-               : NULL;
+    const struct metadata_item *gamma = find_chunk(metadata, "gAMA");
+    const struct metadata_item *chromaticities = find_chunk(metadata, "cHRM");
+    struct colour_statement stated = {0};
+    if (cicp) {
+        /* A profile beside it is for programs to which it means nothing. */
+        stated = colour_of_code_points(cicp);
+        if (!profile || stated.hdr_name || stated.source == COLOUR_UNSTATED ||
+            stated.space.transfer != TRANSFER_UNKNOWN)
+            return stated;
+    }
+    if (profile)
+        return by_profile(metadata_item_bytes(profile));
+    if (find_chunk(metadata, "sRGB"))
+        return stated;
+    if (gamma || chromaticities)
+        stated = by_png_numbers(gamma, chromaticities);
+    return stated.source == COLOUR_UNSTATED && exif ? by_exif(metadata_item_bytes(exif)) : stated;
 }

@@ -1,4 +1,5 @@
 /* Makes new EXIF of a few chosen tags, so that no other byte of the old comes along. */
+#include "base/common.h"
 #include "codec/metadata/ifd_draft.h"
 #include "codec/metadata/kinds.h"
 
@@ -14,21 +15,59 @@ enum {
     TAG_GAMMA = 0xa500,
 };
 
-bool exif_states_colour(struct bytes exif)
+/* 0 if there is none. */
+static uint64_t colour_space_number(struct ifd_file tiff)
 {
-    enum { SRGB = 1, ADOBE_RGB = 2 }; /* the second is some cameras' own */
+    struct ifd_entry entry;
+    return ifd_block_descend(&tiff, TIFF_TAG_EXIF) &&
+                   ifd_block_find(&tiff, TAG_COLOUR_SPACE, &entry)
+               ? entry.number
+               : 0;
+}
+
+bool exif_marks_adobe_rgb(struct bytes exif)
+{
+    enum { ADOBE_RGB = 2 }; /* some cameras' own */
     struct ifd_file tiff;
     struct ifd_entry entry;
-    if (!ifd_block_open(&tiff, exif))
+    return ifd_block_open(&tiff, exif) &&
+           (colour_space_number(tiff) == ADOBE_RGB ||
+            (ifd_block_descend(&tiff, TIFF_TAG_EXIF) &&
+             ifd_block_descend(&tiff, TIFF_TAG_INTEROPERABILITY) &&
+             ifd_block_find(&tiff, TAG_INTEROPERABILITY_INDEX, &entry) &&
+             bytes_begin_with(ifd_block_values(&tiff, &entry), LITERAL_BYTES("R03"))));
+}
+
+bool exif_states_colour(struct bytes exif)
+{
+    struct ifd_file tiff;
+    struct ifd_entry entry;
+    return exif_marks_adobe_rgb(exif) ||
+           (ifd_block_open(&tiff, exif) && ifd_block_find(&tiff, TAG_PRIMARIES, &entry) &&
+            colour_space_number(tiff) != EXIF_SRGB);
+}
+
+static bool read_fractions(const struct ifd_file *tiff, int tag, double *values, unsigned count)
+{
+    struct ifd_entry entry;
+    if (!ifd_block_find(tiff, tag, &entry) || entry.type != IFD_RATIONAL || entry.count != count)
         return false;
-    bool has_primaries = ifd_block_find(&tiff, TAG_PRIMARIES, &entry);
-    if (!ifd_block_descend(&tiff, TIFF_TAG_EXIF))
-        return has_primaries;
-    uint64_t space = ifd_block_find(&tiff, TAG_COLOUR_SPACE, &entry) ? entry.number : 0;
-    return space == ADOBE_RGB || (has_primaries && space != SRGB) ||
-           (ifd_block_descend(&tiff, TIFF_TAG_INTEROPERABILITY) &&
-            ifd_block_find(&tiff, TAG_INTEROPERABILITY_INDEX, &entry) &&
-            bytes_begin_with(ifd_block_values(&tiff, &entry), LITERAL_BYTES("R03")));
+    const uint8_t *at = ifd_block_values(tiff, &entry).data;
+    for (unsigned i = 0; i < count; i++, at += 8)
+        values[i] = (double)ifd_get(tiff, at, 4) / (double)MAX(ifd_get(tiff, at + 4, 4), 1);
+    return true;
+}
+
+void exif_read_colour_space(struct bytes exif, struct colour_space *space)
+{
+    struct ifd_file tiff;
+    if (!ifd_block_open(&tiff, exif))
+        return;
+    read_fractions(&tiff, TAG_WHITE_POINT, space->chromaticities, 2);
+    read_fractions(&tiff, TAG_PRIMARIES, space->chromaticities + 2, 6);
+    if (ifd_block_descend(&tiff, TIFF_TAG_EXIF) &&
+        read_fractions(&tiff, TAG_GAMMA, &space->gamma, 1))
+        space->transfer = TRANSFER_POWER;
 }
 
 static bool tells_colour(int pointer, int tag)

@@ -2,7 +2,7 @@
 #ifndef CODEC_METADATA_KINDS_H
 #define CODEC_METADATA_KINDS_H
 
-#include "codec/bytes.h"
+#include "codec/metadata/colour.h"
 
 /* What stands before each kind in a JPEG segment. */
 #define EXIF_PREFIX "Exif\0\0"
@@ -37,6 +37,11 @@ bool exif_resolution(struct bytes exif, double *x, double *y);
 
 /* Whether it gives colours another meaning than sRGB does, as cameras mark Adobe RGB. */
 bool exif_states_colour(struct bytes exif);
+bool exif_marks_adobe_rgb(struct bytes exif);
+enum { EXIF_SRGB = 1 }; /* as a ColorSpace */
+
+/* Sets whichever of the white point, the primaries and the gamma it gives. */
+void exif_read_colour_space(struct bytes exif, struct colour_space *space);
 
 /* A reducer takes what a cleaner has written. To `reduced`, which is empty at first and may stay
  * so, it writes anew what a viewer needs, and with `keeps_rights` the author and the copyright. */

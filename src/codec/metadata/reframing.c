@@ -1,10 +1,20 @@
 #include "codec/metadata/reframing.h"
 
+#include "codec/metadata/kinds.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 static const struct geometric_property properties[] = {
+    {FACT_COLOUR_SPACE, SCHEMA_EXIF, "ColorSpace", .tag = 0xa001},
+    {FACT_COLOUR_DETAIL, SCHEMA_EXIF, "InteroperabilityIndex", .tag = 0x0001},
+    {FACT_COLOUR_DETAIL, SCHEMA_EXIF, "Gamma", .tag = 0xa500},
+    {FACT_COLOUR_DETAIL, SCHEMA_TIFF, "TransferFunction", .tag = 0x012d},
+    {FACT_COLOUR_DETAIL, SCHEMA_TIFF, "WhitePoint", .tag = 0x013e},
+    {FACT_COLOUR_DETAIL, SCHEMA_TIFF, "PrimaryChromaticities", .tag = 0x013f},
+    {FACT_COLOUR_DETAIL, SCHEMA_PHOTOSHOP, .name = "ICCProfile"},
+    {FACT_COLOUR_DETAIL, SCHEMA_PHOTOSHOP, .name = "ColorMode"},
     {FACT_ORIENTATION, SCHEMA_TIFF, "Orientation", .tag = 0x0112},
     {FACT_WIDTH, SCHEMA_TIFF, "ImageWidth", .tag = 0x0100},
     {FACT_HEIGHT, SCHEMA_TIFF, "ImageLength", .tag = 0x0101},
@@ -112,7 +122,13 @@ struct correction correction_of(enum fact fact, struct bytes text,
                                                                        : CORRECTION_NONE};
     if (reframing->is_rearranged && fact >= FACT_PANORAMA_WIDTH)
         return drop_if(true);
+    if (reframing->only_recolours != (fact <= FACT_COLOUR_DETAIL))
+        return drop_if(false);
     switch (fact) {
+    case FACT_COLOUR_SPACE:
+        return set_to(EXIF_SRGB);
+    case FACT_COLOUR_DETAIL:
+        return drop_if(true);
     case FACT_ORIENTATION:
         return reframing->is_upright ? set_to(1) : drop_if(false);
     case FACT_WIDTH:

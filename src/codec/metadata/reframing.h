@@ -1,11 +1,14 @@
-/* What becomes of each fact about a picture's geometry when it is turned, scaled or cropped. EXIF,
- * XMP and ImageMagick's texts state the same facts, so one table serves them all. */
+/* What becomes of each fact about a picture's geometry when it is turned, scaled or cropped, and
+ * of those about its colours when they become sRGB. EXIF, XMP and ImageMagick's texts state the
+ * same facts, so one table serves them all. */
 #ifndef CODEC_METADATA_REFRAMING_H
 #define CODEC_METADATA_REFRAMING_H
 
 #include "codec/metadata.h"
 
 enum fact {
+    FACT_COLOUR_SPACE, /* EXIF's number for it */
+    FACT_COLOUR_DETAIL,
     FACT_ORIENTATION,
     FACT_WIDTH,
     FACT_HEIGHT,
@@ -30,6 +33,7 @@ enum xmp_schema {
     SCHEMA_DIMENSIONS,
     SCHEMA_MICROSOFT_PHOTO,
     SCHEMA_IPTC_EXTENSION,
+    SCHEMA_PHOTOSHOP,
     SCHEMA_COUNT,
 };
 

@@ -14,6 +14,7 @@ static const struct {
     [SCHEMA_DIMENSIONS] = {"http://ns.adobe.com/xap/1.0/sType/Dimensions#", "stDim"},
     [SCHEMA_MICROSOFT_PHOTO] = {"http://ns.microsoft.com/photo/1.2/", "MP"},
     [SCHEMA_IPTC_EXTENSION] = {"http://iptc.org/std/Iptc4xmpExt/2008-02-29/", "Iptc4xmpExt"},
+    [SCHEMA_PHOTOSHOP] = {"http://ns.adobe.com/photoshop/1.0/", "photoshop"},
 };
 
 struct xmp_editor {

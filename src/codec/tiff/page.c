@@ -63,10 +63,8 @@ static const char *unreadable_colours(int photometric)
 {
     enum { LINEAR_RAW = 34892 };
     switch (photometric) {
-    case PHOTOMETRIC_CIELAB:
-    case PHOTOMETRIC_ICCLAB:
     case PHOTOMETRIC_ITULAB:
-        return "Lab colours";
+        return "the Lab colours of a fax";
     case PHOTOMETRIC_CFA:
     case LINEAR_RAW:
         return "a camera's raw samples";
@@ -88,7 +86,8 @@ static bool describe_colours(struct tiff_page *page, TIFF *tiff, struct gpufilte
     if (photometric == PHOTOMETRIC_MINISWHITE || photometric == PHOTOMETRIC_MINISBLACK ||
         photometric == PHOTOMETRIC_PALETTE)
         page->colours = 1;
-    else if (photometric == PHOTOMETRIC_RGB || photometric == PHOTOMETRIC_YCBCR)
+    else if (photometric == PHOTOMETRIC_RGB || photometric == PHOTOMETRIC_YCBCR ||
+             tiff_page_is_lab(page))
         page->colours = 3;
     else if (photometric == PHOTOMETRIC_SEPARATED && page->samples >= 4 &&
              short_field(tiff, TIFFTAG_INKSET) == INKSET_CMYK)
@@ -97,6 +96,8 @@ static bool describe_colours(struct tiff_page *page, TIFF *tiff, struct gpufilte
         return REFUSE(error, "TIFF with %s cannot be read", unreadable_colours(photometric));
     if (page->samples < page->colours)
         return REFUSE(error, "corrupt TIFF: it has too few samples for its colours");
+    if (tiff_page_is_lab(page) && page->bits != 8 && page->bits != 16)
+        return REFUSE(error, "TIFF with Lab of %d bits cannot be read", page->bits);
     return photometric != PHOTOMETRIC_YCBCR || describe_ycbcr(page, tiff, error);
 }
 
@@ -111,7 +112,8 @@ static bool check_numbers(const struct tiff_page *page, struct sample_range rang
     if (!tiff_page_has_levels(page) || page->compression == COMPRESSION_JPEG ||
         page->compression == COMPRESSION_OJPEG)
         return REFUSE(
-            error, "TIFF with %s samples of %d bits cannot be read with a palette, YCbCr or JPEG",
+            error,
+            "TIFF with %s samples of %d bits cannot be read with a palette, Lab, YCbCr or JPEG",
             kind, page->bits);
     return range.kind != RANGE_STATED ||
            FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_RANGE,
@@ -128,9 +130,8 @@ static void find_alpha(struct tiff_page *page, TIFF *tiff, const struct ifd *ifd
         int sample = page->samples - count + i;
         if (sample >= page->colours && meanings[i] != EXTRASAMPLE_UNSPECIFIED) {
             page->alpha = sample;
-            page->is_premultiplied = meanings[i] == EXTRASAMPLE_ASSOCALPHA &&
-                                     page->photometric != PHOTOMETRIC_PALETTE &&
-                                     page->photometric != PHOTOMETRIC_YCBCR;
+            page->is_premultiplied =
+                meanings[i] == EXTRASAMPLE_ASSOCALPHA && tiff_page_has_levels(page);
         }
     }
     if (page->photometric == PHOTOMETRIC_RGB && page->samples == 4 &&
@@ -214,6 +215,8 @@ static void note_losses(const struct tiff_page *page, struct picture *picture,
 {
     if (page->bits > 8 && page->photometric != PHOTOMETRIC_PALETTE)
         add_loss(&picture->loss, DEEP_SAMPLES_LOSS, warnings);
+    if (tiff_page_is_lab(page))
+        add_loss(&picture->loss, "Lab becomes sRGB, which has fewer colours", warnings);
     if (page->samples > tiff_page_used_samples(page))
         add_loss(&picture->loss, "extra samples, which are not stated to be alpha, are dropped",
                  warnings);

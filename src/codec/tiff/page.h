@@ -51,10 +51,16 @@ static inline bool tiff_page_is_subsampled(const struct tiff_page *page)
     return page->block_width * page->block_height > 1;
 }
 
+static inline bool tiff_page_is_lab(const struct tiff_page *page)
+{
+    return page->photometric == PHOTOMETRIC_CIELAB || page->photometric == PHOTOMETRIC_ICCLAB;
+}
+
 /* Whether its samples are amounts of light or ink, to which a range applies as they are. */
 static inline bool tiff_page_has_levels(const struct tiff_page *page)
 {
-    return page->photometric != PHOTOMETRIC_PALETTE && page->photometric != PHOTOMETRIC_YCBCR;
+    return page->photometric != PHOTOMETRIC_PALETTE && page->photometric != PHOTOMETRIC_YCBCR &&
+           !tiff_page_is_lab(page);
 }
 
 /* Whether its samples are beyond a table, and have no range that goes without saying. */

@@ -7,11 +7,6 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-static int colour_channels(const struct tiff_page *page)
-{
-    return layout_channels(page->layout) - layout_has_alpha(page->layout);
-}
-
 static const uint8_t *table_of(const struct sample_converter *converter, int channel)
 {
     const struct tiff_page *page = converter->page;
@@ -86,6 +81,9 @@ bool samples_start(struct sample_converter *converter, const struct tiff_page *p
         return invert_levels(converter, error);
     if (page->photometric == PHOTOMETRIC_PALETTE)
         return read_palette(converter, tiff, error);
+    if (tiff_page_is_lab(page))
+        return converter->from_lab ||
+               icc_transform_open_lab(&converter->from_lab, page->layout, error);
     return page->photometric != PHOTOMETRIC_YCBCR || prepare_ycbcr(converter, tiff, error);
 }
 
@@ -94,6 +92,7 @@ void samples_free(struct sample_converter *converter)
     sample_map_free(&converter->own_map);
     buffer_free(&converter->tables);
     buffer_free(&converter->ycbcr);
+    icc_transform_free(converter->from_lab);
 }
 
 /* One sample of each pixel of a stored row. */
@@ -206,7 +205,7 @@ static void convert_channels(const struct sample_converter *converter,
     int step = layout_channels(page->layout);
     bool has_alpha = layout_has_alpha(page->layout);
     struct channel alphas = channel_of(page, planes, page->alpha ? page->colours : 0);
-    for (int c = 0; c < colour_channels(page); c++) {
+    for (int c = 0; c < layout_colours(page->layout); c++) {
         struct channel from = channel_of(page, planes, MIN(c, page->colours - 1));
         if (page->is_premultiplied && has_alpha) {
             divide_by_alpha(converter, pixels + c, step, count, from, alphas);
@@ -220,6 +219,39 @@ static void convert_channels(const struct sample_converter *converter,
         look_up(pixels + step - 1, step, count, alphas, converter->map->full_levels, page->bits);
     else if (page->alpha && !page->is_premultiplied)
         flatten_ink(converter, pixels, count, alphas);
+}
+
+/* CIELab has a and b signed, and in 16 bits their unit is 256 where ICC's is 257. ICCLab has the
+ * older of ICC's encodings, in which that holds for L too. */
+static uint16_t icc_lab_sample(const struct tiff_page *page, unsigned sample, int channel)
+{
+    bool is_cie = page->photometric == PHOTOMETRIC_CIELAB;
+    if (is_cie && channel > 0)
+        sample ^= 1U << (page->bits - 1);
+    if (page->bits == 8)
+        return sample * 257;
+    return is_cie && channel == 0 ? sample : MIN(sample + sample / 256, UINT16_MAX);
+}
+
+static void convert_lab(const struct sample_converter *converter, const uint8_t *const planes[],
+                        uint8_t *pixels, int count)
+{
+    enum { RUN = 512 };
+    const struct tiff_page *page = converter->page;
+    int step = layout_channels(page->layout);
+    for (int first = 0; first < count; first += RUN) {
+        uint16_t lab[RUN][3];
+        int length = MIN(RUN, count - first);
+        for (int c = 0; c < 3; c++) {
+            struct channel from = channel_of(page, planes, c);
+            for (int x = 0; x < length; x++)
+                lab[x][c] = icc_lab_sample(page, sample_at(from, first + x, page->bits), c);
+        }
+        icc_transform_run(converter->from_lab, pixels + (size_t)first * step, lab, length);
+    }
+    if (page->alpha)
+        look_up(pixels + step - 1, step, count, channel_of(page, planes, page->colours),
+                converter->map->full_levels, page->bits);
 }
 
 static bool is_stored_as_pixels(const struct tiff_page *page)
@@ -236,6 +268,8 @@ void samples_convert(const struct sample_converter *converter, const uint8_t *co
     const struct tiff_page *page = converter->page;
     if (tiff_page_has_numbers(page))
         numbers_convert(page, converter->range, planes, pixels, count);
+    else if (tiff_page_is_lab(page))
+        convert_lab(converter, planes, pixels, count);
     else if (tiff_page_is_subsampled(page))
         spread_blocks(page, planes[0], line, pixels, count);
     else if (is_stored_as_pixels(page) && converter->map->is_full)

@@ -2,6 +2,7 @@
 #ifndef CODEC_TIFF_SAMPLES_H
 #define CODEC_TIFF_SAMPLES_H
 
+#include "codec/icc/icc.h"
 #include "codec/tiff/page.h"
 
 /* Starts zeroed, and needs freeing even after a failure. */
@@ -12,6 +13,7 @@ struct sample_converter {
     struct sample_map own_map; /* for a page without levels */
     struct buffer tables; /* what each value becomes in each colour channel, unless the map says */
     struct buffer ycbcr;  /* libtiff's tables */
+    struct icc_transform *from_lab;
 };
 
 /* Makes and uses `map` if the page has levels, but no numbers. That and the page outlive the

@@ -271,7 +271,7 @@ bool tiff_tags_read(const struct ifd *ifd, const struct tiff_page *page, int pag
 {
     bool keeps_values = page->range.highest == UINT8_MAX && !picture->is_ranged &&
                         page->photometric != PHOTOMETRIC_PALETTE &&
-                        page->photometric != PHOTOMETRIC_MINISWHITE;
+                        page->photometric != PHOTOMETRIC_MINISWHITE && !tiff_page_is_lab(page);
     struct tag_reader reader = {ifd, pages, keeps_values, picture, .warnings = warnings};
     bool ok = true;
     for (int i = 0; ok && i < ifd->count; i++)

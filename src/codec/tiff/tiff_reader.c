@@ -308,6 +308,7 @@ static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpu
         !start_samples(reader, tiff, options, error) ||
         !tiff_tags_read(&file->ifd, &reader->page, page_count(file), picture, &options->warnings,
                         error) ||
+        (tiff_page_is_lab(&reader->page) && !metadata_mark_srgb(&picture->metadata, error)) ||
         !survey_below(file, &has_pictures_below, error))
         return false;
     if (has_pictures_below)
@@ -332,12 +333,9 @@ static bool start(struct tiff_reader *reader, struct tiff_file *file, struct gpu
 static struct reader *open_picture(struct file_reader *file, struct gpufilter_error *error)
 {
     static const struct reader_methods methods = {read_rows, finish, free_reader};
-    struct tiff_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        (void)FAIL_NO_MEMORY(error);
+    struct tiff_reader *reader = reader_new(sizeof *reader, &methods, error);
+    if (!reader)
         return NULL;
-    }
-    reader->base.methods = &methods;
     if (start(reader, (struct tiff_file *)file, error))
         return &reader->base;
     reader_free(&reader->base);

@@ -66,22 +66,11 @@ static size_t chunk_size(const uint8_t *header)
     return __builtin_bswap32(big_endian_get(header + 4, 4));
 }
 
-/* The list grows with what arrives, whatever size the header claims. */
 static bool take_file(struct webp_reader *reader, struct source *source, size_t size,
                       struct gpufilter_error *error)
 {
-    while (reader->file.size < size) {
-        struct bytes bytes;
-        if (!source_peek(source, 1, &bytes, error))
-            return false;
-        if (bytes.size == 0)
-            return FAIL(error, GPUFILTER_FAILED, "the WebP is truncated");
-        bytes.size = MIN(bytes.size, size - reader->file.size);
-        if (!byte_list_append(&reader->file, bytes, error))
-            return false;
-        source_consume(source, bytes.size);
-    }
-    return true;
+    return source_fill_list(source, &reader->file, size, error) &&
+           (reader->file.size >= size || FAIL(error, GPUFILTER_FAILED, "the WebP is truncated"));
 }
 
 static bool read_chunk(struct picture *picture, const uint8_t *name, struct bytes data,
@@ -119,11 +108,7 @@ static bool read_metadata(struct webp_reader *reader, struct gpufilter_error *er
             return false;
         rest = bytes_after(rest, CHUNK_HEADER_BYTES + ROUND_UP(data.size, 2));
     }
-    struct metadata *metadata = &picture->metadata;
-    const struct metadata_item *exif = metadata_find(metadata, METADATA_EXIF);
-    if (exif && exif_resolution(metadata_item_bytes(exif), &metadata->resolution_x,
-                                &metadata->resolution_y))
-        metadata->resolution_unit = RESOLUTION_PER_METRE;
+    metadata_take_exif_resolution(&picture->metadata);
     return true;
 }
 
@@ -279,12 +264,9 @@ static void free_reader(struct reader *base)
 static struct reader *open_picture(struct file_reader *file, struct gpufilter_error *error)
 {
     static const struct reader_methods methods = {read_rows, NULL, free_reader};
-    struct webp_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        (void)FAIL_NO_MEMORY(error);
+    struct webp_reader *reader = reader_new(sizeof *reader, &methods, error);
+    if (!reader)
         return NULL;
-    }
-    reader->base.methods = &methods;
     if (start(reader, file, error))
         return &reader->base;
     reader_free(&reader->base);

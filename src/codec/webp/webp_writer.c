@@ -137,12 +137,6 @@ static bool set_chunk(WebPMux *mux, const char *name, struct bytes data)
                                                      false) == WEBP_MUX_OK;
 }
 
-static struct bytes bytes_of_kind(const struct metadata *metadata, enum metadata_kind kind)
-{
-    const struct metadata_item *item = metadata_find(metadata, kind);
-    return item ? metadata_item_bytes(item) : (struct bytes){0};
-}
-
 static bool write_file(const struct webp_writer *writer, struct bytes encoded, struct bytes exif,
                        struct gpufilter_error *error)
 {
@@ -151,9 +145,10 @@ static bool write_file(const struct webp_writer *writer, struct bytes encoded, s
     WebPMux *mux = libwebp.WebPMuxCreateInternal(&(WebPData){encoded.data, encoded.size}, false,
                                                  WEBP_MUX_ABI_VERSION);
     bool is_assembled =
-        mux && (writer->is_gray || set_chunk(mux, "ICCP", bytes_of_kind(metadata, METADATA_ICC))) &&
+        mux &&
+        (writer->is_gray || set_chunk(mux, "ICCP", metadata_bytes(metadata, METADATA_ICC))) &&
         set_chunk(mux, "EXIF", exif) &&
-        set_chunk(mux, "XMP ", bytes_of_kind(metadata, METADATA_XMP)) &&
+        set_chunk(mux, "XMP ", metadata_bytes(metadata, METADATA_XMP)) &&
         libwebp.WebPMuxAssemble(mux, &file) == WEBP_MUX_OK;
     libwebp.WebPMuxDelete(mux);
     bool ok = is_assembled ? sink_write(writer->sink, file.bytes, file.size, error)
@@ -172,11 +167,8 @@ static bool finish(struct writer *base, const struct metadata *late, struct gpuf
               metadata_as_exif(metadata, &exif, &exif_memory, &writer->warnings, error) &&
               (writer->encoded.size > 0 || encode(writer, &writer->encoded, error)) &&
               write_file(writer, byte_list_view(&writer->encoded), exif, error);
-    if (ok && metadata_find(metadata, METADATA_IPTC))
-        warnings_add(&writer->warnings, "IPTC is dropped, since WebP has no place for it");
-    if (ok && metadata_find(metadata, METADATA_PATHS))
-        warnings_add(&writer->warnings,
-                     "Photoshop's paths are dropped, since WebP has no place for them");
+    if (ok)
+        warn_of_photoshop_data(metadata, "WebP", &writer->warnings);
     free(exif_memory.data);
     return ok;
 }

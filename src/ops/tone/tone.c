@@ -47,7 +47,7 @@ bool check_tone_layout(const struct node_list *list, struct gpufilter_error *err
 {
     return list->shape.layout != GPUFILTER_CMYK ||
            FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_GRAY,
-                    "step %d works on tones, which CMYK does not have; convert it to RGB first",
+                    "step %d works on tones, which CMYK does not have; convert it to sRGB first",
                     list->step + 1);
 }
 

@@ -1,0 +1,399 @@
+/* Reads the primary picture of a HEIC or an AVIF through libheif, which decodes it whole, joins its
+ * tiles, and crops and turns it. */
+#include "codec/backend.h"
+#include "codec/heif/library.h"
+#include "codec/metadata/kinds.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct heif_picture_reader {
+    struct reader base;
+    struct byte_list file;
+    struct heif_context *context;
+    struct heif_image_handle *handle;
+    struct heif_image *decoded;
+    int bits;
+    bool is_premultiplied;
+    int next_row;
+};
+
+static const char *name_of(const struct heif_picture_reader *reader)
+{
+    return reader->base.picture.format == FORMAT_AVIF ? "AVIF" : "HEIC";
+}
+
+static bool check(const struct heif_picture_reader *reader, struct heif_error result,
+                  struct gpufilter_error *error)
+{
+    bool is_avif = reader->base.picture.format == FORMAT_AVIF;
+    if (result.code != heif_error_Ok &&
+        (result.subcode == heif_suberror_Unsupported_codec ||
+         result.code == heif_error_Plugin_loading_error) &&
+        !libheif.heif_have_decoder_for_format(is_avif ? heif_compression_AV1
+                                                      : heif_compression_HEVC))
+        return FAIL(error, GPUFILTER_FAILED, "%s needs libheif's plugin for %s, which is missing",
+                    name_of(reader), is_avif ? "dav1d or aom" : "libde265");
+    return libheif_check(result, is_avif ? "cannot read the AVIF" : "cannot read the HEIC", error);
+}
+
+/* A box is its size, its type, a size of 64 bits if the first is 1, and its contents. */
+enum { BOX_HEADER_BYTES = 8, LONG_BOX_HEADER_BYTES = 16 };
+
+static bool box_is(struct bytes box, const char *type)
+{
+    return bytes_begin_with(bytes_after(box, 4), text_bytes(type));
+}
+
+/* 0 if it is no box; SIZE_MAX if it reaches to the end of the file. */
+static size_t box_size(struct bytes box)
+{
+    if (box.size < BOX_HEADER_BYTES)
+        return 0;
+    for (int i = 4; i < BOX_HEADER_BYTES; i++)
+        if (box.data[i] < ' ' || box.data[i] > '~')
+            return 0;
+    uint64_t size = big_endian_get(box.data, 4);
+    if (size == 1 && box.size >= LONG_BOX_HEADER_BYTES)
+        size = (uint64_t)big_endian_get(box.data + 8, 4) << 32 | big_endian_get(box.data + 12, 4);
+    return size == 0 ? SIZE_MAX : size < BOX_HEADER_BYTES ? 0 : MIN(size, SIZE_MAX / 2);
+}
+
+/* Takes the boxes up to the next file of a stream. libheif would not miss the end of one that it
+ * has no use for. */
+static bool take_file(struct heif_picture_reader *reader, struct file_reader *file,
+                      struct gpufilter_error *error)
+{
+    struct picture *picture = &reader->base.picture;
+    struct byte_list *list = &reader->file;
+    for (struct bytes box; source_peek(file->source, LONG_BOX_HEADER_BYTES, &box, error);) {
+        size_t size = box_size(box), end = size == SIZE_MAX ? size : list->size + size;
+        if (size == 0 || (list->size > 0 && box_is(box, "ftyp")))
+            return true;
+        bool is_needed = box_is(box, "ftyp") || box_is(box, "meta") || box_is(box, "mdat");
+        if (box_is(box, "moov"))
+            picture->loss = "only the primary picture of an animation is kept";
+        else if (box_is(box, "mpvd"))
+            picture->loss = "the attached video is dropped";
+        else if (!is_needed && !box_is(box, "free"))
+            picture->metadata.drops_private_data = true;
+        if (!source_fill_list(file->source, list, end, error))
+            return false;
+        if (list->size < end && size != SIZE_MAX && is_needed)
+            return FAIL(error, GPUFILTER_FAILED, "the %s is truncated", name_of(reader));
+    }
+    return false;
+}
+
+static bool has_brand(const struct heif_picture_reader *reader, const char *brand)
+{
+    return libheif.heif_has_compatible_brand(reader->file.data,
+                                             (int)MIN(reader->file.size, INT32_MAX), brand) == 1;
+}
+
+static bool store_block(struct picture *picture, const char *type, const char *content_type,
+                        struct bytes data, struct gpufilter_error *error)
+{
+    if (strcmp(type, "Exif") == 0) {
+        size_t gap = data.size >= 4 ? big_endian_get(data.data, 4) : 0;
+        data = bytes_after(bytes_after(data, 4), gap);
+        if (data.size == 0 || exif_is_damaged(data))
+            picture->metadata_loss = "damaged EXIF is dropped";
+        return metadata_add(&picture->metadata, METADATA_EXIF, NULL, data.data, data.size, error);
+    }
+    if (strcmp(content_type, "application/rdf+xml") != 0) {
+        picture->metadata.drops_private_data = true;
+        return true;
+    }
+    bytes_take_prefix(&data, LITERAL_BYTES(XMP_PREFIX));
+    return metadata_add(&picture->metadata, METADATA_XMP, NULL, data.data, data.size, error);
+}
+
+static bool reserve_metadata(struct buffer *memory, size_t size, struct gpufilter_error *error)
+{
+    return size <= MAX_METADATA_BYTES ? buffer_reserve(memory, size + 1, error)
+                                      : FAIL_TOO_MUCH_METADATA(error);
+}
+
+static bool read_blocks(struct heif_picture_reader *reader, struct buffer *memory,
+                        struct gpufilter_error *error)
+{
+    enum { MAX_BLOCKS = 64 };
+    const struct heif_image_handle *handle = reader->handle;
+    heif_item_id ids[MAX_BLOCKS];
+    int count =
+        libheif.heif_image_handle_get_list_of_metadata_block_IDs(handle, NULL, ids, MAX_BLOCKS);
+    for (int i = 0; i < count; i++) {
+        size_t size = libheif.heif_image_handle_get_metadata_size(handle, ids[i]);
+        if (!reserve_metadata(memory, size, error) ||
+            !check(reader, libheif.heif_image_handle_get_metadata(handle, ids[i], memory->data),
+                   error) ||
+            !store_block(&reader->base.picture,
+                         libheif.heif_image_handle_get_metadata_type(handle, ids[i]),
+                         libheif.heif_image_handle_get_metadata_content_type(handle, ids[i]),
+                         (struct bytes){memory->data, size}, error))
+            return false;
+    }
+    return true;
+}
+
+/* The matrix and the range are spent on the way to RGB. A profile comes before the other two code
+ * points, unless those say HDR. */
+static bool read_code_points(struct heif_picture_reader *reader, struct gpufilter_error *error)
+{
+    struct metadata *metadata = &reader->base.picture.metadata;
+    struct heif_color_profile_nclx *nclx;
+    if (libheif.heif_image_handle_get_nclx_color_profile(reader->handle, &nclx).code !=
+        heif_error_Ok)
+        return true;
+    uint8_t cicp[CICP_BYTES] = {nclx->color_primaries,
+                                nclx->transfer_characteristics, [CICP_FULL_RANGE] = 1};
+    libheif.heif_nclx_color_profile_free(nclx);
+    if (cicp[CICP_PRIMARIES] == H273_UNSPECIFIED)
+        cicp[CICP_PRIMARIES] = H273_BT709;
+    if (cicp[CICP_TRANSFER] == H273_UNSPECIFIED)
+        cicp[CICP_TRANSFER] = H273_SRGB;
+    struct colour_statement stated = colour_of_code_points(cicp);
+    return stated.source == COLOUR_UNSTATED ||
+           (!stated.hdr_name && metadata_find(metadata, METADATA_ICC)) ||
+           metadata_add(metadata, METADATA_PNG_COLOUR, "cICP", cicp, sizeof cicp, error);
+}
+
+static bool read_profile(struct heif_picture_reader *reader, struct buffer *memory,
+                         struct gpufilter_error *error)
+{
+    size_t size = libheif.heif_image_handle_get_raw_color_profile_size(reader->handle);
+    return size == 0 ||
+           (reserve_metadata(memory, size, error) &&
+            check(reader,
+                  libheif.heif_image_handle_get_raw_color_profile(reader->handle, memory->data),
+                  error) &&
+            metadata_add(&reader->base.picture.metadata, METADATA_ICC, NULL, memory->data, size,
+                         error));
+}
+
+/* The file's own boxes turn the picture. EXIF and XMP only repeat them, and must not do so again.
+ */
+static bool mark_upright(struct picture *picture, const struct warnings *warnings,
+                         struct gpufilter_error *error)
+{
+    struct metadata *metadata = &picture->metadata;
+    int stated = metadata->orientation ? metadata->orientation : metadata_xmp_orientation(metadata);
+    struct reframing turning = {.turn = orientation_from_exif(stated),
+                                .is_upright = true,
+                                .x = {picture->width, picture->width, .kept = 1},
+                                .y = {picture->height, picture->height, .kept = 1}};
+    return MAX(stated, metadata_xmp_orientation(metadata)) <= 1 ||
+           metadata_reframe(metadata, &turning, warnings, error);
+}
+
+static bool read_metadata(struct heif_picture_reader *reader, const struct warnings *warnings,
+                          struct gpufilter_error *error)
+{
+    struct picture *picture = &reader->base.picture;
+    struct buffer memory = {0};
+    bool ok = read_profile(reader, &memory, error) && read_code_points(reader, error) &&
+              read_blocks(reader, &memory, error);
+    buffer_free(&memory);
+    metadata_take_exif_resolution(&picture->metadata);
+    return ok && mark_upright(picture, warnings, error);
+}
+
+static void note_losses(struct heif_picture_reader *reader, const struct warnings *warnings)
+{
+    const char **loss = &reader->base.picture.loss;
+    int unlisted = LIBHEIF_AUX_IMAGE_FILTER_OMIT_ALPHA | LIBHEIF_AUX_IMAGE_FILTER_OMIT_DEPTH;
+    if (reader->bits > 8)
+        add_loss(loss, DEEP_SAMPLES_LOSS, warnings);
+    if (libheif.heif_image_handle_has_depth_image(reader->handle))
+        add_loss(loss, "the attached depth map is dropped", warnings);
+    if (has_brand(reader, "tmap") ||
+        libheif.heif_image_handle_get_number_of_auxiliary_images(reader->handle, unlisted) > 0)
+        add_loss(loss, "the attached gain map or matte is dropped", warnings);
+    else if (libheif.heif_context_get_number_of_top_level_images(reader->context) > 1)
+        add_loss(loss, "only the primary picture of the file is kept", warnings);
+}
+
+/* Before version 1.17, libheif tells that a picture is grey only by decoding it. So it is given as
+ * RGB, unless its profile would then not fit. */
+static enum gpufilter_layout find_layout(const struct heif_picture_reader *reader)
+{
+    enum { COLOUR_SPACE_AT = 16 };
+    struct bytes profile = metadata_bytes(&reader->base.picture.metadata, METADATA_ICC);
+    bool is_gray = bytes_begin_with(bytes_after(profile, COLOUR_SPACE_AT), LITERAL_BYTES("GRAY"));
+    if (libheif.heif_image_handle_has_alpha_channel(reader->handle))
+        return is_gray ? GPUFILTER_GRAY_ALPHA : GPUFILTER_RGBA;
+    return is_gray ? GPUFILTER_GRAY : GPUFILTER_RGB;
+}
+
+static int decoded_channels(const struct heif_picture_reader *reader)
+{
+    return 3 + layout_has_alpha(reader->base.picture.layout);
+}
+
+/* What is decoded may be larger than what is shown. libheif holds its parts, such as tiles and
+ * alpha, to a square of the side that it is given. */
+static bool check_sizes(struct heif_picture_reader *reader, const struct read_options *options,
+                        struct gpufilter_error *error)
+{
+    enum { ORDINARY_TILE_SIDE = 4096 };
+    struct picture *picture = &reader->base.picture;
+    picture->width = libheif.heif_image_handle_get_width(reader->handle);
+    picture->height = libheif.heif_image_handle_get_height(reader->handle);
+    int width = libheif.heif_image_handle_get_ispe_width(reader->handle);
+    int height = libheif.heif_image_handle_get_ispe_height(reader->handle);
+    if (!check_picture_size(picture->width, picture->height, options, error) ||
+        !check_picture_size(width, height, options, error))
+        return false;
+    libheif.heif_context_set_maximum_image_size_limit(reader->context,
+                                                      MAX(width, height) + ORDINARY_TILE_SIDE);
+    /* The decoder's planes, libheif's copy of them, those as RGB, and that interleaved. */
+    enum { COPIES = 4 };
+    picture->reader_bytes = reader->file.size + (size_t)width * height * MAX_CHANNELS * COPIES *
+                                                    DIVIDE_UP(reader->bits, 8);
+    return true;
+}
+
+static bool start(struct heif_picture_reader *reader, struct file_reader *file,
+                  struct gpufilter_error *error)
+{
+    const struct read_options *options = &file->options;
+    struct picture *picture = &reader->base.picture;
+    picture->format = file->format;
+    if (!libheif_load(error) || !take_file(reader, file, error))
+        return false;
+    if (reader->file.size == 0)
+        return FAIL(error, GPUFILTER_FAILED, "corrupt %s: its first box is damaged",
+                    name_of(reader));
+    if (has_brand(reader, "avif"))
+        picture->format = FORMAT_AVIF;
+    reader->context = libheif.heif_context_alloc();
+    libheif.heif_context_set_max_decoding_threads(reader->context,
+                                                  options->threads > 1 ? options->threads : 0);
+    if (!check(reader,
+               libheif.heif_context_read_from_memory_without_copy(
+                   reader->context, reader->file.data, reader->file.size, NULL),
+               error) ||
+        !check(reader,
+               libheif.heif_context_get_primary_image_handle(reader->context, &reader->handle),
+               error))
+        return false;
+    reader->bits = libheif.heif_image_handle_get_luma_bits_per_pixel(reader->handle);
+    if (reader->bits < 8 || reader->bits > 16)
+        return FAIL(error, GPUFILTER_FAILED, "cannot read the %s: its depth is not known",
+                    name_of(reader));
+    if (!check_sizes(reader, options, error) || !read_metadata(reader, &options->warnings, error))
+        return false;
+    picture->layout = find_layout(reader);
+    reader->is_premultiplied = layout_has_alpha(picture->layout) &&
+                               libheif.heif_image_handle_is_premultiplied_alpha(reader->handle);
+    note_losses(reader, &options->warnings);
+    unsigned highest = (1U << reader->bits) - 1;
+    /* Unlike a camera's samples in 16 bits, these have just the depth that they need. */
+    struct stored_range stored = {highest, .high = highest};
+    return reader->bits == 8 ||
+           sample_map_init(&reader->base.map, options->range, stored, highest, error);
+}
+
+static bool decode(struct heif_picture_reader *reader, struct gpufilter_error *error)
+{
+    static const enum heif_chroma forms[2][2] = {
+        {heif_chroma_interleaved_RGB, heif_chroma_interleaved_RGBA},
+        {heif_chroma_interleaved_RRGGBB_BE, heif_chroma_interleaved_RRGGBBAA_BE}};
+    const struct picture *picture = &reader->base.picture;
+    struct heif_decoding_options *options = libheif.heif_decoding_options_alloc();
+    options->strict_decoding = true; /* else a damaged tile is left blank */
+    struct heif_error result = libheif.heif_decode_image(
+        reader->handle, &reader->decoded, heif_colorspace_RGB,
+        forms[reader->bits > 8][layout_has_alpha(picture->layout)], options);
+    libheif.heif_decoding_options_free(options);
+    if (!check(reader, result, error))
+        return false;
+    const struct heif_image *image = reader->decoded;
+    return (libheif.heif_image_get_width(image, heif_channel_interleaved) == picture->width &&
+            libheif.heif_image_get_height(image, heif_channel_interleaved) == picture->height &&
+            libheif.heif_image_get_bits_per_pixel_range(image, heif_channel_interleaved) ==
+                reader->bits) ||
+           FAIL(error, GPUFILTER_FAILED, "corrupt %s: its picture is not as its header says",
+                name_of(reader));
+}
+
+static unsigned sample_at(const uint8_t *row, size_t index, int bits)
+{
+    return bits == 8 ? row[index] : MIN(row[2 * index] << 8 | row[2 * index + 1], (1 << bits) - 1);
+}
+
+/* Alpha is divided out at the stored depth, so that faint pixels keep what colour they have. */
+static void convert_row(struct heif_picture_reader *reader, uint8_t *to, const uint8_t *from)
+{
+    const struct picture *picture = &reader->base.picture;
+    int bits = reader->bits, step = decoded_channels(reader),
+        colours = layout_colours(picture->layout);
+    unsigned highest = (1U << bits) - 1;
+    for (size_t at = 0; at < (size_t)picture->width * step; at += step) {
+        unsigned alpha = step == 4 ? sample_at(from, at + 3, bits) : highest;
+        for (int c = 0; c < layout_channels(picture->layout); c++) {
+            unsigned sample = c < colours ? sample_at(from, at + c, bits) : alpha;
+            if (c < colours && reader->is_premultiplied)
+                sample = (MIN(sample, alpha) * highest + alpha / 2) / MAX(alpha, 1);
+            *to++ = bits == 8 ? sample : sample_map_level(&reader->base.map, sample, c == colours);
+        }
+    }
+}
+
+static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
+{
+    struct heif_picture_reader *reader = (struct heif_picture_reader *)base;
+    if (reader->next_row == 0 && !decode(reader, error))
+        return false;
+    int stride;
+    const uint8_t *pixels =
+        libheif.heif_image_get_plane(reader->decoded, heif_channel_interleaved, &stride);
+    bool is_plain =
+        reader->bits == 8 && !reader->is_premultiplied && layout_colours(rows->layout) == 3;
+    for (int y = 0; y < rows->height; y++) {
+        const uint8_t *from = pixels + (size_t)reader->next_row++ * stride;
+        if (is_plain)
+            memcpy(image_row(rows, y), from, image_row_bytes(rows));
+        else
+            convert_row(reader, image_row(rows, y), from);
+    }
+    return true;
+}
+
+static void free_reader(struct reader *base)
+{
+    struct heif_picture_reader *reader = (struct heif_picture_reader *)base;
+    if (reader->decoded)
+        libheif.heif_image_release(reader->decoded);
+    if (reader->handle)
+        libheif.heif_image_handle_release(reader->handle);
+    if (reader->context)
+        libheif.heif_context_free(reader->context);
+    free(reader->file.data);
+    free(reader);
+}
+
+static struct reader *open_picture(struct file_reader *file, struct gpufilter_error *error)
+{
+    static const struct reader_methods methods = {read_rows, NULL, free_reader};
+    struct heif_picture_reader *reader = reader_new(sizeof *reader, &methods, error);
+    if (reader && start(reader, file, error))
+        return &reader->base;
+    reader_free((struct reader *)reader);
+    return NULL;
+}
+
+static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter_error *error)
+{
+    struct bytes rest;
+    if (!source_peek(file->source, BOX_HEADER_BYTES, &rest, error))
+        return false;
+    *found = box_is(rest, "ftyp");
+    return *found || drop_trailing_data(file, error);
+}
+
+const struct format_reading avif_reading = {avif_recognise, sizeof(struct file_reader),
+                                            open_picture, seek_picture, .cost = 8};
+const struct format_reading heic_reading = {heic_recognise, sizeof(struct file_reader),
+                                            open_picture, seek_picture, .cost = 15};

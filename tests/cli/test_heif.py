@@ -1,0 +1,263 @@
+"""HEIC and AVIF, as heif-enc and avifenc write them and as avifdec reads ours."""
+
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import profile_files as p
+import pytest
+from PIL import Image, ImageOps
+from profile_files import DISPLAY_P3, as_seen, in_srgb
+from program import (
+    failure,
+    file_bytes,
+    files_below,
+    gpufilter,
+    opened,
+    pixels_of,
+    random_pixels,
+    require_formats,
+    written_as,
+)
+
+XMP = b'<x:xmpmeta><d tiff:Orientation="6" dc:title="Harbour"/></x:xmpmeta>'
+
+
+@pytest.fixture(autouse=True)
+def needs_libheif():
+    require_formats("avif", "icc")
+
+
+def scene(width=64, height=48, channels=3):
+    """Smooth, so that subsampling costs little, and unlike itself in every other orientation."""
+    y, x = np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
+    planes = 10 + 235 * x, 240 - 220 * y, 30 + 200 * x * y, 255 - 190 * x
+    return np.dstack(planes[:channels]).round().astype(np.uint8)
+
+
+def tool(*command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"needs {command[0]}")
+    return subprocess.run(command, check=True, capture_output=True).stdout.decode()
+
+
+def avifenc(pixels, *options):
+    Path("plain.png").write_bytes(file_bytes(pixels))
+    tool("avifenc", "-s", "10", "--min", "0", "--max", "0", *options, "plain.png", "made.avif")
+    return Path("made.avif").read_bytes()
+
+
+def heif_enc(file, *options):
+    source = Path("plain.jpg" if file.startswith(b"\xff") else "plain.png")
+    source.write_bytes(file)
+    tool("heif-enc", "-q90", "-p", "preset=ultrafast", *options, source, "-o", "made.heic")
+    return Path("made.heic").read_bytes()
+
+
+def avifdec(file):
+    """The pixels as they are stored, and what it says of the file."""
+    Path("ours.avif").write_bytes(file)
+    said = tool("avifdec", "-d", "8", "ours.avif", "theirs.png")
+    return pixels_of("theirs.png"), " ".join(said.split())
+
+
+def read(file, *options):
+    return pixels_of(written_as(file, "png", *options).stdout)
+
+
+def distance(one, other):
+    one, other = np.asarray(one, int), np.asarray(other, int)
+    assert one.shape == other.shape
+    return np.abs(one - other).mean()
+
+
+def exif_for(orientation):
+    exif = Image.Exif()
+    exif.update({274: orientation, 315: "Ann"})
+    return exif.tobytes()
+
+
+@pytest.mark.parametrize("size", [(64, 48), (67, 45), (9, 7)], ids=str)
+@pytest.mark.parametrize("channels", [3, 4])
+def test_heic(size, channels):
+    pixels = scene(67, 48, channels)[: size[1], : size[0]]
+    result = written_as(heif_enc(file_bytes(pixels), "-t", "8"), "png")
+    assert distance(pixels_of(result.stdout), pixels) < 2 and not result.stderr
+
+
+@pytest.mark.parametrize("depth", ["8", "10", "12"])
+@pytest.mark.parametrize("range", ["full", "limited"])
+@pytest.mark.parametrize(("chroma", "matrix"), [("420", 1), ("420", 6), ("422", 9), ("444", 1)])
+def test_each_coding_of_colours(chroma, matrix, range, depth):
+    pixels = scene(131, 97)
+    file = avifenc(pixels, "-y", chroma, "-d", depth, "-r", range, "--cicp", f"1/13/{matrix}")
+    result = written_as(file, "png")
+    assert distance(pixels_of(result.stdout), pixels) < 1
+    assert (b"rounded to 8" in result.stderr) == (depth != "8")
+
+
+@pytest.mark.parametrize("depth", ["8", "10"])
+@pytest.mark.parametrize("range", ["full", "limited"])
+def test_gray(range, depth):
+    pixels = scene(channels=1)
+    result = read(avifenc(pixels, "-y", "400", "-d", depth, "-r", range))
+    assert distance(result[..., :1], pixels) < 0.6 and np.ptp(result, axis=2).max() == 0
+
+
+@pytest.mark.parametrize("options", ["-y 420", "-y 444 -r limited --cicp 1/13/1", "-d 10 --irot 1"])
+def test_a_grid_of_tiles(options):
+    pixels = scene(192, 128, 4)
+    result = read(avifenc(pixels, "-g", "3x2", *options.split()))
+    assert distance(result, np.rot90(pixels, "irot" in options)) < 1
+
+
+@pytest.mark.parametrize("depth", ["8", "10"])
+def test_premultiplied_alpha_is_made_straight(depth):
+    pixels = scene(channels=4)
+    assert distance(read(avifenc(pixels, "-p", "-d", depth)), pixels) < 1
+
+
+def test_dark_deep_samples_need_no_range_and_take_one():
+    pixels = scene() // 20
+    file = avifenc(pixels, "-d", "10")
+    assert distance(read(file), pixels) < 0.5
+    assert distance(read(file, "--range=0,102.3"), pixels * 10) < 3
+
+
+@pytest.mark.parametrize(("turns", "mirror"), [(0, None), (3, None), (1, 0), (2, 1)])
+def test_a_picture_is_turned_once_and_by_its_boxes(turns, mirror):
+    pixels = scene(131, 97)
+    Path("exif").write_bytes(exif_for(6)[6:])
+    Path("xmp").write_bytes(XMP)
+    options = ["--irot", str(turns), *([] if mirror is None else ["--imir", str(mirror)])]
+    file = avifenc(pixels, "-y", "420", "--exif", "exif", "--xmp", "xmp", *options)
+    expected = np.rot90(pixels, turns) if mirror is None else np.flip(np.rot90(pixels, turns), mirror)
+    result = opened(written_as(file, "png").stdout)
+    assert distance(result, expected) < 1.5 and distance(read(file, "-kfit:999"), expected) < 1.5
+    assert dict(result.getexif()) == {274: 1, 315: "Ann"}
+    assert result.text["XML:com.adobe.xmp"] == XMP.decode().replace("6", "1")
+
+
+def test_a_clean_aperture_is_cut_out():
+    pixels = scene()
+    assert distance(read(avifenc(pixels, "--crop", "10,4,30,20")), pixels[4:24, 10:40]) < 1
+
+
+def test_a_folder_from_a_phone():
+    photo = file_bytes(scene(), "JPEG", quality=98, icc_profile=DISPLAY_P3, exif=exif_for(6))
+    Path("in").mkdir()
+    Path("in/a.HEIC").write_bytes(heif_enc(photo))
+    Path("in/b.avif").write_bytes(avifenc(scene()))
+    options = "-kfit:1600", "--srgb", "--metadata=rights", "-r", "-d", "out", "in"
+    assert not gpufilter(*options).stderr
+    files = files_below("out")
+    assert sorted(files) == ["a.jpg", "b.avif"]
+    assert distance(pixels_of(files["a.jpg"]), np.rot90(as_seen(photo), 3)) < 3
+    assert dict(opened(files["a.jpg"]).getexif()) == {315: "Ann"}
+
+
+@pytest.mark.parametrize("options", ["-fpng", "-fjpeg -q100", "-fpng --srgb"])
+def test_colour_that_only_nclx_states(options):
+    file = avifenc(scene(), "--cicp", "12/13/6")
+    result = gpufilter(*options.split(), "-", "-", input=file)
+    assert distance(as_seen(result.stdout), in_srgb(Image.fromarray(scene()), DISPLAY_P3)) < 1
+    assert not result.stderr
+
+
+@pytest.mark.parametrize(("transfer", "name"), [(16, "PQ"), (18, "HLG")])
+def test_hdr_stays_hdr_or_is_refused(transfer, name):
+    file = avifenc(scene(), "-d", "10", "--cicp", f"9/{transfer}/9")
+    assert name in failure(file, output="out.jpg")
+    assert b"cICP" + bytes([9, transfer, 0, 1]) in written_as(file, "png").stdout
+    assert f"Primaries: 9 * Transfer Char. : {transfer}" in avifdec(written_as(file, "avif").stdout)[1]
+
+
+def test_further_pictures_get_a_warning():
+    Path("second.png").write_bytes(file_bytes(scene()[::-1]))
+    for file in avifenc(scene(), "second.png"), heif_enc(file_bytes(scene()), "second.png"):
+        result = written_as(file, "png")
+        assert b"only the primary picture" in result.stderr
+        assert distance(pixels_of(result.stdout)[..., :3], scene()[::-1]) < 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(b"urn:mpeg:hevc:2015:auxid:2", b"depth map"), (b"urn:com:apple:photo:2020:g", b"gain map")],
+)
+def test_an_attached_map_is_dropped_with_a_warning(kind, name):
+    file = heif_enc(file_bytes(scene(channels=4))).replace(b"urn:mpeg:hevc:2015:auxid:1", kind)
+    result = written_as(file, "png")
+    assert name in result.stderr and distance(pixels_of(result.stdout), scene()) < 2
+
+
+def test_a_damaged_file_fails():
+    grid = avifenc(scene(128, 64), "-g", "2x1")
+    for file in heif_enc(file_bytes(scene())), grid:
+        for size in 14, 100, len(file) - 1:
+            assert "truncated" in failure(file[:size])
+        assert "cannot read" in failure(file.replace(b"iloc", b"junk"))
+    last_tile = grid.rindex(b"\x12\0\x0a")
+    assert "cannot read" in failure(grid[:last_tile].ljust(len(grid), b"\xff"))
+
+
+@pytest.mark.parametrize(("size", "message"), [((60000, 60000), "limit|exceed"), ((32, 24), "corrupt|cannot read")])
+def test_a_false_size_fails(size, message):
+    file = avifenc(scene()).replace(struct.pack(">2I", 64, 48), struct.pack(">2I", *size))
+    assert any(word in failure(file) for word in message.split("|"))
+
+
+def test_the_limit_on_pixels():
+    assert "--max-pixels" in failure(avifenc(scene(), "--crop", "0,0,8,8"), "--max-pixels=999")
+
+
+def test_what_follows_the_file():
+    file = avifenc(scene())
+    assert written_as(file * 2, "pnm").stdout == written_as(file, "pnm").stdout * 2
+    assert b"behind the picture's end" in written_as(file + b"\1\2\3" * 9, "png").stderr
+    assert b"video is dropped" in written_as(file + b"\0\0\0\x0cmpvdfilm", "png").stderr
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("size", [(67, 45), (1, 1)], ids=str)
+def test_avif_is_written(size, channels):
+    pixels = scene(67, 45, channels)[: size[1], : size[0]]
+    file = written_as(file_bytes(pixels), "avif").stdout
+    expected = np.asarray(opened(file_bytes(pixels)).convert("RGBA"))
+    for result in avifdec(file)[0], read(file):
+        result = np.asarray(opened(file_bytes(result)).convert("RGBA"))
+        assert distance(result, expected) < 2 and np.array_equal(result[..., 3], expected[..., 3])
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_lossless_avif(channels):
+    pixels = random_pixels(21, 13, channels)
+    file = written_as(file_bytes(pixels), "avif", "--lossless").stdout
+    for result in avifdec(file)[0], read(file):
+        assert np.array_equal(result[..., :channels], pixels)
+
+
+def test_avifs_quality_and_chroma():
+    def written(*options):
+        return written_as(file_bytes(random_pixels(32, 32, 3)), "avif", *options).stdout
+
+    usual = written()
+    assert usual == written("-q60", "-j1") and len(written("-q20")) < len(usual)
+    assert "YUV420" in avifdec(usual)[1] and "YUV444" in avifdec(written("-q90"))[1]
+    assert "YUV422" in avifdec(written("--subsample=422"))[1]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_avif_keeps_the_orientation_and_metadata(orientation):
+    source = file_bytes(scene(), exif=exif_for(orientation), icc_profile=DISPLAY_P3)
+    result = opened(written_as(written_as(source, "avif").stdout, "png").stdout)
+    assert distance(result, ImageOps.exif_transpose(opened(source))) < 2
+    assert (dict(result.getexif()), result.info["icc_profile"]) == ({274: 1, 315: "Ann"}, DISPLAY_P3)
+
+
+def test_gray_avif_keeps_its_profile():
+    icc = p.gray_profile(p.power(1))
+    file = written_as(file_bytes(scene(channels=1), icc_profile=icc), "avif").stdout
+    result = opened(written_as(file, "png").stdout)
+    assert (result.mode, result.info["icc_profile"]) == ("L", icc)
