@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times batches with default options beside --device=cpu, on a GPU machine. Prints Markdown."""
 
+import math
 import random
 import shutil
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -31,6 +32,7 @@ class Files:
     content: str = "photo"  # or "screenshot", "flat" or "noise", at exactly that size
     distinct: int = 500  # the rest are copies, since making each takes longer than the job
     is_web_mix: bool = False  # of eight files, two are progressive and one is a PNG
+    is_display_p3: bool = False
 
     def like(self, index: int) -> "Files":
         if not self.is_web_mix:
@@ -89,6 +91,7 @@ def write_picture(photo: Path, files: Files, folder: Path, index: int) -> None:
         subsampling=files.sampling,
         optimize=files.own_tables,
         progressive=files.progressive,
+        icc_profile=harness.display_p3_profile() if files.is_display_p3 else None,
     )
 
 
@@ -145,6 +148,25 @@ def section(
         race(f"{files.count:,} {name}", arguments, target, options, folder)
 
 
+def srgb(options: Options, folder: Path) -> None:
+    """Its last row sets the default run with --srgb beside the default run without."""
+    files = Files(max(round(4000 * options.scale), 1), distinct=64, is_display_p3=True)
+    write_files(files, options, folder / "in")
+    name, job = f"{files.count:,} Display P3 photos", "-k fit:1600"
+    race(name, f"{job} --srgb", LEAST_RATIO, options, folder)
+
+    def measure(*more: str) -> float:
+        paths = "-r", "-d", folder / "out", folder / "in"
+        command = [options.gpufilter, *job.split(), *more, *paths]
+        return harness.run_afresh(command, folder / "out").seconds
+
+    contenders = {"without": partial(measure), "with": partial(measure, "--srgb")}
+    plain, converting = harness.medians(contenders, options.runs, math.inf).values()
+    added = verdict(f"{converting / plain - 1:+.1%}", converting <= 1.15 * plain)
+    times = f"{plain:.3f} without, {converting:.3f} with"
+    row(name, f"`{job}`, and what `--srgb` adds", "", times, added, "+15% at most")
+
+
 BLUR, THUMBNAIL = "-k gauss5", "-k fit:640 -k unsharp"
 SHOP = "-k contain:1000 -k pad:1000 -k overlay:logo.png,southeast,24 -f jpeg"
 PNG = Files(1, suffix=".png", distinct=64)
@@ -189,7 +211,10 @@ def main() -> None:
     add("--baseline", type=Path, help="another build, such as a release, for --device=cpu")
     add("--scale", type=float, default=1, help="multiplies the number of files")
     add("--budget", type=float, default=4, help="seconds after which a command is not repeated")
-    sections = {key: partial(section, *batch) for key, batch in BATCHES.items()}
+    sections: dict[str, harness.Section] = {
+        key: partial(section, *batch) for key, batch in BATCHES.items()
+    }
+    sections["srgb"] = srgb
     options = harness.parse_sections(parser, sections)
     # Listing the variants starts CUDA, so that no timed run has to load it from disk.
     harness.run([options.gpufilter, "--list-variants"])

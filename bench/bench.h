@@ -17,8 +17,8 @@ struct image random_image(int width, int height, enum gpufilter_layout layout);
 
 /* Like require(), these end the program when they fail. The images have unpadded rows. */
 void parse_size(const char *text, int *width, int *height);
-/* `text` is a step, or else "gray" or "turn:N" for --gray or turning EXIF's orientation N upright.
- */
+/* `text` is a step, or else "gray", "srgb" or "turn:N": --gray, --srgb on Display P3, or turning
+ * EXIF's orientation N upright. */
 void plan_step(struct chain *chain, struct filter *filter, const char *text,
                const struct image *source);
 void require_same(const struct image *actual, const struct image *expected, const char *variant,

@@ -17,7 +17,7 @@ static const char *const default_filters[] = {
     "median:9,3",     "median:15",      "median:31",     "dilate:3",       "dilate:101",
     "threshold:127",  "bilateral:2,25", "levels:10,240", "autocontrast:1", "equalize",
     "threshold:otsu", "clahe",          "tophat:31",     "flip:h",         "flip:v",
-    "pad:2400",       "flatten",
+    "pad:2400",       "flatten",        "srgb",
 };
 
 static double thread_ms(void)

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Times TIFF and WebP on the CPU against vips, and measures their memory and JPEG's sizes. Prints
-Markdown. The targets are for 2 cores."""
+"""Times TIFF, WebP and phones' photos on the CPU against vips, and measures memory and JPEG's
+sizes. Prints Markdown. The targets are for 2 cores."""
 
 import math
 import os
@@ -113,6 +113,50 @@ def webp(options: Options, folder: Path) -> None:
         row(name, *map(ms, times[name]), kilobytes(max(output.iterdir())), *cells)
 
 
+def phone(options: Options, folder: Path) -> None:
+    cores = len(os.sched_getaffinity(0))
+    job = "-k fit:1600 -k unsharp --srgb --metadata=rights -f jpeg"
+    table(
+        f"{options.count} photos from a phone",
+        f"`{job}` on copies of a Display P3 picture of 4032 x 3024, tiled from the photo, against "
+        f"`xargs -P{cores}` over `vips thumbnail --output-profile srgb` and `vips sharpen`, and "
+        f"over the first alone. All save at quality 90. The results are within {WEBP_TOLERANCE} "
+        "levels.",
+        *("files", "tool", "time", "CPU", "gpufilter's lead", "target"),
+    )
+    tiled, jpeg, heic = (folder / f"photo.{suffix}" for suffix in ("ppm", "jpg", "heic"))
+    harness.write_tiled(options.gpufilter, options.png, "4032x3024", tiled)
+    Image.open(tiled).save(jpeg, quality=90, icc_profile=harness.display_p3_profile())
+    run([options.heif_enc, "-q", "50", "-p", "preset=ultrafast", jpeg, "-o", heic])
+    shrink = '"$0" thumbnail "$1" "$2.%s" 1600 --output-profile srgb'
+    saving = "jpg[Q=90,subsample-mode=on,keep=none]"
+    scripts = {
+        VIPS: f'{shrink % "v"} && "$0" sharpen "$2.v" "$2.{saving}" && rm "$2.v"',
+        "vips, unsharpened": shrink % saving,
+    }
+    for kind, photo, target in ("HEIC", heic, 1), ("JPEG", jpeg, 2):
+        copies = harness.link_copies(photo, options.count, folder / kind)
+        names, ours = folder / "names", folder / OURS
+        names.write_text("".join(f"{copy.stem}\n" for copy in copies))
+        command = [options.gpufilter, *job.split(), "--subsample=420", "-d", ours, *copies]
+        jobs: dict[str, tuple[Command, Path]] = {OURS: (command, ours)}
+        for name, script in scripts.items():
+            each: Command = ["xargs", f"-P{cores}", "-a", names, "-I{}", "sh", "-c", script]
+            paths = copies[0].with_stem("{}"), folder / name / "{}"
+            jobs[name] = [*each, options.vips, *paths], folder / name
+        for _, output in jobs.values():
+            output.mkdir(exist_ok=True)
+        times = race(jobs, min(options.runs, 3))
+        unsharpened = folder / "unsharpened.jpg"
+        run([options.gpufilter, "-kfit:1600", "--srgb", photo, "-o", unsharpened])
+        for name, (_, output) in jobs.items():
+            like = unsharpened if name.endswith("unsharpened") else max(ours.iterdir())
+            require_alike(like, max(output.iterdir()), WEBP_TOLERANCE)
+            lead, has_target = times[name][0] / times[OURS][0], name == VIPS
+            reached = verdict(f"{lead:.2f}x", lead >= target or not has_target)
+            row(kind, name, *map(ms, times[name]), reached, f"{target}x" * has_target)
+
+
 def tall(options: Options, folder: Path) -> None:
     size = f"8000x{options.rows}"
     table(
@@ -180,6 +224,7 @@ def other_formats(options: Options, folder: Path) -> None:
 SECTIONS: dict[str, harness.Section] = {
     "tiff": tiff,
     "webp": webp,
+    "phone": phone,
     "tall": tall,
     "jpeg": web_jpeg,
     "others": other_formats,
@@ -194,7 +239,7 @@ def main() -> None:
     add("--rows", type=int, default=40000, help="of the tall TIFF")
     add("--count", type=int, default=40, help="files in a batch")
     add("--without", metavar="PATH", help="a gpufilter that has neither TIFF nor WebP")
-    for name in "vips", "time":
+    for name in "vips", "time", "heif-enc":
         harness.add_program(parser, name)
     options = harness.parse_sections(parser, SECTIONS)
     os.environ["GPUFILTER_DEVICE"] = "cpu"

@@ -17,7 +17,7 @@ static const char *const default_filters[] = {
     "bilateral:2,25", "pixelate:16",    "fill",      "resize:4096x",  "resize:3000x",
     "resize:1024x",   "gray",           "turn:6",    "levels:10,240", "autocontrast:1",
     "equalize",       "threshold:otsu", "clahe",     "tophat:31",     "flip:h",
-    "flip:v",         "pad:8200",       "flatten"};
+    "flip:v",         "pad:8200",       "flatten",   "srgb"};
 
 static const struct layout {
     const char *name;

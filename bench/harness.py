@@ -10,6 +10,7 @@ import shlex
 import shutil
 import signal
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageCms
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 # From Debian's libjxl-testdata.
@@ -150,6 +151,21 @@ def write_tiled(gpufilter: str, photo: Path, size: str, output: Path) -> None:
             process.stdin.write(band[: height - top].data)
     if process.returncode:
         raise Failure(f"could not make {output}")
+
+
+def display_p3_profile() -> bytes:
+    """Pillow's sRGB, with the primaries of Display P3."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    primaries = {
+        b"rXYZ": (0.51512, 0.2412, -0.00105),
+        b"gXYZ": (0.29198, 0.69225, 0.04189),
+        b"bXYZ": (0.1571, 0.06657, 0.78407),
+    }
+    for tag, xyz in primaries.items():
+        (start,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
+        struct.pack_into(">3i", profile, start + 8, *(round(value * 65536) for value in xyz))
+    profile[24:36] = bytes(12)  # the date, which would make each a profile of its own
+    return bytes(profile)
 
 
 def link_copies(photo: Path, count: int, folder: Path) -> list[Path]:

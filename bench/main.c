@@ -1,5 +1,7 @@
 #include "batch/overlay_file.h"
+#include "batch/profiles.h"
 #include "bench.h"
+#include "codec/icc/icc.h"
 #include "syntax/syntax.h"
 
 #include <stdio.h>
@@ -50,6 +52,23 @@ static void add_step(struct filter *filter, const char *text)
     require(filter_add_step(filter, text, &(struct warnings){0}, &error), &error);
 }
 
+/* Of Display P3, or for grey of linear light. They last for the process. */
+static const struct profile_tables *sample_tables(enum gpufilter_layout layout)
+{
+    enum { P3 = 12, LINEAR = 8 };
+    bool is_gray = layout_colours(layout) == 1;
+    uint8_t code_points[CICP_BYTES] = {P3, is_gray ? LINEAR : H273_SRGB, [CICP_FULL_RANGE] = 1};
+    struct colour_space space = colour_of_code_points(code_points).space;
+    struct byte_list profile = {0};
+    struct gpufilter_error error;
+    require(icc_make_profile(&space, is_gray, &profile, &error), &error);
+    const struct known_profile *known = profile_acquire(byte_list_view(&profile), layout, &error);
+    require(known && (known->is_usable || FAIL(&error, GPUFILTER_INVALID, "srgb takes no CMYK")),
+            &error);
+    free(profile.data);
+    return &known->tables;
+}
+
 void plan_step(struct chain *chain, struct filter *filter, const char *text,
                const struct image *source)
 {
@@ -57,14 +76,16 @@ void plan_step(struct chain *chain, struct filter *filter, const char *text,
     struct shape shape = {
         .width = source->width, .height = source->height, .layout = source->layout};
     struct gpufilter_error error;
+    struct format_needs needs = {.upright = true};
     if (strncmp(text, turn, strlen(turn)) == 0)
         shape.orientation = orientation_from_exif((int)strtol(text + strlen(turn), NULL, 10));
     else if (strcmp(text, "gray") == 0)
         filter->gray = true;
+    else if (strcmp(text, "srgb") == 0)
+        needs.profile = sample_tables(source->layout);
     else
         add_step(filter, text);
-    require(chain_init(chain, filter, shape, &(struct format_needs){.upright = true}, &error),
-            &error);
+    require(chain_init(chain, filter, shape, &needs, &error), &error);
 }
 
 void require_same(const struct image *actual, const struct image *expected, const char *variant,

@@ -98,8 +98,9 @@ static bool take_metadata(const struct target *target, struct job_state *job, st
         return true;
     enum metadata_choice choice = job_options_metadata(job->options, job->job->filter);
     metadata_change_layout(metadata, target->chain.input.layout, target->picture.layout);
+    bool moves = target->chain.changes_size || !orientation_is_upright(target->chain.turn);
     return check_regions(target, job->job, metadata, error) &&
-           (!target->chain.changes_size || reframe(target, job, metadata, error)) &&
+           (!moves || reframe(target, job, metadata, error)) &&
            (choice == CARRY_ALL || metadata_reduce(metadata, choice == CARRY_RIGHTS, error));
 }
 

@@ -12,7 +12,7 @@ static bool find_needs(struct format_needs *needs, enum format format, enum gpuf
 {
     const struct job_options *options = job->options;
     const uint8_t *background = options->background;
-    *needs = (struct format_needs){.upright = !format_holds_metadata(format),
+    *needs = (struct format_needs){.upright = !format_holds_orientation(format),
                                    .background = {background[0], background[1], background[2]},
                                    .max_pixels = options->read.max_pixels};
     /* Whoever reads raw frames cannot tell that they have grown. */

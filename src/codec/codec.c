@@ -19,7 +19,11 @@ const struct format_entry formats[] = {
                      &tiff_writing,
                      METADATA | FRAMES | ALPHA | CMYK | BITS | GEOTIFF},
     [FORMAT_WEBP] = {{"webp"}, &webp_reading, &webp_writing, METADATA | ALPHA | ONLY_COLOUR},
-    [FORMAT_AVIF] = {{"avif"}, &avif_reading, &avif_writing, METADATA | CODE_POINTS | ALPHA},
+    /* libheif 1.15 states the wrong size for a picture that it marks as turned. */
+    [FORMAT_AVIF] = {{"avif"},
+                     &avif_reading,
+                     &avif_writing,
+                     METADATA | CODE_POINTS | ALPHA | ONLY_UPRIGHT},
     [FORMAT_HEIC] = {{"heic", "heic", "heif", "hif"}, &heic_reading, .successor = FORMAT_JPEG},
     [FORMAT_GIF] = {{"gif"}, &gif_reading, .successor = FORMAT_PNG},
     [FORMAT_BMP] = {{"bmp"}, &bmp_reading, .successor = FORMAT_PNG},
@@ -71,6 +75,11 @@ enum format format_following(enum format input, bool is_bilevel)
 bool format_holds_frames(enum format format)
 {
     return holds(format, FRAMES);
+}
+
+bool format_holds_orientation(enum format format)
+{
+    return holds(format, METADATA) && !holds(format, ONLY_UPRIGHT);
 }
 
 bool format_holds_metadata(enum format format)

@@ -37,8 +37,9 @@ bool format_is_written(enum format format);
 enum format format_following(enum format input, bool is_bilevel);
 
 /* Whether a named file may hold one picture after another, as a stream of any format may, and
- * whether it can record an orientation and a profile. */
+ * whether it can record an orientation, or a profile and EXIF. */
 bool format_holds_frames(enum format format);
+bool format_holds_orientation(enum format format);
 bool format_holds_metadata(enum format format);
 
 /* Whether it can state colours as PNG's cICP does, and whether it stores grey as grey. */

@@ -13,7 +13,8 @@ enum feature {
     BITS = 1 << 5, /* one a pixel */
     PALETTE = 1 << 6,
     GEOTIFF = 1 << 7,
-    ONLY_COLOUR = 1 << 8, /* it stores grey as RGB */
+    ONLY_COLOUR = 1 << 8,  /* it stores grey as RGB */
+    ONLY_UPRIGHT = 1 << 9, /* in spite of METADATA */
 };
 
 struct format_entry {

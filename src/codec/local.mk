@@ -33,7 +33,8 @@ libfiles_la_SOURCES += \
 	src/codec/metadata/xml.c \
 	src/codec/metadata/xml.h src/codec/metadata/xmp.c \
 	src/codec/pnm/pnm_header.c src/codec/pnm/pnm_header.h src/codec/pnm/pnm_reader.c \
-	src/codec/pnm/pnm_writer.c src/codec/bmp/bmp_reader.c src/codec/icc/icc.h
+	src/codec/pnm/pnm_writer.c src/codec/bmp/bmp_reader.c src/codec/icc/icc.h \
+	src/codec/heif/boxes.c src/codec/heif/boxes.h
 if HAVE_LCMS
 libfiles_la_SOURCES += src/codec/icc/icc.c
 endif

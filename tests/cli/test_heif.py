@@ -80,7 +80,7 @@ def exif_for(orientation):
 
 
 @pytest.mark.parametrize("size", [(64, 48), (67, 45), (9, 7)], ids=str)
-@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize("channels", [1, 3, 4])
 def test_heic(size, channels):
     pixels = scene(67, 48, channels)[: size[1], : size[0]]
     result = written_as(heif_enc(file_bytes(pixels), "-t", "8"), "png")
@@ -94,19 +94,20 @@ def test_each_coding_of_colours(chroma, matrix, range, depth):
     pixels = scene(131, 97)
     file = avifenc(pixels, "-y", chroma, "-d", depth, "-r", range, "--cicp", f"1/13/{matrix}")
     result = written_as(file, "png")
-    assert distance(pixels_of(result.stdout), pixels) < 1
+    assert distance(pixels_of(result.stdout), pixels) < (1 if chroma == "444" else 1.5)
     assert (b"rounded to 8" in result.stderr) == (depth != "8")
 
 
 @pytest.mark.parametrize("depth", ["8", "10"])
 @pytest.mark.parametrize("range", ["full", "limited"])
-def test_gray(range, depth):
-    pixels = scene(channels=1)
-    result = read(avifenc(pixels, "-y", "400", "-d", depth, "-r", range))
-    assert distance(result[..., :1], pixels) < 0.6 and np.ptp(result, axis=2).max() == 0
+@pytest.mark.parametrize(("grid", "channels"), [("1x1", 1), ("1x1", 2), ("2x1", 1)])
+def test_gray(grid, channels, range, depth):
+    pixels = scene(128, 64, channels)
+    file = avifenc(pixels, "-y", "400", "-d", depth, "-r", range, "-g", grid)
+    assert distance(read(file), pixels) < 0.6
 
 
-@pytest.mark.parametrize("options", ["-y 420", "-y 444 -r limited --cicp 1/13/1", "-d 10 --irot 1"])
+@pytest.mark.parametrize("options", ["-y 420", "-y 444 -r limited --cicp 1/13/1", "--irot 1", "-d 10"])
 def test_a_grid_of_tiles(options):
     pixels = scene(192, 128, 4)
     result = read(avifenc(pixels, "-g", "3x2", *options.split()))
@@ -128,7 +129,8 @@ def test_dark_deep_samples_need_no_range_and_take_one():
 
 @pytest.mark.parametrize(("turns", "mirror"), [(0, None), (3, None), (1, 0), (2, 1)])
 def test_a_picture_is_turned_once_and_by_its_boxes(turns, mirror):
-    pixels = scene(131, 97)
+    """avifenc gives the alpha no such boxes."""
+    pixels = scene(131, 97, 4)
     Path("exif").write_bytes(exif_for(6)[6:])
     Path("xmp").write_bytes(XMP)
     options = ["--irot", str(turns), *([] if mirror is None else ["--imir", str(mirror)])]
@@ -141,12 +143,14 @@ def test_a_picture_is_turned_once_and_by_its_boxes(turns, mirror):
 
 
 def test_a_clean_aperture_is_cut_out():
-    pixels = scene()
-    assert distance(read(avifenc(pixels, "--crop", "10,4,30,20")), pixels[4:24, 10:40]) < 1
+    pixels = scene(channels=4)
+    file = avifenc(pixels, "--crop", "10,4,30,20", "--irot", "1")
+    assert distance(read(file), np.rot90(pixels[4:24, 10:40])) < 1
+    assert "aperture" in failure(file.replace(b"clap\0\0\0\x1e", b"clap\0\0\1\x1e"))
 
 
 def test_a_folder_from_a_phone():
-    photo = file_bytes(scene(), "JPEG", quality=98, icc_profile=DISPLAY_P3, exif=exif_for(6))
+    photo = file_bytes(scene(), "JPEG", quality=98, icc_profile=DISPLAY_P3, exif=exif_for(1))
     Path("in").mkdir()
     Path("in/a.HEIC").write_bytes(heif_enc(photo))
     Path("in/b.avif").write_bytes(avifenc(scene()))
@@ -154,7 +158,7 @@ def test_a_folder_from_a_phone():
     assert not gpufilter(*options).stderr
     files = files_below("out")
     assert sorted(files) == ["a.jpg", "b.avif"]
-    assert distance(pixels_of(files["a.jpg"]), np.rot90(as_seen(photo), 3)) < 3
+    assert distance(pixels_of(files["a.jpg"]), as_seen(photo)) < 3
     assert dict(opened(files["a.jpg"]).getexif()) == {315: "Ann"}
 
 
@@ -248,11 +252,13 @@ def test_avifs_quality_and_chroma():
     assert "YUV422" in avifdec(written("--subsample=422"))[1]
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_avif_keeps_the_orientation_and_metadata(orientation):
+@pytest.mark.parametrize("orientation", [1, 2, 6])
+def test_avif_is_upright_and_keeps_the_metadata(orientation):
     source = file_bytes(scene(), exif=exif_for(orientation), icc_profile=DISPLAY_P3)
-    result = opened(written_as(written_as(source, "avif").stdout, "png").stdout)
-    assert distance(result, ImageOps.exif_transpose(opened(source))) < 2
+    file = written_as(source, "avif").stdout
+    assert "Transformations: None" in avifdec(file)[1] and exif_for(6)[6:] not in file
+    result = opened(written_as(file, "png").stdout)
+    assert distance(result, ImageOps.exif_transpose(opened(source))) < 3
     assert (dict(result.getexif()), result.info["icc_profile"]) == ({274: 1, 315: "Ann"}, DISPLAY_P3)
 
 

@@ -34,13 +34,14 @@ static inline void check_round_trip(const struct loaded *loaded, struct write_op
 }
 
 /* Each picture that is read must keep its pixels and orientation through being written. */
-static inline void read_and_write(struct bytes bytes, struct write_options options)
+static inline void read_and_write_as(struct bytes bytes, enum format input,
+                                     struct write_options options)
 {
     struct gpufilter_error error;
     struct loaded loaded = {0};
     struct source *source = source_from_memory(bytes, &error);
     struct file_reader *file = open_frames(source, &error);
-    bool more = file && file->format == options.format;
+    bool more = file && file->format == input;
     while (more && load_frame(file, &loaded, &error)) {
         check_round_trip(&loaded, options);
         if (!file_reader_seek(file, &more, &error))
@@ -49,6 +50,11 @@ static inline void read_and_write(struct bytes bytes, struct write_options optio
     loaded_free(&loaded);
     file_reader_free(file);
     source_free(source);
+}
+
+static inline void read_and_write(struct bytes bytes, struct write_options options)
+{
+    read_and_write_as(bytes, options.format, options);
 }
 
 #endif

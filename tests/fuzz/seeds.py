@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
+import bmp_files
 import tiff_files
 
 FILTERS = Path(__file__).resolve().parents[2] / "filters"
@@ -207,7 +208,37 @@ def webp():
         yield saved("RGBA", "WEBP", lossless=lossless, save_all=True, append_images=[picture("L")])
 
 
-FORMATS = gpu_jpeg, gpu_png, jpeg, png, pnm, tiff, webp
+def bmp():
+    for mode in "1", "L", "P", "RGB":
+        yield saved(mode, "BMP")
+    words = bmp_files.words(PIXELS)
+    yield bmp_files.bmp(words, 32, header=124, masks=bmp_files.ARGB, profile=PROFILE)
+    yield bmp_files.bmp(words, 16, masks=(0xF800, 0x7E0, 0x1F), top_down=True)
+    yield bmp_files.bmp(words & 3, 4, header=12, palette=PIXELS[0, :16, :3])
+
+
+def gif():
+    yield saved("P", "GIF", interlace=False, transparency=1, comment=b"a") * 2
+    yield saved("P", "GIF", save_all=True, append_images=[picture("L")], loop=0)
+
+
+def heif():
+    def box(kind, *contents):
+        return struct.pack(">I4s", 8 + sum(map(len, contents)), kind) + b"".join(contents)
+
+    aperture = box(b"clap", struct.pack(">8i", 30, 1, 20, 1, -3, 2, 0, 1))
+    codings = box(b"av1C", b"\x81\0\x1c\0"), box(b"hvcC", bytes(23))
+    properties = box(b"ipco", aperture, box(b"irot", b"\1"), box(b"imir", b"\0"), *codings)
+    for links in (
+        struct.pack(">IIH5B", 0, 1, 1, 4, 0x81, 0x82, 3, 4),
+        struct.pack(">IIIB2H", 0x1000001, 1, 1, 2, 0x8001, 2),
+    ):
+        primary = box(b"pitm", struct.pack(">IH", 0, 1))
+        meta = box(b"meta", bytes(4), primary, box(b"iprp", properties, box(b"ipma", links)))
+        yield box(b"ftyp", b"avif") + meta
+
+
+FORMATS = bmp, gif, heif, gpu_jpeg, gpu_png, jpeg, png, pnm, tiff, webp
 for target in boxes, filter_text, kernel_file, metadata, *FORMATS:
     folder = Path(sys.argv[1], target.__name__)
     folder.mkdir(parents=True, exist_ok=True)

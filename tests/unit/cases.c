@@ -1,5 +1,6 @@
 #include "cases.h"
 
+#include "ops/colour/profile.h"
 #include "ops/overlay/overlay.h"
 #include "tap.h"
 
@@ -343,6 +344,39 @@ struct format_needs random_needs(enum gpufilter_layout layout)
         return (struct format_needs){.upright = true, .plain = true, .plain_alpha = one_in(2)};
     random_bytes(needs.background, sizeof needs.background);
     return needs;
+}
+
+/* Its weights are as large as a profile's may be, and its light often leaves sRGB's range. */
+static void randomise_shaper(struct shaper *shaper)
+{
+    enum { ONE = 1 << SHAPER_BITS };
+    for (int c = 0; c < 3; c++) {
+        for (int level = 0; level < LEVELS; level++)
+            shaper->curves[c][level] = random_between(one_in(9) ? -ONE : 0, ONE);
+        for (int i = 0; i < 3; i++)
+            shaper->matrix[c][i] = i == c ? 5 * ONE / 2 : random_between(-2 * ONE, ONE / 2);
+        shaper->matrix[c][3] = random_between(-ONE / 4, ONE / 4) * ONE;
+    }
+}
+
+const struct profile_tables *random_profile(enum gpufilter_layout layout)
+{
+    static struct profile_tables all[PROFILE_INKS + 1][2];
+    enum profile_form form = layout == GPUFILTER_CMYK      ? PROFILE_INKS
+                             : layout_colours(layout) == 1 ? PROFILE_CURVE
+                             : one_in(3)                   ? PROFILE_CUBE
+                                                           : PROFILE_SHAPER;
+    struct profile_tables *tables = &all[form][form != PROFILE_CUBE && one_in(2)];
+    if (tables->data)
+        return tables;
+    size_t size = profile_form_bytes(form);
+    *tables = (struct profile_tables){form, (uintptr_t)tables, malloc(size)};
+    if (!tables->data)
+        abort();
+    random_bytes(tables->data, size);
+    if (form == PROFILE_SHAPER)
+        randomise_shaper(tables->data);
+    return tables;
 }
 
 bool run_on_host(enum variant_id variant, struct request band)

@@ -46,6 +46,10 @@ enum gpufilter_layout layout_taken(const struct filter *filter, enum gpufilter_l
  */
 struct format_needs random_needs(enum gpufilter_layout layout);
 
+/* Random tables for pixels of `layout`, of each form that it can have. They last for the process.
+ */
+const struct profile_tables *random_profile(enum gpufilter_layout layout);
+
 /* Runs a band of host images on the host. */
 bool run_on_host(enum variant_id variant, struct request band);
 

@@ -90,13 +90,15 @@ static void compare_on(const struct variant *variant, const struct chain *chain,
 }
 
 /* Returns whether the variant took the case. Without a step, it is of turning and conversions. */
-static bool compare(const struct variant *variant, const char *step, int width, int height)
+static bool compare_with(const struct variant *variant, const char *step, int width, int height,
+                         bool has_profile)
 {
     struct filter filter = {.gray = !*step && random_between(0, 2) == 0};
     struct shape shape = {width, height, randomise_options(&filter),
                           orientation_from_exif(random_between(1, 8)), false};
     struct format_needs needs =
         *step ? (struct format_needs){0} : random_needs(filter_layout(&filter, shape.layout));
+    needs.profile = has_profile ? random_profile(shape.layout) : NULL;
     struct chain chain;
     struct gpufilter_error error;
     bool taken = false;
@@ -113,10 +115,15 @@ static bool compare(const struct variant *variant, const char *step, int width, 
     return taken;
 }
 
+static bool compare(const struct variant *variant, const char *step, int width, int height)
+{
+    return compare_with(variant, step, width, height, false);
+}
+
 enum { USUAL_ROUNDS = 300 };
 
 /* Past the families of cases.h. */
-enum { FORMS = FAMILY_COUNT, LONGEST_SIDES, KINDS_OF_CASE };
+enum { FORMS = FAMILY_COUNT, PROFILES, LONGEST_SIDES, KINDS_OF_CASE };
 
 static int compare_family(const struct variant *variant, int family, int rounds)
 {
@@ -127,7 +134,8 @@ static int compare_family(const struct variant *variant, int family, int rounds)
         bool wide = round % often == 3, tall = round % often == 4, both = round % (4 * often) == 5;
         int width = wide ? random_between(500, 4500) : random_between(1, both ? 700 : 70);
         int height = tall ? random_between(500, 4500) : random_between(1, both ? 700 : 70);
-        taken += compare(variant, family == FORMS ? "" : random_step_text(family), width, height);
+        taken += compare_with(variant, family >= FORMS ? "" : random_step_text(family), width,
+                              height, family == PROFILES);
     }
     return taken;
 }
@@ -177,6 +185,7 @@ static void test_variant(const struct variant *variant, const char *why_not, int
 {
     for (int kind = 0; kind < KINDS_OF_CASE; kind++) {
         const char *what = kind == FORMS           ? "turning and conversions"
+                           : kind == PROFILES      ? "colour profiles"
                            : kind == LONGEST_SIDES ? "the longest sides"
                                                    : family_name(kind);
         const char *wanted = getenv("GPUFILTER_TEST_FAMILIES");

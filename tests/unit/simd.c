@@ -258,6 +258,7 @@ static void other_operations_stay_within_the_rows(void)
                               randomise_options(&filter),
                               orientation_from_exif(random_between(1, 8)), false};
         struct format_needs needs = random_needs(filter_layout(&filter, shape.layout));
+        needs.profile = round % 4 == 2 ? random_profile(shape.layout) : NULL;
         const char *step =
             round % 2 ? random_step_text(round % 4 == 1 ? FAMILY_SIZE : FAMILY_TONE) : "";
         struct chain chain;

@@ -119,7 +119,6 @@ static bool encode(struct avif_writer *writer, struct heif_image_handle **handle
     options->output_nclx_profile = nclx;
     options->save_two_colr_boxes_when_ICC_and_nclx_available = true;
     options->macOS_compatibility_workaround_no_nclx_profile = false;
-    options->image_orientation = MAX(metadata->orientation, 1);
     bool ok = check(libheif.heif_image_set_nclx_color_profile(writer->image, nclx), error) &&
               (profile.size == 0 || check(libheif.heif_image_set_raw_color_profile(
                                               writer->image, "prof", profile.data, profile.size),

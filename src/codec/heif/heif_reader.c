@@ -1,20 +1,32 @@
-/* Reads the primary picture of a HEIC or an AVIF through libheif, which decodes it whole, joins its
- * tiles, and crops and turns it. */
+/* Reads the primary picture of a HEIC or an AVIF. libheif decodes it whole and joins its tiles, and
+ * it is cropped and turned as its rows are copied out. */
 #include "codec/backend.h"
+#include "codec/heif/boxes.h"
 #include "codec/heif/library.h"
+#include "codec/metadata/ifd.h"
 #include "codec/metadata/kinds.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* A channel of the picture as it is shown. */
+struct plane {
+    const uint8_t *corner;
+    ptrdiff_t across, down;
+};
+
 struct heif_picture_reader {
     struct reader base;
     struct byte_list file;
+    struct heif_properties properties;
     struct heif_context *context;
     struct heif_image_handle *handle;
-    struct heif_image *decoded;
+    struct rectangle shown; /* of the decoded picture */
     int bits;
     bool is_premultiplied;
+    bool is_narrow; /* libheif widens the range only where it makes RGB */
+    struct heif_image *decoded;
+    struct plane planes[MAX_CHANNELS];
     int next_row;
 };
 
@@ -35,28 +47,6 @@ static bool check(const struct heif_picture_reader *reader, struct heif_error re
         return FAIL(error, GPUFILTER_FAILED, "%s needs libheif's plugin for %s, which is missing",
                     name_of(reader), is_avif ? "dav1d or aom" : "libde265");
     return libheif_check(result, is_avif ? "cannot read the AVIF" : "cannot read the HEIC", error);
-}
-
-/* A box is its size, its type, a size of 64 bits if the first is 1, and its contents. */
-enum { BOX_HEADER_BYTES = 8, LONG_BOX_HEADER_BYTES = 16 };
-
-static bool box_is(struct bytes box, const char *type)
-{
-    return bytes_begin_with(bytes_after(box, 4), text_bytes(type));
-}
-
-/* 0 if it is no box; SIZE_MAX if it reaches to the end of the file. */
-static size_t box_size(struct bytes box)
-{
-    if (box.size < BOX_HEADER_BYTES)
-        return 0;
-    for (int i = 4; i < BOX_HEADER_BYTES; i++)
-        if (box.data[i] < ' ' || box.data[i] > '~')
-            return 0;
-    uint64_t size = big_endian_get(box.data, 4);
-    if (size == 1 && box.size >= LONG_BOX_HEADER_BYTES)
-        size = (uint64_t)big_endian_get(box.data + 8, 4) << 32 | big_endian_get(box.data + 12, 4);
-    return size == 0 ? SIZE_MAX : size < BOX_HEADER_BYTES ? 0 : MIN(size, SIZE_MAX / 2);
 }
 
 /* Takes the boxes up to the next file of a stream. libheif would not miss the end of one that it
@@ -148,6 +138,7 @@ static bool read_code_points(struct heif_picture_reader *reader, struct gpufilte
         return true;
     uint8_t cicp[CICP_BYTES] = {nclx->color_primaries,
                                 nclx->transfer_characteristics, [CICP_FULL_RANGE] = 1};
+    reader->is_narrow = !nclx->full_range_flag;
     libheif.heif_nclx_color_profile_free(nclx);
     if (cicp[CICP_PRIMARIES] == H273_UNSPECIFIED)
         cicp[CICP_PRIMARIES] = H273_BT709;
@@ -172,18 +163,17 @@ static bool read_profile(struct heif_picture_reader *reader, struct buffer *memo
                          error));
 }
 
-/* The file's own boxes turn the picture. EXIF and XMP only repeat them, and must not do so again.
+/* Only the file's boxes turn the picture. EXIF and XMP may repeat them, and must not do so again.
  */
-static bool mark_upright(struct picture *picture, const struct warnings *warnings,
-                         struct gpufilter_error *error)
+static bool mark_upright(struct picture *picture, struct orientation turn,
+                         const struct warnings *warnings, struct gpufilter_error *error)
 {
     struct metadata *metadata = &picture->metadata;
-    int stated = metadata->orientation ? metadata->orientation : metadata_xmp_orientation(metadata);
-    struct reframing turning = {.turn = orientation_from_exif(stated),
+    struct reframing turning = {.turn = turn,
                                 .is_upright = true,
                                 .x = {picture->width, picture->width, .kept = 1},
                                 .y = {picture->height, picture->height, .kept = 1}};
-    return MAX(stated, metadata_xmp_orientation(metadata)) <= 1 ||
+    return MAX(metadata->orientation, metadata_xmp_orientation(metadata)) <= 1 ||
            metadata_reframe(metadata, &turning, warnings, error);
 }
 
@@ -196,7 +186,7 @@ static bool read_metadata(struct heif_picture_reader *reader, const struct warni
               read_blocks(reader, &memory, error);
     buffer_free(&memory);
     metadata_take_exif_resolution(&picture->metadata);
-    return ok && mark_upright(picture, warnings, error);
+    return ok && mark_upright(picture, reader->properties.turn, warnings, error);
 }
 
 static void note_losses(struct heif_picture_reader *reader, const struct warnings *warnings)
@@ -214,44 +204,42 @@ static void note_losses(struct heif_picture_reader *reader, const struct warning
         add_loss(loss, "only the primary picture of the file is kept", warnings);
 }
 
-/* Before version 1.17, libheif tells that a picture is grey only by decoding it. So it is given as
- * RGB, unless its profile would then not fit. */
+/* Some writers code grey as colour, or give it a profile for RGB, so a profile comes first. */
 static enum gpufilter_layout find_layout(const struct heif_picture_reader *reader)
 {
     enum { COLOUR_SPACE_AT = 16 };
     struct bytes profile = metadata_bytes(&reader->base.picture.metadata, METADATA_ICC);
-    bool is_gray = bytes_begin_with(bytes_after(profile, COLOUR_SPACE_AT), LITERAL_BYTES("GRAY"));
+    struct bytes space = bytes_after(profile, COLOUR_SPACE_AT);
+    bool is_gray = reader->properties.is_monochrome
+                       ? !bytes_begin_with(space, LITERAL_BYTES("RGB"))
+                       : bytes_begin_with(space, LITERAL_BYTES("GRAY"));
     if (libheif.heif_image_handle_has_alpha_channel(reader->handle))
         return is_gray ? GPUFILTER_GRAY_ALPHA : GPUFILTER_RGBA;
     return is_gray ? GPUFILTER_GRAY : GPUFILTER_RGB;
 }
 
-static int decoded_channels(const struct heif_picture_reader *reader)
-{
-    return 3 + layout_has_alpha(reader->base.picture.layout);
-}
-
 /* What is decoded may be larger than what is shown. libheif holds its parts, such as tiles and
  * alpha, to a square of the side that it is given. */
-static bool check_sizes(struct heif_picture_reader *reader, const struct read_options *options,
-                        struct gpufilter_error *error)
+static bool find_size(struct heif_picture_reader *reader, const struct read_options *options,
+                      struct gpufilter_error *error)
 {
     enum { ORDINARY_TILE_SIDE = 4096 };
+    enum { COPIES = 3 }; /* the decoder's planes, those as RGB, and that interleaved */
     struct picture *picture = &reader->base.picture;
-    picture->width = libheif.heif_image_handle_get_width(reader->handle);
-    picture->height = libheif.heif_image_handle_get_height(reader->handle);
-    int width = libheif.heif_image_handle_get_ispe_width(reader->handle);
-    int height = libheif.heif_image_handle_get_ispe_height(reader->handle);
-    if (!check_picture_size(picture->width, picture->height, options, error) ||
-        !check_picture_size(width, height, options, error))
+    int width = libheif.heif_image_handle_get_width(reader->handle);
+    int height = libheif.heif_image_handle_get_height(reader->handle);
+    if (!check_picture_size(width, height, options, error))
         return false;
     libheif.heif_context_set_maximum_image_size_limit(reader->context,
                                                       MAX(width, height) + ORDINARY_TILE_SIDE);
-    /* The decoder's planes, libheif's copy of them, those as RGB, and that interleaved. */
-    enum { COPIES = 4 };
     picture->reader_bytes = reader->file.size + (size_t)width * height * MAX_CHANNELS * COPIES *
                                                     DIVIDE_UP(reader->bits, 8);
-    return true;
+    struct rectangle shown = reader->shown = heif_shown_area(&reader->properties, width, height);
+    picture->width = reader->properties.turn.transposed ? shown.height : shown.width;
+    picture->height = reader->properties.turn.transposed ? shown.width : shown.height;
+    return shown.width > 0 ||
+           FAIL(error, GPUFILTER_FAILED, "corrupt %s: its aperture lies outside its picture",
+                name_of(reader));
 }
 
 static bool start(struct heif_picture_reader *reader, struct file_reader *file,
@@ -267,6 +255,7 @@ static bool start(struct heif_picture_reader *reader, struct file_reader *file,
                     name_of(reader));
     if (has_brand(reader, "avif"))
         picture->format = FORMAT_AVIF;
+    reader->properties = heif_take_properties(reader->file.data, reader->file.size);
     reader->context = libheif.heif_context_alloc();
     libheif.heif_context_set_max_decoding_threads(reader->context,
                                                   options->threads > 1 ? options->threads : 0);
@@ -282,7 +271,7 @@ static bool start(struct heif_picture_reader *reader, struct file_reader *file,
     if (reader->bits < 8 || reader->bits > 16)
         return FAIL(error, GPUFILTER_FAILED, "cannot read the %s: its depth is not known",
                     name_of(reader));
-    if (!check_sizes(reader, options, error) || !read_metadata(reader, &options->warnings, error))
+    if (!find_size(reader, options, error) || !read_metadata(reader, &options->warnings, error))
         return false;
     picture->layout = find_layout(reader);
     reader->is_premultiplied = layout_has_alpha(picture->layout) &&
@@ -295,69 +284,140 @@ static bool start(struct heif_picture_reader *reader, struct file_reader *file,
            sample_map_init(&reader->base.map, options->range, stored, highest, error);
 }
 
-static bool decode(struct heif_picture_reader *reader, struct gpufilter_error *error)
+/* `offset` and `step` count samples. False if the channel is not as the header says. */
+static bool find_plane(const struct heif_picture_reader *reader, struct plane *plane,
+                       enum heif_channel channel, int offset, int step)
 {
-    static const enum heif_chroma forms[2][2] = {
-        {heif_chroma_interleaved_RGB, heif_chroma_interleaved_RGBA},
-        {heif_chroma_interleaved_RRGGBB_BE, heif_chroma_interleaved_RRGGBBAA_BE}};
-    const struct picture *picture = &reader->base.picture;
-    struct heif_decoding_options *options = libheif.heif_decoding_options_alloc();
-    options->strict_decoding = true; /* else a damaged tile is left blank */
-    struct heif_error result = libheif.heif_decode_image(
-        reader->handle, &reader->decoded, heif_colorspace_RGB,
-        forms[reader->bits > 8][layout_has_alpha(picture->layout)], options);
-    libheif.heif_decoding_options_free(options);
-    if (!check(reader, result, error))
+    struct heif_image *image = reader->decoded;
+    int stride, sample_bytes = DIVIDE_UP(reader->bits, 8);
+    const uint8_t *pixels = libheif.heif_image_get_plane(image, channel, &stride);
+    if (!pixels ||
+        libheif.heif_image_get_width(image, channel) !=
+            libheif.heif_image_handle_get_width(reader->handle) ||
+        libheif.heif_image_get_height(image, channel) !=
+            libheif.heif_image_handle_get_height(reader->handle) ||
+        libheif.heif_image_get_bits_per_pixel_range(image, channel) != reader->bits)
         return false;
-    const struct heif_image *image = reader->decoded;
-    return (libheif.heif_image_get_width(image, heif_channel_interleaved) == picture->width &&
-            libheif.heif_image_get_height(image, heif_channel_interleaved) == picture->height &&
-            libheif.heif_image_get_bits_per_pixel_range(image, heif_channel_interleaved) ==
-                reader->bits) ||
-           FAIL(error, GPUFILTER_FAILED, "corrupt %s: its picture is not as its header says",
-                name_of(reader));
+    struct rectangle area = reader->shown;
+    struct orientation turn = reader->properties.turn;
+    ptrdiff_t x = area.x + (turn.mirror_x ? area.width - 1 : 0), right = step * sample_bytes;
+    ptrdiff_t y = area.y + (turn.mirror_y ? area.height - 1 : 0), down = stride;
+    plane->corner = pixels + y * down + x * right + offset * sample_bytes;
+    right = turn.mirror_x ? -right : right;
+    down = turn.mirror_y ? -down : down;
+    plane->across = turn.transposed ? down : right;
+    plane->down = turn.transposed ? right : down;
+    return true;
 }
 
-static unsigned sample_at(const uint8_t *row, size_t index, int bits)
+/* Monochrome comes as it is stored, except that libheif 1.15 makes planes of RGB of a grid. */
+static bool find_planes(struct heif_picture_reader *reader)
 {
-    return bits == 8 ? row[index] : MIN(row[2 * index] << 8 | row[2 * index + 1], (1 << bits) - 1);
+    enum gpufilter_layout layout = reader->base.picture.layout;
+    bool has_luma = libheif.heif_image_has_channel(reader->decoded, heif_channel_Y);
+    enum heif_channel gray = has_luma ? heif_channel_Y : heif_channel_G;
+    reader->is_narrow &= reader->properties.is_monochrome;
+    for (int c = 0; c < layout_channels(layout); c++) {
+        bool is_alpha = c == layout_colours(layout);
+        if (!(reader->properties.is_monochrome
+                  ? find_plane(reader, &reader->planes[c], is_alpha ? heif_channel_Alpha : gray, 0,
+                               1)
+                  : find_plane(reader, &reader->planes[c], heif_channel_interleaved,
+                               is_alpha ? 3 : c, 3 + layout_has_alpha(layout))))
+            return false;
+    }
+    return true;
+}
+
+static bool decode(struct heif_picture_reader *reader, struct gpufilter_error *error)
+{
+    static const enum heif_chroma forms[3][2] = {
+        {heif_chroma_interleaved_RGB, heif_chroma_interleaved_RGBA},
+        {heif_chroma_interleaved_RRGGBB_LE, heif_chroma_interleaved_RRGGBBAA_LE},
+        {heif_chroma_interleaved_RRGGBB_BE, heif_chroma_interleaved_RRGGBBAA_BE}};
+    bool as_stored = reader->properties.is_monochrome;
+    enum heif_chroma form = forms[reader->bits == 8 ? 0 : 1 + HOST_IS_BIG_ENDIAN]
+                                 [layout_has_alpha(reader->base.picture.layout)];
+    struct heif_decoding_options *options = libheif.heif_decoding_options_alloc();
+    options->strict_decoding = true; /* else a damaged tile is left blank */
+    struct heif_error result =
+        libheif.heif_decode_image(reader->handle, &reader->decoded,
+                                  as_stored ? heif_colorspace_undefined : heif_colorspace_RGB,
+                                  as_stored ? heif_chroma_undefined : form, options);
+    libheif.heif_decoding_options_free(options);
+    return check(reader, result, error) &&
+           (find_planes(reader) ||
+            FAIL(error, GPUFILTER_FAILED, "corrupt %s: its picture is not as its header says",
+                 name_of(reader)));
+}
+
+static const uint8_t *place_in(const struct plane *plane, int x, int y)
+{
+    return plane->corner + x * plane->across + y * plane->down;
+}
+
+static unsigned sample_at(const struct heif_picture_reader *reader, int channel, int x, int y)
+{
+    const uint8_t *place = place_in(&reader->planes[channel], x, y);
+    return reader->bits == 8 ? *place : MIN(*(const uint16_t *)place, (1 << reader->bits) - 1);
+}
+
+static unsigned stretch_sample(unsigned sample, unsigned low, unsigned span, unsigned highest)
+{
+    return (MIN(sample - MIN(sample, low), span) * highest + span / 2) / MAX(span, 1);
 }
 
 /* Alpha is divided out at the stored depth, so that faint pixels keep what colour they have. */
-static void convert_row(struct heif_picture_reader *reader, uint8_t *to, const uint8_t *from)
+static void convert_row(struct heif_picture_reader *reader, uint8_t *to, int y)
 {
-    const struct picture *picture = &reader->base.picture;
-    int bits = reader->bits, step = decoded_channels(reader),
-        colours = layout_colours(picture->layout);
-    unsigned highest = (1U << bits) - 1;
-    for (size_t at = 0; at < (size_t)picture->width * step; at += step) {
-        unsigned alpha = step == 4 ? sample_at(from, at + 3, bits) : highest;
-        for (int c = 0; c < layout_channels(picture->layout); c++) {
-            unsigned sample = c < colours ? sample_at(from, at + c, bits) : alpha;
+    enum { NARROW_BLACK = 16, NARROW_SPAN = 219 };
+    enum gpufilter_layout layout = reader->base.picture.layout;
+    int extra_bits = reader->bits - 8, colours = layout_colours(layout);
+    unsigned highest = (1U << reader->bits) - 1;
+    for (int x = 0; x < reader->base.picture.width; x++)
+        for (int c = 0; c < layout_channels(layout); c++) {
+            unsigned sample = sample_at(reader, c, x, y);
+            if (c < colours && reader->is_narrow)
+                sample = stretch_sample(sample, NARROW_BLACK << extra_bits,
+                                        NARROW_SPAN << extra_bits, highest);
             if (c < colours && reader->is_premultiplied)
-                sample = (MIN(sample, alpha) * highest + alpha / 2) / MAX(alpha, 1);
-            *to++ = bits == 8 ? sample : sample_map_level(&reader->base.map, sample, c == colours);
+                sample = stretch_sample(sample, 0, sample_at(reader, colours, x, y), highest);
+            *to++ = extra_bits ? sample_map_level(&reader->base.map, sample, c == colours) : sample;
         }
-    }
+}
+
+/* In narrow columns, so that those of a turned picture stay in the cache. */
+static inline __attribute__((always_inline)) void copy_pixels(const struct image *rows,
+                                                              struct plane from, int top, int step)
+{
+    enum { COLUMNS = 32 };
+    for (int left = 0; left < rows->width; left += COLUMNS)
+        for (int y = 0, count = MIN(COLUMNS, rows->width - left); y < rows->height; y++) {
+            uint8_t *to = image_row(rows, y) + left * step;
+            for (int x = 0; x < count; x++)
+                memcpy(to + x * step, place_in(&from, left + x, top + y), step);
+        }
 }
 
 static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
 {
     struct heif_picture_reader *reader = (struct heif_picture_reader *)base;
-    if (reader->next_row == 0 && !decode(reader, error))
+    int top = reader->next_row, step = image_pixel_bytes(rows);
+    if (top == 0 && !decode(reader, error))
         return false;
-    int stride;
-    const uint8_t *pixels =
-        libheif.heif_image_get_plane(reader->decoded, heif_channel_interleaved, &stride);
-    bool is_plain =
-        reader->bits == 8 && !reader->is_premultiplied && layout_colours(rows->layout) == 3;
-    for (int y = 0; y < rows->height; y++) {
-        const uint8_t *from = pixels + (size_t)reader->next_row++ * stride;
-        if (is_plain)
-            memcpy(image_row(rows, y), from, image_row_bytes(rows));
-        else
-            convert_row(reader, image_row(rows, y), from);
-    }
+    reader->next_row += rows->height;
+    const struct plane *first = reader->planes;
+    if (reader->bits > 8 || reader->is_premultiplied || reader->properties.is_monochrome ||
+        step < 3)
+        for (int y = 0; y < rows->height; y++)
+            convert_row(reader, image_row(rows, y), top + y);
+    else if (first->across == step)
+        for (int y = 0; y < rows->height; y++)
+            memcpy(image_row(rows, y), place_in(first, 0, top + y), image_row_bytes(rows));
+    else if (step == 3)
+        copy_pixels(rows, *first, top, 3);
+    else
+        copy_pixels(rows, *first, top, 4);
     return true;
 }
 

@@ -17,19 +17,19 @@
     F(heif_encoder_set_lossless) F(heif_encoder_set_lossy_quality) F(heif_encoder_set_parameter) \
     F(heif_encoding_options_alloc) F(heif_encoding_options_free) F(heif_has_compatible_brand) \
     F(heif_have_decoder_for_format) F(heif_have_encoder_for_format) F(heif_image_add_plane) \
-    F(heif_image_create) F(heif_image_get_bits_per_pixel_range) \
-    F(heif_image_get_height) F(heif_image_get_plane) \
-    F(heif_image_get_width) F(heif_image_handle_get_height) F(heif_image_handle_get_ispe_height) \
-    F(heif_image_handle_get_ispe_width) F(heif_image_handle_get_list_of_metadata_block_IDs) \
+    F(heif_image_create) F(heif_image_get_bits_per_pixel_range) F(heif_image_get_height) \
+    F(heif_image_get_plane) F(heif_image_get_width) F(heif_image_handle_get_height) \
+    F(heif_image_handle_get_list_of_metadata_block_IDs) \
     F(heif_image_handle_get_luma_bits_per_pixel) F(heif_image_handle_get_metadata) \
     F(heif_image_handle_get_metadata_content_type) F(heif_image_handle_get_metadata_size) \
     F(heif_image_handle_get_metadata_type) F(heif_image_handle_get_nclx_color_profile) \
     F(heif_image_handle_get_number_of_auxiliary_images) F(heif_image_handle_get_raw_color_profile) \
     F(heif_image_handle_get_raw_color_profile_size) F(heif_image_handle_get_width) \
     F(heif_image_handle_has_alpha_channel) F(heif_image_handle_has_depth_image) \
-    F(heif_image_handle_is_premultiplied_alpha) F(heif_image_handle_release) F(heif_image_release) \
-    F(heif_image_set_nclx_color_profile) F(heif_image_set_raw_color_profile) F(heif_init) \
-    F(heif_nclx_color_profile_alloc) F(heif_nclx_color_profile_free)
+    F(heif_image_handle_is_premultiplied_alpha) F(heif_image_handle_release) \
+    F(heif_image_has_channel) F(heif_image_release) F(heif_image_set_nclx_color_profile) \
+    F(heif_image_set_raw_color_profile) F(heif_init) F(heif_nclx_color_profile_alloc) \
+    F(heif_nclx_color_profile_free)
 /* clang-format on */
 
 extern struct heif_functions {

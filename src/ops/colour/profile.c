@@ -30,14 +30,15 @@ static bool are_alike(const struct node *a, const struct node *b)
     return profile_tables_of(a)->key == profile_tables_of(b)->key;
 }
 
+const struct implementation profile_scalar = {.cost = cost, .run = run};
+
 const struct operation profile_operation = {
     .name = "profile",
     .is_shift_invariant = true,
     .is_auxiliary = true,
     .mixes_colours = true,
     .are_alike = are_alike,
-    .on_cpu = {[VARIANT_SCALAR] = &(const struct implementation){.cost = cost, .run = run},
-               SIMD_ENTRIES(profile)},
+    .on_cpu = {[VARIANT_SCALAR] = &profile_scalar, SIMD_ENTRIES(profile)},
 };
 
 /* It is sealed, since the steps that follow may change only some regions. */

@@ -18,7 +18,7 @@ enum {
 struct shaper {
     int32_t curves[3][LEVELS];
     int32_t matrix[3][4];             /* a row for each result, which ends in an offset */
-    uint8_t levels[SHAPED_WHITE + 4]; /* padded, so that any entry can be gathered as a word */
+    uint8_t levels[SHAPED_WHITE + 4]; /* padded to whole words */
 };
 
 /* CMYK has results for every INK_STEP-th level of each ink, between which it interpolates. */
@@ -48,6 +48,7 @@ struct profile_tables {
 };
 
 extern const struct operation profile_operation;
+extern const struct implementation profile_scalar;
 DECLARE_SIMD(profile);
 
 /* CMYK becomes RGB, and any other layout stays. The tables outlive the nodes. */
