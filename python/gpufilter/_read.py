@@ -134,7 +134,8 @@ def read(
     mode: "RGB" (the default) or "L", which drop alpha, or "RGBA" or "LA", which keep or add it.
     background: a colour on which alpha is flattened after the steps, instead of being dropped.
     errors: "return" puts a bad file's OSError in the place of its array.
-    srgb, page, range and max_pixels are the options of gpufilter(1), and the rest are those of apply().
+    srgb, page, range and max_pixels are the options of gpufilter(1), and the rest are those of
+    apply().
     """
     channels = _channels(mode, gray)
     more = option_texts(

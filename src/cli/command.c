@@ -41,8 +41,7 @@ static const struct option_row rows[] = {
     {"grow", "P%", 0, FIELD(grow), "move each side of every region out by P%"},
 
     {"output", "FILE", 'o', FIELD(output), "write the one input to FILE", .heading = "Files"},
-    {"format", "FORMAT", 'f', FIELD(format),
-     "png, jpeg, tiff, webp, avif or pnm, whatever the name"},
+    {"format", "FORMAT", 'f', FIELD(format), "png, jpeg, tiff, webp, avif or pnm, for any name"},
     {"quality", "N", 'q', FIELD(quality),
      "1 to 100 (default for JPEG: as the input, else 90;\nfor WebP: 80; for AVIF: 60)"},
     {"compression", "N", 'z', FIELD(compression),

@@ -9,9 +9,11 @@ import numpy as np
 import profile_files as p
 import pytest
 import tiff_files as t
+from gpu_programs import BOTH, ENCODED, FAKE_GPU, PNG_TO_JPEG, compare_codecs, usable
 from PIL import Image
 from profile_files import DISPLAY_P3, PRESS, as_seen, in_srgb, srgb_levels
 from program import (
+    PROGRAM,
     check_loss,
     environment,
     failure,
@@ -94,7 +96,9 @@ def test_alpha_is_copied(icc):
 
 def test_the_grays_of_display_p3_stay_as_they_are():
     grays = GRAYS.repeat(3, axis=2)
-    assert np.array_equal(pixels_of(converted(file_bytes(grays, icc_profile=DISPLAY_P3), "--srgb")), grays)
+    assert np.array_equal(
+        pixels_of(converted(file_bytes(grays, icc_profile=DISPLAY_P3), "--srgb")), grays
+    )
 
 
 def test_gray_stays_gray_and_is_converted_outside_the_regions_too():
@@ -118,7 +122,9 @@ def test_a_palette_is_converted():
     assert error(converted(stream.getvalue(), "--srgb"), expected).max() <= 2
 
 
-@pytest.mark.parametrize("icc", [None, p.rgb_profile(p.SRGB, p.SRGB_CURVE), DISPLAY_P3], ids=["none", "sRGB", "P3"])
+@pytest.mark.parametrize(
+    "icc", [None, p.rgb_profile(p.SRGB, p.SRGB_CURVE), DISPLAY_P3], ids=["none", "sRGB", "P3"]
+)
 def test_a_jpeg_keeps_its_coefficients_only_if_it_is_srgb(icc):
     file = file_bytes(PIXELS, "JPEG", icc_profile=icc, quality=100, subsampling=0)
     result = gpufilter("--srgb", "-", "-", input=file).stdout
@@ -135,6 +141,27 @@ def test_a_batch_gives_each_picture_its_own_profile():
         assert error(Path("out", name).read_bytes(), as_seen(Path(name).read_bytes())).max() <= 2
 
 
+@pytest.mark.parametrize("program", [FAKE_GPU, PROGRAM], ids=["fake", "real"])
+def test_it_runs_between_the_gpus_codecs(program):
+    profiles = [DISPLAY_P3, RGB_PROFILES["Adobe"], None] * 3 + [p.SCANNER]
+    jpegs = {
+        f"{i}.jpg": file_bytes(random_pixels(300 + 7 * i, 70 - i, 3, i), "JPEG", icc_profile=icc)
+        for i, icc in enumerate(profiles)
+    }
+    jpegs["gray.jpg"] = file_bytes(GRAYS, "JPEG", icc_profile=p.gray_profile(p.power(1)))
+    others = {
+        "alpha.png": png_with(random_pixels(50, 9, 4), cICP=P3_CODE),
+        "ink.jpg": cmyk_file(icc_profile=PRESS),
+    }
+    for steps in ["-kfit:200"], []:
+        batch = compare_codecs(usable(program), jpegs | others, "--srgb", "-fjpeg", steps=steps)
+        assert batch.halves() == {
+            **dict.fromkeys(jpegs, BOTH),
+            "alpha.png": PNG_TO_JPEG,
+            "ink.jpg": ENCODED,
+        }
+
+
 STATED = {
     "cICP": ({"cICP": P3_CODE, "gAMA": struct.pack(">I", 100000)}, DISPLAY_P3),
     "gAMA": ({"gAMA": struct.pack(">I", 100000)}, RGB_PROFILES["linear"]),
@@ -143,8 +170,14 @@ STATED = {
         {"cHRM": struct.pack(">8I", *P3_POINTS), "gAMA": struct.pack(">I", 55556)},
         p.rgb_profile(p.P3, p.power(1.8)),
     ),
-    "narrow": ({"cICP": b"\1\x08\0\0"}, p.rgb_profile(p.SRGB, p.table(np.clip((np.arange(256) - 16) / 219, 0, 1)))),
-    "over a profile": ({"cICP": P3_CODE, "iCCP": b"a\0\0" + zlib.compress(RGB_PROFILES["linear"])}, DISPLAY_P3),
+    "narrow": (
+        {"cICP": b"\1\x08\0\0"},
+        p.rgb_profile(p.SRGB, p.table(np.clip((np.arange(256) - 16) / 219, 0, 1))),
+    ),
+    "over a profile": (
+        {"cICP": P3_CODE, "iCCP": b"a\0\0" + zlib.compress(RGB_PROFILES["linear"])},
+        DISPLAY_P3,
+    ),
 }
 
 
@@ -158,7 +191,9 @@ def test_pngs_chunks_are_converted_or_become_a_profile(name):
     assert not any(chunk.encode() in result for chunk in chunks)
     tiff = converted(file, "-ftiff")
     assert np.array_equal(pixels_of(tiff), PIXELS) and error(tiff, expected).max() <= 2
-    assert opened(tiff).info["icc_profile"][24:36] == struct.pack(">6H", 2000, 1, 1, 0, 0, 0)
+    made = opened(tiff).info["icc_profile"]
+    assert struct.unpack_from(">I20x6H", made) == (len(made), 2000, 1, 1, 0, 0, 0)
+    assert tiff == converted(file, "-ftiff")
     pnm = written_as(file, "pnm")
     assert np.array_equal(pixels_of(pnm.stdout), PIXELS) and b"look different" in pnm.stderr
     assert error(converted(file, "-fpnm", "--srgb"), expected).max() <= 2
@@ -174,13 +209,22 @@ def test_a_curve_is_converted_where_gray_and_colour_change_places():
     expected = srgb_levels(GRAYS / 255)
     gray = file_bytes(GRAYS, icc_profile=p.gray_profile(p.power(1)))
     colour = file_bytes(GRAYS.repeat(3, axis=2), icc_profile=RGB_PROFILES["linear"])
-    for file, *options in (gray, "-fwebp", "--lossless"), (gray, "-kpad:32x8,#f00"), (colour, "--gray"):
+    for file, *options in (
+        (gray, "-fwebp", "--lossless"),
+        (gray, "-kpad:32x8,#f00"),
+        (colour, "--gray"),
+    ):
         assert error(converted(file, *options), expected).max() < 1
 
 
 def adobe_exif():
     interoperability = {1: (t.ASCII, list(b"R03\0"))}
-    return t.tiff({315: (t.ASCII, list(b"Ann\0")), 34665: {0xA001: (t.SHORT, [65535]), 0xA005: interoperability}})
+    return t.tiff(
+        {
+            315: (t.ASCII, list(b"Ann\0")),
+            34665: {0xA001: (t.SHORT, [65535]), 0xA005: interoperability},
+        }
+    )
 
 
 @pytest.mark.parametrize("metadata", ["all", "none"])
@@ -203,7 +247,7 @@ def test_xmp_no_longer_names_the_old_profile():
 @pytest.mark.parametrize(("transfer", "name"), [(16, "PQ"), (18, "HLG")])
 def test_hdr_is_refused_where_it_cannot_be_stated(transfer, name):
     code = bytes([9, transfer, 0, 1])
-    file = png_with(PIXELS, cICP=code)
+    file = png_with(PIXELS, cICP=code, iCCP=b"a\0\0" + zlib.compress(DISPLAY_P3))
     assert name in failure(file, output="out.jpg")
     assert name in failure(file, output="out.ppm")
     assert name in failure(file, "--srgb")
@@ -215,7 +259,9 @@ def test_cmyk_reaches_rgb_through_its_profile():
     result = converted(file)
     assert error(result, as_seen(file)).mean() < 1 and "icc_profile" not in opened(result).info
     assert converted(file, "--gray") == converted(result, "--gray")
-    assert converted(file, "--srgb", "-kinvert", "-fjpeg", "-q90") == converted(result, "-kinvert", "-fjpeg", "-q90")
+    assert converted(file, "--srgb", "-kinvert", "-fjpeg", "-q90") == converted(
+        result, "-kinvert", "-fjpeg", "-q90"
+    )
     kept = opened(converted(file, "-fjpeg"))
     assert (kept.mode, kept.info["icc_profile"]) == ("CMYK", PRESS)
 
@@ -254,7 +300,9 @@ def test_an_unusable_profile_gets_a_warning_and_changes_no_pixel(name):
     assert "icc_profile" not in opened(result.stdout).info
 
 
-@pytest.mark.parametrize("chunks", [{"cHRM": bytes(32)}, {"cICP": b"\x63\x0d\0\1"}, {"gAMA": b"\0\0\0\1"}], ids=min)
+@pytest.mark.parametrize(
+    "chunks", [{"cHRM": bytes(32)}, {"cICP": b"\x63\x0d\0\1"}, {"gAMA": b"\0\0\0\1"}], ids=min
+)
 def test_unusable_numbers_get_a_warning_and_change_no_pixel(chunks):
     result = written_as(png_with(PIXELS, **chunks), "png", "--srgb")
     assert min(chunks).encode() in result.stderr
@@ -280,6 +328,16 @@ def test_lab_is_read(photometric, bits):
     result = pixels_of(written_as(file, "png").stdout)
     assert np.abs(result[..., :3] - lab_in_srgb(lab)).max() <= 2
     assert np.array_equal(result[..., 3], pixels[..., 3])
+
+
+def test_lab_as_vips_writes_it():
+    require_formats("tiff")
+    lab = PIXELS * [100 / 255, 1, 1] - [0, 128, 128]
+    signed = np.round(lab * [655.35, 256, 256]).astype(int) & 0xFFFF
+    for stored, bits, kind in (signed, 16, 2), (lab.astype("f4").view("u4"), 32, 3):
+        tags = {t.PHOTOMETRIC: 8, t.SAMPLE_FORMAT: (t.SHORT, [kind] * 3)}
+        result = written_as(t.tiff(t.page(stored, tags, bits=bits, order=">"), order=">"), "png")
+        assert np.abs(pixels_of(result.stdout) - lab_in_srgb(lab)).max() <= 2
 
 
 def test_lab_is_not_replaced_unasked():

@@ -44,7 +44,13 @@ def gif(image=INDEXED, **options):
 
 def placed(file, canvas, corner):
     at = file.index(b"," + struct.pack("<4H", 0, 0, *INDEXED.size)) + 1
-    return file[:6] + struct.pack("<2H", *canvas) + file[10:at] + struct.pack("<2H", *corner) + file[at + 4 :]
+    return (
+        file[:6]
+        + struct.pack("<2H", *canvas)
+        + file[10:at]
+        + struct.pack("<2H", *corner)
+        + file[at + 4 :]
+    )
 
 
 @pytest.mark.parametrize("interlace", [False, True])
@@ -71,7 +77,10 @@ def test_an_animated_gif_gives_its_first_frame():
 
 
 def test_a_gifs_comment_and_profile_are_carried():
-    data = b"".join(bytes([len(part)]) + part for part in (b"ICCRGBG1012", DISPLAY_P3[:255], DISPLAY_P3[255:], b""))
+    data = b"".join(
+        bytes([len(part)]) + part
+        for part in (b"ICCRGBG1012", DISPLAY_P3[:255], DISPLAY_P3[255:], b"")
+    )
     file = gif(comment=b"Hello").replace(b"!\xfe\5Hello", b"!\xff" + data + b"!\xfe\5Hello")
     info = opened(written_as(file, "png").stdout).info
     assert (info["Comment"], info["icc_profile"]) == ("Hello", DISPLAY_P3)
@@ -158,7 +167,10 @@ def test_a_bmp_is_not_held_whole():
         sparse.write(file)
         sparse.truncate(54 + 4000 * 8000 * 3)
     Path("small.bmp").write_bytes(bmp(words(RGB), 24))
-    small, large = (peak_memory("-j2", "-kcrop:9x9+0+0", name, "-o", "out.png") for name in ("small.bmp", "in.bmp"))
+    small, large = (
+        peak_memory("-j2", "-kcrop:9x9+0+0", name, "-o", "out.png")
+        for name in ("small.bmp", "in.bmp")
+    )
     assert large - small < 48 << 20
 
 

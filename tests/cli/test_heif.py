@@ -107,7 +107,9 @@ def test_gray(grid, channels, range, depth):
     assert distance(read(file), pixels) < 0.6
 
 
-@pytest.mark.parametrize("options", ["-y 420", "-y 444 -r limited --cicp 1/13/1", "--irot 1", "-d 10"])
+@pytest.mark.parametrize(
+    "options", ["-y 420", "-y 444 -r limited --cicp 1/13/1", "--irot 1", "-d 10"]
+)
 def test_a_grid_of_tiles(options):
     pixels = scene(192, 128, 4)
     result = read(avifenc(pixels, "-g", "3x2", *options.split()))
@@ -135,7 +137,9 @@ def test_a_picture_is_turned_once_and_by_its_boxes(turns, mirror):
     Path("xmp").write_bytes(XMP)
     options = ["--irot", str(turns), *([] if mirror is None else ["--imir", str(mirror)])]
     file = avifenc(pixels, "-y", "420", "--exif", "exif", "--xmp", "xmp", *options)
-    expected = np.rot90(pixels, turns) if mirror is None else np.flip(np.rot90(pixels, turns), mirror)
+    expected = (
+        np.rot90(pixels, turns) if mirror is None else np.flip(np.rot90(pixels, turns), mirror)
+    )
     result = opened(written_as(file, "png").stdout)
     assert distance(result, expected) < 1.5 and distance(read(file, "-kfit:999"), expected) < 1.5
     assert dict(result.getexif()) == {274: 1, 315: "Ann"}
@@ -175,7 +179,9 @@ def test_hdr_stays_hdr_or_is_refused(transfer, name):
     file = avifenc(scene(), "-d", "10", "--cicp", f"9/{transfer}/9")
     assert name in failure(file, output="out.jpg")
     assert b"cICP" + bytes([9, transfer, 0, 1]) in written_as(file, "png").stdout
-    assert f"Primaries: 9 * Transfer Char. : {transfer}" in avifdec(written_as(file, "avif").stdout)[1]
+    assert (
+        f"Primaries: 9 * Transfer Char. : {transfer}" in avifdec(written_as(file, "avif").stdout)[1]
+    )
 
 
 def test_further_pictures_get_a_warning():
@@ -206,7 +212,9 @@ def test_a_damaged_file_fails():
     assert "cannot read" in failure(grid[:last_tile].ljust(len(grid), b"\xff"))
 
 
-@pytest.mark.parametrize(("size", "message"), [((60000, 60000), "limit|exceed"), ((32, 24), "corrupt|cannot read")])
+@pytest.mark.parametrize(
+    ("size", "message"), [((60000, 60000), "limit|exceed"), ((32, 24), "corrupt|cannot read")]
+)
 def test_a_false_size_fails(size, message):
     file = avifenc(scene()).replace(struct.pack(">2I", 64, 48), struct.pack(">2I", *size))
     assert any(word in failure(file) for word in message.split("|"))
@@ -259,7 +267,10 @@ def test_avif_is_upright_and_keeps_the_metadata(orientation):
     assert "Transformations: None" in avifdec(file)[1] and exif_for(6)[6:] not in file
     result = opened(written_as(file, "png").stdout)
     assert distance(result, ImageOps.exif_transpose(opened(source))) < 3
-    assert (dict(result.getexif()), result.info["icc_profile"]) == ({274: 1, 315: "Ann"}, DISPLAY_P3)
+    assert (dict(result.getexif()), result.info["icc_profile"]) == (
+        {274: 1, 315: "Ann"},
+        DISPLAY_P3,
+    )
 
 
 def test_gray_avif_keeps_its_profile():

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from program import PROGRAM, environment, gpufilter, is_built_with, refusal, write_images
+from program import PROGRAM, environment, gpufilter, is_built_with, needing, refusal, write_images
 
 BLUR = "-k", "gauss3"
 DEEP_IMAGE = b"P5 1 1 65535\n\0\0"  # draws a warning
@@ -228,3 +228,14 @@ def test_a_missing_library_is_named(extension, library):
         result = gpufilter(*BLUR, source, output, status=1)
         assert f"needs {library}".encode() in result.stderr
         assert not Path(output).exists()
+
+
+@pytest.mark.parametrize(
+    ("format", "library"), [("avif", "libheif"), ("gif", "giflib"), ("icc", "lcms2")]
+)
+def test_a_missing_library_for_photos_is_named(format, library):
+    if is_built_with(format):
+        pytest.skip(f"built with {library}")
+    arguments, file = needing(format)
+    result = gpufilter(*arguments, "-", "out", input=file, status=1)
+    assert f"needs {library}".encode() in result.stderr and not Path("out").exists()

@@ -88,7 +88,7 @@ def test_bilevel_needs_grey_and_flattens_alpha():
         ("--subsample=411 a.png b.jpg", "444, 422 or 420"),
         ("--page=0 a.png b.png", "--page"),
         ("--types=tiff -d out a.png", "-r"),
-        ("--types=png,gif -r -d out .", "tiff"),
+        ("--types=png,psd -r -d out .", "tiff"),
         ("--types=png, -r -d out .", "tiff"),
     ],
 )
@@ -136,7 +136,7 @@ def test_in_place_leaves_masters_alone_unless_they_are_asked_for():
 
 def test_pictures_that_cannot_be_read_are_counted():
     write_images("in/a.png", "in/b.jpg")
-    others = ["c.HEIC", "c.avif", "c.gif", "c.bmp", "c.CR2", "c.nef", "c.raw", "c.jxl", "c.psd"]
+    others = ["c.ICO", "c.exr", "c.jp2", "c.tga", "c.CR2", "c.nef", "c.raw", "c.jxl", "c.psd"]
     for name in *others, "notes.txt", "film.mp4", "heic", "c.", "._c.heic":
         Path("in", name).touch()
     [warning] = gpufilter("-r", "-dout", "in").stderr.decode().splitlines()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageDraw, ImageFilter
-from program import file_bytes, gpufilter, opened, pixels_of, random_pixels
+from program import file_bytes, gpufilter, opened, pixels_of, random_pixels, require_formats
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
@@ -309,13 +309,12 @@ SWAPPED_PROFILE = (
 @pytest.mark.parametrize(
     "case",
     cases(
-        hdr=(chunk(b"cICP", b"\x09\x10\0\1") + embedded(PROFILE), "cICP", "jpeg pnm"),
-        p3=(chunk(b"cICP", b"\x0c\x0d\0\1"), "cICP", "jpeg pnm"),
+        p3=(chunk(b"cICP", b"\x0c\x0d\0\1"), "cICP", "pnm"),
         p3_with_profile=(chunk(b"cICP", b"\x0c\x0d\0\1") + embedded(PROFILE), "cICP", "pnm"),
-        narrow=(chunk(b"cICP", b"\1\x0d\0\0"), "cICP", "jpeg pnm"),
-        linear=(numbers(b"gAMA", 100000), "gAMA", "jpeg pnm"),
-        old_mac=(numbers(b"gAMA", 55556), "gAMA", "jpeg pnm"),
-        wide=(numbers(b"gAMA", 45455) + numbers(b"cHRM", *P3_POINTS), "cHRM", "jpeg pnm"),
+        narrow=(chunk(b"cICP", b"\1\x0d\0\0"), "cICP", "pnm"),
+        linear=(numbers(b"gAMA", 100000), "gAMA", "pnm"),
+        old_mac=(numbers(b"gAMA", 55556), "gAMA", "pnm"),
+        wide=(numbers(b"gAMA", 45455) + numbers(b"cHRM", *P3_POINTS), "cHRM", "pnm"),
         profile=(embedded(SWAPPED_PROFILE), "profile", "pnm"),
         srgb_code_points=(chunk(b"cICP", b"\1\x0d\0\1") + numbers(b"gAMA", 100000), "", ""),
         srgb_numbers=(numbers(b"gAMA", 45000) + numbers(b"cHRM", *SRGB_POINTS), "", ""),
@@ -325,6 +324,7 @@ SWAPPED_PROFILE = (
 )
 def test_colour_that_the_output_cannot_state_gets_a_warning(case):
     before, name, losing_formats = case
+    require_formats("icc")
     for format in "png", "jpeg", "pnm":
         message = piped(png(before), "-f", format).stderr.decode()
         assert name in message if format in losing_formats else not message

@@ -84,8 +84,8 @@ def test_raw_frames_keep_bytes_that_look_like_space():
         (b"BM\x36\1\0\0\0\0\0\0", "BMP"),
         (b"\xff\x0a\xfa", "JPEG XL"),
         (b"\0\0\0\x0cJXL \r\n", "JPEG XL"),
-        (b"Plain words", "not a PNG, JPEG, TIFF, WebP or PNM"),
-        (b"\0", "not a PNG, JPEG, TIFF, WebP or PNM"),
+        (b"Plain words", "not a PNG, JPEG, TIFF, WebP, HEIC, AVIF, GIF, BMP or PNM"),
+        (b"\0", "not a PNG, JPEG, TIFF, WebP, HEIC, AVIF, GIF, BMP or PNM"),
         (b"", "empty"),
     ],
 )

@@ -261,7 +261,7 @@ def test_pictures_that_are_not_pages_are_a_loss():
         ({t.SAMPLE_FORMAT: (t.SHORT, [2] * 3)}, "signed"),
         ({t.SAMPLE_FORMAT: (t.SHORT, [3] * 3), t.BITS: (t.SHORT, [32] * 3)}, "floating-point"),
         ({t.BITS: (t.SHORT, [32] * 3)}, "32 bits"),
-        ({t.PHOTOMETRIC: 8}, "Lab"),
+        ({t.PHOTOMETRIC: 10}, "Lab"),
         ({t.PHOTOMETRIC: t.CMYK}, "inks"),
         ({t.COMPRESSION: 33003}, "33003"),
         ({50706: (t.BYTE, [1, 4, 0, 0])}, "raw"),

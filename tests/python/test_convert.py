@@ -14,7 +14,7 @@ from pathlib import Path
 import gpufilter
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from samples import (
     PROGRAM,
     Foreign,
@@ -31,6 +31,9 @@ FILES = varied_files()
 JPEG, PNG, ALPHA = FILES["turned-6.jpg"], FILES["RGB.png"], FILES["RGBA.png"]
 BOOK = encoded(scene(20, 10), "TIFF", save_all=True, append_images=[scene(8, 9)])
 DEEP = b"P5 5 4 65535 " + (noise(4, 5).astype(int) * 4).astype(">u2").tobytes()
+GAMMA_OF_1 = PngImagePlugin.PngInfo()
+GAMMA_OF_1.add(b"gAMA", (100000).to_bytes(4, "big"))
+LINEAR = encoded(scene(20, 10), "PNG", pnginfo=GAMMA_OF_1)
 LARGE = [encoded(Image.fromarray(noise(300, 200 + n, 3, seed=n)), "PPM") for n in range(6)]
 
 
@@ -55,6 +58,8 @@ def flags_of(options):
         (JPEG, {"format": "tiff", "gray": True, "bilevel": True}),
         (ALPHA, {"format": "webp", "lossless": True, "alpha": "straight"}),
         (ALPHA, {"format": "jpeg", "background": "#102030"}),
+        (LINEAR, {"srgb": True}),
+        (LINEAR, {"format": "avif", "quality": 30}),
         (BOOK, {}),
         (BOOK, {"format": "png", "page": 2}),
         (DEEP, {"range": "0,1023"}),
@@ -68,6 +73,22 @@ def test_the_bytes_are_the_commands(file, options):
     if "region" not in options:  # which needs a step
         expected = converted(file, *flags_of(options))
         assert gpufilter.convert([io.BytesIO(file)], **options) == [expected]
+
+
+def test_read_converts_colours_only_if_it_is_asked_to():
+    assert_same(gpufilter.read(LINEAR), scene(20, 10))
+    result = gpufilter.read(LINEAR, srgb=True)
+    assert_same(result, Image.open(io.BytesIO(converted(LINEAR, "--srgb"))))
+    assert result.mean() > np.mean(scene(20, 10)) + 20
+
+
+@pytest.mark.parametrize("format", ["gif", "bmp"])
+def test_a_format_that_is_only_read_becomes_png(format):
+    file = encoded(scene(20, 10), format)
+    assert gpufilter.info(file).format == format
+    assert gpufilter.info(gpufilter.convert(file)).format == "png"
+    with pytest.raises(ValueError, match="cannot write"):
+        gpufilter.convert(file, out=f"out.{format}")
 
 
 def test_none_and_false_are_no_options():

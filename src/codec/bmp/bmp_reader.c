@@ -53,6 +53,15 @@ struct bmp_reader {
 };
 
 #define FAIL_CORRUPT(error, what) FAIL(error, GPUFILTER_FAILED, "corrupt BMP: " what)
+#define FAIL_TRUNCATED_BMP(error) FAIL(error, GPUFILTER_FAILED, "the BMP is truncated")
+
+static bool read_at(const struct bmp_reader *reader, uint64_t offset, void *data, size_t size,
+                    struct gpufilter_error *error)
+{
+    const struct store *store = &reader->file->store;
+    return store_holds(store, offset, size) ? store_read(store, offset, data, size, error)
+                                            : FAIL_TRUNCATED_BMP(error);
+}
 
 static uint32_t little_endian_get(const uint8_t *data, int size)
 {
@@ -69,15 +78,14 @@ static uint32_t header_number(const struct bmp_reader *reader, int at)
 
 static bool read_header(struct bmp_reader *reader, struct gpufilter_error *error)
 {
-    const struct store *store = &reader->file->store;
     uint8_t start[FILE_HEADER_BYTES + 4];
-    if (!store_read(store, 0, start, sizeof start, error))
+    if (!read_at(reader, 0, start, sizeof start, error))
         return false;
     reader->pixels_at = little_endian_get(start + PIXELS_OFFSET_AT, 4);
     uint32_t size = reader->header_size = little_endian_get(start + FILE_HEADER_BYTES, 4);
     if (size < CORE_HEADER || size > V5_HEADER || size % 4 != 0)
         return FAIL_CORRUPT(error, "its header is of no known version");
-    if (!store_read(store, FILE_HEADER_BYTES, reader->header, size, error))
+    if (!read_at(reader, FILE_HEADER_BYTES, reader->header, size, error))
         return false;
     uint32_t compression = header_number(reader, COMPRESSION_AT);
     bool has_masks =
@@ -88,7 +96,7 @@ static bool read_header(struct bmp_reader *reader, struct gpufilter_error *error
     if (has_masks)
         reader->header_size =
             MAX(size, compression == BIT_FIELDS ? ALPHA_HEADER - 4U : ALPHA_HEADER);
-    return store_read(store, FILE_HEADER_BYTES, reader->header, reader->header_size, error);
+    return read_at(reader, FILE_HEADER_BYTES, reader->header, reader->header_size, error);
 }
 
 /* The last row may lack its padding. */
@@ -116,7 +124,7 @@ static bool find_rows(struct bmp_reader *reader, struct gpufilter_error *error)
     reader->stride = ROUND_UP(reader->row_bytes, 4);
     file->end = reader->pixels_at + reader->stride * height;
     return file->end - reader->stride + reader->row_bytes <= file->store.size ||
-           FAIL_TRUNCATED(error);
+           FAIL_TRUNCATED_BMP(error);
 }
 
 /* An index beyond the palette is black. */
@@ -129,7 +137,7 @@ static bool read_palette(struct bmp_reader *reader, struct gpufilter_error *erro
     uint8_t stored[4 * MAX_PALETTE_ENTRIES];
     if (count == 0)
         return FAIL_CORRUPT(error, "its palette is missing");
-    if (!store_read(&reader->file->store, at, stored, count * step, error))
+    if (!read_at(reader, at, stored, count * step, error))
         return false;
     bool is_gray = true, is_bilevel = true;
     for (size_t i = 0; i < count; i++) {
@@ -151,8 +159,8 @@ static bool fetch_rows(struct bmp_reader *reader, int first, int count,
                        struct gpufilter_error *error)
 {
     return buffer_reserve(&reader->stored, count * reader->stride, error) &&
-           store_read(&reader->file->store, reader->pixels_at + first * reader->stride,
-                      reader->stored.data, (count - 1) * reader->stride + reader->row_bytes, error);
+           read_at(reader, reader->pixels_at + first * reader->stride, reader->stored.data,
+                   (count - 1) * reader->stride + reader->row_bytes, error);
 }
 
 /* Writers that declare alpha and leave it all zero mean none. */
@@ -206,7 +214,7 @@ static bool read_metadata(struct bmp_reader *reader, struct gpufilter_error *err
     uint64_t at = FILE_HEADER_BYTES + (uint64_t)header_number(reader, PROFILE_AT);
     size_t size = header_number(reader, PROFILE_AT + 4);
     if (!store_holds(&file->store, at, size))
-        return FAIL_TRUNCATED(error);
+        return FAIL_TRUNCATED_BMP(error);
     if (size > MAX_METADATA_BYTES)
         return FAIL_TOO_MUCH_METADATA(error);
     file->end = MAX(file->end, at + size);

@@ -34,6 +34,8 @@ struct gif_reader {
     int next_row;
 };
 
+#define FAIL_TRUNCATED_GIF(error) FAIL(error, GPUFILTER_FAILED, "the GIF is truncated")
+
 static int give_bytes(GifFileType *gif, GifByteType *data, int size)
 {
     struct gif_reader *reader = gif->UserData;
@@ -44,7 +46,7 @@ static bool explain(const struct gif_reader *reader, int code, struct gpufilter_
 {
     if (reader->source_error.status != GPUFILTER_OK) {
         *error = reader->source_error;
-        return false;
+        return source_has_ended(reader->source) && FAIL_TRUNCATED_GIF(error);
     }
     const char *text = giflib.GifErrorString(code);
     return code == D_GIF_ERR_NOT_ENOUGH_MEM ? FAIL_NO_MEMORY(error)
@@ -169,7 +171,7 @@ static bool start(struct gif_reader *reader, struct file_reader *file,
         return false;
     const GifImageDesc *image = &reader->gif->Image;
     if (next == NEXT_NOTHING)
-        return FAIL_TRUNCATED(error);
+        return FAIL_TRUNCATED_GIF(error);
     if (next == NEXT_TRAILER || image->Width == 0 || image->Height == 0)
         return FAIL(error, GPUFILTER_FAILED, "corrupt GIF: it has no picture");
     reader->frame = (struct rectangle){image->Left, image->Top, image->Width, image->Height};

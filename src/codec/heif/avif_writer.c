@@ -235,7 +235,7 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
                                   const struct write_options *options,
                                   struct gpufilter_error *error)
 {
-    enum { BYTES_A_PIXEL = 64 }; /* that aom takes, as measured on a photograph */
+    enum { BYTES_A_PIXEL = 24 }; /* with aom, as measured on a photograph */
     static const struct writer_methods methods = {NULL, put, finish, free_writer};
     if (!can_write(picture, error))
         return NULL;
@@ -259,4 +259,4 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
     return NULL;
 }
 
-const struct format_writing avif_writing = {open_writer, .cost = 150, .is_serial = true};
+const struct format_writing avif_writing = {open_writer, .cost = 200, .is_serial = true};

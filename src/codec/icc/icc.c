@@ -76,10 +76,11 @@ bool icc_make_profile(const struct colour_space *space, bool is_gray, struct byt
     static const uint8_t fixed_date[12] = {2000 >> 8, 2000 & 255, 0, 1, 0, 1};
     if (!start(error))
         return false;
-    uint8_t bytes[MOST_BYTES];
-    cmsUInt32Number size = sizeof bytes;
+    uint8_t bytes[MOST_BYTES] = {0};
+    cmsUInt32Number size = 0; /* which only a call without memory sets */
     cmsHPROFILE made = make_profile(space, is_gray);
-    bool is_saved = made && lcms.cmsSaveProfileToMem(made, bytes, &size);
+    bool is_saved = made && lcms.cmsSaveProfileToMem(made, NULL, &size) && size <= sizeof bytes &&
+                    lcms.cmsSaveProfileToMem(made, bytes, &size);
     close_profile(made);
     memcpy(bytes + DATE_AT, fixed_date, sizeof fixed_date);
     return check_memory(error) &&

@@ -96,8 +96,11 @@ static bool describe_colours(struct tiff_page *page, TIFF *tiff, struct gpufilte
         return REFUSE(error, "TIFF with %s cannot be read", unreadable_colours(photometric));
     if (page->samples < page->colours)
         return REFUSE(error, "corrupt TIFF: it has too few samples for its colours");
-    if (tiff_page_is_lab(page) && page->bits != 8 && page->bits != 16)
-        return REFUSE(error, "TIFF with Lab of %d bits cannot be read", page->bits);
+    bool is_usual_lab = page->format == SAMPLEFORMAT_IEEEFP ? page->bits == 32 && page->samples == 3
+                                                            : page->bits == 8 || page->bits == 16;
+    if (tiff_page_is_lab(page) && !is_usual_lab)
+        return REFUSE(error, "TIFF with Lab of %d samples of %d bits cannot be read", page->samples,
+                      page->bits);
     return photometric != PHOTOMETRIC_YCBCR || describe_ycbcr(page, tiff, error);
 }
 
@@ -112,8 +115,7 @@ static bool check_numbers(const struct tiff_page *page, struct sample_range rang
     if (!tiff_page_has_levels(page) || page->compression == COMPRESSION_JPEG ||
         page->compression == COMPRESSION_OJPEG)
         return REFUSE(
-            error,
-            "TIFF with %s samples of %d bits cannot be read with a palette, Lab, YCbCr or JPEG",
+            error, "TIFF with %s samples of %d bits cannot be read with a palette, YCbCr or JPEG",
             kind, page->bits);
     return range.kind != RANGE_STATED ||
            FAIL_FOR(error, GPUFILTER_FAILED, GPUFILTER_CAUSE_NEEDS_RANGE,
@@ -203,7 +205,7 @@ static bool read_range(struct tiff_page *page, const struct ifd *ifd, struct gpu
 {
     const struct ifd_entry *low = ifd_find(ifd, TIFFTAG_MINSAMPLEVALUE);
     const struct ifd_entry *high = ifd_find(ifd, TIFFTAG_MAXSAMPLEVALUE);
-    if (tiff_page_has_numbers(page))
+    if (tiff_page_has_numbers(page) || page->format == SAMPLEFORMAT_IEEEFP)
         return true;
     page->range.highest = (1U << page->bits) - 1;
     return (!low || ifd_read_value(ifd->file, low, &page->range.low, error)) &&

@@ -16,7 +16,7 @@ struct tiff_page {
     int photometric;           /* as decoded: JPEG's YCbCr arrives as RGB */
     int bits, samples;         /* as decoded: JPEG's samples fill one byte or two */
     int format;                /* SAMPLEFORMAT_UINT, _INT or _IEEEFP */
-    struct stored_range range; /* zeroed if tiff_page_has_numbers() */
+    struct stored_range range; /* zeroed if tiff_page_has_numbers(), and for floats */
     int colours;               /* the samples that come first */
     int alpha;                 /* its sample, or 0 if there is none */
     bool is_premultiplied;
@@ -66,7 +66,7 @@ static inline bool tiff_page_has_levels(const struct tiff_page *page)
 /* Whether its samples are beyond a table, and have no range that goes without saying. */
 static inline bool tiff_page_has_numbers(const struct tiff_page *page)
 {
-    return page->format != SAMPLEFORMAT_UINT || page->bits > 16;
+    return (page->format != SAMPLEFORMAT_UINT || page->bits > 16) && !tiff_page_is_lab(page);
 }
 
 /* Of one stored row of a strile. */

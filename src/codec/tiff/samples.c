@@ -71,7 +71,11 @@ bool samples_start(struct sample_converter *converter, const struct tiff_page *p
     converter->page = page;
     converter->map = tiff_page_has_levels(page) ? map : &converter->own_map;
     converter->range = range;
-    if (tiff_page_has_numbers(page))
+    if (tiff_page_is_lab(page) && !converter->from_lab &&
+        !icc_transform_open_lab(&converter->from_lab, page->layout, error))
+        return false;
+    converter->own_map.is_full = true;
+    if (tiff_page_has_numbers(page) || page->format == SAMPLEFORMAT_IEEEFP)
         return true;
     if (!tiff_page_has_levels(page))
         range.kind = RANGE_FULL;
@@ -81,9 +85,6 @@ bool samples_start(struct sample_converter *converter, const struct tiff_page *p
         return invert_levels(converter, error);
     if (page->photometric == PHOTOMETRIC_PALETTE)
         return read_palette(converter, tiff, error);
-    if (tiff_page_is_lab(page))
-        return converter->from_lab ||
-               icc_transform_open_lab(&converter->from_lab, page->layout, error);
     return page->photometric != PHOTOMETRIC_YCBCR || prepare_ycbcr(converter, tiff, error);
 }
 
@@ -223,8 +224,16 @@ static void convert_channels(const struct sample_converter *converter,
 
 /* CIELab has a and b signed, and in 16 bits their unit is 256 where ICC's is 257. ICCLab has the
  * older of ICC's encodings, in which that holds for L too. */
-static uint16_t icc_lab_sample(const struct tiff_page *page, unsigned sample, int channel)
+static uint16_t icc_lab_sample(const struct tiff_page *page, struct channel from, int x,
+                               int channel)
 {
+    if (page->format == SAMPLEFORMAT_IEEEFP) {
+        float value;
+        memcpy(&value, from.row + (from.first + x * from.step) * sizeof value, sizeof value);
+        double share = channel == 0 ? value / 100 : (value + 128) / UINT8_MAX;
+        return (uint16_t)lround(fmin(fmax(share, 0), 1) * UINT16_MAX);
+    }
+    unsigned sample = sample_at(from, x, page->bits);
     bool is_cie = page->photometric == PHOTOMETRIC_CIELAB;
     if (is_cie && channel > 0)
         sample ^= 1U << (page->bits - 1);
@@ -245,7 +254,7 @@ static void convert_lab(const struct sample_converter *converter, const uint8_t 
         for (int c = 0; c < 3; c++) {
             struct channel from = channel_of(page, planes, c);
             for (int x = 0; x < length; x++)
-                lab[x][c] = icc_lab_sample(page, sample_at(from, first + x, page->bits), c);
+                lab[x][c] = icc_lab_sample(page, from, first + x, c);
         }
         icc_transform_run(converter->from_lab, pixels + (size_t)first * step, lab, length);
     }
