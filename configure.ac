@@ -43,8 +43,8 @@ GPUFILTER_OPTIONAL_FORMAT([LCMS], [lcms2], [lcms2 >= 2.9], [lcms2])
 AS_IF([test $have_lcms2 = yes], [GPUFILTER_SONAME([LCMS_SONAME], [$LCMS_LIBS], [liblcms2])])
 # Only some distributions give giflib a pkg-config module, and these two stand in for one.
 AS_IF([test -z "$GIF_LIBS"],
-  [AC_CHECK_DECL([DGifGetImageHeader], [GIF_CFLAGS="$GIF_CFLAGS " GIF_LIBS=-lgif], [],
-    [#include <gif_lib.h>])])
+  [AC_CHECK_HEADER([gif_lib.h],
+    [AC_CHECK_LIB([gif], [DGifGetImageHeader], [GIF_CFLAGS="$GIF_CFLAGS " GIF_LIBS=-lgif])])])
 GPUFILTER_OPTIONAL_FORMAT([GIF], [gif], [libgif >= 5.1.9], [giflib])
 AS_IF([test $have_gif = yes], [GPUFILTER_SONAME([GIF_SONAME], [$GIF_LIBS], [libgif])])
 

@@ -3,6 +3,7 @@
 #include "codec/backend.h"
 #include "codec/loader.h"
 
+#include <errno.h>
 #include <gif_lib.h>
 #include <stdlib.h>
 #include <string.h>
@@ -164,9 +165,11 @@ static bool start(struct gif_reader *reader, struct file_reader *file,
     enum next next;
     if (!shared_library_load(&library, error))
         return false;
+    errno = 0; /* DGifOpen() takes a want of memory for its palette for damage */
     reader->gif = giflib.DGifOpen(reader, give_bytes, &code);
     if (!reader->gif)
-        return explain(reader, code, error);
+        return shared_library_lacked_memory(sizeof reader->colours) ? FAIL_NO_MEMORY(error)
+                                                                    : explain(reader, code, error);
     if (!find_frame(reader, &next, error))
         return false;
     const GifImageDesc *image = &reader->gif->Image;

@@ -148,10 +148,10 @@ struct colour_statement colour_of_code_points(const uint8_t *cicp)
     static const struct colour_space transfers[] = {
         [H273_BT709] = {.transfer = TRANSFER_BT709},
         [H273_UNSPECIFIED] = {.transfer = TRANSFER_SRGB},
-        [4] = {.transfer = TRANSFER_POWER, 2.2},
-        [5] = {.transfer = TRANSFER_POWER, 2.8},
+        [4] = {.transfer = TRANSFER_POWER, .gamma = 2.2},
+        [5] = {.transfer = TRANSFER_POWER, .gamma = 2.8},
         [6] = {.transfer = TRANSFER_BT709},
-        [8] = {.transfer = TRANSFER_POWER, 1},
+        [8] = {.transfer = TRANSFER_POWER, .gamma = 1},
         [11] = {.transfer = TRANSFER_BT709},
         [12] = {.transfer = TRANSFER_BT709},
         [H273_SRGB] = {.transfer = TRANSFER_SRGB},
@@ -192,8 +192,9 @@ static struct colour_statement by_png_numbers(const struct metadata_item *gamma,
 
 static struct colour_statement by_exif(struct bytes exif)
 {
-    static const struct colour_space adobe_rgb = {
-        {D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06}, TRANSFER_POWER, .gamma = 563 / 256.0};
+    static const struct colour_space adobe_rgb = {{D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06},
+                                                  .transfer = TRANSFER_POWER,
+                                                  .gamma = 563 / 256.0};
     struct colour_space space = srgb_colour_space;
     if (exif_marks_adobe_rgb(exif))
         space = adobe_rgb;

@@ -12,8 +12,8 @@ enum transfer { TRANSFER_UNKNOWN, TRANSFER_POWER, TRANSFER_SRGB, TRANSFER_BT709 
 /* One that is given by numbers, and not by a profile. */
 struct colour_space {
     double chromaticities[8]; /* x and y of white, red, green and blue */
-    enum transfer transfer;   /* unknown also if the primaries are */
     double gamma;             /* of TRANSFER_POWER */
+    enum transfer transfer;   /* unknown also if the primaries are */
     bool is_narrow;           /* black is 16, and white 235 */
 };
 
