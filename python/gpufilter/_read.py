@@ -31,6 +31,7 @@ _CHANNELS = {"L": 1, "LA": 2, "RGB": 3, "RGBA": 4}
 
 class ReadOptions(Options, total=False):
     mode: str | None
+    srgb: bool
     page: int | None
     range: Range
     max_pixels: int | None
@@ -115,6 +116,7 @@ def read(
     region: Regions = None,
     allow_files: bool = False,
     mode: str | None = None,
+    srgb: bool = False,
     background: Colour = None,
     page: int | None = None,
     range: Range = None,
@@ -142,7 +144,8 @@ def read(
     dtype: "float32", "float16" or "bfloat16" gives (p / 255 - mean) / std for each level p. mean
         and std are one number or one for each channel, and by themselves choose float32.
     errors: "return" puts a bad file's OSError in the place of its array.
-    page, range and max_pixels are the options of gpufilter(1), and the rest are those of apply().
+    srgb, page, range and max_pixels are the options of gpufilter(1), and the rest are those of
+    apply().
     """
     channels, sample, more = result_options(
         mode,
@@ -150,6 +153,7 @@ def read(
         dtype,
         mean,
         std,
+        srgb=srgb,
         background=background,
         page=page,
         range=range,

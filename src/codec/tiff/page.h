@@ -16,7 +16,7 @@ struct tiff_page {
     int photometric;           /* as decoded: JPEG's YCbCr arrives as RGB */
     int bits, samples;         /* as decoded: JPEG's samples fill one byte or two */
     int format;                /* SAMPLEFORMAT_UINT, _INT or _IEEEFP */
-    struct stored_range range; /* zeroed if tiff_page_has_numbers() */
+    struct stored_range range; /* zeroed if tiff_page_has_numbers(), and for floats */
     int colours;               /* the samples that come first */
     int alpha;                 /* its sample, or 0 if there is none */
     bool is_premultiplied;
@@ -51,16 +51,22 @@ static inline bool tiff_page_is_subsampled(const struct tiff_page *page)
     return page->block_width * page->block_height > 1;
 }
 
+static inline bool tiff_page_is_lab(const struct tiff_page *page)
+{
+    return page->photometric == PHOTOMETRIC_CIELAB || page->photometric == PHOTOMETRIC_ICCLAB;
+}
+
 /* Whether its samples are amounts of light or ink, to which a range applies as they are. */
 static inline bool tiff_page_has_levels(const struct tiff_page *page)
 {
-    return page->photometric != PHOTOMETRIC_PALETTE && page->photometric != PHOTOMETRIC_YCBCR;
+    return page->photometric != PHOTOMETRIC_PALETTE && page->photometric != PHOTOMETRIC_YCBCR &&
+           !tiff_page_is_lab(page);
 }
 
 /* Whether its samples are beyond a table, and have no range that goes without saying. */
 static inline bool tiff_page_has_numbers(const struct tiff_page *page)
 {
-    return page->format != SAMPLEFORMAT_UINT || page->bits > 16;
+    return (page->format != SAMPLEFORMAT_UINT || page->bits > 16) && !tiff_page_is_lab(page);
 }
 
 /* Of one stored row of a strile. */
