@@ -55,7 +55,7 @@ bool sample_map_check(const struct sample_map *map, struct gpufilter_error *erro
 void sample_map_apply(const struct sample_map *map, const struct image *rows)
 {
     const uint8_t *levels = map->levels;
-    int step = layout_channels(rows->layout), colours = step - layout_has_alpha(rows->layout);
+    int step = layout_channels(rows->layout), colours = layout_colours(rows->layout);
     for (int y = 0; y < rows->height; y++) {
         uint8_t *pixel = image_row(rows, y), *end = pixel + image_row_bytes(rows);
         for (; pixel < end; pixel += step)

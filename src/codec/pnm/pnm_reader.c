@@ -130,7 +130,7 @@ static struct reader *open_samples(const struct file_reader *file, const struct 
                                   .source = file->source,
                                   .header = *header,
                                   .channels = channels,
-                                  .alpha_channel = channels - layout_has_alpha(header->layout)};
+                                  .alpha_channel = layout_colours(header->layout)};
     reader->base.picture = (struct picture){
         .format = header->format,
         .width = header->width,

@@ -58,7 +58,7 @@ bool plan_bilateral(struct node_list *list, const struct filter *filter, const s
         return false;
     int radius = bilateral_radius(&step->bilateral);
     plan->window = window_for(filter, shape, 2 * radius + 1, 2 * radius + 1);
-    plan->colours = layout_channels(shape.layout) - layout_has_alpha(shape.layout);
+    plan->colours = layout_colours(shape.layout);
 
     struct bilateral_rule *rule = &plan->rule;
     for (int i = 0; i <= radius; i++) {

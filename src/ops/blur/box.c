@@ -50,7 +50,7 @@ bool plan_adaptive(struct node_list *list, const struct filter *filter, const st
     struct window window = window_for(filter, list->shape, side, side);
     plan->direct.rule = (struct pixel_rule){
         .channels = channels,
-        .colours = channels - layout_has_alpha(list->shape.layout),
+        .colours = layout_colours(list->shape.layout),
         .copies_alpha = window.copies_alpha,
         .sum_bits = FINE_BITS,
         .value_bits = FINE_BITS,

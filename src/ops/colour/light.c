@@ -52,7 +52,7 @@ bool plan_light(struct node_list *list, bool premultiplied, struct gpufilter_err
     struct light_plan *plan = node_list_add(list, &light_operation, output, sizeof *plan, error);
     int channels = layout_channels(output.layout);
     if (plan)
-        *plan = (struct light_plan){channels, channels - layout_has_alpha(output.layout),
-                                    premultiplied, output.wide};
+        *plan = (struct light_plan){channels, layout_colours(output.layout), premultiplied,
+                                    output.wide};
     return plan;
 }

@@ -30,7 +30,7 @@ PORTABLE void lay_pixel(uint8_t *beneath, enum gpufilter_layout layout, uint32_t
     uint32_t alpha = rgba >> 24;
     if (alpha == 0)
         return;
-    int colours = layout_channels(layout) - layout_has_alpha(layout);
+    int colours = layout_colours(layout);
     uint32_t above = opaque_pixel(rgba & 0xffffff, layout);
     uint32_t shown = (layout_has_alpha(layout) ? beneath[colours] : 255) * (255 - alpha);
     uint32_t total = layout_has_alpha(layout) ? 255 * alpha + shown : 255 * 255;
