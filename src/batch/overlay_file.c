@@ -15,8 +15,8 @@ static bool make_upright_rgba(struct overlay_picture *picture, struct image stor
     static const struct filter no_steps;
     struct shape shape = {stored.width, stored.height, stored.layout, orientation, false};
     struct chain chain;
-    struct format_needs needs = {conversion ? &conversion->tables : NULL, .plain = true,
-                                 .plain_alpha = true};
+    struct format_needs needs = {
+        .profile = conversion ? &conversion->tables : NULL, .plain = true, .plain_alpha = true};
     if (!chain_init(&chain, &no_steps, shape, &needs, error))
         return false;
     struct request whole = {

@@ -1,7 +1,7 @@
 libfiles_la_SOURCES += \
 	src/codec/backend.h src/codec/bytes.c src/codec/bytes.h src/codec/codec.c \
 	src/codec/codec.h src/codec/metadata.c src/codec/metadata.h src/codec/foreign.c \
-	src/codec/absent.c src/codec/bilevel.c src/codec/bilevel.h src/codec/loader.c \
+	src/codec/absent.c src/codec/adam7.h src/codec/bilevel.c src/codec/bilevel.h src/codec/loader.c \
 	src/codec/loader.h src/codec/store.c src/codec/store.h src/codec/stream.c src/codec/stream.h \
 	src/codec/formats.h src/codec/reading.c src/codec/writing.c src/codec/range.c src/codec/range.h \
 	src/codec/stretch.c src/codec/stretch.h \

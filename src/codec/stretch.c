@@ -1,3 +1,4 @@
+#include "codec/adam7.h"
 #include "codec/backend.h"
 
 static size_t colour_samples(const struct picture *picture)
@@ -40,11 +41,6 @@ static bool stretch_levels(const struct image *whole, struct sample_map *map,
 static bool stretch_record(const struct image *whole, struct sample_map *map,
                            const uint16_t *samples, size_t count, struct gpufilter_error *error)
 {
-    static const struct pass {
-        int x, y, across, down;
-    } in_rows[] = {{0, 0, 1, 1}, {0}},
-      in_adam7[] = {{0, 0, 8, 8}, {4, 0, 8, 8}, {0, 4, 4, 8}, {2, 0, 4, 4},
-                    {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}, {0}};
     unsigned least = UINT16_MAX, greatest = 0;
     for (size_t i = 0; i < count; i++) {
         least = MIN(least, samples[i]);
@@ -55,7 +51,8 @@ static bool stretch_record(const struct image *whole, struct sample_map *map,
     if (!map_between(map, least, greatest, greatest, error))
         return false;
     int channels = layout_channels(whole->layout), colours = layout_colours(whole->layout);
-    for (const struct pass *pass = map->is_interlaced ? in_adam7 : in_rows; pass->across; pass++)
+    for (const struct interlace_pass *pass = interlace_passes(map->is_interlaced); pass->across;
+         pass++)
         for (int y = pass->y; y < whole->height; y += pass->down)
             for (int x = pass->x; x < whole->width; x += pass->across)
                 for (int c = 0; c < colours; c++)

@@ -1,5 +1,6 @@
 #include "codec/png/header.h"
 
+#include "codec/adam7.h"
 #include "codec/backend.h"
 
 /* Offsets in the chunk's data. */
@@ -21,18 +22,14 @@ int layout_colour_type(enum gpufilter_layout layout)
 
 uint64_t header_filtered_size(const struct header *header)
 {
-    static const struct pass {
-        int x, y, step_x, step_y;
-    } whole = {0, 0, 1, 1}, adam7[] = {{0, 0, 8, 8}, {4, 0, 8, 8}, {0, 4, 4, 8}, {2, 0, 4, 4},
-                                       {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}};
     int channels = header->colour_type & COLOUR_TYPE_PALETTE
                        ? 1
                        : layout_channels(colour_type_layout(header->colour_type));
     uint64_t size = 0;
-    for (int i = 0; i < (header->interlaced ? COUNT_OF(adam7) : 1); i++) {
-        const struct pass *pass = header->interlaced ? &adam7[i] : &whole;
-        uint64_t width = DIVIDE_UP(header->width - pass->x, pass->step_x);
-        uint64_t height = DIVIDE_UP(header->height - pass->y, pass->step_y);
+    for (const struct interlace_pass *pass = interlace_passes(header->interlaced); pass->across;
+         pass++) {
+        uint64_t width = DIVIDE_UP(header->width - pass->x, pass->across);
+        uint64_t height = DIVIDE_UP(header->height - pass->y, pass->down);
         if (width > 0)
             size += height * (1 + DIVIDE_UP(width * channels * header->bit_depth, 8));
     }
