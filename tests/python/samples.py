@@ -146,10 +146,14 @@ def run_python(code):
     return done.stdout
 
 
+def examples_in(page, language):
+    text = (SOURCE_ROOT / page).read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
 def run_manual(on_gpu):
     """Runs the examples of docs/python.md as one program, and returns its variables."""
-    manual = (SOURCE_ROOT / "docs/python.md").read_text()
-    examples = re.findall(r"^```python\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
+    examples = examples_in("docs/python.md", "python")
     variables = {}
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(SOURCE_ROOT)
