@@ -40,7 +40,7 @@ def free_postponed() -> None:
             free(pointer)
 
 
-def free_with(owner: object, free: Callable[[int], object], pointer: int) -> None:
+def free_with(owner: object, free: Callable[[int], object], pointer: int) -> Callable[[], object]:
     """For what holds a GPU's memory. If the owner goes during a capture, that is freed with the
     next to go afterwards."""
 
@@ -48,4 +48,4 @@ def free_with(owner: object, free: Callable[[int], object], pointer: int) -> Non
         _postponed.append((free, pointer))
         free_postponed()
 
-    _library.free_with(owner, free_when_safe, pointer)
+    return _library.free_with(owner, free_when_safe, pointer)

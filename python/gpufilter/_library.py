@@ -134,13 +134,17 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def free_with(owner: object, free: Callable[[int], object], pointer: int) -> None:
-    """Frees the pointer when its owner goes. A forked child leaves it alone, since CUDA does not
-    survive fork(). So does an interpreter that is ending, whose daemon threads may still use it."""
+def free_with(owner: object, free: Callable[[int], object], pointer: int) -> Callable[[], object]:
+    """Frees the pointer when its owner goes, or when the result is called.
+
+    A forked child leaves it alone, since CUDA does not survive fork(). So does an interpreter that
+    is ending, whose daemon threads may still use it."""
     process = os.getpid()
 
     def free_if_ours() -> None:
         if os.getpid() == process:
             free(pointer)
 
-    weakref.finalize(owner, free_if_ours).atexit = False
+    finalizer = weakref.finalize(owner, free_if_ours)
+    finalizer.atexit = False
+    return finalizer

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ctypes
 import operator
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from ctypes import c_double, c_int, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 Bounds = tuple[float, float]
 
 _USUAL_CROP = {"scale": (0.08, 1.0), "ratio": (3 / 4, 4 / 3)}
+_BATCHES_WATCHED = 4
 _DRAW = struct(file=np.uintp, crop=(np.intc, 4), is_flipped=np.intc)
 
 
@@ -83,7 +86,7 @@ def _count(name: str, value: int, least: int) -> int:
 
 
 def _crop_bounds(asked: Any) -> tuple[Bounds, Bounds]:
-    if asked is None or isinstance(asked, bool):
+    if asked is None or isinstance(asked, (bool, np.bool_)):
         if not asked:
             return (0, 0), (0, 0)
         asked = {}
@@ -96,6 +99,15 @@ def _crop_bounds(asked: Any) -> tuple[Bounds, Bounds]:
             "((0.08, 1.0), (3 / 4, 4 / 3)) or {'scale': (0.5, 1.0)}"
         ) from None
     return (least, most), (narrowest, widest)
+
+
+class _Lease:
+    """The library's batch, which is freed when this goes."""
+
+    def __init__(self, is_on_gpu: bool) -> None:
+        pointer = self.pointer = c_void_p()
+        free_with = _capture.free_with if is_on_gpu else _library.free_with
+        self.free = free_with(self, lambda _: _library.batch_free(pointer), 0)
 
 
 class _Reader:
@@ -203,10 +215,11 @@ class Loader:
             _count("world_size", world_size, 1),
             operator.index(seed),
             *_crop_bounds(random_crop),
-            0.5 if random_flip is True else random_flip or 0,
+            0.5 * random_flip if isinstance(random_flip, (bool, np.bool_)) else random_flip or 0,
         )
         self._skips, self._epoch = errors == "skip", 0
         self._device = device_named(device, None, variant)
+        self._gpu = gpu_named(self._device)
         self._variant, self._threads = variant, threads
         self._idle = [self._new_reader()]
         self._length: int = _library.loader_length(self._idle[0].handle)
@@ -236,25 +249,33 @@ class Loader:
             reader = self._new_reader()
         if reader.process != os.getpid():
             reader = self._new_reader()
+        # Python ignores a Ctrl-C that lands in a finalizer, so the loop frees its batches itself.
+        recent: deque[tuple[weakref.ref[Memory], _Lease]] = deque(maxlen=_BATCHES_WATCHED)
         try:
+            self._check_turn(reader)
             if _library.loader_start(reader.handle, epoch, reader.error):
                 raise reader.error.exception()
             for _ in range(self._length):
-                yield self._next_batch(reader)
+                self._check_turn(reader)
+                for memory, lease in recent:
+                    if memory() is None:
+                        lease.free()
+                yield self._next_batch(reader, recent.append)
         finally:
             if reader.process == os.getpid():
                 _library.loader_stop(reader.handle)
                 self._idle.append(reader)
 
-    def _next_batch(self, reader: _Reader) -> Batch:
-        gpu, memory, pointer = gpu_named(self._device), Memory(0), c_void_p()
+    def _check_turn(self, reader: _Reader) -> None:
         if reader.process != os.getpid():
             raise RuntimeError("a loop over a Loader does not survive fork(); begin another")
-        if gpu is not None:
+        if self._gpu is not None:
             _capture.refuse()
-        # Before there is a batch, so that Ctrl-C cannot come between the two.
-        free_with = _library.free_with if gpu is None else _capture.free_with
-        free_with(memory, lambda _: _library.batch_free(pointer), 0)
+
+    def _next_batch(self, reader: _Reader, watch: Callable[[Any], None]) -> Batch:
+        lease = _Lease(self._gpu is not None)  # first, so that no batch is ever without one
+        memory, pointer = Memory(0, lease), lease.pointer
+        watch((weakref.ref(memory), lease))
         while not pointer:
             if _library.loader_next(reader.handle, int(POLL_SECONDS * 1000), pointer, reader.error):
                 raise reader.error.exception()
@@ -266,7 +287,7 @@ class Loader:
         packing = packing_for(items, width, height, self._channels, self._axes, self._sample)
         draws = np.frombuffer(ctypes.string_at(batch.draws, items * _DRAW.itemsize), _DRAW)
         return Batch(
-            array_in(memory, packing, gpu),
+            array_in(memory, packing, self._gpu),
             draws["file"].astype(np.int64),
             draws["crop"].astype(np.int64),
             draws["is_flipped"].astype(np.bool_),

@@ -1,11 +1,11 @@
 /* A few archives are open at once, and share one run of a scheduler. Each has a thread that reads
  * members and adds their jobs, as far ahead as its share of the memory allows, and one that hands
- * them to a shard in their order. */
+ * them to a repacker in their order. */
 #include "batch/archives.h"
 
 #include "base/team.h"
+#include "batch/members.h"
 #include "batch/scheduler.h"
-#include "batch/shard.h"
 #include "io/path.h"
 
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* One archive's two threads carry about a fifth of what a GPU filters. */
+/* Four keep a GPU busy from memory, and more help with gzip and slow disks. */
 enum { MOST_OPEN = 8 };
 
 /* Read and not yet written, by all archives together. A GPU needs enough for several groups. */
@@ -36,8 +36,8 @@ struct archive_job {
     struct archive_run *run;
     struct job_state state;
     struct tar_reader *reader;
-    int64_t position;   /* up to which the run's `bytes_unread` has been lowered */
-    struct shard shard; /* the writing thread's */
+    int64_t position;         /* up to which the run's `bytes_unread` has been lowered */
+    struct repacker repacker; /* the writing thread's */
 
     pthread_mutex_t lock; /* of the rest, and of the state's failure */
     pthread_cond_t has_room, has_member;
@@ -80,12 +80,6 @@ static void keep_result(void *context, const struct job *job, const struct job_r
     if (member == archive->first)
         pthread_cond_signal(&archive->has_member);
     pthread_mutex_unlock(&archive->lock);
-}
-
-static void *run_scheduler(void *scheduler)
-{
-    scheduler_run(scheduler);
-    return NULL;
 }
 
 /* An archive's two threads */
@@ -145,10 +139,10 @@ static void *write_members(void *context)
     for (struct member *member; (member = take_member(archive, &is_wanted));) {
         if (!is_wanted)
             member_free(member);
-        else if ((failed = shard_add(&archive->shard, member, &error)))
+        else if ((failed = repacker_add(&archive->repacker, member, &error)))
             fail(archive, failed, &error);
     }
-    if (is_wanted && (failed = shard_finish(&archive->shard, &error)))
+    if (is_wanted && (failed = repacker_finish(&archive->repacker, &error)))
         fail(archive, failed, &error);
     return NULL;
 }
@@ -165,7 +159,7 @@ static void note_position(struct archive_job *archive, int64_t position)
         return;
     archive->position = position;
     int64_t unread = run->bytes_unread += size > 0 ? -step : step;
-    scheduler_expect(run->scheduler, (double)MAX(unread, 1));
+    scheduler_expect(run->scheduler, (double)unread);
     int progress =
         size > 0 ? (int)((double)MIN(position, size) / (double)size * (PROGRESS_PER_JOB - 1)) : 0;
     report_progress(&run->reporter, progress - state->progress, 0);
@@ -228,7 +222,7 @@ static enum job_side convert(struct archive_job *archive, struct gpufilter_error
         archive->reader = tar_reader_open(state->input.source, error);
     if (!archive->reader)
         return SIDE_INPUT;
-    if (!shard_open(&archive->shard, state, output_is_gzipped(archive), error))
+    if (!repacker_open(&archive->repacker, state, output_is_gzipped(archive), error))
         return SIDE_OUTPUT;
     pthread_t writer;
     int number = pthread_create(&writer, NULL, write_members, archive);
@@ -247,12 +241,13 @@ static bool run_archive(void *context, size_t index, int thread, struct gpufilte
                                   .has_room = PTHREAD_COND_INITIALIZER,
                                   .has_member = PTHREAD_COND_INITIALIZER, .end = &archive.first};
     job_begin(&archive.state, &run->jobs[index], &run->reporter);
+    archive.state.result.is_archive = true;
     struct gpufilter_error cause;
     enum job_side failed = job_skip_if_done(&archive.state) ? SIDE_NONE : convert(&archive, &cause);
     if (failed)
         job_fail(&archive.state, failed, &cause);
     note_position(&archive, run->jobs[index].input.size);
-    shard_free(&archive.shard);
+    repacker_free(&archive.repacker);
     tar_reader_free(archive.reader);
     job_end(&archive.state);
     return true;
@@ -276,14 +271,12 @@ bool archives_run(struct engine *engine, int threads, const struct observer *obs
     run.scheduler = scheduler_new(engine, threads, &of_members, error);
     if (!run.scheduler)
         return false;
-    scheduler_expect(run.scheduler, (double)MAX(run.bytes_unread, 1));
-    pthread_t runner;
-    int number = pthread_create(&runner, NULL, run_scheduler, run.scheduler);
-    if (number == 0) {
+    scheduler_expect(run.scheduler, (double)run.bytes_unread);
+    bool has_started = scheduler_start(run.scheduler, error);
+    if (has_started) {
         team_loop(run.open_at_once, count, run_archive, &run, NULL, error);
-        scheduler_expect(run.scheduler, 0);
-        pthread_join(runner, NULL);
+        scheduler_finish(run.scheduler);
     }
     scheduler_free(run.scheduler);
-    return number == 0 || FAIL_SYSTEM(error, number, "cannot start a thread: ");
+    return has_started;
 }

@@ -19,7 +19,7 @@ struct member_planner {
 };
 
 /* Runs every job, whatever becomes of the others. The observer also hears of each member that has a
- * warning or fails, as of a job that has an `owner` and whose input is named ARCHIVE:MEMBER. */
+ * warning or fails, as of a job whose input is named ARCHIVE:MEMBER. */
 bool archives_run(struct engine *engine, int threads, const struct observer *observer,
                   struct member_planner planner, const struct job *jobs, size_t count,
                   struct gpufilter_error *error);

@@ -45,6 +45,7 @@ struct job {
     /* If set, says which part of a picture of this displayed size goes through the filter. It may
      * be asked twice, on any thread. */
     struct rectangle (*choose_part)(const struct job *job, int width, int height);
+    bool is_member;   /* of an archive */
     void *owner;      /* the client's */
     struct job *next; /* the scheduler's */
 };
@@ -64,9 +65,10 @@ struct job_result {
     enum gpufilter_layout filtered_layout; /* the input's, or RGB that was made of its CMYK */
     int pages;                             /* that the input lists, else 1 */
     int64_t frames, output_bytes;
+    bool is_archive;
     struct member_counts {
         int64_t filtered, copied, left_out;
-    } members; /* of an archive, which has no frames */
+    } members; /* of that */
     variant_set variants;
     struct route route;
     double decode_ms, filter_ms, encode_ms; /* summed over the threads */

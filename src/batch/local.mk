@@ -11,7 +11,7 @@ libfiles_la_SOURCES += \
 	src/batch/share.h src/batch/stage.c src/batch/stage.h src/batch/target.c src/batch/target.h
 if HAVE_ARCHIVE
 libfiles_la_SOURCES += \
-	src/batch/archives.c src/batch/shard.c src/batch/shard.h src/io/gunzip.c src/io/tar.c src/io/tar.h
+	src/batch/archives.c src/batch/members.c src/batch/members.h src/io/gunzip.c src/io/tar.c src/io/tar.h
 else
 libfiles_la_SOURCES += src/batch/archives_absent.c
 endif

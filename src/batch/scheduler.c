@@ -31,6 +31,8 @@ struct scheduler {
     struct reporter reporter;
     struct team team;
     struct grouper grouper;
+    bool awaits_jobs; /* between scheduler_start() and scheduler_finish() */
+    pthread_t runner; /* likewise */
 
     struct job *waiting, **end_of_waiting; /* those that have not begun */
     size_t waiting_count;
@@ -48,7 +50,7 @@ static bool is_finished(const struct scheduler *scheduler)
 {
     return scheduler->team.has_ended ||
            (!scheduler->waiting && scheduler->slots_taken == 0 &&
-            scheduler->grouper.job_count == 0 && scheduler->grouper.share.bytes_expected == 0);
+            scheduler->grouper.job_count == 0 && !scheduler->awaits_jobs);
 }
 
 static size_t jobs_left(const struct scheduler *scheduler)
@@ -303,8 +305,6 @@ void scheduler_expect(struct scheduler *scheduler, double bytes)
 {
     pthread_mutex_lock(&scheduler->team.lock);
     scheduler->grouper.share.bytes_expected = bytes;
-    if (is_finished(scheduler))
-        team_wake(&scheduler->team);
     pthread_mutex_unlock(&scheduler->team.lock);
 }
 
@@ -323,6 +323,32 @@ void scheduler_run(struct scheduler *scheduler)
     if (scheduler->grouper.gpu) /* which does not survive fork() either */
         team_keep_threads(&scheduler->team);
     team_run(&scheduler->team);
+}
+
+static void *run_aside(void *scheduler)
+{
+    scheduler_run(scheduler);
+    return NULL;
+}
+
+bool scheduler_start(struct scheduler *scheduler, struct gpufilter_error *error)
+{
+    scheduler->awaits_jobs = true;
+    int number = pthread_create(&scheduler->runner, NULL, run_aside, scheduler);
+    if (number == 0)
+        return true;
+    scheduler->awaits_jobs = false;
+    return FAIL_SYSTEM(error, number, "cannot start a thread: ");
+}
+
+void scheduler_finish(struct scheduler *scheduler)
+{
+    pthread_mutex_lock(&scheduler->team.lock);
+    scheduler->awaits_jobs = false;
+    scheduler->grouper.share.bytes_expected = 0;
+    team_wake(&scheduler->team); /* which may find that the run is over */
+    pthread_mutex_unlock(&scheduler->team.lock);
+    pthread_join(scheduler->runner, NULL);
 }
 
 void scheduler_free(struct scheduler *scheduler)

@@ -20,8 +20,7 @@ void scheduler_spare_gpu_memory(struct scheduler *scheduler);
  * that has ended. Any thread may call this and the next two, and so may the observer. */
 void scheduler_add(struct scheduler *scheduler, struct job *jobs, size_t count);
 
-/* Says that jobs with about so many bytes of input are still to be added. The run waits for them,
- * until this is called with 0. */
+/* Says about how many bytes of input are still to be added, which a GPU's start must repay. */
 void scheduler_expect(struct scheduler *scheduler, double bytes);
 
 /* Drops the jobs that have not begun, of which the observer is never told. */
@@ -31,6 +30,11 @@ void scheduler_drop_waiting(struct scheduler *scheduler);
  * started as work appears. Until a GPU is in use they have ended on return, so nothing is left that
  * fork() would break. */
 void scheduler_run(struct scheduler *scheduler);
+
+/* A run on a thread of its own, which waits for more jobs until the second is called. That returns
+ * when it has ended. */
+bool scheduler_start(struct scheduler *scheduler, struct gpufilter_error *error);
+void scheduler_finish(struct scheduler *scheduler);
 
 void scheduler_free(struct scheduler *scheduler);
 

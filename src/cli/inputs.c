@@ -83,6 +83,7 @@ static bool add_file(const struct search *search, const char *path, mode_t mode,
             text_brief(path, 1).text);
     else if ((S_ISREG(mode) || S_ISLNK(mode)) && names_a_picture(path) && !is_sidecar_file(path))
         return add_image(search, path, own_name, error);
+    search->inputs->archives_passed += path_archive_extension(path) != NULL;
     return true;
 }
 
@@ -244,6 +245,10 @@ bool inputs_gather(struct inputs *inputs, const struct settings *settings,
         if (!add_list(&search, command->lists.items[i], error))
             return false;
     warn_of_passed_over(&inputs->passed_over, warnings);
+    if (inputs->archives_passed > 0)
+        warnings_add(warnings,
+                     "-r passed over %zu tar archive%s; name those that are to be filtered",
+                     inputs->archives_passed, inputs->archives_passed > 1 ? "s" : "");
     if (inputs->sidecars_named > 0)
         warnings_add(warnings,
                      "left out %zu of the names given, where macOS keeps attributes, not images",

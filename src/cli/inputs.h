@@ -18,7 +18,8 @@ struct inputs {
         size_t readable; /* of those */
         char *first;
     } passed_over;
-    size_t sidecars_named; /* in operands and lists, and left out */
+    size_t archives_passed; /* in folders */
+    size_t sidecars_named;  /* in operands and lists, and left out */
 };
 
 /* Adds to zeroed inputs, which need freeing even after a failure. Operands come first, then lists;

@@ -46,8 +46,9 @@ static void describe(const struct progress *progress, char *line, size_t size)
     /* Skipped jobs take no time, so they would flatter a batch that has just been resumed. */
     double rate = (done - (double)progress->skipped) / elapsed;
     bool estimates = rate > 0 && done < total;
-    snprintf(line, size, "gpufilter: %zu/%zu images (%d%%), %.1f images/s, %s %s",
-             progress->finished, progress->total, (int)(100 * done / total), rate,
+    const char *things = progress->counts_archives ? "files" : "images";
+    snprintf(line, size, "gpufilter: %zu/%zu %s (%d%%), %.1f %s/s, %s %s", progress->finished,
+             progress->total, things, (int)(100 * done / total), rate, things,
              format_duration(estimates ? (total - done) / rate : elapsed).text,
              estimates ? "left" : "elapsed");
 }

@@ -13,6 +13,7 @@ struct progress {
     size_t finished, skipped; /* jobs; the first counts the second */
     double jobs_done;         /* with the parts of those under way */
     int64_t frames;
+    bool counts_archives;
 
     size_t total;
     bool enabled, redraws;

@@ -64,7 +64,7 @@ void report_add(struct report *report, const struct job *job, const struct job_r
     write_member(stream, "variant", result->variants ? names.text : NULL);
     if (report->filter->needs_regions || report->filter->region_count > 0)
         fprintf(stream, "\"regions\": %d, ", report->filter->region_count + job->boxes.count);
-    if (result->status == JOB_OK && result->frames == 0) {
+    if (result->status == JOB_OK && result->is_archive) {
         fprintf(stream, "\"width\": null, \"height\": null, \"bytes\": %" PRId64 ", ",
                 result->output_bytes);
     } else if (result->status == JOB_OK) {

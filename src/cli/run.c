@@ -79,7 +79,7 @@ static void record(struct job_log *log, const struct job *job, const struct job_
     } else if (verbose && result->status == JOB_SKIPPED) {
         message(side_label(job, SIDE_INPUT), "skipped, since %s exists",
                 text_brief(job->output.path, 1).text);
-    } else if (verbose && result->frames == 0) {
+    } else if (verbose && result->is_archive) {
         describe_archive(job, result);
     } else if (verbose) {
         describe_success(job, result);
@@ -137,7 +137,7 @@ static void on_finish(void *context, const struct job *job, const struct job_res
     struct job_log *log = context;
     pthread_mutex_lock(&log->lock);
     record(log, job, result);
-    log->progress.finished += !job->owner; /* which only a member has */
+    log->progress.finished += !job->is_member;
     log->progress.skipped += result->status == JOB_SKIPPED;
     progress_update(&log->progress);
     pthread_mutex_unlock(&log->lock);
@@ -209,6 +209,7 @@ static bool schedule(struct job_log *log, const struct job_list *list,
     size_t archives = list->archive_count ? list->archive_count
                                           : sniffs_archive(list->jobs, &sniffed, settings->command);
     size_t pictures = list->count - archives;
+    log->progress.counts_archives = archives > 0;
     bool has_run = pictures == 0 || schedule_pictures(list->jobs, pictures, settings->threads,
                                                       engine, &observer, error);
     log->earlier_jobs = pictures;

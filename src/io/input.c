@@ -6,6 +6,7 @@
 #include "io/pipe.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -67,20 +68,31 @@ bool input_load(struct input *input, struct buffer *room, struct gpufilter_error
     return loaded;
 }
 
+enum { TAR_HEADER_BYTES = 512 };
+
+/* The oldest kind has no magic, but all have a sum of their bytes, in octal. */
+static bool begins_with_tar_header(struct bytes start)
+{
+    enum { SUM_AT = 148, SUM_BYTES = 8 };
+    if (start.size < TAR_HEADER_BYTES)
+        return false;
+    char stated[SUM_BYTES + 1] = "";
+    memcpy(stated, start.data + SUM_AT, SUM_BYTES);
+    long sum = 0;
+    for (int i = 0; i < TAR_HEADER_BYTES; i++)
+        sum += i >= SUM_AT && i < SUM_AT + SUM_BYTES ? ' ' : start.data[i];
+    return strtol(stated, NULL, 8) == sum;
+}
+
 bool input_holds_archive(const struct input *input, bool *holds, struct gpufilter_error *error)
 {
-    enum { MAGIC_AT = 257, MAGIC_END = MAGIC_AT + 8 };
     struct bytes start = {0};
     do {
         if (!source_peek(input->source, start.size + 1, &start, error))
             return false;
-    } while (start.size < MAGIC_END && !source_has_ended(input->source) &&
+    } while (start.size < TAR_HEADER_BYTES && !source_has_ended(input->source) &&
              format_with_signature(start) == FORMAT_NONE);
-    struct bytes magic = bytes_after(start, MAGIC_AT);
-    *holds = bytes_begin_with(start, GZIP_SIGNATURE) ||
-             bytes_begin_with(magic, LITERAL_BYTES("ustar\0"
-                                                   "00")) ||
-             bytes_begin_with(magic, LITERAL_BYTES("ustar  \0"));
+    *holds = bytes_begin_with(start, GZIP_SIGNATURE) || begins_with_tar_header(start);
     return true;
 }
 

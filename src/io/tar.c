@@ -218,15 +218,16 @@ static la_ssize_t take_bytes(struct archive *archive, void *context, const void 
     return handle->has_failed ? -1 : (la_ssize_t)size;
 }
 
-/* GNU's format holds a name of any length as the bytes that it is. */
+/* GNU's format holds a name of any length as the bytes that it is. Images hardly deflate, so
+ * gzip gets its quickest level. */
 static bool open_writer(struct tar_writer *writer, bool gzips)
 {
     enum { WRITE_BYTES = 256 << 10 };
     struct archive *archive = writer->handle.archive = libarchive.archive_write_new();
     return archive && libarchive.archive_write_set_format_gnutar(archive) == ARCHIVE_OK &&
-           (!gzips ||
-            (libarchive.archive_write_add_filter_gzip(archive) == ARCHIVE_OK &&
-             libarchive.archive_write_set_options(archive, "gzip:!timestamp") == ARCHIVE_OK)) &&
+           (!gzips || (libarchive.archive_write_add_filter_gzip(archive) == ARCHIVE_OK &&
+                       libarchive.archive_write_set_options(
+                           archive, "gzip:!timestamp,gzip:compression-level=1") == ARCHIVE_OK)) &&
            libarchive.archive_write_set_bytes_per_block(archive, WRITE_BYTES) == ARCHIVE_OK &&
            libarchive.archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
            libarchive.archive_write_open(archive, writer, NULL, take_bytes, NULL) == ARCHIVE_OK;

@@ -47,12 +47,11 @@ struct gpufilter_loader {
     size_t batches_begun, batches_taken;
     struct batch *first, **end; /* those between */
     bool is_running;
-    pthread_t runner;
     pthread_mutex_t lock;
     pthread_cond_t has_batch;
 };
 
-/* The scheduler's threads */
+/* The observer, which the scheduler's threads call one at a time */
 
 static void add_remark(struct item *item, const struct gpufilter_error *error)
 {
@@ -95,12 +94,6 @@ static struct rectangle choose_part(const struct job *job, int width, int height
     *draw = (struct gpufilter_draw){draw->file, part.x,      part.y,
                                     part.width, part.height, draw->is_flipped};
     return part;
-}
-
-static void *run_epoch(void *scheduler)
-{
-    scheduler_run(scheduler);
-    return NULL;
 }
 
 /* Laying batches out */
@@ -243,7 +236,7 @@ static bool work_ahead(struct gpufilter_loader *loader, struct gpufilter_error *
         loader->end = &batch->next;
         scheduler_add(loader->scheduler, batch->jobs, batch->count);
         double to_come = (double)(length - ++loader->batches_begun) * loader->how.batch_size;
-        scheduler_expect(loader->scheduler, MAX(to_come, 1) * (double)loader->usual_size);
+        scheduler_expect(loader->scheduler, to_come * (double)loader->usual_size);
     }
     return true;
 }
@@ -280,6 +273,15 @@ static bool learn_shape(struct gpufilter_loader *loader, const struct batch *bat
         if (!batch->items[i].has_failed)
             loader->shape = batch->items[i].shape;
     return loader->shape.width > 0;
+}
+
+/* For an empty batch before any good file: right if the steps give every picture one size. */
+static struct shape guess_shape(const struct gpufilter_filter *filter)
+{
+    struct gpufilter_image result = {.width = 1, .height = 1};
+    gpufilter_filter_result(filter, &(struct gpufilter_image){.width = 1, .height = 1}, &result,
+                            NULL);
+    return (struct shape){result.width, result.height, .layout = array_layout(filter)};
 }
 
 /* Moves the good items into memory of their own, a run at a time. */
@@ -323,9 +325,8 @@ static bool finish_batch(struct batch *batch, struct gpufilter_error *error)
     given->draws = draws;
     given->remarks = (struct gpufilter_remark *)remarks.data;
     given->remark_count = remarks.size / sizeof *given->remarks;
-    if (!given->images.pixels) /* no file so far has had a shape */
-        given->images = lay_out(
-            batch->loader, (struct shape){1, 1, .layout = array_layout(batch->loader->how.filter)});
+    if (!given->images.pixels)
+        given->images = lay_out(batch->loader, guess_shape(batch->loader->how.filter));
     bool is_whole = is_listed && (good == batch->count || close_gaps(batch, good, error));
     free_items(batch);
     return is_whole;
@@ -386,8 +387,7 @@ void gpufilter_loader_stop(struct gpufilter_loader *loader)
     if (!loader || !loader->is_running)
         return;
     scheduler_drop_waiting(loader->scheduler);
-    scheduler_expect(loader->scheduler, 0);
-    pthread_join(loader->runner, NULL);
+    scheduler_finish(loader->scheduler);
     loader->is_running = false;
     while (loader->first)
         gpufilter_batch_free(&take_first(loader)->given);
@@ -399,12 +399,8 @@ static bool start_epoch(struct gpufilter_loader *loader, uint64_t epoch,
     loader->epoch = epoch;
     loader->batches_begun = loader->batches_taken = 0;
     draw_order(&loader->how, epoch, loader->order);
-    scheduler_expect(loader->scheduler, (double)loader->usual_size);
-    int number = pthread_create(&loader->runner, NULL, run_epoch, loader->scheduler);
-    if (number != 0)
-        return FAIL_SYSTEM(error, number, "cannot start a thread: ");
-    loader->is_running = true;
-    if (work_ahead(loader, error))
+    loader->is_running = scheduler_start(loader->scheduler, error);
+    if (loader->is_running && work_ahead(loader, error))
         return true;
     gpufilter_loader_stop(loader);
     return false;

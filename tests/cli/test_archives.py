@@ -165,6 +165,7 @@ def test_two_members_never_get_one_name():
     between = [(f"{n}.png", PNG) for n in range(100)]
     output, [line] = convert([("a.png", PNG), *between, ("a.jpg", JPEG)], "-fjpeg", status=1)
     assert output is None and "two members would both become a.jpg" in line
+    assert convert({"a.png": PNG, "a.jpg": JPEG}, "-fjpeg", "--types=png", status=1)[0] is None
     assert names_in(convert([("a.png", PNG)] * 2, "-fjpeg")[0]) == ["a.jpg"] * 2
 
 
@@ -188,6 +189,25 @@ def test_joined_and_empty_archives_and_names_like_signatures():
         "b.png",
     ]
     assert names_in(convert({})[0]) == []
+
+
+@pytest.mark.parametrize("option", ["--format=v7", "--format=ustar", "--format=pax", "--sparse"])
+def test_gnu_tars_formats_come_down_a_pipe(option):
+    Path("a.png").write_bytes(PNG)
+    with open("holes", "wb") as file:
+        file.seek(100_000)
+        file.write(b"x")
+        file.truncate(200_000)
+    source = subprocess.check_output(["tar", "-c", option, "a.png", "holes"])
+    assert members_of(alone(source)) == [
+        ("a.png", alone(PNG)),
+        ("holes", Path("holes").read_bytes()),
+    ]
+
+
+def test_a_picture_that_only_a_link_names_is_warned_of():
+    link = entry("b.png", type=tarfile.LNKTYPE, linkname="blob")
+    assert "copied 1 of its images unfiltered" in convert([("blob", PNG), (link, b"")])[1][0]
 
 
 def test_a_truncated_archive_fails_and_leaves_nothing():
@@ -249,7 +269,8 @@ def test_a_batch_counts_archives():
     lines = gpufilter(*batch, "-nv", "--progress=always", status=1).stderr.decode()
     assert set(files_below("out")) == {"a_s.tar", "b_s.tar.gz", "c_s.jpg"}
     assert "b.tar.gz: skipped" in lines and "a.tar: of its members, 2 filtered, 3 copied" in lines
-    assert "4/4" in lines.splitlines()[-1]
+    assert "4/4 files" in lines.splitlines()[-1]
+    assert b"-r passed over 3 tar archives" in gpufilter("-r", "-d", "found", "in").stderr
 
 
 def test_no_archive_is_lost():

@@ -82,19 +82,22 @@ def test_a_graph_may_be_captured_while_it_works_ahead():
         assert torch.equal(following, static + 1)
 
 
-def test_memory_comes_back():
-    def free_bytes():
-        gc.collect()
-        torch.cuda.synchronize()
-        return torch.cuda.mem_get_info()[0]
+def free_bytes():
+    gc.collect()
+    torch.cuda.synchronize()
+    return torch.cuda.mem_get_info()[0]
 
+
+def test_memory_is_used_again_and_comes_back():
     list(loader())
     before = free_bytes()
+    source = loader(FILES * 1000, batch_size=256, dtype=torch.float32)  # 14 GB of batches
+    for batch in source:
+        torch.from_dlpack(batch.images).amax()
+    assert before - free_bytes() < 5 << 30
     for _ in range(3):
-        for batch in loader(FILES * 100, batch_size=256):
-            kept = batch
-            break
-    del batch, kept
+        kept = next(iter(loader(FILES * 100, batch_size=256)))
+    del source, batch, kept
     assert before - free_bytes() < 32 << 20
 
 

@@ -4,8 +4,10 @@ import gc
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import gpufilter
@@ -164,6 +166,7 @@ def test_a_bad_file_raises_or_shortens_its_batch(device):
     assert indices(batches) == [[], [4, 5], [6, 8]]
     names = ["missing.jpg", *(f"<bytes of files[{n}]>" for n in (1, 2, 3)), "gone.png"]
     assert [str(one.message).split(": skipped: ")[0] for one in warned] == names
+    assert batches[0].images.shape == (0, 16, 24, 3)
     for batch in batches:
         check_batch(files, batch)
 
@@ -221,6 +224,26 @@ def test_ctrl_c_does_not_wait_for_the_batch():
         list(source)  # which would take hours
     alarm.join()
     assert settles_at(before)
+
+
+def test_a_loop_frees_its_batches_where_ctrl_c_is_heard(monkeypatch):
+    callers, free = [], gpufilter._library.batch_free
+
+    def note_caller(pointer):
+        frame = sys._getframe()
+        while frame.f_code.co_filename != weakref.__file__:
+            frame = frame.f_back
+        callers.append(frame.f_back.f_code.co_name)
+        free(pointer)
+
+    monkeypatch.setattr(gpufilter._library, "batch_free", note_caller)
+    for _ in loader(batch_size=1):
+        pass
+    assert callers[:20] == ["_batches"] * 20
+
+
+def test_numpys_booleans_are_pythons():
+    assert draws(loader(random_crop=np.True_, random_flip=np.True_)) == draws(loader())
 
 
 def test_memory_stays_flat_however_loops_end():

@@ -1,4 +1,4 @@
-#include "batch/shard.h"
+#include "batch/members.h"
 
 #include "base/hash.h"
 #include "io/path.h"
@@ -11,6 +11,9 @@
 /* Beyond this a sample is written before its end, and cannot be left out any more. */
 enum { MAX_HELD_BYTES = 32 << 20 };
 
+/* Pictures' names are compared in stretches of so many, to keep the memory flat. */
+enum { MAX_COMPARED_NAMES = 150000 };
+
 /* Names */
 
 static uint64_t hash_name(const char *name)
@@ -18,37 +21,45 @@ static uint64_t hash_name(const char *name)
     uint64_t hash = 0;
     while (*name)
         hash = hash_mix(hash, (uint8_t)*name++);
-    return hash;
+    return hash | 1;
 }
 
-enum { OWN_BITS = 0xfff };
-
 /* The entry for that hash, or the empty one where it belongs. */
-static uint64_t *find_entry(const struct name_set *set, uint64_t hash)
+static struct name_entry *find_entry(const struct name_set *set, uint64_t name)
 {
-    size_t at = hash / (OWN_BITS + 1) % set->capacity;
-    while (set->entries[at] && (set->entries[at] ^ hash) > OWN_BITS)
+    size_t at = name / 2 % set->capacity;
+    while (set->entries[at].name && set->entries[at].name != name)
         at = (at + 1) % set->capacity;
     return &set->entries[at];
 }
 
-/* Gives the entry that the name has had, if any, and else makes it `entry`. 0 without memory. */
-static uint64_t add_entry(struct name_set *set, uint64_t entry)
+/* Gives the name's first entry, which may be this one; or NULL without memory. */
+static const struct name_entry *add_entry(struct name_set *set, const struct member *member)
 {
     if (4 * set->count >= 3 * set->capacity) {
         struct name_set larger = {NULL, set->count, MAX(2 * set->capacity, 64)};
         larger.entries = calloc(larger.capacity, sizeof *larger.entries);
         if (!larger.entries)
-            return 0;
+            return NULL;
         for (size_t i = 0; i < set->capacity; i++)
-            if (set->entries[i])
-                *find_entry(&larger, set->entries[i]) = set->entries[i];
+            if (set->entries[i].name)
+                *find_entry(&larger, set->entries[i].name) = set->entries[i];
         free(set->entries);
         *set = larger;
     }
-    uint64_t *place = find_entry(set, entry);
-    set->count += !*place;
-    return *place ? *place : (*place = entry);
+    struct name_entry entry = {hash_name(member->tar.name), member->given_name_hash};
+    struct name_entry *place = find_entry(set, entry.name);
+    if (!place->name) {
+        *place = entry;
+        set->count++;
+    }
+    return place;
+}
+
+static void forget_names(struct name_set *set)
+{
+    free(set->entries);
+    *set = (struct name_set){0};
 }
 
 /* macOS puts a file's attributes before it, under its name with this in front. */
@@ -81,6 +92,8 @@ static bool rename_link(struct member *member, struct member_planner planner)
     bool is_outside = member->tar.kind == MEMBER_SYMBOLIC_LINK && *member->tar.target == '/';
     if (!is_outside && !planner.plan(planner.context, member->tar.target, &target))
         return false;
+    if (member->plan.name && !target.name && member->tar.kind == MEMBER_HARD_LINK)
+        member->plan.action = COPY_PICTURE;
     char *name =
         target.name ? strdup(member->plan.name ? member->plan.name : member->tar.name) : NULL;
     if (name)
@@ -103,6 +116,7 @@ static bool plan_member(struct member *member, const struct job *archive,
         (struct job){{MEDIUM_BYTES, label, tar->data.data, .size = (int64_t)tar->data.size},
                      .options = archive->options,
                      .output = {MEDIUM_BYTES, .path = archive->output.path},
+                     .is_member = true,
                      .owner = member};
     member->given_name_hash = hash_name(tar->name);
     if (tar->kind == MEMBER_OTHER || is_sidecar(tar))
@@ -147,98 +161,103 @@ void member_free(struct member *member)
     free(member);
 }
 
-/* The shard */
+/* The repacker */
 
 static bool write_bytes(void *output, const void *data, size_t size, struct gpufilter_error *error)
 {
     return output_write(output, data, size, error);
 }
 
-bool shard_open(struct shard *shard, struct job_state *job, bool gzips,
-                struct gpufilter_error *error)
+bool repacker_open(struct repacker *repacker, struct job_state *job, bool gzips,
+                   struct gpufilter_error *error)
 {
-    *shard = (struct shard){job, .end = &shard->held};
+    *repacker = (struct repacker){job, .end = &repacker->held};
     if (!job_open_output(job, FORMAT_NONE, error))
         return false;
     if (output_is_file(job->output, &job->input.file))
         return FAIL(
             error, GPUFILTER_FAILED,
             "an archive is never replaced, since members may be left out; write to another file");
-    shard->writer = tar_writer_open((struct sink){write_bytes, job->output}, gzips, error);
-    return shard->writer;
+    repacker->writer = tar_writer_open((struct sink){write_bytes, job->output}, gzips, error);
+    return repacker->writer;
 }
 
-static bool write_member(struct shard *shard, struct member *member, struct gpufilter_error *error)
+static bool write_member(struct repacker *repacker, struct member *member,
+                         struct gpufilter_error *error)
 {
-    struct job_result *result = &shard->job->result;
+    struct job_result *result = &repacker->job->result;
     if (member->job.filter) {
         result->members.filtered++;
         result->variants |= member->result.variants;
     } else {
         result->members.copied++;
-        shard->pictures_copied += member->plan.action == COPY_PICTURE;
+        repacker->pictures_copied += member->plan.action == COPY_PICTURE;
     }
-    return tar_write(shard->writer, &member->tar, error);
+    return tar_write(repacker->writer, &member->tar, error);
 }
 
-static bool leave_out(struct shard *shard, const struct member *member,
+static bool leave_out(struct repacker *repacker, const struct member *member,
                       struct gpufilter_error *error)
 {
-    shard->job->result.members.left_out++;
-    return add_entry(&shard->left_out, hash_name(member->tar.name) | 1) || FAIL_NO_MEMORY(error);
+    repacker->job->result.members.left_out++;
+    return add_entry(&repacker->left_out, member) || FAIL_NO_MEMORY(error);
 }
 
-static struct member *take_held(struct shard *shard)
+static struct member *take_held(struct repacker *repacker)
 {
-    struct member *member = shard->held;
-    shard->held = member->next;
+    struct member *member = repacker->held;
+    repacker->held = member->next;
     return member;
 }
 
-static bool settle_held(struct shard *shard, struct gpufilter_error *error)
+static bool settle_held(struct repacker *repacker, struct gpufilter_error *error)
 {
     bool is_settled = true;
-    while (shard->held) {
-        struct member *member = take_held(shard);
-        is_settled = is_settled && (shard->is_spoilt ? leave_out(shard, member, error)
-                                                     : write_member(shard, member, error));
+    while (repacker->held) {
+        struct member *member = take_held(repacker);
+        is_settled = is_settled && (repacker->is_spoilt ? leave_out(repacker, member, error)
+                                                        : write_member(repacker, member, error));
         member_free(member);
     }
-    shard->end = &shard->held;
-    shard->held_bytes = 0;
+    repacker->end = &repacker->held;
+    repacker->held_bytes = 0;
     return is_settled;
 }
 
 /* Takes the key. */
-static bool enter_sample(struct shard *shard, char *key, struct gpufilter_error *error)
+static bool enter_sample(struct repacker *repacker, char *key, struct gpufilter_error *error)
 {
-    bool is_same = shard->key && strcmp(key, shard->key) == 0;
-    free(shard->key);
-    shard->key = key;
+    bool is_same = repacker->key && strcmp(key, repacker->key) == 0;
+    free(repacker->key);
+    repacker->key = key;
     if (is_same)
         return true;
-    bool is_settled = settle_held(shard, error);
-    shard->is_spoilt = shard->is_begun = false;
+    if (repacker->pictures.count >= MAX_COMPARED_NAMES)
+        forget_names(&repacker->pictures);
+    bool is_settled = settle_held(repacker, error);
+    repacker->is_spoilt = repacker->is_begun = false;
     return is_settled;
 }
 
 /* A name may come twice, as `tar -r` leaves it, but not from two that differed. */
-static bool check_name(struct shard *shard, const struct member *member,
+static bool check_name(struct repacker *repacker, const struct member *member,
                        struct gpufilter_error *error)
 {
-    uint64_t entry = (hash_name(member->tar.name) & ~(uint64_t)OWN_BITS) |
-                     (member->given_name_hash & OWN_BITS) | 1;
-    uint64_t first = member->plan.name ? add_entry(&shard->images, entry) : entry;
-    return first == entry || (first ? FAIL(error, GPUFILTER_FAILED,
-                                           "two members would both become %s", member->tar.name)
-                                    : FAIL_NO_MEMORY(error));
+    if (member->plan.action == COPY_MEMBER)
+        return true;
+    const struct name_entry *first = add_entry(&repacker->pictures, member);
+    return first ? first->given_as == member->given_name_hash ||
+                       FAIL(error, GPUFILTER_FAILED, "two members would both become %s",
+                            member->tar.name)
+                 : FAIL_NO_MEMORY(error);
 }
 
-static bool heed_failure(struct shard *shard, struct member *member, struct gpufilter_error *error)
+static bool heed_failure(struct repacker *repacker, struct member *member,
+                         struct gpufilter_error *error)
 {
     struct job_result *result = &member->result;
-    if (member->tar.kind == MEMBER_HARD_LINK && shard->left_out.count > 0 &&
-        *find_entry(&shard->left_out, hash_name(member->tar.target))) {
+    if (member->tar.kind == MEMBER_HARD_LINK && repacker->left_out.count > 0 &&
+        find_entry(&repacker->left_out, hash_name(member->tar.target))->name) {
         result->status = JOB_FAILED;
         (void)FAIL(&result->error, GPUFILTER_FAILED, "is a link to a member that was left out");
     }
@@ -251,56 +270,58 @@ static bool heed_failure(struct shard *shard, struct member *member, struct gpuf
         return FAIL_WITHIN(error, "%.400s: ", member->tar.name);
     }
     result->error_side = SIDE_INPUT;
-    report_result(shard->job->reporter, &member->job, result);
-    shard->is_spoilt = true;
-    return !shard->is_begun || FAIL(error, GPUFILTER_FAILED,
-                                    "over %d MiB of members have the key of an image that failed, "
-                                    "too much to leave out with it: %s",
-                                    MAX_HELD_BYTES >> 20, shard->key);
+    report_result(repacker->job->reporter, &member->job, result);
+    repacker->is_spoilt = true;
+    return !repacker->is_begun ||
+           FAIL(error, GPUFILTER_FAILED,
+                "over %d MiB of members have the key of an image that failed, "
+                "too much to leave out with it: %s",
+                MAX_HELD_BYTES >> 20, repacker->key);
 }
 
-enum job_side shard_add(struct shard *shard, struct member *member, struct gpufilter_error *error)
+enum job_side repacker_add(struct repacker *repacker, struct member *member,
+                           struct gpufilter_error *error)
 {
     char *key = key_of(member->tar.name);
     enum job_side failed = SIDE_NONE;
-    if (!(key || FAIL_NO_MEMORY(error)) || !enter_sample(shard, key, error))
+    if (!(key || FAIL_NO_MEMORY(error)) || !enter_sample(repacker, key, error))
         failed = SIDE_OUTPUT;
-    else if (!check_name(shard, member, error) || !heed_failure(shard, member, error))
+    else if (!check_name(repacker, member, error) || !heed_failure(repacker, member, error))
         failed = SIDE_INPUT;
-    if (!failed && shard->held_bytes > MAX_HELD_BYTES) {
-        shard->is_begun = !shard->is_spoilt;
-        failed = settle_held(shard, error) ? SIDE_NONE : SIDE_OUTPUT;
+    if (!failed && repacker->held_bytes > MAX_HELD_BYTES) {
+        repacker->is_begun = !repacker->is_spoilt;
+        failed = settle_held(repacker, error) ? SIDE_NONE : SIDE_OUTPUT;
     }
     member->next = NULL;
-    *shard->end = member;
-    shard->end = &member->next;
-    shard->held_bytes += sizeof *member + member->tar.data.size;
+    *repacker->end = member;
+    repacker->end = &member->next;
+    repacker->held_bytes += sizeof *member + member->tar.data.size;
     return failed;
 }
 
-enum job_side shard_finish(struct shard *shard, struct gpufilter_error *error)
+enum job_side repacker_finish(struct repacker *repacker, struct gpufilter_error *error)
 {
-    if (!settle_held(shard, error) || !tar_writer_finish(shard->writer, error))
+    if (!settle_held(repacker, error) || !tar_writer_finish(repacker->writer, error))
         return SIDE_OUTPUT;
-    struct warnings warnings = job_warnings(shard->job);
-    struct member_counts members = shard->job->result.members;
+    struct warnings warnings = job_warnings(repacker->job);
+    struct member_counts members = repacker->job->result.members;
     if (members.left_out > 0)
         warnings_add(&warnings,
                      "left out %" PRId64
                      " of its members: what failed, and the neighbours with the same keys",
                      members.left_out);
-    if (shard->pictures_copied > 0)
+    if (repacker->pictures_copied > 0)
         warnings_add(&warnings, "copied %" PRId64 " of its images unfiltered, for their format",
-                     shard->pictures_copied);
+                     repacker->pictures_copied);
     return SIDE_NONE;
 }
 
-void shard_free(struct shard *shard)
+void repacker_free(struct repacker *repacker)
 {
-    while (shard->held)
-        member_free(take_held(shard));
-    tar_writer_free(shard->writer);
-    free(shard->key);
-    free(shard->images.entries);
-    free(shard->left_out.entries);
+    while (repacker->held)
+        member_free(take_held(repacker));
+    tar_writer_free(repacker->writer);
+    free(repacker->key);
+    forget_names(&repacker->pictures);
+    forget_names(&repacker->left_out);
 }

@@ -1,7 +1,7 @@
 /* What becomes of an archive's members: which are filtered, under what names, and which are left
- * out with an image that has failed. One thread reads, and one has the shard that is written. */
-#ifndef BATCH_SHARD_H
-#define BATCH_SHARD_H
+ * out with an image that has failed. One thread reads, and one has the repacker, which writes. */
+#ifndef BATCH_MEMBERS_H
+#define BATCH_MEMBERS_H
 
 #include "batch/archives.h"
 #include "batch/job_state.h"
@@ -31,32 +31,35 @@ void member_take_filtered(struct member *member);
 
 void member_free(struct member *member);
 
-/* Hashes of names, each with a few bits of its own. */
+/* Hashes of names. Starts zeroed. */
 struct name_set {
-    uint64_t *entries;
+    struct name_entry {
+        uint64_t name, given_as; /* the first is never 0 */
+    } * entries;
     size_t count, capacity;
 };
 
 /* Starts zeroed. A *sample* is a run of members with one WebDataset key. */
-struct shard {
+struct repacker {
     struct job_state *job;
     struct tar_writer *writer;
     char *key;                  /* of the latest sample */
     struct member *held, **end; /* of that, until it has ended */
     size_t held_bytes;
     bool is_spoilt, is_begun; /* one of its images has failed; some of it has been written */
-    struct name_set images, left_out;
+    struct name_set pictures, left_out;
     int64_t pictures_copied;
 };
 
-/* Opens the job's output. The shard needs shard_free() even after a failure. */
-bool shard_open(struct shard *shard, struct job_state *job, bool gzips,
-                struct gpufilter_error *error);
+/* Opens the job's output. The repacker needs repacker_free() even after a failure. */
+bool repacker_open(struct repacker *repacker, struct job_state *job, bool gzips,
+                   struct gpufilter_error *error);
 
 /* These return the side that they failed on. The first takes the next member, once that is done. */
-enum job_side shard_add(struct shard *shard, struct member *member, struct gpufilter_error *error);
-enum job_side shard_finish(struct shard *shard, struct gpufilter_error *error);
+enum job_side repacker_add(struct repacker *repacker, struct member *member,
+                           struct gpufilter_error *error);
+enum job_side repacker_finish(struct repacker *repacker, struct gpufilter_error *error);
 
-void shard_free(struct shard *shard);
+void repacker_free(struct repacker *repacker);
 
 #endif
