@@ -113,7 +113,7 @@ static const char help_introduction[] =
     "   or: gpufilter [-k FILTER]... [OPTION]... -d DIR [INPUT]...\n"
     "   or: gpufilter [-k FILTER]... [OPTION]... --suffix=TEXT|--in-place [INPUT]...\n"
     "Blur, sharpen, resize or crop images, on a GPU or CPU. Reads and writes PNG,\n"
-    "JPEG, TIFF, WebP, AVIF and PNM, and reads HEIC, GIF and BMP.\n"
+    "JPEG, TIFF, WebP, AVIF and PNM, and reads HEIC, GIF and BMP; also in tar files.\n"
     "'-' is standard input or output. OUTPUT is replaced; for several inputs use -d.\n"
     "\n"
     "Some filters (--list has them all):\n"
