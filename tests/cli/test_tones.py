@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gpu_programs import has_gpu
 from jpeg_files import cmyk_jpeg, scene
 from PIL import Image, ImageOps
 from program import (
@@ -17,6 +18,7 @@ from program import (
     pixels_of,
     random_pixels,
     refusal,
+    require_formats,
 )
 
 DULL = scene(131, 77) // 2 + 40
@@ -219,3 +221,26 @@ def test_black_and_white_stay_so():
 )
 def test_a_bad_argument_shows_the_spelling(step):
     assert f"write {step.partition(':')[0]}" in refusal("-k", step, "in.png", "out.png")
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_cells_are_found_however_they_are_stored_and_lit(device):
+    require_formats("tiff")
+    if device == "gpu" and not has_gpu():
+        pytest.skip("needs a GPU")
+    y, x = np.mgrid[:120, :160]
+    cells = (x % 40 - 20) ** 2 + (y % 40 - 20) ** 2 < 64
+    light = x / 160 + cells * 0.5 + np.random.default_rng(0).uniform(0, 0.02, cells.shape)
+    kinds = {
+        "float": np.float32(light * 1e-3),
+        "signed": np.int32(light * 9e4 - 7e4),
+        "deep": np.uint16(light * 2000),
+    }
+    Path("cells").mkdir()
+    for name, samples in kinds.items():
+        Image.fromarray(samples).save(f"cells/{name}.tif")
+    job = "--range=auto", "-k", "tophat:31", "-k", "threshold:otsu", "--bilevel"
+    gpufilter(*job, f"--device={device}", "-r", "-d", "masks", "cells")
+    for name in kinds:
+        mask = Image.open(f"masks/{name}.tif")
+        assert mask.mode == "1" and np.array_equal(mask, cells)

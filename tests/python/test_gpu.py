@@ -323,6 +323,8 @@ class Captured:
         (["gauss:2"], None),
         (["median:3", "gauss:30"], None),
         (["resize:97x50", "unsharp"], None),
+        (["levels:10,240", "autocontrast:1", "equalize", "clahe", "threshold:otsu"], None),
+        (["tophat:9", "rotate:90", "flip:h", "contain:150", "pad:square", "flatten"], None),
         (["gauss5"], "looped"),  # these two read through textures
         (["gauss5", "box:5"], "unrolled"),
     ],
