@@ -44,7 +44,7 @@ endif
 if HAVE_HEIF
 libfiles_la_SOURCES += \
 	src/codec/heif/avif_writer.c src/codec/heif/heif_reader.c src/codec/heif/library.c \
-	src/codec/heif/library.h
+	src/codec/heif/library.h src/codec/heif/pixels.c src/codec/heif/pixels.h
 endif
 
 UNIT_TESTS += tests/unit/jpeg tests/unit/metadata tests/unit/pnm

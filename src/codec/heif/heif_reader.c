@@ -1,19 +1,12 @@
-/* Reads the primary picture of a HEIC or an AVIF. libheif decodes it whole and joins its tiles, and
- * it is cropped and turned as its rows are copied out. */
+/* Reads the primary picture of a HEIC or an AVIF: its shape and metadata, and then its rows. */
 #include "codec/backend.h"
 #include "codec/heif/boxes.h"
-#include "codec/heif/library.h"
+#include "codec/heif/pixels.h"
 #include "codec/metadata/ifd.h"
 #include "codec/metadata/kinds.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* A channel of the picture as it is shown. */
-struct plane {
-    const uint8_t *corner;
-    ptrdiff_t across, down;
-};
 
 struct heif_picture_reader {
     struct reader base;
@@ -21,12 +14,7 @@ struct heif_picture_reader {
     struct heif_properties properties;
     struct heif_context *context;
     struct heif_image_handle *handle;
-    struct rectangle shown; /* of the decoded picture */
-    int bits;
-    bool is_premultiplied;
-    bool is_narrow; /* libheif widens the range only where it makes RGB */
-    struct heif_image *decoded;
-    struct plane planes[MAX_CHANNELS];
+    struct heif_pixels pixels;
     int next_row;
 };
 
@@ -138,7 +126,7 @@ static bool read_code_points(struct heif_picture_reader *reader, struct gpufilte
         return true;
     uint8_t cicp[CICP_BYTES] = {nclx->color_primaries,
                                 nclx->transfer_characteristics, [CICP_FULL_RANGE] = 1};
-    reader->is_narrow = !nclx->full_range_flag;
+    reader->pixels.needs_widening = reader->properties.is_monochrome && !nclx->full_range_flag;
     libheif.heif_nclx_color_profile_free(nclx);
     if (cicp[CICP_PRIMARIES] == H273_UNSPECIFIED)
         cicp[CICP_PRIMARIES] = H273_BT709;
@@ -163,8 +151,7 @@ static bool read_profile(struct heif_picture_reader *reader, struct buffer *memo
                          error));
 }
 
-/* Only the file's boxes turn the picture. EXIF and XMP may repeat them, and must not do so again.
- */
+/* Only the boxes turn the picture. EXIF and XMP may repeat them, and must not do so again. */
 static bool mark_upright(struct picture *picture, struct orientation turn,
                          const struct warnings *warnings, struct gpufilter_error *error)
 {
@@ -193,7 +180,7 @@ static void note_losses(struct heif_picture_reader *reader, const struct warning
 {
     const char **loss = &reader->base.picture.loss;
     int unlisted = LIBHEIF_AUX_IMAGE_FILTER_OMIT_ALPHA | LIBHEIF_AUX_IMAGE_FILTER_OMIT_DEPTH;
-    if (reader->bits > 8)
+    if (reader->pixels.bits > 8)
         add_loss(loss, DEEP_SAMPLES_LOSS, warnings);
     if (libheif.heif_image_handle_has_depth_image(reader->handle))
         add_loss(loss, "the attached depth map is dropped", warnings);
@@ -233,8 +220,9 @@ static bool find_size(struct heif_picture_reader *reader, const struct read_opti
     libheif.heif_context_set_maximum_image_size_limit(reader->context,
                                                       MAX(width, height) + ORDINARY_TILE_SIDE);
     picture->reader_bytes = reader->file.size + (size_t)width * height * MAX_CHANNELS * COPIES *
-                                                    DIVIDE_UP(reader->bits, 8);
-    struct rectangle shown = reader->shown = heif_shown_area(&reader->properties, width, height);
+                                                    DIVIDE_UP(reader->pixels.bits, 8);
+    struct rectangle shown = reader->pixels.shown =
+        heif_shown_area(&reader->properties, width, height);
     picture->width = reader->properties.turn.transposed ? shown.height : shown.width;
     picture->height = reader->properties.turn.transposed ? shown.width : shown.height;
     return shown.width > 0 ||
@@ -267,165 +255,42 @@ static bool start(struct heif_picture_reader *reader, struct file_reader *file,
                libheif.heif_context_get_primary_image_handle(reader->context, &reader->handle),
                error))
         return false;
-    reader->bits = libheif.heif_image_handle_get_luma_bits_per_pixel(reader->handle);
-    if (reader->bits < 8 || reader->bits > 16)
+    reader->pixels.bits = libheif.heif_image_handle_get_luma_bits_per_pixel(reader->handle);
+    if (reader->pixels.bits < 8 || reader->pixels.bits > 16)
         return FAIL(error, GPUFILTER_FAILED, "cannot read the %s: its depth is not known",
                     name_of(reader));
     if (!find_size(reader, options, error) || !read_metadata(reader, &options->warnings, error))
         return false;
-    picture->layout = find_layout(reader);
-    reader->is_premultiplied = layout_has_alpha(picture->layout) &&
-                               libheif.heif_image_handle_is_premultiplied_alpha(reader->handle);
+    picture->layout = reader->pixels.layout = find_layout(reader);
+    reader->pixels.turn = reader->properties.turn;
+    reader->pixels.is_monochrome = reader->properties.is_monochrome;
+    reader->pixels.is_premultiplied =
+        layout_has_alpha(picture->layout) &&
+        libheif.heif_image_handle_is_premultiplied_alpha(reader->handle);
     note_losses(reader, &options->warnings);
-    unsigned highest = (1U << reader->bits) - 1;
+    unsigned highest = (1U << reader->pixels.bits) - 1;
     /* Unlike a camera's samples in 16 bits, these have just the depth that they need. */
     struct stored_range stored = {highest, .high = highest};
-    return reader->bits == 8 ||
+    return reader->pixels.bits == 8 ||
            sample_map_init(&reader->base.map, options->range, stored, highest, error);
-}
-
-/* `offset` and `step` count samples. False if the channel is not as the header says. */
-static bool find_plane(const struct heif_picture_reader *reader, struct plane *plane,
-                       enum heif_channel channel, int offset, int step)
-{
-    struct heif_image *image = reader->decoded;
-    int stride, sample_bytes = DIVIDE_UP(reader->bits, 8);
-    const uint8_t *pixels = libheif.heif_image_get_plane(image, channel, &stride);
-    if (!pixels ||
-        libheif.heif_image_get_width(image, channel) !=
-            libheif.heif_image_handle_get_width(reader->handle) ||
-        libheif.heif_image_get_height(image, channel) !=
-            libheif.heif_image_handle_get_height(reader->handle) ||
-        libheif.heif_image_get_bits_per_pixel_range(image, channel) != reader->bits)
-        return false;
-    struct rectangle area = reader->shown;
-    struct orientation turn = reader->properties.turn;
-    ptrdiff_t x = area.x + (turn.mirror_x ? area.width - 1 : 0), right = step * sample_bytes;
-    ptrdiff_t y = area.y + (turn.mirror_y ? area.height - 1 : 0), down = stride;
-    plane->corner = pixels + y * down + x * right + offset * sample_bytes;
-    right = turn.mirror_x ? -right : right;
-    down = turn.mirror_y ? -down : down;
-    plane->across = turn.transposed ? down : right;
-    plane->down = turn.transposed ? right : down;
-    return true;
-}
-
-/* Monochrome comes as it is stored, except that libheif 1.15 makes planes of RGB of a grid. */
-static bool find_planes(struct heif_picture_reader *reader)
-{
-    enum gpufilter_layout layout = reader->base.picture.layout;
-    bool has_luma = libheif.heif_image_has_channel(reader->decoded, heif_channel_Y);
-    enum heif_channel gray = has_luma ? heif_channel_Y : heif_channel_G;
-    reader->is_narrow &= reader->properties.is_monochrome;
-    for (int c = 0; c < layout_channels(layout); c++) {
-        bool is_alpha = c == layout_colours(layout);
-        if (!(reader->properties.is_monochrome
-                  ? find_plane(reader, &reader->planes[c], is_alpha ? heif_channel_Alpha : gray, 0,
-                               1)
-                  : find_plane(reader, &reader->planes[c], heif_channel_interleaved,
-                               is_alpha ? 3 : c, 3 + layout_has_alpha(layout))))
-            return false;
-    }
-    return true;
-}
-
-static bool decode(struct heif_picture_reader *reader, struct gpufilter_error *error)
-{
-    static const enum heif_chroma forms[3][2] = {
-        {heif_chroma_interleaved_RGB, heif_chroma_interleaved_RGBA},
-        {heif_chroma_interleaved_RRGGBB_LE, heif_chroma_interleaved_RRGGBBAA_LE},
-        {heif_chroma_interleaved_RRGGBB_BE, heif_chroma_interleaved_RRGGBBAA_BE}};
-    bool as_stored = reader->properties.is_monochrome;
-    enum heif_chroma form = forms[reader->bits == 8 ? 0 : 1 + HOST_IS_BIG_ENDIAN]
-                                 [layout_has_alpha(reader->base.picture.layout)];
-    struct heif_decoding_options *options = libheif.heif_decoding_options_alloc();
-    options->strict_decoding = true; /* else a damaged tile is left blank */
-    struct heif_error result =
-        libheif.heif_decode_image(reader->handle, &reader->decoded,
-                                  as_stored ? heif_colorspace_undefined : heif_colorspace_RGB,
-                                  as_stored ? heif_chroma_undefined : form, options);
-    libheif.heif_decoding_options_free(options);
-    return check(reader, result, error) &&
-           (find_planes(reader) ||
-            FAIL(error, GPUFILTER_FAILED, "corrupt %s: its picture is not as its header says",
-                 name_of(reader)));
-}
-
-static const uint8_t *place_in(const struct plane *plane, int x, int y)
-{
-    return plane->corner + x * plane->across + y * plane->down;
-}
-
-static unsigned sample_at(const struct heif_picture_reader *reader, int channel, int x, int y)
-{
-    const uint8_t *place = place_in(&reader->planes[channel], x, y);
-    return reader->bits == 8 ? *place : MIN(*(const uint16_t *)place, (1 << reader->bits) - 1);
-}
-
-static unsigned stretch_sample(unsigned sample, unsigned low, unsigned span, unsigned highest)
-{
-    return (MIN(sample - MIN(sample, low), span) * highest + span / 2) / MAX(span, 1);
-}
-
-/* Alpha is divided out at the stored depth, so that faint pixels keep what colour they have. */
-static void convert_row(struct heif_picture_reader *reader, uint8_t *to, int y)
-{
-    enum { NARROW_BLACK = 16, NARROW_SPAN = 219 };
-    enum gpufilter_layout layout = reader->base.picture.layout;
-    int extra_bits = reader->bits - 8, colours = layout_colours(layout);
-    unsigned highest = (1U << reader->bits) - 1;
-    for (int x = 0; x < reader->base.picture.width; x++)
-        for (int c = 0; c < layout_channels(layout); c++) {
-            unsigned sample = sample_at(reader, c, x, y);
-            if (c < colours && reader->is_narrow)
-                sample = stretch_sample(sample, NARROW_BLACK << extra_bits,
-                                        NARROW_SPAN << extra_bits, highest);
-            if (c < colours && reader->is_premultiplied)
-                sample = stretch_sample(sample, 0, sample_at(reader, colours, x, y), highest);
-            *to++ = extra_bits ? sample_map_level(&reader->base.map, sample, c == colours) : sample;
-        }
-}
-
-/* In narrow columns, so that those of a turned picture stay in the cache. */
-static inline __attribute__((always_inline)) void copy_pixels(const struct image *rows,
-                                                              struct plane from, int top, int step)
-{
-    enum { COLUMNS = 32 };
-    for (int left = 0; left < rows->width; left += COLUMNS)
-        for (int y = 0, count = MIN(COLUMNS, rows->width - left); y < rows->height; y++) {
-            uint8_t *to = image_row(rows, y) + left * step;
-            for (int x = 0; x < count; x++)
-                memcpy(to + x * step, place_in(&from, left + x, top + y), step);
-        }
 }
 
 static bool read_rows(struct reader *base, const struct image *rows, struct gpufilter_error *error)
 {
     struct heif_picture_reader *reader = (struct heif_picture_reader *)base;
-    int top = reader->next_row, step = image_pixel_bytes(rows);
-    if (top == 0 && !decode(reader, error))
+    if (reader->next_row == 0 &&
+        !check(reader, heif_pixels_decode(&reader->pixels, reader->handle), error))
         return false;
+    heif_pixels_copy(&reader->pixels, &base->map, rows, reader->next_row);
     reader->next_row += rows->height;
-    const struct plane *first = reader->planes;
-    if (reader->bits > 8 || reader->is_premultiplied || reader->properties.is_monochrome ||
-        step < 3)
-        for (int y = 0; y < rows->height; y++)
-            convert_row(reader, image_row(rows, y), top + y);
-    else if (first->across == step)
-        for (int y = 0; y < rows->height; y++)
-            memcpy(image_row(rows, y), place_in(first, 0, top + y), image_row_bytes(rows));
-    else if (step == 3)
-        copy_pixels(rows, *first, top, 3);
-    else
-        copy_pixels(rows, *first, top, 4);
     return true;
 }
 
 static void free_reader(struct reader *base)
 {
     struct heif_picture_reader *reader = (struct heif_picture_reader *)base;
-    if (reader->decoded)
-        libheif.heif_image_release(reader->decoded);
+    if (reader->pixels.decoded)
+        libheif.heif_image_release(reader->pixels.decoded);
     if (reader->handle)
         libheif.heif_image_handle_release(reader->handle);
     if (reader->context)

@@ -29,12 +29,17 @@
     F(heif_image_handle_is_premultiplied_alpha) F(heif_image_handle_release) \
     F(heif_image_has_channel) F(heif_image_release) F(heif_image_set_nclx_color_profile) \
     F(heif_image_set_raw_color_profile) F(heif_init) F(heif_nclx_color_profile_alloc) \
-    F(heif_nclx_color_profile_free)
+    F(heif_nclx_color_profile_free) F(heif_get_version_number)
 /* clang-format on */
 
 extern struct heif_functions {
     FUNCTION_POINTERS(HEIF_FUNCTIONS)
 } libheif;
+
+/* For what we find, and libheif lets pass. */
+#define MISSTATED_PICTURE                                                                          \
+    ((struct heif_error){heif_error_Invalid_input, heif_suberror_Unspecified,                      \
+                         "its picture is not as its header says"})
 
 /* With its plugins. */
 bool libheif_load(struct gpufilter_error *error);
