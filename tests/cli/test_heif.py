@@ -184,6 +184,33 @@ def test_hdr_stays_hdr_or_is_refused(transfer, name):
     )
 
 
+def without_nclx(file):
+    assert b"colrnclx" in file
+    return file.replace(b"colrnclx", b"freenclx")
+
+
+@pytest.mark.parametrize("options", ["-d 8", "-d 12 -g 2x1", "plain.png"])
+def test_colour_that_only_av1_states(options):
+    """A second picture makes an animation, whose stream has a longer header."""
+
+    def stating(points, pixels, *more):
+        return without_nclx(avifenc(pixels, "--cicp", points, *more, *options.split()))
+
+    colours, gray = scene(128, 64), scene(128, 64, 1)
+    assert "PQ" in failure(stating("9/16/9", colours), output="out.jpg")
+    assert b"cICP\x0c\x0d" in written_as(stating("12/13/6", colours), "png").stdout
+    assert b"cICP" not in written_as(stating("5/6/6", colours), "png").stdout
+    narrow = stating("1/13/6", gray, "-y", "400", "-r", "limited")
+    assert distance(read(narrow)[..., :1], gray) < 0.6
+
+
+def test_colour_that_only_hevc_states():
+    options = "-p", "x265:colorprim=bt2020", "-p", "x265:transfer=arib-std-b67"
+    file = heif_enc(file_bytes(scene()), *options).replace(b"colrnclx", b"freenclx")
+    assert "HLG" in failure(file, output="out.jpg")
+    assert b"cICP\x09\x12" in written_as(file, "png").stdout
+
+
 def test_further_pictures_get_a_warning():
     Path("second.png").write_bytes(file_bytes(scene()[::-1]))
     for file in avifenc(scene(), "second.png"), heif_enc(file_bytes(scene()), "second.png"):
@@ -218,6 +245,14 @@ def test_a_damaged_file_fails():
 def test_a_false_size_fails(size, message):
     file = avifenc(scene()).replace(struct.pack(">2I", 64, 48), struct.pack(">2I", *size))
     assert any(word in failure(file) for word in message.split("|"))
+
+
+def test_a_stream_far_larger_than_its_boxes_state_is_not_decoded():
+    """It fails before the output is opened."""
+    pixels = np.zeros((64, 4224, 3), np.uint8)
+    for file in avifenc(pixels), heif_enc(file_bytes(pixels)):
+        lying = file.replace(struct.pack(">2I", 4224, 64), struct.pack(">2I", 64, 64))
+        assert "not as its header says" in failure(lying, output="absent/out.png")
 
 
 def test_the_limit_on_pixels():

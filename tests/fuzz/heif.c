@@ -1,5 +1,6 @@
 /* Any bytes as the boxes of a HEIC or an AVIF, as far as we parse them and libheif does not. */
-#include "codec/heif/boxes.h"
+#include "codec/heif/streams.h"
+#include "codec/heif/transforms.h"
 #include "target.h"
 
 #include <stdlib.h>
@@ -11,12 +12,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!file)
         abort();
     memcpy(file, data, size);
-    struct heif_properties properties = heif_take_properties(file, size);
-    struct rectangle whole = {0, 0, 64, 48}, shown = heif_shown_area(&properties, 64, 48);
+    heif_survey_streams((struct bytes){file, size});
+    struct heif_transforms transforms = heif_take_transforms(file, size);
+    struct rectangle whole = {0, 0, 64, 48}, shown = heif_shown_area(&transforms, 64, 48);
     if (shown.width > 0 && !rectangle_equals(rectangle_intersection(shown, whole), shown))
         abort();
-    properties = heif_take_properties(file, size);
-    if (properties.aperture || !orientation_is_upright(properties.turn))
+    transforms = heif_take_transforms(file, size);
+    if (transforms.aperture || !orientation_is_upright(transforms.turn))
         abort();
     free(file);
     return 0;

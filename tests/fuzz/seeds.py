@@ -227,14 +227,23 @@ def heif():
         return struct.pack(">I4s", 8 + sum(map(len, contents)), kind) + b"".join(contents)
 
     aperture = box(b"clap", struct.pack(">8i", 30, 1, 20, 1, -3, 2, 0, 1))
-    codings = box(b"av1C", b"\x81\0\x1c\0"), box(b"hvcC", bytes(23))
+    sequence = bytes.fromhex("42010103700000030090000003000003001ea020810596ea4929ae6a122412080000")
+    units = struct.pack(">B2H", 33, 1, len(sequence)) + sequence
+    codings = box(b"av1C", b"\x81\0\x1c\0"), box(b"hvcC", bytes(23), units)
+    tiles = (
+        box(b"iref", bytes(4), box(b"dimg", struct.pack(">3H", 1, 1, 2))),
+        box(b"iloc", struct.pack(">I6H2I", 1 << 24, 0x4400, 1, 2, 1, 0, 1, 0, 13)),
+        box(b"idat", bytes.fromhex("12000a0918157fbda122012080")),
+    )
     properties = box(b"ipco", aperture, box(b"irot", b"\1"), box(b"imir", b"\0"), *codings)
     for links in (
-        struct.pack(">IIH5B", 0, 1, 1, 4, 0x81, 0x82, 3, 4),
+        struct.pack(">IIH5BH3B", 0, 2, 1, 4, 0x81, 0x82, 3, 4, 2, 2, 4, 5),
         struct.pack(">IIIB2H", 0x1000001, 1, 1, 2, 0x8001, 2),
     ):
         primary = box(b"pitm", struct.pack(">IH", 0, 1))
-        meta = box(b"meta", bytes(4), primary, box(b"iprp", properties, box(b"ipma", links)))
+        meta = box(
+            b"meta", bytes(4), primary, box(b"iprp", properties, box(b"ipma", links)), *tiles
+        )
         yield box(b"ftyp", b"avif") + meta
 
 

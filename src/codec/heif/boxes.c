@@ -1,9 +1,9 @@
 #include "codec/heif/boxes.h"
 
-#include <math.h>
+#include "base/common.h"
 
-/* Some boxes' contents begin with a version and flags. */
-enum { VERSION_BYTES = 4, APERTURE_BYTES = 32 };
+/* Some boxes' contents begin with a version, in one byte, and flags. */
+enum { VERSION_BYTES = 4, VERSION_SHIFT = 24 };
 
 bool box_is(struct bytes box, const char *type)
 {
@@ -23,151 +23,106 @@ size_t box_size(struct bytes box)
     return size == 0 ? SIZE_MAX : size < BOX_HEADER_BYTES ? 0 : MIN(size, SIZE_MAX / 2);
 }
 
-static bool take_box(struct bytes *boxes, struct bytes *box)
+bool box_take(struct bytes *boxes, struct bytes *box)
 {
     *box = (struct bytes){boxes->data, MIN(box_size(*boxes), boxes->size)};
     *boxes = bytes_after(*boxes, box->size);
     return box->size > 0;
 }
 
-static struct bytes contents_of(struct bytes box)
+struct bytes box_contents(struct bytes box)
 {
     return bytes_after(box,
                        big_endian_get(box.data, 4) == 1 ? LONG_BOX_HEADER_BYTES : BOX_HEADER_BYTES);
 }
 
-/* The contents of the first of a type; empty if there is none. */
-static struct bytes find_box(struct bytes boxes, const char *type)
+struct bytes box_find(struct bytes boxes, const char *type)
 {
-    for (struct bytes box; take_box(&boxes, &box);)
+    for (struct bytes box; box_take(&boxes, &box);)
         if (box_is(box, type))
-            return contents_of(box);
+            return box_contents(box);
     return bytes_after(boxes, boxes.size);
 }
 
-/* 0 past the end. */
-static uint32_t take_number(struct bytes *bytes, int size)
+/* Of 0 to 8 bytes; 0 past the end. */
+static uint64_t take_number(struct bytes *bytes, size_t size)
 {
-    uint32_t number = bytes->size >= (size_t)size ? big_endian_get(bytes->data, size) : 0;
+    uint64_t number = 0;
+    for (size_t i = 0; size <= bytes->size && i < size; i++)
+        number = number << 8 | bytes->data[i];
     *bytes = bytes_after(*bytes, size);
     return number;
 }
 
-/* The properties that crop or turn, by their index. Real files have one or two of each kind. */
-enum { MAX_TRANSFORMS = 64 };
-struct transforms {
-    int count;
-    struct {
-        uint32_t index;
-        struct bytes box;
-    } all[MAX_TRANSFORMS];
-};
-
-/* Returns whether all of the file's pictures are monochrome. A grid does not say so itself. */
-static bool survey_properties(struct bytes boxes, struct transforms *transforms)
+static int take_version(struct bytes *contents)
 {
-    enum { AV1_FLAGS_AT = 2, AV1_MONOCHROME = 0x10, HEVC_CHROMA_AT = 16 };
-    int pictures = 0, monochrome = 0;
-    struct bytes box;
-    for (uint32_t index = 1; take_box(&boxes, &box); index++) {
-        struct bytes contents = contents_of(box);
-        bool transforms_picture =
-            box_is(box, "clap") ? contents.size >= APERTURE_BYTES
-                                : (box_is(box, "irot") || box_is(box, "imir")) && contents.size > 0;
-        if (transforms_picture && transforms->count < MAX_TRANSFORMS) {
-            transforms->all[transforms->count].index = index;
-            transforms->all[transforms->count++].box = box;
-        } else if (box_is(box, "av1C") && contents.size > AV1_FLAGS_AT) {
-            pictures++;
-            monochrome += (contents.data[AV1_FLAGS_AT] & AV1_MONOCHROME) != 0;
-        } else if (box_is(box, "hvcC") && contents.size > HEVC_CHROMA_AT) {
-            pictures++;
-            monochrome += (contents.data[HEVC_CHROMA_AT] & 3) == 0;
+    return (int)(take_number(contents, VERSION_BYTES) >> VERSION_SHIFT);
+}
+
+struct heif_items heif_items_of(struct bytes file)
+{
+    struct bytes meta = bytes_after(box_find(file, "meta"), VERSION_BYTES);
+    struct bytes primary = box_find(meta, "pitm");
+    int id_bytes = take_version(&primary) ? 4 : 2;
+    return (struct heif_items){file, meta, box_find(box_find(meta, "iprp"), "ipco"),
+                               take_number(&primary, id_bytes)};
+}
+
+struct bytes heif_item_data(const struct heif_items *items, uint32_t item)
+{
+    enum { IN_FILE, IN_IDAT };
+    struct bytes rest = box_find(items->meta, "iloc"), none = bytes_after(rest, rest.size);
+    int version = take_version(&rest), id_bytes = version < 2 ? 2 : 4;
+    size_t sizes = take_number(&rest, 2), offset_bytes = sizes >> 12,
+           length_bytes = sizes >> 8 & 15;
+    size_t base_bytes = sizes >> 4 & 15, index_bytes = version ? sizes & 15 : 0;
+    for (uint64_t left = take_number(&rest, id_bytes); left > 0 && rest.size > 0; left--) {
+        bool is_wanted = take_number(&rest, id_bytes) == item;
+        uint64_t method = take_number(&rest, version ? 2 : 0) & 15;
+        bool is_here = take_number(&rest, 2) == 0 && method <= IN_IDAT;
+        uint64_t base = take_number(&rest, base_bytes), extents = take_number(&rest, 2);
+        if (is_wanted && is_here && extents > 0) {
+            struct bytes data = method == IN_FILE ? items->file : box_find(items->meta, "idat");
+            rest = bytes_after(rest, index_bytes);
+            uint64_t at = base + take_number(&rest, offset_bytes);
+            return bytes_after(data, MIN(at, data.size));
         }
+        rest = bytes_after(rest, extents * (index_bytes + offset_bytes + length_bytes));
     }
-    return pictures > 0 && monochrome == pictures;
+    return none;
 }
 
-/* Writers must crop before they turn. */
-static void add_transform(struct heif_properties *properties, struct bytes box)
+void heif_visit_links(const struct heif_items *items,
+                      void (*visit)(void *context, struct heif_link link), void *context)
 {
-    static const int turning_tags[] = {1, 8, 3, 6}, mirroring_tags[] = {4, 2}; /* EXIF's */
-    const uint8_t *contents = contents_of(box).data;
-    if (box_is(box, "clap"))
-        properties->aperture = contents;
-    else
-        properties->turn = orientation_then(
-            properties->turn,
-            orientation_from_exif(box_is(box, "irot") ? turning_tags[*contents & 3]
-                                                      : mirroring_tags[*contents & 1]));
-}
-
-/* Goes through an `ipma`, whose index 0 links to nothing. With a `file` it unlinks all transforms,
- * and without one it collects those of the item. Returns how many it met. */
-static int visit_links(struct bytes links, const struct transforms *transforms, uint32_t item,
-                       struct heif_properties *properties, uint8_t *file)
-{
-    uint32_t version = take_number(&links, VERSION_BYTES);
-    int id_bytes = version >> 24 ? 4 : 2, index_bytes = 1 + (int)(version & 1), met = 0;
-    for (uint32_t items = take_number(&links, 4); items > 0 && links.size > 0; items--) {
-        bool is_wanted = take_number(&links, id_bytes) == item || file;
-        for (uint32_t count = take_number(&links, 1); count > 0; count--) {
-            const uint8_t *link = links.data;
-            uint32_t index = take_number(&links, index_bytes) & ((1U << (8 * index_bytes - 1)) - 1);
-            for (int i = 0; is_wanted && i < transforms->count; i++) {
-                if (transforms->all[i].index != index)
-                    continue;
-                met++;
-                if (file)
-                    big_endian_set(file + (link - file), index_bytes, 0);
-                else
-                    add_transform(properties, transforms->all[i].box);
+    for (struct bytes boxes = box_find(items->meta, "iprp"), box; box_take(&boxes, &box);) {
+        if (!box_is(box, "ipma"))
+            continue;
+        struct bytes rest = box_contents(box);
+        uint64_t version = take_number(&rest, VERSION_BYTES);
+        size_t id_bytes = version >> VERSION_SHIFT ? 4 : 2, size = 1 + (version & 1);
+        for (uint64_t left = take_number(&rest, 4); left > 0 && rest.size > 0; left--) {
+            struct heif_link link = {.item = take_number(&rest, id_bytes)};
+            for (uint64_t count = take_number(&rest, 1); count > 0 && rest.size >= size; count--) {
+                link.stored = (struct bytes){rest.data, size};
+                link.index = take_number(&rest, size) & ((1U << (8 * size - 1)) - 1);
+                visit(context, link);
             }
         }
     }
-    return met;
 }
 
-struct heif_properties heif_take_properties(uint8_t *file, size_t size)
+void heif_visit_references(const struct heif_items *items,
+                           void (*visit)(void *context, struct bytes box, uint32_t from,
+                                         uint32_t to),
+                           void *context)
 {
-    struct bytes meta = bytes_after(find_box((struct bytes){file, size}, "meta"), VERSION_BYTES);
-    struct bytes primary = find_box(meta, "pitm"), all = find_box(meta, "iprp");
-    int id_bytes = take_number(&primary, VERSION_BYTES) >> 24 ? 4 : 2;
-    uint32_t item = take_number(&primary, id_bytes);
-    struct transforms transforms = {0};
-    struct heif_properties properties = {.is_monochrome =
-                                             survey_properties(find_box(all, "ipco"), &transforms)};
-    int met = 0;
-    for (struct bytes rest = all, box; take_box(&rest, &box);)
-        if (box_is(box, "ipma"))
-            met += visit_links(contents_of(box), &transforms, item, &properties, NULL);
-    for (struct bytes rest = all, box; met > 0 && take_box(&rest, &box);)
-        if (box_is(box, "ipma"))
-            visit_links(contents_of(box), &transforms, item, NULL, file);
-    return properties;
-}
-
-static double fraction_at(const uint8_t *data)
-{
-    uint32_t denominator = big_endian_get(data + 4, 4);
-    return denominator ? (int32_t)big_endian_get(data, 4) / (double)denominator : NAN;
-}
-
-/* An aperture is a width, a height, and its centre's distances from the picture's. */
-static struct interval aperture_along(const uint8_t *aperture, int axis, int whole)
-{
-    double length = round(fraction_at(aperture + 8 * axis));
-    double first = floor(fraction_at(aperture + 16 + 8 * axis) + (whole - length) / 2);
-    return length >= 1 && first >= 0 && first + length <= whole
-               ? (struct interval){(int)first, (int)length}
-               : (struct interval){0};
-}
-
-struct rectangle heif_shown_area(const struct heif_properties *properties, int width, int height)
-{
-    if (!properties->aperture)
-        return (struct rectangle){0, 0, width, height};
-    struct interval x = aperture_along(properties->aperture, 0, width);
-    struct interval y = aperture_along(properties->aperture, 1, height);
-    return (struct rectangle){x.first, y.first, y.count ? x.count : 0, y.count};
+    struct bytes boxes = box_find(items->meta, "iref");
+    size_t id_bytes = take_version(&boxes) ? 4 : 2;
+    for (struct bytes box; box_take(&boxes, &box);) {
+        struct bytes rest = box_contents(box);
+        uint32_t from = take_number(&rest, id_bytes);
+        for (uint64_t left = take_number(&rest, 2); left > 0 && rest.size >= id_bytes; left--)
+            visit(context, box, from, take_number(&rest, id_bytes));
+    }
 }

@@ -2,6 +2,8 @@
 #include "codec/backend.h"
 #include "codec/heif/boxes.h"
 #include "codec/heif/pixels.h"
+#include "codec/heif/streams.h"
+#include "codec/heif/transforms.h"
 #include "codec/metadata/ifd.h"
 #include "codec/metadata/kinds.h"
 
@@ -11,7 +13,8 @@
 struct heif_picture_reader {
     struct reader base;
     struct byte_list file;
-    struct heif_properties properties;
+    struct heif_transforms transforms;
+    struct stream_header streams;
     struct heif_context *context;
     struct heif_image_handle *handle;
     struct heif_pixels pixels;
@@ -115,19 +118,36 @@ static bool read_blocks(struct heif_picture_reader *reader, struct buffer *memor
     return true;
 }
 
+/* An nclx comes before the stream. There, encoders leave television's code points on sRGB. */
+static struct stream_header find_code_points(const struct heif_picture_reader *reader)
+{
+    enum { PAL = 5, NTSC = 6 };
+    struct stream_header points = reader->streams;
+    struct heif_color_profile_nclx *nclx;
+    if (libheif.heif_image_handle_get_nclx_color_profile(reader->handle, &nclx).code ==
+        heif_error_Ok) {
+        points.primaries = nclx->color_primaries;
+        points.transfer = nclx->transfer_characteristics;
+        points.is_narrow = !nclx->full_range_flag;
+        libheif.heif_nclx_color_profile_free(nclx);
+        return points;
+    }
+    if (points.primaries == PAL || points.primaries == NTSC)
+        points.primaries = H273_BT709;
+    uint8_t cicp[CICP_BYTES] = {H273_BT709, points.transfer};
+    if (colour_of_code_points(cicp).space.transfer == TRANSFER_BT709)
+        points.transfer = H273_SRGB;
+    return points;
+}
+
 /* The matrix and the range are spent on the way to RGB. A profile comes before the other two code
  * points, unless those say HDR. */
 static bool read_code_points(struct heif_picture_reader *reader, struct gpufilter_error *error)
 {
     struct metadata *metadata = &reader->base.picture.metadata;
-    struct heif_color_profile_nclx *nclx;
-    if (libheif.heif_image_handle_get_nclx_color_profile(reader->handle, &nclx).code !=
-        heif_error_Ok)
-        return true;
-    uint8_t cicp[CICP_BYTES] = {nclx->color_primaries,
-                                nclx->transfer_characteristics, [CICP_FULL_RANGE] = 1};
-    reader->pixels.needs_widening = reader->properties.is_monochrome && !nclx->full_range_flag;
-    libheif.heif_nclx_color_profile_free(nclx);
+    struct stream_header points = find_code_points(reader);
+    uint8_t cicp[CICP_BYTES] = {points.primaries, points.transfer, [CICP_FULL_RANGE] = 1};
+    reader->pixels.needs_widening = points.is_monochrome && points.is_narrow;
     if (cicp[CICP_PRIMARIES] == H273_UNSPECIFIED)
         cicp[CICP_PRIMARIES] = H273_BT709;
     if (cicp[CICP_TRANSFER] == H273_UNSPECIFIED)
@@ -173,7 +193,7 @@ static bool read_metadata(struct heif_picture_reader *reader, const struct warni
               read_blocks(reader, &memory, error);
     buffer_free(&memory);
     metadata_take_exif_resolution(&picture->metadata);
-    return ok && mark_upright(picture, reader->properties.turn, warnings, error);
+    return ok && mark_upright(picture, reader->transforms.turn, warnings, error);
 }
 
 static void note_losses(struct heif_picture_reader *reader, const struct warnings *warnings)
@@ -197,16 +217,15 @@ static enum gpufilter_layout find_layout(const struct heif_picture_reader *reade
     enum { COLOUR_SPACE_AT = 16 };
     struct bytes profile = metadata_bytes(&reader->base.picture.metadata, METADATA_ICC);
     struct bytes space = bytes_after(profile, COLOUR_SPACE_AT);
-    bool is_gray = reader->properties.is_monochrome
-                       ? !bytes_begin_with(space, LITERAL_BYTES("RGB"))
-                       : bytes_begin_with(space, LITERAL_BYTES("GRAY"));
+    bool is_gray = reader->streams.is_monochrome ? !bytes_begin_with(space, LITERAL_BYTES("RGB"))
+                                                 : bytes_begin_with(space, LITERAL_BYTES("GRAY"));
     if (libheif.heif_image_handle_has_alpha_channel(reader->handle))
         return is_gray ? GPUFILTER_GRAY_ALPHA : GPUFILTER_RGBA;
     return is_gray ? GPUFILTER_GRAY : GPUFILTER_RGB;
 }
 
 /* What is decoded may be larger than what is shown. libheif holds its parts, such as tiles and
- * alpha, to a square of the side that it is given. */
+ * alpha, to a square of the side that it is given, but only by what their boxes state. */
 static bool find_size(struct heif_picture_reader *reader, const struct read_options *options,
                       struct gpufilter_error *error)
 {
@@ -217,14 +236,19 @@ static bool find_size(struct heif_picture_reader *reader, const struct read_opti
     int height = libheif.heif_image_handle_get_height(reader->handle);
     if (!check_picture_size(width, height, options, error))
         return false;
-    libheif.heif_context_set_maximum_image_size_limit(reader->context,
-                                                      MAX(width, height) + ORDINARY_TILE_SIDE);
-    picture->reader_bytes = reader->file.size + (size_t)width * height * MAX_CHANNELS * COPIES *
-                                                    DIVIDE_UP(reader->pixels.bits, 8);
+    int side = MAX(width, height) + ORDINARY_TILE_SIDE;
+    struct stream_header coded = reader->streams;
+    if (coded.width > (uint32_t)width + ORDINARY_TILE_SIDE ||
+        coded.height > (uint32_t)height + ORDINARY_TILE_SIDE)
+        return check(reader, MISSTATED_PICTURE, error);
+    libheif.heif_context_set_maximum_image_size_limit(reader->context, side);
+    size_t pixels = MAX((size_t)width * height, (size_t)coded.width * coded.height);
+    picture->reader_bytes =
+        reader->file.size + pixels * MAX_CHANNELS * COPIES * DIVIDE_UP(reader->pixels.bits, 8);
     struct rectangle shown = reader->pixels.shown =
-        heif_shown_area(&reader->properties, width, height);
-    picture->width = reader->properties.turn.transposed ? shown.height : shown.width;
-    picture->height = reader->properties.turn.transposed ? shown.width : shown.height;
+        heif_shown_area(&reader->transforms, width, height);
+    picture->width = reader->transforms.turn.transposed ? shown.height : shown.width;
+    picture->height = reader->transforms.turn.transposed ? shown.width : shown.height;
     return shown.width > 0 ||
            FAIL(error, GPUFILTER_FAILED, "corrupt %s: its aperture lies outside its picture",
                 name_of(reader));
@@ -243,7 +267,8 @@ static bool start(struct heif_picture_reader *reader, struct file_reader *file,
                     name_of(reader));
     if (has_brand(reader, "avif"))
         picture->format = FORMAT_AVIF;
-    reader->properties = heif_take_properties(reader->file.data, reader->file.size);
+    reader->transforms = heif_take_transforms(reader->file.data, reader->file.size);
+    reader->streams = heif_survey_streams(byte_list_view(&reader->file));
     reader->context = libheif.heif_context_alloc();
     libheif.heif_context_set_max_decoding_threads(reader->context,
                                                   options->threads > 1 ? options->threads : 0);
@@ -262,8 +287,8 @@ static bool start(struct heif_picture_reader *reader, struct file_reader *file,
     if (!find_size(reader, options, error) || !read_metadata(reader, &options->warnings, error))
         return false;
     picture->layout = reader->pixels.layout = find_layout(reader);
-    reader->pixels.turn = reader->properties.turn;
-    reader->pixels.is_monochrome = reader->properties.is_monochrome;
+    reader->pixels.turn = reader->transforms.turn;
+    reader->pixels.is_monochrome = reader->streams.is_monochrome;
     reader->pixels.is_premultiplied =
         layout_has_alpha(picture->layout) &&
         libheif.heif_image_handle_is_premultiplied_alpha(reader->handle);
