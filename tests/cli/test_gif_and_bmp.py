@@ -68,6 +68,20 @@ def test_a_first_frame_lies_on_a_transparent_canvas_that_holds_it(canvas, size, 
     assert np.array_equal(read(placed(gif(interlace=interlace), canvas, (4, 5))), expected)
 
 
+def with_application(data):
+    file = gif()
+    at = file.index(b"," + struct.pack("<4H", 0, 0, *INDEXED.size))
+    return file[:at] + b"!\xff\x0b" + data + b"\0" + file[at:]
+
+
+@pytest.mark.parametrize("title", ["", "Harbour " * 99], ids=["short", "long"])
+def test_a_gifs_xmp_is_carried(title):
+    xmp = f'<x:xmpmeta><d dc:title="{title}"/></x:xmpmeta>'
+    file = with_application(b"XMP DataXMP" + xmp.encode() + b"\1" + bytes(range(255, -1, -1)))
+    assert opened(written_as(file, "png").stdout).text == {"XML:com.adobe.xmp": xmp}
+    assert np.array_equal(read(file), COLOURS)
+
+
 def test_an_animated_gif_gives_its_first_frame():
     file = gif(save_all=True, append_images=[INDEXED.rotate(90)], loop=0)
     result = written_as(file, "png")

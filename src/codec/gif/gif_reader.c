@@ -65,45 +65,61 @@ static struct bytes block_bytes(const GifByteType *block)
     return (struct bytes){block ? block + 1 : NULL, block ? block[0] : 0};
 }
 
-/* Appends `block` and those that follow it to `data`, unless that is NULL. */
+/* Appends the blocks after `block` to `data`, unless that is NULL. */
 static bool read_blocks(struct gif_reader *reader, GifByteType *block, struct byte_list *data,
-                        struct gpufilter_error *error)
+                        bool with_sizes, struct gpufilter_error *error)
 {
     while (block) {
         if (data && data->size > MAX_METADATA_BYTES)
             return FAIL_TOO_MUCH_METADATA(error);
-        if ((data && !byte_list_append(data, block_bytes(block), error)) ||
-            !check(reader, giflib.DGifGetExtensionNext(reader->gif, &block), error))
+        if (!check(reader, giflib.DGifGetExtensionNext(reader->gif, &block), error))
+            return false;
+        if (data && block &&
+            !byte_list_append(
+                data, with_sizes ? (struct bytes){block, block[0] + 1} : block_bytes(block), error))
             return false;
     }
     return true;
 }
 
+/* XMP is not cut into blocks: its own bytes pass for their sizes, and a ramp of bytes behind
+ * it leads any reader to the end. */
+static bool read_metadata(struct gif_reader *reader, GifByteType *block, enum metadata_kind kind,
+                          struct gpufilter_error *error)
+{
+    struct byte_list data = {0};
+    bool is_comment = kind == METADATA_TEXT, is_xmp = kind == METADATA_XMP;
+    bool ok = (!is_comment || !block || byte_list_append(&data, block_bytes(block), error)) &&
+              read_blocks(reader, block, &data, is_xmp, error);
+    const uint8_t *ramp =
+        is_xmp && data.size > 0 ? memmem(data.data, data.size, "\1\xff", 2) : NULL;
+    ok = ok && metadata_add(&reader->base.picture.metadata, kind, is_comment ? "Comment" : NULL,
+                            data.data, ramp ? (size_t)(ramp - data.data) : data.size, error);
+    free(data.data);
+    return ok;
+}
+
 /* A profile or a transparent colour counts only before the first frame. */
 static bool read_extension(struct gif_reader *reader, struct gpufilter_error *error)
 {
-    struct metadata *metadata = &reader->base.picture.metadata;
     int code;
     GifByteType *block;
     if (!check(reader, giflib.DGifGetExtension(reader->gif, &code, &block), error))
         return false;
-    struct bytes first = block_bytes(block), name = LITERAL_BYTES("ICCRGBG1012");
+    struct bytes first = block_bytes(block);
     bool is_early = reader->frame.width == 0;
     GraphicsControlBlock control;
     if (is_early && code == GRAPHICS_EXT_FUNC_CODE &&
         giflib.DGifExtensionToGCB(first.size, first.data, &control) == GIF_OK)
         reader->transparent_index = control.TransparentColor;
-    bool is_profile = is_early && code == APPLICATION_EXT_FUNC_CODE && bytes_equal(first, name);
-    if (!is_profile && code != COMMENT_EXT_FUNC_CODE)
-        return read_blocks(reader, block, NULL, error);
-    struct byte_list data = {0};
-    bool ok = read_blocks(reader, block, &data, error) &&
-              (is_profile
-                   ? metadata_add(metadata, METADATA_ICC, NULL, data.data + name.size,
-                                  data.size - name.size, error)
-                   : metadata_add(metadata, METADATA_TEXT, "Comment", data.data, data.size, error));
-    free(data.data);
-    return ok;
+    if (code == COMMENT_EXT_FUNC_CODE)
+        return read_metadata(reader, block, METADATA_TEXT, error);
+    bool is_application = code == APPLICATION_EXT_FUNC_CODE;
+    if (is_application && is_early && bytes_equal(first, LITERAL_BYTES("ICCRGBG1012")))
+        return read_metadata(reader, block, METADATA_ICC, error);
+    if (is_application && bytes_equal(first, LITERAL_BYTES("XMP DataXMP")))
+        return read_metadata(reader, block, METADATA_XMP, error);
+    return read_blocks(reader, block, NULL, false, error);
 }
 
 enum next { NEXT_FRAME, NEXT_TRAILER, NEXT_NOTHING };
