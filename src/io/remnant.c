@@ -1,6 +1,7 @@
 #include "io/remnant.h"
 
 #include "base/common.h"
+#include "codec/heif/boxes.h"
 
 #include <endian.h>
 #include <fcntl.h>
@@ -43,6 +44,27 @@ static bool points_past_end(int descriptor, off_t size)
             le64toh(number) + 8 > (uint64_t)size);
 }
 
+/* An AVIF's boxes fill it exactly, and one holds its pixels. */
+static bool has_whole_boxes(int descriptor, off_t size)
+{
+    enum { MOST_BOXES = 64 }; /* ours has three */
+    bool has_pixels = false;
+    off_t at = 0;
+    for (int count = 0; at < size; count++) {
+        uint8_t header[LONG_BOX_HEADER_BYTES];
+        ssize_t got = pread(descriptor, header, sizeof header, at);
+        struct bytes box = {header, MAX(got, 0)};
+        size_t length = box_size(box);
+        if (length == SIZE_MAX || count == MOST_BOXES)
+            return true;
+        if (length == 0 || length > (uint64_t)(size - at))
+            return false;
+        has_pixels |= box_is(box, "mdat");
+        at += (off_t)length;
+    }
+    return has_pixels;
+}
+
 static enum remnant judge_contents(int descriptor, off_t size)
 {
     for (int i = 0; i < COUNT_OF(formats); i++)
@@ -50,7 +72,8 @@ static enum remnant judge_contents(int descriptor, off_t size)
             return has_at(descriptor, size - (off_t)strlen(formats[i].end), formats[i].end)
                        ? REMNANT_WHOLE
                        : REMNANT_CUT;
-    if (points_past_end(descriptor, size))
+    if (points_past_end(descriptor, size) ||
+        (has_at(descriptor, 4, "ftypavif") && !has_whole_boxes(descriptor, size)))
         return REMNANT_CUT;
     return is_all_zeros(descriptor) ? REMNANT_BLANK : REMNANT_WHOLE;
 }

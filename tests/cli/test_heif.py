@@ -1,5 +1,6 @@
 """HEIC and AVIF, as heif-enc and avifenc write them and as avifdec reads ours."""
 
+import os
 import shutil
 import struct
 import subprocess
@@ -257,6 +258,26 @@ def test_a_stream_far_larger_than_its_boxes_state_is_not_decoded():
 
 def test_the_limit_on_pixels():
     assert "--max-pixels" in failure(avifenc(scene(), "--crop", "0,0,8,8"), "--max-pixels=999")
+
+
+def test_an_output_that_was_cut_is_kept_with_a_warning():
+    Path("in.png").write_bytes(file_bytes(scene()))
+    gpufilter("in.png", "out.avif")
+    assert not gpufilter("-n", "in.png", "out.avif").stderr
+    whole = Path("out.avif").read_bytes()
+    for cut in whole[:-1], whole[: whole.index(b"mdat") - 4], whole[:99].ljust(len(whole), b"\0"):
+        Path("out.avif").write_bytes(cut)
+        assert b"cut short" in gpufilter("-n", "in.png", "out.avif").stderr
+        assert Path("out.avif").read_bytes() == cut
+
+
+def test_a_library_that_does_not_load_is_named():
+    Path("libheif.so.1").touch()
+    Path("in.avif").write_bytes(avifenc(scene()))
+    environment = {**os.environ, "LD_LIBRARY_PATH": str(Path.cwd())}
+    gpufilter("plain.png", "out.jpg", env=environment)
+    for names in ("in.avif", "out.png"), ("plain.png", "out.avif"):
+        assert b"cannot load libheif.so.1" in gpufilter(*names, env=environment, status=1).stderr
 
 
 def test_what_follows_the_file():
