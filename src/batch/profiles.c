@@ -186,6 +186,19 @@ struct entry {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *latest;
 
+/* The thread that held the lock is not in the child, and may have left the list half changed. */
+static void recover_in_child(void)
+{
+    if (pthread_mutex_trylock(&lock) != 0)
+        latest = NULL;
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, recover_in_child);
+}
+
 static void free_entry(struct entry *entry)
 {
     free(entry->known.tables.data);

@@ -34,9 +34,22 @@ static bool find_functions(const struct shared_library *library, struct gpufilte
            FAIL(error, GPUFILTER_FAILED, "cannot load %s: %s", library->soname, dlerror());
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* The thread that held it is not in the child. Waiting for it before the fork could deadlock, since
+ * a library may register such handlers as it loads. */
+static void unlock_in_child(void)
+{
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, unlock_in_child);
+}
+
 bool shared_library_load(struct shared_library *library, struct gpufilter_error *error)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     bool is_loaded = library->is_loaded || find_functions(library, error);
     library->is_loaded = is_loaded;

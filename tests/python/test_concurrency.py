@@ -151,6 +151,35 @@ def test_forks_and_an_exit_while_other_threads_filter():
     assert run_python(code).split() == ["0"] * 10
 
 
+def test_forks_while_another_thread_builds_tables_for_profiles():
+    code = """if True:
+        import gpufilter, itertools, os, signal, struct, threading, time, warnings
+        from PIL import PngImagePlugin
+        from samples import encoded, scene
+        warnings.simplefilter("ignore", DeprecationWarning)
+
+        def with_gamma(gamma):
+            chunks = PngImagePlugin.PngInfo()
+            chunks.add(b"gAMA", struct.pack(">I", gamma))
+            return encoded(scene(2, 2), "PNG", pnginfo=chunks)
+
+        def keep_busy():
+            for gamma in itertools.count(60000):
+                gpufilter.read(with_gamma(gamma), srgb=True, threads=1)
+
+        expected = gpufilter.read(with_gamma(100000), srgb=True).tobytes()
+        threading.Thread(target=keep_busy, daemon=True).start()
+        for _ in range(10):
+            time.sleep(0.01)
+            if not os.fork():
+                signal.alarm(10)
+                os._exit(gpufilter.read(with_gamma(100000), srgb=True).tobytes() != expected)
+            assert os.wait()[1] == 0
+        print("done")
+    """
+    assert run_python(code) == "done\n"
+
+
 def test_a_child_frees_nothing_of_its_parents():
     code = """if True:
         import gpufilter, os, warnings
