@@ -75,9 +75,8 @@ static const struct option_row rows[] = {
     {"in-place", NULL, 0, FIELD(in_place), "replace each input"},
     {"recursive", NULL, 'r', FIELD(recursive), "take the images in and below each folder"},
     {"types", "LIST", 0, FIELD(types),
-     "what -r takes: png, jpeg, tiff, webp, avif, heic,\ngif, bmp, pnm, pbm or all (default; "
-     "with\n--in-place, "
-     "png,jpeg,pnm)"},
+     "what -r takes: png, jpeg, tiff, webp, avif, heic,\ngif, bmp, pnm, pbm or all (default; with\n"
+     "--in-place, png,jpeg,pnm)"},
     {"files-from", "FILE", 0, FIELD(lists), "read input names from FILE, one a line",
      .repeats = true},
     {"null", NULL, '0', FIELD(null), "those names are separated by NUL bytes"},

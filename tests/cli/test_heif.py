@@ -131,9 +131,10 @@ def test_dark_deep_samples_need_no_range_and_take_one():
 
 
 @pytest.mark.parametrize(("turns", "mirror"), [(0, None), (3, None), (1, 0), (2, 1)])
-def test_a_picture_is_turned_once_and_by_its_boxes(turns, mirror):
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_picture_is_turned_once_and_by_its_boxes(turns, mirror, channels):
     """avifenc gives the alpha no such boxes."""
-    pixels = scene(131, 97, 4)
+    pixels = scene(131, 97, channels)
     Path("exif").write_bytes(exif_for(6)[6:])
     Path("xmp").write_bytes(XMP)
     options = ["--irot", str(turns), *([] if mirror is None else ["--imir", str(mirror)])]
