@@ -1,5 +1,6 @@
 """HEIC and AVIF, as heif-enc and avifenc write them and as avifdec reads ours."""
 
+import os
 import shutil
 import struct
 import subprocess
@@ -130,9 +131,10 @@ def test_dark_deep_samples_need_no_range_and_take_one():
 
 
 @pytest.mark.parametrize(("turns", "mirror"), [(0, None), (3, None), (1, 0), (2, 1)])
-def test_a_picture_is_turned_once_and_by_its_boxes(turns, mirror):
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_picture_is_turned_once_and_by_its_boxes(turns, mirror, channels):
     """avifenc gives the alpha no such boxes."""
-    pixels = scene(131, 97, 4)
+    pixels = scene(131, 97, channels)
     Path("exif").write_bytes(exif_for(6)[6:])
     Path("xmp").write_bytes(XMP)
     options = ["--irot", str(turns), *([] if mirror is None else ["--imir", str(mirror)])]
@@ -184,6 +186,33 @@ def test_hdr_stays_hdr_or_is_refused(transfer, name):
     )
 
 
+def without_nclx(file):
+    assert b"colrnclx" in file
+    return file.replace(b"colrnclx", b"freenclx")
+
+
+@pytest.mark.parametrize("options", ["-d 8", "-d 12 -g 2x1", "plain.png"])
+def test_colour_that_only_av1_states(options):
+    """A second picture makes an animation, whose stream has a longer header."""
+
+    def stating(points, pixels, *more):
+        return without_nclx(avifenc(pixels, "--cicp", points, *more, *options.split()))
+
+    colours, gray = scene(128, 64), scene(128, 64, 1)
+    assert "PQ" in failure(stating("9/16/9", colours), output="out.jpg")
+    assert b"cICP\x0c\x0d" in written_as(stating("12/13/6", colours), "png").stdout
+    assert b"cICP" not in written_as(stating("5/6/6", colours), "png").stdout
+    narrow = stating("1/13/6", gray, "-y", "400", "-r", "limited")
+    assert distance(read(narrow)[..., :1], gray) < 0.6
+
+
+def test_colour_that_only_hevc_states():
+    options = "-p", "x265:colorprim=bt2020", "-p", "x265:transfer=arib-std-b67"
+    file = heif_enc(file_bytes(scene()), *options).replace(b"colrnclx", b"freenclx")
+    assert "HLG" in failure(file, output="out.jpg")
+    assert b"cICP\x09\x12" in written_as(file, "png").stdout
+
+
 def test_further_pictures_get_a_warning():
     Path("second.png").write_bytes(file_bytes(scene()[::-1]))
     for file in avifenc(scene(), "second.png"), heif_enc(file_bytes(scene()), "second.png"):
@@ -220,8 +249,36 @@ def test_a_false_size_fails(size, message):
     assert any(word in failure(file) for word in message.split("|"))
 
 
+def test_a_stream_far_larger_than_its_boxes_state_is_not_decoded():
+    """It fails before the output is opened."""
+    pixels = np.zeros((64, 4224, 3), np.uint8)
+    for file in avifenc(pixels), heif_enc(file_bytes(pixels)):
+        lying = file.replace(struct.pack(">2I", 4224, 64), struct.pack(">2I", 64, 64))
+        assert "not as its header says" in failure(lying, output="absent/out.png")
+
+
 def test_the_limit_on_pixels():
     assert "--max-pixels" in failure(avifenc(scene(), "--crop", "0,0,8,8"), "--max-pixels=999")
+
+
+def test_an_output_that_was_cut_is_kept_with_a_warning():
+    Path("in.png").write_bytes(file_bytes(scene()))
+    gpufilter("in.png", "out.avif")
+    assert not gpufilter("-n", "in.png", "out.avif").stderr
+    whole = Path("out.avif").read_bytes()
+    for cut in whole[:-1], whole[: whole.index(b"mdat") - 4], whole[:99].ljust(len(whole), b"\0"):
+        Path("out.avif").write_bytes(cut)
+        assert b"cut short" in gpufilter("-n", "in.png", "out.avif").stderr
+        assert Path("out.avif").read_bytes() == cut
+
+
+def test_a_library_that_does_not_load_is_named():
+    Path("libheif.so.1").touch()
+    Path("in.avif").write_bytes(avifenc(scene()))
+    environment = {**os.environ, "LD_LIBRARY_PATH": str(Path.cwd())}
+    gpufilter("plain.png", "out.jpg", env=environment)
+    for names in ("in.avif", "out.png"), ("plain.png", "out.avif"):
+        assert b"cannot load libheif.so.1" in gpufilter(*names, env=environment, status=1).stderr
 
 
 def test_what_follows_the_file():
