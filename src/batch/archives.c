@@ -158,8 +158,8 @@ static void note_position(struct archive_job *archive, int64_t position)
     if (step < STEP_BYTES && position != size)
         return;
     archive->position = position;
-    int64_t unread = run->bytes_unread += size > 0 ? -step : step;
-    scheduler_expect(run->scheduler, (double)unread);
+    run->bytes_unread += size > 0 ? -step : step;
+    scheduler_expect(run->scheduler, (double)run->bytes_unread);
     int progress =
         size > 0 ? (int)((double)MIN(position, size) / (double)size * (PROGRESS_PER_JOB - 1)) : 0;
     report_progress(&run->reporter, progress - state->progress, 0);

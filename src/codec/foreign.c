@@ -41,6 +41,9 @@ static const struct {
 
 #define IS_VIDEO "is a video; pipe its frames in from 'ffmpeg -i FILE -f image2pipe -c:v ppm -'"
 
+#define IS_PACKED(tool)                                                                            \
+    "is compressed; if it holds an image or a tar archive, pipe that in from '" tool " -dc'"
+
 /* Files for which "convert it" would be the wrong advice. */
 static const struct {
     const char *signature, *message;
@@ -49,6 +52,11 @@ static const struct {
     {"\x1a\x45\xdf\xa3", IS_VIDEO},
     {"RIFF????AVI ", IS_VIDEO},
     {"YUV4MPEG2", IS_VIDEO},
+    {"\xfd"
+     "7zXZ",
+     IS_PACKED("xz")},
+    {"\x28\xb5\x2f\xfd", IS_PACKED("zstd")},
+    {"BZh?1AY", IS_PACKED("bzip2")},
     {"_\x05\x16\x07",
      "not an image, but the attributes that macOS keeps beside one; it can be left out"},
     {"version https://", "not an image, but a Git LFS pointer to one; run 'git lfs pull'"},

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 import random
 import subprocess
 import tarfile
@@ -208,6 +209,11 @@ def test_gnu_tars_formats_come_down_a_pipe(option):
 def test_a_picture_that_only_a_link_names_is_warned_of():
     link = entry("b.png", type=tarfile.LNKTYPE, linkname="blob")
     assert "copied 1 of its images unfiltered" in convert([("blob", PNG), (link, b"")])[1][0]
+
+
+def test_other_compression_is_named():
+    Path("a.tar.xz").write_bytes(lzma.compress(tar_of(SAMPLES)))
+    assert b"'xz -dc'" in gpufilter(*STEP, "-d", "out", "a.tar.xz", status=1).stderr
 
 
 def test_a_truncated_archive_fails_and_leaves_nothing():
