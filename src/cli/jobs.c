@@ -194,14 +194,16 @@ bool plan_archive_member(const void *context, const char *name, struct member_pl
 /* Puts them last, and keeps the order of both kinds. */
 static bool set_archives_apart(struct job_list *list, struct gpufilter_error *error)
 {
+    size_t archives = 0;
     for (size_t i = 0; i < list->count; i++)
-        list->archive_count += job_is_for_archive(&list->jobs[i]);
-    if (list->archive_count == 0)
+        archives += job_is_for_archive(&list->jobs[i]);
+    list->archive_count = archives;
+    if (archives == 0)
         return true;
     struct job *sorted = malloc(list->count * sizeof *sorted);
     if (!sorted)
         return FAIL_NO_MEMORY(error);
-    struct job *ends[] = {sorted, sorted + list->count - list->archive_count};
+    struct job *ends[] = {sorted, sorted + list->count - archives};
     for (size_t i = 0; i < list->count; i++)
         *ends[job_is_for_archive(&list->jobs[i])]++ = list->jobs[i];
     free(list->jobs);

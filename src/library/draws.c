@@ -71,6 +71,8 @@ size_t draws_per_rank(const struct gpufilter_loading *how)
 /* The ranks take turns, and begin the order again to come out even. */
 void draw_order(const struct gpufilter_loading *how, uint64_t epoch, size_t *order)
 {
+    if (how->count == 0)
+        return;
     struct dice dice = dice_for(how, epoch, FOR_ORDER, 0);
     for (size_t i = 0; i < how->count; i++) {
         size_t other = how->shuffles ? throw_below(&dice, i + 1) : i;
@@ -79,8 +81,6 @@ void draw_order(const struct gpufilter_loading *how, uint64_t epoch, size_t *ord
         order[other] = i;
     }
     size_t count = draws_per_rank(how), ranks = world_size(how);
-    if (count == 0)
-        return;
     size_t last = order[((count - 1) * ranks + how->rank) % how->count];
     for (size_t i = 0; i < count - 1; i++)
         order[i] = order[i * ranks + how->rank];

@@ -4,7 +4,8 @@ libinterface_la_SOURCES = \
 	src/library/apply.c src/library/arguments.c src/library/arguments.h \
 	src/library/context_handle.c src/library/filter_handle.c src/library/handles.h \
 	src/library/draws.c src/library/draws.h src/library/floats.c src/library/floats.h \
-	src/library/host.c src/library/host.h src/library/jobs.c src/library/jobs.h src/library/loader.c \
+	src/library/host.c src/library/host.h src/library/jobs.c src/library/jobs.h \
+	src/library/loaded_batch.c src/library/loaded_batch.h src/library/loader.c \
 	src/library/overlap.c src/library/overlap.h src/library/read.c
 
 include_HEADERS = src/gpufilter.h
