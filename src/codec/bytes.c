@@ -13,7 +13,7 @@ struct bytes text_bytes(const char *text)
 struct bytes bytes_after(struct bytes bytes, size_t count)
 {
     count = MIN(count, bytes.size);
-    return (struct bytes){bytes.data + count, bytes.size - count};
+    return count ? (struct bytes){bytes.data + count, bytes.size - count} : bytes;
 }
 
 bool bytes_begin_with(struct bytes bytes, struct bytes prefix)

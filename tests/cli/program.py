@@ -33,7 +33,9 @@ def peak_memory(*arguments, status=0):
         "print(os.waitstatus_to_exitcode(status), used.ru_maxrss)"
     )
     command = [sys.executable, "-c", script, PROGRAM, "--device=cpu", *arguments]
-    done = subprocess.run(command, capture_output=True, check=True, timeout=120)
+    # AddressSanitizer would hold on to what has been freed.
+    env = environment(ASAN_OPTIONS=os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=1")
+    done = subprocess.run(command, capture_output=True, check=True, timeout=120, env=env)
     found, kilobytes = map(int, done.stdout.split())
     assert found == status, done.stderr
     return kilobytes << 10

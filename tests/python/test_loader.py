@@ -214,7 +214,9 @@ def test_any_end_of_a_loop_ends_its_threads(end):
     assert len(draws(source)) == 20 * len(FILES)
 
 
-def test_ctrl_c_does_not_wait_for_the_batch():
+def test_ctrl_c_does_not_wait_for_the_batch(request):
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, former))
     slow = encoded(scene(600, 400), "JPEG")
     before = thread_count()
     source = gpufilter.Loader([slow] * 100_000, "median:31", "resize:1x1", batch_size=100_000)
