@@ -209,7 +209,7 @@ static void run_stream(void *context)
     if (stream.gpu)
         grouper->gpu = stream.gpu;
     /* All streams' wide groups take half of its free memory at most. */
-    if (stream.gpu && !grouper->keeps_groups_narrow)
+    if (stream.gpu && !stream.gpu->is_shared)
         grouper->lanes.most_width =
             (int)MAX(stream.gpu->free_bytes / 2 / GPU_STREAMS / USUAL_GROUP_BYTES, 1);
     grouper->serving |= stream.bit;

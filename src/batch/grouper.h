@@ -22,7 +22,6 @@ struct grouper {
     const struct device *gpu; /* once some run has opened it, so that CUDA's start is paid */
     struct share share;
 
-    bool keeps_groups_narrow;
     struct lanes lanes;
     struct gpu_job_list done, declined;
     int job_count;  /* in those lists, or in some thread's hands */

@@ -279,11 +279,6 @@ struct scheduler *scheduler_new(struct engine *engine, int threads, const struct
     return NULL;
 }
 
-void scheduler_spare_gpu_memory(struct scheduler *scheduler)
-{
-    scheduler->grouper.keeps_groups_narrow = true;
-}
-
 void scheduler_add(struct scheduler *scheduler, struct job *jobs, size_t count)
 {
     pthread_mutex_lock(&scheduler->team.lock);

@@ -12,10 +12,6 @@ struct scheduler;
 struct scheduler *scheduler_new(struct engine *engine, int threads, const struct observer *observer,
                                 struct gpufilter_error *error);
 
-/* Before any run, where the GPU is mainly a model's: it then takes under 3 GB there for pictures of
- * usual sizes, and is slower with PNG and progressive JPEG. */
-void scheduler_spare_gpu_memory(struct scheduler *scheduler);
-
 /* For the run that is under way, or else the next. A job must last until it has finished, or
  * that has ended. Any thread may call this and the next two, and so may the observer. */
 void scheduler_add(struct scheduler *scheduler, struct job *jobs, size_t count);

@@ -20,6 +20,9 @@ struct device {
      * before its first use, which takes seconds. This is then the --with-cuda-arch that would avoid
      * that. */
     int missing_architecture;
+    /* With a model, whose memory and time come first: its groups stay narrow, and its queues keep
+     * what they outgrow, since freeing that would wait for the model's kernels. */
+    bool is_shared;
     bool is_present; /* after a failure to open: there is a GPU, though it cannot be used */
     char name[256];
 };

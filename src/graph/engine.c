@@ -19,7 +19,7 @@ struct engine {
     struct device gpu; /* set before the state becomes GPU_READY */
     bool has_opened;   /* likewise */
     pthread_t starter;
-    bool has_starter;
+    bool has_starter, shares_gpu;
     sem_t start_ended; /* posted once, and passed on by each who waited for it */
     struct resize_cache weights;
 };
@@ -105,6 +105,7 @@ static void *start_gpu(void *argument)
     struct engine *engine = argument;
     struct gpufilter_error error;
     bool opened = gpu_open(&engine->gpu, engine->options.gpu_index, &error);
+    engine->gpu.is_shared = engine->shares_gpu;
     /* No forecast allows for compiling, so only a GPU that was asked for does that. */
     if (opened && engine->gpu.missing_architecture)
         gpu_explain_compiling(&engine->gpu, &error);
@@ -142,6 +143,12 @@ const struct variant *engine_variant(const struct engine *engine)
 enum device_kind engine_device(const struct engine *engine)
 {
     return engine->options.device;
+}
+
+void engine_share_gpu(struct engine *engine)
+{
+    await_start(engine);
+    engine->shares_gpu = engine->gpu.is_shared = true;
 }
 
 struct resize_cache *engine_weights(struct engine *engine)

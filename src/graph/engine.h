@@ -37,6 +37,9 @@ const struct variant *engine_variant(const struct engine *engine);
 enum device_kind engine_device(const struct engine *engine);
 bool engine_has_gpu(const struct engine *engine); /* that is open and working, by now */
 
+/* From now on its GPU `is_shared`. No work may be under way. */
+void engine_share_gpu(struct engine *engine);
+
 /* For the chains that it will run. */
 struct resize_cache *engine_weights(struct engine *engine);
 

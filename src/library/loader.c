@@ -216,7 +216,7 @@ static bool open_loader(struct gpufilter_loader *loader, const struct gpufilter_
     loader->scheduler = scheduler_new(context->engine, context->threads, &loader->observer, error);
     if (!loader->scheduler)
         return false;
-    scheduler_spare_gpu_memory(loader->scheduler);
+    engine_share_gpu(context->engine);
     loader->plan.pool = device->methods->new_pool(device, error);
     return loader->plan.pool;
 }

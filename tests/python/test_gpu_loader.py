@@ -50,9 +50,9 @@ def test_batches_on_a_side_stream_are_torchvisions(dtype, device):
 
 
 def test_a_busy_stream_neither_holds_the_loop_up_nor_loses_its_batches():
-    source, side = loader(FILES * 10, prefetch=2), torch.cuda.Stream()
-    for _ in range(3):  # so that its scratch memory has grown
-        expected = torch.cat([torch.from_dlpack(batch.images) for batch in source])
+    # The second is new, so its scratch memory grows meanwhile; the first has CUDA load the kernels.
+    first, source, side = loader(FILES * 10), loader(FILES * 10, prefetch=2), torch.cuda.Stream()
+    expected = torch.cat([torch.from_dlpack(batch.images) for batch in first])
     copies = torch.zeros_like(expected)
     copies[:8].copy_(expected[8:16])
     torch.cuda.synchronize()

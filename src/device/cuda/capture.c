@@ -5,19 +5,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Memory or a texture that was outgrown, but that earlier launches use. */
-struct outgrown {
-    void *memory;
-    struct texture texture;
-    struct outgrown *next;
-};
-
 struct capture {
     struct device device; /* a copy, since the engine may go first */
     struct queue *queue;
     cudaUserObject_t tie; /* which we hold until the queue is left, and the graph after that */
     enum cudaStreamCaptureMode former_mode;
-    struct outgrown *outgrown;
     struct capture *next;
 };
 
@@ -41,43 +33,9 @@ static void free_ended_captures(void)
     for (struct capture *capture = ended ? atomic_exchange(&ended, NULL) : NULL, *next; capture;
          capture = next) {
         next = capture->next;
-        bool is_entered = cuda_enter(capture->queue, NULL, &(struct gpufilter_error){0});
-        while (capture->outgrown) {
-            struct outgrown *outgrown = capture->outgrown;
-            capture->outgrown = outgrown->next;
-            if (is_entered) {
-                cudaFree(outgrown->memory);
-                texture_free(&outgrown->texture);
-            }
-            free(outgrown);
-        }
-        if (is_entered)
-            cuda_leave(capture->queue);
         cuda_free_queue(capture->queue);
         free(capture);
     }
-}
-
-/* Without memory for the note it is leaked, since the graph needs it. */
-static bool keep(struct outgrown given)
-{
-    struct outgrown *outgrown = entered ? malloc(sizeof *outgrown) : NULL;
-    if (outgrown) {
-        *outgrown = given;
-        outgrown->next = entered->outgrown;
-        entered->outgrown = outgrown;
-    }
-    return entered;
-}
-
-bool capture_keeps_memory(void *memory)
-{
-    return keep((struct outgrown){.memory = memory});
-}
-
-bool capture_keeps_texture(const struct texture *texture)
-{
-    return keep((struct outgrown){.texture = *texture});
 }
 
 void capture_leave(struct cuda_queue *queue)

@@ -3,6 +3,40 @@
 
 #include <stdlib.h>
 
+/* Memory or a texture that earlier launches may use. */
+struct outgrown {
+    void *memory;
+    struct texture texture;
+    struct outgrown *next;
+};
+
+static _Thread_local struct cuda_queue *entered;
+
+static bool keeps_outgrown(void)
+{
+    return entered && (entered->capture || entered->base.device->is_shared);
+}
+
+/* Without memory for the note it is leaked, since a graph may need it. */
+static void keep(struct outgrown given)
+{
+    struct outgrown *outgrown =
+        given.memory || given.texture.array ? malloc(sizeof *outgrown) : NULL;
+    if (!outgrown)
+        return;
+    *outgrown = given;
+    outgrown->next = entered->outgrown;
+    entered->outgrown = outgrown;
+}
+
+void cuda_free_outgrown(void *memory)
+{
+    if (keeps_outgrown())
+        keep((struct outgrown){.memory = memory});
+    else
+        cudaFree(memory);
+}
+
 cudaError_t find_in_driver(const char *name, void *function_pointer)
 {
 #if CUDART_VERSION >= 12050
@@ -34,6 +68,8 @@ bool cuda_enter(struct queue *base, void *const *stream, struct gpufilter_error 
     queue->former_mode = cudaStreamCaptureModeRelaxed;
     if (queue->is_relaxed)
         cudaThreadExchangeStreamCaptureMode(&queue->former_mode);
+    queue->outer = entered;
+    entered = queue;
     return true;
 }
 
@@ -42,6 +78,7 @@ void cuda_leave(struct queue *base)
     struct cuda_queue *queue = cuda_queue_of(base);
     if (queue->is_relaxed)
         cudaThreadExchangeStreamCaptureMode(&queue->former_mode);
+    entered = queue->outer;
     queue->driver.set_current(queue->former);
     capture_leave(queue);
 }
@@ -123,6 +160,10 @@ void cuda_free_queue(struct queue *base)
         cudaFree(queue->cache.memory.data);
         for (int i = 0; i < TEXEL_FORMATS; i++)
             texture_free(&queue->textures[i]);
+        for (struct outgrown *outgrown = queue->outgrown; outgrown; outgrown = outgrown->next) {
+            cudaFree(outgrown->memory);
+            texture_free(&outgrown->texture);
+        }
         staging_free(&queue->staging);
         if (queue->finished)
             cudaEventDestroy(queue->finished);
@@ -130,6 +171,8 @@ void cuda_free_queue(struct queue *base)
         cudaGetLastError();
         cuda_leave(base);
     }
+    for (struct outgrown *outgrown; (outgrown = queue->outgrown); free(outgrown))
+        queue->outgrown = outgrown->next;
     free(queue->cache.tables);
     free(queue);
 }
@@ -140,8 +183,9 @@ bool cuda_reserve(struct buffer *buffer, size_t size, struct gpufilter_error *er
     enum { PAGE = 2 << 20 };
     if (size <= buffer->capacity)
         return true;
-    if (!capture_keeps_memory(buffer->data))
-        cudaFree(buffer->data);
+    if (keeps_outgrown()) /* so that all it has kept stays less than twice this */
+        size = MAX(size, buffer->capacity + buffer->capacity / 2);
+    cuda_free_outgrown(buffer->data);
     *buffer = (struct buffer){0};
     void *data;
     if (!cuda_check(cudaMalloc(&data, ROUND_UP(size, PAGE)), "allocate memory", error))
@@ -222,8 +266,11 @@ bool texture_reserve(struct cuda_queue *queue, enum texel_format format, int wid
         width = wider;
         height = taller;
     }
-    if (!capture_keeps_texture(texture))
+    if (keeps_outgrown())
+        keep((struct outgrown){.texture = *texture});
+    else
         texture_free(texture);
+    *texture = (struct texture){0};
     if (cuda_check(texture_create(texture, format, width, height), "allocate a texture", error))
         return true;
     texture_free(texture);

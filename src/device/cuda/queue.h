@@ -93,7 +93,9 @@ struct cuda_queue {
     struct texture textures[TEXEL_FORMATS];
     struct staging staging;
     struct table_cache cache;
-    struct capture *capture; /* if it belongs to a graph */
+    struct capture *capture;   /* if it belongs to a graph */
+    struct outgrown *outgrown; /* kept until it is freed, by such a queue or a shared device's */
+    struct cuda_queue *outer;  /* that the thread had entered before this */
 };
 
 static inline struct cuda_queue *cuda_queue_of(struct queue *queue)
@@ -132,10 +134,8 @@ struct pool *cuda_new_pool(const struct device *device, struct gpufilter_error *
 /* A function of the driver's, as CUDA 12.0 declares it. */
 cudaError_t find_in_driver(const char *name, void *function_pointer);
 
-/* While this thread's work is being captured, gives these to the graph, and says so. Otherwise the
- * caller frees them. */
-bool capture_keeps_memory(void *memory);
-bool capture_keeps_texture(const struct texture *texture);
+/* Frees a buffer's former memory, which waits for the device, unless the entered queue keeps it. */
+void cuda_free_outgrown(void *memory);
 
 /* For cuda_leave(). */
 void capture_leave(struct cuda_queue *queue);

@@ -56,8 +56,7 @@ static bool grow_memory(struct cuda_queue *queue, size_t used, size_t size,
     cudaError_t status = used ? cudaMemcpyAsync(larger.data, memory->data, used,
                                                 cudaMemcpyDeviceToDevice, queue->launch.stream)
                               : cudaSuccess;
-    if (!capture_keeps_memory(memory->data))
-        cudaFree(memory->data);
+    cuda_free_outgrown(memory->data);
     *memory = larger;
     return cuda_check(status, "copy a table", error);
 }
