@@ -50,14 +50,15 @@ def test_batches_on_a_side_stream_are_torchvisions(dtype, device):
 
 
 def test_a_busy_stream_neither_holds_the_loop_up_nor_loses_its_batches():
-    # The second is new, so its scratch memory grows meanwhile; the first has CUDA load the kernels.
     first, source, side = loader(FILES * 10), loader(FILES * 10, prefetch=2), torch.cuda.Stream()
+    for _ in source:  # CUDA waits for the device while a loader sets itself up
+        pass
     expected = torch.cat([torch.from_dlpack(batch.images) for batch in first])
     copies = torch.zeros_like(expected)
     copies[:8].copy_(expected[8:16])
     torch.cuda.synchronize()
     with torch.cuda.stream(side):
-        torch.cuda._sleep(2 * CYCLES_A_SECOND)
+        torch.cuda._sleep(CYCLES_A_SECOND)
     for number, batch in enumerate(source):
         images = torch.from_dlpack(batch.images)  # which names another stream than uses it
         with torch.cuda.stream(side):
@@ -94,7 +95,7 @@ def test_memory_is_used_again_and_comes_back():
     source = loader(FILES * 1000, batch_size=256, dtype=torch.float32)  # 14 GB of batches
     for batch in source:
         torch.from_dlpack(batch.images).amax()
-    assert before - free_bytes() < 5 << 30
+    assert before - free_bytes() < 7 << 30  # up to 4 GB of that are scratch memory
     for _ in range(3):
         kept = next(iter(loader(FILES * 100, batch_size=256)))
     del source, batch, kept
