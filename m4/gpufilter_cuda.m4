@@ -9,7 +9,7 @@ AC_ARG_WITH([cuda],
 AC_ARG_WITH([cuda-arch],
   [AS_HELP_STRING([--with-cuda-arch=LIST],
     [compute capabilities to compile for, such as 8.6,9.0; "native" is those of the GPUs that are
-     present, if any, and "all" is 7.5 to 12.0 @<:@all@:>@])],
+     present, or else 8.0,9.0, and "all" is 7.5 to 12.0 @<:@all@:>@])],
   [], [with_cuda_arch=all])
 AC_ARG_VAR([NVCC], [CUDA compiler])
 AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags])
@@ -90,11 +90,16 @@ as_numbers() {
 nvcc_knows() {
   echo "$known" | grep -qxF -e "$[]1"
 }
-architectures=
+architectures= advice=
 AS_CASE([$with_cuda_arch],
   [native], [
-    for arch in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
-        grep -x '@<:@0-9@:>@*\.@<:@0-9@:>@' | as_numbers); do
+    present=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+      grep -x '@<:@0-9@:>@*\.@<:@0-9@:>@' | as_numbers)
+    # As on a cluster's login node. These two serve Ampere, Ada and Hopper.
+    AS_IF([test -z "$present"], [
+      architectures='80 90'
+      advice=', since none is here; for others, such as T4 or Blackwell, add --with-cuda-arch=all'])
+    for arch in $present; do
       AS_IF([nvcc_knows $arch], [architectures="$architectures $arch"],
         [AC_MSG_WARN([a GPU here has compute capability $arch, but this nvcc builds gpufilter only for $(echo $known)])])
     done],
@@ -124,7 +129,7 @@ gencode_flags() {
 CUDA_ARCH_FLAGS=$(gencode_flags 0)
 CUDA_ARCH_FLAGS_80=$(gencode_flags 80)
 CUDA_ARCH_FLAGS_90=$(gencode_flags 90)
-BUILT_FOR="the CPU, and for NVIDIA GPUs of compute capability $architectures"
+BUILT_FOR="the CPU, and for NVIDIA GPUs of compute capability $architectures$advice"
 AC_DEFINE_UNQUOTED([CUDA_ARCHITECTURES], ["$architectures"], [Those that have machine code.])
 ])
 
