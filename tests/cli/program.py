@@ -170,9 +170,11 @@ def obey_permissions():
             raise PermissionError
 
 
+@functools.cache
 def declared_options():
-    """Each long option in the program's table, with its letter or an empty string."""
-    table = (SOURCE_ROOT / "src/cli/command.c").read_text()
-    options = dict(re.findall(r"""^    \{"([a-z-]+)", \S+, (?:'(.)'|0),""", table, re.MULTILINE))
-    assert len(options) == table.count("FIELD(") - 1
+    """Each long option that --help lists, with its letter or an empty string."""
+    text = gpufilter("--help").stdout.decode()
+    rows = re.findall(r"^  (?:-(.),|   ) --([a-z-]+)[= ]", text, re.MULTILINE)
+    options = {name: letter for letter, name in rows}
+    assert options and len(options) == len(re.findall(r"^ {1,6}-", text, re.MULTILINE))
     return options

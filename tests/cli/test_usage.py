@@ -2,7 +2,9 @@
 
 import os
 import pty
+import re
 import shlex
+import string
 from pathlib import Path
 
 import numpy as np
@@ -305,6 +307,17 @@ def test_a_long_option_can_be_cut_short(name):
     for spelling in *unique[:1], name:
         # Whether it takes a value or none, an empty one is refused under the option's full name.
         assert refusal(f"--{spelling}=").startswith(f"gpufilter: --{name} ")
+
+
+def test_help_lists_every_option_that_is_accepted():
+    options = declared_options()
+    for letter in string.ascii_letters + string.digits:
+        # Where any begin so, the refusal names them all: as ambiguous, or for the empty value.
+        line = refusal(f"--{letter}=")
+        named = set() if "unknown option" in line else set(re.findall(r"--(\w[\w-]+)", line))
+        assert named == {name for name in options if name.startswith(letter)}
+        if letter not in options.values():
+            assert f"unknown option -{letter};" in refusal(f"-{letter}")
 
 
 def test_an_abbreviation_that_fits_several_options_names_them():
