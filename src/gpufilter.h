@@ -1,7 +1,8 @@
 /* libgpufilter: filters for 8-bit images, with the same pixels on every CPU and GPU.
  *
  * A filter says what to compute, and a context says where. Make one of each, then apply them to any
- * number of images, of any sizes. gpufilter(1) defines the filters and their options.
+ * number of images, of any sizes. gpufilter-steps(7) defines the filters, and gpufilter(1) their
+ * options.
  *
  * Failure: a function that can fail returns NULL or a status other than GPUFILTER_OK, and fills in
  * `error` unless that is NULL. The filter and the context stay usable; a destination holds

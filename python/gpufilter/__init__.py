@@ -1,6 +1,6 @@
 """Filters, reads and writes 8-bit images, with the same pixels on every CPU and GPU.
 
-gpufilter(1) defines the steps and their options.
+gpufilter-steps(7) defines the steps, and gpufilter(1) their options.
 """
 
 from . import _library

@@ -143,7 +143,8 @@ static const char help_conclusion[] =
     "  gpufilter -k fill --regions=boxes.csv --grow=15% -r -d safe photos\n"
     "\n"
     "Exit status: 0 all done; 1 an image failed; 2 bad usage, and nothing written;\n"
-    "3 the device or variant asked for cannot run the job. See also 'man gpufilter'.\n";
+    "3 the device or variant asked for cannot run the job.\n"
+    "See also 'man gpufilter', 'man gpufilter-steps' and 'man gpufilter-formats'.\n";
 
 static void print_row(FILE *stream, const struct option_row *row)
 {

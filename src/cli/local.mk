@@ -19,7 +19,7 @@ installcheck-local:
 	./gpufilter -k gauss5 $(srcdir)/test-images/chart.png - | cmp - installed.png
 CLEANFILES += installed.png
 
-dist_man_MANS += man/gpufilter.1
+dist_man_MANS += man/gpufilter.1 man/gpufilter-formats.7 man/gpufilter-steps.7
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = completion/gpufilter

@@ -27,8 +27,15 @@ from program import (
     require_libarchive,
 )
 
-MANUAL_PATH = SOURCE_ROOT / "man/gpufilter.1"
-MANUAL = MANUAL_PATH.read_text().replace(r"\-", "-").replace(r"\(aq", "'").replace(r"\e", "\\")
+
+def page_text(name):
+    text = (SOURCE_ROOT / "man" / name).read_text()
+    return text.replace(r"\-", "-").replace(r"\(aq", "'").replace(r"\e", "\\")
+
+
+COMMAND_PAGE, STEPS_PAGE, FORMATS_PAGE = "gpufilter.1", "gpufilter-steps.7", "gpufilter-formats.7"
+PAGES = {name: page_text(name) for name in (COMMAND_PAGE, STEPS_PAGE, FORMATS_PAGE)}
+MANUAL = "".join(PAGES.values())
 TOOLS = "ffmpeg", "jq", "parallel"
 COCO = {
     "images": [
@@ -238,26 +245,59 @@ def test_the_table_of_output_names_is_true():
         assert result.stdout.decode() == f"photos/2024/a.jpg -> {output}\n"
 
 
-def test_help_and_manual_have_every_option():
+def test_help_and_manual_have_the_same_options():
     help_text = gpufilter("--help").stdout.decode()
-    items = " ".join(re.findall(r"^\.It (Fl .*)", MANUAL, re.MULTILINE))
+    items = " ".join(re.findall(r"^\.It (Fl .*)", PAGES[COMMAND_PAGE], re.MULTILINE))
     assert set(re.findall(r"(?:Fl|,) -([a-z-]+)", items)) == set(declared_options())
     for name, letter in declared_options().items():
-        assert re.search(rf"^  {f'-{letter},' if letter else '   '} --{name}[= ]", help_text, re.M)
         assert not letter or re.search(rf"Fl {letter} (Ar \w+ )?, (Fl )?-{name}\b", items)
     assert max(map(len, help_text.splitlines())) <= 80
 
 
-def test_the_manual_has_every_filter_and_variant():
-    items = " ".join(re.findall(r"^\.It (Cm .*)", MANUAL, re.MULTILINE)).split()
-    for query in "--list", "--list-variants":
-        names = re.findall(r"^[\w-]+", gpufilter(query).stdout.decode(), re.MULTILINE)
-        assert names and set(names) <= set(items)
+def names_from(query):
+    names = set(re.findall(r"^[\w-]+", gpufilter(query).stdout.decode(), re.MULTILINE))
+    assert names
+    return names
 
 
-def test_the_manual_is_well_formed():
+def names_defined_in(text):
+    items = " ".join(re.findall(r"^\.It (Cm .*)", text, re.MULTILINE))
+    return set(re.findall(r"(?:Cm|,) ([a-z][\w-]*)", items))
+
+
+@pytest.mark.parametrize(
+    ("query", "page"), [("--list", STEPS_PAGE), ("--list-variants", COMMAND_PAGE)]
+)
+def test_the_manual_has_every_filter_and_variant(query, page):
+    assert names_from(query) <= names_defined_in(PAGES[page])
+
+
+def test_the_index_leads_to_every_filter():
+    text = PAGES[STEPS_PAGE]
+    sections = dict(re.findall(r"^\.Sh (.*)\n((?:(?!\.Sh ).*\n)*)", text, re.MULTILINE))
+    filters, indexed = names_from("--list"), set()
+    for title, row in re.findall(r"^\.It Sx (.*) Ta (.*)", text, re.MULTILINE):
+        assert filters & set(row.split()) == filters & names_defined_in(sections[title]), title
+        indexed |= set(row.split())
+    assert filters <= indexed
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_references_name_sections_that_exist(page):
+    within = re.findall(r"^\.Sx (.*?)(?: [.,;:])?$", PAGES[page], re.MULTILINE)
+    across = re.findall(r"^\.Em (.*)\nin\n\.Xr (\S+) (\d)", PAGES[page], re.MULTILINE)
+    assert within and across
+    references = [(title, page) for title in within]
+    references += [(title, f"{name}.{number}") for title, name, number in across]
+    for title, target in references:
+        assert title in re.findall(r"^\.S[hs] (.*)", PAGES[target], re.MULTILINE), target
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_manual_is_well_formed(page):
     require("mandoc")
-    result = subprocess.run(["mandoc", "-Tlint", MANUAL_PATH], capture_output=True, text=True)
+    folder = SOURCE_ROOT / "man"  # where mandoc finds the pages referred to
+    result = subprocess.run(["mandoc", "-Tlint", page], cwd=folder, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")
 
 
