@@ -261,6 +261,8 @@ def names_from(query):
 
 
 def names_defined_in(text):
+    """Compact lists hold the values of arguments, such as the method `box`, and do not count."""
+    text = re.sub(r"^\.Bl .*-compact\n(?s:.*?)^\.El", "", text, flags=re.MULTILINE)
     items = " ".join(re.findall(r"^\.It (Cm .*)", text, re.MULTILINE))
     return set(re.findall(r"(?:Cm|,) ([a-z][\w-]*)", items))
 
