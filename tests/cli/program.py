@@ -99,6 +99,15 @@ def check_loss(file, cause, *options):
     assert not gpufilter(*arguments).stderr
 
 
+def resized_by_pillow(image, size, method):
+    """Rows first, whichever pass this release of Pillow would begin with. Colour stays weighted by
+    alpha between the passes, as within one call."""
+    weighted = {"LA": "La", "RGBA": "RGBa"}.get(image.mode)
+    if weighted and method != Image.NEAREST and size != image.size:
+        return resized_by_pillow(image.convert(weighted), size, method).convert(image.mode)
+    return image.resize((size[0], image.height), method).resize(size, method)
+
+
 def random_pixels(width, height, channels, seed=0):
     return np.random.default_rng(seed).integers(256, size=(height, width, channels), dtype=np.uint8)
 

@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from program import file_bytes, gpufilter, pixels_of, random_pixels
+from program import file_bytes, gpufilter, pixels_of, random_pixels, resized_by_pillow
 
 
 def stored_and_upright(pixels, orientation):
@@ -23,7 +23,8 @@ def test_a_large_picture_shrinks_as_in_pillow(orientation):
         step = "resize:{}x{}".format(*size)
         result = gpufilter("-k", step, "-j3", "-f", format, "-", "out", input=file)
         assert not result.stderr
-        assert np.array_equal(pixels_of("out"), upright.resize(size, Image.LANCZOS)), step
+        expected = resized_by_pillow(upright, size, Image.LANCZOS)
+        assert np.array_equal(pixels_of("out"), expected), step
 
 
 @pytest.mark.parametrize("orientation", range(2, 9))

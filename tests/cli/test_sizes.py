@@ -6,7 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from program import apply, file_bytes, gpufilter, opened, pixels_of, random_pixels, refusal
+from program import (
+    apply,
+    file_bytes,
+    gpufilter,
+    opened,
+    pixels_of,
+    random_pixels,
+    refusal,
+    resized_by_pillow,
+)
 
 METHODS = ["lanczos", "bicubic", "bilinear", "box", "nearest"]
 methods = pytest.mark.parametrize("method", METHODS)
@@ -15,7 +24,7 @@ PIXELS = random_pixels(83, 51, 3)
 
 def resized(pixels, size, method="lanczos"):
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-    return np.atleast_3d(image.resize(size, getattr(Image, method.upper())))
+    return np.atleast_3d(resized_by_pillow(image, size, getattr(Image, method.upper())))
 
 
 def each_resized(pixels, size, method="lanczos"):
@@ -69,9 +78,9 @@ def test_ink_is_resized_as_pillow_does(method):
     """JPEG alone holds ink, and even at its best moves a sample by a level or two."""
     Image.frombytes("CMYK", (90, 70), random_pixels(90, 70, 4).tobytes()).save("in.jpg")
     gpufilter("-k", f"resize:40x33,{method}", "-q100", "in.jpg", "out.jpg")
-    expected = np.asarray(Image.open("in.jpg").resize((40, 33), getattr(Image, method.upper())))
+    expected = resized_by_pillow(Image.open("in.jpg"), (40, 33), getattr(Image, method.upper()))
     assert Image.open("out.jpg").mode == "CMYK"
-    assert np.abs(pixels_of("out.jpg") - expected.astype(int)).max() <= 2
+    assert np.abs(pixels_of("out.jpg") - np.asarray(expected, int)).max() <= 2
 
 
 @pytest.mark.parametrize("size", [(300, 410), (2100, 1900), (1500, 11)])
