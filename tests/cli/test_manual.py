@@ -146,6 +146,7 @@ def run_example(script):
         PATH=f"{PROGRAM.parent}:{os.environ['PATH']}",
         PARALLEL_HOME=os.getcwd(),
         SLURM_ARRAY_TASK_ID="1",
+        SLURM_CPUS_PER_TASK="2",
     )
     shell = ["bash", "-e", "-o", "pipefail", "-c", script]
     result = subprocess.run(shell, env=env, input=b"", capture_output=True, timeout=120)
