@@ -49,6 +49,11 @@ bool fax_decode(struct tiff_handle *handle, const struct tiff_page *page, uint32
         return true;
     if (handle->fax.has_uncompressed_row && allows_uncompressed_rows(handle->tiff, page))
         return FAIL(error, GPUFILTER_FAILED, "a fax with uncompressed rows cannot be read");
+    if (handle->fax.has_restarted && handle->fax.last_bad_row < rows) {
+        size_t end = handle->fax.last_bad_row * row_bytes;
+        memset(data + end, UNWRITTEN, size - end);
+        memset(data + end, 0, row_bytes);
+    }
     int missing = count_unwritten_rows(data, row_bytes, rows);
     if (missing > MAX_MISSING_ROWS)
         return FAIL(error, GPUFILTER_FAILED, "truncated or corrupt TIFF: the fax lacks %d rows",

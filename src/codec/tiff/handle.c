@@ -36,18 +36,22 @@ static bool tells_of_missing_feature(const char *message)
                 "unexpected number of bits");
 }
 
-/* One row may bring several messages. */
+/* One row may bring several messages. Where Group 3 ends early, libtiff 4.7.1 takes it for data
+ * without EOLs, and fills the remaining rows by decoding it again as that. */
 static bool note_fax_fault(struct fax_faults *fax, const char *message)
 {
     static const char place[] = " at line ";
     const char *row_text = strstr(message, place);
+    if (row_text && fax->has_restarted)
+        return true;
     if (!row_text || !SAYS(message, "Bad code word", "Premature EO", "Line length mismatch",
-                           "Uncompressed data"))
+                           "Uncompressed data", "without EOL"))
         return false;
     long row = strtol(row_text + strlen(place), NULL, 10);
     fax->bad_rows += fax->bad_rows == 0 || row != fax->last_bad_row;
     fax->last_bad_row = row;
     fax->has_uncompressed_row |= SAYS(message, "Uncompressed data");
+    fax->has_restarted = SAYS(message, "without EOL");
     return true;
 }
 

@@ -29,6 +29,7 @@ struct fax_faults {
     int bad_rows;
     long last_bad_row;
     bool has_uncompressed_row; /* or damage that looks like one */
+    bool has_restarted;        /* so the rows from last_bad_row on are not the picture's */
 };
 
 /* Starts zeroed, must not move, and needs closing even after a failure. */
