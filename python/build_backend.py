@@ -46,6 +46,7 @@ def _not_source(folder: str, names: list[str]) -> set[str]:
     ignored = {name for name in names if os.path.exists(f"{folder}/{name}/pyvenv.cfg")}
     if Path(folder) == ROOT:
         ignored |= {name for name in names if name.startswith("build") and name != "build-aux"}
+        ignored.add("dist")
     return ignored | _leftovers(folder, names)
 
 
@@ -54,6 +55,14 @@ def _run(folder: Path, *command: str) -> None:
         sys.exit(f"building gpufilter needs {command[0]}; docs/python.md lists the packages")
     if subprocess.run(command, cwd=folder).returncode:
         sys.exit(f"`{shlex.join(command)}` failed; docs/python.md lists the packages it needs")
+
+
+def _level_times(folder: Path) -> None:
+    """Unpacking may lose the order of modification times, as uv's does. make would then take the
+    generated files for stale, and need autoconf and automake."""
+    now = folder.parent.stat().st_mtime
+    for path in folder.rglob("*"):
+        os.utime(path, (now, now), follow_symlinks=False)
 
 
 @contextlib.contextmanager
@@ -66,6 +75,8 @@ def _made(target: str, arguments: list[str]) -> Iterator[Path]:
         build.mkdir()
         if not (source / "configure").exists():
             _run(source, "autoreconf", "--install")
+        elif not (ROOT / ".git").exists():
+            _level_times(source)
         _run(build, "sh", "../source/configure", *arguments)
         _run(build, "make", f"--jobs={len(os.sched_getaffinity(0))}", target)
         yield build
@@ -110,11 +121,13 @@ def build_wheel(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
     name = f"{STEM}-{TAG}.whl"
-    with _made("python-package", _configure_arguments(config_settings)) as build:
+    # The last one counts, so the user's own --with-cuda-arch overrides this.
+    arguments = ["--with-cuda-arch=native", *_configure_arguments(config_settings)]
+    with _made("python-package", arguments) as build:
         site = build / "site"
         prepare_metadata_for_build_wheel(str(site))
         # The format asks for the metadata to come last.
-        paths = [*sorted(site.glob("gpufilter/*")), *sorted((site / DIST_INFO).rglob("*"))]
+        paths = sorted(site.rglob("*"), key=lambda path: (DIST_INFO in path.parts, path))
         record = ""
         with zipfile.ZipFile(Path(wheel_directory, name), "w", zipfile.ZIP_DEFLATED) as wheel:
             for path in filter(Path.is_file, paths):

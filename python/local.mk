@@ -8,11 +8,16 @@ python_modules = \
 	python/gpufilter/py.typed
 EXTRA_DIST += $(python_modules) examples/ray_data.py python/build_backend.py tests/python
 
-# Puts the Python package, with the library inside it, in site/. A wheel is that folder zipped.
+# Puts the Python package, with the library inside it, in site/, and beside it the command and its
+# manuals. A wheel is that folder zipped.
+wheel_data = site/$(distdir).data
 .PHONY: python-package
 python-package: $(BUILT_SOURCES) config.h
-	$(MAKE) $(AM_MAKEFLAGS) libgpufilter.la
-	$(AM_V_at)rm -rf site && $(MKDIR_P) site/gpufilter
+	$(MAKE) $(AM_MAKEFLAGS) libgpufilter.la gpufilter$(EXEEXT)
+	$(AM_V_at)rm -rf site && $(MKDIR_P) site/gpufilter $(wheel_data)/scripts
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) install-man1 install-man5 DESTDIR= \
+		mandir=$(wheel_data)/data/share/man
+	$(AM_V_at)$(STRIP) --strip-debug -o $(wheel_data)/scripts/gpufilter gpufilter$(EXEEXT)
 	$(AM_V_at)for file in $(python_modules); do cp $(srcdir)/$$file site/gpufilter || exit; done
 	$(AM_V_GEN)$(STRIP) --strip-debug -o site/gpufilter/libgpufilter.so .libs/libgpufilter.so
 
