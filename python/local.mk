@@ -6,7 +6,8 @@ python_modules = \
 	python/gpufilter/_kinds.py python/gpufilter/_library.py python/gpufilter/_loader.py \
 	python/gpufilter/_options.py python/gpufilter/_read.py python/gpufilter/_samples.py \
 	python/gpufilter/py.typed
-EXTRA_DIST += $(python_modules) examples/ray_data.py python/build_backend.py tests/python
+EXTRA_DIST += $(python_modules) examples/ray_data.py python/build_backend.py tests/python \
+	tests/wheel
 
 # Puts the Python package, with the library inside it, in site/, and beside it the command and its
 # manuals. A wheel is that folder zipped.
