@@ -16,7 +16,7 @@ wheel_data = site/$(distdir).data
 python-package: $(BUILT_SOURCES) config.h
 	$(MAKE) $(AM_MAKEFLAGS) libgpufilter.la gpufilter$(EXEEXT)
 	$(AM_V_at)rm -rf site && $(MKDIR_P) site/gpufilter $(wheel_data)/scripts
-	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) install-man1 install-man5 DESTDIR= \
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) install-man1 install-man5 install-man7 DESTDIR= \
 		mandir=$(wheel_data)/data/share/man
 	$(AM_V_at)$(STRIP) --strip-debug -o $(wheel_data)/scripts/gpufilter gpufilter$(EXEEXT)
 	$(AM_V_at)for file in $(python_modules); do cp $(srcdir)/$$file site/gpufilter || exit; done
