@@ -23,18 +23,21 @@ static const struct layout {
     const char *name;
     enum gpufilter_layout layout;
     enum alpha_mode alpha;
+    bool is_opaque;
 } layouts[] = {
-    {"gray", GPUFILTER_GRAY, ALPHA_STRAIGHT},
-    {"rgb", GPUFILTER_RGB, ALPHA_STRAIGHT},
-    {"rgba", GPUFILTER_RGBA, ALPHA_STRAIGHT},
-    {"rgba-weighted", GPUFILTER_RGBA, ALPHA_WEIGHTED},
+    {"gray", GPUFILTER_GRAY, ALPHA_STRAIGHT, false},
+    {"rgb", GPUFILTER_RGB, ALPHA_STRAIGHT, false},
+    {"rgba", GPUFILTER_RGBA, ALPHA_STRAIGHT, false},
+    {"rgba-weighted", GPUFILTER_RGBA, ALPHA_WEIGHTED, false},
+    {"rgba-opaque", GPUFILTER_RGBA, ALPHA_WEIGHTED, true},
 };
 
 /* Results are checked on bands at the top, the bottom and in between. */
 enum { CHECKED_BANDS = 3, CHECKED_ROWS = 48 };
 
 struct bench {
-    bool tsv, with_npp;
+    bool tsv, with_npp, linear;
+    bool is_packed; /* rows have no padding, as in an array from Python */
     int width, height;
     const char *only_layout, *only_variant;
     struct device device;
@@ -115,22 +118,28 @@ static void measure(struct bench *bench, const char *filter, const char *layout,
                bench->copy_us, npp, 100 * bench->copy_us / us);
 }
 
+static void place(struct bench *bench, int slot, struct view *view)
+{
+    struct gpufilter_error error;
+    require(device_place(&bench->device, &bench->owner->slots[slot], view, &error), &error);
+    if (bench->is_packed)
+        view->image.stride = image_row_bytes(&view->image);
+}
+
 static void measure_filter(struct bench *bench, const char *text, const struct layout *layout)
 {
-    struct filter filter = {.alpha = layout->alpha};
+    struct filter filter = {.alpha = layout->alpha, .linear = bench->linear};
     struct chain chain;
     plan_step(&chain, &filter, text, &bench->host);
     struct request *band = &bench->band;
     band->chain = &chain;
     band->destination = (struct view){.image = shape_rows(chain.output, chain.output.height)};
-    struct gpufilter_error error;
-    require(device_place(&bench->device, &bench->owner->slots[1], &band->destination, &error),
-            &error);
+    place(bench, 1, &band->destination);
     compute_expected(bench);
     bench->copy_us = time_on_gpu(copy_image, bench);
     bench->npp_us = 0;
 #ifdef HAVE_NPP
-    if (filter.step_count > 0 && bench->with_npp)
+    if (filter.step_count > 0 && bench->with_npp && !bench->linear && !bench->is_packed)
         bench->npp_us = npp_best_time(
             text, filter.steps, &(struct task){chain.nodes, band->source, band->destination, NULL});
 #endif
@@ -151,13 +160,15 @@ static void measure_layout(struct bench *bench, const struct layout *layout,
                            const char *const *filters, int filter_count)
 {
     bench->host = random_image(bench->width, bench->height, layout->layout);
+    for (int y = 0; layout->is_opaque && y < bench->height; y++)
+        for (int x = 0; x < bench->width; x++)
+            image_row(&bench->host, y)[4 * x + 3] = 255;
     struct view host = {.image = bench->host}, *source = &bench->band.source;
     *source = bench->copy = host;
+    place(bench, 0, source);
+    place(bench, 2, &bench->copy);
     struct gpufilter_error error;
-    require(device_place(&bench->device, &bench->owner->slots[0], source, &error) &&
-                device_place(&bench->device, &bench->owner->slots[2], &bench->copy, &error) &&
-                bench->device.methods->copy(bench->on_gpu, source, &host, &error),
-            &error);
+    require(bench->device.methods->copy(bench->on_gpu, source, &host, &error), &error);
     for (int i = 0; i < filter_count; i++)
         measure_filter(bench, filters[i], layout);
     free(bench->host.pixels);
@@ -168,13 +179,18 @@ static bool parse_options(struct bench *bench, int argc, char **argv)
     static const struct option options[] = {
         {"tsv", no_argument, NULL, 't'},           {"no-npp", no_argument, NULL, 'n'},
         {"size", required_argument, NULL, 's'},    {"layout", required_argument, NULL, 'l'},
-        {"variant", required_argument, NULL, 'v'}, {0},
+        {"variant", required_argument, NULL, 'v'}, {"linear", no_argument, NULL, 'L'},
+        {"packed", no_argument, NULL, 'p'},        {0},
     };
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 't')
             bench->tsv = true;
         else if (option == 'n')
             bench->with_npp = false;
+        else if (option == 'L')
+            bench->linear = true;
+        else if (option == 'p')
+            bench->is_packed = true;
         else if (option == 'l')
             bench->only_layout = optarg;
         else if (option == 'v')

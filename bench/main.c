@@ -115,7 +115,9 @@ static const struct mode {
 } modes[] = {
     {"cpu", "[--size=WxH] [FILTER]...", bench_cpu},
 #ifdef HAVE_CUDA
-    {"gpu", "[--tsv] [--size=WxH] [--layout=NAME] [--variant=NAME] [--no-npp] [FILTER]...",
+    {"gpu",
+     "[--tsv] [--size=WxH] [--layout=NAME] [--variant=NAME] [--no-npp] [--linear] [--packed] "
+     "[FILTER]...",
      bench_gpu},
     {"jpeg", "[--count=N] FILE.jpg", bench_jpeg},
     {"experiments", "", bench_experiments},
