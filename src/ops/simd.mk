@@ -1,7 +1,9 @@
 if HAVE_SIMD
 libengine_la_SOURCES += \
 	src/ops/bilateral/simd/kernels.h src/ops/blur/simd/kernels.h src/ops/colour/simd/kernels.h \
-	src/ops/convolve/simd/finish.h src/ops/convolve/simd/kernels.h src/ops/convolve/simd/matrix.c \
+	src/ops/convolve/simd/finish.h src/ops/convolve/simd/fold.c src/ops/convolve/simd/fold.h \
+	src/ops/convolve/simd/folded_kernels.h src/ops/convolve/simd/sliding_kernels.h \
+	src/ops/convolve/simd/kernels.h src/ops/convolve/simd/matrix.c \
 	src/ops/convolve/simd/narrow.c src/ops/convolve/simd/narrow_kernels.h \
 	src/ops/convolve/simd/paired_kernels.h src/ops/convolve/simd/paths.c \
 	src/ops/convolve/simd/paths.h src/ops/convolve/simd/quad_kernels.h \

@@ -8,10 +8,23 @@
 #define SIMD_TARGET __attribute__((target("avx2,fma")))
 #include "base/simd/vectors.h"
 
+/* Loads that cross a cache line take twice as long, and adds have more ports than products: so it
+ * pays to share loads, and to add before multiplying. */
+#define PREFERS_FEWER_LOADS_AND_PRODUCTS
+
 /* Adds the products of both int16 in each lane. */
 INLINE i32v dot_add(i32v sum, i32v pairs, i32v taps)
 {
     return (i32v)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16((__m256i)pairs, (__m256i)taps));
+}
+
+/* As dot_add(). For long unrolled runs, whose sums gcc would regroup, and copy or spill. */
+INLINE i32v dot_add_in_place(i32v sum, i32v pairs, i32v taps)
+{
+    __asm__("vpaddd %1, %0, %0"
+            : "+x"(sum)
+            : "x"(_mm256_madd_epi16((__m256i)pairs, (__m256i)taps)));
+    return sum;
 }
 
 /* The two unsigned bytes of each word, times two signed ones. */
@@ -161,6 +174,12 @@ INLINE i32v join_words(i32v low, i32v high)
 INLINE i16v load_bytes_as_words(const uint8_t *bytes)
 {
     return (i16v)_mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i *)bytes));
+}
+
+/* The same 16 bytes in each group. */
+INLINE i32v load_repeated_group(const uint8_t *bytes)
+{
+    return (i32v)_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)bytes));
 }
 
 /* Four bytes from each offset. */

@@ -8,6 +8,10 @@
 #ifdef HAS_DOT_ADD_BYTES
 #include "ops/convolve/simd/quad_kernels.h"
 #endif
+#ifdef PREFERS_FEWER_LOADS_AND_PRODUCTS
+#include "ops/convolve/simd/folded_kernels.h"
+#include "ops/convolve/simd/sliding_kernels.h"
+#endif
 
 KERNEL bool is_opaque(const struct pixel_rule *rule, const uint8_t *bytes, int count)
 {
@@ -25,7 +29,13 @@ KERNEL bool is_opaque(const struct pixel_rule *rule, const uint8_t *bytes, int c
 
 static const struct simd_kernels kernels = {
     .is_opaque = is_opaque,
+#ifdef PREFERS_FEWER_LOADS_AND_PRODUCTS
+    .pair_samples = pair_repeated_samples,
+    .filter_biased_rows = filter_biased_rows,
+    .sum_folded = sum_folded,
+#else
     .pair_samples = pair_samples,
+#endif
     .filter_rows = filter_rows,
     .sum_terms = sum_terms,
     .filter_narrow = filter_narrow,

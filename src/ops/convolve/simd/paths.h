@@ -59,6 +59,20 @@ struct ring {
     int tap_count;
 };
 
+/* Pairs of results that share the slots brought into the nearest cache. */
+enum { BATCH_PAIRS = 4 };
+
+/* Taken from row results that are not negative, it lets the sum of two fit int16. */
+enum { FOLD_BIAS = 1 << 14 };
+
+/* A column pass with symmetric taps, over a ring of rows that lack FOLD_BIAS. */
+struct fold {
+    int radius;
+    const sample_pair **slots; /* those of a batch, from the one before its oldest */
+    struct column_taps *taps;  /* the middle tap alone, then the others in pairs, outwards */
+    uint32_t bias_sum;         /* what the bias takes from a sum, modulo 2^32 */
+};
+
 /* A term with a single column tap. */
 struct matrix_row {
     struct row_taps taps;
@@ -118,6 +132,9 @@ struct simd_kernels {
     void (*group_quads)(const struct convolve_plan *plan, const uint8_t *bytes, int count,
                         sample_pair *quads);
     void (*filter_quad_rows)(const struct row_pass *pass, sample_pair *slot);
+    /* As filter_rows less FOLD_BIAS, and sum_terms for a batch; NULL where the layer lacks them. */
+    void (*filter_biased_rows)(const struct row_pass *pass, sample_pair *slot);
+    void (*sum_folded)(const struct fold *fold, const struct result_rows *target);
 };
 
 /* As an implementation's cost, for a layer that takes `per_tap` seconds for each tap. */

@@ -1,12 +1,10 @@
 /* The path for separable terms. pmaddwd applies two taps at once, so the row pass reads paired
  * lines, and leaves two rows paired for the column pass. Each term keeps its pairs of rows in a
  * ring. Pair 0 begins at the highest row that any tap reads. */
+#include "ops/convolve/simd/fold.h"
 #include "ops/convolve/simd/strip.h"
 
 #include <string.h>
-
-/* Pairs of results that share the slots brought into the nearest cache. */
-enum { BATCH_PAIRS = 4 };
 
 /* How the row pass feeds one term's ring. */
 struct feed {
@@ -24,6 +22,8 @@ struct separable {
     sample_pair *lines[2];
     struct feed feeds[MAX_TERMS];
     struct ring rings[MAX_TERMS];
+    bool folds; /* its one ring */
+    struct fold fold;
 };
 
 /* Sizes the rings, and from them the strips. */
@@ -73,6 +73,8 @@ static size_t lay_out(struct separable *path, const struct simd_kernels *kernels
             &path->plan->terms[t].row, &path->strip, &arena);
         path->rings[t] = place_ring(path, t, &arena);
     }
+    if (path->folds)
+        path->fold = fold_place(&path->plan->terms[0].column, &arena);
     return arena.used;
 }
 
@@ -119,6 +121,8 @@ static void feed_rings(struct separable *path, int pair)
                     ring->pitch * sizeof *slot);
         else if (path->pairer.makes_quads)
             path->pairer.kernels->filter_quad_rows(&pass, slot);
+        else if (path->folds)
+            path->pairer.kernels->filter_biased_rows(&pass, slot);
         else
             path->pairer.kernels->filter_rows(&pass, slot);
     }
@@ -135,14 +139,20 @@ static void filter_strip(struct separable *path)
             feed_rings(path, fed);
         for (int t = 0; t < pass.term_count; t++)
             path->rings[t].oldest = slot_offset(path, t, y / 2);
-        path->pairer.kernels->sum_terms(&pass, &target);
+        if (path->folds) {
+            fold_follow_ring(&path->fold, &path->rings[0]);
+            path->pairer.kernels->sum_folded(&path->fold, &target);
+        } else {
+            path->pairer.kernels->sum_terms(&pass, &target);
+        }
     }
 }
 
 bool simd_run_separable(const struct simd_kernels *kernels, struct buffer *scratch,
                         const struct convolve_task *task, struct gpufilter_error *error)
 {
-    struct separable path = {.plan = task->plan};
+    struct separable path = {.plan = task->plan,
+                             .folds = kernels->sum_folded && task_suits_folding(task)};
     measure(&path, task);
     if (!buffer_reserve(scratch, lay_out(&path, kernels, NULL), error))
         return false;
