@@ -88,6 +88,12 @@ def test_a_fax_may_be_a_row_or_two_short(compression, missing):
     assert "lacks" in failure(claiming(100))
 
 
+@pytest.mark.parametrize("compression", [2, 3, 4])
+def test_subsampled_colour_is_no_fax(compression):
+    ycbcr = page(random_pixels(190, 90, 3), {t.PHOTOMETRIC: 6, t.COMPRESSION: compression}, rows=90)
+    assert "a fax has samples of 8 bits" in failure(tiff(ycbcr))
+
+
 def test_a_ruined_fax_fails():
     assert "too many" in failure(tiff(fax([4, 3] * 24)))
     uncompressed = fax([4] * 47 + ["0000001111"]) | {t.COMPRESSION: 4, FAX_OPTIONS + 1: 2}

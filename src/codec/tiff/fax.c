@@ -39,6 +39,10 @@ static bool allows_uncompressed_rows(TIFF *tiff, const struct tiff_page *page)
 bool fax_decode(struct tiff_handle *handle, const struct tiff_page *page, uint32_t strile,
                 uint8_t *data, int rows, int64_t *made_up, struct gpufilter_error *error)
 {
+    /* This also rules out subsampled rows, of which a strile holds fewer. */
+    if (page->bits != 1)
+        return FAIL(error, GPUFILTER_FAILED, "corrupt TIFF: a fax has samples of %d bits",
+                    page->bits);
     size_t row_bytes = tiff_page_row_bytes(page), size = row_bytes * rows;
     memset(data, UNWRITTEN, size);
     handle->fax = (struct fax_faults){0};
