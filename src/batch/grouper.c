@@ -15,12 +15,21 @@ enum {
     MAX_FAILURES = 8,
     /* After so many groups, larger ones are tried again, since a shortage may pass. */
     SUCCESSES_TO_GROW = 64,
+    /* Each thread that carries files pins memory first, and so many bytes of them repay that. */
+    LEAST_CARRIED_BYTES = 512 << 20,
 };
 
 static int streams_for(const struct gpu_job *job)
 {
     size_t bytes = job->device_bytes + chain_scratch_bytes(job->picture.chain, &host_device);
     return (int)MAX(MIN((size_t)GPU_STREAMS * STREAM_BYTES / bytes, GPU_STREAMS), 1);
+}
+
+/* Whether large files cross the bus on the threads that prepare and deliver them. */
+static bool uses_couriers(const struct grouper *grouper)
+{
+    return grouper->is_counted_on ||
+           grouper->lanes.suited_bytes + grouper->share.bytes_expected >= LEAST_CARRIED_BYTES;
 }
 
 /* The fullest lane, if its group should run now; else NULL. Once a run has had a quick job, slow
@@ -74,6 +83,7 @@ static bool take_group(struct stream *stream)
     if (!waiting || rank >= streams_for(waiting->first))
         return false;
     lane_take_group(&grouper->lanes, waiting, &stream->jobs, &stream->group);
+    stream->group.leaves_large_results = uses_couriers(grouper);
     return true;
 }
 
@@ -198,10 +208,9 @@ static void run_stream(void *context)
 {
     struct grouper *grouper = context;
     pthread_mutex_unlock(&grouper->team->lock);
-    struct stream stream = {
-        .grouper = grouper,
-        .gpu = engine_await_gpu(grouper->engine),
-        .group = {.forced = engine_variant(grouper->engine), .leaves_large_results = true}};
+    struct stream stream = {.grouper = grouper,
+                            .gpu = engine_await_gpu(grouper->engine),
+                            .group = {.forced = engine_variant(grouper->engine)}};
     pthread_mutex_lock(&grouper->team->lock);
     int index = grouper->streams_begun++;
     stream.bit = 1U << index;
@@ -239,6 +248,7 @@ static bool is_required(const struct grouper *grouper, const struct job *job)
 /* Jobs are prepared at once if the GPU is required, and else when it is ready. */
 static void start_streams(struct grouper *grouper, size_t count, bool is_required)
 {
+    grouper->is_counted_on |= is_required;
     grouper->streams_wanted = MAX(grouper->streams_wanted, (int)MIN(count, GPU_STREAMS));
     start_next_stream(grouper);
     if (grouper->stream_count == 0)
@@ -366,7 +376,7 @@ void grouper_prepare(struct grouper *grouper, const struct job *given, size_t jo
     grouper->spare_bytes -= job->picture.memory.capacity;
     grouper->job_count++;
     grouper->feeders++;
-    job->gpu = grouper->gpu;
+    job->gpu = uses_couriers(grouper) ? grouper->gpu : NULL;
     job->depot = &grouper->depot;
     pthread_mutex_unlock(&grouper->team->lock);
     job_begin(&job->state, given, grouper->reporter);

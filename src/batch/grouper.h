@@ -20,6 +20,7 @@ struct grouper {
     enum { GROUPER_CLOSED, GROUPER_UNSTARTED, GROUPER_STARTING, GROUPER_OPEN } state;
     bool may_start;           /* unasked */
     const struct device *gpu; /* once some run has opened it, so that CUDA's start is paid */
+    bool is_counted_on;       /* the user required the GPU, or an earlier run had opened it */
     struct share share;
 
     struct lanes lanes;

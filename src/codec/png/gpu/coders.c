@@ -179,7 +179,7 @@ static bool launch_decoding(struct queue *queue, const struct gpu_codings *codin
 }
 
 const struct gpu_decoder png_gpu_decoder = {
-    {"PNG", sizeof(struct png_decoding), 4, place_decodings, launch_decoding},
+    {"PNG", sizeof(struct png_decoding), 8, place_decodings, launch_decoding},
     decoder_takes,
     pack,
     .needs_file_in_memory = false};
