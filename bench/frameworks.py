@@ -266,6 +266,58 @@ def read(options: Options, folder: Path) -> None:
     report("torchvision's `decode_jpeg` on the GPU, and its resize", theirs)
 
 
+SIGMAS = 9, 11, 12.7, 13.3, 13.4, 16, 18.4, 18.5, 20, 22.1, 22.2, 29, 45, 59, 60, 100, 300
+# For each picture: its shape, its alpha, options, and the targets in percent of a copy's speed.
+CLIFFS: dict[str, tuple[tuple[int, ...], int | None, dict[str, Any], dict[str, int]]] = {
+    "RGB": (
+        (8192, 8192, 3),
+        None,
+        {},
+        {"gauss5": 85, "gauss:2.6": 75, "gauss:8": 55, "unsharp": 65}
+        | {f"gauss:{sigma}": 30 for sigma in SIGMAS},
+    ),
+    "RGB, linear": ((8192, 8192, 3), None, {"linear": True}, {"gauss:8": 25}),
+    "RGBA, random alpha": (
+        (8192, 8192, 4),
+        None,
+        {},
+        {"gauss5": 60, "gauss:8": 35, "unsharp": 35, "resize:50%": 33},
+    ),
+    "RGBA, opaque": ((8192, 8192, 4), 255, {}, {"gauss5": 75, "unsharp": 50}),
+    "RGB, 8191 x 6001": (
+        (6001, 8191, 3),
+        None,
+        {},
+        {"gauss:8": 40, "gauss:100": 35, "box:101": 28, "dilate:31": 33},
+    ),
+}
+
+
+def cliffs(options: Options, _: Path) -> None:
+    import torch
+
+    timed = gpu_timer(options)
+    harness.table(
+        "Alpha, middling blurs, linear light and odd widths",
+        f"{GPU_METHOD} Pictures are random, and 8192 x 8192 unless it says otherwise.",
+        *("picture", "step", "gpufilter, us", "a copy", "target", "share of a copy's speed"),
+    )
+    for name, (shape, alpha, keywords, targets) in CLIFFS.items():
+        source = torch.randint(256, shape, dtype=torch.uint8, device="cuda")
+        if alpha is not None:
+            source[..., -1] = alpha
+        pixels = source.cpu().numpy()
+        copy = timed(functools.partial(torch.empty_like(source).copy_, source))
+        for step, target in targets.items():
+            work = functools.partial(gpufilter.apply, source, step, **keywords)
+            expected = gpufilter.apply(pixels, step, device="cpu", **keywords)
+            if not torch.equal(work(), torch.from_numpy(expected).cuda()):
+                raise Failure(f"{name}, {step}: the CPU gives other pixels")
+            ours = timed(work)
+            share = verdict(f"{copy / ours:.1%}", 100 * copy >= target * ours)
+            row(name, f"`{step}`", f"{ours:,.0f}", f"{copy:,.0f}", f"{target}%", share)
+
+
 def cpu(options: Options, _: Path) -> None:
     import cv2
 
@@ -289,7 +341,9 @@ def cpu(options: Options, _: Path) -> None:
     row(*(f"{us:.1f}" for us in times.values()), lead(times["theirs"], times["ours"], 2))
 
 
-SECTIONS = {section.__name__: section for section in (batch, unaligned, mixed, read, large, cpu)}
+SECTIONS = {
+    section.__name__: section for section in (batch, unaligned, mixed, read, large, cliffs, cpu)
+}
 
 
 def main() -> None:

@@ -141,7 +141,8 @@ static void measure_filter(struct bench *bench, const char *text, const struct l
 #ifdef HAVE_NPP
     if (filter.step_count > 0 && bench->with_npp && !bench->linear && !bench->is_packed)
         bench->npp_us = npp_best_time(
-            text, filter.steps, &(struct task){chain.nodes, band->source, band->destination, NULL});
+            text, filter.steps,
+            &(struct task){chain.nodes, band->source, band->destination, NULL, false});
 #endif
     for (const struct variant *variant = variants; variant < variants + NAMED_VARIANTS; variant++)
         if (chain.node_count > 0 && variant->is_for_gpu &&

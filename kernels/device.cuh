@@ -32,11 +32,46 @@ DEVICE void unroll(Body body)
     unroll(body, std::make_integer_sequence<int, COUNT>());
 }
 
+/* With a constant number of channels, as `pick(std::integral_constant<int, CHANNELS>())`. */
+template <typename Pick>
+auto for_channels(int channels, Pick pick)
+{
+    return channels == 1   ? pick(std::integral_constant<int, 1>())
+           : channels == 2 ? pick(std::integral_constant<int, 2>())
+           : channels == 3 ? pick(std::integral_constant<int, 3>())
+                           : pick(std::integral_constant<int, 4>());
+}
+
 /* The same value, but what is computed from it is not computed early, and holds no registers. */
 DEVICE int unhoisted(int value)
 {
     asm volatile("" : "+r"(value));
     return value;
+}
+
+/* The same value, but the compiler does not rearrange the sums and products that it is in. */
+DEVICE uint32_t as_it_is(uint32_t value)
+{
+    asm("" : "+r"(value));
+    return value;
+}
+
+/* Within a unit in the last place. */
+DEVICE float rough_reciprocal(float value)
+{
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(value));
+    return reciprocal;
+}
+
+/* In one instruction, where the compiler would multiply 64 bits. */
+template <typename Byte>
+DEVICE Byte *rows_below(Byte *address, int rows, int stride)
+{
+    uint64_t moved;
+    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(moved) : "r"(rows), "r"(stride), "l"(address));
+    __builtin_assume(__isGlobal(reinterpret_cast<Byte *>(moved)));
+    return reinterpret_cast<Byte *>(moved);
 }
 
 /* Enough blocks for a thread at each of columns x rows. */
@@ -138,6 +173,14 @@ struct alignas((BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16) Bytes {
     DEVICE uint32_t pair(int low, int high) const
     {
         return __byte_perm(words[low / 4], words[high / 4], low % 4 + (4 + high % 4) * 16);
+    }
+
+    /* The byte at `index` times a 16-bit `factor`, plus `start`, without taking it out first. */
+    DEVICE uint32_t times(int index, uint32_t factor, uint32_t start = 0) const
+    {
+        uint32_t factors = index % 2 ? __byte_perm(factor, 0, 0x1044) : factor;
+        return index % 4 < 2 ? __dp2a_lo(factors, words[index / 4], start)
+                             : __dp2a_hi(factors, words[index / 4], start);
     }
 
     /* Takes the lowest byte of `value`. */

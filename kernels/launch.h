@@ -44,9 +44,12 @@ static inline bool at_any_alignment(const struct node *node)
     return true;
 }
 
-static inline bool task_is_aligned(const struct task *task)
+static inline bool tasks_are_aligned(const struct task *tasks, int count)
 {
-    return view_is_aligned(&task->source) && view_is_aligned(&task->destination);
+    for (const struct task *task = tasks; task < tasks + count; task++)
+        if (!view_is_aligned(&task->source) || !view_is_aligned(&task->destination))
+            return false;
+    return true;
 }
 
 /* The rows of kernels/table.c. */

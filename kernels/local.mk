@@ -15,7 +15,8 @@ libengine_la_SOURCES += \
 libengine_la_SOURCES += \
 	kernels/bilateral/bilateral.cu kernels/blur/box.cu kernels/blur/coarse.cu \
 	kernels/blur/samples.cuh kernels/rank/extreme.cu kernels/rank/median.cu \
-	kernels/rank/pairs.cuh kernels/rank/small.cu kernels/redact/redact.cu kernels/window.cuh
+	kernels/rank/pairs.cuh kernels/rank/small.cu kernels/redact/redact.cu \
+	kernels/unaligned.cuh kernels/window.cuh
 libengine_la_SOURCES += \
 	kernels/geometry/frame.cu kernels/rank/hat.cu kernels/tone/statistic.cu \
 	kernels/tone/table.cu kernels/tone/table.cuh

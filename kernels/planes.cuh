@@ -37,25 +37,21 @@ DEVICE Quad<4> to_planes(Quad<4> pixels)
              __byte_perm(ab_high, cd_high, 0x5410), __byte_perm(ab_high, cd_high, 0x7632)}};
 }
 
-/* The low and the high bytes of the 16-bit numbers in the high halves of four words. */
-DEVICE uint2 split_high_halves(const uint32_t (&words)[4])
+/* Bytes 1 and 2 of four words, each as a word. */
+DEVICE uint2 split_middles(const uint32_t (&words)[4])
 {
-    uint32_t first = __byte_perm(words[0], words[1], 0x7362);
-    uint32_t last = __byte_perm(words[2], words[3], 0x7362);
+    uint32_t first = __byte_perm(words[0], words[1], 0x6251);
+    uint32_t last = __byte_perm(words[2], words[3], 0x6251);
     return make_uint2(__byte_perm(first, last, 0x5410), __byte_perm(first, last, 0x7632));
 }
 
-/* The low and the high bytes of one colour's premultiply(), scaled so as to need no shift. */
-template <int CHANNELS>
-DEVICE uint2 premultiplied_plane(const Quad<CHANNELS> &pixels, int channel)
+/* wide_sample() under weighted alpha, in bytes 1 and 2. The bytes begin on a pixel. */
+template <int CHANNELS, int COUNT>
+DEVICE uint32_t weighted_sample(const Bytes<COUNT> &bytes, int index)
 {
-    uint32_t scaled[4];
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-        uint32_t factor = alpha_factor(pixels.at(i * CHANNELS + CHANNELS - 1)) << (WIDE_BITS + 1);
-        scaled[i] = pixels.at(i * CHANNELS + channel) * factor + 0x8000;
-    }
-    return split_high_halves(scaled);
+    int alpha = index | (CHANNELS - 1);
+    uint32_t factor = bytes.times(alpha, 257, 1) >> 1; /* alpha_factor() */
+    return index == alpha ? bytes.times(index, 256 << WIDE_BITS) : bytes.times(index, factor, 128);
 }
 
 /* The pixels from `x`, a multiple of 4, of an extended row. */

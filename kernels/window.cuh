@@ -2,7 +2,7 @@
 #ifndef KERNELS_WINDOW_CUH
 #define KERNELS_WINDOW_CUH
 
-#include "kernels/device.cuh"
+#include "kernels/unaligned.cuh"
 
 struct WindowTask {
     bordered_image source;
@@ -70,49 +70,59 @@ inline WindowTask window_task_of(const task &task, const window &window)
             nullptr};
 }
 
-/* Cuts tasks into items and rows and gathers those, so that their scratch is bounded, and calls
- * `run(const WindowTasks &)` on each such portion. `scratch_for(const WindowTask &)` gives bytes.
- */
+/* Cuts tasks into items and rows and gathers those, so that their scratch and their time are
+ * bounded, and calls `run(const WindowTasks &)` on each such portion. `scratch_for(const WindowTask
+ * &)` gives bytes. */
 template <typename ScratchFor, typename Run>
 bool run_in_portions(queue *queue, const task *given, int count, window_finder window_of,
                      ScratchFor scratch_for, Run run, gpufilter_error *error)
 {
     constexpr size_t ENOUGH_BYTES = 256 << 20, ALIGNMENT = 256;
+    double sample_seconds =
+        gpu_implementation(given->node->operation, VARIANT_CUDA)->cost(given->node);
+    auto bytes_for = [&](const WindowTask &task) { return ROUND_UP(scratch_for(task), ALIGNMENT); };
+    /* The share of a portion that one item of a task fills. */
+    auto share_of = [&](const WindowTask &task) {
+        return fmax(double(bytes_for(task)) / ENOUGH_BYTES,
+                    sample_seconds * image_bytes(task.destination) / queue->device->launch_seconds);
+    };
     WindowTasks portion = {0, {}, cuda_queue_of(queue)->launch, batch_of(*given), 0};
     size_t offsets[MAX_GROUP_TASKS], used = 0;
+    double filled = 0;
     auto run_portion = [&] {
         if (!cuda_reserve(&queue->scratch, used, error))
             return false;
         for (int i = 0; i < portion.count; i++)
             portion.tasks[i].scratch = static_cast<uint8_t *>(queue->scratch.data) + offsets[i];
         bool launched = launch_check(run(portion), error);
-        portion.count = used = 0;
+        filled = portion.count = used = 0;
         return launched;
     };
     auto add_in_rows = [&](const WindowTask &whole, int radius) {
-        int height = whole.destination.height;
-        int parts = int(DIVIDE_UP(scratch_for(whole), ENOUGH_BYTES));
-        int rows = MAX(DIVIDE_UP(height, MAX(parts, 1)), 2 * (2 * radius + 1));
+        int height = whole.destination.height, parts = int(fmin(ceil(share_of(whole)), height));
+        int rows = MAX(DIVIDE_UP(height, parts), 2 * (2 * radius + 1));
         for (int y = 0; y < height; y += rows) {
             WindowTask part = whole;
             part.destination = image_rows(&whole.destination, y, MIN(rows, height - y));
             part.first_row += y;
             part.top += y;
-            size_t bytes = ROUND_UP(scratch_for(part), ALIGNMENT) * portion.batch.count;
-            bool is_full = portion.count == MAX_GROUP_TASKS || used + bytes > ENOUGH_BYTES;
+            double share = share_of(part) * portion.batch.count;
+            bool is_full = portion.count == MAX_GROUP_TASKS || filled + share > 1;
             if (portion.count > 0 && is_full && !run_portion())
                 return false;
             offsets[portion.count] = used;
             portion.tasks[portion.count++] = part;
-            used += bytes;
+            used += bytes_for(part) * portion.batch.count;
+            filled += share;
         }
         return true;
     };
     for (const task *task = given; task < given + count; task++) {
         window window = window_of(task->node);
-        portion.scratch_stride = ROUND_UP(scratch_for(window_task_of(*task, window)), ALIGNMENT);
+        WindowTask whole = window_task_of(*task, window);
+        portion.scratch_stride = bytes_for(whole);
         int items = view_item_count(&task->destination);
-        int at_once = int(MAX(ENOUGH_BYTES / MAX(portion.scratch_stride, 1), 1));
+        int at_once = int(fmax(fmin(1 / share_of(whole), items), 1));
         for (int item = 0; item < items; item += at_once) {
             if (item > 0 && !run_portion())
                 return false;
@@ -184,12 +194,26 @@ class WideColumn
 {
     int offsets[BYTES / UNIT];
 
-public:
-    bool is_inside;
+    DEVICE Bytes<BYTES> load_from(const uint8_t *row) const
+    {
+        return is_aligned ? Bytes<BYTES>::load(row + offsets[0])
+                          : Fetched<BYTES, false>::load(row + offsets[0]).get();
+    }
 
-    /* `first` is a multiple of BYTES. */
-    DEVICE WideColumn(const bordered_image &source, int first, int channels)
-        : offsets{first}, is_inside(first >= 0 && first + BYTES <= source.image.width * channels)
+public:
+    bool is_aligned, is_inside;
+
+    /* The bytes of a row that columns inside it may cover. */
+    static __host__ DEVICE int inside_bytes(int row_bytes, bool is_aligned)
+    {
+        return is_aligned ? row_bytes : MAX(row_bytes - (Fetched<BYTES, false>::EXTRA), 0);
+    }
+
+    /* `first` is a multiple of BYTES, and `aligned` tells of the source's rows. */
+    DEVICE WideColumn(const bordered_image &source, int first, int channels, bool aligned)
+        : offsets{first}, is_aligned(aligned),
+          is_inside(first >= 0 &&
+                    first + BYTES <= inside_bytes(source.image.width * channels, aligned))
     {
 #pragma unroll
         for (int i = 0; i < BYTES / UNIT; i++)
@@ -198,16 +222,18 @@ public:
     }
 
     /* For a column and a row that are both inside. */
+    template <bool IS_ALIGNED>
     DEVICE Bytes<BYTES> load_inside(const bordered_image &source, int y) const
     {
-        return Bytes<BYTES>::load(image_row(&source.image, y) + offsets[0]);
+        const uint8_t *top = source.image.pixels + offsets[0];
+        return Fetched<BYTES, IS_ALIGNED>::load(rows_below(top, y, source.image.stride)).get();
     }
 
-    DEVICE Bytes<BYTES> load(const bordered_image &source, int y) const
+    /* `row` is from extended_row(). */
+    DEVICE Bytes<BYTES> load(const bordered_image &source, const uint8_t *row) const
     {
-        const uint8_t *row = extended_row(source, y);
         if (row && is_inside)
-            return Bytes<BYTES>::load(row + offsets[0]);
+            return load_from(row);
         Bytes<BYTES> bytes;
         bytes.fill(source.outside);
 #pragma unroll
@@ -231,7 +257,7 @@ public:
 #pragma unroll
             for (int n = 0; n < COUNT; n++)
                 if (pixels[n])
-                    rows[n] = Bytes<BYTES>::load(pixels[n] + offsets[0]);
+                    rows[n] = load_from(pixels[n]);
             return;
         }
 #pragma unroll
@@ -242,15 +268,5 @@ public:
                     rows[n].set(i, pixels[n][offsets[i / UNIT] + i % UNIT]);
     }
 };
-
-/* With a constant number of channels, as `pick(std::integral_constant<int, CHANNELS>())`. */
-template <typename Pick>
-auto for_channels(int channels, Pick pick)
-{
-    return channels == 1   ? pick(std::integral_constant<int, 1>())
-           : channels == 2 ? pick(std::integral_constant<int, 2>())
-           : channels == 3 ? pick(std::integral_constant<int, 3>())
-                           : pick(std::integral_constant<int, 4>());
-}
 
 #endif

@@ -104,10 +104,11 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
 
 double cost(const node *node)
 {
-    double per_tap = 0.3;
+    double per_tap = 0.13 + 0.6 / layout_channels(node->input.layout); /* a pixel has one weight */
     return (1 + per_tap * bilateral_plan_of(node)->taps) * PICOSECONDS;
 }
 
 } // namespace
 
-const implementation bilateral_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};
+const implementation bilateral_cuda = {cost,    nullptr,          run_group,
+                                       nullptr, at_any_alignment, nullptr};

@@ -45,7 +45,9 @@ struct BoxScratch {
     {
         int run_bytes = RUN * box.rule.channels;
         runs = box.before + DIVIDE_UP(task.destination.width, RUN) + box.after;
-        whole_runs = task.destination.width / RUN;
+        whole_runs =
+            RunColumn<1>::inside_bytes(image_row_bytes(&task.destination), box.is_aligned) /
+            run_bytes;
         rows = task.destination.height + box.y.count - 1;
         segments = DIVIDE_UP(task.destination.height, box.segment_rows);
         blocks = segments + DIVIDE_UP(box.y.count, box.segment_rows);
@@ -58,7 +60,8 @@ struct BoxScratch {
 
     size_t bytes() const
     {
-        return 2 * blocks * row_sums * sizeof(int) + size_t(rows) * margin_stride;
+        return 2 * blocks * row_sums * sizeof(int) + size_t(rows) * margin_stride +
+               Fetched<RUN, false>::EXTRA;
     }
 
     template <int CHANNELS>
@@ -83,7 +86,7 @@ DEVICE void store_sums(const BoxScratch &scratch, int *to, int block, int run, i
 }
 
 template <int CHANNELS, bool IS_WIDE>
-__global__ void __launch_bounds__(SUM_THREADS, 1)
+__global__ void __launch_bounds__(SUM_THREADS, resident_readers(CHANNELS, IS_WIDE))
     block_kernel(const __grid_constant__ WindowJob<Box> job)
 {
     int2 block;
@@ -92,7 +95,8 @@ __global__ void __launch_bounds__(SUM_THREADS, 1)
     int run = block.x * SUM_THREADS + threadIdx.x;
     if (run >= scratch.runs)
         return;
-    RunColumn<CHANNELS> column(task.source, (run - job.before) * RUN * CHANNELS, CHANNELS);
+    RunColumn<CHANNELS> column(task.source, (run - job.before) * RUN * CHANNELS, CHANNELS,
+                               job.is_aligned);
     uint8_t *margin = scratch.margin_of<CHANNELS>(job, run);
     int sums[RUN * CHANNELS] = {}, top = task.first_row + job.y.first;
     int first = block.y * job.segment_rows, split = first + job.y.count % job.segment_rows;
@@ -177,6 +181,7 @@ DEVICE void finish_channel(const Box &job, int channel, const uint32_t (&totals)
 {
     const pixel_rule &rule = job.rule;
     bool is_alpha = CHANNELS % 2 == 0 && channel == CHANNELS - 1;
+    int to_fine = rule.sum_bits - FINE_BITS;
     auto set_each = [&](auto level) {
 #pragma unroll
         for (int i = 0; i < RUN; i++)
@@ -195,7 +200,9 @@ DEVICE void finish_channel(const Box &job, int channel, const uint32_t (&totals)
             return finish_sample(&rule, job.tables, channel, {sum(i), 0, alphas[i]}, own);
         });
     else if (IS_WIDE && CHANNELS % 2 == 0 && !is_alpha)
-        set_each([&](int i, int) { return WeightedPixel(rule, alphas[i]).colour_level(sum(i)); });
+        set_each([&](int i, int) {
+            return WeightedPixel(alphas[i] >> to_fine).level(sum(i) >> to_fine);
+        });
     else
         set_each([&](int i, int) {
             return clamp_to((sum(i) + result_offset(rule)) >> rule.value_bits, 255);
@@ -212,7 +219,7 @@ DEVICE Byte *in_global(Byte *address)
 }
 
 /* A run of the extended rows, which block_kernel has made easy to load. */
-template <int CHANNELS>
+template <int CHANNELS, bool IS_ALIGNED>
 class RunReader
 {
     const uint8_t *base;
@@ -220,6 +227,8 @@ class RunReader
     bool is_margin;
 
 public:
+    using Loaded = Fetched<RUN * CHANNELS, IS_ALIGNED>;
+
     DEVICE RunReader(const Box &job, const WindowTask &task, const BoxScratch &scratch, int run)
         : is_margin(run < job.before || run >= job.before + scratch.whole_runs)
     {
@@ -229,15 +238,22 @@ public:
     }
 
     /* `row` is the source's for the scratch's `y`, or -1 for the constant. */
-    DEVICE Run<CHANNELS> load(const WindowTask &task, int y, int row) const
+    DEVICE Loaded load(const WindowTask &task, int y, int row) const
     {
         if (row >= 0)
-            return Run<CHANNELS>::load(in_global(base + int64_t(is_margin ? y : row) * stride));
-        Run<CHANNELS> bytes;
-        bytes.fill(task.source.outside);
-        return bytes;
+            return Loaded::load(rows_below(base, is_margin ? y : row, stride));
+        Loaded loaded = {};
+        loaded.bytes.fill(task.source.outside);
+        return loaded;
     }
 };
+
+template <int BYTES, bool IS_ALIGNED>
+DEVICE Bytes<BYTES> load_within(const uint8_t *source, int room)
+{
+    return IS_ALIGNED ? Bytes<BYTES>::load(source, room)
+                      : Bytes<BYTES>::load_anywhere(source, room);
+}
 
 /* Most boxes need neither a column shift nor their own pixels. Even a skipped load of those would
  * make the finish wait for the rows that are on their way. */
@@ -246,7 +262,7 @@ bool is_plain(const Box &box)
     return !box.box.column_shift && !box.box.is_adaptive && !box.rule.copies_alpha;
 }
 
-template <int CHANNELS, bool IS_WIDE, bool IS_PLAIN>
+template <int CHANNELS, bool IS_WIDE, bool IS_PLAIN, bool IS_ALIGNED>
 __global__ void __launch_bounds__(MOST_THREADS)
     slide_kernel(const __grid_constant__ WindowJob<Box> job)
 {
@@ -272,7 +288,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
     int wanted_run = block.x * useful + threadIdx.x, run = min(wanted_run, scratch.runs - 1);
     int x = (wanted_run - job.before) * RUN, room = (task.destination.width - x) * CHANNELS;
     bool has_results = unsigned(threadIdx.x - job.before) < useful && room > 0;
-    RunReader<CHANNELS> reader(job, found, scratch, run);
+    RunReader<CHANNELS, IS_ALIGNED> reader(job, found, scratch, run);
     auto load = [&](int y, bool enters) {
         return reader.load(task, y + enters * job.y.count, source_rows[y - top][enters]);
     };
@@ -293,14 +309,16 @@ __global__ void __launch_bounds__(MOST_THREADS)
     int end = min(top + job.segment_rows, task.destination.height);
 #pragma unroll 1
     for (int y = top; y < end; y++) {
-        Run<CHANNELS> leaving = {}, entering = {}, bytes = {};
+        typename RunReader<CHANNELS, IS_ALIGNED>::Loaded leaving = {}, entering = {};
+        Run<CHANNELS> bytes = {};
         /* They arrive during the work on this row, where there are registers for them. */
         if (!IS_WIDE && y + 1 < end) {
             leaving = load(y, false);
             entering = load(y, true);
         }
         if (!IS_PLAIN && has_results && (job.box.is_adaptive || job.rule.copies_alpha))
-            bytes = Run<CHANNELS>::load(in_global(task.own_row(y)) + x * CHANNELS, room);
+            bytes = load_within<RUN * CHANNELS, IS_ALIGNED>(
+                in_global(task.own_row(y)) + x * CHANNELS, room);
 
         /* Each barrier serves one channel's prefixes. The warps' totals come all at once where
          * there are registers for that, and else one channel ahead. */
@@ -340,15 +358,15 @@ __global__ void __launch_bounds__(MOST_THREADS)
                 totals[i] = prefix_at(job.ends[1][i]) - prefix_at(job.ends[0][i]);
             finish_channel<CHANNELS, IS_WIDE, IS_PLAIN>(job, c, totals, alphas, bytes);
         }
-        if (has_results)
-            bytes.store(in_global(image_row(&task.destination, y)) + x * CHANNELS, room);
+        store_result(IS_ALIGNED, bytes, in_global(image_row(&task.destination, y)) + x * CHANNELS,
+                     has_results ? room : 0);
         if (!IS_WIDE) {
-            add_samples<CHANNELS, false>(job, leaving, -1, sums);
-            add_samples<CHANNELS, false>(job, entering, 1, sums);
+            add_samples<CHANNELS, false>(job, leaving.get(), -1, sums);
+            add_samples<CHANNELS, false>(job, entering.get(), 1, sums);
         }
 #pragma unroll 1
         for (int sign = -1; IS_WIDE && y + 1 < end && sign <= 1; sign += 2) {
-            bytes = load(y, sign > 0);
+            bytes = load(y, sign > 0).get();
             add_samples<CHANNELS, true>(job, bytes, sign, sums);
         }
     }
@@ -390,9 +408,12 @@ cudaError_t launch_box(const Box &box, const WindowTasks &tasks)
     if (status != cudaSuccess)
         return status;
     int threads = threads_for(box, tasks), useful = threads - box.before - box.after;
-    return launch_tasks(is_plain(box) ? slide_kernel<CHANNELS, IS_WIDE, !IS_WIDE>
-                                      : slide_kernel<CHANNELS, IS_WIDE, false>,
-                        tasks, box, threads, [&](const WindowTask &task) {
+    auto slide = [&](auto is_aligned) {
+        return is_plain(box) ? slide_kernel<CHANNELS, IS_WIDE, !IS_WIDE, is_aligned>
+                             : slide_kernel<CHANNELS, IS_WIDE, false, is_aligned>;
+    };
+    return launch_tasks(box.is_aligned ? slide(std::true_type()) : slide(std::false_type()), tasks,
+                        box, threads, [&](const WindowTask &task) {
                             return make_int2(
                                 DIVIDE_UP(DIVIDE_UP(task.destination.width, RUN), useful),
                                 BoxScratch(box, task).segments);
@@ -429,7 +450,7 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
     /* A box's sums all have the sign of its gain, so that can stand for a magnitude. */
     if (plan.direct.rule.sign)
         box.box.gain = plan.direct.rule.sign * fabsf(box.box.gain);
-    return describe_samples(queue, plan.direct, box, error) &&
+    return describe_samples(queue, tasks, count, box, error) &&
            run_in_portions(
                queue, tasks, count, convolve_window_of,
                [&](const WindowTask &task) { return BoxScratch(box, task).bytes(); },
@@ -448,4 +469,4 @@ double cost(const node *)
 
 } // namespace
 
-const implementation box_cuda = {cost, nullptr, run_group, nullptr, nullptr};
+const implementation box_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment, nullptr};

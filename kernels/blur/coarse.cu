@@ -10,23 +10,25 @@ namespace
 {
 
 constexpr int WARPS = 4, THREADS = WARPS * WARP;
-constexpr int BLUR_RESULTS = 16;                     /* for a thread */
-constexpr int ENLARGE_PIXELS = 4, ENLARGE_ROWS = 16; /* likewise */
+constexpr int BLUR_RESULTS = 16, ENLARGE_PIXELS = 4; /* for a thread */
 static_assert(COARSE_TAP_RUN == BLUR_RESULTS / 2);
 
 struct Axis {
     coarse_spacing spacing;
     const float *taps;
+    int8_t spline[2 * MAX_GRID_STEP]; /* its weights, over spline_support() */
 };
 
 struct Coarse : SampleRule {
     struct Term {
         Axis x, y;
-        float tent_total, gain;
+        float weight_total, gain;
+        shares down[MAX_GRID_STEP]; /* by phase */
     } terms[2];
     int term_count;
     int current;  /* the term that is being reduced or blurred */
     bool along_y; /* which blur */
+    int rows;     /* that a thread enlarges */
 };
 
 /* A channel after another, each of `rows` that are `pitch` apart. */
@@ -70,59 +72,68 @@ __host__ DEVICE Grids grids_of(const Coarse &job, int index, const WindowTask &t
 }
 
 /* That a warp's pixels cover, however they are aligned. */
-__host__ DEVICE int points_per_warp(int step)
+__host__ DEVICE int points_per_warp(coarse_spacing axis)
 {
-    return (WARP * RUN - (RUN - 1) - (2 * step - 1)) / step + 1;
+    return (WARP * RUN - (RUN - 1) - spline_support(axis).count) / axis.step + 1;
+}
+
+/* Gaps keep pixels that are an even step apart in different banks. */
+__host__ __device__ constexpr unsigned spread(unsigned pixel)
+{
+    return pixel + pixel / WARP * 4;
 }
 
 /* A warp has a stretch of one row of the grid. */
 template <int CHANNELS, bool IS_WIDE>
-__global__ void __launch_bounds__(THREADS, 1)
+__global__ void __launch_bounds__(THREADS, resident_readers(CHANNELS, IS_WIDE))
     reduce_kernel(const __grid_constant__ WindowJob<Coarse> job)
 {
-    __shared__ alignas(16) int columns[WARPS][CHANNELS][WARP * RUN];
+    __shared__ alignas(16) int columns[WARPS][CHANNELS][spread(WARP * RUN)];
     int2 block;
     WindowTask task = job.find(block);
     Grids grids = grids_of(job, job.current, task);
     const Coarse::Term &term = job.terms[job.current];
-    int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, row = block.y * WARPS + warp;
+    int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+    int row = block.y * WARPS + warp;
     if (row >= grids.reduced_y.count)
         return;
     int step_x = term.x.spacing.step, step_y = term.y.spacing.step;
-    int first = block.x * points_per_warp(step_x);
-    int count = min(points_per_warp(step_x), grids.reduced_x.count - first);
-    /* Of the first point, in the source. */
-    int x = (grids.reduced_x.first + first) * step_x - task.left + task.first_column;
-    int y = (grids.reduced_y.first + row) * step_y - task.top + task.first_row;
-    int left = (x - step_x + 1) & -RUN, own = left + lane * RUN;
+    interval across = spline_support(term.x.spacing), down = spline_support(term.y.spacing);
+    int most = points_per_warp(term.x.spacing), first = block.x * most;
+    int count = min(most, grids.reduced_x.count - first);
+    /* Of the first point's first pixel, in the source. */
+    int x = (grids.reduced_x.first + first) * step_x + across.first - task.left + task.first_column;
+    int y = (grids.reduced_y.first + row) * step_y + down.first - task.top + task.first_row;
+    int left = x & -RUN, own = left + lane * RUN;
+    RunColumn<CHANNELS> column(task.source, own * CHANNELS, CHANNELS, job.is_aligned);
 
-    if (own < x + count * step_x) {
-        RunColumn<CHANNELS> column(task.source, own * CHANNELS, CHANNELS);
+    if (own < x + (count - 1) * step_x + across.count) {
         int sums[RUN * CHANNELS] = {};
-        read_rows<CHANNELS, IS_WIDE>(column, task.source, y + 1 - step_y, y + step_y,
-                                     [&](int at, const Run<CHANNELS> &bytes) {
-                                         add_samples<CHANNELS, IS_WIDE>(
-                                             job, bytes, tent_weight(step_y, at - y), sums);
-                                     });
+        read_rows<CHANNELS, IS_WIDE>(
+            column, task.source, y, y + down.count, [&](int at, const Run<CHANNELS> &bytes) {
+                add_samples<CHANNELS, IS_WIDE>(job, bytes, term.y.spline[at - y], sums);
+            });
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++)
 #pragma unroll
             for (int i = 0, at = c; i < RUN; i += 4, at += 4 * CHANNELS)
-                reinterpret_cast<int4 &>(columns[warp][c][lane * RUN + i]) = {
+                reinterpret_cast<int4 &>(columns[warp][c][spread(lane * RUN) + i]) = {
                     sums[at], sums[at + CHANNELS], sums[at + 2 * CHANNELS],
                     sums[at + 3 * CHANNELS]};
     }
     __syncwarp();
-    for (int point = lane; point < count; point += WARP) {
-        int centre = x - left + point * step_x, sums[CHANNELS] = {};
 #pragma unroll 1
-        for (int offset = 1 - step_x; offset < step_x; offset++)
+    for (int point = lane; point < count; point += WARP) {
+        int sums[CHANNELS] = {};
+#pragma unroll 4
+        for (int i = 0; i < across.count; i++)
 #pragma unroll
             for (int c = 0; c < CHANNELS; c++)
-                sums[c] += tent_weight(step_x, offset) * columns[warp][c][centre + offset];
+                sums[c] +=
+                    term.x.spline[i] * columns[warp][c][spread(x - left + point * step_x + i)];
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++)
-            grids.reduced.row(c, row)[first + point] = grid_sample(sums[c], term.tent_total);
+            grids.reduced.row(c, row)[first + point] = grid_sample(sums[c], term.weight_total);
     }
 }
 
@@ -193,41 +204,59 @@ template <int CHANNELS>
 class Enlarger
 {
     static constexpr int SAMPLES = ENLARGE_PIXELS * CHANNELS;
-    Planes grid;
-    int points[ENLARGE_PIXELS], row, phase;
-    float fractions[ENLARGE_PIXELS], upper[SAMPLES], lower[SAMPLES];
+    const float *next_row; /* of the grid's first channel */
+    int pitch, plane_size;
+    int points[ENLARGE_PIXELS], phase;
+    shares across[ENLARGE_PIXELS];
+    /* The enlarged rows around the pixels'. With a step of 1 the last is their own. */
+    float rise_before[SAMPLES], own[SAMPLES], rise_after[SAMPLES], last[SAMPLES];
 
-    /* With a step of 1 there is no point after the last, and it has no weight. */
     DEVICE void load_next_row(const Coarse::Term &term)
     {
-        int y = min(row++, grid.rows - 1), gap = term.x.spacing.step > 1;
+        int degree = term.x.spacing.degree;
 #pragma unroll
         for (int i = 0; i < SAMPLES; i++) {
-            const float *point = grid.row(i % CHANNELS, y) + points[i / CHANNELS];
-            upper[i] = lower[i];
-            lower[i] = between(__ldg(point), __ldg(point + gap), fractions[i / CHANNELS]);
+            const float *point = next_row + (i % CHANNELS * plane_size + points[i / CHANNELS]);
+            float middle = __ldg(point), before = middle, after = middle;
+            if (degree > 1)
+                before = __ldg(point - 1);
+            if (degree > 0)
+                after = __ldg(point + 1);
+            float level = blend(across[i / CHANNELS], middle, before - middle, after - middle);
+            rise_before[i] = -rise_after[i];
+            own[i] = term.y.spacing.degree > 0 ? last[i] : level;
+            rise_after[i] = level - own[i];
+            last[i] = level;
         }
+        next_row += pitch;
     }
 
 public:
     DEVICE void start(const Coarse &job, int index, const WindowTask &task, int x, int y)
     {
         const Coarse::Term &term = job.terms[index];
+        coarse_spacing axis = term.x.spacing;
         Grids grids = grids_of(job, index, task);
-        grid = grids.blurred;
+        int first = task.left + min(x, task.destination.width - 1);
+        int point = first / axis.step - grids.x.first, column_phase = first % axis.step;
 #pragma unroll
         for (int i = 0; i < ENLARGE_PIXELS; i++) {
-            unsigned at = task.left + min(x + i, task.destination.width - 1);
-            points[i] = at / term.x.spacing.step - grids.x.first;
-            fractions[i] = float(at % term.x.spacing.step) * term.x.spacing.per_step;
+            points[i] = point;
+            across[i] = shares_at(axis, column_phase);
+            if (x + i + 1 < task.destination.width && ++column_phase == axis.step)
+                column_phase = 0, point++;
         }
-        row = (task.top + y) / term.y.spacing.step - grids.y.first;
+        pitch = grids.blurred.pitch;
+        plane_size = grids.blurred.rows * pitch;
+        next_row = grids.blurred.row(0, points_around(term.y.spacing, {task.top + y, 1}).first -
+                                            grids.y.first);
         phase = (task.top + y) % term.y.spacing.step;
 #pragma unroll
-        for (float &sample : lower)
-            sample = 0;
-        load_next_row(term);
-        load_next_row(term);
+        for (int i = 0; i < SAMPLES; i++)
+            rise_after[i] = last[i] = 0;
+#pragma unroll 1
+        for (int i = 0; i <= term.y.spacing.degree; i++)
+            load_next_row(term);
     }
 
     DEVICE void add_row(const Coarse::Term &term, int (&sums)[SAMPLES])
@@ -236,51 +265,73 @@ public:
             load_next_row(term);
             phase = 0;
         }
-        float fraction = float(phase++) * term.y.spacing.per_step;
+        shares down = term.down[phase++];
 #pragma unroll
         for (int i = 0; i < SAMPLES; i++)
-            sums[i] += int(between(upper[i], lower[i], fraction) * term.gain);
+            sums[i] += int(blend(down, own[i], rise_before[i], rise_after[i]) * term.gain);
     }
 };
 
-template <int CHANNELS, int TERMS>
-__global__ void __launch_bounds__(THREADS)
+bool is_plain(const pixel_rule &rule)
+{
+    return !rule_is_wide(&rule) && !rule_needs_own(rule) && !rule.sign;
+}
+
+template <int CHANNELS, int TERMS, bool IS_PLAIN>
+__global__ void __launch_bounds__(THREADS, !IS_PLAIN       ? 1
+                                           : CHANNELS >= 3 ? 4
+                                                           : 5)
     enlarge_kernel(const __grid_constant__ WindowJob<Coarse> job)
 {
     constexpr int SAMPLES = ENLARGE_PIXELS * CHANNELS;
-    const pixel_rule &rule = job.rule;
+    pixel_rule rule = job.rule;
+    if (IS_PLAIN) /* so that the other branches fold away */
+        rule.premultiplied = rule.linear = rule.copies_alpha = rule.sign = 0,
+        rule.combine = COMBINE_SUM;
     int2 block;
     WindowTask task = job.find(block);
-    int x = (block.x * THREADS + threadIdx.x) * ENLARGE_PIXELS, top = block.y * ENLARGE_ROWS;
+    int x = (block.x * THREADS + threadIdx.x) * ENLARGE_PIXELS, top = block.y * job.rows;
     int room = (task.destination.width - x) * CHANNELS;
-    if (room <= 0)
+    if (__all_sync(~0U, room <= 0))
         return;
     Enlarger<CHANNELS> terms[TERMS];
 #pragma unroll
     for (int t = 0; t < TERMS; t++)
         terms[t].start(job, t, task, x, top);
-    bool is_slow = rule.linear || (rule.premultiplied && rule.combine == COMBINE_UNSHARP);
-    int start = is_slow || rule.premultiplied ? 0 : sum_start(rule);
+    uint8_t *destination = image_row(&task.destination, top) + x * CHANNELS;
+    int start = sum_start(rule), end = min(top + job.rows, task.destination.height);
 #pragma unroll 1
-    for (int y = top; y < min(top + ENLARGE_ROWS, task.destination.height); y++) {
-        Bytes<SAMPLES> bytes = {};
+    for (int y = top; y < end; y++, destination += task.destination.stride) {
+        Bytes<SAMPLES> own = {};
         if (rule_needs_own(rule))
-            bytes = Bytes<SAMPLES>::load(task.own_row(y) + x * CHANNELS, room);
+            own = Bytes<SAMPLES>::load_anywhere(task.own_row(y) + x * CHANNELS, room);
         int sums[SAMPLES];
 #pragma unroll
-        for (int &sum : sums)
-            sum = start;
+        for (int i = 0; i < SAMPLES; i++)
+            sums[i] = start;
 #pragma unroll
         for (int t = 0; t < TERMS; t++)
             terms[t].add_row(job.terms[t], sums);
-        if (is_slow)
-            bytes = finish_one_by_one<CHANNELS>(rule, job.tables, sums, bytes);
-        else if (CHANNELS % 2 == 0 && rule.premultiplied)
-            bytes = finish_weighted < CHANNELS % 2 ? 1 : CHANNELS > (rule, sums);
-        else
-            bytes = finish_bytes(rule, sums, bytes);
-        bytes.store(image_row(&task.destination, y) + x * CHANNELS, room);
+            /* Rounded floats may leave a colour just above its alpha. */
+#pragma unroll
+        for (int i = 0; CHANNELS % 2 == 0 && rule.premultiplied && i < SAMPLES; i++)
+            sums[i] = min(sums[i], sums[i | (CHANNELS - 1)]);
+        store_result(job.is_aligned, finish_sums<CHANNELS>(rule, job.tables, sums, own),
+                     destination, room);
     }
+}
+
+/* More rows repay a warp's start, but a small picture needs more warps to fill the device. */
+int rows_to_enlarge(const WindowTasks &tasks)
+{
+    constexpr int LEAST = 16, MOST = 40;
+    constexpr int PIXELS_PER_MULTIPROCESSOR = 12 << 10; /* in one row of each warp that it gets */
+    int64_t pixels = 0;
+    for (int i = 0; i < tasks.count; i++)
+        pixels += int64_t(tasks.tasks[i].destination.width) * tasks.tasks[i].destination.height;
+    pixels *= tasks.batch.count;
+    return int(
+        MAX(LEAST, MIN(pixels / tasks.queue.multiprocessors / PIXELS_PER_MULTIPROCESSOR, MOST)));
 }
 
 cudaError_t launch_coarse(Coarse job, const WindowTasks &tasks)
@@ -289,14 +340,16 @@ cudaError_t launch_coarse(Coarse job, const WindowTasks &tasks)
     auto reduce = for_samples(
         job.rule, [](auto count, auto is_wide) { return reduce_kernel<count, is_wide>; });
     auto enlarge = for_channels(channels, [&](auto count) {
-        return job.term_count == 1 ? enlarge_kernel<count, 1> : enlarge_kernel<count, 2>;
+        return job.term_count > 1   ? enlarge_kernel<count, 2, false>
+               : is_plain(job.rule) ? enlarge_kernel<count, 1, true>
+                                    : enlarge_kernel<count, 1, false>;
     });
     cudaError_t status = cudaSuccess;
     for (job.current = 0; job.current < job.term_count && status == cudaSuccess; job.current++) {
+        const Coarse::Term &term = job.terms[job.current];
         status = launch_tasks(reduce, tasks, job, THREADS, [&](const WindowTask &task) {
             Grids grids = grids_of(job, job.current, task);
-            int points = points_per_warp(job.terms[job.current].x.spacing.step);
-            return make_int2(DIVIDE_UP(grids.reduced_x.count, points),
+            return make_int2(DIVIDE_UP(grids.reduced_x.count, points_per_warp(term.x.spacing)),
                              DIVIDE_UP(grids.reduced_y.count, WARPS));
         });
         for (int axis = 0; axis < 2 && status == cudaSuccess; axis++) {
@@ -309,10 +362,20 @@ cudaError_t launch_coarse(Coarse job, const WindowTasks &tasks)
     }
     if (status != cudaSuccess)
         return status;
-    return launch_tasks(enlarge, tasks, job, THREADS, [](const WindowTask &task) {
+    job.rows = rows_to_enlarge(tasks);
+    return launch_tasks(enlarge, tasks, job, THREADS, [&](const WindowTask &task) {
         return make_int2(DIVIDE_UP(task.destination.width, THREADS * ENLARGE_PIXELS),
-                         DIVIDE_UP(task.destination.height, ENLARGE_ROWS));
+                         DIVIDE_UP(task.destination.height, job.rows));
     });
+}
+
+Axis describe_axis(coarse_spacing spacing, const void *taps)
+{
+    Axis axis = {spacing, static_cast<const float *>(taps), {}};
+    interval support = spline_support(spacing);
+    for (int i = 0; i < support.count; i++)
+        axis.spline[i] = spline_weight(spacing, support.first + i);
+    return axis;
 }
 
 bool describe_terms(queue *queue, const coarse_plan &plan, Coarse &job, gpufilter_error *error)
@@ -335,10 +398,13 @@ bool describe_terms(queue *queue, const coarse_plan &plan, Coarse &job, gpufilte
     job.term_count = plan.term_count;
     for (int t = 0; t < plan.term_count; t++) {
         const coarse_term &term = plan.terms[t];
-        job.terms[t] = {{term.x.spacing, static_cast<const float *>(addresses[2 * t])},
-                        {term.y.spacing, static_cast<const float *>(addresses[2 * t + 1])},
-                        term.tent_total,
-                        term.gain};
+        job.terms[t] = {describe_axis(term.x.spacing, addresses[2 * t]),
+                        describe_axis(term.y.spacing, addresses[2 * t + 1]),
+                        term.weight_total,
+                        term.gain,
+                        {}};
+        for (int phase = 0; phase < term.y.spacing.step; phase++)
+            job.terms[t].down[phase] = shares_at(term.y.spacing, phase);
     }
     return true;
 }
@@ -347,6 +413,7 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
 {
     const coarse_plan &plan = *static_cast<const coarse_plan *>(tasks->node->plan);
     Coarse job = {};
+    job.is_aligned = tasks_are_aligned(tasks, count);
     auto scratch_for = [&](const WindowTask &task) {
         return size_t(reinterpret_cast<uint8_t *>(grids_of(job, job.term_count - 1, task).end) -
                       task.scratch);
@@ -366,4 +433,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation coarse_cuda = {cost, nullptr, run_group, nullptr, nullptr};
+const implementation coarse_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment, nullptr};

@@ -178,6 +178,7 @@ double cost(const node *)
 
 } // namespace
 
-const implementation colour_cuda = {cost, nullptr, run_colour, nullptr, at_any_alignment};
-const implementation light_cuda = {cost, nullptr, run_light, nullptr, at_any_alignment};
-const implementation profile_cuda = {cost, nullptr, run_profile, nullptr, at_any_alignment};
+const implementation colour_cuda = {cost, nullptr, run_colour, nullptr, at_any_alignment, nullptr};
+const implementation light_cuda = {cost, nullptr, run_light, nullptr, at_any_alignment, nullptr};
+const implementation profile_cuda = {cost,    nullptr,          run_profile,
+                                     nullptr, at_any_alignment, nullptr};

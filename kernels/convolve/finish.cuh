@@ -1,5 +1,5 @@
 /* finish_sample() for many consecutive samples at once, with its branches taken out of the loops.
- * Linear light is not handled here. */
+ */
 #ifndef KERNELS_CONVOLVE_FINISH_CUH
 #define KERNELS_CONVOLVE_FINISH_CUH
 
@@ -17,18 +17,31 @@ DEVICE Bytes<COUNT> pack_lowest_bytes(const uint32_t (&words)[COUNT])
     return bytes;
 }
 
+template <int COUNT>
+DEVICE Bytes<COUNT> pack_highest_bytes(const int (&words)[COUNT])
+{
+    Bytes<COUNT> bytes;
+#pragma unroll
+    for (int i = 0; i < COUNT; i += 4)
+        bytes.words[i / 4] = __byte_perm(__byte_perm(words[i], words[i + 1], 0x73),
+                                         __byte_perm(words[i + 2], words[i + 3], 0x73), 0x5410);
+    return bytes;
+}
+
 /* The bias, and the half that rounds. */
 __host__ DEVICE int result_offset(const pixel_rule &rule)
 {
     return rule.bias + (1 << (rule.value_bits - 1));
 }
 
-/* What finish_bytes() expects to have been added to each sum, which costs a kernel nothing. */
+/* What finish_sums() expects to have been added to each sum, which costs a kernel nothing. */
 __host__ DEVICE int sum_start(const pixel_rule &rule)
 {
+    if (rule.linear)
+        return 0;
     if (rule.combine == COMBINE_UNSHARP)
         return 1 << (rule.sum_bits - FINE_BITS - 1);
-    return rule.sign ? 0 : result_offset(rule);
+    return rule.sign || rule.premultiplied ? 0 : result_offset(rule);
 }
 
 __host__ DEVICE bool rule_needs_own(const pixel_rule &rule)
@@ -42,31 +55,68 @@ DEVICE Bytes<COUNT> round_values(const pixel_rule &rule, int (&values)[COUNT])
 {
     if (rule.sign) {
 #pragma unroll
-        for (int &value : values)
-            value = rule.sign * abs(value) + result_offset(rule);
+        for (int i = 0; i < COUNT; i++)
+            values[i] = rule.sign * abs(values[i]) + result_offset(rule);
     }
 #pragma unroll
-    for (int &value : values)
-        value >>= rule.value_bits;
+    for (int i = 0; i < COUNT; i++)
+        values[i] >>= rule.value_bits;
     return pack_saturated(values);
 }
 
 template <int COUNT>
+DEVICE void shift_to_fine(const pixel_rule &rule, int (&sums)[COUNT])
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        sums[i] >>= rule.sum_bits - FINE_BITS;
+}
+
+/* The values come as the blurred levels, in FINE_BITS. */
+template <int COUNT>
 DEVICE void apply_unsharp(const pixel_rule &rule, int (&values)[COUNT], const Bytes<COUNT> &own)
 {
-    int start = rule.sign ? 0 : result_offset(rule), to_fine = rule.sum_bits - FINE_BITS;
+    int start = rule.sign ? 0 : result_offset(rule);
     if (rule.threshold) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            values[i] = start + unsharp(&rule, own.at(i) << FINE_BITS, values[i] >> to_fine);
+            values[i] = start + unsharp(&rule, own.at(i) << FINE_BITS, values[i]);
         return;
     }
     /* Either product may wrap round, but their sum is in range. */
     uint32_t own_gain = uint32_t(rule.sample_gain + rule.detail_gain) << FINE_BITS;
-    uint32_t blur_gain = -rule.detail_gain;
+    uint32_t blur_gain = as_it_is(-rule.detail_gain);
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-        values[i] = own.at(i) * own_gain + start + (values[i] >> to_fine) * blur_gain;
+        values[i] = own.at(i) * own_gain + start + values[i] * blur_gain;
+}
+
+/* apply_unsharp() and round_values(). A whole amount, as by default, takes half the work: its gain
+ * is a factor for Bytes::times(), and its values are clamped in pairs before their fractions go. */
+template <int COUNT>
+DEVICE Bytes<COUNT> sharpen(const pixel_rule &rule, int (&values)[COUNT], const Bytes<COUNT> &own)
+{
+    uint32_t own_gain = rule.sample_gain + rule.detail_gain;
+    if (rule.value_bits != FINE_BITS || own_gain > UINT8_MAX || rule.threshold || rule.sign) {
+        apply_unsharp(rule, values, own);
+        return round_values(rule, values);
+    }
+    uint32_t pairs[COUNT / 2];
+#pragma unroll
+    for (int i = 0; i < COUNT; i += 2) {
+        auto value = [&](int at) {
+            return own.times(at, own_gain << FINE_BITS, result_offset(rule)) +
+                   values[at] * as_it_is(-rule.detail_gain);
+        };
+        asm("cvt.pack.sat.u16.s32 %0, %1, %2;"
+            : "=r"(pairs[i / 2])
+            : "r"(value(i + 1)), "r"(value(i)));
+    }
+    Bytes<COUNT> bytes;
+#pragma unroll
+    for (int i = 0; i < bytes.WORDS; i++)
+        bytes.words[i] = __byte_perm(pairs[2 * i], pairs[2 * i + 1], 0x7531);
+    return bytes;
 }
 
 template <int COUNT>
@@ -76,67 +126,123 @@ DEVICE Bytes<COUNT> with_own_alpha(const pixel_rule &rule, Bytes<COUNT> result,
     return with_alpha_of(rule.copies_alpha ? rule.channels : 1, result, own);
 }
 
-/* For byte samples, and sums that began at sum_start(). `own` holds the source's bytes, where
- * rule_needs_own(). */
+/* finish_sums() for byte samples. */
 template <int COUNT>
 DEVICE Bytes<COUNT> finish_bytes(const pixel_rule &rule, int (&sums)[COUNT],
                                  const Bytes<COUNT> &own)
 {
-    if (rule.combine == COMBINE_UNSHARP)
-        apply_unsharp(rule, sums, own);
-    Bytes<COUNT> result = round_values(rule, sums);
+    Bytes<COUNT> result;
+    if (rule.combine == COMBINE_UNSHARP) {
+        shift_to_fine(rule, sums);
+        result = sharpen(rule, sums, own);
+    } else {
+        result = round_values(rule, sums);
+    }
     return rule.copies_alpha ? with_own_alpha(rule, result, own) : result;
 }
 
-/* A pixel of a weighted blur. There unpremultiply() and the rounding after it come to
- * floor(255 colour / alpha + 1/2). One reciprocal, biased low, estimates that for every channel,
- * and the exact remainder adds the 1 that may be missing. */
+constexpr uint32_t WHOLE_NUMBERS = 0x4b000000; /* 2^23: a sum's low bits are its value */
+
+/* Divides colours, none above it, by a pixel's alpha, all in FINE_BITS. One reciprocal estimates
+ * each quotient, and the exact remainder corrects it. */
 class WeightedPixel
 {
-    static constexpr uint32_t WHOLE_NUMBERS = 0x4b000000; /* 2^23: a sum's low bits are its value */
-    int to_fine;
-    uint32_t alpha, remainder_offset;
-    float factor;
+    uint32_t alpha;
+    bool is_visible;
+    float reciprocal;
+
+    /* Of `colour` times `scale` / alpha, rounded, on top of WHOLE_NUMBERS. */
+    DEVICE uint32_t estimate(int colour, float scale) const
+    {
+        return __float_as_uint(fmaf(colour, reciprocal * scale, __uint_as_float(WHOLE_NUMBERS)));
+    }
 
 public:
-    DEVICE WeightedPixel(const pixel_rule &rule, int alpha_sum) : to_fine(rule.sum_bits - FINE_BITS)
+    DEVICE explicit WeightedPixel(int fine_alpha)
+        : alpha(fine_alpha), is_visible(fine_alpha >= 1 << (FINE_BITS - 1)),
+          reciprocal(rough_reciprocal(is_visible ? fine_alpha : INFINITY))
     {
-        alpha = alpha_sum >> to_fine;
-        bool is_visible = alpha >= 1 << (FINE_BITS - 1);
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(factor) : "f"(float(int(alpha))));
-        factor = is_visible ? factor * 254.999F : 0;
-        remainder_offset = (is_visible ? (alpha - 1) / 2 : INT32_MAX) - WHOLE_NUMBERS * alpha;
     }
 
-    /* These give the level in the lowest byte. */
-    DEVICE uint32_t colour_level(int sum) const
+    /* unpremultiply() and the rounding after it come to floor(255 colour / alpha + 1/2). That is
+     * given in the lowest byte. The estimate is biased low. */
+    DEVICE uint32_t level(int colour) const
     {
-        int colour = sum >> to_fine;
-        uint32_t estimate = __float_as_uint(fmaf(colour, factor, __uint_as_float(WHOLE_NUMBERS)));
-        return estimate + ((estimate * alpha + remainder_offset - 255 * colour) >> 31);
+        uint32_t low = estimate(colour, 254.999F);
+        uint32_t offset = (is_visible ? (alpha - 1) / 2 : INT32_MAX) - WHOLE_NUMBERS * alpha;
+        return low + ((low * alpha + as_it_is(offset) - 255 * colour) >> 31);
     }
 
-    DEVICE uint32_t alpha_level() const
+    /* unpremultiply() */
+    DEVICE int fine_level(int colour) const
     {
-        return round_shift(alpha, FINE_BITS);
+        uint32_t high = estimate(colour, FINE_MAX) - WHOLE_NUMBERS;
+        return high + (int(uint32_t(colour) * FINE_MAX - high * alpha) >> 31);
     }
 };
 
-/* For the plain sums of a weighted blur. */
+/* Then unpremultiply() changes nothing. */
 template <int CHANNELS, int COUNT>
-DEVICE Bytes<COUNT> finish_weighted(const pixel_rule &rule, const int (&sums)[COUNT])
+DEVICE bool are_opaque(const pixel_rule &rule, const int (&sums)[COUNT])
 {
+    int least = INT32_MAX;
+#pragma unroll
+    for (int i = CHANNELS - 1; i < COUNT; i += CHANNELS)
+        least = min(least, sums[i]);
+    return least >= 255 << rule.sum_bits;
+}
+
+/* finish_sums() for a blur that is weighted by alpha. */
+template <int CHANNELS, int COUNT>
+DEVICE Bytes<COUNT> finish_weighted_blur(const pixel_rule &rule, int (&sums)[COUNT])
+{
+    if (are_opaque<CHANNELS>(rule, sums)) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            sums[i] = i % CHANNELS == CHANNELS - 1 ? 255 : round_shift(sums[i], rule.sum_bits);
+        return pack_saturated(sums);
+    }
+    shift_to_fine(rule, sums);
     uint32_t levels[COUNT];
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
         int alpha = i | (CHANNELS - 1);
-        WeightedPixel pixel(rule, sums[alpha]);
-        levels[i] = i == alpha ? pixel.alpha_level() : pixel.colour_level(sums[i]);
+        levels[i] = i == alpha ? round_shift(sums[i], FINE_BITS)
+                               : WeightedPixel(sums[alpha]).level(sums[i]);
     }
     return pack_lowest_bytes(levels);
 }
 
-/* For the plain sums of any rule but a magnitude, in linear light too, and slowly. */
+/* Likewise for unsharp. */
+template <int CHANNELS, int COUNT>
+DEVICE Bytes<COUNT> finish_weighted_unsharp(const pixel_rule &rule, int (&sums)[COUNT],
+                                            const Bytes<COUNT> &own)
+{
+    bool is_opaque = are_opaque<CHANNELS>(rule, sums);
+    shift_to_fine(rule, sums);
+    if (!is_opaque) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            sums[i] = WeightedPixel(sums[i | (CHANNELS - 1)]).fine_level(sums[i]);
+    }
+    return with_alpha_of(CHANNELS, sharpen(rule, sums, own), own);
+}
+
+/* Likewise for a sum in linear light, without alpha or `abs`. */
+template <int COUNT>
+DEVICE Bytes<COUNT> finish_linear(const pixel_rule &rule, const struct srgb_tables *tables,
+                                  const int (&sums)[COUNT])
+{
+    uint32_t levels[COUNT];
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        int light = round_shift(sums[i] + rule.bias, rule.value_bits - WIDE_BITS);
+        levels[i] = __ldg(&tables->from_linear[unsigned(min(max(light, 0), WIDE_MAX))]);
+    }
+    return pack_lowest_bytes(levels);
+}
+
+/* Likewise for all else in linear light, and slowly. */
 template <int CHANNELS, int COUNT>
 DEVICE Bytes<COUNT> finish_one_by_one(const pixel_rule &rule, const struct srgb_tables *tables,
                                       const int (&sums)[COUNT], const Bytes<COUNT> &own)
@@ -149,6 +255,31 @@ DEVICE Bytes<COUNT> finish_one_by_one(const pixel_rule &rule, const struct srgb_
                                   {sums[i], 0, sums[i - channel + CHANNELS - 1]}, own.at(i));
     }
     return pack_saturated(levels);
+}
+
+__host__ DEVICE bool is_plain_linear(const pixel_rule &rule)
+{
+    return rule.linear && rule.combine == COMBINE_SUM && !rule.sign &&
+           rule.colours == rule.channels;
+}
+
+/* For any rule but COMBINE_MAGNITUDE, and sums that began at sum_start(). `own` holds the source's
+ * bytes, where rule_needs_own(). */
+template <int CHANNELS, int COUNT>
+DEVICE Bytes<COUNT> finish_sums(const pixel_rule &rule, const struct srgb_tables *tables,
+                                int (&sums)[COUNT], const Bytes<COUNT> &own)
+{
+    if (!rule_is_wide(&rule))
+        return finish_bytes(rule, sums, own);
+    if constexpr (CHANNELS % 2 == 0) {
+        if (!rule.linear && rule.combine == COMBINE_UNSHARP)
+            return finish_weighted_unsharp<CHANNELS>(rule, sums, own);
+        if (!rule.linear)
+            return finish_weighted_blur<CHANNELS>(rule, sums);
+    } else if (is_plain_linear(rule)) {
+        return finish_linear(rule, tables, sums);
+    }
+    return finish_one_by_one<CHANNELS>(rule, tables, sums, own);
 }
 
 #endif

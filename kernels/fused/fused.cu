@@ -16,6 +16,7 @@ enum Operation {
     TWO_TERMS,
     ROW_BY_ROW_1,
     ROW_BY_ROW_2,
+    NARROW_WEIGHTED,
     WEIGHTED_2,
     WEIGHTED_4,
     OPERATIONS,
@@ -33,7 +34,8 @@ template <int C, int WEIGHTED_C = C % 2 ? 4 : C>
 using Operations =
     OperationTable<NarrowBlur<C>, NarrowMatrix<C>, NarrowGradient<C>, Separable<C, 2, 1>,
                    Separable<C, 3, 1>, Separable<C, 4, 1>, Separable<C, 4, 2>, RowByRow<C, 1>,
-                   RowByRow<C, 2>, Weighted<WEIGHTED_C, 2>, Weighted<WEIGHTED_C, 4>>;
+                   RowByRow<C, 2>, NarrowWeighted<WEIGHTED_C>, Weighted<WEIGHTED_C, 2>,
+                   Weighted<WEIGHTED_C, 4>>;
 
 const Operations<1> gray = {};
 const Operations<2> gray_alpha = {};
@@ -69,13 +71,31 @@ bool is_row_by_row(const convolve_plan &plan)
     return true;
 }
 
+bool are_narrow_weights(const taps &taps)
+{
+    return std::all_of(taps.values, taps.values + taps.count,
+                       [](int tap) { return tap >= 0 && tap % (1 << WIDE_BITS) == 0; });
+}
+
+Operation choose_weighted(const convolve_plan &plan, int radius)
+{
+    if (plan.term_count > 1)
+        return NO_OPERATION;
+    if (radius > 2)
+        return WEIGHTED_4;
+    bool is_narrow =
+        plan.rule.combine == COMBINE_SUM && plan.rule.sum_bits > FINE_BITS + WIDE_BITS &&
+        are_narrow_weights(plan.terms[0].row) && are_narrow_weights(plan.terms[0].column);
+    return is_narrow ? NARROW_WEIGHTED : WEIGHTED_2;
+}
+
 Operation choose(const convolve_plan &plan, narrow_plan &narrow)
 {
     int radius = MAX(plan.radius_x, plan.radius_y);
     if (plan.rule.linear || radius > FUSED_MAX_RADIUS)
         return NO_OPERATION;
     if (plan.rule.premultiplied)
-        return plan.term_count > 1 ? NO_OPERATION : radius <= 2 ? WEIGHTED_2 : WEIGHTED_4;
+        return choose_weighted(plan, radius);
     if (plan_narrow(&plan, &narrow)) {
         if (radius <= 2 && blur_headroom(plan, narrow) >= 0)
             return NARROW_BLUR;
@@ -111,6 +131,13 @@ void set_narrow_taps(FusedJob &job, Operation operation, const convolve_plan &pl
     }
 }
 
+void set_narrow_weights(int *words, const taps &taps)
+{
+    int radius = radius_of(NARROW_WEIGHTED);
+    for (int i = 0; i <= 2 * radius; i++)
+        words[i / 4] |= uint32_t(taps_at(&taps, i - radius)) >> WIDE_BITS << 8 * (i % 4);
+}
+
 void set_general_taps(FusedJob &job, Operation operation, const convolve_plan &plan)
 {
     int radius = radius_of(operation);
@@ -135,7 +162,10 @@ double cost(const node *node)
     if (operation == NO_OPERATION)
         return INFINITY;
     if (plan.rule.premultiplied)
-        return (is_unsharp ? 4.8 : operation == WEIGHTED_2 ? 1.4 : 3) * PICOSECONDS;
+        return (operation == NARROW_WEIGHTED
+                    ? 1
+                    : (operation == WEIGHTED_2 ? 1.3 : 3) + 0.5 * is_unsharp) *
+               PICOSECONDS;
     double in_lanes = 0.8, finish = is_unsharp ? 1 : 0.6, per_tap = 0.05;
     return (operation <= NARROW_GRADIENT ? in_lanes
                                          : finish + per_tap * convolve_plan_taps(&plan)) *
@@ -152,10 +182,14 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
     FusedJob job = {};
     job.rule = plan.rule;
     job.start = sum_start(plan.rule);
-    if (operation <= NARROW_GRADIENT)
+    if (operation <= NARROW_GRADIENT) {
         set_narrow_taps(job, operation, plan, narrow);
-    else
+    } else if (operation == NARROW_WEIGHTED) {
+        set_narrow_weights(job.terms[0].row, plan.terms[0].row);
+        set_narrow_weights(job.terms[0].column, plan.terms[0].column);
+    } else {
         set_general_taps(job, operation, plan);
+    }
 
     return launch_walk(queue, kernel, job, tasks, count, convolve_window_of, error);
 }
@@ -169,4 +203,5 @@ const kernel_entry *kernel_at(int index)
 
 } // namespace
 
-const implementation convolve_fused = {cost, nullptr, run_group, kernel_at, at_any_alignment};
+const implementation convolve_fused = {cost,      nullptr,          run_group,
+                                       kernel_at, at_any_alignment, nullptr};

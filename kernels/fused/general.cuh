@@ -3,6 +3,7 @@
 #define KERNELS_FUSED_GENERAL_CUH
 
 #include "kernels/fused/walk.cuh"
+#include "kernels/planes.cuh"
 
 /* sum + the two int16 of `taps` times the two low bytes of `bytes`. */
 DEVICE int add_two_products(int sum, int taps, uint32_t bytes)
@@ -44,8 +45,10 @@ struct ByteShape : FusedShape<CHANNELS, RADIUS, 8, 2> {
     {
         int values[Shape::BYTES];
         list_finished(sums, values);
-        if (WITH_OWN && job.rule.combine == COMBINE_UNSHARP)
+        if (WITH_OWN && job.rule.combine == COMBINE_UNSHARP) {
+            shift_to_fine(job.rule, values);
             apply_unsharp(job.rule, values, own);
+        }
         return round_values(job.rule, values);
     }
 };
@@ -90,34 +93,18 @@ struct Weighted : FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? 4 * CHANNELS : 8, 1
     using Result = typename Shape::Result;
     ColumnSums<Shape::TAPS> sums[Shape::BYTES];
 
-    static DEVICE constexpr int alpha_of(int index)
-    {
-        return index | (CHANNELS - 1);
-    }
-
-    /* The rule, with what is known here made constant so that the other branches fold away. */
-    static DEVICE pixel_rule known_rule(pixel_rule rule)
-    {
-        rule.channels = CHANNELS, rule.colours = CHANNELS - 1;
-        rule.premultiplied = true, rule.linear = false;
-        return rule;
-    }
-
     DEVICE void push(const FusedJob &job, const typename Shape::Window &window)
     {
-        const pixel_rule rule = known_rule(job.rule);
         const FusedJob::Term &term = job.terms[0];
 #pragma unroll
         for (int i = 0; i < Shape::BYTES; i++) {
             int sum = 0;
 #pragma unroll
-            for (int tap = 0; tap < Shape::TAPS; tap++) {
-                int at = Shape::under(i, tap);
-                sum += term.row[tap] * wide_sample(&rule, nullptr, i % CHANNELS, window.at(at),
-                                                   window.at(alpha_of(at)));
-            }
-            int between = round_shift(sum, rule_row_shift(&rule));
-            sums[i].push(0, [&](int tap) { return term.column[tap] * between; });
+            for (int tap = 0; tap < Shape::TAPS; tap++)
+                sum += term.row[tap] *
+                       int(weighted_sample<CHANNELS>(window, Shape::under(i, tap)) >> 8);
+            int between = round_shift(sum, ROW_SHIFT + WIDE_BITS);
+            sums[i].push(job.start, [&](int tap) { return term.column[tap] * between; });
         }
     }
 
@@ -126,9 +113,10 @@ struct Weighted : FusedShape<CHANNELS, RADIUS, RADIUS <= 2 ? 4 * CHANNELS : 8, 1
     {
         int values[Shape::BYTES];
         list_finished(sums, values);
-        if (WITH_OWN && job.rule.combine == COMBINE_UNSHARP)
-            return finish_one_by_one<CHANNELS>(known_rule(job.rule), nullptr, values, own);
-        return finish_weighted<CHANNELS>(job.rule, values);
+        if constexpr (WITH_OWN)
+            return finish_weighted_unsharp<CHANNELS>(job.rule, values, own);
+        else
+            return finish_weighted_blur<CHANNELS>(job.rule, values);
     }
 };
 

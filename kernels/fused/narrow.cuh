@@ -5,6 +5,7 @@
 #define KERNELS_FUSED_NARROW_CUH
 
 #include "kernels/fused/walk.cuh"
+#include "kernels/planes.cuh"
 
 /* Signed sums begin here, so that a negative lane borrows nothing from its neighbour. */
 constexpr int LANE_ZERO = 0x8000;
@@ -77,6 +78,93 @@ struct NarrowBlur : NarrowShape<CHANNELS, 2, 4, 12> {
             result.words[i] =
                 __byte_perm(sums[2 * i].finished(), sums[2 * i + 1].finished(), 0x7351);
         return result;
+    }
+};
+
+/* A blur of colour that is weighted by alpha, whose taps are bytes once WIDE_BITS are dropped.
+ * Lanes hold neighbouring samples instead, for dp2a; a term's first taps are those bytes in words.
+ */
+template <int CHANNELS>
+struct NarrowWeighted : FusedShape<CHANNELS, 2, 4 * CHANNELS, 4> {
+    using Shape = FusedShape<CHANNELS, 2, 4 * CHANNELS, 4>;
+    using Result = typename Shape::Result;
+    static constexpr bool MAY_NEED_OWN = false;
+    static constexpr uint32_t HALF = 1 << (ROW_SHIFT - 1);
+
+    /* As ColumnSums, but two taps at a time. */
+    struct Column {
+        uint32_t latest_rows, begun[2], lacks_last, finished;
+
+        /* `between` is in bytes 1 and 2. */
+        DEVICE void push(uint32_t between, const int *taps)
+        {
+            latest_rows = __byte_perm(latest_rows, between, 0x6532);
+            finished = __dp2a_lo(latest_rows, uint32_t(taps[1]) << 8, lacks_last);
+            lacks_last = __dp2a_hi(latest_rows, uint32_t(taps[0]), begun[1]);
+            begun[1] = begun[0];
+            begun[0] = __dp2a_lo(latest_rows, uint32_t(taps[0]), 0U);
+        }
+    } columns[Shape::BYTES];
+
+    /* The taps, as they lie under the window's eight pixels for a result that is `shift` further.
+     */
+    static DEVICE uint2 shifted(const int *taps, int shift)
+    {
+        return {uint32_t(taps[0]) << 8 * shift, __funnelshift_l(taps[0], taps[1], 8 * shift)};
+    }
+
+    /* Pairs of samples begin at even pixels. */
+    static DEVICE uint32_t weighted_sum(const typename Shape::Window &window, int index,
+                                        const int *taps)
+    {
+        int is_odd = index / CHANNELS % 2;
+        auto pair = [&](int tap) {
+            int at = Shape::under(index, tap - is_odd);
+            return __byte_perm(weighted_sample<CHANNELS>(window, at),
+                               weighted_sample<CHANNELS>(window, at + CHANNELS), 0x6521);
+        };
+        uint2 words = shifted(taps, is_odd);
+        uint32_t sum = __dp2a_lo(pair(0), words.x, HALF);
+        return __dp2a_lo(pair(4), words.y, __dp2a_hi(pair(2), words.x, sum));
+    }
+
+    DEVICE void push(const FusedJob &job, const typename Shape::Window &window)
+    {
+        const int *taps = job.terms[0].row;
+        Quad<CHANNELS> left = to_planes(window.template part<4 * CHANNELS>(0));
+        Quad<CHANNELS> right = to_planes(window.template part<4 * CHANNELS>(1));
+        /* Alpha and opaque colour are summed as bytes. */
+        auto byte_sum = [&](int index) {
+            uint2 words = shifted(taps, index / CHANNELS);
+            uint32_t sum = __dp4a(left.words[index % CHANNELS], words.x, 0U);
+            return (__dp4a(right.words[index % CHANNELS], words.y, sum) << WIDE_BITS) + HALF;
+        };
+        uint32_t sums[Shape::BYTES];
+        if (__all_sync(~0U, (left.words[CHANNELS - 1] & right.words[CHANNELS - 1]) == ~0U)) {
+#pragma unroll
+            for (int i = 0; i < Shape::BYTES; i++)
+                sums[i] = byte_sum(i);
+        } else {
+#pragma unroll
+            for (int i = 0; i < Shape::BYTES; i++)
+                sums[i] =
+                    i % CHANNELS == CHANNELS - 1 ? byte_sum(i) : weighted_sum(window, i, taps);
+        }
+#pragma unroll
+        for (int i = 0; i < Shape::BYTES; i++)
+            columns[i].push(sums[i], job.terms[0].column);
+    }
+
+    template <bool>
+    DEVICE Result finish(const FusedJob &job, const Result &) const
+    {
+        pixel_rule rule = job.rule;
+        rule.sum_bits -= WIDE_BITS;
+        int sums[Shape::BYTES];
+#pragma unroll
+        for (int i = 0; i < Shape::BYTES; i++)
+            sums[i] = columns[i].finished;
+        return finish_weighted_blur<CHANNELS>(rule, sums);
     }
 };
 

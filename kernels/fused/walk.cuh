@@ -6,6 +6,7 @@
 #define KERNELS_FUSED_WALK_CUH
 
 #include "kernels/convolve/finish.cuh"
+#include "kernels/unaligned.cuh"
 
 #include <algorithm>
 
@@ -49,37 +50,6 @@ struct FusedShape {
     static DEVICE constexpr int under(int index, int tap)
     {
         return HALO + index + (tap - RADIUS) * CHANNELS;
-    }
-};
-
-/* BYTES from a multiple of 16, or from anywhere. They are shifted only when they are used, so that
- * a load need not be waited for. */
-template <int BYTES, bool IS_ALIGNED>
-struct Fetched {
-    static constexpr int EXTRA = 0; /* bytes that are read past them */
-    Bytes<BYTES> bytes;
-
-    DEVICE Bytes<BYTES> get() const
-    {
-        return bytes;
-    }
-};
-
-template <int BYTES>
-struct Fetched<BYTES, false> {
-    static constexpr int EXTRA = 8;
-    Bytes<BYTES + EXTRA> bytes;
-    int offset;
-
-    static DEVICE Fetched load(const uint8_t *source)
-    {
-        int offset = uintptr_t(source) % EXTRA;
-        return {Bytes<BYTES + EXTRA>::template load_in_units<EXTRA>(source - offset), offset};
-    }
-
-    DEVICE Bytes<BYTES> get() const
-    {
-        return bytes.template from<BYTES>(offset);
     }
 };
 
@@ -314,8 +284,7 @@ inline bool launch_walk(queue *queue, const FusedKernel &kernel, FusedJob &job, 
                         int count, window_finder window_of, gpufilter_error *error)
 {
     const launch_queue &launcher = cuda_queue_of(queue)->launch;
-    bool is_aligned =
-        std::all_of(tasks, tasks + count, [](auto &task) { return task_is_aligned(&task); });
+    bool is_aligned = tasks_are_aligned(tasks, count);
     auto strips_of = [&](const image &image) {
         int lanes = DIVIDE_UP(image_row_bytes(&image), kernel.bytes) + !is_aligned;
         return DIVIDE_UP(lanes, storing_lanes(is_aligned));

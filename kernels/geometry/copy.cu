@@ -114,4 +114,4 @@ double cost(const node *)
 
 } // namespace
 
-const implementation copy_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};
+const implementation copy_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment, nullptr};

@@ -139,5 +139,6 @@ double cost(const node *)
 
 } // namespace
 
-const implementation pad_cuda = {cost, nullptr, run_pad, nullptr, at_any_alignment};
-const implementation overlay_cuda = {cost, nullptr, run_overlay, nullptr, at_any_alignment};
+const implementation pad_cuda = {cost, nullptr, run_pad, nullptr, at_any_alignment, nullptr};
+const implementation overlay_cuda = {cost,    nullptr,          run_overlay,
+                                     nullptr, at_any_alignment, nullptr};

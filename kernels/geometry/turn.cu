@@ -141,4 +141,4 @@ double cost(const node *)
 
 } // namespace
 
-const implementation turn_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};
+const implementation turn_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment, nullptr};

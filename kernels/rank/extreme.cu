@@ -125,18 +125,69 @@ DEVICE void find_extremes_in_parts(int taps, Load load, uint32_t (&results)[COUN
 }
 
 template <int BYTES>
-DEVICE void store_result(const Extreme &job, const WindowTask &task, const image &result,
-                         Bytes<BYTES> bytes, int x, int y)
+DEVICE Bytes<BYTES> with_own_alpha(const Extreme &job, const WindowTask &task, Bytes<BYTES> bytes,
+                                   int x, int y)
 {
-    int room = result.width * job.channels - x;
-    if (job.copies_alpha && job.is_last())
-        bytes = with_alpha_of(job.channels, bytes, Bytes<BYTES>::load(task.own_row(y) + x, room));
-    bytes.store(image_row(&result, y) + x, room);
+    if (!job.copies_alpha || !job.is_last())
+        return bytes;
+    int room = image_row_bytes(&task.destination) - x;
+    return with_alpha_of(job.channels, bytes,
+                         Bytes<BYTES>::load_anywhere(task.own_row(y) + x, room));
+}
+
+template <bool IS_ALIGNED>
+DEVICE uint32_t load_word(const uint8_t *address)
+{
+    auto *words =
+        reinterpret_cast<const uint32_t *>(uintptr_t(address) & ~uintptr_t(IS_ALIGNED ? 0 : 3));
+    uint32_t word = __ldg(words);
+    if (!IS_ALIGNED) /* this mode shifts by the address's last two bits */
+        asm("prmt.b32.f4e %0, %0, %1, %2;"
+            : "+r"(word)
+            : "r"(__ldg(words + 1)), "r"(uint32_t(uintptr_t(address))));
+    return word;
+}
+
+/* A thread's word of each of the tile's rows, whose `count` bytes begin at (left, top). Unless rows
+ * are aligned, that word begins among the bytes of the thread before. */
+template <bool IS_ALIGNED>
+DEVICE void store_tile(const Extreme &job, const WindowTask &task,
+                       const uint32_t (&across)[QUADS][TILE_BYTES], int left, int top, int count)
+{
+    image result = job.result(task);
+    int own = 4 * threadIdx.x, before = max(own - 4, 0);
+    if ((IS_ALIGNED ? own : before) >= count)
+        return;
+    uint8_t *to = image_row(&result, top) + left + own;
+#pragma unroll 1
+    for (int q = 0; q < QUADS; q++) {
+        Quad<4> rows = to_planes(reinterpret_cast<const Quad<4> &>(across[q][own]));
+        Quad<4> earlier = to_planes(reinterpret_cast<const Quad<4> &>(across[q][before]));
+#pragma unroll
+        for (int i = 0, y = top + 4 * q; i < 4 && y < result.height;
+             i++, y++, to += result.stride) {
+            Bytes<4> word = with_own_alpha(job, task, rows.part<4>(i), left + own, y);
+            int offset = IS_ALIGNED ? 0 : uintptr_t(to) % 4;
+            if (!IS_ALIGNED)
+                word.words[0] = __funnelshift_l(
+                    with_own_alpha(job, task, earlier.part<4>(i), left + before, y).words[0],
+                    word.words[0], 8 * offset);
+            if (IS_ALIGNED)
+                word.store(to, count - own);
+            else if (own > 0 && own + 4 <= count)
+                word.store(to - offset, 4);
+            else
+#pragma unroll
+                for (int n = 0; n < 4; n++)
+                    if (unsigned(own - offset + n) < count)
+                        to[n - offset] = word.at(n);
+        }
+    }
 }
 
 /* A thread takes a word's column down the tile. Transposed, a word then has one sample from each of
  * four rows, so that the pass along the rows needs no shifts. */
-template <bool IS_MAXIMUM>
+template <bool IS_MAXIMUM, bool IS_ALIGNED>
 __global__ void __launch_bounds__(THREADS)
     tile_kernel(const __grid_constant__ WindowJob<Extreme> job)
 {
@@ -150,16 +201,31 @@ __global__ void __launch_bounds__(THREADS)
     int left = block.x * job.tile_results(), top = block.y * TILE_ROWS;
     int results = min(job.tile_results(), result.width * channels - left);
 
+    int y = task.first_row - job.margin.y + top - job.radius.y, taps = 2 * job.radius.y + 1;
+    /* A warp that meets the border lists its rows, where the results will be. */
+    auto *rows = reinterpret_cast<const uint8_t **>(across) +
+                 threadIdx.x / WARP * (2 * MOST_RADIUS + TILE_ROWS);
+    static_assert(THREADS / WARP * (2 * MOST_RADIUS + TILE_ROWS) * sizeof *rows <= sizeof across);
+    int x = left - job.margin.x * channels - job.lead() + own;
+    WideColumn<4, 1> column(source, x, channels, IS_ALIGNED);
+    bool is_plain = __all_sync(~0U, column.is_inside) && y >= 0 &&
+                    y + taps - 1 + TILE_ROWS <= source.image.height;
+    if (!is_plain) {
+        for (int i = threadIdx.x % WARP; i < taps - 1 + TILE_ROWS; i += WARP)
+            rows[i] = extended_row(source, y + i);
+        __syncwarp();
+    }
+
     if (own < job.lead() + results + job.radius.x * channels) {
-        int x = left - job.margin.x * channels - job.lead() + own, taps = 2 * job.radius.y + 1;
-        int y = task.first_row - job.margin.y + top - job.radius.y;
-        WideColumn<4, 1> column(source, x, channels);
         uint32_t words[TILE_ROWS];
-        if (column.is_inside && y >= 0 && y + taps - 1 + TILE_ROWS <= source.image.height) {
-            auto load = [&](int i) { return column.load_inside(source, y + i).words[0]; };
+        if (is_plain) {
+            const uint8_t *first = image_row(&source.image, y) + x;
+            auto load = [&](int i) {
+                return load_word<IS_ALIGNED>(rows_below(first, i, source.image.stride));
+            };
             find_extremes_in_parts<IS_MAXIMUM, TILE_ROWS, 4>(taps, load, words);
         } else {
-            auto load = [&](int i) { return column.load(source, y + i).words[0]; };
+            auto load = [&](int i) { return column.load(source, rows[i]).words[0]; };
             find_extremes_in_parts<IS_MAXIMUM, TILE_ROWS, 4>(taps, load, words);
         }
 #pragma unroll
@@ -183,15 +249,7 @@ __global__ void __launch_bounds__(THREADS)
     __syncthreads();
 
     /* Found again, so that its addresses hold no registers meanwhile. */
-    task = job.find(block, unhoisted(blockIdx.y));
-    result = job.result(task);
-#pragma unroll 1
-    for (int q = 0; q < QUADS && own < results; q++) {
-        Quad<4> rows = to_planes(reinterpret_cast<Quad<4> &>(across[q][own]));
-#pragma unroll
-        for (int i = 0, y = top + 4 * q; i < 4 && y < result.height; i++, y++)
-            store_result(job, task, result, rows.part<4>(i), left + own, y);
-    }
+    store_tile<IS_ALIGNED>(job, job.find(block, unhoisted(blockIdx.y)), across, left, top, results);
 }
 
 template <bool IS_MAXIMUM>
@@ -218,7 +276,8 @@ __global__ void __launch_bounds__(THREADS)
             bytes.words[i] = extreme.word();
         }
     }
-    store_result(job, task, result, bytes, x, y);
+    with_own_alpha(job, task, bytes, x, y)
+        .store_anywhere(image_row(&result, y) + x, image_row_bytes(&result) - x);
 }
 
 /* What the spreading must add to a radius. */
@@ -228,15 +287,15 @@ int margin_for(int radius)
 }
 
 template <bool IS_MAXIMUM>
-cudaError_t launch_extreme(Extreme job, const WindowTasks &tasks)
+cudaError_t launch_extreme(Extreme job, const WindowTasks &tasks, bool is_aligned)
 {
     constexpr int MOST_GAPS = 8;
-    cudaError_t status =
-        launch_tasks(tile_kernel<IS_MAXIMUM>, tasks, job, THREADS, [&](const WindowTask &task) {
-            image result = job.result(task);
-            return make_int2(DIVIDE_UP(image_row_bytes(&result), job.tile_results()),
-                             DIVIDE_UP(result.height, TILE_ROWS));
-        });
+    auto kernel = is_aligned ? tile_kernel<IS_MAXIMUM, true> : tile_kernel<IS_MAXIMUM, false>;
+    cudaError_t status = launch_tasks(kernel, tasks, job, THREADS, [&](const WindowTask &task) {
+        image result = job.result(task);
+        return make_int2(DIVIDE_UP(image_row_bytes(&result), job.tile_results()),
+                         DIVIDE_UP(result.height, TILE_ROWS));
+    });
     while (status == cudaSuccess && !job.is_last()) {
         job.along_x = job.margin.y == 0;
         int &margin = job.along_x ? job.margin.x : job.margin.y;
@@ -256,15 +315,10 @@ cudaError_t launch_extreme(Extreme job, const WindowTasks &tasks)
     return status;
 }
 
-bool is_small(const node *node)
-{
-    return is_square(rank_plan_of(node)->window, 1);
-}
-
 bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)
 {
     const rank_plan &plan = *rank_plan_of(tasks->node);
-    if (is_small(tasks->node))
+    if (is_square(plan.window, 1))
         return run_small_rank(plan.is_maximum ? MAXIMUM : MINIMUM, queue, tasks, count, error);
 
     /* A window that reaches past both ends of the source sees nothing more by reaching further. */
@@ -284,7 +338,9 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
             return job.is_last() ? 0 : size_t(job.scratch_image(task, 2).pixels - task.scratch);
         },
         [&](const WindowTasks &portion) {
-            return (plan.is_maximum ? launch_extreme<true> : launch_extreme<false>)(job, portion);
+            return (plan.is_maximum
+                        ? launch_extreme<true>
+                        : launch_extreme<false>)(job, portion, tasks_are_aligned(tasks, count));
         },
         error);
 }
@@ -300,4 +356,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation extreme_cuda = {cost, nullptr, run_group, nullptr, is_small};
+const implementation extreme_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment, nullptr};

@@ -60,4 +60,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation hat_cuda = {cost, nullptr, run_group, nullptr, nullptr};
+const implementation hat_cuda = {cost, nullptr, run_group, nullptr, nullptr, nullptr};

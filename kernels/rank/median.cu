@@ -360,4 +360,4 @@ double cost(const node *node)
 
 } // namespace
 
-const implementation median_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};
+const implementation median_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment, nullptr};

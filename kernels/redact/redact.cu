@@ -192,6 +192,6 @@ double fill_cost(const node *)
 
 } // namespace
 
-const implementation pixelate_cuda = {pixelate_cost, nullptr, run_pixelate, nullptr,
-                                      at_any_alignment};
-const implementation fill_cuda = {fill_cost, nullptr, run_fill, nullptr, at_any_alignment};
+const implementation pixelate_cuda = {pixelate_cost, nullptr,          run_pixelate,
+                                      nullptr,       at_any_alignment, nullptr};
+const implementation fill_cuda = {fill_cost, nullptr, run_fill, nullptr, at_any_alignment, nullptr};

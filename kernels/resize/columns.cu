@@ -42,6 +42,23 @@ DEVICE Bytes<BYTES> resize_down(const ResizeTask &task, int x, int y, int room)
     return pack_saturated(levels);
 }
 
+/* CONVERT_UNPREMULTIPLY. The half keeps each quotient clear of the reciprocal's error. */
+template <int CHANNELS>
+DEVICE Bytes<BYTES> unpremultiplied(const Bytes<BYTES> &bytes)
+{
+    int levels[BYTES];
+#pragma unroll
+    for (int i = 0; i < BYTES; i++) {
+        int alpha = bytes.at(i | (CHANNELS - 1));
+        float factor = rough_reciprocal(2 * (alpha ? alpha : 255));
+        levels[i] =
+            i % CHANNELS == CHANNELS - 1 ? alpha : int(int(bytes.times(i, 2 * 255, 1)) * factor);
+    }
+    return pack_saturated(levels);
+}
+
+/* PREMULTIPLIED is the channels of pixels to unpremultiply, or 0. */
+template <int PREMULTIPLIED>
 __global__ void __launch_bounds__(WARP *DOWN, 3)
     columns_kernel(const __grid_constant__ ResizeJob job)
 {
@@ -54,6 +71,8 @@ __global__ void __launch_bounds__(WARP *DOWN, 3)
     Bytes<BYTES> result = room >= BYTES && has_aligned_rows<BYTES>(task.source)
                               ? resize_down<true>(task, x, y, room)
                               : resize_down<false>(task, x, y, room);
+    if constexpr (PREMULTIPLIED > 0)
+        result = unpremultiplied<PREMULTIPLIED>(result);
     image destination = job.find_item(block, unhoisted(blockIdx.y)).destination;
     result.store_anywhere(image_row(&destination, y) + x, room);
 }
@@ -69,7 +88,10 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
     for (int i = 0; i < count; i++)
         job.add(items[i], DIVIDE_UP(image_row_bytes(&items[i].destination), WARP * BYTES),
                 DIVIDE_UP(items[i].destination.height, DOWN));
-    return launch_check(launch((const void *)columns_kernel, job.grid(), dim3(WARP, DOWN),
+    auto kernel = !tasks->has_absorbed                         ? columns_kernel<0>
+                  : layout_channels(items->source.layout) == 2 ? columns_kernel<2>
+                                                               : columns_kernel<4>;
+    return launch_check(launch((const void *)kernel, job.grid(), dim3(WARP, DOWN),
                                cuda_queue_of(queue)->launch, job),
                         error);
 }
@@ -80,6 +102,12 @@ double cost(const node *node)
     return per_tap * resize_taps(node) * PICOSECONDS;
 }
 
+bool absorbs(const node *neighbour, bool is_before)
+{
+    return !is_before && is_conversion(neighbour, CONVERT_UNPREMULTIPLY);
+}
+
 } // namespace
 
-const implementation resize_columns_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};
+const implementation resize_columns_cuda = {cost,    nullptr,          run_group,
+                                            nullptr, at_any_alignment, absorbs};

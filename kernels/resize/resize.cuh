@@ -5,6 +5,7 @@
 #include "kernels/planes.cuh"
 
 C_LINKAGE_BEGIN
+#include "ops/colour/colour.h"
 #include "ops/resize/resize.h"
 C_LINKAGE_END
 
@@ -49,6 +50,13 @@ template <int ALIGNMENT>
 DEVICE bool has_aligned_rows(const image &image)
 {
     return (uintptr_t(image.pixels) | image.stride) % ALIGNMENT == 0;
+}
+
+inline bool is_conversion(const node *node, conversion conversion)
+{
+    int channels = layout_channels(node->input.layout);
+    return node->operation == &colour_operation &&
+           node_converts(node, conversion, channels, channels);
 }
 
 /* Fills in `items`, with the tables loaded. */

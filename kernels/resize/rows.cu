@@ -24,8 +24,24 @@ struct RowsShared {
     ushort2 quads[RESULT_BYTES]; /* of each result within the stretch: its first, and how many */
 };
 
+/* to_planes() after CONVERT_PREMULTIPLY. divide_by_255() is byte 2 of (product + 128) * 257. */
+template <int CHANNELS>
+DEVICE Quad<CHANNELS> premultiplied_planes(const Quad<CHANNELS> &pixels)
+{
+    Quad<CHANNELS> planes = to_planes(pixels);
+#pragma unroll
+    for (int c = 0; c < CHANNELS - 1; c++) {
+        uint32_t scaled[4];
+#pragma unroll
+        for (int i = 0, at = c; i < 4; i++, at += CHANNELS)
+            scaled[i] = pixels.times(at, pixels.times(at | (CHANNELS - 1), 257), 128 * 257);
+        planes.words[c] = split_middles(scaled).y;
+    }
+    return planes;
+}
+
 /* `first` and `count` are quads of the source's rows. */
-template <int CHANNELS, bool ARE_WHOLE>
+template <int CHANNELS, bool PREMULTIPLIES, bool ARE_WHOLE>
 DEVICE void load_planes(RowsShared &shared, const image &source, int top, int first, int count)
 {
     constexpr int STRETCH = stretch_quads(CHANNELS), TURNS = DIVIDE_UP(STRETCH, WARP);
@@ -47,7 +63,9 @@ DEVICE void load_planes(RowsShared &shared, const image &source, int top, int fi
 #pragma unroll
         for (int i = 0; i < AT_ONCE * TURNS; i++) {
             int quad = i % TURNS * WARP + lane;
-            Quad<CHANNELS> planes = to_planes(quads[i / TURNS][i % TURNS]);
+            const Quad<CHANNELS> &pixels = quads[i / TURNS][i % TURNS];
+            Quad<CHANNELS> planes =
+                PREMULTIPLIES ? premultiplied_planes<CHANNELS>(pixels) : to_planes(pixels);
 #pragma unroll
             for (int c = 0; c < CHANNELS; c++)
                 if (quad < STRETCH)
@@ -83,7 +101,7 @@ DEVICE void store_results(const RowsShared &shared, const image &destination, in
 }
 
 /* Only a block with no more results than warps may need more than one stretch. */
-template <int CHANNELS>
+template <int CHANNELS, bool PREMULTIPLIES>
 __global__ void __launch_bounds__(THREADS) rows_kernel(const __grid_constant__ ResizeJob job)
 {
     constexpr int STRETCH = stretch_quads(CHANNELS);
@@ -101,11 +119,11 @@ __global__ void __launch_bounds__(THREADS) rows_kernel(const __grid_constant__ R
         int end = min(first + STRETCH, last_end), source_first = task.first_sample / QUAD;
         if ((end - source_first) * QUAD <= task.source.width &&
             has_aligned_rows<alignof(Quad<CHANNELS>)>(task.source))
-            load_planes<CHANNELS, true>(shared, task.source, top, first - source_first,
-                                        end - first);
+            load_planes<CHANNELS, PREMULTIPLIES, true>(shared, task.source, top,
+                                                       first - source_first, end - first);
         else
-            load_planes<CHANNELS, false>(shared, task.source, top, first - source_first,
-                                         end - first);
+            load_planes<CHANNELS, PREMULTIPLIES, false>(shared, task.source, top,
+                                                        first - source_first, end - first);
         load_weights(shared, task.table, task.first_result + left, count, first, end, pitch);
         __syncthreads();
         for (int result = threadIdx.x / WARP; result < count; result += WARPS) {
@@ -148,8 +166,10 @@ int results_per_block(const node &node)
 
 bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *error)
 {
-    const void *const kernels[] = {(const void *)rows_kernel<1>, (const void *)rows_kernel<2>,
-                                   (const void *)rows_kernel<3>, (const void *)rows_kernel<4>};
+    auto kernel = for_channels(layout_channels(tasks->source.image.layout), [&](auto channels) {
+        return tasks->has_absorbed ? rows_kernel<channels, channels % 2 == 0>
+                                   : rows_kernel<channels, false>;
+    });
     ResizeTask items[MAX_GROUP_TASKS];
     if (!describe_resize_tasks(queue, tasks, count, true, items, error))
         return false;
@@ -161,9 +181,9 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
         job.add(items[i], DIVIDE_UP(items[i].destination.width, results),
                 DIVIDE_UP(items[i].destination.height, WARP));
     }
-    return launch_check(launch(kernels[layout_channels(items->source.layout) - 1], job.grid(),
-                               THREADS, cuda_queue_of(queue)->launch, job),
-                        error);
+    return launch_check(
+        launch((const void *)kernel, job.grid(), THREADS, cuda_queue_of(queue)->launch, job),
+        error);
 }
 
 double cost(const node *node)
@@ -172,6 +192,12 @@ double cost(const node *node)
     return per_tap * resize_taps(node) * PICOSECONDS;
 }
 
+bool absorbs(const node *neighbour, bool is_before)
+{
+    return is_before && is_conversion(neighbour, CONVERT_PREMULTIPLY);
+}
+
 } // namespace
 
-const implementation resize_rows_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};
+const implementation resize_rows_cuda = {cost,    nullptr,          run_group,
+                                         nullptr, at_any_alignment, absorbs};

@@ -79,9 +79,8 @@ DEVICE uint2 widen_four(const LongJob &job, int channel, uint32_t bytes, uint32_
     uint32_t wide[4];
 #pragma unroll
     for (int i = 0; i < 4; i++)
-        wide[i] = wide_sample(&job.rule, job.tables, channel, bytes >> 8 * i, alphas >> 8 * i)
-                  << 16;
-    return split_high_halves(wide);
+        wide[i] = wide_sample(&job.rule, job.tables, channel, bytes >> 8 * i, alphas >> 8 * i) << 8;
+    return split_middles(wide);
 }
 
 template <int CHANNELS>
@@ -216,13 +215,7 @@ DEVICE Bytes<COUNT> finish_tiles(const LongJob &job, int (&sums)[COUNT], int x, 
             image_row(&job.source.image, job.top + row) + (job.left + pixel) * CHANNELS;
         own.set_part(i, Quad<CHANNELS>::load(source, (job.destination.width - pixel) * CHANNELS));
     }
-    if (!rule_is_wide(&rule))
-        return finish_bytes(rule, sums, own);
-    if constexpr (CHANNELS % 2 == 0) {
-        if (!rule.linear && rule.combine == COMBINE_SUM)
-            return finish_weighted<CHANNELS>(rule, sums);
-    }
-    return finish_one_by_one<CHANNELS>(rule, job.tables, sums, own);
+    return finish_sums<CHANNELS>(rule, job.tables, sums, own);
 }
 
 /* A warp has all the channels of its pixels, since weighted colour needs their alpha. */
@@ -236,7 +229,7 @@ __global__ void __launch_bounds__(THREADS, 4) columns_kernel(const __grid_consta
 
     unroll<3>([&](auto turn) {
         constexpr int WEIGHT = 2 - decltype(turn)::value;
-        sums.shift_in(WEIGHT == 0 && !rule_is_wide(&job.rule) ? sum_start(job.rule) : 0);
+        sums.shift_in(WEIGHT == 0 ? sum_start(job.rule) : 0);
 #pragma unroll 1
         for (int t = 0; t < job.term_count; t++)
             sums.template add<WEIGHT>(job.terms[t].bands[COLUMNS], job.terms[t].between);
@@ -244,13 +237,16 @@ __global__ void __launch_bounds__(THREADS, 4) columns_kernel(const __grid_consta
 
     /* The finish is long, so the loop stays rolled and the lower tiles move up instead. */
     static_assert(ALONG == 2);
-    __shared__ TileWriter<CHANNELS, TILES> writers[WARPS];
+    __shared__ TileWriter<CHANNELS, TILES, 1> writers[WARPS];
 #pragma unroll 1
     for (int y = sums.block * DEPTH; y < (sums.block + 1) * DEPTH; y += TILE) {
         int listed[8 * LINES], x = sums.group * TILES * TILE;
         interleave_sums<CHANNELS>(sums.tiles[0], listed);
-        writers[threadIdx.x / WARP].store(job.destination, true,
-                                          finish_tiles<CHANNELS>(job, listed, x, y), x, y);
+        auto &writer = writers[threadIdx.x / WARP];
+        writer.hold(finish_tiles<CHANNELS>(job, listed, x, y));
+        __syncwarp();
+        writer.store(tile_place<CHANNELS>(job.destination, true, unhoisted(x), y));
+        __syncwarp();
 #pragma unroll
         for (int n = 0; n < LINES; n++)
             sums.tiles[0][n] = sums.tiles[1][n];

@@ -1,6 +1,10 @@
 /* `tensor` in one pass over memory, while the column pass's rows still fit on a multiprocessor. */
 #include "kernels/tensor/strip.cuh"
 
+C_LINKAGE_BEGIN
+#include "ops/convolve/quantise.h"
+C_LINKAGE_END
+
 namespace
 {
 
@@ -15,7 +19,7 @@ template <int CHANNELS, int BLOCKS, StripKind KIND,
           typename Shape = StripShape<CHANNELS, BLOCKS, KIND>>
 constexpr Strip strip_of()
 {
-    return {{(const void *)strip_kernel<Shape>, Shape::THREADS, Shape::RING_BYTES},
+    return {{(const void *)strip_kernel<Shape>, Shape::THREADS, Shape::LIGHT_BYTES},
             KIND,
             CHANNELS,
             BLOCKS,
@@ -23,19 +27,21 @@ constexpr Strip strip_of()
             Shape::RESIDENT};
 }
 
-/* Each kind goes as far as its registers allow, and the common ones on with a ring. */
+/* Each kind goes as far as its registers allow. */
 template <int... CHANNELS>
 struct StripTable {
-    const Strip strips[6 * MAX_CHANNELS + 12] = {
-        strip_of<CHANNELS, 1, STRIP_PLAIN>()..., strip_of<CHANNELS, 2, STRIP_PLAIN>()...,
-        strip_of<CHANNELS, 3, STRIP_PLAIN>()..., strip_of<CHANNELS, 4, STRIP_PLAIN>()...,
-        strip_of<1, 5, STRIP_PLAIN>(),           strip_of<3, 5, STRIP_PLAIN>(),
-        strip_of<4, 5, STRIP_PLAIN>(),           strip_of<1, 6, STRIP_PLAIN>(),
-        strip_of<3, 6, STRIP_PLAIN>(),           strip_of<4, 6, STRIP_PLAIN>(),
-        strip_of<CHANNELS, 1, STRIP_OWN>()...,   strip_of<CHANNELS, 2, STRIP_OWN>()...,
-        strip_of<2, 1, STRIP_WEIGHTED>(),        strip_of<2, 2, STRIP_WEIGHTED>(),
-        strip_of<2, 3, STRIP_WEIGHTED>(),        strip_of<4, 1, STRIP_WEIGHTED>(),
-        strip_of<4, 2, STRIP_WEIGHTED>(),        strip_of<4, 3, STRIP_WEIGHTED>(),
+    const Strip strips[6 * MAX_CHANNELS + 16] = {
+        strip_of<CHANNELS, 1, STRIP_PLAIN>()...,  strip_of<CHANNELS, 2, STRIP_PLAIN>()...,
+        strip_of<CHANNELS, 3, STRIP_PLAIN>()...,  strip_of<CHANNELS, 4, STRIP_PLAIN>()...,
+        strip_of<CHANNELS, 1, STRIP_OWN>()...,    strip_of<CHANNELS, 2, STRIP_OWN>()...,
+        strip_of<2, 1, STRIP_WEIGHTED>(),         strip_of<2, 2, STRIP_WEIGHTED>(),
+        strip_of<2, 3, STRIP_WEIGHTED>(),         strip_of<4, 1, STRIP_WEIGHTED>(),
+        strip_of<4, 2, STRIP_WEIGHTED>(),         strip_of<4, 3, STRIP_WEIGHTED>(),
+        strip_of<2, 1, STRIP_WEIGHTED_UNSHARP>(), strip_of<2, 2, STRIP_WEIGHTED_UNSHARP>(),
+        strip_of<4, 1, STRIP_WEIGHTED_UNSHARP>(), strip_of<4, 2, STRIP_WEIGHTED_UNSHARP>(),
+        strip_of<1, 1, STRIP_LINEAR>(),           strip_of<1, 2, STRIP_LINEAR>(),
+        strip_of<1, 3, STRIP_LINEAR>(),           strip_of<3, 1, STRIP_LINEAR>(),
+        strip_of<3, 2, STRIP_LINEAR>(),           strip_of<3, 3, STRIP_LINEAR>(),
     };
 };
 
@@ -46,14 +52,22 @@ int blocks_for(const convolve_plan &plan)
     return DIVIDE_UP(2 * MAX(plan.radius_x, plan.radius_y) + TILE, DEPTH);
 }
 
+StripKind kind_for(const pixel_rule &rule)
+{
+    if (rule.linear)
+        return STRIP_LINEAR;
+    if (rule.premultiplied)
+        return rule.combine == COMBINE_UNSHARP ? STRIP_WEIGHTED_UNSHARP : STRIP_WEIGHTED;
+    return rule_needs_own(rule) ? STRIP_OWN : STRIP_PLAIN;
+}
+
 /* Null if there is none for this plan. */
 const Strip *strip_for(const convolve_plan &plan)
 {
     const pixel_rule &rule = plan.rule;
-    bool needs_own = rule_needs_own(rule);
-    if (plan.term_count > 1 || rule.linear || (rule.premultiplied && needs_own))
+    if (plan.term_count > 1 || (rule.linear && !is_plain_linear(rule)))
         return nullptr;
-    StripKind kind = rule.premultiplied ? STRIP_WEIGHTED : needs_own ? STRIP_OWN : STRIP_PLAIN;
+    StripKind kind = kind_for(rule);
     for (const Strip &strip : table.strips)
         if (strip.kind == kind && strip.channels == rule.channels &&
             strip.blocks == blocks_for(plan))
@@ -61,15 +75,61 @@ const Strip *strip_for(const convolve_plan &plan)
     return nullptr;
 }
 
-/* Each thread block repeats the warm-up, but short ones share the work out more evenly. They come
- * in whole waves over the device. */
+/* Each thread block repeats the warm-up, which counts where instructions are the limit. But short
+ * ones share the work out more evenly, and stay closer together in memory. */
+int steps_per_warm_up(const Strip &strip)
+{
+    if (has_wide_samples(strip.kind) || (strip.channels == 3 && strip.blocks > 1))
+        return 24;
+    return strip.channels != 3 ? 8 : strip.kind == STRIP_OWN ? 12 : 6;
+}
+
+/* Blocks come in whole waves over the device. */
 int rows_per_block(const launch_queue &queue, const Strip &strip, int64_t strips, int height)
 {
-    int steps_per_warm_up = strip.channels == 3 ? 12 : 8;
-    int longest = steps_per_warm_up * (2 * strip.blocks - 1);
+    int longest = steps_per_warm_up(strip) * (2 * strip.blocks - 1);
     int tiles = DIVIDE_UP(height, TILE), slots = queue.multiprocessors * strip.resident;
     int64_t waves = DIVIDE_UP(strips * DIVIDE_UP(tiles, longest), slots);
     return DIVIDE_UP(tiles, MAX(waves * slots / strips, 1)) * TILE;
+}
+
+/* Sets `has_short_columns` or `has_top_bytes` where the plan allows, and gives the bits by which
+ * the column taps must then be shifted down, or up if it is negative. */
+int choose_column_shift(StripJob &job, const convolve_plan &plan)
+{
+    const pixel_rule &rule = plan.rule;
+    tap_totals rows = taps_totals(&plan.terms[0].row), columns = taps_totals(&plan.terms[0].column);
+    int bits = 0, down = 0, up = 24 - rule.sum_bits;
+    for (int i = 0; i < plan.terms[0].column.count; i++)
+        bits |= plan.terms[0].column.values[i];
+    if (bits <= 0 || rule.combine != COMBINE_SUM || rule.bias != 0)
+        return 0;
+    while (bits >> down > UINT8_MAX)
+        down++;
+    job.has_short_columns = bits % (1 << down) == 0 && rule.sum_bits - down > FINE_BITS;
+    if (job.has_short_columns)
+        return down;
+    bool needs_no_clamp =
+        rows.negative == 0 && !rule.sign &&
+        int64_t(rows.positive) * columns.positive == int64_t(1) << (rule.sum_bits + ROW_SHIFT);
+    job.has_top_bytes =
+        kind_for(rule) == STRIP_PLAIN && needs_no_clamp && int64_t(bits) << up <= INT16_MAX;
+    return job.has_top_bytes ? -up : 0;
+}
+
+void describe_taps(StripJob &job, const convolve_plan &plan)
+{
+    int shift = choose_column_shift(job, plan);
+    job.rule = plan.rule;
+    job.rule.sum_bits -= shift;
+    job.rule.value_bits -= shift;
+    job.start = sum_start(job.rule);
+    job.radius_x = plan.radius_x;
+    for (int i = 0; i <= 2 * MAX_REACH; i++) {
+        int column = taps_at(&plan.terms[0].column, i - MAX_REACH);
+        job.taps[ROWS][i] = taps_at(&plan.terms[0].row, i - MAX_REACH);
+        job.taps[COLUMNS][i] = shift < 0 ? column << -shift : column >> shift;
+    }
 }
 
 } // namespace
@@ -79,15 +139,15 @@ bool tensor_short_takes(const convolve_plan *plan)
     return strip_for(*plan) != nullptr;
 }
 
-cudaError_t launch_tensor_short(launch_queue queue, const task *tasks, int count)
+cudaError_t launch_tensor_short(launch_queue queue, const task *tasks, int count,
+                                const struct srgb_tables *tables)
 {
     const convolve_plan &plan = *convolve_plan_of(tasks->node);
     const Strip &strip = *strip_for(plan);
-    StripJob job = {0, 0, plan.rule, batch_of(*tasks), {}, {}};
-    for (int i = 0; i <= 2 * MAX_REACH; i++) {
-        job.taps[ROWS][i] = taps_at(&plan.terms[0].row, i - MAX_REACH);
-        job.taps[COLUMNS][i] = taps_at(&plan.terms[0].column, i - MAX_REACH);
-    }
+    StripJob job = {};
+    describe_taps(job, plan);
+    job.tables = tables;
+    job.batch = batch_of(*tasks);
     int64_t strips = 0;
     int width = 0, height = 0;
     for (int i = 0; i < count; i++) {
@@ -98,7 +158,6 @@ cudaError_t launch_tensor_short(launch_queue queue, const task *tasks, int count
         width = MAX(width, task.destination.width);
         height = MAX(height, task.destination.height);
     }
-    job.radius_x = plan.radius_x;
     job.rows_per_block = rows_per_block(queue, strip, strips, height);
     cudaError_t status = allow_shared_memory(&strip.entry);
     if (status != cudaSuccess)

@@ -5,6 +5,8 @@
 #include "kernels/convolve/finish.cuh"
 #include "kernels/tensor/strip_filter.cuh"
 
+#include <type_traits>
+
 /* Delays the source's bytes until the results that replace them are complete. */
 template <typename Shape>
 class OwnPixels
@@ -38,18 +40,22 @@ public:
 };
 
 template <typename Shape>
-DEVICE Bytes<8 * Shape::LINES> finished_tiles(const pixel_rule &rule,
-                                              const StripFilter<Shape> &filter,
+DEVICE Bytes<8 * Shape::LINES> finished_tiles(const StripJob &job, const StripFilter<Shape> &filter,
                                               const OwnPixels<Shape> &own)
 {
     int sums[8 * Shape::LINES];
-    filter.filter_columns(Shape::KIND == STRIP_WEIGHTED ? 0 : sum_start(rule), sums);
-    if constexpr (Shape::KIND == STRIP_WEIGHTED)
-        return finish_weighted<Shape::CHANNELS>(rule, sums);
-    else if constexpr (Shape::KIND == STRIP_OWN)
+    const pixel_rule &rule = job.rule;
+    filter.filter_columns(job.has_short_columns, job.start, sums);
+    if constexpr (Shape::KIND == STRIP_OWN)
         return finish_bytes(rule, sums, own.oldest());
+    else if constexpr (Shape::KIND == STRIP_WEIGHTED)
+        return finish_weighted_blur<Shape::CHANNELS>(rule, sums);
+    else if constexpr (Shape::KIND == STRIP_WEIGHTED_UNSHARP)
+        return finish_weighted_unsharp<Shape::CHANNELS>(rule, sums, own.oldest());
+    else if constexpr (Shape::KIND == STRIP_LINEAR)
+        return finish_linear(rule, job.tables, sums);
     else
-        return round_values(rule, sums);
+        return job.has_top_bytes ? pack_highest_bytes(sums) : round_values(rule, sums);
 }
 
 /* The rows' blocks, then the columns'. `room` is shared memory that is free until the next barrier.
@@ -86,8 +92,10 @@ __global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RE
 {
     if constexpr (has_tensor_cores()) {
         __shared__ alignas(16) typename Shape::Rows stages[Shape::STAGES];
-        __shared__ typename Shape::Writer writers[Shape::WARPS];
+        __shared__ typename Shape::Writer writers[2]; /* by the step's parity */
         __shared__ BandBlock bands[2 * Shape::BLOCKS];
+        __shared__ StripSource source;
+        __shared__ TilePlace first_place;
         constexpr int WARM_UP = 2 * Shape::BLOCKS - 1; /* steps before the first result */
         constexpr int AHEAD = Shape::STAGES - 1;
         const StripTask &task = job.task();
@@ -95,39 +103,71 @@ __global__ void __launch_bounds__(Shape::THREADS, has_tensor_cores() ? Shape::RE
         int left = block.x * Shape::WIDTH, top = block.y * job.rows_per_block;
         if (left >= task.destination.width || top >= task.destination.height)
             return;
-        int warp = threadIdx.x / WARP, warp_left = warp * Shape::TILES * TILE;
+        int warp_left = threadIdx.x / WARP * Shape::TILES * TILE;
         int steps =
             WARM_UP + DIVIDE_UP(min(job.rows_per_block, task.destination.height - top), TILE);
 
-        StripLoader<Shape> loader(job, left);
+        if (threadIdx.x == 0)
+            source = StripLoader<Shape>::describe(job, left, top, steps);
+        if (threadIdx.x == WARP)
+            first_place = tile_place<Shape::CHANNELS>(job.destination(),
+                                                      task.destination_is_aligned, left, top);
+        __syncthreads();
+
+        StripLoader<Shape> loader(job, source);
 #pragma unroll 1
         for (int step = 0; step < AHEAD; step++) {
-            if (step < steps)
-                loader.fetch(stages[step], top + step * TILE);
+            if (loader.is_plain(step))
+                loader.fetch_plain_if(true, stages[step], loader.first_chunk(step));
+            else if (step < steps)
+                loader.fetch(stages[step], step);
             loader.end_group();
         }
         build_bands<Shape>(job, bands, stages[AHEAD]);
+        if (Shape::KIND == STRIP_LINEAR)
+            spread_light_table(job.tables);
         StripFilter<Shape> filter(bands);
         OwnPixels<Shape> own;
 
+        /* With so few warps, each branch and each address that is waited for shows. So what a plain
+         * step fetches and stores is predicated and worked out beside the row pass, and the results
+         * of one step are stored in the next. */
+        bool is_complete = loader.arrives_complete(0), fetches_plain = loader.is_plain(AHEAD);
+        const uint8_t *next_chunk = loader.first_chunk(AHEAD);
 #pragma unroll 1
         for (int step = 0, stage = 0, spent = AHEAD; step < steps; step++) {
             loader.await_oldest_group();
-            loader.complete(stages[stage], top + step * TILE);
+            if (!is_complete)
+                loader.complete(stages[stage], step);
             __syncthreads();
-            if (step + AHEAD < steps)
-                loader.fetch(stages[spent], top + (step + AHEAD) * TILE);
-            loader.end_group();
+            loader.fetch_plain_if(fetches_plain, stages[spent], next_chunk);
             filter.filter_rows(stages[stage], warp_left);
-            if (Shape::KIND == STRIP_OWN)
+            if (Shape::NEEDS_OWN)
                 own.push(stages[stage], warp_left);
+            const auto &writer = writers[~step & 1];
+            TilePlace place = first_place.below((step - WARM_UP - 1) * TILE);
+            bool holds = step > WARM_UP, stores_plain = holds & writer.is_plain(place);
+            writer.store_plain_if(stores_plain, place);
+
+            bool must_fetch = !fetches_plain & (step + AHEAD < steps),
+                 must_store = holds & !stores_plain;
+            is_complete = loader.arrives_complete(step + 1);
+            fetches_plain = loader.is_plain(step + 1 + AHEAD);
+            next_chunk = loader.first_chunk(step + 1 + AHEAD);
+            if (must_fetch | must_store) {
+                if (must_fetch)
+                    loader.fetch(stages[spent], step + AHEAD);
+                if (must_store)
+                    writer.store_anywhere(place);
+            }
+            loader.end_group();
             spent = stage;
             stage = stage == AHEAD ? 0 : stage + 1;
             if (step >= WARM_UP)
-                writers[warp].store(job.destination(), task.destination_is_aligned,
-                                    finished_tiles(job.rule, filter, own), left + warp_left,
-                                    top + (step - WARM_UP) * TILE);
+                writers[step & 1].hold(finished_tiles(job, filter, own));
         }
+        __syncthreads();
+        writers[~steps & 1].store(first_place.below((steps - WARM_UP - 1) * TILE));
     }
 }
 

@@ -5,7 +5,24 @@
 
 #include "kernels/tensor/strip_load.cuh"
 
-#include <type_traits>
+/* Dynamic shared memory, of StripShape::LIGHT_BYTES. */
+extern __shared__ __align__(16) uint32_t light_table[];
+
+/* All of a thread block's threads call this, before a barrier. */
+DEVICE void spread_light_table(const struct srgb_tables *tables)
+{
+    for (int i = threadIdx.x; i < 256 * WARP / 4; i += blockDim.x)
+        reinterpret_cast<Bytes<16> *>(light_table)[i].fill(tables->to_linear[i / (WARP / 4)] << 8);
+}
+
+/* In bytes 1 and 2. */
+template <int COUNT>
+DEVICE uint32_t light_of(const Bytes<COUNT> &bytes, int index)
+{
+    uint32_t own = __cvta_generic_to_shared(light_table + threadIdx.x % WARP);
+    uint32_t address = bytes.times(index, WARP * sizeof *light_table, own);
+    return *static_cast<const uint32_t *>(__cvta_shared_to_generic(address));
+}
 
 /* One line's row sums for 8 rows, by how many of a product's two factors are high bytes. */
 struct RowSums {
@@ -59,47 +76,12 @@ public:
     }
 };
 
-/* Likewise, in a ring in shared memory where each lane reads only what it wrote. Volatile keeps the
- * compiler from holding it in registers after all. */
-template <typename Shape>
-class RingWindow
-{
-    static constexpr int SLOTS = 2 * Shape::BLOCKS, SLOT_WORDS = Shape::LINES * 2 * WARP;
-    int oldest = 0;
-
-    DEVICE volatile uint32_t &word(int age, int line, int product) const
-    {
-        extern __shared__ uint32_t rings[];
-        int slot = oldest + age < SLOTS ? oldest + age : oldest + age - SLOTS;
-        uint32_t *own = rings + threadIdx.x / WARP * SLOTS * SLOT_WORDS + threadIdx.x % WARP;
-        return own[slot * SLOT_WORDS + (2 * line + product) * WARP];
-    }
-
-public:
-    DEVICE void push(const uint2 (&newest)[Shape::LINES])
-    {
-#pragma unroll
-        for (int n = 0; n < Shape::LINES; n++) {
-            word(0, n, 0) = newest[n].x;
-            word(0, n, 1) = newest[n].y;
-        }
-        oldest = oldest + 1 < SLOTS ? oldest + 1 : 0;
-    }
-
-    DEVICE uint4 operand(int line, int block) const
-    {
-        return stack_between({word(2 * block, line, 0), word(2 * block, line, 1)},
-                             {word(2 * block + 1, line, 0), word(2 * block + 1, line, 1)});
-    }
-};
-
 template <typename Shape>
 class StripFilter
 {
     static constexpr int CHANNELS = Shape::CHANNELS, BLOCKS = Shape::BLOCKS;
     static constexpr int TILES = Shape::TILES, LINES = Shape::LINES;
-    RegisterWindow<Shape> low;
-    std::conditional_t<Shape::HAS_RING, RingWindow<Shape>, RegisterWindow<Shape>> high;
+    RegisterWindow<Shape> low, high;
     const BandBlock *bands;
     int lane;
 
@@ -108,7 +90,21 @@ class StripFilter
         return bands[axis * BLOCKS + block].halves[half][lane];
     }
 
-    static DEVICE void add_pixels(RowSums *sums, const uint4 (&taps)[2], const uint8_t *pixels)
+    /* The low and the high bytes of a channel's samples. */
+    DEVICE uint2 wide_plane(const Quad<CHANNELS> &pixels, int channel) const
+    {
+        uint32_t samples[4];
+#pragma unroll
+        for (int i = 0, at = channel; i < 4; i++, at += CHANNELS) {
+            if constexpr (Shape::IS_WEIGHTED)
+                samples[i] = weighted_sample<CHANNELS>(pixels, at);
+            else
+                samples[i] = light_of(pixels, at);
+        }
+        return split_middles(samples);
+    }
+
+    DEVICE void add_pixels(RowSums *sums, const uint4 (&taps)[2], const uint8_t *pixels) const
     {
         Bytes<8 *CHANNELS> eight = Bytes<8 * CHANNELS>::load(pixels);
         Quad<CHANNELS> first = eight.template part<4 * CHANNELS>(0);
@@ -116,8 +112,7 @@ class StripFilter
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++) {
             if (sums[c].is_wide) {
-                uint2 a = premultiplied_plane<CHANNELS>(first, c),
-                      b = premultiplied_plane<CHANNELS>(second, c);
+                uint2 a = wide_plane(first, c), b = wide_plane(second, c);
                 sums[c].add<LOW>(taps, a.x, b.x);
                 sums[c].add<HIGH>(taps, a.y, b.y);
             } else {
@@ -126,33 +121,32 @@ class StripFilter
         }
     }
 
-    template <Half BAND, Half DATA>
-    DEVICE void add_columns(TileSums (&tiles)[LINES], int block) const
+    /* All that the warp's row pass reads. */
+    DEVICE bool are_opaque(const typename Shape::Rows &rows, int x) const
     {
+        constexpr uint32_t COLOURS = CHANNELS == 2 ? 0x00ff00ff : 0x00ffffff;
+        uint32_t common = COLOURS | Bytes<4>::load(&rows[lane / 4][x * CHANNELS]).words[0];
+        if (__any_sync(~0U, common != ~0U)) /* as it mostly is, if any is not opaque */
+            return false;
 #pragma unroll
-        for (int n = 0; n < LINES; n++)
-            tiles[n].template add<BAND, DATA>(band(COLUMNS, block, BAND),
-                                              DATA == HIGH ? high.operand(n, block)
-                                                           : low.operand(n, block));
+        for (int i = 0; i < 2 * BLOCKS * TILES; i++) {
+            int at = x + i / 2 % TILES * TILE + i / 2 / TILES * DEPTH;
+            for (uint32_t word :
+                 Bytes<8 * CHANNELS>::load(&rows[i % 2 * 8 + lane / 4][at * CHANNELS]).words)
+                common &= word;
+        }
+        return __all_sync(~0U, (common | COLOURS) == ~0U);
     }
 
-public:
-    DEVICE explicit StripFilter(const BandBlock *shared) : bands(shared), lane(threadIdx.x % WARP)
+    template <int WIDE_CHANNELS>
+    DEVICE void sum_rows(const typename Shape::Rows &rows, int x, TileSums (&tiles)[LINES]) const
     {
-    }
-
-    /* `left` is the warp's first pixel in the strip. */
-    DEVICE void filter_rows(const typename Shape::Rows &rows, int left)
-    {
-        int x = Shape::SIDE - Shape::REACH + left + lane % 4 * 8;
-        TileSums tiles[LINES];
 #pragma unroll
         for (int half = 0; half < 2; half++) {
-            /* Alpha gives the same row results as a byte as it does as a wide sample. */
             RowSums sums[LINES];
 #pragma unroll
             for (int n = 0; n < LINES; n++)
-                sums[n].start(Shape::KIND == STRIP_WEIGHTED && n % CHANNELS < CHANNELS - 1);
+                sums[n].start(n % CHANNELS < WIDE_CHANNELS);
 #pragma unroll
             for (int block = 0; block < BLOCKS; block++) {
                 uint4 taps[2] = {band(ROWS, block, LOW), band(ROWS, block, HIGH)};
@@ -166,6 +160,37 @@ public:
             for (int i = 0; i < 4 * LINES; i++)
                 tiles[i / 4].sums[half][i % 4] = sums[i / 4].total(i % 4);
         }
+    }
+
+    template <Half BAND, Half DATA>
+    DEVICE void add_columns(TileSums (&tiles)[LINES]) const
+    {
+#pragma unroll
+        for (int block = 0; block < BLOCKS; block++)
+#pragma unroll
+            for (int n = 0; n < LINES; n++)
+                tiles[n].template add<BAND, DATA>(band(COLUMNS, block, BAND),
+                                                  DATA == HIGH ? high.operand(n, block)
+                                                               : low.operand(n, block));
+    }
+
+public:
+    DEVICE explicit StripFilter(const BandBlock *shared) : bands(shared), lane(threadIdx.x % WARP)
+    {
+    }
+
+    /* `left` is the warp's first pixel in the strip. */
+    DEVICE void filter_rows(const typename Shape::Rows &rows, int left)
+    {
+        int x = Shape::SIDE - Shape::REACH + left + lane % 4 * 8;
+        TileSums tiles[LINES];
+        /* Alpha and opaque colour give the same row results as bytes as they do as wide samples. */
+        if constexpr (!Shape::IS_WEIGHTED)
+            sum_rows<Shape::KIND == STRIP_LINEAR ? CHANNELS : 0>(rows, x, tiles);
+        else if (BLOCKS < 3 && are_opaque(rows, x)) /* wider ones have no registers for it */
+            sum_rows<0>(rows, x, tiles);
+        else
+            sum_rows<CHANNELS - 1>(rows, x, tiles);
         uint2 lows[LINES], highs[LINES];
 #pragma unroll
         for (int n = 0; n < LINES; n++)
@@ -175,26 +200,23 @@ public:
     }
 
     /* Gives the lane's sums plus `start`: for two rows, TILES quads of interleaved pixels. */
-    DEVICE void filter_columns(int start, int (&sums)[8 * LINES]) const
+    DEVICE void filter_columns(bool are_short, int start, int (&sums)[8 * LINES]) const
     {
         TileSums tiles[LINES] = {};
+        if (are_short) {
+            add_columns<LOW, HIGH>(tiles);
+        } else {
+            add_columns<HIGH, HIGH>(tiles);
 #pragma unroll
-        for (int block = 0; block < BLOCKS; block++)
-            add_columns<HIGH, HIGH>(tiles, block);
-#pragma unroll
-        for (TileSums &tile : tiles)
-            tile.shift_in(0);
-#pragma unroll
-        for (int block = 0; block < BLOCKS; block++) {
-            add_columns<HIGH, LOW>(tiles, block);
-            add_columns<LOW, HIGH>(tiles, block);
+            for (TileSums &tile : tiles)
+                tile.shift_in(0);
+            add_columns<HIGH, LOW>(tiles);
+            add_columns<LOW, HIGH>(tiles);
         }
 #pragma unroll
         for (TileSums &tile : tiles)
             tile.shift_in(start);
-#pragma unroll
-        for (int block = 0; block < BLOCKS; block++)
-            add_columns<LOW, LOW>(tiles, block);
+        add_columns<LOW, LOW>(tiles);
         interleave_sums<CHANNELS>(tiles, sums);
     }
 };

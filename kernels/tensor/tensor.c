@@ -10,7 +10,7 @@ static double cost(const struct node *node)
     const struct pixel_rule *rule = &plan->rule;
     if (plan->term_count > TENSOR_MAX_TERMS || rule->combine == COMBINE_MAGNITUDE)
         return INFINITY;
-    double one_launch = rule->premultiplied ? 1.5 : 0.9,
+    double one_launch = rule_is_wide(rule) ? 1.3 : 0.9,
            three_launches = 3.5 + 2 * rule_is_wide(rule);
     double per_tap = 0.008;
     return ((tensor_short_takes(plan) ? one_launch : three_launches) +
@@ -24,12 +24,11 @@ static bool is_short(const struct node *node)
 }
 
 static bool run_long(struct queue *queue, const struct convolve_task *task,
-                     struct gpufilter_error *error)
+                     const struct srgb_tables *tables, struct gpufilter_error *error)
 {
     struct rectangle first = first_tile(task, LONG_TILE_SAMPLES);
-    struct tensor_tile tile = {.task = task, .area = first};
-    if (!cuda_reserve(&queue->scratch, tensor_long_scratch_bytes(&tile), error) ||
-        (task->plan->rule.linear && !load_srgb_tables(queue, &tile.tables, error)))
+    struct tensor_tile tile = {.task = task, .area = first, .tables = tables};
+    if (!cuda_reserve(&queue->scratch, tensor_long_scratch_bytes(&tile), error))
         return false;
     tile.scratch = queue->scratch.data;
     do {
@@ -42,13 +41,17 @@ static bool run_long(struct queue *queue, const struct convolve_task *task,
 static bool run_group(struct queue *queue, const struct task *tasks, int count,
                       struct gpufilter_error *error)
 {
+    const struct srgb_tables *tables = NULL;
+    if (convolve_plan_of(tasks->node)->rule.linear && !load_srgb_tables(queue, &tables, error))
+        return false;
     if (is_short(tasks->node))
-        return launch_check(launch_tensor_short(cuda_queue_of(queue)->launch, tasks, count), error);
+        return launch_check(launch_tensor_short(cuda_queue_of(queue)->launch, tasks, count, tables),
+                            error);
     for (const struct task *task = tasks; task < tasks + count; task++) {
         for (int i = 0; i < view_item_count(&task->destination); i++) {
             struct task item = task_item(task, i);
             struct convolve_task picture = convolve_task_of(&item);
-            if (!run_long(queue, &picture, error))
+            if (!run_long(queue, &picture, tables, error))
                 return false;
         }
     }

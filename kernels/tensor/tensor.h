@@ -17,10 +17,11 @@ struct tensor_tile {
     void *scratch;
 };
 
-/* One term, up to radius 88, or less with weighted alpha or unsharp. It takes what an
+/* One term, up to radius 56, or less with weighted alpha, linear light or unsharp. It takes what an
  * implementation's `run_group` does, at any alignment. */
 bool tensor_short_takes(const struct convolve_plan *plan);
-cudaError_t launch_tensor_short(struct launch_queue queue, const struct task *tasks, int count);
+cudaError_t launch_tensor_short(struct launch_queue queue, const struct task *tasks, int count,
+                                const struct srgb_tables *tables);
 
 /* Any sum of up to TENSOR_MAX_TERMS terms, or unsharp. */
 size_t tensor_long_scratch_bytes(const struct tensor_tile *tile);

@@ -308,7 +308,7 @@ bool run_group(queue *queue, const task *tasks, int count, gpufilter_error *erro
             continue;
         }
         task part = {tasks->node, view_items(&tasks->source, first, taken),
-                     view_items(&tasks->destination, first, taken), nullptr};
+                     view_items(&tasks->destination, first, taken), nullptr, false};
         status = launch_all(job, stream, &part, 1);
     }
     return launch_check(status, error);
@@ -321,4 +321,5 @@ double cost(const node *)
 
 } // namespace
 
-const implementation statistic_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};
+const implementation statistic_cuda = {cost,    nullptr,          run_group,
+                                       nullptr, at_any_alignment, nullptr};

@@ -101,4 +101,4 @@ cudaError_t launch_own_tables(const launch_queue &queue, const task *tasks, int 
     return launch_job(job, per_picture == 1 ? 1 : layout_channels(layout), queue, tasks, count);
 }
 
-const implementation table_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment};
+const implementation table_cuda = {cost, nullptr, run_group, nullptr, at_any_alignment, nullptr};

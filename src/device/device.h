@@ -16,6 +16,9 @@ struct device {
     int capability; /* 90 for sm_90 */
     int multiprocessors;
     size_t free_bytes; /* of its memory, as it was opened */
+    /* Heavy work is cut into launches of about this cost, which a display's watchdog would not kill
+     * on a GPU that is thirty times slower. */
+    double launch_seconds;
     /* If set, the build has no machine code for it, and the driver compiles each kernel's PTX
      * before its first use, which takes seconds. This is then the --with-cuda-arch that would avoid
      * that. */

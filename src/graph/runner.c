@@ -81,7 +81,7 @@ static bool copy(struct runner *runner, struct view to, struct view from)
     if (to.on_gpu != from.on_gpu)
         return runner->queue->device->methods->copy(runner->queue, &to, &from, runner->error);
     if (is_on_device(runner, &to))
-        return run_task(runner, (struct task){&copying_node, from, to, NULL});
+        return run_task(runner, (struct task){&copying_node, from, to, NULL, false});
     view_copy(&to, &from);
     return true;
 }
@@ -126,6 +126,18 @@ static bool gather(struct runner *runner, struct view *view, const struct node *
     return true;
 }
 
+static bool absorbs(const struct runner *runner, int index, int neighbour)
+{
+    const struct chain *chain = runner->request->chain;
+    const struct node *node = chain_node(chain, runner->size, index);
+    if (node->operation->only_selects)
+        return false;
+    const struct implementation *implementation =
+        variant_implementation(variant_for(runner, node), node->operation);
+    return implementation->absorbs &&
+           implementation->absorbs(chain_node(chain, runner->size, neighbour), neighbour < index);
+}
+
 /* Fills `target` with the output of the node before `end`, from the input of node `first`. */
 static bool run_nodes(struct runner *runner, int first, int end, struct view latest,
                       struct view target)
@@ -137,6 +149,8 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
         needed[i] = node_needs(chain_node(chain, runner->size, i), &made[i]);
     }
     for (int i = first; i < end; i++) {
+        bool absorbs_before = i + 1 < end && absorbs(runner, i + 1, i);
+        i += absorbs_before;
         const struct node *node = chain_node(chain, runner->size, i);
         if (!gather(runner, &latest, node, needed[i]))
             return false;
@@ -145,11 +159,14 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
             latest.top = made[i].y;
             continue;
         }
-        struct task task = {node, latest, target, i == 0 ? chain->memos : NULL};
-        if (i == end - 1 && rectangle_equals(made[i], wanted) && can_use(runner, node, &target))
+        bool absorbs_after = i + 1 < end && absorbs(runner, i, i + 1);
+        struct task task = {node, latest, target, i == 0 ? chain->memos : NULL,
+                            absorbs_before || absorbs_after};
+        struct rectangle area = made[i];
+        i += absorbs_after;
+        if (i == end - 1 && rectangle_equals(area, wanted) && can_use(runner, node, &target))
             return run_task(runner, task);
-        if (!place_next(runner, &task.destination, node->output, made[i]) ||
-            !run_task(runner, task))
+        if (!place_next(runner, &task.destination, node->output, area) || !run_task(runner, task))
             return false;
         latest = task.destination;
     }

@@ -38,7 +38,8 @@ static bool are_alike(const struct listed_task *a, const struct listed_task *b)
     const struct image *one = &a->task.source.image, *other = &b->task.source.image;
     const struct operation *operation = a->task.node->operation;
     return a->implementation == b->implementation && operation == b->task.node->operation &&
-           one->layout == other->layout && one->wide == other->wide &&
+           a->task.has_absorbed == b->task.has_absorbed && one->layout == other->layout &&
+           one->wide == other->wide &&
            (!operation->are_alike || operation->are_alike(a->task.node, b->task.node));
 }
 

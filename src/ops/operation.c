@@ -5,7 +5,7 @@
 struct task task_item(const struct task *task, int item)
 {
     return (struct task){task->node, view_items(&task->source, item, 1),
-                         view_items(&task->destination, item, 1), task->memos};
+                         view_items(&task->destination, item, 1), task->memos, task->has_absorbed};
 }
 
 bool implementation_run(const struct implementation *implementation, struct queue *queue,

@@ -23,6 +23,7 @@ struct task {
     const struct node *node;
     struct view source, destination;
     struct memo *memos; /* NULL, or NODE_MEMOS that all of a picture's tasks for the node share */
+    bool has_absorbed; /* the neighbour that its implementation `absorbs`, whose work it does too */
 };
 
 enum { NODE_MEMOS = 2 };
@@ -67,6 +68,10 @@ struct implementation {
 
     /* On a GPU, unless this says so, it is given only views that are view_is_aligned(). */
     bool (*takes_any_alignment)(const struct node *node);
+
+    /* If set, whether it can do the work of the node before or after its own, which changes each
+     * pixel by itself and keeps the layout. It accepts one kind of neighbour, on one side. */
+    bool (*absorbs)(const struct node *neighbour, bool is_before);
 };
 
 struct operation {

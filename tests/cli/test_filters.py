@@ -251,6 +251,16 @@ def test_a_region_that_misses_fails_the_image():
     assert b"region" in gpufilter(*arguments, input=file_bytes(PHOTO), status=1).stderr
 
 
+@pytest.mark.parametrize("step", ["gauss:8", "column:" + ",".join(map(str, range(20, 41)))])
+def test_a_blur_is_the_same_upside_down(step):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    pixels = random_pixels(60, 80, 3)
+    result = gpufilter("-k", step, "-", "-", input=file_bytes(pixels[::-1, ::-1], exif=exif)).stdout
+    displayed = np.array(ImageOps.exif_transpose(Image.open(io.BytesIO(result))))
+    assert np.array_equal(displayed, apply(pixels, "-k", step))
+
+
 @pytest.mark.parametrize("orientation", range(2, 9))
 def test_directions_and_regions_follow_the_displayed_picture(orientation):
     def displayed(file):

@@ -9,6 +9,8 @@ from program import apply, file_bytes, gpufilter, random_pixels
 BORDERS = ["replicate", "reflect", "reflect101", "wrap", "constant:200", "transparent"]
 # FILTER: (the model, its modifiers)
 WIDE = {
+    "gauss:18.5": (model.gauss(18.5), {}),
+    "gauss:22.2,65": (model.gauss(22.2, 65), {}),
     "gauss:20": (model.gauss(20), {}),
     "gauss:41.3": (model.gauss(41.3), {}),
     "gauss:200": (model.gauss(200), {}),
@@ -57,13 +59,15 @@ def test_alpha_and_linear_light(text, alpha, linear):
         assert abs(error_of(picture, text, filter)).max() <= 1
 
 
-@pytest.mark.parametrize(("sigma", "scale"), [(20, 1), (30, 1), (60, 1), (45, 5), (100, 12)])
+@pytest.mark.parametrize(
+    ("sigma", "scale"), [(19, 1), (23, 1), (30, 1), (60, 1), (45, 5), (100, 12)]
+)
 def test_the_worst_pattern_for_a_pixel(sigma, scale):
     """Of all pictures, a disc curves the blur most, and stripes of the grid's period alias most."""
     radius = 3 * sigma
     y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     disc = x * x + y * y < 2 * sigma * sigma
-    patterns = [disc] + [disc ^ (x % step == 0) ^ (y % step == 0) for step in (2, 3, 6)]
+    patterns = [disc] + [disc ^ (x % step == 0) ^ (y % step == 0) for step in (2, 5, 6)]
     for pattern in patterns:
         picture = Picture(255 * pattern[..., None].astype(np.uint8))
         centre = model.gauss(sigma)(picture)[radius, radius, 0]

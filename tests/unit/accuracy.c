@@ -3,6 +3,7 @@
 #include "ops/convolve/convolve.h"
 #include "tap.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -180,19 +181,23 @@ static void check_against_definition(const char *text, int probes)
 
 static const char *random_blur_text(void)
 {
-    static const char *const own[] = {"matrix:1,0,0;0,2,0;0,3,1",
-                                      "matrix:0,1,0;1,4,1;0,1,0",
-                                      "matrix:1,0,0;0,1,0;0,0,1",
-                                      "matrix:301,0;211,512",
-                                      "row:1,99999",
-                                      "gauss:0.1",
-                                      "box:4097,1",
-                                      "gauss:682,0.3",
-                                      "gauss:31",
-                                      "box:300,400",
-                                      "box:3001",
-                                      "unsharp:40",
-                                      "unsharp:2,3,1"};
+    static const char *const own[] = {
+        "matrix:1,0,0;0,2,0;0,3,1",
+        "matrix:0,1,0;1,4,1;0,1,0",
+        "matrix:1,0,0;0,1,0;0,0,1",
+        "matrix:301,0;211,512",
+        "row:1,99999",
+        "gauss:0.1",
+        "box:4097,1",
+        "gauss:682,0.3",
+        "gauss:31",
+        "gauss:19",
+        "column:1,0,0,0,0,0,0,0,0,998,0,0,0,0,0,0,0,0,1",
+        "sep:-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,-1,divisor=361",
+        "box:300,400",
+        "box:3001",
+        "unsharp:40",
+        "unsharp:2,3,1"};
     return random_between(0, 1) ? random_step_text(FAMILY_BLUR) : RANDOM_CHOICE(own);
 }
 
@@ -244,6 +249,51 @@ static void blur_leaves_a_flat_picture_unchanged(void)
     }
 }
 
+/* White where a tap is above its weight and black where it is below, or the other way round. */
+static void check_worst_column(const char *text, int sign)
+{
+    struct filter filter = {0};
+    struct convolve_plan plan;
+    struct gpufilter_error error;
+    const struct convolution *step = &filter.steps->convolution;
+    if (add_step(&filter, text) && EXPECT(convolve_plan_init(&plan, &filter, step, GPUFILTER_GRAY,
+                                                             (struct orientation){0}, &error),
+                                          "%s", error.message)) {
+        const struct kernel *kernel = step->kernels;
+        int height = kernel->height, middle = height / 2;
+        struct scene scene = {&filter, step, new_image(1, height, GPUFILTER_GRAY), {0}, false};
+        struct image result = new_image(1, height, GPUFILTER_GRAY);
+        double total = 0, exact = 0, planned = 0;
+        for (int y = 0; y < height; y++)
+            total += taps_at(&plan.terms->column, y - middle);
+        for (int y = 0; y < height; y++) {
+            double share = taps_at(&plan.terms->column, y - middle) / total;
+            int level = *image_row(&scene.source, y) =
+                sign * (share - kernel->column[y]) > 0 ? 255 : 0;
+            exact += kernel->column[y] * level;
+            planned += share * level;
+        }
+        struct pixel_rule rule;
+        (void)EXPECT(run_scalar(&rule, &scene, &result) &&
+                         fabs(*image_row(&result, middle) - planned) <= 0.5 &&
+                         fabs(planned - exact) <= 0.5 + height / 256.0,
+                     "%s errs by %.2f before it is rounded", text, planned - exact);
+        free(scene.source.pixels);
+        free(result.pixels);
+        convolve_plan_free(&plan);
+    }
+    filter_free(&filter);
+}
+
+static void short_column_taps_keep_the_bound_on_their_worst_pattern(void)
+{
+    for (int tenths = 25; tenths < 185; tenths++) {
+        char text[32];
+        snprintf(text, sizeof text, "gauss:0,%g", tenths / 10.0);
+        check_worst_column(text, tenths % 2 ? 1 : -1);
+    }
+}
+
 int main(void)
 {
     for (int family = 0; family < FAMILY_LONG; family++) {
@@ -257,5 +307,6 @@ int main(void)
     tap_end_case("scalar is within the bound on %s", family_name(FAMILY_LONG));
     RUN(opaque_rgba_gives_the_colours_of_rgb);
     RUN(blur_leaves_a_flat_picture_unchanged);
+    RUN(short_column_taps_keep_the_bound_on_their_worst_pattern);
     return tap_finish();
 }

@@ -28,7 +28,8 @@ static struct image run_node(const struct node *node, const struct image *input)
     struct task task = {node,
                         view_part(&(struct view){.image = *input}, node_needs(node, &all)),
                         {.image = new_picture(node->output)},
-                        NULL};
+                        NULL,
+                        false};
     struct gpufilter_error error;
     if (node->operation->only_selects)
         image_copy(&task.destination.image, &task.source.image);

@@ -171,7 +171,7 @@ static void append_bilateral(void)
 
 static double random_wide_sigma(void)
 {
-    return random_between(200, one_in(8) ? 6820 : one_in(2) ? 1800 : 400) / 10.0;
+    return random_between(185, one_in(8) ? 6820 : one_in(2) ? 1800 : 400) / 10.0;
 }
 
 static void append_wide_blur(void)

@@ -42,6 +42,8 @@ static bool run_on_gpu(const struct variant *variant, struct request band,
                        struct gpufilter_error *error)
 {
     struct view source_twin, result_twin;
+    /* Small pictures are then cut into launches too. */
+    gpu.launch_seconds = random_between(0, 3) ? 1 : 1e-8 * random_between(1, 100);
     if (!upload(&source_twin, 0, source, error) || !upload(&result_twin, 1, result, error))
         return false;
     band.source.image = image_crop(&source_twin.image, source->inner);

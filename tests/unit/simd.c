@@ -75,10 +75,13 @@ static void compare(const struct trial *trial, struct convolve_plan *plan)
     struct fenced result = fence(trial->width, rows, trial->layout);
     fill(&source, trial->content);
     struct node node = {.plan = plan};
-    struct task reference = {
-        &node, {.image = source.image}, {.image = expected.image, .top = trial->first_row}, NULL};
+    struct task reference = {&node,
+                             {.image = source.image},
+                             {.image = expected.image, .top = trial->first_row},
+                             NULL,
+                             false};
     struct task task = {
-        &node, reference.source, {.image = result.image, .top = trial->first_row}, NULL};
+        &node, reference.source, {.image = result.image, .top = trial->first_row}, NULL, false};
     struct queue reference_queue = {.device = &host_device};
     struct gpufilter_error error;
     if (queue.scratch.data)
@@ -159,6 +162,32 @@ static void rings_wrap_in_bands_of_any_parity(void)
         struct trial trial = any_trial(filters[i % COUNT_OF(filters)], 21, 70);
         trial.first_row = random_between(0, trial.height - 1);
         trial.rows = random_between(1, trial.height - trial.first_row);
+        check(trial);
+    }
+}
+
+/* Every remainder of the taps and of the width, in bands that are high enough to fold. */
+static void symmetric_taps_fold_exactly(void)
+{
+    static const char *const others[] = {
+        "box:19,21",
+        "box:18,21",
+        "box:21,18",
+        "unsharp:4",
+        "gauss:0,4",
+        "gauss:3,scale=-1,bias=255",
+        "column:-1,2,-3,4,-5,6,-7,8,-9,8,-7,6,-5,4,-3,2,-1,bias=128",
+        "sep:1,1,1,1,1,1,1,1,-9,1,1,1,1,1,1,1,1",
+    };
+    for (int i = 0; i < 160; i++) {
+        char gauss[40];
+        snprintf(gauss, sizeof gauss, "gauss:%.2f,%.2f", (random_between(1, 26) - 0.5) / 3,
+                 (random_between(7, 26) - 0.5) / 3);
+        const char *filter = i % 4 ? gauss : others[i / 4 % COUNT_OF(others)];
+        int width = i % 50 ? random_between(190, 330) : random_between(2000, 5000);
+        struct trial trial = any_trial(filter, width, 110);
+        trial.rows = i % 3 ? 8 * random_between(4, 6) - i % 2 : random_between(96, trial.height);
+        trial.first_row = random_between(0, trial.height - trial.rows);
         check(trial);
     }
 }
@@ -296,6 +325,7 @@ static void test_variant(const char *variant, const char *why_not)
         {"strips meet without seams", strips_meet_without_seams},
         {"ragged ends stay within the rows", ragged_ends_stay_within_the_rows},
         {"rings wrap in bands of any parity", rings_wrap_in_bands_of_any_parity},
+        {"symmetric taps fold exactly", symmetric_taps_fold_exactly},
         {"margins may be wider than strips", margins_may_be_wider_than_strips},
         {"each matrix row keeps its own ring", each_matrix_row_keeps_its_own_ring},
         {"16-bit lanes never overflow", sixteen_bit_lanes_never_overflow},

@@ -158,7 +158,8 @@ bool gpu_open(struct device *device, int index, struct gpufilter_error *error)
         .describe_kernels = describe_kernels,
         .new_pool = cuda_new_pool,
     };
-    *device = (struct device){.methods = &methods, .is_gpu = true, .index = index};
+    *device = (struct device){
+        .methods = &methods, .is_gpu = true, .index = index, .launch_seconds = 0.05};
     struct cuda_queue visit = {.base.device = device};
     bool opened = find_device(device, error) && cuda_enter(&visit.base, NULL, error);
     if (opened) {

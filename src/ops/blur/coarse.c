@@ -15,11 +15,11 @@ struct coarse_walk {
     struct interval held; /* the reduced rows that `reduced` points at */
     const void **reduced;
 
-    uint32_t *columns;    /* tents along y, from the source's first column on */
+    uint32_t *columns;    /* splines along y, from the source's first column on */
     float *down, *across; /* a grid's row after each blur */
     const void **shifted; /* `down` from each tap on */
     struct enlargement places;
-    float *upper, *lower; /* the enlarged grid rows around the latest result */
+    float *enlarged[3]; /* the grid rows in which the latest result has a share */
 };
 
 typedef uint32_t pixel_sums __attribute__((vector_size(MAX_CHANNELS * sizeof(uint32_t))));
@@ -31,43 +31,75 @@ static pixel_sums load_pixel(const uint32_t *sums)
     return pixel;
 }
 
-/* A tent is a running sum of running sums, taken from either end. Lanes past the pixel's channels
- * are overwritten by the next pixel's. */
-static void reduce_along_row(const struct coarse_walk *walk, float *reduced)
+/* A step's pixels times their shares in three points. */
+struct cell_sums {
+    pixel_sums before, own, after;
+};
+
+/* The shares are polynomials in the phase, so running sums of running sums give them. */
+static inline struct cell_sums sum_cell(int degree, uint32_t step, const uint32_t *columns,
+                                        int channels)
+{
+    pixel_sums once = {0}, twice = {0}, thrice = {0};
+    for (uint32_t i = 0; i < step; i++, columns += channels) {
+        once += load_pixel(columns);
+        twice += once;
+        thrice += twice;
+    }
+    if (degree < 2)
+        return (struct cell_sums){{0}, twice, once * step - twice};
+    pixel_sums before = thrice - twice;
+    pixel_sums after = once * (step * (step + 1) / 2) - twice * (step + 1) + thrice;
+    return (struct cell_sums){before, once * (step * step) - before - after, after};
+}
+
+/* Lanes past the pixel's channels are overwritten by the next pixel's. */
+static inline void reduce_along_row(int degree, const struct coarse_walk *walk, float *reduced)
 {
     int step = walk->term->x.spacing.step, channels = walk->source.plan->rule.channels;
-    int first = walk->reduced_points.first * step - walk->task->source.left;
-    const uint32_t *centre = walk->columns + first * channels;
-    float total = walk->term->tent_total;
-    for (int i = 0; i < walk->reduced_points.count; i++, centre += step * channels) {
-        pixel_sums box = load_pixel(centre), tent = box;
-        for (int offset = channels; offset < step * channels; offset += channels) {
-            box += load_pixel(centre - offset) + load_pixel(centre + offset);
-            tent += box;
-        }
-        for (int c = 0; c < MAX_CHANNELS; c++)
-            reduced[i * channels + c] = grid_sample((int32_t)tent[c], total);
+    int first = (walk->reduced_points.first - 1) * step - walk->task->source.left;
+    const uint32_t *cell = walk->columns + first * channels;
+    float total = walk->term->weight_total;
+    pixel_sums begun = {0}, lacks_last = {0};
+    for (int i = -degree; i < walk->reduced_points.count; i++, cell += step * channels) {
+        struct cell_sums sums = sum_cell(degree, step, cell, channels);
+        pixel_sums whole = degree == 2 ? lacks_last + sums.before : begun + sums.own;
+        lacks_last = begun + sums.own;
+        begun = sums.after;
+        for (int c = 0; i >= 0 && c < MAX_CHANNELS; c++)
+            reduced[i * channels + c] = grid_sample((int32_t)whole[c], total);
     }
+}
+
+/* A step of 1 is reduced as a linear spline, whose first cell then has no weight. */
+static int columns_reach(const struct coarse_term *term)
+{
+    return coarse_reach(term->x.spacing) + (term->x.spacing.degree == 0);
 }
 
 static void reduce_row(void *context, int point, void *reduced)
 {
     const struct coarse_walk *walk = context;
     const struct view *source = &walk->task->source;
-    int step = walk->term->y.spacing.step, samples = image_row_bytes(&source->image);
-    struct weighted_rows tent;
-    tent.count = 2 * step - 1;
-    for (int i = 0, offset = 1 - step; i < tent.count; i++, offset++) {
-        tent.rows[i] = bordered_row(&walk->source, point * step + offset - source->top);
-        tent.weights[i] = (int16_t)tent_weight(step, offset);
+    struct coarse_spacing axis = walk->term->y.spacing;
+    struct interval support = spline_support(axis);
+    int samples = image_row_bytes(&source->image);
+    struct weighted_rows spline;
+    spline.count = support.count;
+    for (int i = 0, offset = support.first; i < spline.count; i++, offset++) {
+        spline.rows[i] = bordered_row(&walk->source, point * axis.step + offset - source->top);
+        spline.weights[i] = (int16_t)spline_weight(axis, offset);
     }
     memset(walk->columns, 0, samples * sizeof *walk->columns);
-    walk->kernels->add_rows(walk->source.plan, &tent, samples, walk->columns);
-    int reach = coarse_reach(walk->term->x.spacing);
-    extend_sums(&walk->source, walk->columns, reach, reach, step * step);
+    walk->kernels->add_rows(walk->source.plan, &spline, samples, walk->columns);
+    int reach = columns_reach(walk->term);
+    extend_sums(&walk->source, walk->columns, reach, reach, axis.step * axis.unit);
     memset((float *)reduced + walk->reduced_points.count * walk->source.plan->rule.channels, 0,
            LINE_SLACK * sizeof(float));
-    reduce_along_row(walk, reduced);
+    if (walk->term->x.spacing.degree == 2)
+        reduce_along_row(2, walk, reduced);
+    else
+        reduce_along_row(1, walk, reduced);
 }
 
 static void blur_and_enlarge(const struct coarse_walk *walk, int point, float *line)
@@ -89,20 +121,17 @@ static void blur_and_enlarge(const struct coarse_walk *walk, int point, float *l
 static struct term_row term_row_at(struct coarse_walk *walk, int y)
 {
     struct coarse_spacing axis = walk->term->y.spacing;
-    int point = y / axis.step;
-    if (axis.step == 1) {
-        blur_and_enlarge(walk, point, walk->upper);
-        return (struct term_row){walk->upper, walk->upper, 0, walk->term->gain};
+    struct interval points = points_around(axis, (struct interval){y, 1});
+    int phase = y % axis.step;
+    int fresh = y == walk->task->destination.top ? points.count : phase == 0;
+    float **rows = walk->enlarged;
+    for (int i = points.count - fresh; i < points.count; i++) {
+        float *oldest = rows[0];
+        memmove(rows, rows + 1, axis.degree * sizeof *rows);
+        blur_and_enlarge(walk, points.first + i, rows[axis.degree] = oldest);
     }
-    if (y == walk->task->destination.top)
-        blur_and_enlarge(walk, point, walk->lower);
-    if (y == walk->task->destination.top || y % axis.step == 0) {
-        float *spare = walk->upper;
-        walk->upper = walk->lower;
-        blur_and_enlarge(walk, point + 1, walk->lower = spare);
-    }
-    return (struct term_row){walk->upper, walk->lower, (float)(y % axis.step) * axis.per_step,
-                             walk->term->gain};
+    return (struct term_row){axis.degree == 2 ? rows[0] : NULL, rows[axis.degree / 2],
+                             rows[axis.degree], shares_at(axis, phase), walk->term->gain};
 }
 
 static void find_places(const struct coarse_walk *walk)
@@ -110,11 +139,15 @@ static void find_places(const struct coarse_walk *walk)
     struct coarse_spacing axis = walk->term->x.spacing;
     const struct view *destination = &walk->task->destination;
     struct enlargement places = walk->places;
-    int i = 0, index = 0, phase = destination->left % axis.step;
+    struct shares shares[MAX_GRID_STEP];
+    for (int phase = 0; phase < axis.step; phase++)
+        shares[phase] = shares_at(axis, phase);
+    int i = 0, index = axis.degree / 2 * places.channels, phase = destination->left % axis.step;
     for (int x = 0; x < destination->image.width; x++) {
         for (int c = 0; c < places.channels; c++, i++) {
             places.indices[i] = index + c;
-            places.fractions[i] = (float)phase * axis.per_step;
+            places.before[i] = shares[phase].before;
+            places.after[i] = shares[phase].after;
         }
         if (++phase == axis.step) {
             phase = 0;
@@ -131,17 +164,18 @@ static void carve_walk(struct coarse_walk *walk, struct carving *carving, int ro
     const struct image *source = &walk->task->source.image;
     int channels = plan->direct.rule.channels;
     size_t samples = image_row_bytes(&walk->task->destination.image);
-    size_t margin = ROUND_UP(coarse_reach(term->x.spacing) * channels, BUFFER_ALIGNMENT);
+    size_t margin = ROUND_UP(columns_reach(term) * channels, BUFFER_ALIGNMENT);
     uint32_t *columns = carve(carving, image_row_bytes(source) + 2 * margin, sizeof *columns);
     uint8_t *constant_row = carve(carving, image_row_bytes(source), 1);
-    walk->reduced = carve(carving, rows + 2 * term->y.spacing.radius + 2, sizeof *walk->reduced);
+    walk->reduced = carve(carving, rows + 2 * term->y.spacing.radius + 3, sizeof *walk->reduced);
     walk->shifted = carve(carving, 2 * term->x.spacing.radius + 1, sizeof *walk->shifted);
     walk->down = carve(carving, (size_t)walk->reduced_points.count * channels, sizeof(float));
     walk->across = carve(carving, (size_t)walk->points.count * channels, sizeof(float));
-    walk->places = (struct enlargement){carve(carving, samples, sizeof(int32_t)),
-                                        carve(carving, samples, sizeof(float)), channels};
-    walk->upper = carve(carving, samples, sizeof(float));
-    walk->lower = carve(carving, samples, sizeof(float));
+    walk->places = (struct enlargement){
+        carve(carving, samples, sizeof(int32_t)), carve(carving, samples, sizeof(float)),
+        carve(carving, samples, sizeof(float)), channels, term->x.spacing.degree};
+    for (int i = 0; i <= term->y.spacing.degree; i++)
+        walk->enlarged[i] = carve(carving, samples, sizeof(float));
     if (!carving->memory)
         return;
     walk->columns = columns + margin;
@@ -236,12 +270,19 @@ static struct rectangle needs(const struct node *node, struct rectangle *area)
     return window_needs(&window, node->input, &not_widened);
 }
 
-/* A band blurs and enlarges one row of the grid more than its share. */
+/* A band blurs and enlarges as many rows of the grid more than its share as the spline's degree. */
 static int least_band_rows(const struct node *node)
 {
     const struct coarse_plan *plan = node->plan;
-    int step = MAX(plan->terms[0].y.spacing.step, plan->terms[plan->term_count - 1].y.spacing.step);
-    return MAX(4 * step, 16);
+    int rows = 16;
+    for (int t = 0; t < plan->term_count; t++)
+        rows = MAX(rows, 4 * plan->terms[t].y.spacing.degree * plan->terms[t].y.spacing.step);
+    return rows;
+}
+
+static bool have_one_grid(struct coarse_spacing a, struct coarse_spacing b)
+{
+    return a.step == b.step && a.degree == b.degree;
 }
 
 static bool are_alike(const struct node *a, const struct node *b)
@@ -252,8 +293,8 @@ static bool are_alike(const struct node *a, const struct node *b)
     for (int t = 0; equal && t < one->term_count; t++) {
         const struct coarse_term *term = &one->terms[t], *twin = &other->terms[t];
         equal = term->gain == twin->gain && term->x.key == twin->x.key &&
-                term->y.key == twin->y.key && term->x.spacing.step == twin->x.spacing.step &&
-                term->y.spacing.step == twin->y.spacing.step;
+                term->y.key == twin->y.key && have_one_grid(term->x.spacing, twin->x.spacing) &&
+                have_one_grid(term->y.spacing, twin->y.spacing);
     }
     return equal;
 }

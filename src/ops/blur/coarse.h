@@ -1,27 +1,31 @@
 /* Wide Gaussians, at a cost that does not grow with their radius. Each is worked out on a grid of
  * every `step`th pixel, counted from the stored picture's top left and continued past its edges:
  *
- *   reduced = grid_sample(sum of tent weight in x * tent weight in y * sample)    in integers
+ *   reduced = grid_sample(sum of spline_weight() in x * that in y * sample)       in integers
  *   blurred = the taps along y, then along x: sum = fmaf(tap, reduced, sum), from the first tap on
- *   level   = between() the grid's points along x, then along y
+ *   level   = blend() of the grid's points along x, then along y
  *   sum     = the sum over the terms of (int32_t)(level * gain)
  *
- * `sample` and the finish of `sum` are those of convolve/arithmetic.h. IEEE 754 fixes each
- * operation, so every device agrees. */
+ * One B-spline both reduces and enlarges. `sample` and the finish of `sum` are those of
+ * convolve/arithmetic.h. IEEE 754 fixes each operation, so every device agrees. */
 #ifndef OPS_BLUR_COARSE_H
 #define OPS_BLUR_COARSE_H
 
 #include "ops/convolve/convolve.h"
 
 enum {
-    MAX_GRID_STEP = 16,    /* a column's tent over bytes then fits 16 bits */
+    /* A column's spline over bytes then fits 16 bits. */
+    MAX_GRID_STEP = 16,
+    MAX_QUADRATIC_STEP = 6,
     MAX_COARSE_TAPS = 896, /* enough for any Gaussian up to a gain of 32 */
     COARSE_TAP_RUN = 8,    /* zeros follow the taps up to a multiple of this */
 };
 
 struct coarse_spacing {
     int step;
-    float per_step; /* 1 / step */
+    int degree;     /* of the spline: 1 or 2, or 0 with a step of 1 */
+    int unit;       /* step to that power, to which a pixel's shares add up */
+    float per_unit; /* 1 / unit */
     int radius;     /* of the taps, in steps */
 };
 
@@ -34,7 +38,7 @@ struct coarse_axis {
 
 struct coarse_term {
     struct coarse_axis x, y;
-    float tent_total; /* of a grid point's weights, in the samples' unit */
+    float weight_total; /* of a grid point's weights, in the samples' unit */
     float gain;
 };
 
@@ -53,27 +57,61 @@ DECLARE_SIMD(coarse);
 bool coarse_plan_init(struct coarse_plan *plan, const struct convolution *step,
                       struct orientation orientation);
 
-/* Of the sample `offset` pixels from a grid point, which is less than a step. */
-PORTABLE int tent_weight(int step, int offset)
+/* A pixel lies `phase` after its own point. These are its shares in the points on either side. */
+PORTABLE int share_before(struct coarse_spacing axis, int phase)
 {
-    return step - MAX(offset, -offset);
+    return axis.degree == 2 ? (axis.step - phase) * (axis.step - phase - 1) / 2 : 0;
 }
 
-PORTABLE float grid_sample(int32_t sum, float tent_total)
+PORTABLE int share_after(struct coarse_spacing axis, int phase)
 {
-    return (float)sum / tent_total;
+    return axis.degree == 2 ? phase * (phase + 1) / 2 : phase;
 }
 
-PORTABLE float between(float from, float to, float fraction)
+/* The offsets from a point of the pixels that have a share in it. */
+PORTABLE struct interval spline_support(struct coarse_spacing axis)
 {
-    return fmaf(fraction, to - from, from);
+    struct interval support = {1 - axis.step, (axis.degree + 1) * (axis.step - 1) + 1};
+    return support;
 }
 
-/* The grid's points that `results`, none of them negative, lie between. */
+PORTABLE int spline_weight(struct coarse_spacing axis, int offset)
+{
+    if (offset < 0)
+        return share_after(axis, offset + axis.step);
+    if (offset >= axis.step)
+        return share_before(axis, offset - axis.step);
+    return axis.unit - share_before(axis, offset) - share_after(axis, offset);
+}
+
+PORTABLE float grid_sample(int32_t sum, float weight_total)
+{
+    return (float)sum / weight_total;
+}
+
+/* The two shares, as fractions. */
+struct shares {
+    float before, after;
+};
+
+PORTABLE struct shares shares_at(struct coarse_spacing axis, int phase)
+{
+    struct shares shares = {(float)share_before(axis, phase) * axis.per_unit,
+                            (float)share_after(axis, phase) * axis.per_unit};
+    return shares;
+}
+
+/* Given how far the neighbouring points lie above the pixel's own. */
+PORTABLE float blend(struct shares shares, float own, float rise_before, float rise_after)
+{
+    return fmaf(shares.after, rise_after, fmaf(shares.before, rise_before, own));
+}
+
+/* The grid's points in which `results`, none of them negative, have a share. */
 PORTABLE struct interval points_around(struct coarse_spacing axis, struct interval results)
 {
     int first = results.first / axis.step, last = (results.first + results.count - 1) / axis.step;
-    struct interval points = {first, last - first + 1 + (axis.step > 1)};
+    struct interval points = {first - axis.degree / 2, last - first + 1 + axis.degree};
     return points;
 }
 
@@ -87,7 +125,7 @@ PORTABLE struct interval points_under(struct coarse_spacing axis, struct interva
 /* No sample that a result depends on lies further from it. */
 static inline int coarse_reach(struct coarse_spacing axis)
 {
-    return axis.step > 1 ? (axis.radius + 2) * axis.step - 1 : axis.radius;
+    return (axis.radius + 1 + axis.degree) * axis.step - 1;
 }
 
 /* Multiplications for a sample of the result, on the grids. */

@@ -19,13 +19,27 @@ static double sigma_of(const double *weights, int count)
     return sigma;
 }
 
-/* With s steps to a sigma, the worst pattern gives an error of 21 / s^2 levels from the straight
- * lines between the grid's points, and 0.84 / s from the blurring of the kernel's cut ends. `gain`
- * multiplies both. Ten steps also keep photographs within a few hundredths of a level. */
+/* With s steps to a sigma, the worst pattern gives an error of 21 / s^2 levels from a linear
+ * spline's straight lines between the grid's points, and 0.84 / s from the blurring of the kernel's
+ * cut ends. `gain` multiplies both. Ten steps also keep photographs within a few hundredths of a
+ * level. */
 static double least_steps_per_sigma(double gain)
 {
     double allowed = 0.4, curved = 21 * gain, cut = 0.84 * gain;
     return fmax(10, (cut + sqrt(cut * cut + 4 * allowed * curved)) / (2 * allowed));
+}
+
+/* A quadratic spline leaves little but the error at the cut ends, and so errs by 0.46 with 3.7
+ * steps to a sigma. It has half as many weights again, and is chosen where it widens the step. */
+static struct coarse_spacing choose_spacing(double sigma, double gain)
+{
+    /* A GPU is quicker tap by tap than on a finer grid. */
+    enum { LEAST_QUADRATIC_STEP = 5 };
+    int linear = (int)fmax(1, fmin(sigma / least_steps_per_sigma(gain) + 1e-6, MAX_GRID_STEP));
+    int quadratic = (int)fmin(sigma / (3.7 * fmax(gain, 1)) + 1e-6, MAX_QUADRATIC_STEP);
+    bool is_quadratic = quadratic > linear && (linear > 1 || quadratic >= LEAST_QUADRATIC_STEP);
+    int step = is_quadratic ? quadratic : linear, unit = is_quadratic ? step * step : step;
+    return (struct coarse_spacing){step, is_quadratic ? 2 : step > 1, unit, 1.0F / (float)unit, 0};
 }
 
 /* The FNV-1a hash, with the top bit set, which no other table's key has. */
@@ -42,15 +56,17 @@ static bool plan_axis(struct coarse_axis *axis, const double *weights, int count
     double sigma = sigma_of(weights, count);
     if (isnan(sigma))
         return false;
-    int step = (int)fmax(1, fmin(sigma / least_steps_per_sigma(gain) + 1e-6, MAX_GRID_STEP));
+    struct coarse_spacing spacing = choose_spacing(sigma, gain);
+    int step = spacing.step;
     double end = 0.5 * count / step; /* of the kernel, in steps */
-    int radius = (int)ceil(end - 0.5);
+    int radius = spacing.radius = (int)ceil(end - 0.5);
     if (2 * radius + 1 > MAX_COARSE_TAPS)
         return false;
-    *axis = (struct coarse_axis){.spacing = {step, 1.0F / (float)step, radius}};
+    *axis = (struct coarse_axis){.spacing = spacing};
 
-    /* Reducing and enlarging each blur by a tent, whose variance is (step^2 - 1) / 6. */
-    double variance = (sigma * sigma - (step * step - 1) / 3.0) / (step * step);
+    /* Reducing and enlarging each blur by degree + 1 boxes, of variance (step^2 - 1) / 12. */
+    double variance =
+        (sigma * sigma - (spacing.degree + 1) * (step * step - 1) / 6.0) / (step * step);
     double tails[MAX_COARSE_TAPS / 2 + 2] = {0}; /* the sums from each tap outward */
     for (int i = radius; i > 0; i--)
         tails[i] = tails[i + 1] + exp(-0.5 * i * i / variance) * fmin(end - i + 0.5, 1);
@@ -82,7 +98,8 @@ bool coarse_plan_init(struct coarse_plan *plan, const struct convolution *step,
                        gain))
             return false;
         int cell = term->x.spacing.step * term->y.spacing.step;
-        term->tent_total = (float)(cell * cell << (rule_is_wide(rule) ? WIDE_BITS : 0));
+        term->weight_total = (float)(cell * term->x.spacing.unit * term->y.spacing.unit
+                                     << (rule_is_wide(rule) ? WIDE_BITS : 0));
         term->gain =
             (float)ldexp(kernel_sum(kernel) * (is_unsharp ? 1 : step->scale), rule->sum_bits);
         is_coarse |= cell > 1;

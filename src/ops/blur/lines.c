@@ -131,8 +131,17 @@ static void enlarge(const struct enlargement *places, const float *points, int c
 {
     for (int i = 0; i < count; i++) {
         const float *point = points + places->indices[i];
-        line[i] = between(point[0], point[places->channels], places->fractions[i]);
+        line[i] = blend((struct shares){places->before[i], places->after[i]}, *point,
+                        places->degree == 2 ? point[-places->channels] - *point : 0,
+                        point[places->channels] - *point);
     }
+}
+
+static float level_of(const struct term_row *term, int index)
+{
+    float own = term->own[index];
+    return blend(term->shares, own, term->before ? term->before[index] - own : 0,
+                 term->after[index] - own);
 }
 
 static void finish_terms(const struct term_row *terms, int term_count,
@@ -143,8 +152,7 @@ static void finish_terms(const struct term_row *terms, int term_count,
         int32_t sums[MAX_CHANNELS] = {0};
         for (const struct term_row *term = terms; term < terms + term_count; term++)
             for (int c = 0, i = first; c < rule.channels; c++, i++)
-                sums[c] +=
-                    (int32_t)(between(term->upper[i], term->lower[i], term->fraction) * term->gain);
+                sums[c] += (int32_t)(level_of(term, i) * term->gain);
         finish_pixel(target, &rule, first, sums);
     }
 }

@@ -28,15 +28,16 @@ struct result_row {
 
 /* Where each sample of a row lies among those of a grid's row. */
 struct enlargement {
-    int32_t *indices; /* of the point before it */
-    float *fractions;
-    int channels;
+    int32_t *indices;      /* of its own point */
+    float *before, *after; /* its shares */
+    int channels, degree;
 };
 
-/* A row between two of a grid's, which are enlarged already. */
+/* A row among those of a grid, which are enlarged already. */
 struct term_row {
-    const float *upper, *lower;
-    float fraction, gain;
+    const float *before, *own, *after; /* `before` is NULL where it has no share */
+    struct shares shares;
+    float gain;
 };
 
 struct line_kernels {

@@ -103,6 +103,46 @@ static bool plan_separable(struct term *term, const struct stored_kernel *kernel
                     &term->column);
 }
 
+/* In levels, on the picture that is worst for taps that stand for `weights` times `factor`. */
+static double worst_error(struct weights weights, double factor, const struct taps *taps)
+{
+    double sum = 0;
+    for (int i = 0; i < taps->count; i++)
+        sum += fabs(taps->values[i] / factor - weight_at(weights, i));
+    return 255 * sum / 2;
+}
+
+/* A broad blur's column taps become bytes times a power of two, where the manual's bound allows it.
+ * That spares `tensor` a third of its products, at the radii at which those are its limit. */
+static void shorten_column(struct taps *column, struct weights weights)
+{
+    enum { LEAST_RADIUS = 9, MOST_RADIUS = 56 };
+    enum { LEAST_TOTAL = 2048 }; /* with less, the errors would show on photographs */
+    struct weight_totals totals = weights_totals(weights);
+    /* Lopsided weights would round otherwise in a mirrored picture. */
+    if (taps_radius(column) < LEAST_RADIUS || taps_radius(column) > MOST_RADIUS ||
+        totals.negative > 0 || !weights_are_symmetric(weights))
+        return;
+    int64_t total = taps_totals(column).positive;
+    double factor = (double)total / totals.positive;
+    int unit = 1;
+    while (totals.largest * factor / unit > UINT8_MAX - 1)
+        unit *= 2;
+    int16_t values[2 * MOST_RADIUS + 1];
+    struct taps bytes = {.values = values};
+    if (total / unit < LEAST_TOTAL || !quantise(weights, factor / unit, &bytes))
+        return;
+    struct tap_totals shortened = taps_totals(&bytes);
+    bool keeps_total = shortened.positive * unit == total && shortened.negative == 0;
+    bool was_exact = worst_error(weights, factor, column) < 1e-6;
+    /* The rest of the bound is for the row taps, and for rounding. */
+    double allowed = (0.49 + column->count / 256.0) * totals.positive;
+    if (!keeps_total || was_exact || worst_error(weights, factor / unit, &bytes) > allowed)
+        return;
+    for (int i = 0; i < column->count; i++)
+        column->values[i] = (int16_t)(values[i] * unit);
+}
+
 static bool is_lossless(struct weights row, double factor, const struct taps *taps)
 {
     for (int i = 0; i < taps->count; i++)
@@ -199,6 +239,18 @@ static bool plan_terms(struct convolve_plan *plan, const struct convolution *ste
     return false;
 }
 
+/* The results stay the same, and a GPU has quicker code for gains that are whole. */
+static void drop_idle_bits(struct pixel_rule *rule)
+{
+    for (; rule->value_bits > FINE_BITS &&
+           (rule->sample_gain | rule->detail_gain | rule->bias) % 2 == 0;
+         rule->value_bits--) {
+        rule->sample_gain /= 2;
+        rule->detail_gain /= 2;
+        rule->bias /= 2;
+    }
+}
+
 static bool plan_unsharp(struct pixel_rule *rule, const struct convolution *step)
 {
     rule->threshold = (int32_t)ceil(ldexp(fmax(0, fmin(step->threshold, 256)), FINE_BITS));
@@ -208,6 +260,7 @@ static bool plan_unsharp(struct pixel_rule *rule, const struct convolution *step
         if (fit_bias(rule, step->bias, bits, FINE_MAX * (fabs(sample_gain) + fabs(detail_gain)))) {
             rule->sample_gain = (int32_t)sample_gain;
             rule->detail_gain = (int32_t)detail_gain;
+            drop_idle_bits(rule);
             return true;
         }
     }
@@ -297,6 +350,9 @@ bool convolve_plan_init(struct convolve_plan *plan, const struct filter *filter,
         return FAIL(error, GPUFILTER_INVALID, "the filter's gain is over the limit of %d",
                     MAX_GAIN);
     }
+    /* Rounding to sRGB takes up the bound in linear light. */
+    if (step_is_blur(step) && !kernels[0].is_matrix && !filter->linear)
+        shorten_column(&plan->terms[0].column, kernels[0].column);
     trim_terms(plan);
     return true;
 }

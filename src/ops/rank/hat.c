@@ -37,8 +37,8 @@ bool hat_run_passes(const struct implementation *extreme, struct queue *queue,
         nodes[i] = *tasks[i].node;
         nodes[i].operation = &extreme_operation;
         nodes[i].plan = &plans[i];
-        passes[i] =
-            (struct task){&nodes[i], tasks[i].source, interim_of(&tasks[i], queue->device), NULL};
+        passes[i] = (struct task){&nodes[i], tasks[i].source, interim_of(&tasks[i], queue->device),
+                                  NULL, false};
         size += interim_bytes(&passes[i].destination);
     }
     if (!queue->device->methods->reserve(&queue->interim, size, error))
@@ -50,7 +50,8 @@ bool hat_run_passes(const struct implementation *extreme, struct queue *queue,
         return false;
     for (int i = 0; i < count; i++) {
         plans[i].is_maximum = !plans[i].is_maximum;
-        passes[i] = (struct task){&nodes[i], passes[i].destination, tasks[i].destination, NULL};
+        passes[i] =
+            (struct task){&nodes[i], passes[i].destination, tasks[i].destination, NULL, false};
     }
     return implementation_run(extreme, queue, passes, count, error);
 }

@@ -140,7 +140,7 @@ struct row_sums {
     int term_count;
 };
 
-enum sums_kind { BOX_SUMS, ADAPTIVE_SUMS, TERM_SUMS };
+enum sums_kind { BOX_SUMS, ADAPTIVE_SUMS, LINEAR_SUMS, QUADRATIC_SUMS };
 
 /* adaptive_level() */
 INLINE i32v adaptive_lanes(const struct box_rule *rule, u32v total, i32v source)
@@ -159,7 +159,7 @@ INLINE struct sum_block sums_at(enum sums_kind kind, const struct row_sums *row,
     UNROLLED
     for (int i = 0; i < 4; i++) {
         int at = x + i * LANES;
-        if (kind != TERM_SUMS) {
+        if (kind < LINEAR_SUMS) {
             u32v total = (u32v)load(row->totals + at + row->span) - (u32v)load(row->totals + at);
             sums.v[i] = kind == ADAPTIVE_SUMS
                             ? adaptive_lanes(&row->box, total, source.v[i]) << FINE_BITS
@@ -168,10 +168,14 @@ INLINE struct sum_block sums_at(enum sums_kind kind, const struct row_sums *row,
         UNROLLED
         for (int t = 0; t < COUNT_OF(row->terms); t++) {
             const struct term_row *term = &row->terms[t];
-            if (kind != TERM_SUMS || t == row->term_count)
+            if (kind < LINEAR_SUMS || t == row->term_count)
                 break;
-            f32v upper = load_floats(term->upper + at), lower = load_floats(term->lower + at);
-            f32v level = multiply_add(term->fraction - (f32v){0}, lower - upper, upper);
+            f32v own = load_floats(term->own + at), level = own;
+            if (kind == QUADRATIC_SUMS && term->before)
+                level = multiply_add(term->shares.before - (f32v){0},
+                                     load_floats(term->before + at) - own, level);
+            level = multiply_add(term->shares.after - (f32v){0},
+                                 load_floats(term->after + at) - own, level);
             sums.v[i] =
                 (i32v)((u32v)sums.v[i] + (u32v) __builtin_convertvector(level * term->gain, i32v));
         }
@@ -227,7 +231,10 @@ KERNEL void finish_terms(const struct term_row *terms, int term_count,
                          const struct result_row *target)
 {
     struct row_sums row = {.terms = {terms[0], terms[term_count - 1]}, .term_count = term_count};
-    finish_row(TERM_SUMS, &row, target);
+    if (row.terms[0].before || row.terms[1].before)
+        finish_row(QUADRATIC_SUMS, &row, target);
+    else
+        finish_row(LINEAR_SUMS, &row, target);
 }
 
 KERNEL void weigh_lines(const struct coarse_axis *axis, const void *const *lines, int count,
@@ -266,9 +273,12 @@ KERNEL void enlarge(const struct enlargement *shared, const float *points, int c
     for (int x = 0, channel = 0; x < count; x += LANES) {
         int first = places.indices[x] - channel;
         i32v lanes = load(places.indices + x) - first;
-        f32v from = look_up(points + first, lanes);
-        f32v to = look_up(points + first + places.channels, lanes);
-        store(line + x, (i32v)multiply_add(load_floats(places.fractions + x), to - from, from));
+        f32v own = look_up(points + first, lanes), level = own;
+        if (places.degree == 2)
+            level = multiply_add(load_floats(places.before + x),
+                                 look_up(points + first - places.channels, lanes) - own, level);
+        f32v after = look_up(points + first + places.channels, lanes);
+        store(line + x, (i32v)multiply_add(load_floats(places.after + x), after - own, level));
         channel += turn;
         channel -= channel >= places.channels ? places.channels : 0;
     }
