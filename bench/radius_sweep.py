@@ -9,8 +9,8 @@ import harness
 from harness import Options
 
 # Both sides of each radius at which another kernel takes over, and a spread between and beyond.
-RADII = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 20, 24, 25, 32, 40, 41, 48, 56, 57]
-RADII += [59, 60, 72, 89, 90, 128, 170, 225, 300]
+RADII = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 20, 24, 25, 32, 40, 41, 48, 55, 56]
+RADII += [66, 67, 90, 128, 179, 180, 225, 300]
 LAYOUTS = {"gray": "grey", "rgb": "RGB", "rgba": "RGBA"}
 # The column, label, colour and dashes of each line. The colours differ to colour-blind readers.
 LINES = [
