@@ -183,9 +183,9 @@ static void host_memory_is_refused_before_a_kernel_faults(void)
 
 static void auto_moves_to_the_gpu_once_the_work_repays_it(void)
 {
-    enum { WIDE_BLUR = 7, PATIENCE = 5000 };
+    enum { PATIENCE = 5000 };
     struct gpufilter_context *context = gpufilter_context_new("auto", NULL, NULL);
-    struct sample sample = new_sample(WIDE_BLUR);
+    struct sample sample = {.filter = gpufilter_filter_new("median:15", NULL), .name = "median:15"};
     struct trial trial = new_trial(sample, 400, 400, GPUFILTER_RGB, ALIGNED, ALIGNED);
     struct gpufilter_error error;
     enum gpufilter_status status;
