@@ -85,8 +85,9 @@ DEVICE void store_sums(const BoxScratch &scratch, int *to, int block, int run, i
         scratch.quad(to, block, run, i / 4) = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
 }
 
-template <int CHANNELS, bool IS_WIDE>
-__global__ void __launch_bounds__(SUM_THREADS, resident_readers(CHANNELS, IS_WIDE))
+/* Bytes in aligned rows have kernels of their own, which need fewer registers. */
+template <int CHANNELS, bool IS_WIDE, bool IS_ALIGNED>
+__global__ void __launch_bounds__(SUM_THREADS, 1)
     block_kernel(const __grid_constant__ WindowJob<Box> job)
 {
     int2 block;
@@ -96,7 +97,7 @@ __global__ void __launch_bounds__(SUM_THREADS, resident_readers(CHANNELS, IS_WID
     if (run >= scratch.runs)
         return;
     RunColumn<CHANNELS> column(task.source, (run - job.before) * RUN * CHANNELS, CHANNELS,
-                               job.is_aligned);
+                               IS_ALIGNED || job.is_aligned);
     uint8_t *margin = scratch.margin_of<CHANNELS>(job, run);
     int sums[RUN * CHANNELS] = {}, top = task.first_row + job.y.first;
     int first = block.y * job.segment_rows, split = first + job.y.count % job.segment_rows;
@@ -394,11 +395,13 @@ int threads_for(const Box &box, const WindowTasks &tasks)
 template <int CHANNELS, bool IS_WIDE>
 cudaError_t launch_box(const Box &box, const WindowTasks &tasks)
 {
-    cudaError_t status = launch_tasks(
-        block_kernel<CHANNELS, IS_WIDE>, tasks, box, SUM_THREADS, [&](const WindowTask &task) {
-            BoxScratch scratch(box, task);
-            return make_int2(DIVIDE_UP(scratch.runs, SUM_THREADS), scratch.blocks);
-        });
+    cudaError_t status =
+        launch_tasks(box.is_aligned ? block_kernel<CHANNELS, IS_WIDE, !IS_WIDE>
+                                    : block_kernel<CHANNELS, IS_WIDE, false>,
+                     tasks, box, SUM_THREADS, [&](const WindowTask &task) {
+                         BoxScratch scratch(box, task);
+                         return make_int2(DIVIDE_UP(scratch.runs, SUM_THREADS), scratch.blocks);
+                     });
     if (status == cudaSuccess)
         status = launch_tasks(first_window_kernel, tasks, box, SUM_THREADS, [&](const auto &task) {
             BoxScratch scratch(box, task);

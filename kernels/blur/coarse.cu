@@ -83,9 +83,10 @@ __host__ __device__ constexpr unsigned spread(unsigned pixel)
     return pixel + pixel / WARP * 4;
 }
 
-/* A warp has a stretch of one row of the grid. */
-template <int CHANNELS, bool IS_WIDE>
-__global__ void __launch_bounds__(THREADS, resident_readers(CHANNELS, IS_WIDE))
+/* A warp has a stretch of one row of the grid. Bytes in aligned rows have kernels of their own,
+ * which need fewer registers. */
+template <int CHANNELS, bool IS_WIDE, bool IS_ALIGNED>
+__global__ void __launch_bounds__(THREADS, 1)
     reduce_kernel(const __grid_constant__ WindowJob<Coarse> job)
 {
     __shared__ alignas(16) int columns[WARPS][CHANNELS][spread(WARP * RUN)];
@@ -105,7 +106,7 @@ __global__ void __launch_bounds__(THREADS, resident_readers(CHANNELS, IS_WIDE))
     int x = (grids.reduced_x.first + first) * step_x + across.first - task.left + task.first_column;
     int y = (grids.reduced_y.first + row) * step_y + down.first - task.top + task.first_row;
     int left = x & -RUN, own = left + lane * RUN;
-    RunColumn<CHANNELS> column(task.source, own * CHANNELS, CHANNELS, job.is_aligned);
+    RunColumn<CHANNELS> column(task.source, own * CHANNELS, CHANNELS, IS_ALIGNED || job.is_aligned);
 
     if (own < x + (count - 1) * step_x + across.count) {
         int sums[RUN * CHANNELS] = {};
@@ -337,8 +338,10 @@ int rows_to_enlarge(const WindowTasks &tasks)
 cudaError_t launch_coarse(Coarse job, const WindowTasks &tasks)
 {
     int channels = job.rule.channels;
-    auto reduce = for_samples(
-        job.rule, [](auto count, auto is_wide) { return reduce_kernel<count, is_wide>; });
+    auto reduce = for_samples(job.rule, [&](auto count, auto is_wide) {
+        return job.is_aligned ? reduce_kernel<count, is_wide, !is_wide>
+                              : reduce_kernel<count, is_wide, false>;
+    });
     auto enlarge = for_channels(channels, [&](auto count) {
         return job.term_count > 1   ? enlarge_kernel<count, 2, false>
                : is_plain(job.rule) ? enlarge_kernel<count, 1, true>

@@ -73,12 +73,6 @@ DEVICE void read_rows(const RunColumn<CHANNELS> &column, const bordered_image &s
     }
 }
 
-/* Thread blocks of 128 on a multiprocessor, for kernels that read rows so. */
-constexpr int resident_readers(int channels, bool is_wide)
-{
-    return is_wide ? 1 : channels == 1 ? 6 : 4;
-}
-
 /* As `pick(channels, is_wide)`, with constants. */
 template <typename Pick>
 auto for_samples(const pixel_rule &rule, Pick pick)
