@@ -354,7 +354,7 @@ double cost(const node *node)
     return (is_square(window, 1)   ? 1
             : is_square(window, 2) ? 3.5
             : is_square(window, 3) ? 7
-                                   : 35 + 3 * radius) *
+                                   : 25 + 4.7 * radius) *
            PICOSECONDS;
 }
 

@@ -54,9 +54,10 @@ public:
         }
     }
 
+    /* Whether all that is stored is whole, aligned chunks. */
     static DEVICE bool is_plain(const TilePlace &place)
     {
-        return place.is_aligned & (place.room >= ROW_BYTES) & (place.height >= TILE);
+        return place.is_aligned & (min(place.room, ROW_BYTES) % CHUNK == 0);
     }
 
     /* Has no branch, so that it can be interleaved with other work. */
@@ -64,15 +65,15 @@ public:
     {
         int first = threadIdx.x % ROW_THREADS * CHUNK;
         uint8_t *to = rows_below(place.first, own_row(), place.stride) + first;
+        int room = is_wanted & (own_row() < place.height) ? min(place.room, ROW_BYTES) - first : 0;
 #pragma unroll
         for (int done = 0; done < ROW_BYTES; done += STEP) {
             bool is_here = done + STEP <= ROW_BYTES || first + done < ROW_BYTES;
             auto [a, b, c, d] =
                 Bytes<CHUNK>::load(&rows[own_row()][is_here ? first + done : 0]).words;
-            asm volatile(
-                "{ .reg .pred p; setp.ne.b32 p, %0, 0;"
-                "  @p st.global.v4.b32 [%1], {%2, %3, %4, %5}; }" ::"r"(int(is_wanted & is_here)),
-                "l"(to + done), "r"(a), "r"(b), "r"(c), "r"(d));
+            asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0;"
+                         "  @p st.global.v4.b32 [%1], {%2, %3, %4, %5}; }" ::"r"(int(done < room)),
+                         "l"(to + done), "r"(a), "r"(b), "r"(c), "r"(d));
         }
     }
 
