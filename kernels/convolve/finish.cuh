@@ -147,8 +147,9 @@ constexpr uint32_t WHOLE_NUMBERS = 0x4b000000; /* 2^23: a sum's low bits are its
  * each quotient, and the exact remainder corrects it. */
 class WeightedPixel
 {
+    static constexpr int INVISIBLE =
+        1 << 24; /* in the place of such an alpha, it makes each quotient 0 */
     uint32_t alpha;
-    bool is_visible;
     float reciprocal;
 
     /* Of `colour` times `scale` / alpha, rounded, on top of WHOLE_NUMBERS. */
@@ -159,8 +160,8 @@ class WeightedPixel
 
 public:
     DEVICE explicit WeightedPixel(int fine_alpha)
-        : alpha(fine_alpha), is_visible(fine_alpha >= 1 << (FINE_BITS - 1)),
-          reciprocal(rough_reciprocal(is_visible ? fine_alpha : INFINITY))
+        : alpha(fine_alpha >= 1 << (FINE_BITS - 1) ? fine_alpha : INVISIBLE),
+          reciprocal(rough_reciprocal(int(alpha)))
     {
     }
 
@@ -169,8 +170,8 @@ public:
     DEVICE uint32_t level(int colour) const
     {
         uint32_t low = estimate(colour, 254.999F);
-        uint32_t offset = (is_visible ? (alpha - 1) / 2 : INT32_MAX) - WHOLE_NUMBERS * alpha;
-        return low + ((low * alpha + as_it_is(offset) - 255 * colour) >> 31);
+        uint32_t offset = as_it_is((1 - 2 * WHOLE_NUMBERS) * alpha - 1);
+        return low + ((low * as_it_is(2 * alpha) + offset - 2 * 255 * colour) >> 31);
     }
 
     /* unpremultiply() */
@@ -207,7 +208,7 @@ DEVICE Bytes<COUNT> finish_weighted_blur(const pixel_rule &rule, int (&sums)[COU
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
         int alpha = i | (CHANNELS - 1);
-        levels[i] = i == alpha ? round_shift(sums[i], FINE_BITS)
+        levels[i] = i == alpha ? __byte_perm(sums[i] + (1 << (FINE_BITS - 1)), 0, 1)
                                : WeightedPixel(sums[alpha]).level(sums[i]);
     }
     return pack_lowest_bytes(levels);

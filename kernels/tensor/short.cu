@@ -79,6 +79,8 @@ const Strip *strip_for(const convolve_plan &plan)
  * ones share the work out more evenly, and stay closer together in memory. */
 int steps_per_warm_up(const Strip &strip)
 {
+    if (has_wide_samples(strip.kind) && strip.blocks > 1)
+        return 40;
     if (has_wide_samples(strip.kind) || (strip.channels == 3 && strip.blocks > 1))
         return 24;
     return strip.channels != 3 ? 8 : strip.kind == STRIP_OWN ? 12 : 6;
