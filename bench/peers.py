@@ -192,7 +192,7 @@ def filter_alone(options: Options, _folder: Path) -> None:
             times.append(time.thread_time() - start)
         return statistics.median(times)
 
-    for text, target in {"gauss5": 1.5, "gauss:2.6": 1.5, "gauss:8": 4}.items():
+    for text, target in {"gauss5": 1.5, "gauss:2.6": 2.5, "gauss:8": 4}.items():
         measures = {OURS: partial(time_ours, text), "OpenCV": partial(time_opencv, text)}
         ours, opencv = harness.medians(measures, runs, math.inf).values()
         row(f"`{text}`", ms(ours), ms(opencv), *lead_cells(opencv / ours, target))
