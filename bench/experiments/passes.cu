@@ -68,8 +68,8 @@ struct Columns {
 #pragma unroll
         for (int n = 0; n < COUNT; n++) {
             const uint32_t *lanes = sums[n].lanes;
-            first[n * SIDE] = pack_lowest_bytes({lanes[0] >> SHIFT, lanes[1] >> SHIFT,
-                                                 lanes[2] >> SHIFT, lanes[3] >> SHIFT})
+            first[n * SIDE] = pack_byte<0>({lanes[0] >> SHIFT, lanes[1] >> SHIFT, lanes[2] >> SHIFT,
+                                            lanes[3] >> SHIFT})
                                   .words[0];
         }
     }

@@ -6,25 +6,16 @@
 #include "kernels/convolve/convolve.h"
 #include "kernels/device.cuh"
 
-template <int COUNT>
-DEVICE Bytes<COUNT> pack_lowest_bytes(const uint32_t (&words)[COUNT])
+/* That byte of each word, counted from the lowest. */
+template <int BYTE, typename Word, int COUNT>
+DEVICE Bytes<COUNT> pack_byte(const Word (&words)[COUNT])
 {
+    constexpr int OF_BOTH = 0x40 + 0x11 * BYTE;
     Bytes<COUNT> bytes;
 #pragma unroll
     for (int i = 0; i < COUNT; i += 4)
-        bytes.words[i / 4] = __byte_perm(__byte_perm(words[i], words[i + 1], 0x40),
-                                         __byte_perm(words[i + 2], words[i + 3], 0x40), 0x5410);
-    return bytes;
-}
-
-template <int COUNT>
-DEVICE Bytes<COUNT> pack_highest_bytes(const int (&words)[COUNT])
-{
-    Bytes<COUNT> bytes;
-#pragma unroll
-    for (int i = 0; i < COUNT; i += 4)
-        bytes.words[i / 4] = __byte_perm(__byte_perm(words[i], words[i + 1], 0x73),
-                                         __byte_perm(words[i + 2], words[i + 3], 0x73), 0x5410);
+        bytes.words[i / 4] = __byte_perm(__byte_perm(words[i], words[i + 1], OF_BOTH),
+                                         __byte_perm(words[i + 2], words[i + 3], OF_BOTH), 0x5410);
     return bytes;
 }
 
@@ -211,7 +202,7 @@ DEVICE Bytes<COUNT> finish_weighted_blur(const pixel_rule &rule, int (&sums)[COU
         levels[i] = i == alpha ? __byte_perm(sums[i] + (1 << (FINE_BITS - 1)), 0, 1)
                                : WeightedPixel(sums[alpha]).level(sums[i]);
     }
-    return pack_lowest_bytes(levels);
+    return pack_byte<0>(levels);
 }
 
 /* Likewise for unsharp. */
@@ -240,7 +231,7 @@ DEVICE Bytes<COUNT> finish_linear(const pixel_rule &rule, const struct srgb_tabl
         int light = round_shift(sums[i] + rule.bias, rule.value_bits - WIDE_BITS);
         levels[i] = __ldg(&tables->from_linear[unsigned(min(max(light, 0), WIDE_MAX))]);
     }
-    return pack_lowest_bytes(levels);
+    return pack_byte<0>(levels);
 }
 
 /* Likewise for all else in linear light, and slowly. */

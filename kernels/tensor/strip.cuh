@@ -55,7 +55,7 @@ DEVICE Bytes<8 * Shape::LINES> finished_tiles(const StripJob &job, const StripFi
     else if constexpr (Shape::KIND == STRIP_LINEAR)
         return finish_linear(rule, job.tables, sums);
     else
-        return job.has_top_bytes ? pack_highest_bytes(sums) : round_values(rule, sums);
+        return job.has_top_bytes ? pack_byte<3>(sums) : round_values(rule, sums);
 }
 
 /* The rows' blocks, then the columns'. `room` is shared memory that is free until the next barrier.

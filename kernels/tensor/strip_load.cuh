@@ -127,7 +127,7 @@ DEVICE void copy_async_if(bool is_wanted, void *to, const void *from)
 }
 
 /* A thread block's part of the source. It lies in shared memory, since there are no registers to
- * spare for it, and working it out again at each step would take a fifth of the time. */
+ * spare for it. */
 struct alignas(16) StripSource {
     /* Most steps' rows have no border, and need only these. */
     const uint8_t *first; /* the byte that step 0 would begin with */

@@ -17,7 +17,7 @@ struct gpu_job {
     struct target target;
     struct gpu_picture picture;
     size_t device_bytes;
-    const struct device *gpu; /* its owner sets these two; this is NULL while CUDA starts */
+    const struct device *gpu; /* its owner sets these two; NULL if no courier may send to it */
     struct depot *depot;
     struct gpu_job *next; /* these are its owner's to use */
     int *unfetched;
