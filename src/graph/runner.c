@@ -39,9 +39,19 @@ static bool place_next(struct runner *runner, struct view *view, struct shape sh
     return place(runner, !runner->next_slot, view, shape, area);
 }
 
-static const struct variant *variant_for(const struct runner *runner, const struct node *node)
+/* A node and the code that runs it. One that only selects pixels has none. */
+struct choice {
+    const struct node *node;
+    const struct variant *variant;
+    const struct implementation *implementation;
+};
+
+static struct choice choose(const struct runner *runner, const struct node *node)
 {
-    return variant_choose(node, runner->queue->device, runner->forced);
+    if (node->operation->only_selects)
+        return (struct choice){.node = node};
+    const struct variant *variant = variant_choose(node, runner->queue->device, runner->forced);
+    return (struct choice){node, variant, variant_implementation(variant, node->operation)};
 }
 
 static bool is_on_device(const struct runner *runner, const struct view *view)
@@ -50,29 +60,24 @@ static bool is_on_device(const struct runner *runner, const struct view *view)
 }
 
 /* Whether the node can work on the view where it lies. */
-static bool can_use(const struct runner *runner, const struct node *node, const struct view *view)
+static bool can_use(const struct runner *runner, struct choice choice, const struct view *view)
 {
-    if (node->operation->only_selects)
+    if (!choice.implementation)
         return true;
     if (!is_on_device(runner, view) || view->arrangement.is_scattered)
         return false;
-    if (!view->on_gpu || view_is_aligned(view))
-        return true;
-    const struct implementation *implementation =
-        variant_implementation(variant_for(runner, node), node->operation);
-    return implementation->takes_any_alignment && implementation->takes_any_alignment(node);
+    return !view->on_gpu || view_is_aligned(view) ||
+           (choice.implementation->takes_any_alignment &&
+            choice.implementation->takes_any_alignment(choice.node));
 }
 
-static bool run_task(struct runner *runner, struct task task)
+static bool run_task(struct runner *runner, struct choice choice, struct task task)
 {
-    const struct operation *operation = task.node->operation;
-    const struct variant *variant = variant_for(runner, task.node);
-    const struct implementation *implementation = variant_implementation(variant, operation);
-    if (!operation->is_auxiliary)
-        runner->request->ran |= variant_bit(variant);
+    if (!choice.node->operation->is_auxiliary)
+        runner->request->ran |= variant_bit(choice.variant);
     return runner->postponed
-               ? task_list_add(runner->postponed, implementation, &task, runner->error)
-               : implementation_run(implementation, runner->queue, &task, 1, runner->error);
+               ? task_list_add(runner->postponed, choice.implementation, &task, runner->error)
+               : implementation_run(choice.implementation, runner->queue, &task, 1, runner->error);
 }
 
 /* What crosses between a GPU and the host must be in the queue's memory at the GPU's end. */
@@ -81,7 +86,8 @@ static bool copy(struct runner *runner, struct view to, struct view from)
     if (to.on_gpu != from.on_gpu)
         return runner->queue->device->methods->copy(runner->queue, &to, &from, runner->error);
     if (is_on_device(runner, &to))
-        return run_task(runner, (struct task){&copying_node, from, to, NULL, false});
+        return run_task(runner, choose(runner, &copying_node),
+                        (struct task){&copying_node, from, to, NULL, false});
     view_copy(&to, &from);
     return true;
 }
@@ -99,10 +105,10 @@ static struct interval unbroken_part(struct interval wanted, int offset, struct 
 
 /* Makes `view` one of just `area` of the node's input, copying it if it is in pieces or if the node
  * cannot use it. */
-static bool gather(struct runner *runner, struct view *view, const struct node *node,
+static bool gather(struct runner *runner, struct view *view, struct choice choice,
                    struct rectangle area)
 {
-    struct shape shape = node->input;
+    struct shape shape = choice.node->input;
     struct view held = *view;
     struct interval x, y;
     for (int top = 0; top < area.height; top += y.count) {
@@ -113,7 +119,7 @@ static bool gather(struct runner *runner, struct view *view, const struct node *
                               (struct interval){held.left, held.image.width}, shape.width);
             struct view part =
                 view_part(&held, (struct rectangle){x.first, y.first, x.count, y.count});
-            if (x.count == area.width && y.count == area.height && can_use(runner, node, &part)) {
+            if (x.count == area.width && y.count == area.height && can_use(runner, choice, &part)) {
                 *view = (struct view){part.image, area.x, area.y, part.on_gpu, part.arrangement};
                 return true;
             }
@@ -126,16 +132,10 @@ static bool gather(struct runner *runner, struct view *view, const struct node *
     return true;
 }
 
-static bool absorbs(const struct runner *runner, int index, int neighbour)
+static bool absorbs(const struct choice *choice, const struct choice *neighbour)
 {
-    const struct chain *chain = runner->request->chain;
-    const struct node *node = chain_node(chain, runner->size, index);
-    if (node->operation->only_selects)
-        return false;
-    const struct implementation *implementation =
-        variant_implementation(variant_for(runner, node), node->operation);
-    return implementation->absorbs &&
-           implementation->absorbs(chain_node(chain, runner->size, neighbour), neighbour < index);
+    return choice->implementation && choice->implementation->absorbs &&
+           choice->implementation->absorbs(neighbour->node, neighbour < choice);
 }
 
 /* Fills `target` with the output of the node before `end`, from the input of node `first`. */
@@ -144,36 +144,39 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
 {
     const struct chain *chain = runner->request->chain;
     struct rectangle needed[MAX_NODES], made[MAX_NODES], wanted = view_area(&target);
+    struct choice choices[MAX_NODES];
     for (int i = end - 1; i >= first; i--) {
+        choices[i] = choose(runner, chain_node(chain, runner->size, i));
         made[i] = i == end - 1 ? wanted : needed[i + 1];
-        needed[i] = node_needs(chain_node(chain, runner->size, i), &made[i]);
+        needed[i] = node_needs(choices[i].node, &made[i]);
     }
     for (int i = first; i < end; i++) {
-        bool absorbs_before = i + 1 < end && absorbs(runner, i + 1, i);
+        bool absorbs_before = i + 1 < end && absorbs(&choices[i + 1], &choices[i]);
         i += absorbs_before;
-        const struct node *node = chain_node(chain, runner->size, i);
-        if (!gather(runner, &latest, node, needed[i]))
+        struct choice choice = choices[i];
+        if (!gather(runner, &latest, choice, needed[i]))
             return false;
-        if (node->operation->only_selects) {
+        if (!choice.implementation) {
             latest.left = made[i].x;
             latest.top = made[i].y;
             continue;
         }
-        bool absorbs_after = i + 1 < end && absorbs(runner, i, i + 1);
-        struct task task = {node, latest, target, i == 0 ? chain->memos : NULL,
+        bool absorbs_after = i + 1 < end && absorbs(&choices[i], &choices[i + 1]);
+        struct task task = {choice.node, latest, target, i == 0 ? chain->memos : NULL,
                             absorbs_before || absorbs_after};
         struct rectangle area = made[i];
         i += absorbs_after;
-        if (i == end - 1 && rectangle_equals(area, wanted) && can_use(runner, node, &target))
-            return run_task(runner, task);
-        if (!place_next(runner, &task.destination, node->output, area) || !run_task(runner, task))
+        if (i == end - 1 && rectangle_equals(area, wanted) && can_use(runner, choice, &target))
+            return run_task(runner, choice, task);
+        if (!place_next(runner, &task.destination, choice.node->output, area) ||
+            !run_task(runner, choice, task))
             return false;
         latest = task.destination;
     }
     latest = view_part(&latest, wanted);
     bool is_in_slot = false; /* a crop alone leaves it in the caller's array */
     for (int i = first; i < end; i++)
-        is_in_slot |= !chain_node(chain, runner->size, i)->operation->only_selects;
+        is_in_slot |= choices[i].implementation != NULL;
     if (latest.on_gpu == target.on_gpu || (latest.on_gpu && is_in_slot))
         return copy(runner, target, latest);
     struct view staged;
