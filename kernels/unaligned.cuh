@@ -40,6 +40,18 @@ struct Fetched<BYTES, false> {
     }
 };
 
+/* A lane's bytes, and the first MORE of the next lane's. The whole warp calls it. */
+template <int MORE, int BYTES>
+DEVICE Bytes<BYTES + MORE> with_next_lane(const Bytes<BYTES> &own)
+{
+    Bytes<BYTES + MORE> both;
+#pragma unroll
+    for (int i = 0; i < both.WORDS; i++)
+        both.words[i] =
+            i < own.WORDS ? own.words[i] : __shfl_down_sync(~0U, own.words[i % own.WORDS], 1);
+    return both;
+}
+
 /* As store_anywhere(), for a whole warp whose lanes have consecutive bytes of one row. A lane
  * stores the end of its own with the start of the next one's, and only those at the ends do more.
  */
@@ -47,11 +59,7 @@ template <int BYTES>
 DEVICE void store_along_warp(const Bytes<BYTES> &own, uint8_t *destination, int room)
 {
     constexpr int UNIT = BYTES % 8 ? 4 : 8;
-    Bytes<BYTES + UNIT> both;
-#pragma unroll
-    for (int i = 0; i < both.WORDS; i++)
-        both.words[i] =
-            i < own.WORDS ? own.words[i] : __shfl_down_sync(~0U, own.words[i % own.WORDS], 1);
+    Bytes<BYTES + UNIT> both = with_next_lane<UNIT>(own);
     unsigned are_whole = __ballot_sync(~0U, room >= BYTES), own_bit = 1U << threadIdx.x % WARP;
     unsigned are_followed = are_whole & are_whole >> 1;
     int skipped = -uintptr_t(destination) % UNIT;

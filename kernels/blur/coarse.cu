@@ -313,10 +313,12 @@ __global__ void __launch_bounds__(THREADS, !IS_PLAIN       ? 1
 #pragma unroll
         for (int t = 0; t < TERMS; t++)
             terms[t].add_row(job.terms[t], sums);
+        if (CHANNELS % 2 == 0 && rule.premultiplied) {
             /* Rounded floats may leave a colour just above its alpha. */
 #pragma unroll
-        for (int i = 0; CHANNELS % 2 == 0 && rule.premultiplied && i < SAMPLES; i++)
-            sums[i] = min(sums[i], sums[i | (CHANNELS - 1)]);
+            for (int i = 0; i < SAMPLES; i++)
+                sums[i] = min(sums[i], sums[i | (CHANNELS - 1)]);
+        }
         store_result(job.is_aligned, finish_sums<CHANNELS>(rule, job.tables, sums, own),
                      destination, room);
     }
@@ -381,6 +383,7 @@ Axis describe_axis(coarse_spacing spacing, const void *taps)
     return axis;
 }
 
+/* Not by describe_samples(), since a kernel's tables must be loaded in one call. */
 bool describe_terms(queue *queue, const coarse_plan &plan, Coarse &job, gpufilter_error *error)
 {
     host_table tables[5];

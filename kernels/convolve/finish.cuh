@@ -117,18 +117,23 @@ DEVICE Bytes<COUNT> with_own_alpha(const pixel_rule &rule, Bytes<COUNT> result,
     return with_alpha_of(rule.copies_alpha ? rule.channels : 1, result, own);
 }
 
+/* finish_bytes(), without copying alpha. */
+template <int COUNT>
+DEVICE Bytes<COUNT> finish_colours(const pixel_rule &rule, int (&sums)[COUNT],
+                                   const Bytes<COUNT> &own)
+{
+    if (rule.combine != COMBINE_UNSHARP)
+        return round_values(rule, sums);
+    shift_to_fine(rule, sums);
+    return sharpen(rule, sums, own);
+}
+
 /* finish_sums() for byte samples. */
 template <int COUNT>
 DEVICE Bytes<COUNT> finish_bytes(const pixel_rule &rule, int (&sums)[COUNT],
                                  const Bytes<COUNT> &own)
 {
-    Bytes<COUNT> result;
-    if (rule.combine == COMBINE_UNSHARP) {
-        shift_to_fine(rule, sums);
-        result = sharpen(rule, sums, own);
-    } else {
-        result = round_values(rule, sums);
-    }
+    Bytes<COUNT> result = finish_colours(rule, sums, own);
     return rule.copies_alpha ? with_own_alpha(rule, result, own) : result;
 }
 

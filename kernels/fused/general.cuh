@@ -45,11 +45,7 @@ struct ByteShape : FusedShape<CHANNELS, RADIUS, 8, 2> {
     {
         int values[Shape::BYTES];
         list_finished(sums, values);
-        if (WITH_OWN && job.rule.combine == COMBINE_UNSHARP) {
-            shift_to_fine(job.rule, values);
-            apply_unsharp(job.rule, values, own);
-        }
-        return round_values(job.rule, values);
+        return WITH_OWN ? finish_colours(job.rule, values, own) : round_values(job.rule, values);
     }
 };
 

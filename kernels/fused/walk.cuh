@@ -60,16 +60,12 @@ __host__ __device__ constexpr int storing_lanes(bool is_aligned)
     return is_aligned ? WARP : WARP - 1;
 }
 
-/* `x` is where the thread's bytes begin in the row, and `room` what is left of it from there. */
+/* Unlike store_along_warp(), it has no single bytes to store but at a row's ends. `x` is where the
+ * thread's bytes begin in the row, and `room` what is left of it from there. */
 template <int BYTES>
 DEVICE void store_shifted(const Bytes<BYTES> &own, uint8_t *destination, int x, int room)
 {
-    Bytes<2 * BYTES> both;
-#pragma unroll
-    for (int i = 0; i < own.WORDS; i++) {
-        both.words[i] = own.words[i];
-        both.words[own.WORDS + i] = __shfl_down_sync(~0U, own.words[i], 1);
-    }
+    Bytes<2 *BYTES> both = with_next_lane<BYTES>(own);
     int skipped = -uintptr_t(destination) % BYTES;
     if (threadIdx.x % WARP < storing_lanes(false) && skipped < room)
         both.template from<BYTES>(skipped).store_between(destination + skipped, -x - skipped,

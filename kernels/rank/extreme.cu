@@ -135,19 +135,6 @@ DEVICE Bytes<BYTES> with_own_alpha(const Extreme &job, const WindowTask &task, B
                          Bytes<BYTES>::load_anywhere(task.own_row(y) + x, room));
 }
 
-template <bool IS_ALIGNED>
-DEVICE uint32_t load_word(const uint8_t *address)
-{
-    auto *words =
-        reinterpret_cast<const uint32_t *>(uintptr_t(address) & ~uintptr_t(IS_ALIGNED ? 0 : 3));
-    uint32_t word = __ldg(words);
-    if (!IS_ALIGNED) /* this mode shifts by the address's last two bits */
-        asm("prmt.b32.f4e %0, %0, %1, %2;"
-            : "+r"(word)
-            : "r"(__ldg(words + 1)), "r"(uint32_t(uintptr_t(address))));
-    return word;
-}
-
 /* A thread's word of each of the tile's rows, whose `count` bytes begin at (left, top). Unless rows
  * are aligned, that word begins among the bytes of the thread before. */
 template <bool IS_ALIGNED>
@@ -221,7 +208,9 @@ __global__ void __launch_bounds__(THREADS)
         if (is_plain) {
             const uint8_t *first = image_row(&source.image, y) + x;
             auto load = [&](int i) {
-                return load_word<IS_ALIGNED>(rows_below(first, i, source.image.stride));
+                return Fetched<4, IS_ALIGNED>::load(rows_below(first, i, source.image.stride))
+                    .get()
+                    .words[0];
             };
             find_extremes_in_parts<IS_MAXIMUM, TILE_ROWS, 4>(taps, load, words);
         } else {
