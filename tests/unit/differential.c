@@ -1,6 +1,6 @@
 /* Every variant that can run here against scalar, byte for byte.
  * Usage: differential [VARIANT]... ; GPUFILTER_TEST_ROUNDS sets the cases in each family, and
- * GPUFILTER_TEST_FAMILIES, such as "tones,framing", leaves out those that it does not name. */
+ * GPUFILTER_TEST_FAMILIES chooses among them, as "tones,framing" or "all but tones" does. */
 #include "cases.h"
 #include "tap.h"
 
@@ -183,6 +183,12 @@ static bool has_code_for(const struct variant *variant, int kind)
            (kind >= CONVOLUTION_FAMILIES) == (variant == &variants[VARIANT_CUDA]);
 }
 
+static bool is_asked_for(const char *family)
+{
+    const char *asked = getenv("GPUFILTER_TEST_FAMILIES");
+    return !asked || !strstr(asked, family) == !!strstr(asked, "all but");
+}
+
 static void test_variant(const struct variant *variant, const char *why_not, int rounds)
 {
     for (int kind = 0; kind < KINDS_OF_CASE; kind++) {
@@ -190,8 +196,7 @@ static void test_variant(const struct variant *variant, const char *why_not, int
                            : kind == PROFILES      ? "colour profiles"
                            : kind == LONGEST_SIDES ? "the longest sides"
                                                    : family_name(kind);
-        const char *wanted = getenv("GPUFILTER_TEST_FAMILIES");
-        if (!has_code_for(variant, kind) || (wanted && !strstr(wanted, what)))
+        if (!has_code_for(variant, kind) || !is_asked_for(what))
             continue;
         int taken = why_not                 ? 0
                     : kind == LONGEST_SIDES ? compare_longest_sides(variant, rounds)
