@@ -78,8 +78,45 @@ static bool have_one_extension(const char *a, const char *b)
     return strcmp(path_extension(a), path_extension(b)) == 0;
 }
 
-/* If a pattern finds just the two, so does the narrowest one that fits them, among the files with
- * their extensions. A list of extensions leaves out the others, and gives its own order. */
+/* Whether any of the names but those two has one of their extensions, and contains `part`. */
+static bool has_another(const glob_t *found, const char *first, const char *second,
+                        const char *part, size_t length)
+{
+    for (size_t i = 0; i < found->gl_pathc; i++) {
+        const char *name = found->gl_pathv[i];
+        if ((have_one_extension(name, first) || have_one_extension(name, second)) &&
+            strcmp(name, first) != 0 && strcmp(name, second) != 0 &&
+            memmem(name, strlen(name), part, length))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a pattern such as *beach* sets the two apart from the rest. */
+static bool share_a_word(const glob_t *found, const char *first, const char *second)
+{
+    enum { SHORTEST_WORD = 3 };
+    for (const char *word = first; *word; word++) {
+        size_t length = 0;
+        while (word[length] && memmem(second, strlen(second), word, length + 1))
+            length++;
+        if (length >= SHORTEST_WORD && !has_another(found, first, second, word, length))
+            return true;
+    }
+    return false;
+}
+
+/* As IMG_000[12].jpg gives them. */
+static bool differ_in_a_digit(const char *a, const char *b)
+{
+    while (*a && *a == *b)
+        a++, b++;
+    return isdigit((unsigned char)*a) && isdigit((unsigned char)*b) && strcmp(a + 1, b + 1) == 0;
+}
+
+/* Only the files that the narrowest pattern with one wildcard finds can rule a pattern out, and
+ * only those with the two's extensions. A list of extensions leaves out the others, and gives its
+ * own order. */
 bool pattern_may_give(const char *first, const char *second)
 {
     char pattern[3 * PATH_MAX];
@@ -88,13 +125,9 @@ bool pattern_may_give(const char *first, const char *second)
         !make_narrowest(pattern, first, second))
         return false;
     glob_t found = {0};
-    size_t count = glob(pattern, GLOB_NOSORT, NULL, &found) == 0 ? found.gl_pathc : 0;
-    bool finds_another = false;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = found.gl_pathv[i];
-        finds_another |= (have_one_extension(name, first) || have_one_extension(name, second)) &&
-                         strcmp(name, first) != 0 && strcmp(name, second) != 0;
-    }
+    bool may_give =
+        differ_in_a_digit(first, second) || glob(pattern, GLOB_NOSORT, NULL, &found) != 0 ||
+        !has_another(&found, first, second, "", 0) || share_a_word(&found, first, second);
     globfree(&found);
-    return !finds_another;
+    return may_give;
 }

@@ -50,6 +50,9 @@ def attributes(scratch_folder):
         ("img1.jpg", "img2.jpg", "img10.jpg"),
         ("in/[a] 1.jpg", "in/[a] é.jpg", "in/b.jpg"),
         ("2025/a.jpg", "2026/b.jpg", "c.jpg"),
+        ("1_beach_a.jpg", "2_beach_b.jpg", "c.jpg"),
+        ("at sea.jpg", "seals.jpg", "tea.jpg"),
+        ("DSC_0001.jpg", "DSC_0002.jpg", "DSC_0003.jpg"),
     ],
 )
 def test_the_second_picture_of_a_pattern_is_kept(first, second, others):
