@@ -5,16 +5,17 @@
 
 #include "batch/job.h"
 
-/* What becomes of a member, going by its name. */
+/* What becomes of a member. */
 struct member_plan {
     enum { COPY_MEMBER, COPY_PICTURE, FILTER_MEMBER } action; /* the second is warned of */
     char *name;                                               /* for the third; free() it */
     enum format format;                                       /* likewise, as for a job */
 };
 
-/* Any thread may call it. It fails only for want of memory. */
+/* Any thread may call it. `data` is empty for a link. It fails only for want of memory. */
 struct member_planner {
-    bool (*plan)(const void *context, const char *name, struct member_plan *plan);
+    bool (*plan)(const void *context, const char *name, struct bytes data,
+                 struct member_plan *plan);
     const void *context;
 };
 

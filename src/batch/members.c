@@ -90,10 +90,9 @@ static bool rename_link(struct member *member, struct member_planner planner)
 {
     struct member_plan target = {0};
     bool is_outside = member->tar.kind == MEMBER_SYMBOLIC_LINK && *member->tar.target == '/';
-    if (!is_outside && !planner.plan(planner.context, member->tar.target, &target))
+    if (!is_outside &&
+        !planner.plan(planner.context, member->tar.target, LITERAL_BYTES(""), &target))
         return false;
-    if (member->plan.name && !target.name && member->tar.kind == MEMBER_HARD_LINK)
-        member->plan.action = COPY_PICTURE;
     char *name =
         target.name ? strdup(member->plan.name ? member->plan.name : member->tar.name) : NULL;
     if (name)
@@ -121,7 +120,7 @@ static bool plan_member(struct member *member, const struct job *archive,
     member->given_name_hash = hash_name(tar->name);
     if (tar->kind == MEMBER_OTHER || is_sidecar(tar))
         return true;
-    if (!planner.plan(planner.context, tar->name, &member->plan))
+    if (!planner.plan(planner.context, tar->name, byte_list_view(&tar->data), &member->plan))
         return false;
     if (tar->kind != MEMBER_FILE)
         return rename_link(member, planner);

@@ -104,13 +104,20 @@ static bool check_format(struct job_state *job, const struct picture *input, enu
     return false;
 }
 
-static bool can_keep_coefficients(const struct target *target, struct job_state *job)
+/* What is only converted to its own format loses nothing: it keeps its coefficients, or failing
+ * that is written without loss, where the format can be. */
+static void plan_keeping(struct target *target, struct job_state *job, const struct picture *input)
 {
     const struct filter *filter = job->job->filter;
+    if (!target->reader || (!filter_has_regions(filter) && filter->step_count > 0) ||
+        target->chain.changes_size || target->conversion)
+        return;
     struct write_options options = target_write_options(target, job);
-    return target->reader && (filter_has_regions(filter) || filter->step_count == 0) &&
-           !target->chain.changes_size && !target->conversion &&
-           reader_can_keep_coefficients(target->reader, &target->picture, &options);
+    target->keeps_coefficients =
+        reader_can_keep_coefficients(target->reader, &target->picture, &options);
+    if (!target->keeps_coefficients && options.changed.count == 0 && !input->is_ranged &&
+        input->layout == target->picture.layout)
+        target->picture.lossless_format = input->format;
 }
 
 /* `input` may become indexed. */
@@ -131,7 +138,7 @@ static bool plan_file(struct target *target, struct job_state *job, struct pictu
         return false;
     target->picture = picture_like(input, format, target->chain.output);
     target->picture.subsampling = job->options->subsampling;
-    target->keeps_coefficients = can_keep_coefficients(target, job);
+    plan_keeping(target, job, input);
     return true;
 }
 

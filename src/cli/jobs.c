@@ -175,15 +175,22 @@ static char *name_output(const struct settings *settings, const struct named_inp
     return output;
 }
 
-bool plan_archive_member(const void *context, const char *name, struct member_plan *plan)
+bool plan_archive_member(const void *context, const char *name, struct bytes data,
+                         struct member_plan *plan)
 {
     const struct settings *settings = context;
-    bool is_picture = names_a_picture(name);
-    /* One that cannot be read then fails, rather than pass with nothing hidden. */
-    bool must_try = is_picture && !settings->command->types && filter_hides(&settings->filter);
+    bool is_named = names_a_picture(name), is_picture = is_named || file_is_surely_picture(data);
+    /* One that cannot be read then fails, rather than pass with what was to be removed. */
+    bool must_try = is_picture && !settings->command->types &&
+                    (filter_hides(&settings->filter) ||
+                     job_options_metadata(&settings->options, &settings->filter) != CARRY_ALL);
     if (!(settings->types & 1U << path_format(name)) && !must_try) {
         *plan = (struct member_plan){.action = is_picture ? COPY_PICTURE : COPY_MEMBER};
         return true;
+    }
+    if (!is_named) { /* such as a backup, which a new extension would make its original's twin */
+        *plan = (struct member_plan){FILTER_MEMBER, strdup(name), FORMAT_NONE};
+        return plan->name;
     }
     char *output = rename_in(settings, "", name, NULL);
     *plan = (struct member_plan){FILTER_MEMBER, output,

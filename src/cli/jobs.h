@@ -23,6 +23,7 @@ void job_list_free(struct job_list *list);
 bool check_archive_options(const struct command *command, struct gpufilter_error *error);
 
 /* For a member_planner whose context is the settings. */
-bool plan_archive_member(const void *context, const char *name, struct member_plan *plan);
+bool plan_archive_member(const void *context, const char *name, struct bytes data,
+                         struct member_plan *plan);
 
 #endif

@@ -151,7 +151,7 @@ struct picture picture_like(const struct picture *input, enum format format, str
                             .height = shape.height,
                             .layout = shape.layout,
                             .jpeg = input->jpeg,
-                            .is_lossless_webp = input->is_lossless_webp,
+                            .lossless_format = input->lossless_format,
                             .is_indexed = input->is_indexed,
                             .palette = input->palette};
 }
@@ -183,6 +183,15 @@ enum format format_with_signature(struct bytes start)
 bool file_may_be_picture(struct bytes start)
 {
     return format_with_signature(start) != FORMAT_NONE || foreign_format_name(start);
+}
+
+bool file_is_surely_picture(struct bytes start)
+{
+    enum format format = format_with_signature(start);
+    if (format == FORMAT_JPEG)
+        return bytes_begin_with(start, LITERAL_BYTES("\xff\xd8\xff"));
+    return format == FORMAT_PNM ? start.data[1] >= '4' && start.data[2] == '\n'
+                                : format != FORMAT_NONE;
 }
 
 bool format_has_gpu_coder(enum format format)

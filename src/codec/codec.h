@@ -91,9 +91,10 @@ struct picture {
     struct metadata metadata;
     struct jpeg_coding jpeg;
     enum subsampling subsampling; /* asked of an output */
-    bool is_lossless_webp;
-    bool is_bilevel; /* its samples can only be black or white, unless it is ranged */
-    bool is_indexed; /* its layout is grey, but the samples are indices into `palette` */
+    enum format
+        lossless_format; /* in which it is written without loss, unless a quality is given */
+    bool is_bilevel;     /* its samples can only be black or white, unless it is ranged */
+    bool is_indexed;     /* its layout is grey, but the samples are indices into `palette` */
     struct palette palette;
     bool is_ranged; /* its samples were mapped from another range than the whole of their type */
     /* What the file holds that no output will, such as "16-bit samples are rounded to 8 bits";
@@ -149,6 +150,10 @@ struct file_reader {
 
 /* By its first 16 bytes: whether a file is of a format that is known, read or not. */
 bool file_may_be_picture(struct bytes start);
+
+/* Likewise, whether it is of a format that is read, by more than text or other data often begin
+ * with. */
+bool file_is_surely_picture(struct bytes start);
 
 /* Recognises the format. The source outlives the result. */
 struct file_reader *file_reader_open(struct source *source, const struct read_options *options,

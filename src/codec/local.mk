@@ -36,7 +36,8 @@ libfiles_la_SOURCES += \
 	src/codec/pnm/pnm_writer.c src/codec/bmp/bmp_reader.c src/codec/icc/icc.h \
 	src/codec/heif/boxes.c src/codec/heif/boxes.h src/codec/heif/stream_header.c \
 	src/codec/heif/stream_header.h src/codec/heif/streams.c src/codec/heif/streams.h \
-	src/codec/heif/transforms.c src/codec/heif/transforms.h
+	src/codec/heif/transforms.c src/codec/heif/transforms.h src/codec/heif/repack.c \
+	src/codec/heif/repack.h
 if HAVE_LCMS
 libfiles_la_SOURCES += src/codec/icc/icc.c
 endif

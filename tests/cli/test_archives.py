@@ -97,6 +97,23 @@ def test_what_cannot_be_hidden_is_not_passed_on():
     assert names_in(output) == ["0.jpg"] and "in.tar:1.jxl" in lines[0]
 
 
+@pytest.mark.parametrize("options", [("-k", "pixelate:4"), ("--strip",), ("--metadata=rights",)])
+def test_what_is_hidden_or_stripped_is_so_under_any_name(options):
+    members = {"0.jpg": JPEG, "0.jpg_original": JPEG, "1": PNG, "2.txt": b"P1 is a class"}
+    output, lines = convert(members, *options, "-f", "jpeg")
+    filtered = dict.fromkeys(["0.jpg", "0.jpg_original"], alone(JPEG, *options))
+    assert dict(members_of(output)) == members | filtered | {"1": alone(PNG, *options)}
+    assert not [line for line in lines if "unfiltered" in line]
+    output, lines = convert({"0.jpg": JPEG, "1.jxl": b"\xff\x0a"}, *options, status=1)
+    assert names_in(output) == ["0.jpg"]
+
+
+def test_images_under_other_names_are_otherwise_copied_and_counted():
+    members = {"0.jpg_original": JPEG, "1": PNG, "2.bin": b"\xff\xd8\0\0"}
+    output, [line] = convert(members)
+    assert dict(members_of(output)) == members and "copied 2 of its images unfiltered" in line
+
+
 def test_a_failed_image_takes_its_neighbours_with_it():
     sidecar = b"\0\5\x16\7"
     lost = {"v1.2/1.cls": b"4", "v1.2/._1.a.jpg": sidecar, "v1.2/1.a.jpg": BAD, "v1.2/1.b.png": PNG}

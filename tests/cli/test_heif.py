@@ -335,3 +335,60 @@ def test_gray_avif_keeps_its_profile():
     file = written_as(file_bytes(scene(channels=1), icc_profile=icc), "avif").stdout
     result = opened(written_as(file, "png").stdout)
     assert (result.mode, result.info["icc_profile"]) == ("L", icc)
+
+
+def converted(file, *options):
+    return gpufilter("-f", "avif", *options, "-", "-", input=file).stdout
+
+
+@pytest.mark.parametrize(
+    ("channels", "options"),
+    [
+        (3, "--lossless"),
+        (3, "--min 20 --max 30 -y 420"),
+        (1, "-y 400"),
+        (4, "--min 20 --max 30 -p"),
+        (4, "--min 20 --max 30 -g 3x2 --irot 1 --imir 0"),
+        (3, "-d 10 --cicp 9/16/9"),
+    ],
+)
+def test_an_avif_that_is_only_converted_keeps_its_coded_picture(channels, options):
+    pixels = scene(192, 128, channels) ^ random_pixels(192, 128, channels) // 32
+    Path("exif").write_bytes(exif_for(6)[6:])
+    Path("xmp").write_bytes(XMP)
+    file = avifenc(pixels, "--exif", "exif", "--xmp", "xmp", *options.split())
+    theirs, said = avifdec(file)
+    for choice, words in ("all", [b"Ann", b"Harbour"]), ("none", []):
+        Path("a.avif").write_bytes(file)
+        assert not gpufilter(f"--metadata={choice}", "--in-place", "a.avif").stderr
+        result = Path("a.avif").read_bytes()
+        assert [word for word in (b"Ann", b"Harbour") if word in result] == words
+        assert len(result) < len(file) + 100 and np.array_equal(read(result), read(file))
+        ours, says = avifdec(result)
+        assert np.array_equal(ours, theirs)
+        assert says.split("ICC")[0] == said.split("ICC")[0]
+        assert ("Harbour" in str(opened(written_as(result, "png").stdout).info)) == bool(words)
+    assert converted(file, "-q60") != converted(file)
+
+
+def test_only_the_primary_picture_of_a_converted_avif_passes():
+    source = file_bytes(random_pixels(128, 96, 3), icc_profile=DISPLAY_P3)
+    Path("plain.png").write_bytes(source)
+    tool("heif-enc", "-A", "-t", "64", "-p", "speed=9", "plain.png", "-o", "made.avif")
+    file = Path("made.avif").read_bytes()
+    result = converted(file, "--strip")
+    assert (file.count(b"av01"), result.count(b"av01")) == (2, 1)
+    assert np.array_equal(read(result), read(file)) and DISPLAY_P3 in result
+
+
+def test_what_an_aperture_hides_does_not_pass_and_nothing_else_is_lost():
+    file = avifenc(random_pixels(64, 48, 3), "--crop", "10,4,30,20")
+    result = converted(file, "--strip")
+    assert np.array_equal(avifdec(result)[0], read(file))
+
+
+def test_a_lossless_avif_stays_lossless():
+    pixels = random_pixels(21, 13, 3)
+    file = avifenc(pixels, "--lossless")
+    assert np.array_equal(read(written_as(file, "avif", "-kflip:v").stdout), pixels[::-1])
+    assert "YUV420" in avifdec(written_as(file, "avif", "-kflip:v", "-q60").stdout)[1]

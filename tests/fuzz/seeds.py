@@ -246,6 +246,27 @@ def heif():
         )
         yield box(b"ftyp", b"avif") + meta
 
+    # A grid of one tile, with alpha, that can be repacked.
+    kinds = enumerate([b"grid", b"av01", b"av01"], 1)
+    entries = [box(b"infe", struct.pack(">I2H4sx", 2 << 24, id, 0, kind)) for id, kind in kinds]
+    places = [struct.pack(">4H2I", id, 1, 0, 1, 4 * id - 4, 4) for id in (1, 2, 3)]
+    references = (
+        box(kind, struct.pack(">3H", source, 1, target))
+        for kind, source, target in [(b"dimg", 1, 2), (b"auxl", 3, 1), (b"prem", 1, 3)]
+    )
+    properties = box(b"ipco", codings[0], box(b"auxC", b"auxiliary:alpha\0"), box(b"irot", b"\1"))
+    links = struct.pack(">IIH2BH2BH3B", 0, 3, 1, 1, 0x83, 2, 1, 0x81, 3, 2, 0x81, 2)
+    yield box(b"ftyp", b"avif") + box(
+        b"meta",
+        bytes(4),
+        primary,
+        box(b"iinf", struct.pack(">IH", 0, 3), *entries),
+        box(b"iloc", struct.pack(">I2H", 1 << 24, 0x4400, 3), *places),
+        box(b"iref", bytes(4), *references),
+        box(b"iprp", properties, box(b"ipma", links)),
+        box(b"idat", bytes(range(12))),
+    )
+
 
 FORMATS = bmp, gif, heif, gpu_jpeg, gpu_png, jpeg, png, pnm, tiff, webp
 for target in boxes, filter_text, kernel_file, metadata, *FORMATS:

@@ -1,6 +1,8 @@
-/* Writes AVIF through libheif, which encodes a picture whole, on the thread that finishes it. */
+/* Writes AVIF through libheif, which encodes a picture whole, on the thread that finishes it. One
+ * that is coded already only gets its metadata. */
 #include "codec/backend.h"
 #include "codec/heif/library.h"
+#include "codec/heif/repack.h"
 #include "codec/metadata/as_exif.h"
 
 #include <stdlib.h>
@@ -19,6 +21,7 @@ struct avif_writer {
     struct heif_context *context;
     struct heif_encoder *encoder;
     struct heif_image *image;
+    struct byte_list bare; /* in its place, the reader's file */
     struct gpufilter_error *sink_error;
     bool is_written;
 };
@@ -85,6 +88,16 @@ static bool put(struct writer *base, const struct encoded_strip *strip,
     return true;
 }
 
+/* The first strip brings them all, as a file behind its size. */
+static bool put_coefficients(struct writer *base, const struct encoded_strip *strip,
+                             struct gpufilter_error *error)
+{
+    const size_t *size = strip->coefficients.data;
+    return strip->top > 0 ||
+           byte_list_append(&((struct avif_writer *)base)->bare,
+                            (struct bytes){(const uint8_t *)(size + 1), *size}, error);
+}
+
 /* Without loss, the planes are green, blue and red themselves. */
 static void describe_colours(const struct avif_writer *writer, struct heif_color_profile_nclx *nclx)
 {
@@ -140,33 +153,50 @@ static struct heif_error pass_to_sink(struct heif_context *context, const void *
     return (struct heif_error){heif_error_Ok, heif_suberror_Unspecified, "Success"};
 }
 
+static bool write_encoded(struct avif_writer *writer, struct bytes exif, struct bytes xmp,
+                          struct gpufilter_error *error)
+{
+    struct heif_image_handle *handle = NULL;
+    writer->sink_error = error;
+    bool ok = encode(writer, &handle, error) &&
+              (exif.size == 0 || check(libheif.heif_context_add_exif_metadata(
+                                           writer->context, handle, exif.data, (int)exif.size),
+                                       error)) &&
+              (xmp.size == 0 || check(libheif.heif_context_add_XMP_metadata(
+                                          writer->context, handle, xmp.data, (int)xmp.size),
+                                      error)) &&
+              check(libheif.heif_context_write(writer->context,
+                                               &(struct heif_writer){1, pass_to_sink}, writer),
+                    error) &&
+              writer->is_written;
+    if (handle)
+        libheif.heif_image_handle_release(handle);
+    return ok;
+}
+
+static bool write_repacked(struct avif_writer *writer, struct bytes exif, struct bytes xmp,
+                           struct gpufilter_error *error)
+{
+    struct byte_list file = {0};
+    bool ok = avif_repack(&file, byte_list_view(&writer->bare), exif, xmp, error) &&
+              (file.size > 0 || FAIL(error, GPUFILTER_FAILED, "the AVIF has too many parts")) &&
+              sink_write(writer->sink, file.data, file.size, error);
+    free(file.data);
+    return ok;
+}
+
 static bool finish(struct writer *base, const struct metadata *late, struct gpufilter_error *error)
 {
     struct avif_writer *writer = (struct avif_writer *)base;
     struct metadata *metadata = &writer->picture.metadata;
-    struct heif_image_handle *handle = NULL;
     struct byte_list exif_memory = {0};
     struct bytes exif;
     bool ok = metadata_merge(metadata, late, error) &&
               metadata_as_exif(metadata, &exif, &exif_memory, &writer->options.warnings, error) &&
-              encode(writer, &handle, error);
-    struct bytes xmp = metadata_bytes(metadata, METADATA_XMP);
-    writer->sink_error = error;
-    ok = ok &&
-         (exif.size == 0 || check(libheif.heif_context_add_exif_metadata(writer->context, handle,
-                                                                         exif.data, (int)exif.size),
-                                  error)) &&
-         (xmp.size == 0 || check(libheif.heif_context_add_XMP_metadata(writer->context, handle,
-                                                                       xmp.data, (int)xmp.size),
-                                 error)) &&
-         check(libheif.heif_context_write(writer->context, &(struct heif_writer){1, pass_to_sink},
-                                          writer),
-               error) &&
-         writer->is_written;
+              (writer->options.keeps_coefficients ? write_repacked : write_encoded)(
+                  writer, exif, metadata_bytes(metadata, METADATA_XMP), error);
     if (ok)
         warn_of_photoshop_data(metadata, "AVIF", &writer->options.warnings);
-    if (handle)
-        libheif.heif_image_handle_release(handle);
     free(exif_memory.data);
     return ok;
 }
@@ -180,6 +210,7 @@ static void free_writer(struct writer *base)
         libheif.heif_encoder_release(writer->encoder);
     libheif.heif_context_free(writer->context);
     metadata_free(&writer->picture.metadata);
+    free(writer->bare.data);
     free(writer);
 }
 
@@ -236,8 +267,10 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
                                   struct gpufilter_error *error)
 {
     enum { BYTES_A_PIXEL = 24 }; /* with aom, as measured on a photograph */
-    static const struct writer_methods methods = {NULL, put, finish, free_writer};
-    if (!can_write(picture, error))
+    static const struct writer_methods methods[] = {{NULL, put, finish, free_writer},
+                                                    {NULL, put_coefficients, finish, free_writer}};
+    bool encodes = !options->keeps_coefficients;
+    if (encodes && !can_write(picture, error))
         return NULL;
     struct avif_writer *writer = malloc(sizeof *writer);
     if (!writer) {
@@ -245,14 +278,17 @@ static struct writer *open_writer(struct sink sink, const struct picture *pictur
         return NULL;
     }
     *writer = (struct avif_writer){
-        .base = {&methods, .strip_rows = 1,
-                 .held_bytes = (size_t)picture->width * picture->height * BYTES_A_PIXEL},
+        .base = {&methods[!encodes], .strip_rows = 1,
+                 .held_bytes =
+                     encodes ? (size_t)picture->width * picture->height * BYTES_A_PIXEL : 0},
         .sink = sink,
         .options = *options,
         .picture = *picture,
         .context = libheif.heif_context_alloc()};
     writer->picture.metadata = (struct metadata){0};
-    if (open_encoder(writer, error) &&
+    writer->options.is_lossless |= picture->lossless_format == FORMAT_AVIF && !options->quality &&
+                                   picture->subsampling == SUBSAMPLING_DEFAULT;
+    if ((!encodes || open_encoder(writer, error)) &&
         metadata_merge(&writer->picture.metadata, &picture->metadata, error))
         return &writer->base;
     free_writer(&writer->base);

@@ -2,6 +2,8 @@
 
 #include "base/common.h"
 
+#include <string.h>
+
 /* Some boxes' contents begin with a version, in one byte, and flags. */
 enum { VERSION_BYTES = 4, VERSION_SHIFT = 24 };
 
@@ -68,28 +70,73 @@ struct heif_items heif_items_of(struct bytes file)
                                take_number(&primary, id_bytes)};
 }
 
-struct bytes heif_item_data(const struct heif_items *items, uint32_t item)
+struct heif_item_entry heif_item_entry(const struct heif_items *items, uint32_t item)
+{
+    enum { HIDDEN = 1, TYPE_BYTES = 4 };
+    struct heif_item_entry entry = {0};
+    struct bytes boxes = box_find(items->meta, "iinf");
+    size_t count_bytes = take_version(&boxes) ? 4 : 2;
+    boxes = bytes_after(boxes, count_bytes);
+    for (struct bytes box; box_take(&boxes, &box);) {
+        struct bytes rest = box_contents(box);
+        uint64_t flags = take_number(&rest, VERSION_BYTES), version = flags >> VERSION_SHIFT;
+        if (version >= 2 && take_number(&rest, version > 2 ? 4 : 2) == item &&
+            take_number(&rest, 2) == 0 && rest.size >= TYPE_BYTES) {
+            memcpy(entry.type, rest.data, TYPE_BYTES);
+            entry.is_hidden = flags & HIDDEN;
+        }
+    }
+    return entry;
+}
+
+struct heif_extents heif_item_extents(const struct heif_items *items, uint32_t item)
 {
     enum { IN_FILE, IN_IDAT };
-    struct bytes rest = box_find(items->meta, "iloc"), none = bytes_after(rest, rest.size);
+    struct bytes rest = box_find(items->meta, "iloc");
     int version = take_version(&rest), id_bytes = version < 2 ? 2 : 4;
-    size_t sizes = take_number(&rest, 2), offset_bytes = sizes >> 12,
-           length_bytes = sizes >> 8 & 15;
-    size_t base_bytes = sizes >> 4 & 15, index_bytes = version ? sizes & 15 : 0;
+    size_t sizes = take_number(&rest, 2), base_bytes = sizes >> 4 & 15;
+    struct heif_extents extents = {.index_bytes = version ? sizes & 15 : 0,
+                                   .offset_bytes = sizes >> 12,
+                                   .length_bytes = sizes >> 8 & 15};
+    size_t record_bytes = extents.index_bytes + extents.offset_bytes + extents.length_bytes;
     for (uint64_t left = take_number(&rest, id_bytes); left > 0 && rest.size > 0; left--) {
         bool is_wanted = take_number(&rest, id_bytes) == item;
         uint64_t method = take_number(&rest, version ? 2 : 0) & 15;
         bool is_here = take_number(&rest, 2) == 0 && method <= IN_IDAT;
-        uint64_t base = take_number(&rest, base_bytes), extents = take_number(&rest, 2);
-        if (is_wanted && is_here && extents > 0) {
-            struct bytes data = method == IN_FILE ? items->file : box_find(items->meta, "idat");
-            rest = bytes_after(rest, index_bytes);
-            uint64_t at = base + take_number(&rest, offset_bytes);
-            return bytes_after(data, MIN(at, data.size));
+        extents.base = take_number(&rest, base_bytes);
+        size_t count = take_number(&rest, 2);
+        if (is_wanted && is_here && count > 0) {
+            extents.count = (int)count;
+            extents.records = rest;
+            extents.within = method == IN_FILE ? items->file : box_find(items->meta, "idat");
+            break;
         }
-        rest = bytes_after(rest, extents * (index_bytes + offset_bytes + length_bytes));
+        rest = bytes_after(rest, count * record_bytes);
     }
-    return none;
+    return extents;
+}
+
+/* From where the first begins. */
+static struct bytes take_extent_start(struct heif_extents *extents)
+{
+    take_number(&extents->records, extents->index_bytes);
+    uint64_t at = extents->base + take_number(&extents->records, extents->offset_bytes);
+    return bytes_after(extents->within, MIN(at, extents->within.size));
+}
+
+/* A length of 0 means all the rest. */
+struct bytes heif_take_extent(struct heif_extents *extents)
+{
+    struct bytes data = take_extent_start(extents);
+    uint64_t length = take_number(&extents->records, extents->length_bytes);
+    extents->count--;
+    return (struct bytes){data.data, length > data.size ? 0 : length ? length : data.size};
+}
+
+struct bytes heif_item_data(const struct heif_items *items, uint32_t item)
+{
+    struct heif_extents extents = heif_item_extents(items, item);
+    return extents.count ? take_extent_start(&extents) : bytes_after(items->file, items->file.size);
 }
 
 void heif_visit_links(const struct heif_items *items,
@@ -105,6 +152,7 @@ void heif_visit_links(const struct heif_items *items,
             struct heif_link link = {.item = take_number(&rest, id_bytes)};
             for (uint64_t count = take_number(&rest, 1); count > 0 && rest.size >= size; count--) {
                 link.stored = (struct bytes){rest.data, size};
+                link.is_essential = *rest.data & 0x80;
                 link.index = take_number(&rest, size) & ((1U << (8 * size - 1)) - 1);
                 visit(context, link);
             }

@@ -28,12 +28,36 @@ struct heif_items {
 
 struct heif_items heif_items_of(struct bytes file);
 
+/* The content type of an item of type "mime" that holds XMP. */
+#define HEIF_XMP_TYPE "application/rdf+xml"
+
+struct heif_item_entry {
+    char type[5]; /* empty if there is no such item, or it is protected */
+    bool is_hidden;
+};
+
+struct heif_item_entry heif_item_entry(const struct heif_items *items, uint32_t item);
+
+/* The pieces of an item's data. It has none if that is not in the file. */
+struct heif_extents {
+    int count;
+    struct bytes records, within;
+    uint64_t base;
+    size_t index_bytes, offset_bytes, length_bytes;
+};
+
+struct heif_extents heif_item_extents(const struct heif_items *items, uint32_t item);
+
+/* Removes the first. It is empty if it does not lie in the file. */
+struct bytes heif_take_extent(struct heif_extents *extents);
+
 /* From where an item's data begins; empty if that is not in the file. */
 struct bytes heif_item_data(const struct heif_items *items, uint32_t item);
 
 /* From an item to a property. Index 0 links to nothing. */
 struct heif_link {
     uint32_t item, index;
+    bool is_essential;
     struct bytes stored;
 };
 

@@ -2,6 +2,7 @@
 #include "codec/backend.h"
 #include "codec/heif/boxes.h"
 #include "codec/heif/pixels.h"
+#include "codec/heif/repack.h"
 #include "codec/heif/streams.h"
 #include "codec/heif/transforms.h"
 #include "codec/metadata/ifd.h"
@@ -13,6 +14,9 @@
 struct heif_picture_reader {
     struct reader base;
     struct byte_list file;
+    struct byte_list bare; /* an AVIF's picture alone, as a file; empty if it cannot be moved */
+    bool is_moved;
+    struct warnings warnings;
     struct heif_transforms transforms;
     struct stream_header streams;
     struct heif_context *context;
@@ -82,7 +86,7 @@ static bool store_block(struct picture *picture, const char *type, const char *c
             picture->metadata_loss = "damaged EXIF is dropped";
         return metadata_add(&picture->metadata, METADATA_EXIF, NULL, data.data, data.size, error);
     }
-    if (strcmp(content_type, "application/rdf+xml") != 0) {
+    if (strcmp(content_type, HEIF_XMP_TYPE) != 0) {
         picture->metadata.drops_private_data = true;
         return true;
     }
@@ -129,6 +133,7 @@ static struct stream_header find_code_points(const struct heif_picture_reader *r
         points.primaries = nclx->color_primaries;
         points.transfer = nclx->transfer_characteristics;
         points.is_narrow = !nclx->full_range_flag;
+        points.is_rgb = nclx->matrix_coefficients == heif_matrix_coefficients_RGB_GBR;
         libheif.heif_nclx_color_profile_free(nclx);
         return points;
     }
@@ -147,6 +152,8 @@ static bool read_code_points(struct heif_picture_reader *reader, struct gpufilte
     struct metadata *metadata = &reader->base.picture.metadata;
     struct stream_header points = find_code_points(reader);
     uint8_t cicp[CICP_BYTES] = {points.primaries, points.transfer, [CICP_FULL_RANGE] = 1};
+    if (points.is_rgb) /* as encoders write it for lossless pictures, and hardly else */
+        reader->base.picture.lossless_format = reader->base.picture.format;
     reader->pixels.needs_widening = points.is_monochrome && points.is_narrow;
     if (cicp[CICP_PRIMARIES] == H273_UNSPECIFIED)
         cicp[CICP_PRIMARIES] = H273_BT709;
@@ -200,8 +207,6 @@ static void note_losses(struct heif_picture_reader *reader, const struct warning
 {
     const char **loss = &reader->base.picture.loss;
     int unlisted = LIBHEIF_AUX_IMAGE_FILTER_OMIT_ALPHA | LIBHEIF_AUX_IMAGE_FILTER_OMIT_DEPTH;
-    if (reader->pixels.bits > 8)
-        add_loss(loss, DEEP_SAMPLES_LOSS, warnings);
     if (libheif.heif_image_handle_has_depth_image(reader->handle))
         add_loss(loss, "the attached depth map is dropped", warnings);
     if (has_brand(reader, "tmap") ||
@@ -243,8 +248,8 @@ static bool find_size(struct heif_picture_reader *reader, const struct read_opti
         return check(reader, MISSTATED_PICTURE, error);
     libheif.heif_context_set_maximum_image_size_limit(reader->context, side);
     size_t pixels = MAX((size_t)width * height, (size_t)coded.width * coded.height);
-    picture->reader_bytes =
-        reader->file.size + pixels * MAX_CHANNELS * COPIES * DIVIDE_UP(reader->pixels.bits, 8);
+    picture->reader_bytes = reader->file.size + reader->bare.size +
+                            pixels * MAX_CHANNELS * COPIES * DIVIDE_UP(reader->pixels.bits, 8);
     struct rectangle shown = reader->pixels.shown =
         heif_shown_area(&reader->transforms, width, height);
     picture->width = reader->transforms.turn.transposed ? shown.height : shown.width;
@@ -267,6 +272,10 @@ static bool start(struct heif_picture_reader *reader, struct file_reader *file,
                     name_of(reader));
     if (has_brand(reader, "avif"))
         picture->format = FORMAT_AVIF;
+    reader->warnings = options->warnings;
+    if (picture->format == FORMAT_AVIF && !avif_repack(&reader->bare, byte_list_view(&reader->file),
+                                                       LITERAL_BYTES(""), LITERAL_BYTES(""), error))
+        return false;
     reader->transforms = heif_take_transforms(reader->file.data, reader->file.size);
     reader->streams = heif_survey_streams(byte_list_view(&reader->file));
     reader->context = libheif.heif_context_alloc();
@@ -311,6 +320,38 @@ static bool read_rows(struct reader *base, const struct image *rows, struct gpuf
     return true;
 }
 
+static bool finish(struct reader *base, struct gpufilter_error *error)
+{
+    (void)error;
+    struct heif_picture_reader *reader = (struct heif_picture_reader *)base;
+    if (reader->pixels.bits > 8 && !reader->is_moved)
+        add_loss(&base->picture.loss, DEEP_SAMPLES_LOSS, &reader->warnings);
+    return true;
+}
+
+/* Blocks are predicted from their neighbours, so none can be changed alone. */
+static bool can_keep_coefficients(const struct reader *base, const struct picture *output,
+                                  const struct write_options *options)
+{
+    return ((const struct heif_picture_reader *)base)->bare.size > 0 && options->quality == 0 &&
+           output->subsampling == SUBSAMPLING_DEFAULT && options->changed.count == 0;
+}
+
+/* The first strip gets them all: the size of the bare file, and its bytes. */
+static bool take_coefficients(struct reader *base, struct interval rows,
+                              struct buffer *coefficients, struct gpufilter_error *error)
+{
+    struct heif_picture_reader *reader = (struct heif_picture_reader *)base;
+    size_t size = reader->bare.size;
+    if (rows.first > 0)
+        return true;
+    if (!buffer_reserve(coefficients, sizeof size + size, error))
+        return false;
+    memcpy(mempcpy(coefficients->data, &size, sizeof size), reader->bare.data, size);
+    reader->is_moved = true;
+    return true;
+}
+
 static void free_reader(struct reader *base)
 {
     struct heif_picture_reader *reader = (struct heif_picture_reader *)base;
@@ -321,12 +362,13 @@ static void free_reader(struct reader *base)
     if (reader->context)
         libheif.heif_context_free(reader->context);
     free(reader->file.data);
+    free(reader->bare.data);
     free(reader);
 }
 
 static struct reader *open_picture(struct file_reader *file, struct gpufilter_error *error)
 {
-    static const struct reader_methods methods = {read_rows, NULL, free_reader};
+    static const struct reader_methods methods = {read_rows, finish, free_reader};
     struct heif_picture_reader *reader = reader_new(sizeof *reader, &methods, error);
     if (reader && start(reader, file, error))
         return &reader->base;
@@ -343,7 +385,11 @@ static bool seek_picture(struct file_reader *file, bool *found, struct gpufilter
     return *found || drop_trailing_data(file, error);
 }
 
+static const struct coefficient_methods coefficients = {.can_keep = can_keep_coefficients,
+                                                        .take = take_coefficients};
+
 const struct format_reading avif_reading = {avif_recognise, sizeof(struct file_reader),
-                                            open_picture, seek_picture, .cost = 8};
+                                            open_picture,   seek_picture,
+                                            .cost = 8,      .coefficients = &coefficients};
 const struct format_reading heic_reading = {heic_recognise, sizeof(struct file_reader),
                                             open_picture, seek_picture, .cost = 15};

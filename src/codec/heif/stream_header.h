@@ -9,6 +9,7 @@ struct stream_header {
     uint32_t width, height; /* as coded; 0 if they cannot be read */
     bool is_monochrome;
     uint8_t primaries, transfer; /* of H.273; unspecified unless they can be read */
+    bool is_rgb;                 /* known only from an nclx */
     bool is_narrow;              /* of monochrome; libheif sees to that of colour */
 };
 

@@ -135,7 +135,7 @@ static bool find_first_frame(struct webp_reader *reader, struct gpufilter_error 
     reader->frame_area = area;
     if (frame.has_alpha || features.has_alpha || !rectangle_equals(area, canvas))
         picture->layout = GPUFILTER_RGBA;
-    picture->is_lossless_webp = features.format == LOSSLESS;
+    picture->lossless_format = features.format == LOSSLESS ? FORMAT_WEBP : FORMAT_NONE;
     if (frame.num_frames > 1)
         picture->loss = "only the first frame of an animated WebP is kept";
     return true;
@@ -145,7 +145,8 @@ static bool find_first_frame(struct webp_reader *reader, struct gpufilter_error 
 static size_t working_bytes(const struct webp_reader *reader)
 {
     const struct image *decoded = &reader->decoded;
-    bool has_copy = reader->base.picture.is_lossless_webp || decoded->layout == GPUFILTER_RGBA;
+    bool has_copy =
+        reader->base.picture.lossless_format != FORMAT_NONE || decoded->layout == GPUFILTER_RGBA;
     return has_copy ? sizeof(uint32_t) * decoded->width * decoded->height : 0;
 }
 
@@ -220,8 +221,8 @@ static bool can_keep_coefficients(const struct reader *base, const struct pictur
                                   const struct write_options *options)
 {
     const struct webp_reader *reader = (const struct webp_reader *)base;
-    return !base->picture.is_lossless_webp && !options->is_lossless && options->quality == 0 &&
-           options->changed.count == 0 &&
+    return base->picture.lossless_format == FORMAT_NONE && !options->is_lossless &&
+           options->quality == 0 && options->changed.count == 0 &&
            rectangle_equals(reader->frame_area,
                             (struct rectangle){0, 0, output->width, output->height});
 }

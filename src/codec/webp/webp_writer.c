@@ -189,7 +189,7 @@ static bool configure(WebPConfig *config, const struct picture *picture,
     if (!libwebp.WebPConfigInitInternal(config, WEBP_PRESET_DEFAULT, quality,
                                         WEBP_ENCODER_ABI_VERSION))
         return FAIL(error, GPUFILTER_FAILED, "this libwebp is not the one that gpufilter needs");
-    if (options->is_lossless || (picture->is_lossless_webp && !options->quality)) {
+    if (options->is_lossless || (picture->lossless_format == FORMAT_WEBP && !options->quality)) {
         libwebp.WebPConfigLosslessPreset(config, options->compression < 0 ? DEFAULT_LOSSLESS_LEVEL
                                                                           : options->compression);
         config->exact = true; /* else the colour under transparent pixels is changed */
