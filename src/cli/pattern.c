@@ -45,7 +45,7 @@ static char *put_literal(char *pattern, const char *text, size_t length)
     return pattern;
 }
 
-/* What two components begin and end with, and a wildcard for the rest. */
+/* What two components begin and end with, and wildcards for the rest. */
 static char *put_narrowest(char *pattern, const char *a, size_t a_length, const char *b,
                            size_t b_length)
 {
@@ -55,8 +55,10 @@ static char *put_narrowest(char *pattern, const char *a, size_t a_length, const 
     while (start + end < shorter && a[a_length - 1 - end] == b[b_length - 1 - end])
         end++;
     pattern = put_literal(pattern, a, start);
-    if (start < MAX(a_length, b_length))
-        *pattern++ = a_length == b_length && start + end + 1 == shorter ? '?' : '*';
+    if (a_length == b_length)
+        pattern = (char *)memset(pattern, '?', shorter - start - end) + (shorter - start - end);
+    else
+        *pattern++ = '*';
     return put_literal(pattern, a + a_length - end, end);
 }
 
@@ -95,7 +97,7 @@ static bool has_another(const glob_t *found, const char *first, const char *seco
 /* Whether a pattern such as *beach* sets the two apart from the rest. */
 static bool share_a_word(const glob_t *found, const char *first, const char *second)
 {
-    enum { SHORTEST_WORD = 3 };
+    enum { SHORTEST_WORD = 2 };
     for (const char *word = first; *word; word++) {
         size_t length = 0;
         while (word[length] && memmem(second, strlen(second), word, length + 1))
@@ -114,15 +116,29 @@ static bool differ_in_a_digit(const char *a, const char *b)
     return isdigit((unsigned char)*a) && isdigit((unsigned char)*b) && strcmp(a + 1, b + 1) == 0;
 }
 
-/* Only the files that the narrowest pattern with one wildcard finds can rule a pattern out, and
- * only those with the two's extensions. A list of extensions leaves out the others, and gives its
- * own order. */
+static bool is_alone_in_folder(const char *name, const char *first, const char *second)
+{
+    char pattern[3 * PATH_MAX];
+    memcpy(put_literal(pattern, name, path_base(name) - name), "*", sizeof "*");
+    glob_t found = {0};
+    bool is_alone =
+        glob(pattern, GLOB_NOSORT, NULL, &found) != 0 || !has_another(&found, first, second, "", 0);
+    globfree(&found);
+    return is_alone;
+}
+
+/* Only files that the narrowest pattern finds can rule a pattern out, and only those with the two's
+ * extensions. A list of extensions or of depths gives its own order. */
 bool pattern_may_give(const char *first, const char *second)
 {
     char pattern[3 * PATH_MAX];
-    if (strlen(first) >= PATH_MAX ||
-        (have_one_extension(first, second) && !may_be_sorted(first, second)) ||
-        !make_narrowest(pattern, first, second))
+    if (strlen(first) >= PATH_MAX || strlen(second) >= PATH_MAX)
+        return false;
+    if (!make_narrowest(pattern, first, second)) /* one name in another folder is surely meant */
+        return strcmp(path_base(first), path_base(second)) != 0 &&
+               is_alone_in_folder(first, first, second) &&
+               is_alone_in_folder(second, first, second);
+    if (have_one_extension(first, second) && !may_be_sorted(first, second))
         return false;
     glob_t found = {0};
     bool may_give =

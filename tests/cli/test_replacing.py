@@ -52,6 +52,9 @@ def attributes(scratch_folder):
         ("2025/a.jpg", "2026/b.jpg", "c.jpg"),
         ("1_beach_a.jpg", "2_beach_b.jpg", "c.jpg"),
         ("at sea.jpg", "seals.jpg", "tea.jpg"),
+        ("NY_1.jpg", "trip_NY.jpg", "c.jpg"),
+        ("10.jpg", "21.jpg", "1.jpg 2.jpg"),
+        ("z.jpg", "trip/b.jpg", "trip/c.png"),
         ("DSC_0001.jpg", "DSC_0002.jpg", "DSC_0003.jpg"),
     ],
 )
