@@ -62,15 +62,12 @@ static void forget_names(struct name_set *set)
     *set = (struct name_set){0};
 }
 
-/* macOS puts a file's attributes before it, under its name with this in front. */
-#define SIDECAR_PREFIX "._"
-
 /* The name up to the first dot of its last component. NULL without memory. */
 static char *key_of(const char *name)
 {
     const char *base = path_base(name), *stem = base;
-    if (strncmp(stem, SIDECAR_PREFIX, strlen(SIDECAR_PREFIX)) == 0)
-        stem += strlen(SIDECAR_PREFIX);
+    if (strncmp(stem, ATTRIBUTES_PREFIX, strlen(ATTRIBUTES_PREFIX)) == 0)
+        stem += strlen(ATTRIBUTES_PREFIX);
     char *key;
     return asprintf(&key, "%.*s%.*s", (int)(base - name), name, (int)strcspn(stem, "."), stem) < 0
                ? NULL
@@ -78,12 +75,6 @@ static char *key_of(const char *name)
 }
 
 /* Members */
-
-static bool is_sidecar(const struct tar_member *member)
-{
-    return bytes_begin_with(byte_list_view(&member->data), LITERAL_BYTES("\0\5\x16\7")) &&
-           strncmp(path_base(member->name), SIDECAR_PREFIX, strlen(SIDECAR_PREFIX)) == 0;
-}
 
 /* A link between two images' names follows their new extensions. */
 static bool rename_link(struct member *member, struct member_planner planner)
@@ -118,7 +109,7 @@ static bool plan_member(struct member *member, const struct job *archive,
                      .is_member = true,
                      .owner = member};
     member->given_name_hash = hash_name(tar->name);
-    if (tar->kind == MEMBER_OTHER || is_sidecar(tar))
+    if (tar->kind == MEMBER_OTHER)
         return true;
     if (!planner.plan(planner.context, tar->name, byte_list_view(&tar->data), &member->plan))
         return false;
@@ -181,10 +172,21 @@ bool repacker_open(struct repacker *repacker, struct job_state *job, bool gzips,
     return repacker->writer;
 }
 
+static bool leave_out(struct repacker *repacker, const struct member *member,
+                      struct gpufilter_error *error)
+{
+    repacker->job->result.members.left_out++;
+    return add_entry(&repacker->left_out, member) || FAIL_NO_MEMORY(error);
+}
+
 static bool write_member(struct repacker *repacker, struct member *member,
                          struct gpufilter_error *error)
 {
     struct job_result *result = &repacker->job->result;
+    if (member->plan.action == DROP_SIDECAR) {
+        repacker->sidecars_dropped++;
+        return leave_out(repacker, member, error);
+    }
     if (member->job.filter) {
         result->members.filtered++;
         result->variants |= member->result.variants;
@@ -193,13 +195,6 @@ static bool write_member(struct repacker *repacker, struct member *member,
         repacker->pictures_copied += member->plan.action == COPY_PICTURE;
     }
     return tar_write(repacker->writer, &member->tar, error);
-}
-
-static bool leave_out(struct repacker *repacker, const struct member *member,
-                      struct gpufilter_error *error)
-{
-    repacker->job->result.members.left_out++;
-    return add_entry(&repacker->left_out, member) || FAIL_NO_MEMORY(error);
 }
 
 static struct member *take_held(struct repacker *repacker)
@@ -304,11 +299,14 @@ enum job_side repacker_finish(struct repacker *repacker, struct gpufilter_error 
         return SIDE_OUTPUT;
     struct warnings warnings = job_warnings(repacker->job);
     struct member_counts members = repacker->job->result.members;
-    if (members.left_out > 0)
+    if (repacker->sidecars_dropped > 0)
+        warnings_add(&warnings, "left out %" PRId64 " of its members that hold only metadata",
+                     repacker->sidecars_dropped);
+    if (members.left_out > repacker->sidecars_dropped)
         warnings_add(&warnings,
                      "left out %" PRId64
                      " of its members: what failed, and the neighbours with the same keys",
-                     members.left_out);
+                     members.left_out - repacker->sidecars_dropped);
     if (repacker->pictures_copied > 0)
         warnings_add(&warnings, "copied %" PRId64 " of its images unfiltered, for their format",
                      repacker->pictures_copied);

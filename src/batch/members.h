@@ -48,7 +48,7 @@ struct repacker {
     size_t held_bytes;
     bool is_spoilt, is_begun; /* one of its images has failed; some of it has been written */
     struct name_set pictures, left_out;
-    int64_t pictures_copied;
+    int64_t pictures_copied, sidecars_dropped;
 };
 
 /* Opens the job's output. The repacker needs repacker_free() even after a failure. */

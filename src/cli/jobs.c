@@ -175,15 +175,36 @@ static char *name_output(const struct settings *settings, const struct named_inp
     return output;
 }
 
+/* As 1.jxl.bak, 1.psd_original and 1.jpg.gz are, and 1.jpg.json is not. */
+static bool is_renamed_picture(const char *name, struct bytes data)
+{
+    if (!file_may_be_picture(data) || *data.data == '<')
+        return false;
+    for (const char *dot = strchr(path_base(name), '.'); dot; dot = strchr(dot + 1, '.')) {
+        char inner[16];
+        snprintf(inner, sizeof inner, "x.%.*s", (int)strcspn(dot + 1, "._~"), dot + 1);
+        if (names_a_picture(inner))
+            return true;
+    }
+    return false;
+}
+
 bool plan_archive_member(const void *context, const char *name, struct bytes data,
                          struct member_plan *plan)
 {
     const struct settings *settings = context;
-    bool is_named = names_a_picture(name), is_picture = is_named || file_is_surely_picture(data);
+    const char *extension = path_extension(name);
+    bool strips = job_options_metadata(&settings->options, &settings->filter) != CARRY_ALL;
+    if (member_holds_attributes(name, data) || strcasecmp(extension, ".xmp") == 0) {
+        *plan = (struct member_plan){.action = strips ? DROP_SIDECAR : COPY_MEMBER};
+        return true;
+    }
+    bool is_named = names_a_picture(name);
+    bool is_picture = is_named || file_is_surely_picture(data) || is_renamed_picture(name, data);
+    bool is_archive = path_archive_extension(name) || strcasecmp(extension, ".zip") == 0;
     /* One that cannot be read then fails, rather than pass with what was to be removed. */
-    bool must_try = is_picture && !settings->command->types &&
-                    (filter_hides(&settings->filter) ||
-                     job_options_metadata(&settings->options, &settings->filter) != CARRY_ALL);
+    bool must_try = (is_picture || is_archive) && !settings->command->types &&
+                    (strips || filter_hides(&settings->filter));
     if (!(settings->types & 1U << path_format(name)) && !must_try) {
         *plan = (struct member_plan){.action = is_picture ? COPY_PICTURE : COPY_MEMBER};
         return true;

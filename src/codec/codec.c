@@ -185,15 +185,6 @@ bool file_may_be_picture(struct bytes start)
     return format_with_signature(start) != FORMAT_NONE || foreign_format_name(start);
 }
 
-bool file_is_surely_picture(struct bytes start)
-{
-    enum format format = format_with_signature(start);
-    if (format == FORMAT_JPEG)
-        return bytes_begin_with(start, LITERAL_BYTES("\xff\xd8\xff"));
-    return format == FORMAT_PNM ? start.data[1] >= '4' && start.data[2] == '\n'
-                                : format != FORMAT_NONE;
-}
-
 bool format_has_gpu_coder(enum format format)
 {
     return format != FORMAT_NONE && formats[format].reading->gpu_decoders[0];

@@ -151,8 +151,7 @@ struct file_reader {
 /* By its first 16 bytes: whether a file is of a format that is known, read or not. */
 bool file_may_be_picture(struct bytes start);
 
-/* Likewise, whether it is of a format that is read, by more than text or other data often begin
- * with. */
+/* Likewise, whether it is a picture, by a signature with which other data hardly ever begins. */
 bool file_is_surely_picture(struct bytes start);
 
 /* Recognises the format. The source outlives the result. */

@@ -1,5 +1,6 @@
 /* Telling what a file is from its first bytes, where no codec may be there to read it. */
 #include "codec/backend.h"
+#include "codec/formats.h"
 
 #include <string.h>
 
@@ -10,33 +11,34 @@
 /* `?` is any byte, and `_` a zero. The first match counts. */
 static const struct {
     const char *signature, *name;
+    bool is_sure; /* to be a picture */
 } foreign_formats[] = {
-    {CANON_RAW, "Canon raw"},
-    {"????ftypcrx", "Canon raw"},
-    {"\xff\x0a", "JPEG XL"},
-    {"___\x0cJXL ", "JPEG XL"},
-    {"___\x0cjP  ", "JPEG 2000"},
-    {"\xff\x4f\xff\x51", "JPEG 2000"},
-    {"II\xbc", "JPEG XR"},
-    {"8BPS", "Photoshop"},
-    {"gimp xcf", "GIMP XCF"},
-    {"v/1\x01", "OpenEXR"},
-    {"#?RADIANCE", "Radiance HDR"},
-    {"PF\n", "PFM"},
-    {"Pf\n", "PFM"},
-    {"qoif", "QOI"},
-    {"DDS ", "DDS"},
-    {"__\x01_?_", "ICO"},
-    {"\x8aMNG", "MNG"},
-    {"%PDF", "PDF"},
-    {"%!PS", "PostScript"},
-    {"<svg", "SVG"},
-    {"<?xml", "SVG or XML"},
-    {"<!DOCTYPE", "HTML"},
-    {"<!doctype", "HTML"},
-    {"<html", "HTML"},
-    {"\x1f\x8b", "gzip"},
-    {"PK\x03\x04", "ZIP"},
+    {CANON_RAW, "Canon raw", true},
+    {"????ftypcrx", "Canon raw", true},
+    {"\xff\x0a", "JPEG XL", false},
+    {"___\x0cJXL ", "JPEG XL", true},
+    {"___\x0cjP  ", "JPEG 2000", true},
+    {"\xff\x4f\xff\x51", "JPEG 2000", true},
+    {"II\xbc", "JPEG XR", false},
+    {"8BPS", "Photoshop", true},
+    {"gimp xcf", "GIMP XCF", true},
+    {"v/1\x01", "OpenEXR", true},
+    {"#?RADIANCE", "Radiance HDR", true},
+    {"PF\n", "PFM", false},
+    {"Pf\n", "PFM", false},
+    {"qoif", "QOI", true},
+    {"DDS ", "DDS", false},
+    {"__\x01_?_", "ICO", false},
+    {"\x8aMNG", "MNG", true},
+    {"%PDF", "PDF", false},
+    {"%!PS", "PostScript", false},
+    {"<svg", "SVG", false},
+    {"<?xml", "SVG or XML", false},
+    {"<!DOCTYPE", "HTML", false},
+    {"<!doctype", "HTML", false},
+    {"<html", "HTML", false},
+    {"\x1f\x8b", "gzip", false},
+    {"PK\x03\x04", "ZIP", false},
 };
 
 #define IS_VIDEO "is a video; pipe its frames in from 'ffmpeg -i FILE -f image2pipe -c:v ppm -'"
@@ -114,6 +116,19 @@ const char *foreign_format_name(struct bytes start)
         if (matches(start, foreign_formats[i].signature))
             return foreign_formats[i].name;
     return NULL;
+}
+
+bool file_is_surely_picture(struct bytes start)
+{
+    enum format format = format_with_signature(start);
+    if (format == FORMAT_JPEG)
+        return matches(start, "\xff\xd8\xff");
+    if (format != FORMAT_NONE)
+        return format != FORMAT_PNM;
+    for (int i = 0; i < COUNT_OF(foreign_formats); i++)
+        if (foreign_formats[i].is_sure && matches(start, foreign_formats[i].signature))
+            return true;
+    return false;
 }
 
 bool explain_unknown_format(struct bytes start, struct gpufilter_error *error)

@@ -104,8 +104,23 @@ def test_what_is_hidden_or_stripped_is_so_under_any_name(options):
     filtered = dict.fromkeys(["0.jpg", "0.jpg_original"], alone(JPEG, *options))
     assert dict(members_of(output)) == members | filtered | {"1": alone(PNG, *options)}
     assert not [line for line in lines if "unfiltered" in line]
-    output, lines = convert({"0.jpg": JPEG, "1.jxl": b"\xff\x0a"}, *options, status=1)
-    assert names_in(output) == ["0.jpg"]
+    unreadable = {
+        "1.jxl": b"\xff\x0a",
+        "2.jxl.bak": b"\xff\x0a",
+        "3": b"8BPS\0\1",
+        "4.jpg.gz": gzip.compress(JPEG),
+        "5.tar": tar_of({"0.jpg": JPEG}),
+    }
+    labels = {"0.jpg.xml": b"<?xml?>", "0.json.gz": gzip.compress(b"{}"), "0.txt": b"P5\n"}
+    output, lines = convert({"0.jpg": JPEG} | labels | unreadable, *options, status=1)
+    assert names_in(output) == ["0.jpg", *labels] and len(lines) == len(unreadable) + 1
+
+
+def test_sidecars_go_with_the_metadata():
+    members = {"._0.jpg": b"\0\5\x16\7", "0.jpg": JPEG, "0.XMP": b"<x:xmpmeta/>", "0.cls": b"3"}
+    assert names_in(convert(members)[0]) == list(members)
+    output, [line] = convert(members, "--strip")
+    assert names_in(output) == ["0.jpg", "0.cls"] and "2 of its members that hold only" in line
 
 
 def test_images_under_other_names_are_otherwise_copied_and_counted():
