@@ -166,10 +166,20 @@ struct batch *batch_new(const struct batch_plan *plan, const size_t *files, int 
 
 struct shape batch_measured_shape(const struct batch *batch)
 {
-    for (int i = 0; i < batch->count; i++)
-        if (!batch->items[i].has_failed)
-            return batch->items[i].shape;
-    return (struct shape){0};
+    const struct item *end = batch->items + batch->count;
+    struct shape commonest = {0};
+    int most = 0;
+    for (const struct item *item = batch->items; end - item > most; item++) {
+        int count = 0;
+        for (const struct item *other = item; !item->has_failed && other < end; other++)
+            count += !other->has_failed && other->shape.width == item->shape.width &&
+                     other->shape.height == item->shape.height;
+        if (count > most) {
+            most = count;
+            commonest = item->shape;
+        }
+    }
+    return commonest;
 }
 
 /* For an empty batch before any good file: right if the steps give every picture one size. */

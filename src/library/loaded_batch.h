@@ -44,7 +44,7 @@ void batch_note_warning(void *context, const struct job *job, enum job_side side
                         const char *message);
 bool batch_note_result(const struct job *job, const struct job_result *result);
 
-/* These come after the last. The first gives the first good file's, or one that is 0 wide; the
+/* These come after the last. The first gives the commonest, or one that is 0 wide; the
  * second makes `given` whole. */
 struct shape batch_measured_shape(const struct batch *batch);
 bool batch_finish(struct batch *batch, struct gpufilter_error *error);

@@ -21,6 +21,7 @@ from samples import (
     assert_same,
     by_pillow,
     encoded,
+    noise,
     normalised,
     resized,
     run_python,
@@ -181,6 +182,12 @@ def test_warnings_name_their_file():
 def test_results_of_several_sizes_are_never_skipped():
     with pytest.raises(ValueError, match=r"files\[1\].*a batch has one size"):
         list(gpufilter.Loader(FILES, batch_size=4, errors="skip"))
+
+
+def test_the_file_whose_size_is_rare_is_blamed():
+    odd, usual = (encoded(Image.fromarray(noise(side, side, 3)), "PNG") for side in (90, 40))
+    with pytest.raises(ValueError, match=r"files\[0\].*a batch has one size"):
+        list(gpufilter.Loader([odd, usual, usual], batch_size=3))
 
 
 def test_batches_outlast_their_loader_and_loops_may_nest(device):
