@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ._axes import axes_of, geometry_of, items_of
-from ._files import File, Path, list_files
+from ._files import File, Path, by_name_if_whole, list_files
 from ._filters import Settings, Steps, filters_for
 from ._handles import Context, context_for, device_named
 from ._jobs import Errors, Jobs, Place
@@ -83,6 +83,8 @@ def convert(
     """
     settings = _settings("convert", Converting.__annotations__, options)
     files, is_single = list_files(files)
+    if out is not None:
+        files = [by_name_if_whole(file) for file in files]
     jobs = Jobs.of_files(
         files, filters_for(steps, settings, None if is_single else len(files)), errors
     )

@@ -60,6 +60,16 @@ def _drained_if_pipe(path: str) -> str | bytes:
         return pipe.read()
 
 
+def by_name_if_whole(file: Any) -> Any:
+    """An open file's path, where that has the same bytes. Only so is an input guarded against an
+    output that would replace it with less."""
+    if not isinstance(getattr(file, "raw", file), io.FileIO) or isinstance(file.name, int):
+        return file
+    named = _status_of(file.name)
+    is_same = named and os.path.samestat(named, os.fstat(file.fileno()))
+    return os.fsdecode(file.name) if is_same and file.seekable() and file.tell() == 0 else file
+
+
 class Files:
     """`fields` has the path, data and size of each gpufilter_file, and this keeps what they point
     to. So many of the first files will be `opened_twice`, which a pipe does not survive."""

@@ -235,6 +235,18 @@ def test_a_mistake_is_named_and_writes_nothing(files, options, exception, words)
     assert not os.listdir()
 
 
+def test_an_open_file_is_not_replaced_with_less():
+    Path("book.tif").write_bytes(BOOK)
+    with open("book.tif", "rb") as file, pytest.raises(OSError, match="other pages are left out"):
+        gpufilter.convert(file, page=1, out="book.tif")
+    assert Path("book.tif").read_bytes() == BOOK
+    Path("packed").write_bytes(b"header" + JPEG)
+    with open("packed", "rb") as file:
+        file.seek(6)
+        gpufilter.convert(file, out="a.jpg")
+    assert Path("a.jpg").read_bytes() == gpufilter.convert(JPEG)
+
+
 @pytest.mark.filterwarnings("ignore:images")
 @pytest.mark.parametrize("format", ["jpeg", "png", "webp", "tiff", "pnm"])
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
