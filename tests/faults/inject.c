@@ -166,14 +166,16 @@ static void *counted(void *block)
 }
 
 /* libtiff 4.5 crashes or leaks if its notes of a directory cannot be allocated. Its buffers for
- * pixels are larger, and do fail. */
+ * pixels are larger, and do fail. The dynamic linker ends the process for want of a library's
+ * thread-local data. */
 static bool allocation_fails(size_t size, const void *caller)
 {
     enum { LEAST_LIBTIFF_BUFFER = 4096 };
     Dl_info place;
-    bool is_libtiffs_note = fault_kind && !spared && size < LEAST_LIBTIFF_BUFFER &&
-                            dladdr(caller, &place) && strstr(place.dli_fname, "libtiff");
-    return !is_libtiffs_note && fails("allocation", ENOMEM);
+    bool must_succeed =
+        fault_kind && !spared && size < LEAST_LIBTIFF_BUFFER && dladdr(caller, &place) &&
+        (strstr(place.dli_fname, "libtiff") || strstr(place.dli_fname, "/ld-linux"));
+    return !must_succeed && fails("allocation", ENOMEM);
 }
 
 static void *allocate(size_t size, const void *caller)
