@@ -1,8 +1,15 @@
 """The tests of the Python package, which must be installed or on PYTHONPATH."""
 
+import contextlib
+import ctypes
+
 import pytest
 
 pytest.register_assert_rewrite("samples")
+
+# The command's libwebp must come before torchvision's, which has the same name and other bytes.
+with contextlib.suppress(OSError):
+    ctypes.CDLL("libwebp.so.7")
 
 
 @pytest.fixture(autouse=True)
