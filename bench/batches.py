@@ -173,11 +173,8 @@ PNG = Files(1, suffix=".png", distinct=64)
 SCREEN = replace(PNG, width=1920, height=1080, content="screenshot")
 PROGRESSIVE = Files(4000, progressive=True, distinct=64)
 WEB_MIX = Files(30_000, 900, 600, distinct=256, is_web_mix=True)
-WEB_JOBS: dict[str, float] = {
-    "-k fit:1600 --optimize": 6,
-    "-k fit:1600 --progressive": 6,
-    "-k gauss:10% --region=300x300+500+400": 3,
-}
+WEB_JOBS: dict[str, float] = {"-k fit:1600 --optimize": 6, "-k fit:1600 --progressive": 6}
+HIDE = "-k gauss:10% --region=300x300+500+400"
 BATCHES: dict[str, tuple[str, Files, dict[str, float]]] = {
     "photos": ("photos", Files(10_000), {BLUR: 8, THUMBNAIL: 8}),
     "422": ("photos at 4:2:2", Files(2000, sampling="4:2:2", distinct=200), {BLUR: 3}),
@@ -189,6 +186,7 @@ BATCHES: dict[str, tuple[str, Files, dict[str, float]]] = {
     "few-progressive": ("progressive photos", replace(PROGRESSIVE, count=200), {BLUR: LEAST_RATIO}),
     "web-mix": ("of the web mix", WEB_MIX, {"-k fit:256 -f jpeg": 4}),
     "web-jobs": ("photos", Files(4000, distinct=64), WEB_JOBS),
+    "hide": ("photos", Files(4000, distinct=64), {HIDE: 3}),
     "shop": ("photos", Files(4000, distinct=200), {SHOP: 6}),
     "to-png": ("photos", Files(1000, distinct=100), {f"{BLUR} -f png": LEAST_RATIO}),
     "png": ("PNG photos", replace(PNG, count=3000), {BLUR: 4, "-k fit:640 -f jpeg": 4}),
