@@ -67,7 +67,8 @@ bool byte_list_append(struct byte_list *list, struct bytes bytes, struct gpufilt
     if (bytes.size == 0)
         return true;
     if (bytes.size > list->capacity - list->size) {
-        size_t capacity = MAX(2 * list->capacity, list->size + bytes.size);
+        /* With room for a short ending, which would else double a file that came in one piece. */
+        size_t capacity = MAX(2 * list->capacity, list->size + bytes.size + bytes.size / 256);
         uint8_t *data = realloc(list->data, capacity);
         if (!data)
             return FAIL_NO_MEMORY(error);

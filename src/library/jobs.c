@@ -67,6 +67,15 @@ static void keep_result(void *receiver, const struct job *job, const struct job_
         scheduler_drop_waiting(context->scheduler);
 }
 
+/* Growing a heap waits for other threads' page faults. That is done here, since the caller's
+ * allocator may hold a lock that all of them need, as Python's does. */
+static void grow_heap(size_t size)
+{
+    enum { CALLERS_HEADER_BYTES = 256 };
+    void *volatile room = malloc(size + CALLERS_HEADER_BYTES);
+    free(room);
+}
+
 static bool take_bytes(void *context, const struct job *job, struct byte_list *bytes,
                        struct gpufilter_error *error)
 {
@@ -77,6 +86,7 @@ static bool take_bytes(void *context, const struct job *job, struct byte_list *b
         *bytes = (struct byte_list){0};
         return true;
     }
+    grow_heap(bytes->size);
     given->output_data = given->allocate(given->user_data, bytes->size);
     if (!given->output_data)
         return FAIL_NO_MEMORY(error);
