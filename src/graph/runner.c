@@ -166,6 +166,7 @@ static bool run_nodes(struct runner *runner, int first, int end, struct view lat
                             absorbs_before || absorbs_after};
         struct rectangle area = made[i];
         i += absorbs_after;
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it takes the first loop for empty
         if (i == end - 1 && rectangle_equals(area, wanted) && can_use(runner, choice, &target))
             return run_task(runner, choice, task);
         if (!place_next(runner, &task.destination, choice.node->output, area) ||
