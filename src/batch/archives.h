@@ -4,7 +4,6 @@
 #define BATCH_ARCHIVES_H
 
 #include "batch/job.h"
-#include "io/path.h"
 
 /* What becomes of a member. */
 struct member_plan {
@@ -17,15 +16,6 @@ struct member_plan {
     char *name;         /* for the last; free() it */
     enum format format; /* likewise, as for a job */
 };
-
-/* macOS puts a file's attributes before it, under its name with this in front. */
-#define ATTRIBUTES_PREFIX "._"
-
-static inline bool member_holds_attributes(const char *name, struct bytes data)
-{
-    return bytes_begin_with(data, LITERAL_BYTES("\0\5\x16\7")) &&
-           bytes_begin_with(text_bytes(path_base(name)), LITERAL_BYTES(ATTRIBUTES_PREFIX));
-}
 
 /* Any thread may call it. `data` is empty for a link. It fails only for want of memory. */
 struct member_planner {

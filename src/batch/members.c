@@ -62,12 +62,15 @@ static void forget_names(struct name_set *set)
     *set = (struct name_set){0};
 }
 
+/* macOS puts a file's attributes before it, under its name with this in front. */
+#define SIDECAR_PREFIX "._"
+
 /* The name up to the first dot of its last component. NULL without memory. */
 static char *key_of(const char *name)
 {
     const char *base = path_base(name), *stem = base;
-    if (strncmp(stem, ATTRIBUTES_PREFIX, strlen(ATTRIBUTES_PREFIX)) == 0)
-        stem += strlen(ATTRIBUTES_PREFIX);
+    if (strncmp(stem, SIDECAR_PREFIX, strlen(SIDECAR_PREFIX)) == 0)
+        stem += strlen(SIDECAR_PREFIX);
     char *key;
     return asprintf(&key, "%.*s%.*s", (int)(base - name), name, (int)strcspn(stem, "."), stem) < 0
                ? NULL

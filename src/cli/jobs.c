@@ -2,6 +2,7 @@
 
 #include "cli/collisions.h"
 #include "cli/pattern.h"
+#include "cli/sidecar.h"
 #include "cli/text.h"
 #include "cli/types.h"
 #include "cli/usage.h"
@@ -193,15 +194,14 @@ bool plan_archive_member(const void *context, const char *name, struct bytes dat
                          struct member_plan *plan)
 {
     const struct settings *settings = context;
-    const char *extension = path_extension(name);
     bool strips = job_options_metadata(&settings->options, &settings->filter) != CARRY_ALL;
-    if (member_holds_attributes(name, data) || strcasecmp(extension, ".xmp") == 0) {
+    if (is_sidecar_member(name, data)) {
         *plan = (struct member_plan){.action = strips ? DROP_SIDECAR : COPY_MEMBER};
         return true;
     }
     bool is_named = names_a_picture(name);
     bool is_picture = is_named || file_is_surely_picture(data) || is_renamed_picture(name, data);
-    bool is_archive = path_archive_extension(name) || strcasecmp(extension, ".zip") == 0;
+    bool is_archive = path_archive_extension(name) || strcasecmp(path_extension(name), ".zip") == 0;
     /* One that cannot be read then fails, rather than pass with what was to be removed. */
     bool must_try = (is_picture || is_archive) && !settings->command->types &&
                     (strips || filter_hides(&settings->filter));

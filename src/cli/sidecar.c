@@ -10,6 +10,13 @@
 
 enum { SIGNATURE_BYTES = 4 };
 
+#define APPLE_DOUBLE "\0\5\x16\7"
+
+static bool has_apple_double_name(const char *path)
+{
+    return strncmp(path_base(path), "._", strlen("._")) == 0;
+}
+
 static bool is_empty_or_begins_with(const char *path, const char signature[SIGNATURE_BYTES])
 {
     struct stat file;
@@ -26,12 +33,17 @@ static bool is_empty_or_begins_with(const char *path, const char signature[SIGNA
 
 bool is_sidecar_file(const char *path)
 {
-    const char *name = path_base(path);
-    if (strcmp(name, ".DS_Store") == 0)
+    if (strcmp(path_base(path), ".DS_Store") == 0)
         return is_empty_or_begins_with(path, "\0\0\0\1");
-    bool is_named_so = strncmp(name, "._", strlen("._")) == 0 || strstr(path, ".AppleDouble/") ||
-                       strstr(path, "__MACOSX/");
-    return is_named_so && is_empty_or_begins_with(path, "\0\5\x16\7");
+    bool is_named_so =
+        has_apple_double_name(path) || strstr(path, ".AppleDouble/") || strstr(path, "__MACOSX/");
+    return is_named_so && is_empty_or_begins_with(path, APPLE_DOUBLE);
+}
+
+bool is_sidecar_member(const char *name, struct bytes data)
+{
+    return (has_apple_double_name(name) && bytes_begin_with(data, LITERAL_BYTES(APPLE_DOUBLE))) ||
+           strcasecmp(path_extension(name), ".xmp") == 0;
 }
 
 bool is_sidecar_folder(const char *path)

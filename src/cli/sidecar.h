@@ -1,13 +1,16 @@
-/* What macOS leaves beside pictures on other systems' disks and in archives. */
+/* Metadata in files beside the pictures, such as macOS leaves on other systems' disks. */
 #ifndef CLI_SIDECAR_H
 #define CLI_SIDECAR_H
 
-#include <stdbool.h>
+#include "codec/bytes.h"
 
 /* An image is never one, whatever its name. */
 bool is_sidecar_file(const char *path);
 
-/* A folder that holds such files. */
+/* Of an archive, where XMP counts too. */
+bool is_sidecar_member(const char *name, struct bytes data);
+
+/* A folder that holds macOS's. */
 bool is_sidecar_folder(const char *path);
 
 #endif
